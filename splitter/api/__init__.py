@@ -1,0 +1,1 @@
+"""The operations behind the commands and the library: each joins the stages, and decides nothing itself."""

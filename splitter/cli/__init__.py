@@ -1,0 +1,69 @@
+"""The `splitter` command. Command modules import little beyond click until they run, so `--help` is quick."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from splitter.cli.common import report_error
+from splitter.errors import SplitterError
+
+COMMANDS = ("plan", "apply", "move", "verify", "undo", "carry", "where", "hotspots", "check", "init", "unused")
+
+
+class _Commands(click.Group):
+    """Each command is `command` in the module of its name."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"splitter.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception as error:
+            if os.environ.get("SPLITTER_DEBUG"):
+                raise
+            explained = _explain(error)
+            report_error(ctx, explained)
+            ctx.exit(explained.exit_code)
+
+
+def _explain(error: Exception) -> SplitterError:
+    if isinstance(error, SplitterError):
+        return error
+    if isinstance(error, OSError):
+        return SplitterError(f"{error.strerror or error}.", error.filename and os.fsdecode(error.filename))
+    return SplitterError(
+        f"a bug in splitter stopped the work ({type(error).__name__}: {error}). "
+        "Please report it, with the output of the same command under SPLITTER_DEBUG=1."
+    )
+
+
+@click.group("splitter", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="module-splitter", prog_name="splitter")
+def cli() -> None:
+    """Split oversized modules, fix every import, and prove that nothing else changed.
+
+    \b
+    Example:
+      splitter plan shop/models.py
+      splitter apply --dry-run
+      splitter apply
+    """
+
+
+def main() -> None:
+    # Syntax trees are millions of objects with no cycles; scanning them for garbage doubles the time.
+    gc.set_threshold(2_000_000, 50, 50)
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    cli(prog_name="splitter")

@@ -1,0 +1,62 @@
+"""What the commands share: the format option, colour, progress and errors."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import click
+
+from splitter.errors import SplitterError
+
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
+
+
+def format_option(*extra: str) -> Callable[[Decorated], Decorated]:
+    """`--format`, passed to the command as `output_format`. Errors follow it too."""
+
+    def remember(ctx: click.Context, _: click.Parameter, value: str) -> str:
+        ctx.meta["splitter.format"] = value
+        return value
+
+    choices = click.Choice(["text", "json", *extra])
+    return click.option("--format", "output_format", type=choices, default="text", callback=remember, help="Output.")
+
+
+root_option = click.option(
+    "--root", "roots", multiple=True, type=click.Path(), help="An import root, in place of those found. May repeat."
+)
+
+
+def echo(text: str = "", err: bool = False) -> None:
+    """Print text that may hold `click.style` colours, which only a terminal gets."""
+    click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)
+
+
+def echo_json(value: object) -> None:
+    import json
+
+    click.echo(json.dumps(value, indent=2))
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """A function that shows what is going on, on one line of a terminal, and nowhere in a pipe."""
+    shown = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+    def show(message: str) -> None:
+        if shown:
+            click.echo(f"\r\x1b[K{message[:78]}", err=True, nl=False)
+
+    try:
+        yield show
+    finally:
+        show("")
+
+
+def report_error(ctx: click.Context, error: SplitterError) -> None:
+    if ctx.meta.get("splitter.format") == "json":
+        echo_json({"error": {"kind": error.kind, "message": error.message, "path": error.path, "line": error.line}})
+    label = "refused" if error.kind == "refusal" else "error"
+    echo(f"{click.style(label, fg='red', bold=True)}: {error}", err=True)

@@ -1,0 +1,155 @@
+"""Import roots: which dotted name a file has, and which file a dotted name means."""
+
+import posixpath
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from splitter.project.files import PROJECT_MARKERS
+
+_IMPORT = re.compile(rb"(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+\(?\s*([\w.]+)")
+_RELATIVE_IMPORT = re.compile(rb"^from[ \t]+(\.+)", re.M)
+
+
+def lineage(folder: str) -> list[str]:
+    """`a/b`, `a`, and the root, which is the empty string."""
+    found = [folder]
+    while folder:
+        folder = posixpath.dirname(folder)
+        found.append(folder)
+    return found
+
+
+def dotted(path: str, root: str) -> str:
+    """The dotted name of a file or folder under an import root."""
+    relative = path[len(root) :].lstrip("/")
+    parts = re.sub(r"\.pyi?$", "", relative).split("/")
+    return ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
+
+
+def absolute_name(package: str, level: int, module: str | None) -> str | None:
+    """What `from <level dots><module> import` means inside `package`; `None` if it climbs out of the top."""
+    if not level:
+        return module
+    parts = package.split(".") if package else []
+    if level > len(parts):
+        return None
+    return ".".join([*parts[: len(parts) - level + 1], *([module] if module else [])])
+
+
+class ModuleIndex:
+    def __init__(self, paths: Sequence[str], read: Callable[[str], bytes | None], roots: Sequence[str] = ()) -> None:
+        self._paths = set(paths)
+        self._read = read
+        self._given_roots = tuple(roots)
+        self._roots_of_folders: dict[str, str] = {}
+        self._python_in: dict[str, list[str]] = defaultdict(list)
+        for path in paths:
+            if path.endswith(".py"):
+                self._python_in[path.rpartition("/")[0]].append(path)
+        self._folders = {ancestor for folder in self._python_in for ancestor in lineage(folder)}
+
+    def root_of(self, path: str) -> str:
+        """The folder that must be on `sys.path` to import this file, which need not exist yet."""
+        folder = path.rpartition("/")[0]
+        if folder not in self._roots_of_folders:
+            self._roots_of_folders[folder] = self._find_root(folder)
+        return self._roots_of_folders[folder]
+
+    def name_of(self, path: str) -> str:
+        return dotted(path, self.root_of(path))
+
+    def package_of(self, path: str) -> str:
+        """What a single dot means in this file's relative imports."""
+        return dotted(path.rpartition("/")[0], self.root_of(path))
+
+    def find(self, name: str, importer: str) -> str | None:
+        """The file that `import name` loads in `importer`; `None` for namespaces and modules from outside."""
+        own_root = self.root_of(importer)
+        top = name.partition(".")[0]
+        if found := self._under(own_root, name):
+            return found
+        if self._under(own_root, top):
+            return None
+        if top in sys.stdlib_module_names:
+            roots = [*self._given_roots, "", "src"]
+        else:
+            roots = self._roots_by_top_name.get(top, [])
+        candidates = [(root, found) for root in dict.fromkeys(roots) if (found := self._under(root, name))]
+        if len(candidates) > 1:
+            candidates = [(root, found) for root, found in candidates if self._is_plain_root(root)][:1]
+        return candidates[0][1] if candidates else None
+
+    def is_package(self, folder: str) -> bool:
+        return posixpath.join(folder, "__init__.py") in self._paths
+
+    def holds_python(self, folder: str) -> bool:
+        return folder in self._folders
+
+    def _under(self, root: str, name: str) -> str | None:
+        stem = posixpath.join(root, name.replace(".", "/"))
+        return next((path for path in (f"{stem}/__init__.py", f"{stem}.py") if path in self._paths), None)
+
+    @cached_property
+    def _roots_by_top_name(self) -> dict[str, list[str]]:
+        found: dict[str, dict[str, None]] = defaultdict(dict)
+        for paths in self._python_in.values():
+            for path in paths:
+                for root in (self.root_of(path), ""):
+                    found[dotted(path, root).partition(".")[0]][root] = None
+        return {top: sorted(roots, key=lambda root: (len(root), root)) for top, roots in found.items()}
+
+    def _is_plain_root(self, folder: str) -> bool:
+        if not folder or folder in self._given_roots:
+            return True
+        marked = any(posixpath.join(folder, marker) in self._paths for marker in PROJECT_MARKERS)
+        return not self.is_package(folder) and (marked or posixpath.basename(folder) == "src")
+
+    def _find_root(self, folder: str) -> str:
+        if given := [root for root in lineage(folder) if root in self._given_roots]:
+            return given[0]
+        if folder and folder not in self._folders and not self._is_plain_root(folder):
+            return self.root_of(folder)
+        if folder and self.is_package(folder):
+            parent = posixpath.dirname(folder)
+            if self.is_package(parent) or self._is_plain_root(parent):
+                return self.root_of(folder)
+        base = next(ancestor for ancestor in lineage(folder) if not ancestor or not self.is_package(ancestor))
+        return base if self._is_plain_root(base) else self._root_without_init(folder, base)
+
+    def _root_without_init(self, folder: str, base: str) -> str:
+        """`base` has no `__init__.py`: it is a root itself, or a namespace package under one."""
+        members = self._python_in[folder] if folder == base else [folder]
+        above = lineage(base)[1:]
+        enclosing = next((ancestor for ancestor in above if ancestor and self.is_package(ancestor)), None)
+        if enclosing and folder != base:
+            return self.root_of(f"{enclosing}/__init__.py")
+        for root in reversed(above):
+            if any(dotted(member, root) in self._imported_names for member in members):
+                return root
+        texts = [self._read(path) or b"" for path in self._python_in[folder]]
+        depth = max((len(dots) for text in texts for dots in _RELATIVE_IMPORT.findall(text)), default=0)
+        needs_parent = depth > lineage(folder).index(base)
+        if not needs_parent and {dotted(member, base) for member in members} & _names_imported(texts):
+            return base
+        if enclosing:
+            return self.root_of(f"{enclosing}/__init__.py")
+        plain = next(root for root in above if self._is_plain_root(root))
+        return plain if needs_parent or posixpath.basename(plain) == "src" else base
+
+    @cached_property
+    def _imported_names(self) -> set[str]:
+        return _names_imported([self._read(path) or b"" for path in self._paths if path.endswith(".py")])
+
+
+def _names_imported(texts: Sequence[bytes]) -> set[str]:
+    """Dotted names that seem to be imported, with their parents. This is evidence for a root, no more."""
+    names = set()
+    for text in texts:
+        lines = b"\n".join(line for line in text.split(b"\n") if b"import " in line)
+        for module, first in _IMPORT.findall(lines):
+            parts = (module + b"." + first if module else first).decode().split(".")
+            names.update(".".join(parts[:end]) for end in range(1, len(parts) + 1))
+    return names

@@ -1,0 +1,1 @@
+"""Results as text, JSON, Markdown, SARIF and HTML. Nothing here decides anything."""

@@ -1,0 +1,15 @@
+import pytest
+
+from tests.scratch import Scratch
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """An empty project, which is also the working folder. The user's git settings don't reach it."""
+    root = tmp_path / "project"
+    root.mkdir()
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return Scratch(root)
