@@ -1,0 +1,76 @@
+"""The few blocks of code that splitter writes itself. The mover fills them in, and the proof accepts only these."""
+
+REGROUPED = "# Grouped by topic: the order across topics is free."
+"""Stands first inside a literal whose runs are not in their old order."""
+
+FORWARDER = "_Forwarder"
+COPIES = "_COPIES"
+"""`{module: (name, ...)}`: the modules that hold their own binding of a name that is assigned from outside."""
+OWNERS = "_OWNERS"
+"""`{name: module}`: variables that functions rebind, so that only the module that owns them has a binding."""
+OWN_NAME = "_own_name"
+"""Holds a module's `__name__` while moved definitions are made under their old one."""
+
+FORWARDER_IMPORTS = "import sys as _sys\nfrom types import ModuleType as _ModuleType\n"
+
+_READ_FROM_OWNERS = """
+    def __dir__(self) -> "list[str]":
+        return [*super().__dir__(), *_OWNERS]
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(_OWNERS[name], name) if name in _OWNERS else super().__getattribute__(name)
+"""
+_PASS_TO_OWNER = """\
+        if name in _OWNERS:
+            return {action}(_OWNERS[name], {arguments})
+"""
+_PASS_TO_COPIES = """\
+        for module, names in _COPIES.items():
+            if name in names:
+                {action}(module, {arguments})
+"""
+
+
+def forwarder(copies: bool, owners: bool) -> str:
+    """The class that keeps `old_module.NAME = value` working, for the tables that precede it."""
+    text = f"class {FORWARDER}(_ModuleType):\n"
+    text += '    """Passes assignments to this module on to the modules that now use the name."""\n'
+    text += _READ_FROM_OWNERS if owners else ""
+    for action, parameters, arguments in (("setattr", ", value: object", "name, value"), ("delattr", "", "name")):
+        text += f"\n    def __{action}__(self, name: str{parameters}) -> None:\n"
+        text += _PASS_TO_OWNER.format(action=action, arguments=arguments) if owners else ""
+        text += _PASS_TO_COPIES.format(action=action, arguments=arguments) if copies else ""
+        text += f"        {'return ' if owners else ''}super().__{action}__({arguments})\n"
+    return f"{text}\n\n_sys.modules[__name__].__class__ = {FORWARDER}\n"
+
+
+def script_alias(module: str) -> str:
+    """Lets the pieces of a script import it without running it a second time."""
+    return (
+        f'if __name__ != "{module}":  # run as a script: its modules must reach this copy, not start another\n'
+        "    import sys as _sys\n\n"
+        f'    _sys.modules.setdefault("{module}", _sys.modules[__name__])\n'
+    )
+
+
+def script_path(depth: int) -> str:
+    """Lets a script that lies `depth` packages deep, and is run by its path, import its pieces."""
+    climb = ", ".join(['".."'] * (depth + 1))
+    return (
+        "if not __package__:  # run by its path: its package must be importable\n"
+        "    import os as _os\n"
+        "    import sys as _sys\n\n"
+        f"    _sys.path.append(_os.path.abspath(_os.path.join(__file__, {climb})))\n"
+    )
+
+
+def old_file(name: str, route: list[str]) -> str:
+    """Binds `name` to the old `__file__`; `route` leads there from the new file, and so starts with `..`."""
+    parts = ", ".join(f'"{part}"' for part in route)
+    return f"{name} = _os.path.normpath(_os.path.join(__file__, {parts}))\n"
+
+
+def computed_all(submodules: list[str]) -> str:
+    """An `__all__` that hides new submodules from `import *`, where the module's names can't be listed."""
+    hidden = ", ".join(f'"{name}"' for name in submodules)
+    return f'__all__ = [name for name in dir() if not name.startswith("_") and name not in {{{hidden}}}]\n'
