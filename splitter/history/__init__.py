@@ -1,0 +1,1 @@
+"""Reading git history and adding to it. Git is run through `repository`."""
