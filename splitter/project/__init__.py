@@ -14,6 +14,7 @@ from splitter.project.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from splitter.changes import FileChange
+    from splitter.project.includes import IncludeIndex
     from splitter.project.source import Source
 
 StrPath = str | os.PathLike[str]
@@ -70,6 +71,12 @@ class Project:
     @cached_property
     def modules(self) -> ModuleIndex:
         return ModuleIndex(self._paths, self.read, self.settings.roots)
+
+    @cached_property
+    def includes(self) -> "IncludeIndex":
+        from splitter.project.includes import IncludeIndex
+
+        return IncludeIndex(self._paths, self.read, self.settings.include_roots)
 
     def read(self, path: str) -> bytes | None:
         return self._sources[path].raw if path in self._sources else self._files.read(path)
