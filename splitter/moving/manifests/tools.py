@@ -1,0 +1,116 @@
+"""Settings of linters, type checkers, coverage and build tools that list paths or modules."""
+
+import posixpath
+import re
+from dataclasses import replace
+
+from splitter.moving.manifests.document import Document, Setting
+from splitter.moving.manifests.pieces import FNMATCH, GITIGNORE, GLOB, Dialect, Pieces, inside, joined
+
+_PATH_LISTS = {
+    r"(ruff|flake8)\.(.+\.)?(extend-)?(exclude|include|per-file-ignores)": FNMATCH,
+    r"coverage\.\w+\.(omit|include)": FNMATCH,
+    r"isort\.(extend-)?skip-glob|pycodestyle\.exclude": FNMATCH,
+    r"hatch\.build\.(.+\.)?(include|exclude|artifacts)|splitter\.exclude": GITIGNORE,
+    r"hatch\.build\.(.+\.)?(packages|only-include)": GLOB,
+    r"(poetry|flit\.sdist|maturin)\.(include|exclude)|pdm\.build\.(source-)?(includes|excludes)": GLOB,
+    r"(based)?pyright\.(include|exclude|ignore|strict)|ty\.src\.(include|exclude)": GLOB,
+    r"mypy\.files|pytest\.(ini-options\.)?testpaths|isort\.(extend-)?skip": GLOB,
+}
+_MODULE_LISTS = r"coverage\.run\.source(-pkgs)?|mypy\.(modules|packages)|(ruff\.(lint\.)?)?isort\.known-first-party"
+_KEYED_BY_PATH = r"ruff\.(lint\.)?(extend-)?per-file-(ignores|target-version)"
+
+
+def follow_tools(document: Document, pieces: Pieces) -> None:
+    for setting in reversed(document.settings):
+        key = ".".join(setting.key).replace("_", "-")
+        dialect = next((dialect for keys, dialect in _PATH_LISTS.items() if re.fullmatch(keys, key)), None)
+        if re.fullmatch(_KEYED_BY_PATH, ".".join(setting.key[:-1])):
+            _follow_key(document, setting, pieces)
+        elif key in ("poetry.packages.include", "poetry.include.path") and setting.table and setting.entries:
+            _follow_table(document, setting, pieces)
+        elif dialect and key.endswith("per-file-ignores"):
+            document.understood += setting.texts
+            # Each pattern has its own codes, so one can't stand in for another.
+            each = [pieces.follow_patterns([text], document.folder, dialect)[0] for text in setting.texts]
+            document.respell_all(setting, each)
+        elif dialect:
+            follow_list(document, setting, pieces, document.folder, dialect)
+        elif key == "mypy.overrides.module" or re.fullmatch(_MODULE_LISTS, key):
+            wildcards = key in ("mypy.overrides.module", "mypy.modules")
+            document.respell_all(setting, pieces.follow_modules(setting.texts, wildcards))
+
+
+def follow_list(document: Document, setting: Setting, pieces: Pieces, base: str, dialect: Dialect) -> None:
+    document.understood += setting.texts
+    document.respell_all(setting, pieces.follow_patterns(setting.texts, base, dialect))
+
+
+def _follow_key(document: Document, setting: Setting, pieces: Pieces) -> None:
+    taken = {other.key[-1] for other in document.settings if other.key[:-1] == setting.key[:-1]} - {setting.key[-1]}
+    patterns = pieces.follow_patterns([setting.name.text], document.folder, FNMATCH)[0]
+    if taken.isdisjoint(patterns):
+        document.understood.append(setting.name.text)
+        is_bare = document.data[setting.name.place[1] : setting.name.place[1] + 1] not in b"\"'"
+        if is_bare and patterns != [setting.name.text]:
+            patterns = [f'"{pattern}"' for pattern in patterns]
+        document.respell(setting.name, patterns)
+
+
+def _follow_table(document: Document, setting: Setting, pieces: Pieces) -> None:
+    """Poetry's `{ include = "big.py", from = "src" }`."""
+    assert setting.table
+    beside = (other for other in document.settings if other.table == setting.table and other.key[-1] == "from")
+    base = joined(document.folder, next((text for other in beside for text in other.texts), ""))
+    listed = [text for other in document.settings if other.key == setting.key for text in other.texts]
+    patterns = pieces.follow_patterns(listed, base, GLOB)[listed.index(setting.texts[0])]
+    document.understood += setting.texts
+    document.respell(replace(setting.entries[0], whole=setting.table), patterns)
+
+
+def follow_discovery(document: Document, pieces: Pieces, backend: str) -> None:
+    """Hatch, Poetry, Flit and uv ship the one module or package that has the project's name, unless told more."""
+    told = r"hatch\.build\.(targets\.wheel\.)?(packages|include|only-include)|poetry\.packages.*"
+    if any(re.fullmatch(told, ".".join(setting.key)) for setting in document.settings):
+        return
+    keys = ("flit.module.name", "flit.metadata.module", "uv.build-backend.module-name", "project.name", "poetry.name")
+    named = next((found for key in keys if (found := document.find(*key.split("."))) and found.entries), None)
+    if not named:
+        return
+    name = re.sub(r"[-.]", "_", named.texts[0]).lower() if named.key[-2] in ("project", "poetry") else named.texts[0]
+    for root in ("", "src"):
+        base = joined(document.folder, root)
+
+        def top(path: str, base: str = base) -> str:
+            return (inside(path, base) or "").partition("/")[0]
+
+        origins = [path for path in pieces.of if top(path).removesuffix(".py") == name.partition(".")[0]]
+        kept = {top(path) for path in origins if path not in pieces.gone}
+        tops = sorted({*kept, *(top(piece) for origin in origins for piece in pieces.of[origin])} - {""})
+        if any(found.removesuffix(".py") != name.partition(".")[0] for found in tops):
+            _list_tops(document, pieces, backend, named, [posixpath.join(root, found) for found in tops])
+
+
+def _list_tops(document: Document, pieces: Pieces, backend: str, named: Setting, paths: list[str]) -> None:
+    if backend == "poetry":
+        parts = (posixpath.split(path) for path in paths)
+        listed = ", ".join(f'{{ include = "{top}"' + (f', from = "{root}" }}' if root else " }") for root, top in parts)
+        add_table(document, b"tool.poetry", f"packages = [{listed}]".encode())
+    elif backend == "hatchling":
+        add_table(document, b"tool.hatch.build.targets.wheel", b"packages = " + document.listed(paths))
+    elif len(paths) == 1 and named.key[-2] not in ("project", "poetry"):
+        document.respell(named.entries[0], [posixpath.basename(paths[0]).removesuffix(".py")])
+    else:
+        pieces.notes.append(
+            f"{document.where(named.value[0])}: {backend} ships only `{named.texts[0]}`, but the code is now in "
+            f"{', '.join(paths)}. Keep it in one package of that name, or the wheel will lack some of it."
+        )
+
+
+def add_table(document: Document, table: bytes, line: bytes) -> None:
+    """Put a line first in a TOML table, which is made if it is not there."""
+    header = re.search(rb"^\[" + re.escape(table) + rb"\][^\r\n]*", document.data, re.M)
+    if header:
+        document.replace((header.end(), header.end()), document.newline + line)
+    else:
+        document.data = document.newline.join([document.data.rstrip(), b"", b"[" + table + b"]", line, b""])
