@@ -1,0 +1,64 @@
+"""What splitter takes for granted about Python's own library and a few common packages."""
+
+import builtins
+import sys
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+BUILTINS = frozenset(dir(builtins)) - _words("__name__ __doc__ __package__ __spec__ __loader__ _") | {"WindowsError"}
+
+MUTATING_METHODS = _words("""
+    add append appendleft clear difference_update discard extend extendleft insert intersection_update move_to_end pop
+    popitem popleft put register remove reverse setdefault sort subtract update __setitem__ __delitem__ __setattr__
+""")
+READING_METHODS = _words("""
+    copy count decode difference encode endswith escape find findall format fullmatch get getChild index intersection
+    issubset issuperset items join joinpath keys lower lstrip match pack partition replace resolve rstrip search split
+    splitlines startswith strip sub title translate union unpack upper values _replace _asdict
+""")
+LOGGING_METHODS = _words("debug info warn warning error exception critical log")
+CALLBACK_TAKERS = _words("map filter sorted min max reduce starmap")
+
+TYPE_CONSTRUCTORS = _words("""
+    Annotated Callable ClassVar Collection Dict FrozenSet Generator Generic Iterable Iterator List Mapping
+    MutableMapping Optional Sequence Set Tuple Type Union dict frozenset list set tuple type
+""")
+TYPE_FUNCTIONS = {"cast": slice(0, 1), "TypeVar": slice(1, None), "NewType": slice(1, 2), "ForwardRef": slice(0, 1)}
+"""Which arguments are types, and so may be quoted."""
+
+INERT_PACKAGES = _words("""
+    attr attrs click deprecated hypothesis mock mypy_extensions numba parameterized pytest six typing_extensions
+""")
+"""Their decorators and base classes wrap or mark what they are given, and register it nowhere."""
+
+SHARED_STATE = {
+    "builtins.print": "sys.stdout",
+    "builtins.input": "sys.stdout",
+    "builtins.open": "os.files",
+    "atexit": "atexit",
+    "codecs.register": "codecs",
+    "copyreg": "copyreg",
+    "os.chdir": "os",
+    "os.putenv": "os.environ",
+    "random": "random",
+    "signal.signal": "signal",
+}
+"""Calls that change state outside the module even when their result is used."""
+STATE_READERS = {"os.getenv": "os.environ", "os.path.expanduser": "os.environ", "os.path.expandvars": "os.environ"}
+
+NAMED_BY_MODULE = _words("task shared_task periodic_task actor job")
+"""Decorators of task queues, which file a function under its `__module__`."""
+HINT_RESOLVERS = (b"get_type_hints", b"eval_str", b"resolve_types")
+
+TEST_HOOKS = _words("""
+    pytestmark pytest_generate_tests setup_module teardown_module setup_function teardown_function setUpModule
+    tearDownModule
+""")
+"""Names that a test runner looks up on the module that holds a test."""
+
+
+def is_standard(module: str) -> bool:
+    return module.partition(".")[0] in sys.stdlib_module_names

@@ -1,0 +1,332 @@
+"""Which global names a piece of top-level code binds and uses, and when, by Python's own scoping rules."""
+
+import ast
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from splitter.analysis.library import MUTATING_METHODS, TYPE_CONSTRUCTORS, TYPE_FUNCTIONS
+from splitter.analysis.references import AT_IMPORT, CALLS, LAMBDAS, Body, Function, Import, Reference, Scan, Use, When
+from splitter.analysis.statements import bound_name, certain_bindings, last_name
+
+_Position = tuple[int, int]
+
+
+@dataclass(eq=False, slots=True)
+class _Scope:
+    kind: str
+    parent: "_Scope | None" = None
+    bound: set[str] = field(default_factory=set)
+    declared_global: set[str] = field(default_factory=set)
+    parameters: tuple[str, ...] = ()
+    settled: dict[str, _Position] = field(default_factory=dict)
+    """In a class body a name means the global until the class has bound it for certain, which is from here."""
+
+
+class _Context(NamedTuple):
+    scope: _Scope
+    key: str
+    body: Body
+    when: When
+    function: Function | None = None
+    class_name: str = ""
+    in_type: bool = False
+    quoted_in: ast.AST | None = None
+
+
+def scan(nodes: Iterable[ast.AST], postponed_annotations: bool, skip: Iterable[ast.AST] = ()) -> Scan:
+    """Scan statements or expressions at the top level of a module, leaving out the nodes in `skip`."""
+    return _Scanner(postponed_annotations, set(skip)).run(nodes)
+
+
+class _Scanner:
+    def __init__(self, postponed_annotations: bool, skip: set[ast.AST]) -> None:
+        self.postponed = postponed_annotations
+        self.skip = skip
+        self.result = Scan({AT_IMPORT: Body()})
+        # An explicit stack, since CPython compiles chains far deeper than Python can recurse.
+        self.pending: list[tuple[Any, _Context, Use]] = []
+        self.uses: list[tuple[str, tuple[str, ...], Use, ast.AST, _Context]] = []
+        self.bindings: list[tuple[str, ast.AST, _Context]] = []
+
+    def run(self, nodes: Iterable[ast.AST]) -> Scan:
+        self.push(nodes, _Context(_Scope("module"), AT_IMPORT, self.result.bodies[AT_IMPORT], When.IMPORT))
+        pending, skip = self.pending, self.skip
+        while pending:
+            node, context, use = pending.pop()
+            if node is not None and not (skip and node in skip):
+                _VISITORS.get(type(node).__name__, _Scanner.children)(self, node, context, use)
+        self.resolve()
+        return self.result
+
+    def push(self, nodes: Iterable[Any], context: _Context, use: Use = Use.READ) -> None:
+        self.pending += [(node, context, use) for node in nodes]
+
+    def children(self, node: ast.AST, context: _Context, use: Use) -> None:
+        self.push(ast.iter_child_nodes(node), context)
+
+    def bind(self, name: str | None, node: ast.AST, context: _Context) -> None:
+        if name:
+            name = _mangled(name, context.class_name)
+            context.scope.bound.add(name)
+            self.bindings.append((name, node, context))
+
+    def visit_Name(self, node: ast.Name, context: _Context, use: Use) -> None:
+        if type(node.ctx) is not ast.Store:
+            self.uses.append((node.id, (), use, node, context))
+        if type(node.ctx) is not ast.Load:
+            self.bind(node.id, node, context)
+
+    def visit_Constant(self, node: ast.Constant, context: _Context, use: Use) -> None:
+        if context.in_type and isinstance(node.value, str):
+            try:
+                quoted = ast.parse(f"({node.value}\n)", mode="eval").body
+            except (SyntaxError, ValueError, RecursionError):
+                return
+            self.push([quoted], context._replace(when=When.ANNOTATION, quoted_in=context.quoted_in or node))
+        elif node.value == "__module__":
+            context.body.attributes.add("__module__")
+
+    def visit_Attribute(self, node: ast.Attribute, context: _Context, use: Use) -> None:
+        if type(node.ctx) is not ast.Load:
+            use = Use.MUTATE
+        attributes = []
+        root: ast.expr = node
+        while type(root) is ast.Attribute:
+            attributes.append(root.attr)
+            root = root.value
+        attributes.reverse()
+        context.body.attributes.update(attributes)
+        if type(root) is ast.Name:
+            self.uses.append((root.id, tuple(attributes), use, root, context))
+            return
+        changes = use is Use.MUTATE or (use in CALLS and node.attr in MUTATING_METHODS)
+        if changes and isinstance(root, ast.Call) and last_name(root.func) == "type":
+            context.body.changes_class = True
+        self.pending.append((root, context, Use.MUTATE if changes else Use.READ))
+
+    def visit_Subscript(self, node: ast.Subscript, context: _Context, use: Use) -> None:
+        if type(node.ctx) is not ast.Load or use is Use.MUTATE:
+            # The empty attribute tells `self.rows[0] = x`, which changes `rows`, from `self.rows = x`.
+            self.pending.append((ast.Attribute(node.value, "", ast.Store()), context, Use.MUTATE))
+        else:
+            context.body.calls_unknown |= use in CALLS
+            self.pending.append((node.value, context, use if use in (Use.INHERIT, *CALLS) else Use.READ))
+        name = last_name(node.value)
+        items = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+        if context.in_type or name in TYPE_CONSTRUCTORS:
+            typed = {"Literal": 0, "Annotated": 1}.get(name, len(items))
+            self.push(items[:typed], context._replace(in_type=True))
+            self.push(items[typed:], context._replace(in_type=False))
+        else:
+            self.push(items, context)
+
+    def visit_Expr(self, node: ast.Expr, context: _Context, use: Use) -> None:
+        self.pending.append((node.value, context, Use.COMMAND if type(node.value) is ast.Call else Use.READ))
+
+    def visit_Call(self, node: ast.Call, context: _Context, use: Use) -> None:
+        if context.in_type:
+            context = context._replace(in_type=False)
+        callee_use = use if use in (Use.COMMAND, Use.DECORATE, Use.MUTATE) else Use.CALL
+        self.pending.append((node.func, context, callee_use))
+        arguments = [*node.args, *[keyword.value for keyword in node.keywords]]
+        name = last_name(node.func)
+        if name in TYPE_FUNCTIONS:
+            types = arguments[TYPE_FUNCTIONS[name]]
+            self.push(types, context._replace(in_type=True))
+            arguments = [argument for argument in arguments if argument not in types]
+        elif type(node.func) is ast.Name and name in _SPECIAL_BUILTINS:
+            if name in ("setattr", "delattr", "next") and arguments:
+                self.pending.append((ast.Attribute(arguments.pop(0), "", ast.Store()), context, Use.MUTATE))
+            elif _reaches_namespace(name, node, context.scope):
+                self.result.namespace_calls.append((node, context.key))
+        self.push(arguments, context, Use.ARGUMENT)
+
+    def visit_List(self, node: ast.List | ast.Tuple, context: _Context, use: Use) -> None:
+        self.push(node.elts, context)
+
+    visit_Tuple = visit_List
+
+    def visit_AugAssign(self, node: ast.AugAssign, context: _Context, use: Use) -> None:
+        if isinstance(node.target, ast.Name):
+            self.uses.append((node.target.id, ("",), Use.MUTATE, node.target, context))
+        self.push([node.target, node.value], context)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign, context: _Context, use: Use) -> None:
+        self.annotate([node.annotation], context, evaluated=context.scope.kind != "function")
+        self.push([node.target], context)
+        self.push([node.value], context._replace(in_type=last_name(node.annotation) == "TypeAlias"))
+
+    def visit_NamedExpr(self, node: ast.NamedExpr, context: _Context, use: Use) -> None:
+        scope = context.scope
+        while scope.kind == "comprehension" and scope.parent:
+            scope = scope.parent
+        self.bind(node.target.id, node.target, context._replace(scope=scope))
+        self.push([node.value], context)
+
+    def visit_Global(self, node: ast.Global, context: _Context, use: Use) -> None:
+        context.scope.declared_global.update(_mangled(name, context.class_name) for name in node.names)
+        self.result.global_statements.append(node)
+
+    def visit_Import(self, node: Import, context: _Context, use: Use) -> None:
+        context.body.imports.append(node)
+        for alias in node.names:
+            self.bind(bound_name(alias) if alias.name != "*" else None, node, context)
+
+    visit_ImportFrom = visit_Import
+
+    def visit_ExceptHandler(self, node: ast.AST, context: _Context, use: Use) -> None:
+        self.bind(getattr(node, "name", None) or getattr(node, "rest", None), node, context)
+        self.children(node, context, use)
+
+    visit_MatchAs = visit_MatchStar = visit_MatchMapping = visit_ExceptHandler
+
+    def visit_FunctionDef(self, node: Function, context: _Context, use: Use) -> None:
+        self.bind(node.name, node, context)
+        self.push(node.decorator_list, context, Use.DECORATE)
+        generic = self.with_type_parameters(node, context)
+        inner = self.enter_function(node.args, node.name, context, generic.scope)
+        self.annotate([node.returns, *(parameter.annotation for parameter in parameters_of(node.args))], generic)
+        self.push(node.body, inner._replace(function=context.function or node))
+
+    visit_AsyncFunctionDef = visit_FunctionDef
+
+    def visit_Lambda(self, node: ast.Lambda, context: _Context, use: Use) -> None:
+        self.push([node.body], self.enter_function(node.args, LAMBDAS, context, context.scope))
+
+    def enter_function(self, arguments: ast.arguments, name: str, context: _Context, parent: _Scope) -> _Context:
+        self.push([*arguments.defaults, *arguments.kw_defaults], context)
+        names = tuple(_mangled(parameter.arg, context.class_name) for parameter in parameters_of(arguments))
+        self.result.local_names.update(names)
+        inner = context._replace(scope=_Scope("function", parent, set(names), parameters=names), in_type=False)
+        if context.when is not When.IMPORT:
+            return inner
+        body = self.result.bodies.setdefault(name, Body(is_method=context.scope.kind == "class" and name != LAMBDAS))
+        return inner._replace(key=name, body=body, when=When.CALL)
+
+    def visit_ClassDef(self, node: ast.ClassDef, context: _Context, use: Use) -> None:
+        self.bind(node.name, node, context)
+        self.push(node.decorator_list, context, Use.DECORATE)
+        generic = self.with_type_parameters(node, context)
+        self.push(node.bases, generic, Use.INHERIT)
+        for keyword in node.keywords:
+            self.push([keyword.value], generic, Use.CALL if keyword.arg == "metaclass" else Use.ARGUMENT)
+        scope = _Scope("class", generic.scope)
+        for statement in reversed(node.body):
+            end = (statement.end_lineno or 0, statement.end_col_offset or 0)
+            scope.settled |= {_mangled(name, node.name): end for name in certain_bindings([statement])}
+        for name in {name for name in scope.settled if not name.startswith("_")} - certain_bindings(node.body):
+            del scope.settled[name]
+        self.push(node.body, context._replace(scope=scope, class_name=node.name))
+
+    def visit_TypeAlias(self, node: Any, context: _Context, use: Use) -> None:
+        self.push([node.name], context)
+        self.push([node.value], self.lazily(self.with_type_parameters(node, context)))
+
+    def with_type_parameters(self, node: ast.AST, context: _Context) -> _Context:
+        parameters = getattr(node, "type_params", None)
+        if not parameters:
+            return context
+        inner = context._replace(scope=_Scope("generic", context.scope, {parameter.name for parameter in parameters}))
+        self.push((child for parameter in parameters for child in ast.iter_child_nodes(parameter)), self.lazily(inner))
+        return inner
+
+    def lazily(self, context: _Context) -> _Context:
+        """For a type that Python evaluates on first use, as it does a lambda's body."""
+        if context.when is not When.IMPORT:
+            return context._replace(in_type=True)
+        body = self.result.bodies.setdefault(LAMBDAS, Body())
+        return context._replace(key=LAMBDAS, body=body, when=When.CALL, in_type=True)
+
+    def annotate(self, annotations: Sequence[ast.expr | None], context: _Context, evaluated: bool = True) -> None:
+        when = context.when if evaluated and not self.postponed else When.ANNOTATION
+        self.push(annotations, context._replace(when=when, in_type=True))
+
+    def visit_ListComp(self, node: Any, context: _Context, use: Use) -> None:
+        inner = context._replace(scope=_Scope("comprehension", context.scope))
+        for number, clause in enumerate(node.generators):
+            self.push([clause.iter], inner if number else context)
+            self.push([clause.target, *clause.ifs], inner)
+        self.push([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt], inner)
+
+    visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp
+
+    def resolve(self) -> None:
+        self.bindings.sort(key=lambda binding: _position(binding[1]))
+        for name, node, context in self.bindings:
+            if context.scope.kind != "module" and name not in context.scope.declared_global:
+                self.result.local_names.add(name)
+            elif context.when is When.IMPORT:
+                self.result.binds[name] = None
+            else:
+                context.body.references.append(Reference(name, (), Use.REBIND, When.CALL, node, context.function))
+        for name, attributes, use, node, context in reversed(self.uses):
+            name = _mangled(name, context.class_name)
+            node = context.quoted_in or node
+            if owner := _local_owner(name, context, node):
+                _note_local_use(name, attributes, use, owner, context.body)
+            else:
+                context.body.references.append(Reference(name, attributes, use, context.when, node, context.function))
+
+
+_VISITORS: dict[str, Callable[[_Scanner, Any, _Context, Use], None]] = {
+    name.removeprefix("visit_"): method for name, method in vars(_Scanner).items() if name.startswith("visit_")
+}
+_SPECIAL_BUILTINS = {"setattr", "delattr", "next", "globals", "locals", "vars", "dir", "eval", "exec"}
+
+
+def parameters_of(arguments: ast.arguments) -> list[ast.arg]:
+    every = [*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg]
+    return [parameter for parameter in every if parameter]
+
+
+def _reaches_namespace(builtin: str, call: ast.Call, scope: _Scope) -> bool:
+    if builtin in ("eval", "exec"):
+        return len(call.args) == 1 and not call.keywords
+    return not call.args and (builtin == "globals" or scope.kind == "module")
+
+
+def _mangled(name: str, class_name: str) -> str:
+    if class_name and name.startswith("__") and not name.endswith("__") and class_name.strip("_"):
+        return f"_{class_name.lstrip('_')}{name}"
+    return name
+
+
+def _position(node: ast.AST) -> _Position:
+    return getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
+
+
+def _local_owner(name: str, context: _Context, node: ast.AST) -> _Scope | None:
+    scope = context.scope
+    sees_class = True
+    while scope.parent:
+        if scope.kind != "class":
+            if name in scope.declared_global:
+                return None
+            if name in scope.bound:
+                return scope
+        elif not sees_class:
+            if name == "__class__":
+                return scope
+        elif name in scope.bound or name in scope.declared_global:
+            settled = name in scope.settled and scope.settled[name] <= _position(node)
+            # `get_type_hints` looks a class's annotations up in the module, whatever the class binds.
+            hidden = settled and name not in scope.declared_global and context.when is not When.ANNOTATION
+            return scope if hidden else None
+        sees_class &= scope.kind == "generic"
+        scope = scope.parent
+    return None
+
+
+def _note_local_use(name: str, attributes: tuple[str, ...], use: Use, owner: _Scope, body: Body) -> None:
+    if use in CALLS and not attributes:
+        body.calls_unknown = True
+    changes = use is Use.MUTATE or (use in CALLS and attributes and attributes[-1] in MUTATING_METHODS)
+    if not changes or name not in owner.parameters or attributes == ("",) and name == "kwargs":
+        return
+    if not (body.is_method and name == owner.parameters[0]):
+        body.changes_arguments = True
+    elif name != "self" or attributes[0] == "__class__":
+        body.changes_class = True
+    elif len(attributes) > 1:
+        body.changed_through_self.add(attributes[0])

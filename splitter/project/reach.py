@@ -1,0 +1,94 @@
+"""Which of a project's modules load which others at import time.
+
+This runs over whole repositories, so it reads lines and doesn't parse. It may see an import too many, never too few.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from weakref import WeakKeyDictionary
+
+from splitter.project import Project
+from splitter.project.modules import absolute_name
+
+_STATEMENT = re.compile(
+    rb"(?:from[ \t]+(\.*)[ \t]*([\w.\x80-\xff]*)[ \t\\\r\n]*)?import\b[ \t]*(\((?:[^)#]|#[^\n]*)*\)|(?:\\\r?\n|[^\n#;])*)"
+)
+_FUNCTION_OR_UNRUN = re.compile(rb"(?:async[ \t]+)?def\b|if[ \t]+(?:\w+\.)?TYPE_CHECKING[ \t]*:|if __name__ ==")
+_edges: WeakKeyDictionary[Project, dict[str, frozenset[str]]] = WeakKeyDictionary()
+
+
+def loaded_by(project: Project, path: str) -> set[str]:
+    """Every file that importing `path` may run: its parent packages, its imports, and theirs."""
+    return _closure([path], lambda file: directly_loaded(project, file))
+
+
+def on_cycle_with(project: Project, paths: Iterable[str]) -> set[str]:
+    """The files that importing one of `paths` may run, and that may import one of them in turn."""
+    targets = list(paths)
+    importers = defaultdict(list)
+    for file in _closure(targets, lambda file: directly_loaded(project, file)):
+        for loaded in directly_loaded(project, file):
+            importers[loaded].append(file)
+    return _closure([file for target in targets for file in importers[target]], importers.__getitem__)
+
+
+def directly_loaded(project: Project, path: str) -> frozenset[str]:
+    known = _edges.setdefault(project, {})
+    if path not in known:
+        names = {project.modules.name_of(path).rpartition(".")[0], *_imported_names(project, path)}
+        prefixes = {name.rsplit(".", cut)[0] for name in names if name for cut in range(name.count(".") + 1)}
+        found = (project.modules.find(name, path) for name in prefixes)
+        known[path] = frozenset(file for file in found if file and file != path)
+    return known[path]
+
+
+def _closure(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
+    seen = set(starts)
+    pending = list(seen)
+    while pending:
+        fresh = set(neighbours(pending.pop())) - seen
+        seen |= fresh
+        pending += fresh
+    return seen
+
+
+def _imported_names(project: Project, path: str) -> Iterable[str]:
+    data = b"\n" + (project.read(path) or b"").removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+    position = 0
+    while (word := data.find(b"import", position)) >= 0:
+        line_start = data.rfind(b"\n", 0, word) + 1
+        while data[line_start - 2 : line_start] == b"\\\n":
+            line_start = data.rfind(b"\n", 0, line_start - 1) + 1
+        before = re.split(rb"[;:]", data[line_start:word])[-1].lstrip()
+        statement = _STATEMENT.match(data, word - len(before))
+        position = max(statement.end() if statement else 0, word + 6)
+        if not statement or not _runs_at_import(data, line_start):
+            continue
+        listed = re.sub(rb"#[^\n]*|[()\\]", b" ", statement[3]).decode("utf-8", "replace")
+        names = [part.split()[0] for part in listed.split(",") if part.strip()]
+        if statement[1] is None:
+            yield from names
+        elif module := absolute_name(
+            project.modules.package_of(path), len(statement[1]), statement[2].decode("utf-8", "replace")
+        ):
+            yield from (f"{module}.{name}" for name in names)
+
+
+def _runs_at_import(data: bytes, line_start: int) -> bool:
+    """Whether no enclosing line opens a function or a block that an import skips."""
+    depth = _indent(data[line_start : line_start + 200])
+    while depth and line_start > 1:
+        line_end = line_start - 1
+        line_start = data.rfind(b"\n", 0, line_end) + 1
+        line = data[line_start:line_end]
+        code = line.lstrip()
+        if code and code[0] not in b"#)]" and _indent(line) < depth:
+            if _FUNCTION_OR_UNRUN.match(code):
+                return False
+            depth = _indent(line)
+    return True
+
+
+def _indent(line: bytes) -> int:
+    return len(line) - len(line.lstrip(b" \t"))
