@@ -1,9 +1,10 @@
 """Where a project begins, and which files belong to it."""
 
 import os
-import subprocess
 from pathlib import Path
 from typing import Protocol
+
+from splitter.project.globs import ignore_patterns, is_ignored
 
 PROJECT_MARKERS = ("splitter.toml", "pyproject.toml", "setup.py", "setup.cfg")
 _NEVER_SOURCE = {"__pycache__", "node_modules", "site-packages"}
@@ -35,6 +36,8 @@ class DiskFiles:
 
     def _listed_by_git(self) -> set[str] | None:
         # Importing GitPython would take longer than a whole size check.
+        import subprocess
+
         command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
         try:
             output = subprocess.run(command, cwd=self.root, capture_output=True, check=True).stdout
@@ -44,14 +47,28 @@ class DiskFiles:
         return {name for name in os.fsdecode(output).split("\0") if os.path.isfile(f"{root}/{name}")}
 
     def _walk(self) -> set[str]:
+        """What git would list, without dot-folders and environments."""
         found = set()
-        for folder, folders, names in os.walk(self.root):
-            if "pyvenv.cfg" in names and folder != str(self.root):
-                folders.clear()
+        pending: list[tuple[str, tuple[str, ...]]] = [("", ())]
+        while pending:
+            prefix, patterns = pending.pop()
+            try:
+                entries = {entry.name: entry for entry in os.scandir(os.path.join(self.root, prefix))}
+            except OSError:
                 continue
-            folders[:] = [name for name in folders if not name.startswith(".") and name not in _NEVER_SOURCE]
-            relative = Path(folder).relative_to(self.root)
-            found |= {(relative / name).as_posix() for name in names}
+            if prefix and "pyvenv.cfg" in entries:
+                continue
+            if ".gitignore" in entries:
+                patterns += ignore_patterns(self.read(f"{prefix}.gitignore") or b"", prefix.rstrip("/"))
+            for name, entry in entries.items():
+                path = prefix + name
+                if entry.is_dir(follow_symlinks=False):
+                    if not name.startswith(".") and name not in _NEVER_SOURCE and not is_ignored(patterns, f"{path}/"):
+                        pending.append((f"{path}/", patterns))
+                elif (os.path.isfile(entry) if entry.is_symlink() else entry.is_file()) and not is_ignored(
+                    patterns, path
+                ):
+                    found.add(path)
         return found
 
 
@@ -70,10 +87,10 @@ class ChangedFiles:
 
 
 def find_root(start: Path) -> Path:
-    """The repository around `start`; else the nearest folder with project files; else the working folder."""
+    """The repository around `start`; else the nearest folder with settings or project files; else the working one."""
     folder = start if start.is_dir() else start.parent
     ancestors = [folder, *folder.parents]
-    for markers in ((".git",), PROJECT_MARKERS):
+    for markers in ((".git",), ("splitter.toml",), PROJECT_MARKERS):
         for ancestor in ancestors:
             if any((ancestor / marker).exists() for marker in markers):
                 return ancestor

@@ -146,7 +146,7 @@ class ModuleIndex:
 
 def _names_imported(texts: Sequence[bytes]) -> set[str]:
     """Dotted names that seem to be imported, with their parents. This is evidence for a root, no more."""
-    names = set()
+    names: set[str] = set()
     for text in texts:
         lines = b"\n".join(line for line in text.split(b"\n") if b"import " in line)
         for module, first in _IMPORT.findall(lines):

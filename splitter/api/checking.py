@@ -1,0 +1,142 @@
+"""`check`: run the guard, fix what can be fixed, and keep the baseline tight."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from splitter.errors import Refusal, UsageError, suggestion
+from splitter.guard.findings import CheckResult, Finding
+from splitter.guard.inspection import Inspection, Request, inspect
+from splitter.guard.scopes import find_scopes
+from splitter.guard.selection import Selection
+from splitter.project import Project, StrPath
+
+FIXABLE = ("placement", "old-import")
+
+
+def check(
+    *paths: StrPath,
+    max_lines: int | None = None,
+    max_bytes: int | None = None,
+    since: str | None = None,
+    fix: bool = False,
+    update_baseline: bool = False,
+    frozen: bool = False,
+    allow_empty: bool = False,
+    roots: Sequence[StrPath] = (),
+) -> CheckResult:
+    """Check sizes, layers and placement under `paths`, or else under the working folder.
+
+    A check that passes tightens the baseline, unless `frozen` makes a loose baseline a finding.
+    Raises `UsageError` for wrong settings, a rule that names nothing, or no file to check.
+    """
+    if frozen and update_baseline:
+        raise UsageError("--frozen leaves the baseline alone, and --update-baseline writes it. Give one of them.")
+    if any(limit is not None and limit < 1 for limit in (max_lines, max_bytes)):
+        raise UsageError("a limit must be above 0.")
+    given = [os.path.abspath(os.fspath(path).replace("\\", "/")) for path in paths or ["."]]
+    project = Project.open(os.path.commonpath(given), roots)
+    selected = [_existing(project, path) for path in given]
+    request = Request(Selection(selected), max_lines, max_bytes, tuple(map(project.relative, roots)), update_baseline)
+    written: list[str] = []
+    notes: list[str] = []
+    if fix:
+        from splitter.api.fixing import fix_placement
+
+        for inspection in _inspect(project, request._replace(record=False), since):
+            fixed, said = fix_placement(inspection.project, [one for one in inspection.findings if one.rule in FIXABLE])
+            written += fixed
+            notes += said
+        project = Project.open(os.path.commonpath(given), roots)
+    inspections = _inspect(project, request, since)
+    findings = [_advised(finding, project, request) for inspection in inspections for finding in inspection.findings]
+    checked = len({path for inspection in inspections for path in inspection.checked})
+    if not checked and not findings and not allow_empty:
+        where = ", ".join(f"`{path or '.'}`" for path in selected[:5])
+        what = f"has changed since {since}" if since else "is there"
+        raise UsageError(
+            f"no file was checked: under {where}, no text file {what} that is not excluded or ignored. "
+            "Pass --allow-empty if that is fine."
+        )
+    passed = CheckResult(tuple(findings), checked).ok
+    for inspection in inspections:
+        notes += inspection.notes
+        path = inspection.project.settings.baseline
+        # After a failure the user is in the middle of something, such as a rename, and may need the old entries.
+        if inspection.baseline is None or not (passed or update_baseline):
+            continue
+        if frozen:
+            message = "offenders have shrunk, moved or gone. Run the check without --frozen, and commit this file."
+            findings.append(Finding("baseline", path, 1, message, command="splitter check"))
+            continue
+        try:
+            store(project, path, inspection.baseline)
+        except OSError as error:
+            if update_baseline:
+                raise
+            notes.append(f"{path} could be tighter, but can't be written: {error.strerror}.")
+        else:
+            written.append(path)
+            notes += [] if update_baseline else [f"Tightened {path}. Commit it."]
+    findings = sorted(set(findings), key=lambda one: (one.path, one.line, one.rule != "lines", one.message))
+    baselined = sum(inspection.baselined for inspection in inspections)
+    return CheckResult(tuple(findings), checked, baselined, tuple(dict.fromkeys(written)), tuple(notes))
+
+
+def store(project: Project, path: str, data: bytes) -> None:
+    """Replace one file at a stroke. This is no step for `undo`, which must still reach the last split."""
+    file = (project.root / path).resolve()
+    if not file.is_relative_to(project.root) or ".git" in file.relative_to(project.root).parts:
+        raise Refusal("this is a link that leads out of the project. Replace it with a file.", path)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    try:
+        with draft.open("xb") as stream:
+            stream.write(data)
+        if file.exists():
+            draft.chmod(file.stat().st_mode)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _existing(project: Project, given: str) -> str:
+    path = project.relative(given)
+    if not os.path.lexists(given):
+        raise UsageError(f"`{path}` does not exist.{suggestion(path, project.paths())}")
+    return path
+
+
+def _inspect(project: Project, request: Request, since: str | None) -> list[Inspection]:
+    with ExitStack() as stack:
+        if since is not None:
+            request = _changed_since(project, request, since, stack)
+        return [inspect(project, scope, request) for scope in find_scopes(project, request.selection)]
+
+
+def _changed_since(project: Project, request: Request, since: str, stack: ExitStack) -> Request:
+    """Commits that only `since` has are somebody else's changes, so the comparison starts where the two parted."""
+    from splitter.history.repository import open_repository, project_at
+
+    repository = stack.enter_context(open_repository(project.root))
+    commit = repository.resolve(since)
+    base = repository.attempt("merge-base", commit, "HEAD").stdout.decode().strip() or commit
+    changed = repository.names("diff", "--name-only", "--no-renames", "-z", base, "--")
+    changed += repository.names("ls-files", "-z", "--others", "--exclude-standard")
+    selection = Selection(request.selection.paths, changed)
+    return request._replace(selection=selection, earlier=lambda now: project_at(now, repository, base))
+
+
+def _advised(finding: Finding, project: Project, request: Request) -> Finding:
+    if finding.rule in FIXABLE:
+        return replace(finding, command="splitter check --fix")
+    if finding.size is None or finding.generated or finding.severity != "error" or not finding.path.endswith(".py"):
+        return finding
+    path = Path(os.path.relpath(project.root / finding.path)).as_posix()
+    words = ["splitter", "plan", f"./{path}" if path.startswith("-") else path]
+    for flag, limit in (("--max-lines", request.max_lines), ("--max-bytes", request.max_bytes)):
+        words += [flag, str(limit)] if limit else []
+    return replace(finding, command=shlex.join(words))

@@ -1,0 +1,104 @@
+"""What the words in a rule stand for: a folder, a file, a dotted name or a glob."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from splitter.errors import UsageError, suggestion
+from splitter.guard.graph import CODE_SUFFIXES
+from splitter.project import Project
+from splitter.project.globs import matcher, rebased
+from splitter.project.modules import lineage
+
+_DOTTED = re.compile(r"[^\W\d]\w*(\.\w+)*")
+
+
+class Places:
+    """A stem is a path without `.py`, so a rule about `big.py` still holds once that has become `big/`."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._folder = project.settings.folder
+
+    @cached_property
+    def code(self) -> list[str]:
+        return [path for path in self._project.paths() if path.endswith(CODE_SUFFIXES)]
+
+    def stems(self, place: str) -> list[str]:
+        """Where a place is; failing that, where it would be."""
+        literal = posixpath.normpath(posixpath.join(self._folder, place.lstrip("/"))).removesuffix(".py")
+        if literal == ".":
+            return [""]
+        if literal in self._samples or not _DOTTED.fullmatch(place) or place.endswith(CODE_SUFFIXES):
+            return self._named(place) or [literal] if literal not in self._samples else [literal]
+        parent, _, last = place.rpartition(".")
+        return self._named(place) or ([f"{stem}/{last}" for stem in self.stems(parent)] if parent else [literal])
+
+    def ranker(self, groups: Sequence[Iterable[str]]) -> Callable[[str], tuple[int, str] | None]:
+        """A function from a path to the number of its group and the place that holds it. The narrowest one wins."""
+        by_stem: dict[str, tuple[int, str]] = {}
+        globs = []
+        for rank, group in enumerate(groups):
+            for place in group:
+                if "*" in place:
+                    globs.append((self._glob(place), (rank, place)))
+                else:
+                    by_stem |= dict.fromkeys(self.stems(place), (rank, place))
+        known: dict[str, tuple[int, str] | None] = {}
+
+        def rank_of(stem: str) -> tuple[int, str] | None:
+            if stem not in known:
+                known[stem] = by_stem.get(stem) or (rank_of(stem.rpartition("/")[0]) if stem else None)
+            return known[stem]
+
+        def rank_of_file(path: str) -> tuple[int, str] | None:
+            plain = rank_of(path.removesuffix(".py"))
+            if not globs:
+                return plain
+            found = [ranked for matches, ranked in globs if matches(path)] + ([plain] if plain else [])
+            return max(found, key=lambda ranked: len(re.split(r"[./]", ranked[1].rstrip("/*"))), default=None)
+
+        return rank_of_file
+
+    def require(self, places: Iterable[str], line: int) -> None:
+        for place in places:
+            if "*" in place and any(map(self._glob(place), self.code)):
+                continue
+            if not any(stem in self._samples for stem in self.stems(place)):
+                known = (
+                    stem.removeprefix(f"{self._folder}/").removeprefix("src/" * ("/" not in place))
+                    for stem in self._samples
+                )
+                advice = suggestion(place, known if "/" in place else (stem.replace("/", ".") for stem in known))
+                message = f"this rule names `{place}`, where the project has no Python, C or C++ file.{advice}"
+                raise UsageError(message, self._project.settings.path, line)
+
+    def _glob(self, place: str) -> Callable[[str], bool]:
+        if "/" in place or place.endswith(CODE_SUFFIXES):
+            return matcher((rebased(place, self._folder),))
+        head, star, tail = place.partition("*")
+        parent, _, start = head.rpartition(".")
+        pattern = (start + star + tail).replace(".", "/")
+        folders = self.stems(parent) if parent else [self._folder]
+        return matcher(tuple(rebased(f"/{pattern}{suffix}", folder) for folder in folders for suffix in ("", ".py")))
+
+    def _named(self, name: str) -> list[str]:
+        """The modules and packages with a dotted name."""
+        route = name.replace(".", "/")
+        usual = (*self._project.settings.roots, self._folder, posixpath.join(self._folder, "src"))
+        if found := [stem for root in usual if (stem := posixpath.join(root, route)) in self._samples]:
+            return found
+        modules = self._project.modules
+        return [
+            stem
+            for stem, sample in self._samples.items()
+            if stem.endswith(f"/{route}") and modules.root_of(sample) == stem.removesuffix(f"/{route}")
+        ]
+
+    @cached_property
+    def _samples(self) -> dict[str, str]:
+        """Every stem that holds code, with one of its files."""
+        files = {path.removesuffix(".py"): path for path in self.code}
+        folders = {path.rpartition("/")[0]: path for path in self.code}
+        return {above: path for folder, path in folders.items() for above in lineage(folder)} | folders | files

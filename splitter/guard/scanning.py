@@ -1,0 +1,141 @@
+"""Finds a Python file's imports without parsing it: many times quicker than `ast`, and blind to syntax errors."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+from splitter.errors import Refusal
+
+_STRING_OR_COMMENT = (
+    rb"\#[^\n]*+\n"
+    rb'|"(?:""[^"\\]*+(?:(?:\\.|"(?!""))[^"\\]*+)*+"""|(?!"")[^"\\\n]*+(?:\\.[^"\\\n]*+)*+["\n])'
+    rb"|'(?:''[^'\\]*+(?:(?:\\.|'(?!''))[^'\\]*+)*+'''|(?!'')[^'\\\n]*+(?:\\.[^'\\\n]*+)*+['\n])"
+)
+_NOT_CODE = re.compile(_STRING_OR_COMMENT, re.S)
+_WHOLE_TOKENS = re.compile(rb"[^\"'\#]*+(?:(?:%b)[^\"'\#]*+)*+" % _STRING_OR_COMMENT, re.S)
+_KEYWORD = re.compile(rb"import(?<![\w\x80-\xff]import)(?![\w\x80-\xff])")
+_FROM = re.compile(rb"from(?<![\w\x80-\xff]from)(?![\w\x80-\xff])((?:[\w\x80-\xff. \t\f]++|\\\n)*+)\Z")
+_NAMES = re.compile(rb"(?:[ \t\f]|\\\n)*+\((?:[^)#]++|\#[^\n]*+)*+|(?:[\w\x80-\xff.,* \t\f]++|\\\n)*+")
+_NOT_A_NAME = re.compile(r"\#.*|(?<=[\s\\])as[\s\\]+[^\s,#]+|[\s\\(]+?")
+_DECLARES_ENCODING = re.compile(rb"(?:[^\n]*\n)?[ \t\f]*\#[^\n]*?coding[:=][ \t]*+(?!utf-?8)", re.I)
+_FUNCTION = re.compile(rb"\s*(?:async\s+)?def\s")
+_TYPE_CHECKING = re.compile(rb"\s*(?:el)?if[\s(]+(?:\w+\s*\.\s*)*TYPE_CHECKING[\s)]*(?::|and\b(?![^:]*\bor\b))")
+_INDENT = re.compile(rb"[ \t]*")
+
+
+class Import(NamedTuple):
+    """`from <level dots><module> import <names>`; or `import <module>`, with no names."""
+
+    line: int
+    level: int
+    module: str
+    names: tuple[str, ...]
+    type_checking: bool = False
+    in_function: bool = False
+
+
+def scan_imports(raw: bytes, contexts: bool = True) -> list[Import]:
+    """Without `contexts`, which takes as long again, the last two fields of each import stay false."""
+    data = _plain(raw)
+    blocks = _Blocks(data) if contexts else None
+    found = []
+    position = counted = line = 0
+    while keyword := _KEYWORD.search(data, position):
+        start, after = keyword.span()
+        line_start = data.rfind(b"\n", 0, start)
+        while data[line_start - 1 : line_start] == b"\\":
+            line_start = data.rfind(b"\n", 0, line_start)
+        origin = _FROM.search(data, max(line_start, position), start)
+        start = origin.start() if origin else start
+        if (reached := _end(_WHOLE_TOKENS.match(data, position, start))) < start:
+            enclosing = _NOT_CODE.match(data, reached)
+            position = enclosing.end() if enclosing else len(data)
+            continue
+        position = _end(_NAMES.match(data, after))
+        line += data.count(b"\n", counted, start)
+        counted = start
+        context = blocks.context(start) if blocks else (False, False)
+        names = _names(data[after:position])
+        if origin:
+            dotted = "".join(_names(origin[1]))
+            module = dotted.lstrip(".")
+            found.append(Import(line, len(dotted) - len(module), module, names, *context))
+        else:
+            found += [Import(line, 0, name, (), *context) for name in names]
+    return found
+
+
+def _end(match: re.Match[bytes] | None) -> int:
+    assert match, "the pattern matches the empty string"
+    return match.end()
+
+
+def _plain(raw: bytes) -> bytes:
+    """UTF-8, in which every line has an LF on both sides."""
+    data = raw.removeprefix(b"\xef\xbb\xbf")
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if _DECLARES_ENCODING.match(data):
+        from splitter.project.source import Source
+
+        with suppress(Refusal):  # most of a file that can't be decoded is still ASCII
+            data = Source("", data).data
+    return b"".join((b"\n", data, b"\n"))
+
+
+@cache
+def _names(listed: bytes) -> tuple[str, ...]:
+    text = _NOT_A_NAME.sub("", listed.decode("utf-8", "replace"))
+    return tuple(filter(None, unicodedata.normalize("NFKC", text).split(",")))
+
+
+class _Blocks:
+    """Tells which blocks enclose a statement, by going back to ever less indented lines."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._code = self._backwards = b""
+
+    def context(self, start: int) -> tuple[bool, bool]:
+        """Whether the statement at `start` is under `if TYPE_CHECKING`, and whether it is in a function."""
+        if self._data[start - 1] == ord("\n") and self._data[start - 2 : start - 1] != b"\\":
+            return False, False
+        if not self._code:
+            self._blank_out()
+        type_checking = in_function = False
+        indent = None
+        while indent != 0 and (start := self._line_before(start, indent)) > 0:
+            type_checking = type_checking or bool(_TYPE_CHECKING.match(self._code, start))
+            in_function = in_function or bool(_FUNCTION.match(self._code, start))
+            indent = _end(_INDENT.match(self._code, start)) - start
+        return type_checking, in_function
+
+    def _blank_out(self) -> None:
+        """Leave only code, at its old offsets, with no line break inside a string or after a backslash."""
+
+        def blank(match: re.Match[bytes]) -> bytes:
+            text = match[0]
+            return b"\n".rjust(len(text)) if text[0] == ord("#") else b"0" * len(text)
+
+        end = self._data.find(b"\n", self._data.rfind(b"import")) + 1
+        code = _NOT_CODE.sub(blank, self._data[:end]).replace(b"\\\n", b"  ")
+        self._code = code.translate(bytes.maketrans(b"[{]}\f", b"(())\n"))
+        self._backwards = self._code[::-1]
+
+    def _line_before(self, offset: int, indent: int | None) -> int:
+        """The start of the nearest logical line that is indented by less than `indent`; 0 if there is none."""
+        size, depth = len(self._code), 0
+        while found := _reversed_line_start(indent).search(self._backwards, size - offset - (indent is None)):
+            start = size - found.end() + 1
+            depth += self._code.count(b")", start, offset) - self._code.count(b"(", start, offset)
+            if depth <= 0:
+                return start
+            offset = start
+        return 0
+
+
+@cache
+def _reversed_line_start(below: int | None) -> re.Pattern[bytes]:
+    return re.compile(rb"\S[ \t]*+\n" if below is None else rb"\S[ \t]{0,%d}\n" % (below - 1))
