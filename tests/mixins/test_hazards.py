@@ -1,0 +1,237 @@
+"""Each program is run before and after `load` moves to a mixin, or the move is refused."""
+
+from textwrap import dedent
+
+import pytest
+
+from splitter.errors import Refusal, UsageError
+from tests.mixins.support import PATH, extract
+
+LOAD = "    def load(self): return 1\n"
+STORE = f"class Store:\n    size = 1\n{LOAD}"
+BASE = "class Base:\n    def load(self): return 0\n    def save(self): return 0\n"
+
+
+def store(heading="class Store:", body="", above="", below="", load=LOAD):
+    return f"{dedent(above)}\n{heading}\n    size = 1\n{load}{body}\n{dedent(below)}\n"
+
+
+REFUSED = {
+    "private attribute": (store(load="    def load(self): return self.__rows\n"), "private name `__rows`"),
+    "private global": (store(load="    def load(self): return __cache\n"), "private name `__cache`"),
+    "class cell": (store(load="    def load(self): return __class__\n"), "`__class__`"),
+    "super from another method": (
+        store("class Store(Base):", "    def save(self): return super().load()\n", BASE),
+        r"`super\(\).load` on line",
+    ),
+    "super with arguments": (
+        store("class Store(Base):", above=BASE, load="    def load(self): return super(Store, self).load()\n"),
+        "would find it in the mixin",
+    ),
+    "super from a subclass": (
+        store(below="class Sub(Store):\n    def load(self): return super(Store, self).load()"),
+        "would find it in the mixin",
+    ),
+    "super of a computed name": (store(body="    def ask(self, n): return getattr(super(), n)\n"), "can't be told"),
+    "alias in the body": (store(body="    fetch = load\n"), "class body uses it on line 5"),
+    "default from the body": (store(load="    def load(self, n=size): return n\n"), "`size` from the class body"),
+    "conditional twin": (store(body="    if size:\n        def load(self): return 2\n"), "also binds it"),
+    "locals in the body": (store(body="    names = list(locals())\n"), "calls `locals`"),
+    "abstract": (
+        store("class Store(abc.ABC):", above="import abc", load=f"    @abc.abstractmethod\n{LOAD}"),
+        "abstract",
+    ),
+    "registering decorator": (
+        store(above="seen = []\ndef hook(f):\n    seen.append(f)\n    return f", load=f"    @hook\n{LOAD}"),
+        "`@hook`",
+    ),
+    "registering factory": (
+        store(
+            above="seen = {}\ndef on(key):\n    def add(f):\n        seen[key] = f\n        return f\n    return add",
+            load=f"    @on(1)\n{LOAD}",
+        ),
+        "`@on`",
+    ),
+    "decorator reads the qualified name": (
+        store(above="def named(f):\n    return lambda self: f.__qualname__", load=f"    @named\n{LOAD}"),
+        "`@named`",
+    ),
+    "descriptor keeps its owner": (
+        store(
+            above="class field:\n    def __init__(s, f): pass\n    def __set_name__(s, owner, name): s.owner = owner",
+            load=f"    @field\n{LOAD}",
+        ),
+        "`@field`",
+    ),
+    "counting default": (
+        store(above="ids = iter(range(9))", load="    def load(self, n=next(ids)): return n\n"),
+        "would run earlier",
+    ),
+    "vars": (store(below="names = list(vars(Store))"), "own `__dict__`"),
+    "one key of the dict": (store(below="raw = Store.__dict__['load']"), "own `__dict__`"),
+    "vars of own type": (store(body="    def names(self): return list(vars(type(self)))\n"), "own `__dict__`"),
+    "vars in a function": (store(below="def names(c): return list(c.__dict__)\nnames(Store)"), "own `__dict__`"),
+    "vars of an instance's type": (store(below="def names(o): return vars(type(o))\nnames(Store())"), "`__dict__`"),
+    "vars in a loop": (store(below="for kind in (Store, int):\n    print(vars(kind))"), "own `__dict__`"),
+    "bases": (store(below="parent = Store.__bases__[0]"), "bases"),
+    "mro": (store(below="names = [c.__name__ for c in Store.mro()]"), "MRO"),
+    "qualified name": (store(below="key = Store.load.__qualname__"), "__qualname__"),
+    "deleted": (store(below="del Store.load"), "deletes it"),
+    "subclass hook": (
+        store("class Store(Base):", above="class Base:\n    def __init_subclass__(cls): cls.own = list(vars(cls))"),
+        "own `__dict__`",
+    ),
+    "metaclass": (
+        store(
+            "class Store(Base):",
+            above="""
+            class Meta(type):
+                def __new__(meta, name, bases, body):
+                    return super().__new__(meta, name, bases, {**body, "own": list(body)})
+            class Base(metaclass=Meta): pass
+            """,
+        ),
+        "own `__dict__`",
+    ),
+    "foreign metaclass": (store("class Store(metaclass=orm.Meta):", above="import orm"), "metaclass `orm.Meta`"),
+    "class decorator": (
+        store("@traced\nclass Store:", above="def traced(c):\n    print(list(c.__dict__))\n    return c"),
+        "own `__dict__`",
+    ),
+    "foreign class decorator": (store("@orm.table\nclass Store:", above="import orm"), "`@table`"),
+    "enum": (store("class Store(Enum):", above="from enum import Enum"), "enum.Enum"),
+    "named tuple": (store("class Store(t.NamedTuple):", above="import typing as t"), "NamedTuple"),
+    "protocol": (store("class Store(Protocol):", above="from typing import Protocol"), "Protocol"),
+    "computed base": (store("class Store(six.with_metaclass(type)):", above="import six"), "computed"),
+    "base slips in before the mixin": (
+        store(below=f"{BASE}class Left(Base): pass\nclass Both(Left, Store, Base): pass"),
+        "another base of `Both`",
+    ),
+    "inherited docstring": (
+        store(
+            "class Store(Base):",
+            above='import inspect\nclass Base:\n    def load(self): "Loads."',
+            below="text = inspect.getdoc(Store.load)",
+        ),
+        "getdoc",
+    ),
+}
+
+MOVED = {
+    "super of the same name": (
+        store("class Store(Base):", above=BASE, load="    def load(self): return super().load(), super().save()\n"),
+        "Store().load()",
+    ),
+    "diamond": (
+        store(
+            "class Store(Base):",
+            above=BASE,
+            load="    def load(self): return 'store', super().load()\n",
+            below="class Log(Base):\n    def load(self): return 'log', super().load()\nclass Both(Store, Log): pass",
+        ),
+        "Both().load()",
+    ),
+    "own name": (store(load="    def load(self): return Store.size\n"), "Store().load()"),
+    "private local": (store(load="    def load(self, __n=2): return __n\n"), "Store().load()"),
+    "slots": (store(body="    __slots__ = ('rows',)\n"), "hasattr(Store(), '__dict__')"),
+    "dataclass with slots": (
+        store("@dataclass(slots=True)\nclass Store:", "    n: int = 0\n", "from dataclasses import dataclass"),
+        "Store(), hasattr(Store(), '__dict__')",
+    ),
+    "property with a setter": (
+        store(load=f"    @property\n{LOAD}    other = 2\n    @load.setter\n    def load(self, n): self.size = n\n"),
+        "setattr(s := Store(), 'load', 5), s.size, s.load",
+    ),
+    "implements an abstract method": (
+        store("class Store(Base):", above="import abc\nclass Base(abc.ABC):\n    @abc.abstractmethod\n" + LOAD),
+        "Store().load()",
+    ),
+    "wrapping decorator": (
+        store(
+            above="""
+            import functools
+            def twice(f):
+                @functools.wraps(f)
+                def wrapper(self): return print("called") or 2 * f(self)
+                return wrapper
+            """,
+            load=f"    @twice\n{LOAD}",
+        ),
+        "Store().load()",
+    ),
+    "hook that only registers": (
+        store("class Store(Base):", above="seen = []\nclass Base:\n    def __init_subclass__(c): seen.append(c)"),
+        "seen, Base.__subclasses__()",
+    ),
+    "metaclass that passes the body on": (
+        store(
+            "class Store(metaclass=Meta):",
+            above="class Meta(type):\n    def __new__(m, n, b, d): return super().__new__(m, n, b, d)",
+        ),
+        "type(Store), Store().load()",
+    ),
+    "search through the MRO": (
+        store(
+            body="    def has(self, n):\n        for c in type(self).__mro__:\n            if n in vars(c): return 1\n"
+        ),
+        "Store().has('load')",
+    ),
+    "another key of the dict": (store(below="raw = Store.__dict__['size']"), "raw"),
+    "patched": (
+        store(below="from unittest import mock\nwith mock.patch.object(Store, 'load', len):\n    n = Store.load('')"),
+        "n, Store().load()",
+    ),
+    "no docstring": (store(above="import inspect"), "inspect.getdoc(Store)"),
+    "builtin base": (store("class Store(dict, ):"), "Store(a=1), Store().load()"),
+}
+
+
+@pytest.mark.parametrize(("text", "reason"), REFUSED.values(), ids=REFUSED)
+def test_refused(scratch, text, reason):
+    scratch.write({PATH: text.encode()})
+    with pytest.raises(Refusal, match=f"store.py:\\d+: `Store.load` can't move.*{reason}.*Take it out"):
+        extract(scratch, _Loading="load")
+
+
+@pytest.mark.parametrize(("text", "probe"), MOVED.values(), ids=MOVED)
+def test_moved(scratch, text, probe):
+    scratch.write({PATH: text.encode()})
+    code = f"from store import *; print([name for name in dir()], {probe})"
+    before = scratch.python(code)
+    extract(scratch, _Loading="load")
+    assert scratch.python(code) == before
+    assert scratch.python("from store import Store; print('load' in vars(Store))") == "False\n"
+
+
+def test_reader_in_another_file(scratch):
+    scratch.write({PATH: STORE, "app.py": "from store import Store as S\nprint(S.__dict__)\n"})
+    with pytest.raises(Refusal, match="app.py:2"):
+        extract(scratch, _Loading="load")
+
+
+def test_namesake_in_another_file_is_no_reader(scratch):
+    scratch.write({PATH: STORE, "app.py": "class Store: pass\nprint(Store.__dict__)\n"})
+    extract(scratch, _Loading="load")
+    assert "class Store(_Loading):" in scratch.read(PATH)
+
+
+def test_equality_stays_beside_its_hash(scratch):
+    scratch.write({PATH: store(body="    def __eq__(self, other): return True\n")})
+    with pytest.raises(Refusal, match="Store.__eq__"):
+        extract(scratch, _Comparing="__eq__")
+
+
+@pytest.mark.parametrize(
+    ("mixins", "message"),
+    [
+        ({"_A": "lod"}, "Did you mean `load`"),
+        ({"_A": "load", "_B": "load"}, "listed for `_A` and `_B`"),
+        ({"Loading": "load"}, "starts with `_`"),
+        ({"_A: pass\nclass B": "load"}, "can't name a mixin"),
+        ({"_taken": "load"}, "already in use"),
+    ],
+)
+def test_broken_plan(scratch, mixins, message):
+    scratch.write({PATH: f"_taken = 1\n{STORE}"})
+    with pytest.raises(UsageError, match=message):
+        extract(scratch, **mixins)
