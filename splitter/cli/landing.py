@@ -1,0 +1,43 @@
+"""What the commands that change files share: their options, and how they show the outcome."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from splitter.cli.common import Decorated, echo, echo_json
+
+if TYPE_CHECKING:
+    from splitter.api.outcome import Outcome
+
+_OPTIONS = (
+    click.option("--dry-run", is_flag=True, help="Print a summary and a diff for `git apply`; change nothing."),
+    click.option("--commit", is_flag=True, help="Make one commit for each step."),
+    click.option(
+        "--keep-blame",
+        is_flag=True,
+        help="Commit so that plain `git blame` reaches the old authors. A squash merge loses this.",
+    ),
+    click.option("--test", metavar="COMMAND", help="Run this afterwards, and put everything back if it fails."),
+)
+
+
+def landing_options(command: Decorated) -> Decorated:
+    """Passed to the command as `dry_run`, `commit`, `keep_blame` and `test`, which are the keywords of `land`."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def show_outcome(outcome: "Outcome", output_format: str) -> None:
+    from splitter.report.diff import diff_for_terminal
+    from splitter.report.outcome import outcome_json, outcome_text
+
+    if output_format == "json":
+        echo_json(outcome_json(outcome))
+        return
+    echo(outcome_text(outcome))
+    if outcome.diff and sys.stdout.isatty():
+        echo(f"\n{diff_for_terminal(outcome.diff)}")
+    elif outcome.diff:
+        click.echo(b"\n" + outcome.diff, nl=False)

@@ -1,0 +1,47 @@
+"""What a change did, as text and as JSON."""
+
+from dataclasses import asdict
+
+import click
+
+from splitter.api.outcome import Outcome
+from splitter.report.diff import printable
+
+
+def outcome_text(outcome: Outcome) -> str:
+    """Users' text only ever stands indented, so `git apply` can't take a line of it for the start of a patch."""
+    kinds = (
+        ("created", "create", "green", outcome.created),
+        ("changed", "change", "yellow", outcome.changed),
+        ("deleted", "delete", "red", outcome.deleted),
+    )
+    commits = [f"{click.style(commit.id[:10], fg='yellow')} {_indented(commit.subject)}" for commit in outcome.commits]
+    files = [
+        f"{click.style(verb if outcome.dry_run else done, fg=colour)} {_indented(path)}"
+        for done, verb, colour, paths in kinds
+        for path in paths
+    ]
+    sections = (
+        ("Commits", commits) if commits else ("Steps", [_indented(step) for step in outcome.steps]),
+        ("Files", files),
+        ("Notes", [_indented(note) for note in outcome.notes]),
+    )
+    lines = []
+    for heading, rows in sections:
+        if rows:
+            lines += [click.style(heading, bold=True), *(f"  {row}" for row in rows)]
+    counts = ", ".join(f"{len(paths)} {done}" for done, _, _, paths in kinds if paths)
+    if not counts:
+        return "\n".join([*lines, "No file needs to change."])
+    return "\n".join(
+        [*lines, f"Dry run, nothing written. Files: {counts}." if outcome.dry_run else f"Done. Files: {counts}."]
+    )
+
+
+def outcome_json(outcome: Outcome) -> dict[str, object]:
+    """Bytes of the diff that are not UTF-8 become lone surrogates, which `surrogateescape` turns back."""
+    return {**asdict(outcome), "diff": outcome.diff.decode(errors="surrogateescape")}
+
+
+def _indented(text: str) -> str:
+    return printable(text).replace("\n", "\n    ")
