@@ -5,7 +5,7 @@ This runs over whole repositories, so it reads lines and doesn't parse. It may s
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from weakref import WeakKeyDictionary
 
 from splitter.project import Project
@@ -18,9 +18,9 @@ _FUNCTION_OR_UNRUN = re.compile(rb"(?:async[ \t]+)?def\b|if[ \t]+(?:\w+\.)?TYPE_
 _edges: WeakKeyDictionary[Project, dict[str, frozenset[str]]] = WeakKeyDictionary()
 
 
-def loaded_by(project: Project, path: str) -> set[str]:
-    """Every file that importing `path` may run: its parent packages, its imports, and theirs."""
-    return _closure([path], lambda file: directly_loaded(project, file))
+def loaded_by(project: Project, path: str, already: Set[str] = frozenset()) -> set[str]:
+    """Every file that importing `path` may run, parent packages included, if those in `already` have begun."""
+    return _closure({path} - already, lambda file: directly_loaded(project, file) - already)
 
 
 def on_cycle_with(project: Project, paths: Iterable[str]) -> set[str]:

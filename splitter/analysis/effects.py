@@ -1,0 +1,276 @@
+"""What a unit changes and observes when it runs, following its calls through the project's own code.
+
+State is named by tuples: `("<own>", name, attribute)` in the module at hand, `("<project>", name)` in another of the
+project's modules, and a dotted name such as `("os", "environ")` beyond. A prefix stands for all that is under it.
+"""
+
+import ast
+from dataclasses import dataclass, field
+
+from splitter.analysis import library
+from splitter.analysis.definitions import CodeIndex, Definition, Target
+from splitter.analysis.references import AT_IMPORT, CALLS, LAMBDAS, Body, Reference, Use, When
+from splitter.analysis.statements import last_name
+from splitter.analysis.units import Unit
+from splitter.project.modules import absolute_name
+
+State = tuple[str, ...]
+OWN, PROJECT, WORLD = "<own>", "<project>", "<world>"
+
+_CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__call__")
+_STATELESS_MAKERS = {"partial", "namedtuple", "NamedTuple", "NewType", "TypeVar", "compile", "frozenset", "Struct"}
+
+
+@dataclass
+class Effects:
+    writes: set[State] = field(default_factory=set)
+    reads: set[State] = field(default_factory=set)
+    reenters: set[str] = field(default_factory=set)
+    """Names that other modules' code fetches from this module meanwhile."""
+    registers: bool = False
+    """It hands something to code that can't be read, which may keep it."""
+    uses_module_name: bool = False
+    inspects_caller: bool = False
+    changes_arguments: bool = False
+    calls_unknown: bool = False
+
+    def absorb(self, other: "Effects") -> None:
+        self.writes |= other.writes
+        self.reads |= other.reads
+        self.reenters |= other.reenters
+        self.registers |= other.registers
+        self.uses_module_name |= other.uses_module_name
+        self.inspects_caller |= other.inspects_caller
+        self.changes_arguments |= other.changes_arguments
+        self.calls_unknown |= other.calls_unknown
+
+
+_Step = tuple[Definition, str]
+"""Running a definition's function or method of that name; for a class, also those of its ancestors."""
+
+
+class EffectReader:
+    def __init__(self, index: CodeIndex) -> None:
+        self.index = index
+        self.module = index.project.modules.name_of(index.path)
+        self._direct: dict[_Step, tuple[Effects, set[_Step]]] = {}
+        self._total: dict[_Step, Effects] = {}
+
+    def of_unit(self, unit: Unit) -> Effects:
+        body = unit.scan.bodies[AT_IMPORT]
+        effects = Effects()
+        steps = self._read_body(self.index.path, body, effects, at_top=True)
+        for step in steps:
+            effects.absorb(self._closure(step))
+        used = [reference for reference in body.references if reference.when is When.IMPORT]
+        commands = [reference for reference in used if reference.use is Use.COMMAND]
+        if commands or effects.calls_unknown or any(_takes_callback(reference) for reference in used):
+            self._run_callbacks(unit, used, effects)
+        if commands or effects.changes_arguments:
+            self._change_arguments(used, effects, classes_too=bool(commands))
+        if commands and not any(state[0] == OWN for state in effects.writes):
+            effects.writes.add((WORLD,))
+        return effects
+
+    def _run_callbacks(self, unit: Unit, used: list[Reference], effects: Effects) -> None:
+        steps: set[_Step] = set()
+        for reference in used:
+            if isinstance(found := self.index.local(self.index.path, reference.name), Definition):
+                steps |= self._call(Target(found, ()), Use.READ, set(), effects)
+        for key, body in unit.scan.bodies.items():
+            if key != AT_IMPORT and not body.is_method and (key == LAMBDAS or effects.calls_unknown):
+                steps |= self._read_body(self.index.path, body, effects)
+        for step in steps:
+            effects.absorb(self._closure(step))
+
+    def _change_arguments(self, used: list[Reference], effects: Effects, classes_too: bool) -> None:
+        for reference in used:
+            found = self.index.local(self.index.path, reference.name)
+            if reference.use is Use.ARGUMENT and isinstance(found, Definition) and not _is_stateless(found):
+                if classes_too or not (found.is_class or found.is_function):
+                    effects.writes |= self._held(found, reference.attributes[:1])
+
+    def _closure(self, first: _Step) -> Effects:
+        if first not in self._total:
+            total, seen, pending = Effects(), {first}, [first]
+            while pending:
+                step = pending.pop()
+                if step in self._total:
+                    total.absorb(self._total[step])
+                    continue
+                effects, following = self._run(step)
+                total.absorb(effects)
+                pending += following - seen
+                seen |= following
+            self._total[first] = total
+        return self._total[first]
+
+    def _run(self, step: _Step) -> tuple[Effects, set[_Step]]:
+        if step not in self._direct:
+            definition, key = step
+            effects = Effects()
+            following: set[_Step] = set()
+            family = self.index.family(definition) if definition.is_class else [definition]
+            for member in family:
+                for body in member.bodies.get(key, ()):
+                    following |= self._read_body(member.path, body, effects)
+                    following |= self._methods(definition, body.attributes) if body.is_method else set()
+                    for owner in family if body.is_method else ():
+                        shared = body.changed_through_self & owner.class_attributes
+                        if body.changes_class or (shared and not self._is_dataclass(owner)):
+                            effects.writes.add(self._state(owner, ()))
+            self._direct[step] = effects, following
+        return self._direct[step]
+
+    def _is_dataclass(self, definition: Definition) -> bool:
+        decorators = (each for node in definition.nodes for each in getattr(node, "decorator_list", ()))
+        return "dataclass" in map(last_name, decorators)
+
+    def _read_body(self, path: str, body: Body, effects: Effects, at_top: bool = False) -> set[_Step]:
+        steps: set[_Step] = set()
+        is_own = path == self.index.path
+        effects.uses_module_name |= "__module__" in body.attributes
+        effects.inspects_caller |= {"__module__", "modules"} <= body.attributes or (
+            not at_top and "f_globals" in body.attributes and bool(body.attributes & {"update", "setdefault", ""})
+        )
+        effects.changes_arguments |= body.changes_arguments and is_own
+        effects.calls_unknown |= body.calls_unknown and is_own and not at_top
+        for node in body.imports if not at_top else ():
+            if isinstance(node, ast.ImportFrom):
+                package = self.index.project.modules.package_of(path)
+                if absolute_name(package, node.level, node.module) == self.module:
+                    effects.reenters.update(alias.name for alias in node.names)
+        seen = set()
+        for name, attributes, use, when, _, _ in body.references:
+            if when is When.ANNOTATION or (name, attributes, use) in seen:
+                continue
+            seen.add((name, attributes, use))
+            self._note_read(path, name, attributes, use, effects)
+            if use in (Use.READ, Use.ARGUMENT):
+                continue
+            target = self.index.resolve(path, name, attributes)
+            if target.definition is None:
+                _use_foreign(target.parts, use, at_top, effects)
+            elif use in (Use.MUTATE, Use.REBIND):
+                effects.writes |= self._held(target.definition, target.parts[:1])
+            else:
+                steps |= self._call(target, use, body.attributes, effects)
+        return steps
+
+    def _note_read(self, path: str, name: str, attributes: tuple[str, ...], use: Use, effects: Effects) -> None:
+        found = self.index.local(path, name)
+        if isinstance(found, Definition):
+            # Naming a class or function, as a base or a value, sees its identity and none of its state.
+            if attributes or use in CALLS or not (found.is_class or found.is_function):
+                effects.reads |= self._held(found, attributes[:1])
+        elif found:
+            dotted = ".".join([found, *attributes])
+            if dotted.startswith(f"{self.module}.") and path != self.index.path:
+                effects.reenters.add(dotted.removeprefix(f"{self.module}.").partition(".")[0])
+            effects.reads.add(tuple(library.STATE_READERS.get(dotted, dotted).split(".")))
+            effects.reads.update((PROJECT, word) for word in (found.rpartition(".")[2], *attributes))
+
+    def _call(self, target: Target, use: Use, mentioned: set[str], effects: Effects) -> set[_Step]:
+        definition, attributes = target.definition, target.parts
+        assert definition is not None
+        if use is Use.INHERIT and definition.is_class:
+            return self._subclass(definition, effects)
+        if definition.is_function and not attributes:
+            return {(definition, definition.name)}
+        if definition.is_class:
+            methods = self._methods(definition, {*mentioned, *(attributes[:1] or _CONSTRUCTORS)})
+            if attributes and (definition, attributes[0]) not in methods and attributes[-1] in library.MUTATING_METHODS:
+                effects.writes.add(self._state(definition, attributes[:1]))
+            return methods
+        method = attributes[-1] if attributes else "__call__"
+        harmless = method in library.READING_METHODS or method in library.LOGGING_METHODS or _is_stateless(definition)
+        if use in CALLS and (definition.is_function or not harmless):
+            effects.writes |= self._held(definition, ())
+        steps = {(definition, LAMBDAS)}
+        for held in self._made_from(definition):
+            if held.is_class:
+                steps |= self._methods(held, {method, *mentioned, *_CONSTRUCTORS})
+            elif method not in library.READING_METHODS:
+                steps.add((held, held.name if held.is_function else LAMBDAS))
+        return steps
+
+    def _subclass(self, base: Definition, effects: Effects) -> set[_Step]:
+        steps = self._methods(base, {"__init_subclass__"})
+        for member in self.index.family(base):
+            metaclasses = {last_name(each.value) for node in member.nodes for each in getattr(node, "keywords", ())}
+            for reference in member.own_references:
+                if reference.use is Use.INHERIT or (reference.name, *reference.attributes)[-1] in metaclasses:
+                    target = self.index.resolve(member.path, reference.name, reference.attributes)
+                    if target.definition is None:
+                        _use_foreign(target.parts, Use.INHERIT, True, effects)
+                    elif reference.use is not Use.INHERIT:
+                        steps |= self._methods(target.definition, {"__new__", "__init__", "__prepare__"})
+        return steps
+
+    def _methods(self, definition: Definition, names: set[str]) -> set[_Step]:
+        return {(definition, name) for member in self.index.family(definition) for name in member.bodies.keys() & names}
+
+    def _made_from(self, definition: Definition) -> list[Definition]:
+        """The definitions of the same module, or classes from any, that a value was made from."""
+        found = []
+        for reference in definition.own_references:
+            local = self.index.local(definition.path, reference.name)
+            if isinstance(local, str) and reference.use is Use.CALL:
+                local = self.index.resolve(definition.path, reference.name, reference.attributes).definition
+            if isinstance(local, Definition) and local is not definition and reference.when is When.IMPORT:
+                found.append(local)
+        return list(dict.fromkeys(found))
+
+    def _held(self, definition: Definition, attribute: tuple[str, ...]) -> set[State]:
+        """The state behind a name: its own, and that of the objects it may be another name for."""
+        if definition.is_class:
+            return {self._state(member, attribute) for member in self.index.family(definition)}
+        states = {self._state(definition, attribute if definition.is_function else ())}
+        value = definition.value
+        is_view = isinstance(value, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
+        if is_view and last_name(value) not in ("list", "dict", "set", "tuple", "sorted", "len", "copy", "deepcopy"):
+            for held in self._made_from(definition):
+                if not _is_stateless(held) and not (
+                    isinstance(value, ast.Call) and (held.is_class or held.is_function)
+                ):
+                    states.add(self._state(held, ()))
+        return states
+
+    def _state(self, definition: Definition, attribute: tuple[str, ...]) -> State:
+        if definition.path != self.index.path:
+            return PROJECT, definition.name
+        return OWN, definition.name, *filter(None, attribute)
+
+
+def _use_foreign(parts: tuple[str, ...], use: Use, at_top: bool, effects: Effects) -> None:
+    """Judge, by its name alone, a use of something that the project doesn't define."""
+    parts = tuple(filter(None, parts))
+    prefixes = [".".join(parts[:end]) for end in range(1, len(parts) + 1)]
+    shared = next((library.SHARED_STATE[prefix] for prefix in prefixes if prefix in library.SHARED_STATE), None)
+    standard = library.is_standard(parts[0])
+    known = standard or parts[0] in library.INERT_PACKAGES
+    if use is Use.MUTATE:
+        effects.writes.add(parts)
+    elif use is Use.INHERIT:
+        effects.registers |= not known
+        effects.uses_module_name |= parts[0] == "django"
+    elif shared:
+        effects.writes.add(tuple(shared.split(".")))
+    elif parts[-1] in library.MUTATING_METHODS and len(parts) > 2 and parts[0] != "builtins" and use is not Use.CALL:
+        effects.writes.add(parts[:-1])
+    elif use is Use.DECORATE and not known:
+        effects.writes.add(parts[:-1] if len(parts) > 2 else parts)
+        effects.uses_module_name |= parts[-1] in library.NAMED_BY_MODULE
+    elif use is Use.COMMAND and parts[0] != "builtins" and (at_top or not known):
+        effects.writes.add(parts[:-1] or parts)
+
+
+def _takes_callback(reference: Reference) -> bool:
+    return reference.use in CALLS and (reference.name, *reference.attributes)[-1] in library.CALLBACK_TAKERS
+
+
+def _is_stateless(definition: Definition) -> bool:
+    value = definition.value
+    if isinstance(value, ast.Call):
+        return last_name(value) in _STATELESS_MAKERS
+    return isinstance(value, ast.Constant | ast.JoinedStr | ast.Lambda | ast.Compare)

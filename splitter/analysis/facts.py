@@ -1,0 +1,95 @@
+"""All that is known about one module, before any destination is."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from splitter.analysis.bindings import Bindings
+from splitter.analysis.outside import Outside
+from splitter.analysis.running import BodyKey
+from splitter.analysis.units import Unit
+from splitter.project.source import Source
+
+
+class Tie(NamedTuple):
+    """Two units that only work in one module."""
+
+    first: int
+    second: int
+    why: str
+
+
+@dataclass
+class Links:
+    """The edges between units, by index. Imports are not among the targets: they are repeated, not shared."""
+
+    needs: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
+    """What must have run before a unit does, with the name that it reads there or the state that they share."""
+    ordered: set[tuple[int, int]] = field(default_factory=set)
+    """The `(unit, needed)` pairs that come from effects alone."""
+    follows: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+    """What must have run before only if the module itself is being run, such as an early `__main__` block."""
+    calls: dict[int, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
+    """What a unit's functions read when they are called, and how often."""
+    annotates: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+    completes: dict[int, int] = field(default_factory=dict)
+    """A statement such as `Cls.attr = ...`, with the definition that it finishes."""
+    ties: list[Tie] = field(default_factory=list)
+    pins: dict[int, str] = field(default_factory=dict)
+    """Units that must stay, with the reason, worded to follow their name."""
+    runs: dict[int, set[BodyKey]] = field(default_factory=dict)
+    """The functions that may be called while a unit runs."""
+    deferred: set[int] = field(default_factory=set)
+    """Literals whose entries must be built at the literal's own place, wherever their text goes."""
+    preludes: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
+    """For an import, the statements that prepare for it, such as a change to `sys.path`."""
+
+
+@dataclass
+class Traits:
+    """What a module does that limits how it can be split."""
+
+    is_script: bool = False
+    namespace_line: int | None = None
+    """Where it lists its own names, so that their number and order matter."""
+    keeps_module_names: str | None = None
+    """Why every `__module__` must stay as it is."""
+    named_by_module: set[int] = field(default_factory=set)
+    """Units whose `__module__` is put to use as they are defined."""
+    resolves_annotations: set[int] = field(default_factory=set)
+    """Units whose quoted or postponed annotations may be looked up at run time."""
+    acting: set[int] = field(default_factory=set)
+    """Units that change something beyond this module when they run."""
+    changes: dict[int, set[int]] = field(default_factory=dict)
+    """For a unit, the units whose objects it changes."""
+    cyclic_imports: set[int] = field(default_factory=set)
+    """Imports of modules that import this one in turn."""
+    tests: set[int] = field(default_factory=set)
+    fixtures: dict[str, int] = field(default_factory=dict)
+    test_hooks: set[str] = field(default_factory=set)
+    """Names that apply to every test of the module that holds them."""
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ModuleFacts:
+    source: Source
+    module: str
+    units: list[Unit]
+    bindings: Bindings
+    outside: Outside
+    links: Links
+    traits: Traits
+    order: list[tuple[Unit, Unit]]
+    """`(earlier, later)`: units whose import-time effects could observe each other."""
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    def names_of(self, unit: Unit) -> list[str]:
+        """The names that get their final value from a unit."""
+        return [name for name in unit.scan.binds if unit.index in self.bindings.defined.get(name, ())]
+
+    def place(self, index: int) -> str:
+        return f"`{self.units[index].label}` ({self.path}:{self.units[index].line})"

@@ -1,0 +1,218 @@
+"""Code that depends on which module it stands in."""
+
+import ast
+import re
+
+from splitter import boilerplate
+from splitter.analysis.facts import ModuleFacts
+from splitter.analysis.library import BUILTINS, HINT_RESOLVERS, INERT_PACKAGES, is_standard
+from splitter.analysis.linking import can_replace
+from splitter.analysis.references import AT_IMPORT, Use, When
+from splitter.analysis.statements import is_main_guard, last_name
+from splitter.analysis.units import Kind, Unit
+from splitter.project import Project
+
+MODULE_ATTRIBUTES = {"__name__", "__file__", "__package__"}
+"""A unit that reads one of these can move, with the old value pinned."""
+_UNPINNABLE = {"__doc__", "__spec__", "__loader__", "__path__", "__annotations__", "__cached__"}
+_FIND_MODULES = {"import_module", "__import__", "get", "_convert_", "run_module", "files", "attach"}
+_GENERATED = {boilerplate.FORWARDER, boilerplate.COPIES, boilerplate.OWNERS, boilerplate.OWN_NAME}
+_DOCTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "Makefile", "noxfile.py")
+
+
+def find_hazards(project: Project, facts: ModuleFacts) -> None:
+    facts.traits.is_script = facts.path.endswith("__main__.py") or any(is_main_guard(u.node) for u in facts.units)
+    injectors = [unit for unit in facts.units if _pin_unit(facts, unit)]
+    _pin_unknown_names(facts, injectors)
+    _pin_for_outside_writes(facts)
+    facts.traits.keeps_module_names = _module_name_dependence(project, facts)
+    _find_resolved_annotations(facts)
+
+
+def parents_in(unit: Unit) -> dict[ast.AST, ast.AST]:
+    return {child: node for top in unit.nodes for node in ast.walk(top) for child in ast.iter_child_nodes(node)}
+
+
+def _pin_unit(facts: ModuleFacts, unit: Unit) -> bool:
+    """Pins a unit that can't leave. Returns whether it may bind names that the text doesn't show."""
+    pins = facts.links.pins
+    special = [name for name in unit.scan.binds if re.fullmatch(r"__\w+__", name) or name in _GENERATED]
+    if is_main_guard(unit.node):
+        pins[unit.index] = "runs only when this file is the script"
+        _wait_for_all(facts, unit)
+    elif special and unit.index not in facts.bindings.import_units:
+        pins[unit.index] = "belongs to the module itself"
+    elif _pin_module_attributes(facts, unit):
+        return True
+    if "global_enum" in unit.scan.bodies[AT_IMPORT].attributes or any(
+        last_name(decorator) == "global_enum" for decorator in getattr(unit.node, "decorator_list", ())
+    ):
+        pins.setdefault(unit.index, "puts its members into its module's namespace")
+        return True
+    if any(ref.name == "__all__" and ref.when is When.IMPORT for ref in unit.scan.bodies[AT_IMPORT].references):
+        pins.setdefault(unit.index, "builds `__all__`")
+    calls = [call for call, _ in unit.scan.namespace_calls if last_name(call) not in facts.bindings.binders]
+    return bool(calls) and _pin_namespace_calls(facts, unit, calls)
+
+
+def _pin_module_attributes(facts: ModuleFacts, unit: Unit) -> bool:
+    """Returns whether the unit gets hold of its own module object."""
+    for reference in unit.scan.references:
+        name, pins = reference.name, facts.links.pins
+        if name in facts.bindings.binders or reference.when is When.ANNOTATION:
+            continue
+        if name in _UNPINNABLE or (name in MODULE_ATTRIBUTES and not can_replace(facts, reference)):
+            pins.setdefault(unit.index, f"reads `{name}` at line {reference.line}")
+        elif name == "__name__":
+            parent = parents_in(unit)[reference.node]
+            subscript = isinstance(parent, ast.Subscript) and last_name(parent.value) == "modules"
+            if subscript or (isinstance(parent, ast.Call) and last_name(parent) in _FIND_MODULES):
+                pins.setdefault(unit.index, f"looks its own module up by `__name__` at line {reference.line}")
+                if not unit.label.startswith("_sys.modules"):
+                    _reaches_namespace(facts, unit, reference.line, lists_names=True)
+                    return True
+            elif facts.traits.is_script:
+                pins.setdefault(unit.index, f"reads `__name__` at line {reference.line}, which differs in a script")
+    return False
+
+
+def _pin_namespace_calls(facts: ModuleFacts, unit: Unit, calls: list[ast.Call]) -> bool:
+    parents = parents_in(unit)
+    injects = False
+    for call in calls:
+        function, parent = last_name(call), parents.get(call)
+        if function in ("eval", "exec"):
+            injects |= function == "exec"
+            facts.traits.warnings.append(
+                f"{facts.path}:{call.lineno}: `{function}` runs text that splitter can't read. It stays in this module, "
+                "which still has every name."
+            )
+        looks_up = isinstance(parent, ast.Compare) or getattr(parent, "attr", "") == "get" or function == "eval"
+        looks_up |= isinstance(parent, ast.Subscript) and isinstance(parent.ctx, ast.Load)
+        assigns = isinstance(parent, ast.Subscript) or getattr(parent, "attr", "") in ("update", "setdefault")
+        lists_names = not (looks_up or assigns or function == "exec" or isinstance(parent, ast.Call | ast.BinOp))
+        injects |= not looks_up and not lists_names
+        facts.links.pins.setdefault(unit.index, f"uses `{function}()` at line {call.lineno}")
+        _reaches_namespace(facts, unit, call.lineno, lists_names or last_name(parent) in ("list", "set", "sorted"))
+    return injects
+
+
+def _reaches_namespace(facts: ModuleFacts, unit: Unit, line: int, lists_names: bool) -> None:
+    if lists_names:
+        facts.traits.namespace_line = facts.traits.namespace_line or line
+    runners = [index for index, run in facts.links.runs.items() if any(key[0] == unit.index for key in run)]
+    for index in runners if unit.kind in (Kind.FUNCTION, Kind.CLASS) else [unit.index, *runners]:
+        facts.links.pins.setdefault(index, f"may run code that reaches the module's namespace at line {line}")
+        _wait_for_all(facts, facts.units[index])
+
+
+def _wait_for_all(facts: ModuleFacts, unit: Unit) -> None:
+    needs = facts.links.needs[unit.index]
+    for earlier in facts.units[: unit.index]:
+        if earlier.scan.binds and earlier.index not in facts.bindings.import_units:
+            needs.setdefault(earlier.index, earlier.label)
+
+
+def _pin_unknown_names(facts: ModuleFacts, injectors: list[Unit]) -> None:
+    bindings, pins = facts.bindings, facts.links.pins
+    for star in bindings.blind_stars:
+        if star.unit not in bindings.import_units:
+            pins.setdefault(star.unit, "holds a star import")
+            injectors = [*injectors, facts.units[star.unit]]
+    for star in bindings.opaque_stars:
+        line = star.node.lineno
+        for unit in facts.units[: star.unit]:
+            if any(not name.startswith("_") for name in facts.names_of(unit)):
+                pins.setdefault(unit.index, f"may be replaced by the star import at line {line}")
+    if not injectors:
+        return
+    known = {*bindings.binders, *bindings.rebinders, *BUILTINS, *MODULE_ATTRIBUTES}
+    for unit in facts.units:
+        unknown = [ref for ref in unit.scan.references if ref.name not in known and ref.when is not When.ANNOTATION]
+        if unknown and unit.index not in bindings.import_units:
+            pins.setdefault(
+                unit.index, f"reads `{unknown[0].name}`, which line {injectors[0].line} may bind by stealth"
+            )
+    assigned = {text.decode() for unit in injectors for text in _quoted_names(facts, unit)} & bindings.binders.keys()
+    _pin_readers(facts, assigned, f"which line {injectors[0].line} may rebind by stealth")
+
+
+def _quoted_names(facts: ModuleFacts, unit: Unit) -> list[bytes]:
+    return re.findall(rb"""["'](\w+)["']\s*(?:\]\s*=[^=]|,)""", facts.source.data[unit.start : unit.end])
+
+
+def _pin_readers(facts: ModuleFacts, names: set[str], why: str) -> None:
+    for unit in facts.units if names else ():
+        for reference in unit.scan.references:
+            if reference.name in names and reference.when is When.CALL:
+                facts.links.pins.setdefault(unit.index, f"reads `{reference.name}`, {why}")
+
+
+def _pin_for_outside_writes(facts: ModuleFacts) -> None:
+    for importer in facts.outside.importers:
+        if line := importer.computed_write:
+            facts.traits.warnings.append(
+                f"{importer.path}:{line} assigns a computed name in {facts.module}. Only the names that this file "
+                "spells out are passed on to the moved code."
+            )
+        if line := importer.namespace_write:
+            place = f"{importer.path}:{line}"
+            if b"reload" in importer.source.line(line):
+                state = [unit for unit in facts.units if unit.kind in (Kind.ASSIGNMENT, Kind.STATEMENT)]
+                for unit in state:
+                    facts.links.pins.setdefault(unit.index, f"must run again when {place} reloads the module")
+                names = {name for unit in state for name in facts.names_of(unit)}
+            else:
+                names = {word.decode() for word in re.findall(rb"""(\w+)(?:["']|=)""", importer.source.data)}
+            _pin_readers(facts, names & facts.bindings.binders.keys(), f"which {place} replaces behind its back")
+    for path in facts.outside.unreadable:
+        facts.traits.warnings.append(
+            f"{path} doesn't parse, so it was not read. Its imports of the old path still work."
+        )
+
+
+def _module_name_dependence(project: Project, facts: ModuleFacts) -> str | None:
+    sources = [facts.source, *(importer.source for importer in facts.outside.importers)]
+    if "__name__" in facts.bindings.binders:
+        return f"{facts.path} pins its `__name__`"
+    if b">>> " in facts.source.data:
+        for source in sources:
+            if re.search(rb"DocTestSuite|testmod|DocTestFinder|run_doctest", source.data):
+                return f"{source.path} runs doctests, which are found by `__module__`"
+        for path in project.paths():
+            is_settings = path.rpartition("/")[2] in _DOCTEST_SETTINGS or path.startswith(".github/workflows/")
+            if is_settings and b"--doctest-modules" in (project.read(path) or b""):
+                return f"{path} runs doctests, which are found by `__module__`"
+    name = re.escape(facts.module.encode())
+    compared = re.compile(rb"__module__(?:[\"', \w]*\))?\s*[=!]=\s*(?:[\w.]*__name__|[\"']" + name + rb"[\"'])")
+    for source in sources:
+        if found := b"__module__" in source.data and compared.search(source.data):
+            return f"{source.path}:{source.line_at(found.start())} compares `__module__`"
+    return None
+
+
+def _find_resolved_annotations(facts: ModuleFacts) -> None:
+    sources = [facts.source, *(importer.source for importer in facts.outside.importers)]
+    resolvers = [source for source in sources if any(word in source.data for word in HINT_RESOLVERS)]
+    named = {name for each in facts.outside.importers if each.source in resolvers for name in each.taken}
+    for unit in facts.units:
+        own = unit.scan.bodies[AT_IMPORT].references
+        if not any(reference.when is When.ANNOTATION for reference in own):
+            continue
+        inspected = any(ref.use in (Use.DECORATE, Use.INHERIT) and _reads_hints(facts, unit, ref.name) for ref in own)
+        if inspected or facts.source in resolvers or named.intersection(unit.scan.binds):
+            facts.traits.resolves_annotations.add(unit.index)
+        if inspected:
+            for target in facts.links.annotates[unit.index]:
+                if target < unit.index:
+                    facts.links.needs[unit.index].setdefault(target, facts.units[target].label)
+
+
+def _reads_hints(facts: ModuleFacts, unit: Unit, name: str) -> bool:
+    """Whether a decorator or base class may evaluate annotations, as validators and `singledispatch` do."""
+    if origins := facts.bindings.imported.get(name):
+        top = origins[-1].target.partition(".")[0]
+        return not (is_standard(top) or top in INERT_PACKAGES or top == facts.module.partition(".")[0])
+    if "register" in unit.scan.bodies[AT_IMPORT].attributes:
+        return True
+    return any(index in facts.traits.resolves_annotations for index in facts.bindings.defined.get(name, ()))

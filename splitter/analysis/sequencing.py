@@ -1,0 +1,165 @@
+"""The edges that running a module gives: effects that keep their order, and imports that come back to it."""
+
+import ast
+
+from splitter.analysis.definitions import CodeIndex
+from splitter.analysis.effects import OWN, PROJECT, WORLD, EffectReader, Effects
+from splitter.analysis.facts import ModuleFacts
+from splitter.analysis.library import is_standard
+from splitter.analysis.linking import link_runs
+from splitter.analysis.ordering import conflicts
+from splitter.analysis.references import AT_IMPORT, Use, When
+from splitter.analysis.running import BodyKey, RunFinder
+from splitter.analysis.statements import is_main_guard
+from splitter.analysis.units import Kind, Unit
+from splitter.project import Project
+from splitter.project.reach import directly_loaded, loaded_by
+
+_AFFECT_IMPORTS = {("sys", "path"), ("sys", "modules"), ("sys", "meta_path"), ("os", "environ"), ("builtins",)}
+
+
+def link_effects(project: Project, facts: ModuleFacts) -> None:
+    code = [u for u in facts.units if u.kind is not Kind.PREAMBLE and u.index not in facts.bindings.import_units]
+    reader = EffectReader(CodeIndex(project, facts.path, facts.units, facts.bindings))
+    effects = {unit.index: Effects() if is_main_guard(unit.node) else reader.of_unit(unit) for unit in code}
+    finder = RunFinder(facts.units, facts.bindings)
+    names_in: dict[BodyKey, set[str]] = {}
+    for unit in code:
+        if run := finder.run_by(unit, effects[unit.index].calls_unknown):
+            link_runs(facts, unit, run, names_in)
+        _note_effects(facts, unit, effects[unit.index])
+    for earlier, later, state in conflicts(effects):
+        facts.order.append((facts.units[earlier], facts.units[later]))
+        _keep_order(facts, earlier, later, state)
+    _link_cyclic_imports(project, facts)
+    _link_preludes(facts, code, effects)
+    for unit in code:
+        for entry in unit.entries:
+            facts.links.needs[unit.index].setdefault(entry, facts.units[entry].label)
+
+
+def _note_effects(facts: ModuleFacts, unit: Unit, effects: Effects) -> None:
+    links, traits, defined = facts.links, facts.traits, facts.bindings.defined
+    if unit.kind is Kind.CLASS and b"__subclasses__" in facts.source.data:
+        bases = [ref.name for ref in unit.scan.bodies[AT_IMPORT].references if ref.use is Use.INHERIT]
+        effects.writes.update((OWN, base, "__subclasses__") for base in bases if base in defined)
+    changed = {defined[state[1]][0] for state in effects.writes if state[0] == OWN and state[1] in defined}
+    traits.changes[unit.index] = changed - {unit.index}
+    nameless = unit.kind is not Kind.ENTRY and not any(name.strip("_") for name in unit.scan.binds)
+    checks = nameless and not changed and not is_main_guard(unit.node)
+    if effects.registers or checks or any(state[0] != OWN for state in effects.writes):
+        traits.acting.add(unit.index)
+    if effects.uses_module_name:
+        traits.named_by_module.add(unit.index)
+    if effects.inspects_caller:
+        links.pins.setdefault(_runner(facts, unit.index), "runs code that writes into its caller's module")
+    for name in sorted(effects.reenters & defined.keys()):
+        runner = _runner(facts, unit.index)
+        links.pins.setdefault(runner, f"runs code that imports `{name}` from this module meanwhile")
+        for binder in facts.bindings.binders.get(name, ()):
+            if binder < runner:
+                links.needs[runner].setdefault(binder, name)
+    if (nameless or unit.kind is Kind.STATEMENT) and (owners := _completed(facts, unit, changed)):
+        links.completes[unit.index] = owners[0]
+
+
+def _completed(facts: ModuleFacts, unit: Unit, changed: set[int]) -> list[int]:
+    """The definitions that a statement changes, those that it names as its object first."""
+    references = sorted(unit.scan.bodies[AT_IMPORT].references, key=lambda ref: (ref.line, ref.use is Use.ARGUMENT))
+    named = [facts.bindings.defined[ref.name][0] for ref in references if ref.name in facts.bindings.defined]
+    return [index for index in (*named, *sorted(changed)) if index in changed and index < unit.index]
+
+
+def _runner(facts: ModuleFacts, index: int) -> int:
+    """An entry whose effects matter is built when its literal is."""
+    literal = facts.units[index].literal
+    if literal is None:
+        return index
+    facts.links.deferred.add(literal)
+    return literal
+
+
+def _keep_order(facts: ModuleFacts, earlier: int, later: int, state: str) -> None:
+    earlier, later = _runner(facts, earlier), _runner(facts, later)
+    if earlier != later and earlier not in facts.links.needs[later]:
+        facts.links.needs[later][earlier] = state
+        facts.links.ordered.add((later, earlier))
+
+
+def _link_cyclic_imports(project: Project, facts: ModuleFacts) -> None:
+    """A module that imports this one while it runs finds only the names that are bound by then."""
+    eager = [each for each in facts.outside.importers if facts.path in directly_loaded(project, each.path)]
+    if not eager:
+        return
+    parents = {each.path for each in eager if facts.path.startswith(each.path.removesuffix("__init__.py"))}
+    origins = [origin for group in facts.bindings.imported.values() for origin in group]
+    reach: dict[str, set[str]] = {}
+    for origin in origins:
+        names = [origin.target, origin.target.rpartition(".")[0]]
+        home = next((found for name in names if name and (found := project.modules.find(name, facts.path))), None)
+        if not home or home == facts.path:
+            continue
+        if home not in reach:
+            reach[home] = loaded_by(project, home, already=parents | {facts.path})
+        for importer in eager:
+            if importer.path in reach[home]:
+                facts.traits.cyclic_imports.add(origin.unit)
+                wanted = facts.bindings.defined if "*" in importer.taken else importer.taken
+                for name in sorted(wanted):
+                    for binder in facts.bindings.defined.get(name, ()):
+                        if binder < origin.unit:
+                            facts.links.needs[origin.unit].setdefault(binder, name)
+
+
+def _link_preludes(facts: ModuleFacts, code: list[Unit], effects: dict[int, Effects]) -> None:
+    """Statements that stand above imports usually stand there for the imports' sake."""
+    links, imports = facts.links, sorted(facts.bindings.import_units)
+    above = [unit for unit in code if imports and unit.index < imports[-1] and unit.kind is not Kind.ENTRY]
+    first_definition = next((unit.index for unit in code if unit.kind is Kind.CLASS), len(facts.units))
+    for unit in above:
+        if _prepares_imports(effects[unit.index], unit.index < first_definition):
+            only_path = {state[:2] for state in effects[unit.index].writes} <= {("sys", "path"), (WORLD,)}
+            for index in imports:
+                if index > unit.index and not (only_path and _is_standard_import(facts.units[index])):
+                    links.preludes[index].append(unit.index)
+                    links.needs[index].setdefault(unit.index, "the state that imports see")
+        elif is_main_guard(unit.node):
+            for later in code:
+                if later.index > unit.index:
+                    links.follows[later.index].add(unit.index)
+            for needed in links.needs[unit.index].keys() | {index for index, _ in links.runs.get(unit.index, ())}:
+                links.pins.setdefault(needed, f"is used at line {unit.line}, before the imports")
+    for unit in code:
+        for reference in unit.scan.references if links.preludes else ():
+            for origin in facts.bindings.imported.get(reference.name, ()):
+                for prelude in links.preludes.get(origin.unit, ()):
+                    if prelude != unit.index and (prelude < unit.index or reference.when is When.CALL):
+                        _need_prelude(facts, unit, prelude)
+
+
+def _need_prelude(facts: ModuleFacts, unit: Unit, prelude: int) -> None:
+    links = facts.links
+    if prelude in links.needs[unit.index]:
+        return
+    links.needs[unit.index][prelude] = "the state that imports see"
+    if unit.kind is not Kind.ENTRY:
+        links.ordered.add((unit.index, prelude))
+
+
+def _prepares_imports(effects: Effects, in_header: bool) -> bool:
+    for state in effects.writes:
+        if state[:2] in _AFFECT_IMPORTS or state[:1] in _AFFECT_IMPORTS:
+            return True
+        if in_header and (state[0] == PROJECT or (state[0] not in (OWN, WORLD) and not is_standard(state[0]))):
+            return True
+    return False
+
+
+def _is_standard_import(unit: Unit) -> bool:
+    imports = unit.scan.bodies[AT_IMPORT].imports
+    return all(
+        not node.level and is_standard(node.module or "")
+        if isinstance(node, ast.ImportFrom)
+        else all(is_standard(alias.name) for alias in node.names)
+        for node in imports
+    )

@@ -1,0 +1,97 @@
+"""What a test runner adds to a module's meaning: tests are found by name, and fixtures by parameter."""
+
+import ast
+import re
+
+from splitter.analysis.facts import ModuleFacts, Tie
+from splitter.analysis.library import TEST_HOOKS
+from splitter.analysis.references import AT_IMPORT, Function, Reference, Use, When
+from splitter.analysis.scopes import parameters_of
+from splitter.analysis.statements import last_name, string_value
+from splitter.analysis.units import Kind, Unit
+
+
+def is_test_file(path: str) -> bool:
+    """Whether pytest or unittest would look into a file of this name."""
+    return bool(re.fullmatch(r"test.*\.py|.*_test\.py", path.rpartition("/")[2]))
+
+
+def read_tests(facts: ModuleFacts) -> None:
+    """Adds each use of a fixture or hook as a reference, so it must run before the names are linked."""
+    if not is_test_file(facts.path):
+        return
+    traits = facts.traits
+    traits.test_hooks = TEST_HOOKS & facts.bindings.binders.keys()
+    for unit in facts.units:
+        if fixture := _fixture_decorator(unit):
+            options = {keyword.arg: keyword.value for keyword in getattr(fixture, "keywords", ())}
+            traits.fixtures[string_value(options.get("name")) or unit.label] = unit.index
+            if getattr(options.get("autouse"), "value", False):
+                traits.test_hooks.add(unit.label)
+        elif _is_test(facts, unit):
+            traits.tests.add(unit.index)
+    for index in sorted({*traits.tests, *traits.fixtures.values()}):
+        unit = facts.units[index]
+        wanted = _requested_fixtures(facts, unit) | (traits.test_hooks if index in traits.tests else set())
+        references = unit.scan.bodies[AT_IMPORT].references
+        references += [Reference(name, (), Use.READ, When.CALL, unit.node, None) for name in sorted(wanted)]
+
+
+def tie_tests(facts: ModuleFacts) -> None:
+    """A test that another test module imports would be collected there too, and a shared fixture set up twice."""
+    links, traits = facts.links, facts.traits
+    shared = {index for index in traits.fixtures.values() if _is_set_up_once(facts.units[index])}
+    for unit in facts.units:
+        if unit.index in links.pins and not unit.scan.binds:
+            continue
+        for used in {*links.needs.get(unit.index, ()), *links.calls.get(unit.index, ())}:
+            if used in traits.tests and (unit.index, used) not in links.ordered:
+                links.ties.append(
+                    Tie(unit.index, used, f"importing `{facts.units[used].label}` would collect it twice")
+                )
+            elif used in shared:
+                links.ties.append(Tie(unit.index, used, f"`{facts.units[used].label}` would be set up twice"))
+    if "load_tests" in facts.bindings.defined:
+        links.pins.setdefault(facts.bindings.defined["load_tests"][0], "is looked up on this module by unittest")
+
+
+def _fixture_decorator(unit: Unit) -> ast.expr | None:
+    decorators: list[ast.expr] = getattr(unit.node, "decorator_list", [])
+    return next((each for each in decorators if last_name(each) in ("fixture", "yield_fixture")), None)
+
+
+def _is_set_up_once(unit: Unit) -> bool:
+    options = getattr(_fixture_decorator(unit), "keywords", ())
+    return any(each.arg == "scope" and string_value(each.value) in ("session", "package") for each in options)
+
+
+def _is_test(facts: ModuleFacts, unit: Unit) -> bool:
+    if unit.kind is Kind.FUNCTION:
+        return unit.label.startswith("test")
+    if not isinstance(unit.node, ast.ClassDef):
+        return False
+    bases = [last_name(base) for base in unit.node.bases]
+    own_bases = [facts.units[index] for base in bases for index in facts.bindings.defined.get(base, ())]
+    if any(base.index in facts.traits.tests for base in own_bases):
+        return True
+    has_tests = any(key.startswith("test") for each in (unit, *own_bases) for key in each.scan.bodies)
+    return (has_tests or bool(own_bases)) and (unit.label.startswith("Test") or _is_case(facts, unit))
+
+
+def _is_case(facts: ModuleFacts, unit: Unit) -> bool:
+    for name in map(last_name, getattr(unit.node, "bases", ())):
+        own = [index for index in facts.bindings.defined.get(name, ()) if index < unit.index]
+        if any(_is_case(facts, facts.units[index]) for index in own) or (not own and "Test" in name):
+            return True
+    return False
+
+
+def _requested_fixtures(facts: ModuleFacts, unit: Unit) -> set[str]:
+    """The global names of the fixtures that a unit asks for, by parameter or by string."""
+    asked: set[str | None] = set()
+    for node in ast.walk(unit.node):
+        if isinstance(node, Function):
+            asked.update(parameter.arg for parameter in parameters_of(node.args))
+        asked.add(string_value(node))
+    defined = {facts.units[index].label for name, index in facts.traits.fixtures.items() if name in asked}
+    return (defined | {name for name in facts.bindings.imported if name in asked}) - {unit.label}

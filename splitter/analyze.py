@@ -1,0 +1,33 @@
+"""The front door of analysis: a module's units, what each binds, reads and writes, and when."""
+
+from weakref import WeakKeyDictionary
+
+from splitter.analysis.bindings import read_bindings
+from splitter.analysis.facts import Links, ModuleFacts, Traits
+from splitter.analysis.hazards import find_hazards
+from splitter.analysis.linking import link_names
+from splitter.analysis.outside import read_outside
+from splitter.analysis.sequencing import link_effects
+from splitter.analysis.testing import read_tests, tie_tests
+from splitter.analysis.units import split_units
+from splitter.project import Project
+
+_known: WeakKeyDictionary[Project, dict[str, ModuleFacts]] = WeakKeyDictionary()
+
+
+def analyze(project: Project, path: str) -> ModuleFacts:
+    """Reads the module, the files that mention it, and the code that it calls at import time. Runs none of it."""
+    known = _known.setdefault(project, {})
+    if path not in known:
+        source = project.source(path)
+        units = split_units(source)
+        bindings = read_bindings(project, path, units)
+        outside = read_outside(project, path)
+        facts = ModuleFacts(source, project.modules.name_of(path), units, bindings, outside, Links(), Traits(), [])
+        read_tests(facts)
+        link_names(facts)
+        link_effects(project, facts)
+        find_hazards(project, facts)
+        tie_tests(facts)
+        known[path] = facts
+    return known[path]

@@ -1,0 +1,178 @@
+"""The graph that layouts work on: units that only work together are merged into blocks, which form no cycle."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import networkx as nx
+
+from splitter.analysis.facts import ModuleFacts
+from splitter.analysis.units import Kind, Unit
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Numbered so that a block needs only blocks before it, and otherwise in the file's order."""
+
+    index: int
+    units: tuple[Unit, ...]
+    names: tuple[str, ...]
+    lines: int
+    """With the blank lines that go between definitions."""
+    size: int
+    needs: frozenset[int]
+    """Blocks that must be in the same module, or in one that is loaded earlier."""
+    calls: Mapping[int, int]
+    """Blocks that it uses when called, and how often. One in a later module costs a late import."""
+    annotates: frozenset[int]
+    completes: int | None
+    """The block that this one finishes, and would best stand with."""
+    imports: frozenset[str]
+    """The imported names that it uses."""
+    stays: str | None
+    """Why it can't leave the source; empty for imports and the docstring, which need no explaining."""
+
+    @property
+    def is_entry(self) -> bool:
+        return all(unit.kind is Kind.ENTRY for unit in self.units)
+
+
+@dataclass(frozen=True)
+class BlockGraph:
+    facts: ModuleFacts
+    blocks: list[Block]
+    block_of: dict[int, int]
+    """A unit's index, with its block's."""
+    split_literals: frozenset[int]
+    """Units whose entries are blocks of their own."""
+
+    def is_loadable(self, module_of: Mapping[int, object]) -> bool:
+        """Whether modules with these blocks can be loaded in some order. Blocks that aren't listed stay."""
+        graph: nx.DiGraph[object] = nx.DiGraph()
+        nodes = [("module", module_of[b.index]) if b.index in module_of else b.index for b in self.blocks]
+        staying = sorted((b for b in self.blocks if b.index not in module_of), key=lambda b: b.units[-1].index)
+        graph.add_edges_from((later.index, earlier.index) for earlier, later in pairwise(staying))
+        edges = {(nodes[block.index], nodes[needed]) for block in self.blocks for needed in block.needs}
+        graph.add_edges_from(edge for edge in edges if edge[0] != edge[1])
+        return nx.is_directed_acyclic_graph(graph)
+
+
+def staying_units(facts: ModuleFacts) -> dict[int, str]:
+    """Units that stay for reasons of their own."""
+    quiet = [u.index for u in facts.units if u.kind is Kind.PREAMBLE or u.index in facts.bindings.import_units]
+    return {**facts.links.pins, **dict.fromkeys(quiet, "")}
+
+
+def build_blocks(
+    facts: ModuleFacts,
+    source_runs_first: bool,
+    split_literals: Iterable[int] = (),
+    kept: Mapping[int, str] | None = None,
+    extra_needs: Iterable[tuple[int, int]] = (),
+) -> BlockGraph:
+    """`source_runs_first`: new modules lie inside the source's package, so they may import what stays in it."""
+    links, split = facts.links, frozenset(split_literals)
+    stays = {**(kept or {}), **staying_units(facts)}
+    needs: dict[int, set[int]] = defaultdict(set, {index: set(needed) for index, needed in links.needs.items()})
+    for index, needed in extra_needs:
+        needs[index].add(needed)
+    ties = [(tie.first, tie.second, tie.why) for tie in links.ties]
+    whole = [unit for unit in facts.units if unit.index not in split]
+    ties += [(entry, unit.index, "") for unit in whole for entry in unit.entries]
+    _spread_stays(facts, stays, ties, needs, source_runs_first)
+    while True:
+        graph = _unit_graph(facts, stays, ties, needs)
+        groups = [sorted(group) for group in nx.strongly_connected_components(graph)]
+        stuck = [group for group in groups if len(group) > 1 and any(index in stays for index in group)]
+        caught = {index: group for group in stuck for index in group if index not in stays}
+        if not caught:
+            return _as_blocks(facts, graph, groups, stays, split)
+        for index, group in caught.items():
+            stays[index] = f"must run around {facts.place(next(each for each in group if each in stays))}, which stays"
+        _spread_stays(facts, stays, ties, needs, source_runs_first)
+
+
+def _spread_stays(
+    facts: ModuleFacts,
+    stays: dict[int, str],
+    ties: list[tuple[int, int, str]],
+    needs: Mapping[int, set[int]],
+    source_runs_first: bool,
+) -> None:
+    held: dict[int, list[tuple[int, str]]] = defaultdict(list)
+    for first, second, why in ties:
+        held[first].append((second, why))
+        held[second].append((first, why))
+    for index, needed in needs.items() if not source_runs_first else ():
+        for other in needed - facts.bindings.import_units:
+            held[other].append((index, "it needs that at import time"))
+    pending = sorted(stays)
+    for anchor in pending:
+        for index, why in held[anchor]:
+            if index not in stays:
+                is_entry = facts.units[index].literal == anchor
+                stays[index] = "" if is_entry else f"stays with {facts.place(anchor)}" + (f": {why}" if why else "")
+                pending.append(index)
+
+
+def _unit_graph(
+    facts: ModuleFacts, stays: Mapping[int, str], ties: list[tuple[int, int, str]], needs: Mapping[int, set[int]]
+) -> "nx.DiGraph[int]":
+    graph: nx.DiGraph[int] = nx.DiGraph()
+    graph.add_nodes_from(range(len(facts.units)))
+    graph.add_edges_from((index, other) for index, needed in needs.items() for other in needed)
+    graph.add_edges_from(
+        (index, other) for index, others in facts.links.follows.items() for other in others if other in stays
+    )
+    graph.add_edges_from((later, earlier) for earlier, later in pairwise(sorted(stays)))
+    for first, second, _ in ties:
+        if first not in stays:
+            graph.add_edges_from([(first, second), (second, first)])
+    return graph
+
+
+def _as_blocks(
+    facts: ModuleFacts,
+    graph: "nx.DiGraph[int]",
+    groups: list[list[int]],
+    stays: Mapping[int, str],
+    split: frozenset[int],
+) -> BlockGraph:
+    condensed = nx.condensation(graph, [set(group) for group in groups])
+    order = list(nx.lexicographical_topological_sort(condensed.reverse(copy=False), key=lambda node: groups[node][0]))
+    block_of = {index: position for position, node in enumerate(order) for index in groups[node]}
+    links, blocks = facts.links, []
+    for position, node in enumerate(order):
+        members = groups[node]
+        units = tuple(facts.units[index] for index in members)
+        calls: Counter[int] = Counter()
+        for index in members:
+            for target, count in links.calls.get(index, {}).items():
+                calls[block_of[target]] += count
+        del calls[position]
+        completed = (block_of[links.completes[index]] for index in members if index in links.completes)
+        references = (reference.name for unit in units for reference in unit.scan.references)
+        block = Block(
+            index=position,
+            units=units,
+            names=tuple(dict.fromkeys(name for unit in units for name in facts.names_of(unit))),
+            lines=sum(unit.lines + _GAP.get(unit.kind, 1) for unit in units),
+            size=sum(_own_size(facts, unit) for unit in units),
+            needs=frozenset(block_of[other] for index in members for other in graph[index]) - {position},
+            calls=dict(calls),
+            annotates=frozenset(block_of[other] for index in members for other in links.annotates.get(index, ()))
+            - {position},
+            completes=next((other for other in completed if other != position), None),
+            imports=frozenset(facts.bindings.imported.keys() & references),
+            stays=max((stays[index] for index in members if index in stays), key=len, default=None),
+        )
+        blocks.append(block)
+    return BlockGraph(facts, blocks, block_of, split)
+
+
+_GAP = {Kind.FUNCTION: 2, Kind.CLASS: 2, Kind.ENTRY: 0, Kind.IMPORT: 0}
+
+
+def _own_size(facts: ModuleFacts, unit: Unit) -> int:
+    return unit.end - unit.lead - sum(facts.units[entry].end - facts.units[entry].start for entry in unit.entries)

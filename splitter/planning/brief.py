@@ -1,0 +1,55 @@
+"""What a layout is asked for, and what it answers."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from splitter.planning.blocks import BlockGraph
+
+
+@dataclass(frozen=True)
+class Brief:
+    graph: BlockGraph
+    max_lines: int
+    max_bytes: int
+    is_free: Callable[[str], bool]
+    """Whether a new module may have this name, such as `parsing` or `definitions/linalg`."""
+    source_room: int = 0
+    """How many lines of movable blocks the source could keep and still meet the limit."""
+    regroup: bool = False
+    pinned: Mapping[int, str] = field(default_factory=dict)
+    """Blocks that the user sent to a module, with its name."""
+    module_names: Sequence[str] = ()
+    """Modules that the user named, for splitter to fill."""
+    commits: Sequence[Collection[int]] = ()
+    """The blocks that each past commit touched."""
+
+    def lines_of(self, members: Collection[int]) -> int:
+        """About how long a module with these blocks would be, with its header and imports."""
+        blocks, facts = self.graph.blocks, self.graph.facts
+        inside = set(members)
+        imported = {name for index in inside for name in blocks[index].imports}
+        statements: dict[int, list[int]] = {}
+        for name in imported:
+            for origin in facts.bindings.imported[name][-1:]:
+                statements.setdefault(origin.unit, []).append(len(name) + 2)
+        copied = sum(min(len(widths) + 2, facts.units[unit].lines) for unit, widths in statements.items())
+        used = {other for index in inside for other in (*blocks[index].calls, *blocks[index].needs)} - inside
+        shared = sum(1 for other in used if blocks[other].names)
+        return sum(blocks[index].lines for index in inside) + copied + min(shared, 4 + shared // 2) + 4
+
+    def fits(self, members: Collection[int]) -> bool:
+        size = sum(self.graph.blocks[index].size for index in members)
+        return self.lines_of(members) <= self.max_lines and size <= self.max_bytes
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """One new module."""
+
+    name: str
+    """Its path in the destination folder, without `.py`."""
+    blocks: tuple[int, ...]
+    summary: str
+    """Its docstring: one sentence on what it holds."""
+    reason: str
+    """One line on why these belong together."""
