@@ -1,0 +1,199 @@
+"""What each past commit touched in a file, in terms of the file as it is today.
+
+Old versions are never parsed: today's line numbers are carried backwards through each commit's diff.
+"""
+
+import ast
+import re
+import subprocess
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import TypeVar
+
+from splitter.errors import SplitterError
+from splitter.history.log import OutOfTime, is_partial_clone, read_log
+from splitter.history.repository import Repository, open_repository
+from splitter.project import Project
+from splitter.project.source import Source
+from splitter.writing.alignment import shared_lines
+from splitter.writing.patch import split_lines
+
+NEARBY_DAYS = 14
+MOST_COMMITS_WALKED = 5000
+MOST_CHANGES = 300
+# Git compares the whole file for each change, so a huge file gets fewer. Unlike a clock, this keeps plans repeatable.
+MOST_BYTES_COMPARED = 100_000_000
+MOST_SECONDS = 20.0
+# A change to more parts than this is a sweep, such as a reformatting, and says nothing about what belongs together.
+MOST_PARTS_OF_ONE_CHANGE = 12
+
+_HUNK = re.compile(rb"^@@ \S+ \+(\d+)(?:,(\d+))? @@.*\n((?:-.*\n)*)", re.MULTILINE)
+_DIFF_OPTIONS = ("--patch", "--unified=0", "--inter-hunk-context=0", "--text", "--ignore-all-space", "--histogram")
+
+Part = TypeVar("Part", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Change:
+    """A commit on the first-parent line. A merged branch counts as one change."""
+
+    commit: str
+    time: int
+    author: str
+    lines: tuple[int, ...]
+    """The lines of today's file that it wrote, or whose forerunners it did."""
+    names: frozenset[str]
+    """The top-level definitions that hold those lines."""
+
+
+@dataclass(frozen=True)
+class History:
+    changes: tuple[Change, ...] = ()
+    """Newest first, without the commit that made the file."""
+    note: str | None = None
+    """Why history was skipped or cut short."""
+
+
+@dataclass(frozen=True)
+class Contention:
+    """Pairs of changes, at most `days` apart, that touched the same file."""
+
+    changes: int
+    days: int
+    before: int
+    after: int
+
+
+def read_changes(project: Project, path: str, progress: Callable[[str], None] = lambda message: None) -> History:
+    """Never raises over git: whatever keeps history from being read becomes the note."""
+    if (nothing := _without_history(project.root)) is not None:
+        return nothing
+    changes: list[Change] = []
+    source = project.source(path)
+    try:
+        with open_repository(project.root) as repository:
+            if is_partial_clone(repository):
+                return History(note="History was not read: this is a partial clone, so git would have to download it.")
+            for change in _changes(repository, source):
+                changes.append(change)
+                progress(f"Reading the history of {path}: {len(changes)} commits")
+    except OutOfTime:
+        return History(tuple(changes), f"Reading history was stopped after {MOST_SECONDS:.0f} seconds.")
+    except SplitterError as error:
+        return History(note=f"History was not read: {error}")
+    return History(tuple(changes))
+
+
+def changed_together(history: History, part_at: Callable[[int], Part | None]) -> dict[tuple[Part, Part], float]:
+    """How strongly parts of the file change together. Each pair is in file order.
+
+    `part_at` gives the part that holds a line of today's file. A change to n parts adds 1 / (n - 1) to each pair.
+    """
+    weights: dict[tuple[Part, Part], float] = {}
+    for change in history.changes:
+        parts = [part for part in dict.fromkeys(map(part_at, change.lines)) if part is not None]
+        if len(parts) <= MOST_PARTS_OF_ONE_CHANGE:
+            for pair in combinations(parts, 2):
+                weights[pair] = weights.get(pair, 0) + 1 / (len(parts) - 1)
+    return weights
+
+
+def contention(history: History, file_at: Callable[[int], str | None]) -> Contention:
+    """How often nearby changes met in one file, and would have if each line had been in the file that it goes to.
+
+    `file_at` gives `None` for lines that go to no one file, such as imports. A change to only those isn't counted.
+    """
+    touched = [(change.time, set(map(file_at, change.lines)) - {None}) for change in history.changes]
+    counted = [(time, files) for time, files in touched if files]
+    meetings = [
+        not files.isdisjoint(other_files)
+        for (time, files), (other_time, other_files) in combinations(counted, 2)
+        if abs(time - other_time) <= NEARBY_DAYS * 86400
+    ]
+    return Contention(len(counted), NEARBY_DAYS, before=len(meetings), after=sum(meetings))
+
+
+def _without_history(root: Path) -> History | None:
+    """The answer, if there is nothing to read. It is found without GitPython, whose import would be the whole cost."""
+    if not (root / ".git").exists():
+        return History(note="History was not read: this is not a git repository.")
+    command = ["git", "rev-parse", "--is-shallow-repository", "--verify", "--quiet", "HEAD~"]
+    try:
+        result = subprocess.run(command, cwd=root, capture_output=True)
+    except OSError:
+        return History(note="History was not read: git is not on PATH.")
+    if result.stdout.startswith(b"true"):
+        return History(note="History was not read: this is a shallow clone. `git fetch --unshallow` brings it.")
+    return History() if result.returncode == 1 else None
+
+
+def _changes(repository: Repository, source: Source) -> Iterator[Change]:
+    entry = repository.entries("HEAD", [source.path]).get(source.path)
+    if entry is None:
+        return
+    today = [line.strip() for line in source.raw.splitlines()]
+    committed = [line.strip() for line in split_lines(repository.blob(entry.blob))]
+    # For each line of the version at hand, the line that it has become today, or 0.
+    heirs = [0] * len(committed)
+    for old, new in shared_lines(committed, today):
+        heirs[old] = new + 1
+    counts = Counter(today)
+    unique = {text: number for number, text in enumerate(today, 1) if text and counts[text] == 1}
+    names_at = _names_by_line(source.tree)
+
+    oldest = repository.find_commit(f"HEAD~{MOST_COMMITS_WALKED}")
+    most = min(MOST_CHANGES, MOST_BYTES_COMPARED // (len(source.raw) + 1) + 1)
+    options = ["--first-parent", "--diff-merges=first-parent", "--follow", f"--max-count={most}", *_DIFF_OPTIONS]
+    for record in read_log(repository, [*options, f"{oldest}.." if oldest else "HEAD"], [source.path], MOST_SECONDS):
+        if b"\n--- /dev/null\n" in record.body.partition(b"\n@@")[0]:
+            return
+        touched, heirs = _step_back(record.body, heirs, unique)
+        if lines := tuple(sorted(line for line in touched if line and today[line - 1])):
+            names = frozenset(name for line in lines for name in names_at.get(line, ()))
+            yield Change(record.commit, record.time, record.author, lines, names)
+
+
+def _step_back(patch: bytes, heirs: list[int], unique: Mapping[bytes, int]) -> tuple[set[int], list[int]]:
+    """Today's lines that a patch touched, and the heirs of the lines of the version before it."""
+    touched: set[int] = set()
+    earlier: list[int] = []
+    at = 0
+    for hunk in _HUNK.finditer(patch):
+        added = int(hunk[2] or 1)
+        start = int(hunk[1]) - (1 if added else 0)
+        removed = split_lines(hunk[3])
+        written = heirs[start : start + added]
+        # Indented lines that are deleted were part of the definition above them.
+        if not added and start and re.match(rb"(-[ \t\r]*\n)*-[ \t]+\S", hunk[3]):
+            written = [next((line for line in reversed(heirs[max(start - 3, 0) : start]) if line), 0)]
+        touched.update(written)
+        earlier += heirs[at:start]
+        earlier += _heirs_of_removed(removed, written, unique)
+        at = start + added
+    return touched, earlier + heirs[at:]
+
+
+def _heirs_of_removed(removed: Sequence[bytes], written: Sequence[int], unique: Mapping[bytes, int]) -> list[int]:
+    """A line that is still in the file was only moved. Any other lives on in what took its place."""
+    heirs, moved_to = [], 0
+    for index, line in enumerate(removed):
+        moved_to = unique.get(line[1:].strip()) or (0 if written else moved_to)
+        heirs.append(moved_to or (written[index * len(written) // len(removed)] if written else 0))
+    return heirs
+
+
+def _names_by_line(tree: ast.Module) -> dict[int, tuple[str, ...]]:
+    found: dict[int, tuple[str, ...]] = {}
+    for node in tree.body:
+        first = node.lineno
+        names: tuple[str, ...] = ()
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            first, names = min([first, *(decorator.lineno for decorator in node.decorator_list)]), (node.name,)
+        elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            names = tuple(part.id for target in targets for part in ast.walk(target) if isinstance(part, ast.Name))
+        found.update(dict.fromkeys(range(first, (node.end_lineno or first) + 1), names))
+    return found
