@@ -1,0 +1,67 @@
+"""`splitter.verify`: whether a change only moved code."""
+
+import posixpath
+from collections.abc import Sequence
+from pathlib import Path
+
+from splitter.errors import UsageError
+from splitter.history.repository import Repository, RevisionFiles, open_repository
+from splitter.project import Project, StrPath
+from splitter.project.files import ChangedFiles
+from splitter.proof import Comparison, compare
+
+_LEFT_BY_TOOLS = {".splitter", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
+_PLAN = "splitter-plan.toml"
+
+
+def verify(revision: str = "HEAD", *, project: StrPath = ".", roots: Sequence[StrPath] = ()) -> Comparison:
+    """Compare a revision with the working tree, untracked files included, or the ends of `OLD..NEW` or `OLD...NEW`.
+
+    `project` is any path inside the repository. Nothing is written, and none of the code is run.
+    """
+    if not Path(project).exists():
+        raise UsageError(f"`{project}` does not exist.")
+    working = Project.open(project, roots)
+    with open_repository(working.root) as repository:
+        start, end = _ends(repository, revision)
+        old = RevisionFiles(repository, start)
+        if end:
+            new = RevisionFiles(repository, end)
+            paths = {path for path in {*old.entries, *new.entries} if old.entries.get(path) != new.entries.get(path)}
+            before, after = (Project(working.root, files, working.settings) for files in (old, new))
+        else:
+            paths = _changed_on_disk(repository, old, working)
+            # Files that git finds unchanged are read from disk, which is quicker and has the same line endings.
+            stored = {path: _like(old.read(path), working.read(path)) for path in paths}
+            before, after = Project(working.root, ChangedFiles(working, stored), working.settings), working
+        return compare(before, after, sorted(path for path in paths if not _is_ignored(path)))
+
+
+def _ends(repository: Repository, revision: str) -> tuple[str, str | None]:
+    """The two commits; the second is `None` for the working tree."""
+    if ".." not in revision or revision.startswith(":/"):
+        return repository.resolve(revision), None
+    left, dots, right = revision.partition("..." if "..." in revision else "..")
+    start, end = repository.resolve(left or "HEAD"), repository.resolve(right or "HEAD")
+    if dots == "...":
+        start = repository.attempt("merge-base", start, end).stdout.decode().strip()
+        if not start:
+            hint = "Fetch more history, or use" if repository.is_shallow else "Use"
+            raise UsageError(f"the ends of `{revision}` have no common ancestor. {hint} `..` to compare them directly.")
+    return start, end
+
+
+def _changed_on_disk(repository: Repository, old: RevisionFiles, working: Project) -> set[str]:
+    tracked = repository.names("diff", "--name-only", "--no-renames", "--no-relative", "-z", old.commit, "--")
+    return {*tracked, *(set(working.paths()) - old.entries.keys())}
+
+
+def _like(stored: bytes | None, on_disk: bytes | None) -> bytes | None:
+    """Git may convert line endings as it checks a file out, which is no edit."""
+    if stored and on_disk and b"\r" not in stored and b"\0" not in stored and b"\r\n" in on_disk:
+        return stored.replace(b"\n", b"\r\n")
+    return stored
+
+
+def _is_ignored(path: str) -> bool:
+    return posixpath.basename(path) == _PLAN or not _LEFT_BY_TOOLS.isdisjoint(path.split("/"))

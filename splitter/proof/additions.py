@@ -1,0 +1,180 @@
+"""The imports and generated statements that a move wrote: each must work, and do only what it is there for."""
+
+import ast
+import warnings
+from collections import defaultdict
+
+from splitter.proof import generated
+from splitter.proof.change import Change
+from splitter.proof.modules import Item, Module
+from splitter.proof.names import agree
+from splitter.proof.resolving import Origin, Side
+from splitter.proof.statements import ATTEMPT, DEFINITIONS, TYPING, Imported, condition_label, last_name, within
+
+_FOR_GENERATED_CODE = {"__future__", "os", "sys", "types", "typing"}
+
+
+def check_additions(change: Change) -> None:
+    _check_imports(change)
+    _check_guards(change)
+    _check_module_names(change)
+    for item in (*change.generated, *(mixin for pair in change.pairs for mixin in pair.mixins)):
+        _check_bound(change, item)
+    for module in change.new:
+        _check_compiles(change, module)
+
+
+def _target(side: Side, module: Module, entry: Imported) -> Origin:
+    """The innermost module that an import loads."""
+    name = entry.module or ""
+    inner = side.find(module.path, entry.level, ".".join(filter(None, (name, entry.attribute))))
+    return inner if inner.kind == "module" else side.find(module.path, entry.level, name)
+
+
+def _imports(modules: list[Module]) -> list[tuple[Module, Imported]]:
+    every = ((module, entry) for module in modules for item in module.items for entry in item.imports)
+    return [(module, entry) for module, entry in every if entry.module is not None]
+
+
+def _check_imports(change: Change) -> None:
+    before, after = change.before, change.after
+    olds = {(module, entry): _target(before, module, entry) for module, entry in _imports(change.old)}
+    news = {(module, entry): _target(after, module, entry) for module, entry in _imports(change.new)}
+    were_loaded = {change.successors.get(target.path, target.path) or target.name for target in olds.values()}
+    are_loaded = {target.path or target.name for target in news.values()}
+    removed = {module.path for module in change.old} - after.paths
+    were_missing = {
+        entry.attribute for module, entry in olds if entry.attribute and not before.imported(module, entry, True)
+    }
+    for (module, entry), target in news.items():
+        place = entry.name, module.path, entry.line
+        name = target.path or target.name
+        gone = _target(before, module, entry).path if removed else ""
+        if gone in removed and not (
+            target.path and f"{after.name_of(target.path)}.".startswith(f"{before.name_of(gone)}.")
+        ):
+            change.report("resolves", *place, f"this imports {gone}, which is gone")
+        elif target.kind == "module" and after.is_open(target.path):
+            is_needed = entry.attribute not in (None, "*", *were_missing) and ATTEMPT not in entry.guard
+            if is_needed and not after.imported(module, entry, TYPING in entry.guard):
+                change.report("resolves", *place, f"`{entry.attribute}` can't be imported from {name}")
+        elif name not in were_loaded and name not in _FOR_GENERATED_CODE and not _serves(change, module, entry):
+            change.report("appeared", *place, f"the import of `{name}` is new, and nothing uses it")
+    for (module, entry), target in olds.items():
+        # Other imports bind a name of their own, whose loss is reported.
+        name = target.path or target.name
+        if entry.binds_root and "." in (entry.module or "") and TYPING not in entry.guard:
+            is_implied = any(other.startswith((f"{name}.", name.removesuffix("__init__.py"))) for other in are_loaded)
+            if not is_implied and not before.is_open(target.path):
+                change.report("vanished", entry.name, module.path, entry.line, f"`import {entry.module}` is gone")
+
+
+def _serves(change: Change, module: Module, entry: Imported) -> bool:
+    """Whether an import's name is read, or is one that the module offered before."""
+    olds = [old for old in change.old if change.successors.get(old.path) == module.path]
+    if any(entry.name in change.before.bound_names(old) for old in olds):
+        return True
+    return any(reference.chain[0] == entry.name for item in module.items for reference in item.usage.references)
+
+
+def _check_guards(change: Change) -> None:
+    """The condition of a copied guard must be an old one, and mean what it did."""
+    known = defaultdict(list)
+    for item, test in _conditions(change.old):
+        known[condition_label(test)].append((item, test))
+    for item, test in _conditions(change.new):
+        olds = known[condition_label(test)]
+        if last_name(test) == "TYPE_CHECKING":
+            if not any(old.text == item.text and not change.has_moved(old, item) for old, _ in olds):
+                _check_bound(change, item)
+            continue
+        if not any(
+            _same_condition(change, Item(old.module, old.index, (was,)), Item(item.module, item.index, (test,)))
+            for old, was in olds
+        ):
+            message = "the condition of these imports is new, or has another meaning here"
+            change.report("resolves" if olds else "appeared", item.symbol, item.path, test.lineno, message)
+
+
+def _conditions(modules: list[Module]) -> list[tuple[Item, ast.expr]]:
+    guards = (item for module in modules for item in module.items if item.only_imports)
+    return [(item, node.test) for item in guards for node in within(item.node) if isinstance(node, ast.If)]
+
+
+def _same_condition(change: Change, old: Item, new: Item) -> bool:
+    was, now = old.usage.references, new.usage.references
+    return len(was) == len(now) and all(
+        not change.before.meaning(old, one).origins
+        or (
+            change.after.meaning(new, other).origins
+            and (one.chain == ("__name__",) or agree(change, (old.module, one.chain), (new.module, other.chain)))
+        )
+        for one, other in zip(was, now, strict=True)
+    )
+
+
+def _check_bound(change: Change, item: Item) -> None:
+    for reference in item.usage.references:
+        if reference.time == "import" and not change.after.meaning(item, reference).origins:
+            name = ".".join(reference.chain)
+            change.report("resolves", name, item.path, reference.node.lineno, f"`{name}` is not defined at this point")
+
+
+def _check_module_names(change: Change) -> None:
+    """A definition takes the name of its new module, or keeps the one that it had."""
+    before, after = change.before, change.after
+
+    def had(item: Item) -> set[str]:
+        return {origin.name for origin in before.follow(item.module, ("__name__",), item.index).origins}
+
+    for pair in change.pairs:
+        new = pair.new
+        if "__name__" in new.module.bindings and isinstance(new.node, DEFINITIONS):
+            has = {origin.name for origin in after.follow(new.module, ("__name__",), new.index).origins}
+            if not has <= had(pair.old) | {after.name_of(new.path)}:
+                message = f"`{new.symbol}` would get the module name {', '.join(sorted(has))}, which it never had"
+                change.report("resolves", new.symbol, new.path, new.line, message)
+    old_names = {name for module in change.old for item in module.items[-1:] for name in had(item)}
+    for item in change.generated:
+        if pin := generated.pinned_module(item):
+            found = [origin.item for origin in after.follow(item.module, pin[0], item.index).origins if origin.item]
+            twins = [twin for new in found if (twin := change.twins.get((new.path, new.index)))]
+            if any(pin[1] not in had(twin) for twin in twins) or (not twins and pin[1] not in old_names):
+                change.report_appeared(item)
+    pins = [generated.pinned_module(item) for item in change.generated]
+    for item in change.retired:
+        if (pin := generated.pinned_module(item)) and pin not in pins:
+            change.report_vanished(item)
+
+
+def _check_compiles(change: Change, module: Module) -> None:
+    """Statements that are as they were compile as they did, so only the others are put to the test."""
+    runs = {item.index for item in change.generated if item.module is module and item.holes}
+    body = [
+        ast.copy_location(ast.Pass(), item.node)
+        if (item.copy_of or item.index in runs) and item is not module.docstring
+        else item.node
+        for item in module.items
+    ]
+    if error := _compile_error(ast.Module(body, []), module.path):
+        sources = [
+            old
+            for old in change.old
+            if module.path in (change.successors.get(old.path), *change.flows.get(old.path, ()))
+        ]
+        if not any(_compile_error(old.source.tree, old.path) for old in sources):
+            change.report(
+                "syntax", module.path, module.path, error.lineno or 1, f"this no longer compiles: {error.msg}"
+            )
+
+
+def _compile_error(tree: ast.Module, path: str) -> SyntaxError | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            compile(tree, path, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return error
+    except (TypeError, ValueError, RecursionError):  # syntax newer than this interpreter, or too deep to hand over
+        return None
+    return None

@@ -1,0 +1,173 @@
+"""The two versions under comparison, and what is known of how one maps to the other."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from splitter.proof.findings import Finding, Kind
+from splitter.proof.modules import Item, Module
+from splitter.proof.resolving import Origin, Origins, Side
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """A piece of the old code and the same piece in the new."""
+
+    old: Item
+    new: Item
+    leaves: list[tuple[Any, Any]] | None = None
+    """The names and strings that correspond; `None` if the text is the same."""
+    mixins: tuple[Item, ...] = ()
+    """New classes that hold some of this class's methods."""
+    evaluated_by: Item | None = None
+    """For an entry, the statement that evaluates it: its run, or what calls its run."""
+    rank: int = 0
+    """For an entry, its place in the rebuilt literal."""
+    regrouped: bool = False
+
+    @property
+    def deferred(self) -> bool:
+        by = self.evaluated_by
+        return by is not None and (by.module, by.index) != (self.new.module, self.new.index)
+
+
+@dataclass
+class Change:
+    before: Side
+    after: Side
+    old: list[Module]
+    new: list[Module]
+    successors: dict[str, str]
+    """For each old module that lives on, its file now."""
+    renamed: dict[str, str]
+    """The successors that have another dotted name."""
+    new_names: list[tuple[str, str]]
+    """Each way to write a renamed module, file or folder, with its new form."""
+    pairs: list[Pair] = field(default_factory=list)
+    edited: list[tuple[Item, Item]] = field(default_factory=list)
+    vanished: list[Item] = field(default_factory=list)
+    generated: list[Item] = field(default_factory=list)
+    """New statements that a move may write, runs and mixins among them."""
+    retired: list[Item] = field(default_factory=list)
+    """Generated statements of an earlier move that this one replaced."""
+    twins: dict[tuple[str, int], Item] = field(default_factory=dict)
+    """The old statement for each new one, by path and index."""
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def report(self, kind: Kind, symbol: str, path: str, line: int, message: str, diff: str = "") -> None:
+        self.findings.append(Finding(kind, symbol, path, line, message, diff))
+
+    def report_edit(self, old: Item, new: Item) -> None:
+        self.edited.append((old, new))
+        moved = f"moved from {old.path}:{old.line} and " if self.has_moved(old, new) else ""
+        self.report("edited", old.symbol, new.path, new.line, f"`{old.symbol}` {moved}was edited", edits(old, new))
+
+    def report_vanished(self, old: Item) -> None:
+        self.vanished.append(old)
+        self.report("vanished", old.symbol, old.path, old.line, f"`{old.symbol}` is gone")
+
+    def report_appeared(self, new: Item) -> None:
+        self.report("appeared", new.symbol, new.path, new.line, f"`{new.symbol}` is new")
+
+    def has_moved(self, old: Item, new: Item) -> bool:
+        return self.successors.get(old.path) != new.path
+
+    def successor(self, module: Module) -> Module | None:
+        return self.after.module(self.successors.get(module.path, ""))
+
+    @cached_property
+    def flows(self) -> dict[str, set[str]]:
+        """For each module that code left, the other modules that it went to."""
+        found: dict[str, set[str]] = {}
+        for old, new in (*((pair.old, new) for pair in self.pairs for new in (pair.new, *pair.mixins)), *self.edited):
+            if self.has_moved(old, new):
+                found.setdefault(old.path, set()).add(new.path)
+        return found
+
+    @cached_property
+    def everything_open(self) -> tuple[Side, Side]:
+        return self.before.opening(None), self.after.opening(None)
+
+    def same(self, old: Origins, new: Origins) -> bool:
+        """Whether names in the two versions are bound to the same things."""
+        was, now = {self._old_key(origin) for origin in old}, {self._new_key(origin) for origin in new}
+        if was == now:
+            return True
+        # Nothing is known of an outside star import but that it may supply the name.
+        sure_was, sure_now = ({key for key in keys if key[0] != "starred"} for keys in (was, now))
+        if sure_was and sure_was == sure_now:
+            return True
+        offered_was, offered_now = ({key[1] for key in keys if key[0] in ("starred", "outside")} for keys in (was, now))
+        if sure_now:
+            return all(key[0] == "outside" and ("starred", key[1]) in {k[:2] for k in was} for key in sure_now)
+        return not sure_was and offered_was <= offered_now
+
+    def _old_key(self, origin: Origin) -> tuple[object, ...]:
+        if origin.item:
+            return origin.kind, origin.name, origin.path, origin.item.module.first_lines[origin.item.text], origin.guard
+        path = origin.path if origin.kind == "file" else self.successors.get(origin.path, origin.path)
+        return origin.kind, origin.name, path, origin.guard
+
+    def _new_key(self, origin: Origin) -> tuple[object, ...]:
+        if not origin.item:
+            return origin.kind, origin.name, origin.path, origin.guard
+        twin = self.twins.get((origin.path, origin.item.index))
+        if twin is None and self.after.is_open(origin.path):
+            return origin.kind, origin.name, origin.item
+        twin = twin or origin.item
+        return origin.kind, origin.name, twin.path, twin.module.first_lines[twin.text], origin.guard
+
+
+def describe(origins: Origins) -> str:
+    """What a name is bound to, in words."""
+    return " or ".join(sorted(dict.fromkeys(map(_describe, origins)))) or "nothing"
+
+
+def _describe(origin: Origin) -> str:
+    guard = f" (under {', '.join(sorted(label.strip() for label in origin.guard))})" if origin.guard else ""
+    if origin.item:
+        return f"the `{origin.name}` of {origin.path}:{origin.item.line}{guard}"
+    words = {
+        "module": f"the module {origin.path}",
+        "member": f"the `{origin.name}` of {origin.path}",
+        "own": f"the `{origin.name}` of {origin.path}",
+        "builtin": f"the builtin `{origin.name}`",
+        "text": f'"{origin.name}"',
+        "file": f"the path of {origin.path}",
+        "none": "None",
+    }
+    return words.get(origin.kind, f"`{origin.name}`") + guard
+
+
+def edits(old: Item, new: Item) -> str:
+    """The lines that differ, as the hunks of a unified diff with each file's own line numbers."""
+    was, now = _lines(old), _lines(new)
+    start = _shared(was, now)
+    end = _shared(reversed(was[start:]), reversed(now[start:]))
+    was, now = was[start : len(was) - end], now[start : len(now) - end]
+    lines = []
+    for tag, old_from, old_to, new_from, new_to in difflib.SequenceMatcher(None, was, now).get_opcodes():
+        if tag != "equal":
+            old_place, new_place = old.line + start + old_from, new.line + start + new_from
+            lines.append(f"@@ -{old_place},{old_to - old_from} +{new_place},{new_to - new_from} @@")
+            lines += [f"-{line}" for line in was[old_from:old_to]] + [f"+{line}" for line in now[new_from:new_to]]
+    return "\n".join(lines)
+
+
+def _lines(item: Item) -> list[str]:
+    source = item.module.source
+    text = source.data[source.line_starts[item.line - 1] : source.line_starts[item.end_line]].decode()
+    return re.split(r"\r\n|\r|\n", text.rstrip("\r\n"))
+
+
+def _shared(one: Iterable[str], other: Iterable[str]) -> int:
+    count = 0
+    for left, right in zip(one, other, strict=False):
+        if left != right:
+            break
+        count += 1
+    return count

@@ -1,0 +1,157 @@
+"""A list, tuple, set or dict that was rebuilt from runs of its entries."""
+
+import ast
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Hashable
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from splitter import boilerplate
+from splitter.proof.change import Change, Pair
+from splitter.proof.modules import Item
+from splitter.proof.resolving import END, Side
+from splitter.proof.statements import assignment, chain_of, is_docstring
+from splitter.proof.trees import align, outline
+
+_LITERALS = (ast.List, ast.Tuple, ast.Set, ast.Dict)
+
+
+class _Placed(NamedTuple):
+    entry: Item
+    evaluated_by: Item
+    rank: int
+
+
+def runs_in(side: Side, item: Item, unclaimed: Collection[Item]) -> dict[tuple[Any, Any], Item]:
+    """The new statements that an item's literals unpack, by literal and entry."""
+    if b"*" not in item.text:
+        return {}
+    found = {}
+    is_function = isinstance(item.node, ast.FunctionDef)
+    stack: list[ast.AST | None] = [_literal_of(item) if is_function else item.node]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, _LITERALS):
+            for entry in _entries(item, node):
+                if run := _run_of(side, entry, node, unclaimed, is_function):
+                    found[node, entry.node] = run
+        # Entries are many and hold no runs, except in a table of tables.
+        if isinstance(node, _LITERALS):
+            stack += [inner for inner in ast.iter_child_nodes(node) if isinstance(inner, _LITERALS)]
+        elif node and not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Lambda):
+            stack += ast.iter_child_nodes(node)
+    return found
+
+
+def rebuilt_in(side: Side, item: Item, unclaimed: Collection[Item]) -> set[ast.AST]:
+    return {literal for literal, _ in runs_in(side, item, unclaimed)}
+
+
+def compare_entries(
+    change: Change, old: Item, old_literal: Any, new: Item, new_literal: Any, unclaimed: dict[Item, None]
+) -> None:
+    """Pair the entries of the old literal with those that the new one and its runs hold."""
+    olds = _entries(old, old_literal)
+    news = {placed.entry: placed for placed in _flatten(change, new, new_literal, unclaimed)}
+    partners: dict[Item, Item] = {}
+    keys: list[Callable[[Item], Hashable]] = [
+        lambda entry: entry.text,
+        lambda entry: outline(entry.nodes),
+        lambda entry: outline(entry.nodes, words=False),
+        lambda entry: b"".join(entry.text.split())[:24],
+    ]
+    for key in keys:
+        waiting: dict[Hashable, deque[Item]] = defaultdict(deque)
+        taken = set(partners.values())
+        for entry in (entry for entry in news if entry not in taken):
+            waiting[key(entry)].append(entry)
+        for entry in (entry for entry in olds if entry not in partners):
+            if queue := waiting.get(key(entry)):
+                partners[entry] = queue.popleft()
+    regrouped = boilerplate.REGROUPED.encode() in new.module.source.text(new_literal)
+    for entry in olds:
+        if entry not in partners:
+            change.report_vanished(entry)
+            continue
+        partner, evaluated_by, rank = news[partners[entry]]
+        if entry.text == partner.text:
+            change.pairs.append(Pair(entry, partner, None, (), evaluated_by, rank, regrouped))
+            partner.copy_of = entry
+        elif alignment := align(entry.nodes, partner.nodes):
+            change.pairs.append(Pair(entry, partner, alignment.leaves, (), evaluated_by, rank, regrouped))
+        else:
+            change.report_edit(entry, partner)
+    for entry in sorted(news.keys() - set(partners.values()), key=lambda entry: news[entry].rank):
+        change.report_appeared(entry)
+    _check_order(change, new, [news[partners[entry]] for entry in olds if entry in partners], regrouped)
+
+
+def _check_order(change: Change, host: Item, in_old_order: list[_Placed], regrouped: bool) -> None:
+    if all(one.rank < other.rank for one, other in pairwise(in_old_order)):
+        return
+    bound_together: dict[Hashable, list[_Placed]] = defaultdict(list)
+    for placed in in_old_order:
+        entry = placed.entry
+        bound_together[(entry.path, entry.index) if regrouped else None].append(placed)
+        if len(entry.nodes) == 2:  # of two values for one key, the later wins
+            bound_together[entry.module.source.text(entry.nodes[0])].append(placed)
+    if regrouped:
+        change.notes.append(f"The entries of `{host.symbol}` ({host.path}:{host.line}) are regrouped by topic.")
+    for group in bound_together.values():
+        for one, other in pairwise(group):
+            if one.rank > other.rank:
+                message = f"in `{host.symbol}`, `{other.entry.symbol}` now comes before `{one.entry.symbol}`"
+                change.report("order", host.symbol, other.entry.path, other.entry.line, message)
+                return
+
+
+def _flatten(change: Change, host: Item, literal: Any, unclaimed: dict[Item, None]) -> list[_Placed]:
+    """The entries in the order that the literal will have them. Each run is used up, so none counts twice."""
+    found: list[_Placed] = []
+    stack = [(entry, literal, host) for entry in reversed(_entries(host, literal))]
+    while stack:
+        entry, container, evaluated_by = stack.pop()
+        is_deferred = isinstance(entry.module.items[entry.index].node, ast.FunctionDef)
+        if run := _run_of(change.after, entry, container, unclaimed, is_deferred):
+            del unclaimed[run]
+            inner = _literal_of(run)
+            change.generated.append(Item(run.module, run.index, run.nodes, frozenset([inner])))
+            by = evaluated_by if isinstance(run.node, ast.FunctionDef) else run
+            stack += [(part, inner, by) for part in reversed(_entries(run, inner))]
+        else:
+            found.append(_Placed(entry, evaluated_by, len(found)))
+    return found
+
+
+def _entries(item: Item, literal: Any) -> list[Item]:
+    if isinstance(literal, ast.Dict):
+        pairs = zip(literal.keys, literal.values, strict=True)
+        return [Item(item.module, item.index, (key, value) if key else (value,)) for key, value in pairs]
+    return [Item(item.module, item.index, (entry,)) for entry in literal.elts]
+
+
+def _run_of(side: Side, entry: Item, container: Any, unclaimed: Collection[Item], is_deferred: bool) -> Item | None:
+    """The statement that holds the entries which `*NAME`, `*NAME()`, `**NAME` or `**NAME()` stands for."""
+    node = entry.node
+    if isinstance(node, ast.Starred):
+        node = node.value
+    elif not isinstance(container, ast.Dict) or len(entry.nodes) == 2:
+        return None
+    is_called = isinstance(node, ast.Call) and not node.args and not node.keywords
+    chain = chain_of(node.func if is_called else node)
+    origins = list(side.follow(entry.module, chain, END if is_deferred else entry.index).origins) if chain else []
+    run = origins[0].item if len(origins) == 1 else None
+    if run is None or run not in unclaimed or run.defines != (origins[0].name,):
+        return None
+    fitting = (ast.Dict,) if isinstance(container, ast.Dict) else (ast.List, ast.Tuple, type(container))
+    return run if isinstance(_literal_of(run), fitting) and isinstance(run.node, ast.FunctionDef) == is_called else None
+
+
+def _literal_of(run: Item) -> Any:
+    """What a statement in the form of a run holds."""
+    node = run.node
+    if isinstance(node, ast.FunctionDef) and not node.decorator_list and not any(ast.iter_child_nodes(node.args)):
+        match node.body[is_docstring(node.body[0]) :]:
+            case [ast.Return(value=value)]:
+                return value
+    return (assignment(node) or (None, None))[1]

@@ -1,0 +1,88 @@
+"""Rule 4: each module can be the first one imported, if it could before."""
+
+from functools import cached_property
+
+from splitter.project.reach import on_cycle_with
+from splitter.proof.change import Change
+from splitter.proof.simulation import Fault, Run, Simulator
+
+
+class Loading:
+    """The new code as it loads from each module that it matters for, beside the old."""
+
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        touched = {module.path for module in change.new}
+        self.homes = {
+            path for source, paths in change.flows.items() for path in (change.successors.get(source), *paths) if path
+        }
+        cyclic = on_cycle_with(change.after.project, touched)
+        self.after = Simulator(change.after, touched | cyclic)
+        # Importing any other module only leads into these, one after another.
+        added = touched - set(change.successors.values())
+        self.runs = self._runs(sorted(self.homes | added) + sorted(cyclic - self.homes - added))
+        self._old_runs: dict[str, Run] = {}
+
+    @cached_property
+    def before(self) -> Simulator:
+        touched = {module.path for module in self.change.old}
+        return Simulator(self.change.before, touched | on_cycle_with(self.change.before.project, touched))
+
+    def check(self) -> None:
+        reported = set()
+        for entry, run in self.runs.items():
+            old_faults = [fault for old in self.old_runs(entry) for fault in old.faults.values()] if run.faults else []
+            if any(fault.place.certain for fault in old_faults):
+                continue
+            for name in run.faults.keys() - {fault.name for fault in old_faults}:
+                fault = run.faults[name]
+                if (name, fault.place) not in reported:
+                    reported.add((name, fault.place))
+                    self._report(entry, fault)
+
+    def note_harmless_cycles(self) -> None:
+        change = self.change
+        groups: list[set[str]] = []
+        for entry, run in self.runs.items():
+            cycles = [set(cycle) for cycle in run.cycles if len(cycle) > 1 and any(map(change.after.is_open, cycle))]
+            old_cycles = [cycle for old in (self.old_runs(entry) if cycles else ()) for cycle in old.cycles]
+            known = {change.successors.get(path, path) for cycle in old_cycles for path in cycle}
+            for cycle in (cycle for cycle in cycles if not run.faults and not cycle <= known):
+                joined = cycle.union(*(group for group in groups if group & cycle))
+                groups = [group for group in groups if not group & cycle] + [joined]
+        for paths in sorted(map(sorted, groups)):
+            change.notes.append(f"A new import cycle that works whichever module comes first: {', '.join(paths)}.")
+
+    def old_runs(self, entry: str) -> list[Run]:
+        """How the old code loaded from the same module or, for a new one, from those that it was made of."""
+        change = self.change
+        paths = [old for old, new in change.successors.items() if new == entry]
+        paths = paths or ([entry] if entry in change.before.paths else [])
+        paths = paths or [source for source, homes in change.flows.items() if entry in homes] or list(change.flows)
+        for path in paths:
+            if path not in self._old_runs:
+                self._old_runs[path] = self.before.first(path)
+        return [self._old_runs[path] for path in paths]
+
+    def _runs(self, entries: list[str]) -> dict[str, Run]:
+        """One run serves all the modules that their package loads by itself."""
+        runs: dict[str, Run] = {}
+        served: dict[str, set[str]] = {}
+        for entry in entries:
+            packages = self.after.packages(entry)
+            for package in packages:
+                if package not in served:
+                    runs.setdefault(package, self.after.first(package))
+                    served[package] = set(runs[package].marks)
+                if entry in served[package]:
+                    break
+            else:
+                if entry not in runs:
+                    runs[entry] = self.after.first(entry)
+        return runs
+
+    def _report(self, entry: str, fault: Fault) -> None:
+        cycle = " -> ".join((*fault.cycle, fault.cycle[0]))
+        message = f"`{fault.name}` is needed before {fault.cycle[0]} has bound it, when {entry} is imported first"
+        message += f" (import cycle: {cycle})" if len(fault.cycle) > 1 else ""
+        self.change.report("cycle", fault.name, fault.place.path, fault.place.line, message)

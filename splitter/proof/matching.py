@@ -1,0 +1,158 @@
+"""Rule 1: each old statement is in the new code exactly once. Bytes are tried first, and trees only for the rest."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+
+from splitter.proof import generated, literals, mixins
+from splitter.proof.change import Change, Pair
+from splitter.proof.modules import Item
+from splitter.proof.statements import DEFINITIONS, chain_of
+from splitter.proof.trees import align, outline
+
+Key = Callable[[Item], Hashable]
+
+
+def match_statements(change: Change) -> None:
+    matcher = _Matcher(change)
+    for old, new in matcher.take(lambda item: item.text):
+        new.copy_of = old
+        change.pairs.append(Pair(old, new))
+    matcher.set_generated_aside()
+    # A run may have the name of the literal that it came from, and must not be taken for it.
+    parts = {run for item in matcher.new for run in literals.runs_in(change.after, item, matcher.new).values()}
+    candidates = matcher.take(lambda item: (item.defines, outline(item.nodes)), parts, only=matcher.ambiguous())
+    candidates += matcher.take(_label, parts) + matcher.take(_label)
+    candidates += matcher.take(lambda item: None if item.defines else outline(item.nodes, words=False))
+    candidates += matcher.take(_opening)
+    for old, new in candidates:
+        _compare(change, old, new, matcher.new)
+    for item in matcher.old:
+        change.report_vanished(item)
+    for item in matcher.new:
+        change.report_appeared(item)
+
+
+def _compare(change: Change, old: Item, new: Item, unclaimed: dict[Item, None]) -> None:
+    are_classes = isinstance(old.node, ast.ClassDef) and isinstance(new.node, ast.ClassDef)
+    if are_classes and len(new.node.bases) > len(old.node.bases) and mixins.compare_class(change, old, new, unclaimed):
+        return
+    holes = literals.rebuilt_in(change.after, new, unclaimed)
+    alignment = align(old.nodes, new.nodes, holes)
+    if alignment is None:
+        change.report_edit(old, new)
+        return
+    if alignment.holes:
+        old_holes, new_holes = map(frozenset, zip(*alignment.holes, strict=True))
+        old, new = replace(old, holes=old_holes), replace(new, holes=new_holes)
+    change.pairs.append(Pair(old, new, alignment.leaves))
+    for old_literal, new_literal in alignment.holes:
+        literals.compare_entries(change, old, old_literal, new, new_literal, unclaimed)
+
+
+def _label(item: Item) -> Hashable:
+    if item is item.module.docstring:
+        return "__doc__"
+    return (isinstance(item.node, DEFINITIONS), item.defines) if item.defines else None
+
+
+def _opening(item: Item) -> Hashable:
+    """Enough to tell that a statement without a name is an edited form of another."""
+    match item.node:
+        case ast.Expr(value=ast.Call(func=subject)) | ast.Assign(targets=[subject]) | ast.AugAssign(target=subject):
+            return chain_of(subject.value if isinstance(subject, ast.Subscript) else subject)
+    return item.text.partition(b"\n")[0]
+
+
+class _Matcher:
+    """The statements that have no partner yet, in order."""
+
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self.old = dict.fromkeys(item for module in change.old for item in module.code)
+        self.new = dict.fromkeys(item for module in change.new for item in module.code)
+        self.predecessors = {new: old for old, new in change.successors.items()}
+
+    def take(self, key: Key, spared: set[Item] | None = None, only: set[Item] | None = None) -> list[tuple[Item, Item]]:
+        """Pair statements that have the same key. A key of `None` pairs with nothing."""
+        groups: dict[Hashable, tuple[list[Item], list[Item]]] = defaultdict(lambda: ([], []))
+        for side, items in enumerate((self.old, self.new)):
+            for item in items:
+                if item not in (spared or ()) and (only is None or item in only) and (value := key(item)) is not None:
+                    groups[value][side].append(item)
+        taken: list[tuple[Item, Item]] = []
+        unclear = []
+        for olds, news in groups.values():
+            olds, news = self._take_unmoved(olds, news, taken)
+            if len(olds) == len(news) == 1:
+                self._pair(olds[0], news[0], taken)
+            elif olds and news:
+                unclear.append((olds, news))
+        for olds, news in unclear:
+            self._take_by_neighbours(olds, news, taken)
+        return taken
+
+    def set_generated_aside(self) -> None:
+        change = self.change
+        for item in list(self.old):
+            if generated.is_generated(item, change.before.name_of(item.path)):
+                change.retired.append(item)
+                del self.old[item]
+        for item in list(self.new):
+            predecessor = change.before.module(self.predecessors.get(item.path, ""))
+            had_list = predecessor and "__all__" in predecessor.bindings
+            if (
+                generated.is_generated(item, change.after.name_of(item.path))
+                or (item is item.module.docstring and predecessor is None)
+                or (generated.listed_all(item) is not None and not had_list)
+            ):
+                change.generated.append(item)
+                del self.new[item]
+
+    def ambiguous(self) -> set[Item]:
+        """The statements that their names don't tell apart."""
+        groups = defaultdict(list)
+        for side, items in enumerate((self.old, self.new)):
+            for item in items:
+                groups[side, _label(item)].append(item)
+        labels = {label for (_, label), items in groups.items() if label is None or len(items) > 1}
+        return {item for (_, label), items in groups.items() if label in labels for item in items}
+
+    def _take_unmoved(
+        self, olds: list[Item], news: list[Item], taken: list[tuple[Item, Item]]
+    ) -> tuple[list[Item], list[Item]]:
+        """Pair in order where a module has as many as it had, and return the rest."""
+        by_module: dict[str | None, tuple[list[Item], list[Item]]] = defaultdict(lambda: ([], []))
+        for item in olds:
+            by_module[self.change.successors.get(item.path)][0].append(item)
+        for item in news:
+            by_module[item.path][1].append(item)
+        for had, has in by_module.values():
+            for old, new in zip(had, has, strict=True) if len(had) == len(has) else ():
+                self._pair(old, new, taken)
+        return [item for item in olds if item in self.old], [item for item in news if item in self.new]
+
+    def _take_by_neighbours(self, olds: list[Item], news: list[Item], taken: list[tuple[Item, Item]]) -> None:
+        """Among equal statements, each new one is the old one that lay nearest to its neighbours."""
+        for new in sorted(news, key=lambda item: item.path not in self.predecessors):
+            if not olds:
+                return
+            near = [
+                (twin, offset)
+                for offset in (-1, 1, -2, 2, -3, 3)
+                if (twin := self.change.twins.get((new.path, new.index + offset)))
+            ]
+
+            def distance(old: Item, near: list[tuple[Item, int]] = near) -> float:
+                gaps = [(twin.index - old.index) / offset for twin, offset in near if twin.module is old.module]
+                return min((gap for gap in gaps if gap > 0), default=float("inf"))
+
+            best = min(olds, key=distance)
+            olds.remove(best)
+            self._pair(best, new, taken)
+
+    def _pair(self, old: Item, new: Item, taken: list[tuple[Item, Item]]) -> None:
+        del self.old[old], self.new[new]
+        self.change.twins[new.path, new.index] = old
+        taken.append((old, new))

@@ -1,0 +1,162 @@
+"""A module as the proof sees it: its statements, and which of them bind each name."""
+
+import ast
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from splitter.project.source import Source
+from splitter.proof import statements
+from splitter.proof.references import Usage, survey
+from splitter.proof.statements import Imported
+
+
+@dataclass(eq=False)
+class Item:
+    """A top-level statement, or an entry of a literal in one."""
+
+    module: "Module"
+    index: int
+    """The statement's place in the module."""
+    nodes: tuple[Any, ...]
+    """The statement, the entry, or a key and its value."""
+    holes: frozenset[ast.AST] = frozenset()
+    """Literals whose entries are compared one by one, and so are no part of this item."""
+    copy_of: "Item | None" = None
+    """An item with the same text, whose survey serves for this one too."""
+
+    @property
+    def node(self) -> Any:
+        return self.nodes[-1]
+
+    @property
+    def path(self) -> str:
+        return self.module.path
+
+    @cached_property
+    def line(self) -> int:
+        first = self.nodes[0]
+        return int(min(node.lineno for node in (first, *getattr(first, "decorator_list", ()))))
+
+    @property
+    def end_line(self) -> int:
+        return int(self.node.end_lineno)
+
+    @cached_property
+    def text(self) -> bytes:
+        source = self.module.source
+        start = (
+            source.span(self.nodes[0])[0] if self.line == self.nodes[0].lineno else source.line_starts[self.line - 1]
+        )
+        text = source.data[start : source.span(self.node)[1]]
+        return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+
+    @cached_property
+    def only_imports(self) -> bool:
+        return isinstance(self.node, ast.stmt) and statements.only_imports(self.node)
+
+    @cached_property
+    def defines(self) -> tuple[str, ...]:
+        """The names that it binds other than by import."""
+        if not isinstance(self.node, ast.stmt):
+            return ()
+        inner = (node for node, _, copyable in statements.guarded(self.node) if not copyable)
+        names = [name for node in inner for name in statements.defined_by(node)]
+        if not isinstance(self.node, statements.DEFINITIONS) and b":=" in self.text:
+            names += _assigned_in_expressions(self.node)
+        return tuple(dict.fromkeys(names))
+
+    @cached_property
+    def imports(self) -> list[Imported]:
+        """Those that bind names of the module."""
+        return [entry for found in statements.guarded(self.node) for entry in statements.imported_by(*found)]
+
+    @property
+    def symbol(self) -> str:
+        """What to call it in a report."""
+        if self.defines:
+            return ", ".join(self.defines[:3])
+        words = " ".join(self.text[:400].decode(errors="ignore").split())
+        return words if len(words) <= 48 else f"{words[:45]}..."
+
+    @cached_property
+    def usage(self) -> Usage:
+        if self.copy_of and self.copy_of.module.lazy_annotations == self.module.lazy_annotations:
+            return self.copy_of.usage
+        self.copy_of = None
+        return survey(self.nodes, self.module.lazy_annotations, self.holes)
+
+    def line_of(self, surveyed_line: int) -> int:
+        """Where a line that `usage` names is in this item's file."""
+        return surveyed_line - self.copy_of.line + self.line if self.copy_of else surveyed_line
+
+
+class Binding(NamedTuple):
+    """What one statement does to one name. With neither imports nor a definition, it deletes the name."""
+
+    item: Item
+    imports: tuple[Imported, ...]
+    defined: bool
+    certain: bool
+
+    @property
+    def runs(self) -> bool:
+        return self.defined or any(statements.TYPING not in entry.guard for entry in self.imports)
+
+
+class Module:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.path = source.path
+        self.items = [Item(self, index, (node,)) for index, node in enumerate(source.tree.body)]
+        self.futures = {
+            alias.name
+            for node in source.tree.body
+            if isinstance(node, ast.ImportFrom) and node.module == "__future__"
+            for alias in node.names
+        }
+        self.lazy_annotations = "annotations" in self.futures
+        self.docstring = self.items[0] if self.items and statements.is_docstring(self.items[0].node) else None
+
+    @cached_property
+    def code(self) -> list[Item]:
+        """Every statement but the imports."""
+        return [item for item in self.items if not item.only_imports]
+
+    @cached_property
+    def bindings(self) -> dict[str, list[Binding]]:
+        """In order. Star imports are under `*`."""
+        found = defaultdict(list)
+        if self.docstring:
+            found["__doc__"].append(Binding(self.docstring, (), True, True))
+        for item in self.items:
+            if isinstance(item.node, ast.Delete):
+                for name in statements.target_names(item.node.targets):
+                    found[name].append(Binding(item, (), False, True))
+                continue
+            imports = defaultdict(list)
+            for entry in item.imports:
+                imports[entry.name].append(entry)
+            certain = statements.certainly_bound(item.node) if statements.blocks(item.node) else None
+            for name in dict.fromkeys([*item.defines, *imports]):
+                binding = Binding(item, tuple(imports[name]), name in item.defines, certain is None or name in certain)
+                found[name].append(binding)
+        return dict(found)
+
+    @cached_property
+    def first_lines(self) -> dict[bytes, int]:
+        """Statements with one text are interchangeable, so each goes by the line of the first."""
+        return {item.text: item.line for item in reversed(self.code)}
+
+
+def _assigned_in_expressions(statement: ast.stmt) -> list[str]:
+    names = []
+    stack: list[ast.AST] = [statement]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, ast.NamedExpr):
+            names.append(node.target.id)
+        if not isinstance(node, (*statements.DEFINITIONS, ast.Lambda)):
+            stack += ast.iter_child_nodes(node)
+    return names

@@ -1,0 +1,263 @@
+"""Rule 2: every name that the code uses means what it meant."""
+
+import ast
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from splitter.project.reach import loaded_by
+from splitter.proof.change import Change, Pair, describe
+from splitter.proof.modules import Item, Module
+from splitter.proof.references import Reference, expression_in
+from splitter.proof.resolving import END, Meaning, Origin, Origins, Side
+from splitter.proof.statements import Chain, Imported, chain_of, is_script_test, last_name, string_of
+from splitter.proof.strings import follows_renames, same_dotted_name
+from splitter.proof.trees import align
+from splitter.proof.variables import Variables
+
+_SAME_FOLDER = {"abspath", "realpath", "normpath", "Path", "PurePath", "resolve", "absolute", "str", "fspath"}
+_FOLDER_OF = {"dirname", "parent", "parents", "with_name"}
+
+
+def check_names(change: Change) -> None:
+    checker = _Names(change)
+    for pair in change.pairs:
+        checker.check(pair)
+    checker.variables.check()
+
+
+def agree(change: Change, old: tuple[Module, Chain], new: tuple[Module, Chain]) -> bool:
+    """Whether two dotted names mean the same once their modules have run."""
+    for before, after in ((change.before, change.after), change.everything_open):
+        if change.same(before.follow(*old).origins, after.follow(*new).origins):
+            return True
+    return False
+
+
+class _Names:
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self.variables = Variables(change)
+        self.checked: set[tuple[object, ...]] = set()
+        self.dotted_imports: dict[Module, set[str]] = {}
+
+    def check(self, pair: Pair) -> None:
+        old, new = pair.old, pair.new
+        if self.change.has_moved(old, new):
+            self.check_setting(old, new)
+        if pair.leaves is not None:
+            self.check_edited(pair, pair.leaves)
+            return
+        checked, modules = self.checked, (old.module, new.module)
+        positions = (old.index, new.index)
+        for reference in old.usage.references:
+            key = (modules, reference[:4], reference.time == "import" and positions)
+            if key not in checked or reference.chain[0] == "__file__":
+                checked.add(key)
+                self.compare(pair, reference, new, reference)
+        for entry, _ in old.usage.imports:
+            was = self.change.before.imported(old.module, entry)
+            if was and not self.same_import(old, entry, new, entry):
+                now = self.change.after.imported(new.module, entry)
+                self.report(new, entry.name, new.line_of(entry.line), was, now)
+
+    def check_setting(self, old: Item, new: Item) -> None:
+        """What a statement owes to its module besides names."""
+        problem = None
+        if old.usage.annotated and old.module.lazy_annotations != new.module.lazy_annotations:
+            effect = "no longer evaluated" if new.module.lazy_annotations else "now evaluated"
+            problem = f"the annotations of `{old.symbol}` are {effect}: the modules differ in `from __future__`"
+        elif isinstance(old.node, ast.If) and is_script_test(old.node.test):
+            problem = f"the script's entry point left {old.path}, where running that file reached it"
+        if problem:
+            self.change.report("resolves", old.symbol, new.path, new.line, problem)
+
+    def check_edited(self, pair: Pair, leaves: list[tuple[Any, Any]]) -> None:
+        old_uses, new_uses = _by_node([pair.old]), _by_node([pair.new, *pair.mixins])
+        is_edited = not self.same_inner_imports(pair)
+        for one, other in leaves:
+            was, now = old_uses.get(one, []), new_uses.get(other, [])
+            is_same = (chain_of(one), string_of(one)) == (chain_of(other), string_of(other))
+            if was and len(was) == len(now) and (is_same or _same_but_for_names(one, other)):
+                for (_, reference), (item, counterpart) in zip(was, now, strict=True):
+                    is_edited |= not self.compare(pair, reference, item, counterpart)
+            elif not is_same:
+                is_edited |= not self.allows(pair, one, other, [reference for _, reference in was])
+            elif (was or now) and chain_of(one):
+                name = ".".join(chain_of(one) or ())
+                message = f"`{name}` in `{pair.old.symbol}` is {'now local' if was else 'no longer local'}"
+                self.change.report("resolves", name, (now[0][0] if now else pair.new).path, other.lineno, message)
+        if is_edited:
+            self.change.report_edit(pair.old, pair.new)
+
+    def allows(self, pair: Pair, one: Any, other: Any, uses: list[Reference]) -> bool:
+        """Whether a name became a string by pinning, or a string changed by following what it names."""
+        was, now = string_of(one), string_of(other)
+        if now is None:
+            return False
+        if was is None:
+            before = self.change.before
+            if chain_of(one) == ("__name__",) and pair.old.path in self.change.renamed:
+                # Resources are looked up in a module's package, which this module has left.
+                uses = [*uses, *(use._replace(chain=("__package__",)) for use in uses)]
+            return any(before.meaning(pair.old, use).origins == {Origin("text", now)} for use in uses)
+        return (
+            follows_renames(self.change, was, now)
+            or same_dotted_name(self.change, pair.old.module, was, pair.new.module, now)
+            or self.same_quoted(pair, was, now)
+        )
+
+    def same_quoted(self, pair: Pair, was: str, now: str) -> bool:
+        """A type in quotes outside an annotation, as in `cast("big.Cart", x)`."""
+        trees = expression_in(was), expression_in(now)
+        alignment = align([trees[0]], [trees[1]]) if all(trees) else None
+        chains = [(chain_of(one), chain_of(other)) for one, other in alignment.leaves] if alignment else []
+        changed = [(one, other) for one, other in chains if one != other]
+        return bool(changed) and all(
+            one
+            and other
+            and one[-1] == other[-1]
+            and self.change.before.follow(pair.old.module, one).origins
+            and agree(self.change, (pair.old.module, one), (pair.new.module, other))
+            for one, other in changed
+        )
+
+    def compare(self, pair: Pair, old: Reference, item: Item, new: Reference) -> bool:
+        """Report a name that means something else. If it is also spelt differently, return `False` instead."""
+        change = self.change
+        position = END if pair.deferred else None
+        was, now = change.before.meaning(pair.old, old), change.after.meaning(item, new, position)
+        line = item.line_of(new.node.lineno)
+        self.variables.record(old, was, item, line, new, now)
+        if not was.origins and len(old.chain) > 1 and old.chain == new.chain:
+            shorter = old._replace(chain=old.chain[:-1], action="read")
+            return self.compare(pair, shorter, item, new._replace(chain=shorter.chain, action="read"))
+        if not was.origins:
+            return old.chain[-1] == new.chain[-1]
+        if not change.same(was.origins, now.origins) and not self.excused(pair, old, was, now):
+            before, after = change.everything_open
+            was, now = before.meaning(pair.old, old), after.meaning(item, new, position)
+            if was.origins and not change.same(was.origins, now.origins):
+                if old.chain == new.chain:
+                    self.report(item, ".".join(new.chain), line, was.origins, now.origins)
+                return old.chain == new.chain
+        if (
+            len(new.chain) > 1
+            and new.function != "<patch>"
+            and (missing := self.not_imported(pair.old, old, item, new))
+        ):
+            message = f"`{'.'.join(new.chain)}` needs `import {missing}`, which this module lacks"
+            change.report("resolves", missing, item.path, line, message)
+        return True
+
+    def excused(self, pair: Pair, reference: Reference, was: Meaning, now: Meaning) -> bool:
+        """Whether a module's name or path may differ here."""
+        root = reference.chain[0]
+        if root not in ("__name__", "__package__", "__file__") or root in pair.new.module.bindings:
+            return False
+        if self.change.renamed.get(pair.old.path) == pair.new.path:
+            return True
+        same_folder = posixpath.dirname(pair.old.path) == posixpath.dirname(pair.new.path)
+        return root == "__file__" and same_folder and _uses_only_folder(pair.old, reference.node)
+
+    def not_imported(self, old_item: Item, old: Reference, item: Item, new: Reference) -> str | None:
+        """A submodule that a dotted name passes through, and that only an import makes an attribute."""
+        had = self.imported_dotted(old_item.module) | _dotted(old.via)
+        if old.chain == new.chain and not had:
+            return None
+        has = self.imported_dotted(item.module) | _dotted(new.via)
+        after = self.change.after
+        for end in range(2, len(new.chain) + 1):
+            name = ".".join(new.chain[:end])
+            if name in has or (old.chain == new.chain and name not in had):
+                continue
+            for origin in after.follow(item.module, new.chain[:end], END, True, new.via).origins:
+                if origin.kind == "module" and origin.path in loaded_by(after.project, item.path):
+                    continue
+                if origin.kind == "module" or (name in had and not self.loaded_through(item.module, name)):
+                    return name
+        return None
+
+    def loaded_through(self, module: Module, name: str) -> bool:
+        """Whether the first part of a dotted name comes from a module that imports all of it."""
+        after = self.change.after
+        entries = [entry for binding in module.bindings.get(name.partition(".")[0], ()) for entry in binding.imports]
+        givers = [after.find(module.path, entry.level, entry.module or "") for entry in entries if entry.attribute]
+        modules = [after.module(giver.path) for giver in givers]
+        return name == "os.path" or any(giver and name in self.imported_dotted(giver) for giver in modules)
+
+    def imported_dotted(self, module: Module) -> set[str]:
+        if module not in self.dotted_imports:
+            self.dotted_imports[module] = _dotted(entry for item in module.items for entry in item.imports)
+        return self.dotted_imports[module]
+
+    def same_inner_imports(self, pair: Pair) -> bool:
+        """Imports inside a statement are checked through their uses, so those that have none must stay as they are."""
+        olds, news = _unread_imports([pair.old]), _unread_imports([pair.new, *pair.mixins])
+        all_old = [(pair.old, entry) for entry, _ in pair.old.usage.imports]
+        all_new = [(item, entry) for item in (pair.new, *pair.mixins) for entry, _ in item.usage.imports]
+        is_kept = all(any(self.same_import(*old, *new) for new in all_new) for old in olds)
+        return is_kept and all(
+            any(self.same_import(*old, *new) for old in all_old) or self.is_touched(self.change.after, *new)
+            for new in news
+        )
+
+    def is_touched(self, side: Side, item: Item, entry: Imported) -> bool:
+        return entry.module is not None and side.is_open(side.find(item.path, entry.level, entry.module).path)
+
+    def same_import(self, old: Item, was: Imported, new: Item, now: Imported) -> bool:
+        change = self.change
+        was, now = was._replace(binds_root=False), now._replace(binds_root=False)
+        return any(
+            change.same(before.imported(old.module, was), after.imported(new.module, now))
+            for before, after in ((change.before, change.after), change.everything_open)
+        )
+
+    def report(self, item: Item, name: str, line: int, was: Origins, now: Origins) -> None:
+        message = f"`{name}` in `{item.symbol}` meant {describe(was)}, and now means {describe(now)}"
+        self.change.report("resolves", name, item.path, line, message)
+
+
+def _by_node(items: list[Item]) -> dict[Any, list[tuple[Item, Reference]]]:
+    found = defaultdict(list)
+    for item in items:
+        for reference in item.usage.references:
+            found[reference.node].append((item, reference))
+    return found
+
+
+def _unread_imports(items: list[Item]) -> list[tuple[Item, Imported]]:
+    read = {entry for item in items for reference in item.usage.references for entry in reference.via}
+    return [(item, entry) for item in items for entry, _ in item.usage.imports if entry not in read]
+
+
+def _dotted(imports: Iterable[Imported]) -> set[str]:
+    """The submodules that absolute imports load."""
+    names = [entry.module.split(".") for entry in imports if entry.module and not entry.level]
+    return {".".join(parts[:end]) for parts in names for end in range(2, len(parts) + 1)}
+
+
+def _same_but_for_names(one: Any, other: Any) -> bool:
+    """Whether comparing the uses in two leaves compares all that they say."""
+    texts = string_of(one), string_of(other)
+    if texts[0] is None or texts[1] is None:
+        return texts[0] is texts[1]
+    return len({re.sub(r"\w+\.", "", text or "") for text in texts}) == 1
+
+
+def _uses_only_folder(item: Item, node: ast.AST) -> bool:
+    """As `dirname(abspath(__file__))` and `Path(__file__).resolve().parent` do."""
+    parents = {
+        child: parent for root in item.nodes for parent in ast.walk(root) for child in ast.iter_child_nodes(parent)
+    }
+    while isinstance(parent := parents.get(node), ast.Call | ast.Attribute):
+        name = last_name(parent.func if isinstance(parent, ast.Call) else parent)
+        match parents.get(parent):
+            case ast.Subscript(slice=ast.Constant(value=0)) if name == "split":
+                return True
+        if name not in _SAME_FOLDER:
+            return name in _FOLDER_OF
+        node = parent
+    return False

@@ -1,0 +1,156 @@
+"""Rule 3: each module offers the names that it did, `import *` binds no more, and each test is collected once."""
+
+import ast
+import posixpath
+import re
+from collections import Counter
+
+from splitter.proof.change import Change, describe
+from splitter.proof.modules import Item, Module
+from splitter.proof.resolving import Origins, Side
+from splitter.proof.statements import FUNCTIONS, last_name
+
+_TEST_FILE = re.compile(r"test.*\.py|.*_tests?\.py")
+
+
+def check_offers(change: Change) -> None:
+    for module in change.old:
+        if successor := change.successor(module):
+            lost = _check_names(change, module, successor)
+            if module.path in change.flows:
+                _check_star(change, module, successor, lost)
+        elif names := sorted(change.before.bound_names(module) - {"__doc__"}):
+            message = f"this module is gone, and with it the old path of {_listed(names)}"
+            change.report("lost", change.before.name_of(module.path), module.path, 1, message)
+    _check_new_submodules(change)
+    _check_tests(change)
+
+
+def _check_names(change: Change, old: Module, new: Module) -> set[str]:
+    """Report the names that are lost or mean something else, and return those that are lost."""
+    accounted = {name for item in change.vanished if item.module is old for name in item.defines}
+    helpers = {name for item in change.retired if item.module is old for name in item.defines}
+    still_bound = change.after.bound_names(new)
+    lost = set()
+    for name in sorted(change.before.bound_names(old) - helpers - set(old.futures)):
+        if name[0] == "*":
+            if name not in still_bound:
+                change.report("lost", name, new.path, 1, f"the names from `from {name[1:]} import *` are lost")
+            continue
+        for before, after in ((change.before, change.after), change.everything_open):
+            was, now = before.lookup(old, name), after.attribute(new.path, name)
+            if not was or change.same(was, now):
+                break
+        else:
+            line = new.bindings[name][-1].item.line if name in new.bindings else 1
+            if name in still_bound and now:
+                message = f"`{name}` in this module was {describe(was)}, and is now {describe(now)}"
+                change.report("resolves", name, new.path, line, message)
+                continue
+            lost.add(name)
+            if name not in accounted and not _may_go(change, old, was):
+                change.report("lost", name, new.path, line, f"`{name}` can no longer be imported from this module")
+    return lost
+
+
+def _may_go(change: Change, module: Module, origins: Origins) -> bool:
+    """A test need not be offered twice, nor a module whose uses were all pointed elsewhere."""
+    if _is_test_file(module.path) and all(origin.item and _may_be_test(origin.item) for origin in origins):
+        return True
+    names = [f"{change.before.name_of(old.path)}." for old in change.old]
+    reached = [change.before.name_of(origin.path) if origin.kind == "module" else origin.name for origin in origins]
+    is_module = all(origin.kind in ("module", "outside") for origin in origins)
+    return is_module and all(any(name.startswith(f"{start}.") for name in names) for start in reached)
+
+
+def _check_star(change: Change, old: Module, new: Module, lost: set[str]) -> None:
+    was, now = set(change.before.star_names(old.path)), set(change.after.star_names(new.path))
+    # Whether `import *` binds a submodule depends on who imported it earlier, so only new ones count.
+    old_submodules = _submodules(change.before, old.path)
+    if "__all__" not in new.bindings:
+        now |= {name for name in _submodules(change.after, new.path) if name[0] != "_"}
+    line = new.bindings["__all__"][-1].item.line if "__all__" in new.bindings else 1
+    appeared = {finding.symbol for finding in change.findings if finding.kind == "appeared"}
+    if gained := sorted(now - was - old_submodules - appeared):
+        change.report(
+            "gained", gained[0], new.path, line, f"`import *` from this module now also binds {_listed(gained)}"
+        )
+    if missing := sorted(was - now - old_submodules - lost):
+        change.report(
+            "lost", missing[0], new.path, line, f"`import *` from this module no longer binds {_listed(missing)}"
+        )
+
+
+def _submodules(side: Side, path: str) -> set[str]:
+    folder, _, file = path.rpartition("/")
+    if file != "__init__.py":
+        return set()
+    inside = (other[len(folder) + 1 :] for other in side.paths if other.startswith(f"{folder}/"))
+    return {other.partition("/")[0].removesuffix(".py") for other in inside} - {"__init__"}
+
+
+def _check_new_submodules(change: Change) -> None:
+    """Importing a submodule sets that attribute of its package, over whatever was there."""
+    after = change.everything_open[1]
+    old_names = {change.before.name_of(module.path) for module in change.old}
+    for module in change.new:
+        folder, name = posixpath.split(module.path.removesuffix(".py").removesuffix("/__init__"))
+        path = posixpath.join(folder, "__init__.py")
+        if after.name_of(module.path) in old_names or name.encode() not in (after.project.read(path) or b""):
+            continue
+        package = after.module(path) if folder else None
+        origins = after.lookup(package, name) if package else frozenset()
+        is_replaced = any(origin.kind != "starred" and origin.path != module.path for origin in origins)
+        if is_replaced:
+            message = f"importing this module replaces `{name}` in {path}, which is {describe(origins)}"
+            change.report("resolves", name, module.path, 1, message)
+
+
+def _check_tests(change: Change) -> None:
+    if not any(_is_test_file(path) for path in change.flows):
+        return
+    was, now = _collected(change.before, change.old), _collected(change.after, change.new)
+    for pair in change.pairs:
+        if _is_test_file(pair.old.path) and _is_test(pair.old):
+            counts = was[pair.old.path, pair.old.index], now[pair.new.path, pair.new.index]
+            if counts[0] != counts[1]:
+                message = f"the test `{pair.old.symbol}` is now collected {counts[1]} times, not {counts[0]}"
+                change.report(
+                    "gained" if counts[1] > counts[0] else "lost",
+                    pair.old.symbol,
+                    pair.new.path,
+                    pair.new.line,
+                    message,
+                )
+
+
+def _collected(side: Side, modules: list[Module]) -> Counter[tuple[str, int]]:
+    """In how many test files each definition can be seen."""
+    counts: Counter[tuple[str, int]] = Counter()
+    for module in modules:
+        if _is_test_file(module.path):
+            seen = (origin for name in side.bound_names(module) for origin in side.lookup(module, name))
+            counts.update({(origin.path, origin.item.index) for origin in seen if origin.item})
+    return counts
+
+
+def _is_test_file(path: str) -> bool:
+    return bool(_TEST_FILE.fullmatch(posixpath.basename(path.removesuffix("/__init__.py").removesuffix(".py") + ".py")))
+
+
+def _may_be_test(item: Item) -> bool:
+    """A class can inherit its tests, whatever it is called."""
+    return isinstance(item.node, ast.ClassDef) or any(name.lower().startswith("test") for name in item.defines)
+
+
+def _is_test(item: Item) -> bool:
+    node = item.node
+    if not isinstance(node, ast.ClassDef):
+        return isinstance(node, FUNCTIONS) and node.name.startswith("test") and b"fixture" not in item.text[:200]
+    is_collected = node.name.startswith("Test") or any(last_name(base).endswith("TestCase") for base in node.bases)
+    return is_collected and any(isinstance(inner, FUNCTIONS) and inner.name.startswith("test") for inner in node.body)
+
+
+def _listed(names: list[str]) -> str:
+    shown = ", ".join(f"`{name}`" for name in names[:8])
+    return f"{shown} and {len(names) - 8} more" if len(names) > 8 else shown

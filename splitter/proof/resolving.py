@@ -1,0 +1,301 @@
+"""What a name means in one version of a project: followed through imports to the statement that defines it."""
+
+import ast
+import builtins
+import posixpath
+from collections.abc import Collection, Iterable
+from typing import Literal, NamedTuple
+
+from splitter.errors import Refusal
+from splitter.project import Project
+from splitter.project.modules import absolute_name, lineage
+from splitter.proof import generated
+from splitter.proof.modules import Binding, Item, Module
+from splitter.proof.references import Reference
+from splitter.proof.statements import ATTEMPT, TYPING, UNGUARDED, Chain, Guard, Imported, string_of
+
+END = 1 << 60
+"""The position in a module that has run to its end."""
+_BUILTINS = frozenset(dir(builtins))
+_OF_THE_MODULE = {"__spec__", "__loader__", "__path__", "__cached__", "__doc__", "__annotations__", "globals"}
+
+
+class Origin(NamedTuple):
+    """One thing that a name may be bound to."""
+
+    kind: Literal["definition", "module", "member", "outside", "starred", "builtin", "text", "file", "own", "none"]
+    """A `member` belongs to a module that was not read; a `starred` name may come from an outside `import *`."""
+    name: str = ""
+    path: str = ""
+    item: Item | None = None
+    guard: Guard = UNGUARDED
+
+
+Origins = frozenset[Origin]
+NOTHING: Origins = frozenset()
+Cell = tuple[str, str]
+"""A module's path and a name in it: the place where an assignment lands."""
+
+
+class Meaning(NamedTuple):
+    origins: Origins
+    cells: tuple[Cell | None, ...]
+    """Where each part of a dotted name is looked up."""
+
+
+class Side:
+    """One version of the project. Modules outside `opened` are not read, and their names stand for themselves."""
+
+    def __init__(self, project: Project, opened: Collection[str] | None, like: "Side | None" = None) -> None:
+        self.project = project
+        self.opened = opened
+        self.aliases: dict[str, str] = like.aliases if like else {}
+        """Modules that put another in their place."""
+        self.paths: frozenset[str] = like.paths if like else frozenset(project.python_paths)
+        self._modules: dict[str, Module | None] = like._modules if like else {}
+        self._above_opened = {folder for path in opened or () for folder in lineage(path.removesuffix(".py"))}
+        self._found: dict[tuple[str, int, str], Origin] = {}
+        self._names: dict[tuple[str, str, int, bool], Origins] = {}
+        self._stars: dict[str, frozenset[str]] = {}
+        self._forwarding: dict[str, tuple[dict[str, set[Cell]], dict[str, Cell]]] = {}
+
+    def opening(self, opened: Collection[str] | None) -> "Side":
+        """The same version with other modules open; `None` opens all."""
+        return Side(self.project, opened, self)
+
+    def is_open(self, path: str) -> bool:
+        return self.opened is None or path in self.opened
+
+    def module(self, path: str) -> Module | None:
+        """`None` if it is not there or doesn't parse."""
+        if path not in self._modules:
+            try:
+                self._modules[path] = Module(self.project.source(path)) if path in self.paths else None
+            except Refusal:
+                self._modules[path] = None
+        return self._modules[path]
+
+    def name_of(self, path: str) -> str:
+        return self.project.modules.name_of(path)
+
+    def find(self, importer: str, level: int, name: str) -> Origin:
+        """The module that an import names."""
+        key = (importer, level, name)
+        if key not in self._found:
+            index = self.project.modules
+            path = None
+            if level:
+                folders = lineage(posixpath.dirname(importer))[level - 1 : level]
+                path = folders and self._file_at(posixpath.join(folders[0], *filter(None, name.split("."))))
+                name = absolute_name(index.package_of(importer), level, name or None) or "." * level + name
+            path = path or (None if name.startswith(".") else index.find(name, importer))
+            self._found[key] = self._module_at(path) if path else Origin("outside", name)
+        return self._found[key]
+
+    def submodule(self, package: str, name: str) -> str | None:
+        folder, _, file = package.rpartition("/")
+        return self._file_at(posixpath.join(folder, name)) if file == "__init__.py" else None
+
+    def meaning(self, item: Item, reference: Reference, position: int | None = None) -> Meaning:
+        """What a use in `item` refers to."""
+        if position is None:
+            position = item.index if reference.time == "import" else END
+        return self.follow(item.module, reference.chain, position, reference.time == "typing", reference.via)
+
+    def follow(
+        self, module: Module, chain: Chain, position: int = END, typing: bool = False, via: Iterable[Imported] = ()
+    ) -> Meaning:
+        """What a dotted name means before the statement at `position`, or after the imports `via`."""
+        cells: list[Cell | None] = [None if via else (module.path, chain[0])]
+        origins = NOTHING if via else self.lookup(module, chain[0], position, typing) or self._unbound(module, chain[0])
+        for entry in via:
+            origins |= self.imported(module, entry, typing) if typing or TYPING not in entry.guard else NOTHING
+            if entry.attribute and entry.module is not None:
+                cells = [self._cell(self.find(module.path, entry.level, entry.module), entry.attribute)]
+        for name in chain[1:]:
+            cells.append(next(filter(None, (self._cell(origin, name) for origin in origins)), None))
+            origins = frozenset(found for origin in origins for found in self._step(module, origin, name, typing))
+        return Meaning(origins, tuple(cells))
+
+    def lookup(self, module: Module, name: str, position: int = END, typing: bool = False) -> Origins:
+        """What the module's own statements have bound a name to."""
+        bindings = module.bindings.get(name, [])
+        if stars := module.bindings.get("*"):
+            bindings = sorted([*bindings, *stars], key=lambda binding: binding.item.index)
+        if position != END:
+            bindings = [binding for binding in bindings if binding.item.index < position]
+        key = (module.path, name, len(bindings), typing)
+        if key not in self._names:
+            self._names[key] = found = NOTHING  # a name that leads back to itself is bound to nothing
+            for binding in reversed(bindings):
+                origins = self._bound(binding, name, typing)
+                found |= origins
+                is_deletion = not binding.imports and not binding.defined
+                if binding.certain and (is_deletion or any(origin.kind != "starred" for origin in origins)):
+                    break
+            self._names[key] = found
+        return self._names[key]
+
+    def attribute(self, path: str, name: str, typing: bool = False, position: int = END) -> Origins:
+        """What `module.name` gives."""
+        inner = self.submodule(path, name)
+        leads_on = inner and (self.is_open(inner) or posixpath.dirname(inner) in self._above_opened)
+        if not self.is_open(path) and not leads_on:
+            return frozenset([Origin("member", name, path)])
+        if inner and not self.is_open(path) and name.encode() not in (self.project.read(path) or b""):
+            return frozenset([self._module_at(inner)])
+        module = self.module(path)
+        if module and (found := self.lookup(module, name, position, typing) or self.lookup(module, name, END, typing)):
+            return found
+        if inner:
+            return frozenset([self._module_at(inner)])
+        if owner := self.forwarding(path)[1].get(name):
+            return self.attribute(*owner) if owner[0] != path else NOTHING
+        is_dynamic = not module or "__getattr__" in module.bindings or name.startswith("__")
+        return frozenset([Origin("member", name, path)] if is_dynamic else [])
+
+    def imported(self, module: Module, entry: Imported, typing: bool = False, position: int = END) -> Origins:
+        """What an import binds its name to."""
+        if entry.module is None:
+            return frozenset([Origin("none", guard=entry.guard - {TYPING})])
+        target = self.find(
+            module.path, entry.level, entry.module.partition(".")[0] if entry.binds_root else entry.module
+        )
+        # Whether an import of the project's own code is only attempted says nothing of what it gives.
+        guard = entry.guard - {TYPING} - (UNGUARDED if target.kind == "outside" else {ATTEMPT})
+        origins: Iterable[Origin] = [target]
+        if entry.attribute and target.kind == "module":
+            origins = self.attribute(target.path, entry.attribute, typing, position)
+        elif entry.attribute:
+            origins = self._step(module, target, entry.attribute, typing)
+            guard -= {ATTEMPT} if any(origin.kind != "outside" for origin in origins) else UNGUARDED
+        return frozenset(origin._replace(guard=origin.guard | guard) for origin in origins)
+
+    def star_names(self, path: str) -> frozenset[str]:
+        """What `from module import *` binds. An outside module that it passes on appears as `*name`."""
+        if path not in self._stars:
+            self._stars[path] = frozenset()
+            if module := self.module(path):
+                self._stars[path] = frozenset(self._exported(module))
+        return self._stars[path]
+
+    def bound_names(self, module: Module, position: int = END) -> set[str]:
+        """The names that the module's statements leave bound, with `*name` for an outside star import."""
+        names = set(module.bindings) - {"*"}
+        passed_on = set()
+        for binding in module.bindings.get("*", ()):
+            for entry in binding.imports if binding.runs and binding.item.index < position else ():
+                target = self.find(module.path, entry.level, entry.module or "")
+                supplied = self.star_names(target.path) if target.kind == "module" else {f"*{target.name}"}
+                names |= {name for name in supplied if name[0] != "*"}
+                passed_on |= {name for name in supplied if name[0] == "*"}
+        return passed_on | {name for name in names if self._is_bound(module, name, position)}
+
+    def forwarding(self, path: str) -> tuple[dict[str, set[Cell]], dict[str, Cell]]:
+        """For each name, the copies that an assignment to it also reaches; and the owner that it goes to instead."""
+        if path not in self._forwarding:
+            copies, owners = self._forwarding[path] = ({}, {})
+            if self.is_open(path) and (module := self.module(path)):
+                copied, owned = generated.forwarding(module)
+                for chain, name in copied:
+                    cells = {(origin.path, name) for origin in self.follow(module, chain).origins}
+                    copies.setdefault(name, set()).update(cells)
+                for chain, name in owned:
+                    for origin in self.follow(module, chain).origins:
+                        owners[name] = origin.path, name
+        return self._forwarding[path]
+
+    def _is_bound(self, module: Module, name: str, position: int) -> bool:
+        for binding in reversed(module.bindings.get(name, [])):
+            if binding.item.index < position and (binding.runs or not binding.imports):
+                return binding.runs
+        return name not in module.bindings or any(origin.kind != "starred" for origin in self.lookup(module, name))
+
+    def _exported(self, module: Module) -> set[str]:
+        lists = [binding.item for binding in module.bindings.get("__all__", ())]
+        if lists and (hidden := generated.hidden_submodules(lists[-1])) is not None:
+            return {name for name in self.bound_names(module, lists[-1].index) if name[0] != "_"} - set(hidden)
+        names: set[str] = set()
+        is_complete = bool(lists)
+        for item in (item for item in module.items if lists and b"__all__" in item.text):
+            if not isinstance(item.node, ast.FunctionDef | ast.ClassDef):
+                nodes = list(ast.walk(item.node))
+                names |= {text for node in nodes if (text := string_of(node)) and text.isidentifier()}
+                is_complete &= not item.imports
+                is_complete &= all(node.id == "__all__" for node in nodes if isinstance(node, ast.Name)) or (
+                    generated.listed_all(item) is not None
+                )
+        return names if is_complete else names | {name for name in self.bound_names(module) if name[0] != "_"}
+
+    def _bound(self, binding: Binding, name: str, typing: bool) -> Origins:
+        item = binding.item
+        found = {self._defined(item, name)} if binding.defined else set()
+        for entry in binding.imports:
+            if TYPING in entry.guard and not typing:
+                continue
+            target = self.find(item.path, entry.level, entry.module or "") if entry.attribute else Origin("none")
+            if entry.name == "*":
+                supplied = self.star_names(target.path) if target.kind == "module" else {f"*{target.name}"}
+                if name not in supplied:
+                    outside = (star[1:] for star in supplied if star[0] == "*")
+                    found |= {Origin("starred", f"{module}.{name}") for module in outside}
+                    continue
+                entry = entry._replace(attribute=name)
+            found |= self.imported(item.module, entry, typing, self._reached_in(target.path, item.path))
+        return frozenset(found)
+
+    def _reached_in(self, package: str, path: str) -> int:
+        """How far a package has run when it imports a module of its own, which may then import from it."""
+        folder, _, file = package.rpartition("/")
+        if file != "__init__.py" or not path.startswith(f"{folder}/") or not self.is_open(package):
+            return END
+        module = self.module(package)
+        for item in module.items if module else ():
+            for entry in item.imports:
+                if (
+                    entry.module
+                    and TYPING not in entry.guard
+                    and self.find(package, entry.level, entry.module).path == path
+                ):
+                    return item.index
+        return END
+
+    def _defined(self, item: Item, name: str) -> Origin:
+        if name == "__name__" and (pinned := generated.pinned_name(item)):
+            return Origin("text", pinned)
+        if name == "__name__" and generated.restores_name(item):
+            return Origin("text", self.name_of(item.path))
+        if path := generated.pinned_file(item):
+            return Origin("file", path=path)
+        return Origin("definition", name, item.path, item)
+
+    def _unbound(self, module: Module, name: str) -> Origins:
+        if name == "__name__":
+            return frozenset([Origin("text", self.name_of(module.path))])
+        if name == "__package__":
+            return frozenset([Origin("text", self.project.modules.package_of(module.path))])
+        if name == "__file__":
+            return frozenset([Origin("file", path=module.path)])
+        if name in _OF_THE_MODULE:
+            return frozenset([Origin("own", name, module.path)])
+        return frozenset([Origin("builtin", name)] if name in _BUILTINS else [])
+
+    def _step(self, module: Module, origin: Origin, name: str, typing: bool) -> list[Origin]:
+        if origin.kind == "module" and not origin.name:
+            return [
+                found._replace(guard=found.guard | origin.guard) for found in self.attribute(origin.path, name, typing)
+            ]
+        if origin.kind == "outside":  # perhaps a namespace package
+            return [self.find(module.path, 0, f"{origin.name}.{name}")._replace(guard=origin.guard)]
+        return [origin._replace(name=f"{origin.name}.{name}")]
+
+    def _cell(self, origin: Origin, name: str) -> Cell | None:
+        if origin.kind != "module" or not self.is_open(origin.path):
+            return None
+        return self.forwarding(origin.path)[1].get(name, (origin.path, name))
+
+    def _module_at(self, path: str) -> Origin:
+        return Origin("module", path=self.aliases.get(path, path))
+
+    def _file_at(self, stem: str) -> str | None:
+        return next((path for path in (posixpath.join(stem, "__init__.py"), f"{stem}.py") if path in self.paths), None)

@@ -1,0 +1,271 @@
+"""Importing modules on paper: what runs when, and which names are asked for before they are bound.
+
+Only calls that name their function are followed, so a fault found here is one that the code can really meet.
+"""
+
+import ast
+import posixpath
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+from splitter import boilerplate
+from splitter.project.modules import lineage
+from splitter.proof import statements
+from splitter.proof.modules import Item
+from splitter.proof.references import Reference, survey
+from splitter.proof.resolving import END, Side
+from splitter.proof.statements import Imported
+
+_CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
+
+
+class Step(NamedTuple):
+    """Load the module `path`, need its `name`, or call the function `name` of the statement at `index`."""
+
+    action: Literal["load", "need", "call"]
+    path: str
+    name: str = ""
+    position: int = 0
+
+
+class Place(NamedTuple):
+    path: str
+    line: int
+    certain: bool
+    """An import that nothing guards: if it fails, so does the module."""
+
+
+Steps = dict[Step, Place]
+
+
+@dataclass(frozen=True)
+class Fault:
+    """`name` is asked for while the first module of `cycle` has not got to it."""
+
+    name: str
+    place: Place
+    cycle: tuple[str, ...]
+
+
+@dataclass
+class Run:
+    """What has happened in one interpreter."""
+
+    faults: dict[str, Fault] = field(default_factory=dict)
+    cycles: set[tuple[str, ...]] = field(default_factory=set)
+    marks: dict[str, list[tuple[int, int]]] = field(default_factory=dict)
+    """For each module that was started: from which statement on, and at what tick of the clock."""
+    called: set[Step] = field(default_factory=set)
+    clock: int = 0
+
+    def moment(self, path: str, index: int) -> tuple[int, int] | None:
+        """When a statement ran, as something to compare; `None` if it has not."""
+        marks = self.marks.get(path)
+        return (marks[bisect_right(marks, (index, END)) - 1][1], index) if marks else None
+
+    def mark(self, path: str, index: int) -> None:
+        self.clock += 1
+        self.marks.setdefault(path, []).append((index, self.clock))
+
+
+class Simulator:
+    """Modules outside `scope` can't lead back into it, so they count as loaded at once."""
+
+    def __init__(self, side: Side, scope: Collection[str]) -> None:
+        self.surveyed = side
+        self.side = side.opening(scope)
+        self._of_modules: dict[str, list[tuple[int, Step, Place]]] = {}
+        self._of_functions: dict[Step, Steps] = {}
+        self._by_function: dict[Item, dict[str, list[Reference]]] = {}
+        self._bound_at: dict[tuple[str, str], int] = {}
+        self._packages: dict[str, list[str]] = {}
+
+    def first(self, path: str) -> Run:
+        return self.then(Run(), path)
+
+    def then(self, run: Run, path: str) -> Run:
+        """Import one more module."""
+        running: dict[str, int] = {}
+        start = Place(path, 1, True)
+        stack: list[tuple[str | None, Iterator[tuple[int, Step, Place]]]]
+        stack = [(None, iter([(0, step, start) for step in self._loads(path)]))]
+        while stack:
+            module, steps = stack[-1]
+            for index, step, place in steps:
+                if module:
+                    running[module] = index
+                if step.action == "need":
+                    self._need(run, running, step, place)
+                elif step.action == "call" and step not in run.called:
+                    run.called.add(step)
+                    stack.append((None, iter([(0, *found) for found in self._function_steps(step).items()])))
+                    break
+                elif step.action == "load" and step.path not in run.marks:
+                    running[step.path] = 0
+                    run.mark(step.path, 0)
+                    stack.append((step.path, iter(self._module_steps(step.path))))
+                    break
+                elif step.action == "load" and step.path in running and step.path not in self.packages(place.path):
+                    run.cycles.add(_cycle(running, step.path))
+            else:
+                stack.pop()
+                if module:
+                    del running[module]
+                    if importer := next(reversed(running), None):
+                        run.mark(importer, running[importer])
+        return run
+
+    def packages(self, path: str) -> list[str]:
+        """The `__init__.py` files that run before a module, outermost first."""
+        if path not in self._packages:
+            root = self.side.project.modules.root_of(path)
+            folders = [folder for folder in lineage(posixpath.dirname(path)) if len(folder) > len(root)]
+            inits = [f"{folder}/__init__.py" for folder in reversed(folders)]
+            self._packages[path] = [init for init in inits if init in self.side.paths and init != path]
+        return self._packages[path]
+
+    def _need(self, run: Run, running: dict[str, int], step: Step, place: Place) -> None:
+        if step.path in running and (bound_at := self._first_bound(step.path, step.name)) >= 0:
+            unfinished = step.path if bound_at > running[step.path] else None
+        else:  # a package gets its submodule as an attribute only when that has finished
+            inner = self.side.submodule(step.path, step.name)
+            unfinished = inner if inner in running and self._first_bound(step.path, step.name) < 0 else None
+        if unfinished:
+            run.faults.setdefault(step.name, Fault(step.name, place, _cycle(running, unfinished)))
+
+    def _first_bound(self, path: str, name: str) -> int:
+        """The first statement that can count on a name; -1 if the module never binds it."""
+        if (path, name) not in self._bound_at:
+            module = self.side.module(path)
+            assert module
+            key = boilerplate.FORWARDER if name in self.side.forwarding(path)[1] else name
+            items = [binding.item for binding in module.bindings.get(key, ()) if binding.runs]
+            for binding in module.bindings.get("*", ()):
+                if self.side.lookup(module, name, binding.item.index + 1):
+                    items.append(binding.item)
+            places = (item.index + (not statements.blocks(item.node)) for item in items)
+            self._bound_at[path, name] = min(places, default=-1)
+        return self._bound_at[path, name]
+
+    def _loads(self, path: str) -> list[Step]:
+        wanted = (*self.packages(path), path)
+        return [Step("load", each) for each in wanted if self.side.is_open(each) and self.side.module(each)]
+
+    def _module_steps(self, path: str) -> list[tuple[int, Step, Place]]:
+        if path not in self._of_modules:
+            module = self.side.module(path)
+            found: dict[Step, tuple[int, Step, Place]] = {}
+            for item in module.items if module else ():
+                if not (isinstance(item.node, ast.If) and statements.is_script_test(item.node.test)):
+                    for step, place in self._statement_steps(item).items():
+                        found.setdefault(step, (item.index, step, place))
+            self._of_modules[path] = list(found.values())
+        return self._of_modules[path]
+
+    def _statement_steps(self, item: Item) -> Steps:
+        if not (self.surveyed.is_open(item.path) and item.copy_of):
+            item = replace(item)
+            item.usage = survey(item.nodes, item.module.lazy_annotations, bodies=False)
+        steps = self._steps(item, "")
+        if isinstance(item.node, ast.ClassDef):
+            hooks = self._methods(self._bases(item), "__init_subclass__")
+            steps |= dict.fromkeys(hooks, Place(item.path, item.line, False))
+        return steps
+
+    def _function_steps(self, call: Step) -> Steps:
+        if call not in self._of_functions:
+            module = self.side.module(call.path)
+            assert module
+            item = module.items[call.position]
+            steps = self._of_functions[call] = self._steps(item, call.name)
+            for function, method in item.usage.method_calls:
+                if function == call.name:
+                    steps |= dict.fromkeys(self._methods([item], method), Place(item.path, item.line, False))
+        return self._of_functions[call]
+
+    def _steps(self, item: Item, function: str) -> Steps:
+        steps: Steps = {}
+        for entry, within in item.usage.imports:
+            if within == function and not entry.guard & {statements.TYPING, statements.SCRIPT}:
+                place = Place(item.path, item.line_of(entry.line), not function and not entry.guard)
+                steps |= {step: place for step in self._import_steps(item, entry) if step not in steps}
+        seen = set()
+        for reference in self._references(item, function):
+            is_plain = len(reference.chain) == 1 and reference.action != "call"
+            if reference.time == "typing" or (is_plain and not function) or reference[:4] in seen:
+                continue
+            seen.add(reference[:4])
+            place = Place(item.path, item.line_of(reference.node.lineno), False)
+            steps |= {step: place for step in self._reference_steps(item, reference) if step not in steps}
+        return steps
+
+    def _references(self, item: Item, function: str) -> list[Reference]:
+        if not function:
+            return [reference for reference in item.usage.references if not reference.function]
+        if item not in self._by_function:
+            self._by_function[item] = defaultdict(list)
+            for reference in item.usage.references:
+                self._by_function[item][reference.function].append(reference)
+        return self._by_function[item][function]
+
+    def _import_steps(self, item: Item, entry: Imported) -> list[Step]:
+        if entry.module is None:
+            return []
+        side = self.side
+        target = side.find(item.path, entry.level, entry.module)
+        if target.kind != "module":  # perhaps a namespace package, which has no file
+            inner = ".".join(filter(None, (entry.module, entry.attribute)))
+            target = side.find(item.path, entry.level, inner)
+            return self._loads(target.path) if target.kind == "module" else []
+        steps = self._loads(target.path)
+        if not entry.attribute:
+            return steps
+        if inner_path := side.submodule(target.path, entry.attribute):
+            return steps + self._loads(inner_path)
+        if not side.is_open(target.path):
+            return steps
+        names = sorted(side.star_names(target.path)) if entry.attribute == "*" else [entry.attribute]
+        return steps + [Step("need", target.path, name) for name in names]
+
+    def _reference_steps(self, item: Item, reference: Reference) -> Iterator[Step]:
+        origins, cells = self.side.meaning(item, reference)
+        # The first name was checked with its import, or is the module's own at a known point.
+        first = 0 if reference.function and not reference.via else 1
+        last = len(cells) - (reference.action in ("rebind", "assign"))
+        yield from (Step("need", *cell) for cell in cells[first:last] if cell)
+        for origin in sorted(origins, key=lambda origin: origin[:3]) if reference.action == "call" else ():
+            if origin.item and isinstance(origin.item.node, ast.ClassDef):
+                method = origin.name.partition(".")[2]
+                for name in [method] if method else _CONSTRUCTORS:
+                    yield from self._methods([origin.item], name)
+            elif origin.item and isinstance(origin.item.node, ast.FunctionDef | ast.If | ast.Try):
+                yield Step("call", origin.path, origin.name, origin.item.index)
+
+    def _methods(self, classes: list[Item], name: str) -> Iterator[Step]:
+        """The method that a name finds from these classes up, and those that it may hand on to."""
+        seen = set(classes)
+        while classes:
+            item = classes.pop(0)
+            if not isinstance(item.node, ast.ClassDef):
+                continue
+            found = [node for node in item.node.body if isinstance(node, ast.FunctionDef) and node.name == name]
+            if found:
+                yield Step("call", item.path, f"{item.node.name}.{name}", item.index)
+            if not found or f"super().{name}(".encode() in item.module.source.text(found[-1]):
+                classes += [base for base in self._bases(item) if base not in seen]
+                seen.update(classes)
+
+    def _bases(self, item: Item) -> list[Item]:
+        chains = [
+            statements.chain_of(base.value if isinstance(base, ast.Subscript) else base) for base in item.node.bases
+        ]
+        meanings = [self.side.follow(item.module, chain, item.index) for chain in chains if chain]
+        return [origin.item for meaning in meanings for origin in meaning.origins if origin.item]
+
+
+def _cycle(running: dict[str, int], start: str) -> tuple[str, ...]:
+    paths = list(running)
+    return tuple(paths[paths.index(start) :])
