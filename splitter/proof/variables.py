@@ -39,7 +39,8 @@ class Variables:
             if distance == 0 and old.action in ("rebind", "assign"):
                 self.writes[cell].append((old, use))
             else:
-                self.reads[cell].setdefault((new_cell, old.time, bool(new.via) and not old.via), use)
+                is_late_copy = bool(new.via) and not old.via and distance == len(new.chain) - 1
+                self.reads[cell].setdefault((new_cell, old.time, is_late_copy), use)
 
     def check(self) -> None:
         change = self.change

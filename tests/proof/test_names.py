@@ -5,6 +5,8 @@ import pytest
 from splitter import boilerplate
 from tests.proof.versions import comparison, edited, found
 
+BRACKET = '_own_name, __name__ = __name__, "shop.big"\n{}\n__name__ = _own_name'
+
 
 def moved(code, imports, header="X = 1\n", rest="X = 1\n"):
     """Move `f` out of a module that binds `X`."""
@@ -130,8 +132,8 @@ def test_a_late_import(body, findings):
         ("class f: pass", '__name__ = "elsewhere"\nclass f: pass', False),
         ("class f: pass", 'class f: pass\nf.__module__ = "shop.big"', True),
         ("class f: pass", 'class f: pass\nf.__module__ = "builtins"', False),
-        ("f = __name__", '_own_name, __name__ = __name__, "shop.big"\nf = __name__\n__name__ = _own_name', True),
-        ("f = lambda: __name__", '_own_name, __name__ = __name__, "shop.big"\nf = lambda: __name__\n__name__ = _own_name', False),
+        ("f = __name__", BRACKET.format("f = __name__"), True),
+        ("f = lambda: __name__", BRACKET.format("f = lambda: __name__"), False),
         ("f = __file__", "f = __file__", False),
         ("f = Path(__file__).resolve().parent", "f = Path(__file__).resolve().parent", True),
         ("f = __file__", f"import os as _os\n{boilerplate.old_file('_F', ['..', 'big.py'])}f = _F", True),
@@ -139,7 +141,7 @@ def test_a_late_import(body, findings):
         ("f = __file__", f"{boilerplate.old_file('_F', ['..', 'big.py'])}f = _F", False),
         ("def f(): return globals()", "def f(): return globals()", False),
     ],
-)  # fmt: skip
+)
 def test_what_a_module_says_of_itself(old, new, is_pure):
     assert comparison({"shop/big.py": old}, {"shop/big.py": "from .f import f", "shop/f.py": new}).pure == is_pure
 

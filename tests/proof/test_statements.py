@@ -162,10 +162,15 @@ def test_methods_become_a_mixin():
         ("shop/big.py", "_Loading, dict", "dict, _Loading", ("resolves", "load")),
         ("shop/loading.py", "get(1)", "get(2)", ("edited", "load")),
         ("shop/loading.py", "    def load", "    def get(self): pass\n    def load", ("appeared", "get")),
-        ("shop/loading.py", "    if not _typing.TYPE_CHECKING:\n        __slots__ = ()\n", "", ("resolves", "__slots__")),
+        (
+            "shop/loading.py",
+            "    if not _typing.TYPE_CHECKING:\n        __slots__ = ()\n",
+            "",
+            ("resolves", "__slots__"),
+        ),
         ("shop/loading.py", "import typing as _typing", "", ("resolves", "_typing.TYPE_CHECKING")),
     ],
-)  # fmt: skip
+)
 def test_a_wrong_mixin_is_found(path, old, new, finding):
     assert found(CLASS, edited(MIXED, path, old, new)) == {finding}
 
