@@ -12,7 +12,7 @@ from splitter.moving.manifests.lines import follow_attributes, follow_manifest, 
 from splitter.moving.manifests.mentions import PathFinder, line_around, working_mentions
 from splitter.moving.manifests.pieces import Pieces, inside
 from splitter.moving.manifests.setuptools_lists import SetuptoolsLists
-from splitter.moving.manifests.tools import follow_discovery, follow_tools
+from splitter.moving.manifests.tools import follow_discovery, follow_tools, is_followed
 from splitter.project import Project
 
 _Format = tuple[Callable[[bytes], list[Setting]], Callable[[Document, Pieces], None]]
@@ -73,6 +73,18 @@ def path_mentions(project: Project, path: str) -> list[tuple[str, int]]:
         return any(new == old or new not in (project.read(file) or b"") for new in left)
 
     return [(file, line) for file, line in found if file not in edits or is_left(file, line)]
+
+
+def followed_places(path: str, data: bytes) -> set[int]:
+    """The offsets of the names in a file that `follow_files` looks after, and that nothing else should edit."""
+    scan = _FORMATS[name][0] if (name := posixpath.basename(path)) in _FORMATS else None
+    places = set()
+    for setting in scan(data) if scan else ():
+        if setting.key[0] == "setuptools" and setting.key[1] not in ("dynamic", "entry_points", "cmdclass"):
+            places |= {entry.place[0] for entry in (setting.name, *setting.entries)}
+        elif is_followed(setting):
+            places |= {entry.place[0] for entry in setting.entries}
+    return places
 
 
 def _documents(pieces: Pieces) -> Iterator[Document]:

@@ -7,24 +7,26 @@ from collections.abc import Iterator
 
 from splitter.errors import Refusal
 from splitter.project import Project
+from splitter.project.includes import HEADER_SUFFIXES
 
 _NOT_TEXT = (
-    r"png|jpe?g|gif|ico|webp|pdf|zip|gz|bz2|xz|tar|whl|jar|so(\.\d+)*|a|o|dll|dylib|exe|bin|py[cd]|mo|ttf|woff2?"
+    *(".png", ".jpg", ".jpeg", ".gif", ".ico", ".webp", ".pdf", ".ttf", ".woff", ".woff2", ".mp3", ".mp4", ".wav"),
+    *(".zip", ".gz", ".bz2", ".xz", ".tar", ".whl", ".jar", ".so", ".a", ".o", ".dll", ".dylib", ".exe", ".bin"),
+    *(".pyc", ".pyd", ".mo", ".pkl", ".pickle", ".npy", ".npz", ".pt", ".pth", ".onnx", ".safetensors", ".h5"),
+    *(".parquet", ".db", ".sqlite", ".sqlite3", ".lock"),
 )
-_DATA = r"pkl|pickle|np[yz]|pth?|onnx|safetensors|h5|parquet|db|sqlite3?|mp[34]|wav|lock"
-_UNREAD = re.compile(
-    rf"\.({_NOT_TEXT}|{_DATA})$|\.(dist|egg)-info/|(^|/)\.?splitter[-.](plan|baseline)[^/]*$|^\.splitter/", re.I
+_NOT_WRITTEN_BY_HAND = re.compile(r"\.so\.\d|\.(dist|egg)-info/|splitter-(plan|baseline)|\.splitter/")
+_RUN_NOTHING = (
+    *(".md", ".rst", ".adoc", ".txt", ".htm", ".html", ".po", ".pot", ".svg", ".log", ".csv", ".diff", ".patch"),
+    *(".ipynb", ".pyi", ".gitignore", ".git-blame-ignore-revs", *HEADER_SUFFIXES),
 )
-_PROSE = re.compile(
-    r"\.(md|rst|adoc|html?|pot?|svg|log|csv|diff|patch|ipynb|pyi|h|hh|hpp|cuh)$|(?<!CMakeLists)\.txt$"
-    r"|(^|/)(README|CHANGE|NEWS|HISTORY|LICEN[CS]E|NOTICE|AUTHORS|TODO|PKG-INFO|\.gitignore|\.git-blame)[^/]*$"
-)
+_PROSE = re.compile(r"README|CHANGE|NEWS|HISTORY|LICEN[CS]E|NOTICE|AUTHORS|TODO|PKG-INFO")
 _COMMENT = re.compile(rb"(^|\s)(#|//|/\*)|^\s*(\*|;)")
 _COMMAND = re.compile(r"\b(python[\d.]*|pypy3?|pytest|coverage run)( +-\S+)* +\S+\.py\b|^\S+\.py( +-|$)|^\S*/\S+\.py ")
 
 
 def may_be_text(path: str) -> bool:
-    return not _UNREAD.search(path)
+    return not path.endswith(_NOT_TEXT) and not _NOT_WRITTEN_BY_HAND.search(path)
 
 
 def spelled_paths(data: bytes, name: str) -> Iterator[tuple[int, str]]:
@@ -74,7 +76,9 @@ def working_mentions(project: Project, finder: PathFinder) -> Iterator[tuple[str
     """Mentions that a program acts on: none in documents, comments or messages."""
     needle = finder.name.encode(errors="surrogateescape")
     for file in project.paths():
-        if _PROSE.search(file) or not may_be_text(file) or needle not in (data := project.read(file) or b""):
+        if (file.endswith(_RUN_NOTHING) and not file.endswith("CMakeLists.txt")) or not may_be_text(file):
+            continue
+        if needle not in (data := project.read(file) or b"") or _PROSE.match(posixpath.basename(file)):
             continue
         offsets = (
             at for at in finder.offsets(file, data) if not _COMMENT.search(data[data.rfind(b"\n", 0, at) + 1 : at])

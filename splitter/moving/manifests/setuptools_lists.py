@@ -96,7 +96,8 @@ class SetuptoolsLists:
         name, folder = self._name(piece), posixpath.dirname(piece)
         if self._is_shipped(piece):
             return
-        if not name or name != self._pieces.later.modules.name_of(piece) and not self._is_shipped(origin):
+        is_mapped = self._name(origin) != self._pieces.project.modules.name_of(origin) and self._is_shipped(origin)
+        if not name or (name != self._pieces.later.modules.name_of(piece) and not is_mapped):
             self._warn(piece, origin)
         elif not self._name(folder) or not self._pieces.is_new_folder(folder):
             self._add("py-modules", name)
@@ -189,7 +190,12 @@ class SetuptoolsLists:
                     continue
             else:
                 base = self._path(package)
-            follow_list(document, setting, self._pieces, base, FILE_GLOB)
+            old, new = self._pieces.moved_folder or ("", "")
+            if old and (base == old or inside(base, old)) and (name := self._name(new + base[len(old) :])):
+                needs_quotes = document.path.endswith(".toml") and setting.name.place[0] == setting.name.whole[0]
+                document.respell(setting.name, [f'"{name}"' if needs_quotes and "." in name else name])
+            else:
+                follow_list(document, setting, self._pieces, base, FILE_GLOB)
 
     def _follow_discovery(self) -> None:
         """With no list at all, setuptools takes a flat layout's one top-level module or package, and fails on two."""

@@ -17,7 +17,8 @@ _PATH_LISTS = {
     r"(based)?pyright\.(include|exclude|ignore|strict)|ty\.src\.(include|exclude)": GLOB,
     r"mypy\.files|pytest\.(ini-options\.)?testpaths|isort\.(extend-)?skip": GLOB,
 }
-_MODULE_LISTS = r"coverage\.run\.source(-pkgs)?|mypy\.(modules|packages)|(ruff\.(lint\.)?)?isort\.known-first-party"
+_MODULE_LISTS = r"coverage\.run\.source(-pkgs)?|mypy\.(modules|packages|overrides\.module)"
+_MODULE_LISTS += r"|(ruff\.(lint\.)?)?isort\.known-first-party"
 _KEYED_BY_PATH = r"ruff\.(lint\.)?(extend-)?per-file-(ignores|target-version)"
 
 
@@ -36,9 +37,14 @@ def follow_tools(document: Document, pieces: Pieces) -> None:
             document.respell_all(setting, each)
         elif dialect:
             follow_list(document, setting, pieces, document.folder, dialect)
-        elif key == "mypy.overrides.module" or re.fullmatch(_MODULE_LISTS, key):
+        elif re.fullmatch(_MODULE_LISTS, key):
             wildcards = key in ("mypy.overrides.module", "mypy.modules")
             document.respell_all(setting, pieces.follow_modules(setting.texts, wildcards))
+
+
+def is_followed(setting: Setting) -> bool:
+    key = ".".join(setting.key).replace("_", "-")
+    return any(re.fullmatch(keys, key) for keys in (*_PATH_LISTS, _MODULE_LISTS))
 
 
 def follow_list(document: Document, setting: Setting, pieces: Pieces, base: str, dialect: Dialect) -> None:

@@ -1,0 +1,198 @@
+"""The old and new dotted name of what moves, which depend on where the importer stands."""
+
+import ast
+import posixpath
+import re
+import sys
+from functools import cached_property
+from typing import NamedTuple
+
+from splitter.analysis.library import BUILTINS
+from splitter.errors import Refusal, UsageError
+from splitter.moving.manifests.pieces import inside
+from splitter.project import Project
+from splitter.project.files import PROJECT_MARKERS
+from splitter.project.modules import dotted, lineage
+from splitter.relocation.outline import Outline, line_of
+from splitter.relocation.route import PYTHON_SUFFIXES, Route, is_importable
+
+
+def is_within(name: str, package: str) -> bool:
+    return f"{name}.".startswith(f"{package}.")
+
+
+def parent_of(name: str) -> str:
+    return name.rpartition(".")[0]
+
+
+def leaf_of(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def top_of(name: str) -> str:
+    return name.partition(".")[0]
+
+
+class Renaming(NamedTuple):
+    old: str
+    new: str
+
+    def apply(self, name: str) -> str:
+        return self.new + name[len(self.old) :] if is_within(name, self.old) else name
+
+
+class Naming:
+    def __init__(self, project: Project, route: Route) -> None:
+        self.project = project
+        self.route = route
+        self._outlines: dict[str, Outline] = {}
+        self._member = min((path for path in route.files if path.endswith(PYTHON_SUFFIXES)), key=_shallowest_module)
+        self.old_root = self._root_above(route.old, self._member)
+        self.new_root = self._root_above(route.new, route.files[self._member])
+        self.names = Renaming(dotted(route.old, self.old_root), dotted(route.new, self.new_root))
+
+    def _root_above(self, place: str, member: str) -> str:
+        root = self.project.modules.root_of(member)
+        is_script_folder = self.route.is_folder and (root == place or inside(root, place))
+        return self.project.modules.root_of(place) if is_script_folder else root
+
+    def outline(self, path: str) -> Outline:
+        if path not in self._outlines:
+            self._outlines[path] = Outline(self.project.source(path), self.project.modules.package_of(path))
+        return self._outlines[path]
+
+    def package_after(self, path: str) -> str:
+        if path not in self.route.files:
+            return self.project.modules.package_of(path)
+        return dotted(posixpath.dirname(self.route.files[path]), self.new_root)
+
+    def is_always_importable(self, root: str) -> bool:
+        """Other roots are on the path only for the scripts and tests that lie in them."""
+        marked = any(self.project.read(posixpath.join(root, marker)) is not None for marker in PROJECT_MARKERS)
+        return not root or root in self.project.settings.roots or posixpath.basename(root) == "src" or marked
+
+    def renamings(self, importer: str) -> list[Renaming]:
+        """A file can have several names: `util` beside it, and `scripts.util` from the root."""
+        found = []
+        is_at_home = self.project.modules.root_of(importer) == self.new_root or importer in self.route.files
+        for root in lineage(self.route.old)[1:]:
+            old = dotted(self.route.old, root)
+            if not old or not self._reaches(importer, root):
+                continue
+            by_new_root = root == self.old_root and (is_at_home or self.is_always_importable(self.new_root))
+            if not by_new_root and inside(self.route.new, root):
+                found.append(Renaming(old, dotted(self.route.new, root)))
+            else:
+                found.append(Renaming(old, self.names.new))
+        return found
+
+    def _reaches(self, importer: str, root: str) -> bool:
+        found = self.project.modules.find(dotted(self._member, root), importer)
+        if found or self._member.endswith(".py"):
+            return found == self._member
+        return root == self.old_root
+
+    def check_reach(self, importer: str, renaming: Renaming, line: int) -> None:
+        """Refuse to write an import that would work only from another folder."""
+        is_near = importer in self.route.files or self.project.modules.root_of(importer) == self.new_root
+        if renaming.new != self.names.new or is_near or self.new_root == self.old_root:
+            return
+        if not self.is_always_importable(self.new_root):
+            raise Refusal(
+                f"`{renaming.old}` is imported here, and `{self.new_root}` is not on this file's import path. "
+                "Move it into a package, or pass that folder as --root.",
+                importer,
+                line,
+            )
+
+    def init_of(self, place: str) -> Outline | None:
+        """The `__init__.py` of the package around a module or folder."""
+        place = posixpath.dirname(place) if posixpath.basename(place).startswith("__init__.") else place
+        path = posixpath.join(posixpath.dirname(place), "__init__.py")
+        return self.outline(path) if self.project.modules.is_package(posixpath.dirname(place)) else None
+
+    def _other_bindings(self, place: str, name: str) -> list[ast.AST]:
+        init = self.init_of(place)
+        nodes = init.global_binders(name) if init else []
+        return [
+            node
+            for node in nodes
+            if not (init and isinstance(node, ast.alias) and init.meaning(node) == self.names.old)
+        ]
+
+    @cached_property
+    def is_hidden(self) -> bool:
+        """Its package binds its name to something else, as `from .send import send` does."""
+        return bool(self._other_bindings(self.route.old, leaf_of(self.names.old)))
+
+    def defines(self, parts: list[str]) -> bool:
+        """Whether `old.some.name` means anything. If not, it may be a file's name or an event's."""
+        stem = self.route.old.removesuffix(".py")
+        for name in parts:
+            if any(file.startswith((f"{stem}/{name}/", f"{stem}/{name}.")) for file in self.route.files):
+                stem = f"{stem}/{name}"
+                continue
+            path = next((path for path in (f"{stem}/__init__.py", f"{stem}.py") if path in self.route.files), None)
+            if name == "*" or path not in self._outlines:
+                return name == "*" or path is not None
+            binders = self._outlines[path].global_binders
+            is_open = any(map(binders, ("*", "__getattr__"))) and name not in ("py", "pyi")
+            # `mock.patch("module.open")` makes a global of a builtin.
+            return bool(binders(name)) or is_open or name.startswith("__") or name in BUILTINS
+        return True
+
+    def new_packages(self) -> list[str]:
+        """The new folders that need an `__init__.py`: all but those among namespace packages and scripts."""
+        modules = self.project.modules
+        folders = [folder for folder in lineage(self.route.new)[1:] if inside(folder, self.new_root)]
+        new = [folder for folder in folders if not modules.holds_python(folder)]
+        new = [folder for folder in new if f"{folder}/__init__.py" not in self.route.files.values()]
+        if not new:
+            return []
+        above = posixpath.dirname(new[-1])
+        was_packaged = modules.is_package(posixpath.dirname(self._member)) or "." not in self.names.old
+        at_root = above == self.new_root and self.is_always_importable(above) and was_packaged
+        return new if modules.is_package(above) or at_root else []
+
+    def check_new_name(self) -> None:
+        old, new = self.names
+        if is_importable(old) and not is_importable(new):
+            raise UsageError(f"`{new}` is not a name that Python can import. Choose another destination.")
+        for place in lineage(self.route.new)[:-1]:
+            name = leaf_of(dotted(place, self.new_root)) if inside(place, self.new_root) else ""
+            if not name or self.project.modules.holds_python(place) or is_within(old, dotted(place, self.new_root)):
+                continue
+            init = self.init_of(place)
+            for node in self._other_bindings(place, name):
+                if init and not self._comes_from_the_move(init, node, name):
+                    message = f"importing `{new}` would replace this package's `{name}`. Choose another name."
+                    raise Refusal(message, init.source.path, line_of(node))
+        if top_of(new) != top_of(old) and not self.project.modules.holds_python(
+            posixpath.join(self.new_root, top_of(new))
+        ):
+            self._check_new_top(top_of(new))
+
+    def _comes_from_the_move(self, init: Outline, node: ast.AST, name: str) -> bool:
+        """`from .new import new` binds the name last, and nothing will import the module afresh."""
+        from_old = isinstance(node, ast.alias) and is_within(init.meaning(node), self.names.old)
+        return (
+            from_old and self.is_hidden and init.scope_of(node) is init.source.tree and name == leaf_of(self.names.old)
+        )
+
+    def _check_new_top(self, top: str) -> None:
+        if top in sys.stdlib_module_names:
+            message = f"`{top}` would hide the standard library's module of that name. Choose another."
+            raise Refusal(message, self._member, 1)
+        imported = re.compile(rb"^[ \t]*(?:from|import)[ \t]+%b\b" % re.escape(top.encode()), re.M)
+        for path in self.project.mentioning(top):
+            data = self.project.read(path) or b""
+            sees_it = self.is_always_importable(self.new_root) or self.project.modules.root_of(path) == self.new_root
+            if sees_it and (found := imported.search(data)) and not self.project.modules.find(top, path):
+                message = (
+                    f"`{top}` is imported here from outside the project, and would be hidden. Choose another name."
+                )
+                raise Refusal(message, path, data.count(b"\n", 0, found.start()) + 1)
+
+
+def _shallowest_module(path: str) -> tuple[bool, int, bool, str]:
+    return path.endswith(".pyi"), path.count("/"), not path.endswith("__init__.py"), path
