@@ -49,10 +49,7 @@ def _check_imports(change: Change) -> None:
     for (module, entry), target in news.items():
         place = entry.name, module.path, entry.line
         name = target.path or target.name
-        gone = _target(before, module, entry).path if removed else ""
-        if gone in removed and not (
-            target.path and f"{after.name_of(target.path)}.".startswith(f"{before.name_of(gone)}.")
-        ):
+        if removed and (gone := _target(before, module, entry).path) in removed and _is_broken(change, module, entry):
             change.report("resolves", *place, f"this imports {gone}, which is gone")
         elif target.kind == "module" and after.is_open(target.path):
             is_needed = entry.attribute not in (None, "*", *were_missing) and ATTEMPT not in entry.guard
@@ -67,6 +64,12 @@ def _check_imports(change: Change) -> None:
             is_implied = any(other.startswith((f"{name}.", name.removesuffix("__init__.py"))) for other in are_loaded)
             if not is_implied and not before.is_open(target.path):
                 change.report("vanished", entry.name, module.path, entry.line, f"`import {entry.module}` is gone")
+
+
+def _is_broken(change: Change, module: Module, entry: Imported) -> bool:
+    """Whether an import finds nothing in the place of a file that is gone: no package, nor a name in its parent."""
+    whole = entry._replace(binds_root=False, attribute=None if entry.attribute == "*" else entry.attribute)
+    return all(origin.kind == "outside" for origin in change.everything_open[1].imported(module, whole, True))
 
 
 def _serves(change: Change, module: Module, entry: Imported) -> bool:

@@ -132,14 +132,19 @@ def _hazard(member: ast.stmt, name: str, rank: int, homes: dict[str, set[int]], 
         return "would act on the class that it came from"
     if name == "__eq__" and homes.get("__hash__", {rank}) != {rank}:
         return "is parted from `__hash__`"
-    for node in ast.walk(member):
+    nodes = list(ast.walk(member))
+    local = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    local |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    for node in nodes:
         match node:
             case ast.Attribute(value=ast.Call(func=ast.Name(id="super"), args=arguments), attr=attribute):
                 if any(home > (0 if arguments else rank) for home in homes.get(attribute, ())):
                     return f"now reaches a mixin with `super().{attribute}`"
             case ast.Name(id="__class__") if rank:
                 return "reads `__class__`, which is now the mixin"
-        word = last_name(node) or getattr(node, "name", "") or ""
+            case ast.Name(id=variable) if variable in local:
+                continue
+        word = last_name(node) or (name if node is member else "")
         if rank and not same_name and _PRIVATE.fullmatch(word):
             return f"uses `{word}`, which is mangled with the name of its class"
     return None

@@ -174,11 +174,17 @@ class _Names:
             if name in has or (old.chain == new.chain and name not in had):
                 continue
             for origin in after.follow(item.module, new.chain[:end], END, True, new.via).origins:
-                if origin.kind == "module" and origin.path in loaded_by(after.project, item.path):
+                if origin.kind == "module" and self.is_loaded(item, origin.path):
                     continue
                 if origin.kind == "module" or (name in had and not self.loaded_through(item.module, name)):
                     return name
         return None
+
+    def is_loaded(self, item: Item, path: str) -> bool:
+        """Whether a module has been imported by the time that the statement's code needs it."""
+        after = self.change.after
+        inner = [after.find(item.path, entry.level, entry.module or "").path for entry, _ in item.usage.imports]
+        return any(path in loaded_by(after.project, start) for start in (item.path, *filter(None, inner)))
 
     def loaded_through(self, module: Module, name: str) -> bool:
         """Whether the first part of a dotted name comes from a module that imports all of it."""

@@ -22,9 +22,7 @@ _SETTINGS = (
     *(".isort.cfg", ".gitattributes", ".git-blame-ignore-revs", "splitter.toml", "*splitter-baseline*", "py.typed"),
     "hatch.toml",
 )
-_INCLUDE_GUARD = re.compile(
-    rb"^[ \t]*#[ \t]*(?:ifndef[ \t]+|if[ \t]+![ \t]*defined[ \t(]*)(\w+)\W+define[ \t]+\1\b", re.M
-)
+_INCLUDE_GUARD = re.compile(rb"#[ \t]*(?:ifndef[ \t]|if[ \t]*![ \t]*defined)[ \t(]*(\w+).*\s*#[ \t]*define[ \t]+\1\b")
 _NOT_CODE = re.compile(
     rb"//[^\n]*|/\*.*?\*/|#[ \t]*(?:pragma[ \t]+once|ifndef[ \t]+\w+|define[ \t]+\w+[ \t]*$|endif)", re.S | re.M
 )
@@ -102,6 +100,11 @@ class _Headers:
     def __init__(self, before: Project, after: Project, renames: dict[str, str]) -> None:
         self.after = after
         self.renames = renames
+        found = [
+            (_INCLUDE_GUARD.search(before.read(old) or b""), _INCLUDE_GUARD.search(after.read(new) or b""))
+            for old, new in renames.items()
+        ]
+        self.old_guards = {new[1]: old[1] for old, new in found if old and new}
         self.old, self.new = (
             IncludeIndex(side.paths(), side.read, side.settings.include_roots) for side in (before, after)
         )
@@ -109,7 +112,8 @@ class _Headers:
     def difference(self, path: str, was: bytes, now: bytes) -> tuple[int, str] | None:
         """Where a C or C++ file differs in more than the spelling of its includes and the name of its guard."""
         new_path = self.renames.get(path, path)
-        plain = [_without_paths(text, path != new_path) for text in (was, now)]
+        plain = [re.sub(rb"\w+", lambda word: self.old_guards.get(word[0], word[0]), text) for text in (was, now)]
+        plain = [_without_paths(text) for text in plain]
         if plain[0] != plain[1]:
             return _first_difference(*plain), "this file changed in more than its includes"
         for old, new in zip(scan_includes(was), scan_includes(now), strict=True):
@@ -139,18 +143,17 @@ def forwarded_header(project: Project, path: str) -> str | None:
     """The name that a header includes, if it does nothing else."""
     text = project.read(path) or b""
     includes = scan_includes(text) if path.endswith(C_SUFFIXES) else []
-    rest = _NOT_CODE.sub(b"", _without_paths(text, False)) if len(includes) == 1 else b""
+    rest = _NOT_CODE.sub(b"", _without_paths(text)) if len(includes) == 1 else b""
     if not re.fullmatch(rb'\s*#\s*include\s*""\s*', rest.removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"")):
         return None
     found = IncludeIndex(project.paths(), project.read, project.settings.include_roots).resolve(includes[0], path)
     return found.path if found else None
 
 
-def _without_paths(text: bytes, and_guard: bool) -> bytes:
+def _without_paths(text: bytes) -> bytes:
     for include in reversed(scan_includes(text)):
         text = text[: include.start - 1] + b'""' + text[include.end + 1 :]
-    guard = _INCLUDE_GUARD.search(text) if and_guard else None
-    return re.sub(rb"\b%b\b" % guard[1], b"", text) if guard else text
+    return text
 
 
 def _first_difference(was: bytes, now: bytes) -> int:
