@@ -1,0 +1,130 @@
+"""Cutting a sequence into few runs that each fit a module, at its most natural borders."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from splitter.planning.brief import Brief
+
+_STEPS = 40
+"""About how many places to cut are weighed within a module's length. This keeps the search linear."""
+_UNEVENNESS = 1.2
+_MIXTURE = 1.6
+_TOGETHERNESS = 2.0
+
+
+@dataclass(frozen=True)
+class Item:
+    blocks: tuple[int, ...]
+    border: float = 0.0
+    """What a cut before it costs, where 1 is the cost of another module."""
+    marks: Collection[str] = ()
+    """A run is the better, the more of it bears one mark."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """A helper that joins the run which holds the items `first` to `last`, if one run does."""
+
+    block: int
+    first: int
+    last: int
+
+
+@dataclass(frozen=True)
+class Run:
+    items: range
+    blocks: list[int]
+
+
+def weight(brief: Brief, members: Iterable[int]) -> float:
+    """The share of a module that blocks fill."""
+    blocks = (brief.graph.blocks[index] for index in members)
+    return sum(max(block.lines / brief.max_lines, block.size / brief.max_bytes) for block in blocks)
+
+
+def cut(brief: Brief, items: Sequence[Item], spans: Sequence[Span] = ()) -> list[Run]:
+    """Every run fits, unless it is a single item."""
+    whole = _runs(items, spans, [0, len(items)])
+    if len(items) < 2 or brief.fits(whole[0].blocks):
+        return whole
+    room = 0.96
+    # Imports take room too, and how much is known only once the runs are.
+    while True:
+        runs = _runs(items, spans, _best_cuts(brief, items, spans, room))
+        if all(len(run.items) == 1 or brief.fits(run.blocks) for run in runs):
+            return runs
+        room *= 0.95 if room > 0.6 else 0.8
+
+
+def _runs(items: Sequence[Item], spans: Sequence[Span], cuts: Sequence[int]) -> list[Run]:
+    ranges = [range(start, stop) for start, stop in pairwise(cuts)]
+    runs = [Run(each, [block for position in each for block in items[position].blocks]) for each in ranges]
+    run_at = [run for run in runs for _ in run.items]
+    for span in spans:
+        if run_at[span.first] is run_at[span.last]:
+            run_at[span.first].blocks.append(span.block)
+    return runs
+
+
+def _best_cuts(brief: Brief, items: Sequence[Item], spans: Sequence[Span], room: float) -> list[int]:
+    weights = [weight(brief, item.blocks) for item in items]
+    for span in spans:
+        if span.first == span.last:
+            weights[span.first] += weight(brief, [span.block])
+    places = _places(items, weights, room / _STEPS)
+    steps = [range(start, stop) for start, stop in pairwise(places)]
+    step_at = [number for number, step in enumerate(steps) for _ in step]
+    closing: dict[int, list[tuple[int, float]]] = defaultdict(list)
+    for span in spans:
+        if span.first != span.last:
+            closing[step_at[span.last]].append((step_at[span.first], weight(brief, [span.block])))
+    sizes = [sum(weights[position] for position in step) for step in steps]
+    marks = _marks(items, weights, steps)
+    best = [(0.0, 0)] + [(float("inf"), 0)] * len(steps)
+    for start in range(len(steps)):
+        base = best[start][0] + 1 + items[places[start]].border
+        own = joined = purest = 0.0
+        borne: dict[str, float] = {}
+        for step in range(start, len(steps)):
+            own += sizes[step]
+            joined += sum(size for first, size in closing.get(step, ()) if first >= start)
+            if own + joined > room and step > start:
+                break
+            for mark, size in marks[step].items():
+                borne[mark] = total = borne.get(mark, 0.0) + size
+                purest = max(purest, total)
+            cost = _UNEVENNESS * ((own + joined) / room) ** 2 - (_MIXTURE * purest + _TOGETHERNESS * joined) / room
+            best[step + 1] = min(best[step + 1], (base + cost, start))
+    chosen = [len(steps)]
+    while chosen[-1]:
+        chosen.append(best[chosen[-1]][1])
+    return [places[step] for step in reversed(chosen)]
+
+
+def _places(items: Sequence[Item], weights: Sequence[float], stride: float) -> list[int]:
+    """The cheapest border of each stretch of about `stride`, and both borders of any item that is longer."""
+    places, best, filled = [0], 0, 0.0
+    for position in range(1, len(items)):
+        filled += weights[position - 1]
+        if not best or items[position].border <= items[best].border:
+            best = position
+        if filled >= stride or weights[position] >= stride:
+            places += {best: None, position: None} if weights[position] >= stride else [best]
+            best, filled = 0, 0.0
+    return [*places, len(items)]
+
+
+def _marks(items: Sequence[Item], weights: Sequence[float], steps: Sequence[range]) -> list[dict[str, float]]:
+    """For each step, how much of it bears each mark. Marks that nearly all items bear, or just one, tell nothing."""
+    counts = Counter(mark for item in items for mark in item.marks)
+    found = []
+    for step in steps:
+        borne: dict[str, float] = defaultdict(float)
+        for position in step:
+            for mark in items[position].marks:
+                if 1 < counts[mark] < 0.9 * len(items):
+                    borne[mark] += weights[position]
+        found.append(borne)
+    return found

@@ -1,0 +1,173 @@
+"""What each block is to the split literals: an entry, a helper, or something that is better left in the source."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from splitter.planning.blocks import Block, BlockGraph
+from splitter.planning.brief import Brief
+from splitter.planning.registry.keys import key_of, words
+
+Edges = Mapping[int, Collection[int]]
+
+
+@dataclass(frozen=True)
+class Roles:
+    entries: list[int]
+    tables: list[int]
+    """Smaller literals, which move whole and take their helpers along as an entry does."""
+    literals: list[int]
+    """The blocks of split literals that must leave the source, because moved code reads them."""
+    helpers: set[int]
+    rest: list[int]
+    """Code that has nothing to do with the literals, and is too much to stay."""
+    uses: Edges
+    """For a block, the helpers that belong with it unless they are shared."""
+
+
+def reach(edges: Edges, starts: Iterable[int]) -> set[int]:
+    found = set(starts)
+    pending = list(found)
+    while pending:
+        for other in edges.get(pending.pop(), ()):
+            if other not in found:
+                found.add(other)
+                pending.append(other)
+    return found
+
+
+def first_users(edges: Edges, starts: Iterable[int]) -> dict[int, int]:
+    """Each block, with the first of `starts` that reaches it."""
+    first: dict[int, int] = {}
+    for start in starts:
+        first.setdefault(start, start)
+        pending = [start]
+        while pending:
+            for other in edges.get(pending.pop(), ()):
+                if other not in first:
+                    first[other] = start
+                    pending.append(other)
+    return first
+
+
+def find_roles(brief: Brief) -> Roles:
+    graph, blocks = brief.graph, brief.graph.blocks
+    movable = {block.index for block in blocks if block.stays is None}
+    literals = {graph.block_of[unit] for unit in graph.split_literals}
+    entries = {graph.block_of[entry] for unit in graph.split_literals for entry in graph.facts.units[unit].entries}
+    entries = entries & movable - literals
+    edges = {index: movable & {*blocks[index].needs, *blocks[index].calls} for index in movable}
+    required = reach(edges, entries | (movable & brief.pinned.keys()))
+    optional = movable - required
+    derived = optional & _derived(graph, literals)
+    unrelated = {index for index in optional - literals if not _is_table(blocks[index])}
+    rest: set[int] = set()
+    if _lines(graph, unrelated) > _lines(graph, required - entries) and _lines(graph, optional) <= brief.source_room:
+        moved = required
+    elif _lines(graph, unrelated) > max(_lines(graph, required - entries), brief.max_lines // 2):
+        rest = reach(edges, optional - literals) - required
+        moved = required
+    else:
+        last = max(literals, default=len(blocks))
+        trailing = {index for index in optional - derived if index > last}
+        moved = _moved(brief, edges, required | (optional - derived - trailing), derived - literals, trailing)
+    body = moved - entries - literals
+    used = reach(edges, entries)
+    tables = {index for index in body - used if _is_table(blocks[index])}
+    tables -= {other for index in body - tables for other in edges[index]}
+    helpers = body - tables
+    uses = {index: helpers & (edges[index] | blocks[index].annotates) for index in moved - literals}
+    _adopt_unused(graph, uses, sorted(entries | tables), helpers, derived)
+    return Roles(sorted(entries), sorted(tables), sorted(moved & literals), helpers, sorted(rest), uses)
+
+
+def _lines(graph: BlockGraph, members: Iterable[int]) -> int:
+    return sum(graph.blocks[index].lines for index in members)
+
+
+def _is_table(block: Block) -> bool:
+    return any(unit.entries for unit in block.units)
+
+
+def _derived(graph: BlockGraph, literals: set[int]) -> set[int]:
+    """The literals, and what depends on them or on anything else that stays."""
+    users: dict[int, list[int]] = defaultdict(list)
+    for block in graph.blocks:
+        for other in (*block.needs, *block.calls):
+            users[other].append(block.index)
+    return reach(users, literals | {block.index for block in graph.blocks if block.stays})
+
+
+def _moved(brief: Brief, edges: Edges, leaving: set[int], derived: set[int], trailing: set[int]) -> set[int]:
+    """What leaves, once the source keeps as much as it has room for of the code that follows its literals."""
+    blocks = brief.graph.blocks
+    moved = reach(edges, leaving)
+    kept = _lines(brief.graph, edges.keys() - moved)
+    by_size = sorted(derived, key=lambda index: (not _is_table(blocks[index]), -blocks[index].lines, index))
+    # A line or two would cost as much to import back as to keep.
+    for batch in [trailing, *([index] for index in by_size if blocks[index].lines > 3)]:
+        if kept <= brief.source_room:
+            break
+        more = reach(edges, set(batch) - moved) - moved
+        kept -= _lines(brief.graph, more)
+        moved |= more
+    return moved
+
+
+def _adopt_unused(
+    graph: BlockGraph, uses: dict[int, set[int]], anchors: Sequence[int], helpers: set[int], derived: set[int]
+) -> None:
+    """Lets a helper that no entry uses follow what it completes, the entry that it is named after, or its neighbour."""
+    blocks = graph.blocks
+    for index in sorted(helpers - derived):
+        if (completed := blocks[index].completes) in uses:
+            uses[completed].add(index)
+    used = reach(uses, anchors)
+    namesakes = {tuple(words(key_of(blocks[index]).rpartition(".")[2])): index for index in reversed(anchors)}
+    callers = Counter(other for index in helpers - used for other in uses[index])
+    last_anchor = max(anchors, default=0)
+    neighbour = min(helpers & used, default=None)
+    for index in sorted(helpers - derived):
+        if index in used:
+            neighbour = index
+        elif not callers[index] and blocks[index].names:
+            own = tuple(words(blocks[index].names[0]))
+            endings = (own[start:] for start in range(len(own)))
+            nearby = neighbour if index < last_anchor else None
+            host = next((namesakes[ending] for ending in endings if ending in namesakes), nearby)
+            if host is not None:
+                uses[host].add(index)
+
+
+def find_phases(graph: BlockGraph, roles: Roles) -> dict[int, int]:
+    """When each moved block loads, counted in the literals and staying statements that moved code waits for.
+
+    Entries that read an earlier literal can't share a module with that literal's entries. Modules that each hold
+    one phase never form a cycle through the source.
+    """
+    moved = {*roles.entries, *roles.tables, *roles.helpers}
+    gates = {other for index in moved for other in graph.blocks[index].needs} - moved
+    phase: dict[int, int] = {}
+    earliest: dict[int, int] = {}
+    passed = 0
+    for block in graph.blocks:
+        if block.index in moved:
+            earliest[block.index] = max((earliest[other] for other in block.needs), default=0)
+        else:
+            phase[block.index] = passed
+            passed += block.index in gates
+            earliest[block.index] = passed
+    latest = dict(phase)
+    for block in reversed(graph.blocks):
+        for other in block.needs & moved if block.index in latest else ():
+            latest[other] = min(latest.get(other, passed), latest[block.index])
+    anchors = {index: latest.get(index, earliest[index]) for index in (*roles.entries, *roles.tables)}
+    user = first_users(roles.uses, sorted(anchors, key=anchors.__getitem__))
+    main = min(anchors.values(), default=0)
+    for block in reversed(graph.blocks):
+        if (index := block.index) in moved:
+            wanted = anchors[user[index]] if index in user else main
+            phase[index] = max(earliest[index], min(wanted, latest.get(index, passed)))
+            for other in block.needs & moved:
+                latest[other] = min(latest.get(other, passed), phase[index])
+    return phase
