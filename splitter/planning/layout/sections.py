@@ -1,0 +1,54 @@
+"""The section comments that a module's authors divided it with."""
+
+import re
+from dataclasses import dataclass
+
+from splitter.analysis.facts import ModuleFacts
+from splitter.analysis.units import LICENCE, PRAGMA, Kind, Unit
+from splitter.planning.layout.words import words
+
+_RULE = re.compile(r"([-=#*~_+])\1{3}")
+_DECORATION = "-=#*~_+|<>{}.: \t\f"
+_NOT_A_TITLE = re.compile(r"[=(\[;`]|://|^(todo|fixme|xxx|note|nb|hack|fmt|noqa|type|isort|pragma|see)\b", re.I)
+_CLOSING = re.compile(r"end(region|\b)", re.I)
+_LONGEST_TITLE = 7
+
+
+@dataclass(frozen=True)
+class Section:
+    first_unit: int
+    title: str
+    """Empty under a bare rule."""
+
+
+def read_sections(facts: ModuleFacts) -> dict[int, Section]:
+    """Each unit that stands under a section comment, with its section."""
+    sections: dict[int, Section] = {}
+    current = None
+    for unit in facts.units:
+        if unit.kind is not Kind.ENTRY:
+            if (title := _title_above(facts, unit)) is not None:
+                current = Section(unit.index, title)
+            if current:
+                sections[unit.index] = current
+    return sections
+
+
+def _title_above(facts: ModuleFacts, unit: Unit) -> str | None:
+    """A heading is short and stands apart from the code below it, or it has a rule."""
+    source = facts.source
+    apart = source.data[unit.lead : unit.start]
+    touching = source.data[unit.start : source.line_starts[unit.line - 1]]
+    if not (apart or touching) or LICENCE.search(apart):
+        return None
+    paragraphs = re.split(r"\n\s*\n", apart.decode(errors="replace").strip())
+    candidates = [(touching.decode(errors="replace"), False), *((text, True) for text in reversed(paragraphs))]
+    for text, stands_apart in candidates:
+        raw = [line.strip() for line in text.splitlines() if not PRAGMA.match(line.strip().encode())]
+        lines = [line for each in raw if (line := " ".join(each.strip(_DECORATION).split()))]
+        title = re.sub(r"(?i)^(region|section|begin|start of)\b:? *", "", lines[0]) if lines else ""
+        is_title = bool(words(title)) and len(title.split()) <= _LONGEST_TITLE and not _NOT_A_TITLE.search(title)
+        is_boxed = len(raw) == 3 and raw[0] == raw[2] == "#"
+        if any(map(_RULE.search, raw)) or (is_title and len(lines) == 1 and (stands_apart or is_boxed)):
+            return title if is_title and not _CLOSING.match(title) else ""
+    return None
