@@ -57,8 +57,12 @@ def land(
             held.enter_context(state.locked())
             restore_journal(state)
         route = find_route(project.root, steps)
-        stack = _open_stack(project.root, route, keep_blame) if (commit or keep_blame) and route.steps else None
-        if stack:
+        stack = None
+        if (commit or keep_blame) and route.steps:
+            from splitter.history.commits import Stack
+            from splitter.history.repository import open_repository
+
+            stack = Stack(held.enter_context(open_repository(project.root)), route, keep_blame)
             notes += [f"{path} is untracked, so its change is not committed." for path in sorted(stack.untracked)]
         outcome = outcome_of(route.before, route.after, [step.change.title for step in route.steps], notes)
         if dry_run:
@@ -68,13 +72,6 @@ def land(
             diff = make_patch(route.before, route.after, route.renames)
             return replace(outcome, dry_run=True, diff=diff, notes=outcome.notes + unrun)
         return _carry_out(state, route, stack, test, outcome) if route.steps else outcome
-
-
-def _open_stack(root: Path, route: Route, keep_blame: bool) -> "Stack":
-    from splitter.history.commits import Stack
-    from splitter.history.repository import open_repository
-
-    return Stack(open_repository(root), route, keep_blame)
 
 
 def _carry_out(state: State, route: Route, stack: "Stack | None", test: str | None, outcome: Outcome) -> Outcome:

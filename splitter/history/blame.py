@@ -2,14 +2,20 @@
 
 Git follows only whole-file renames. So for each new file, a side commit renames the whole old file to it, and the
 commit that really makes the file takes that side commit as a further parent.
+
+Blame then compares the two with a diff that gives up on long gaps full of common lines, and that knows nothing of
+reordering. Where that would lose authors, further side commits thin the old file out first.
 """
 
 import os
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from splitter.history.repository import Entry, Repository
+from splitter.writing.alignment import longest_rising, shared_lines, unique_pairs
+from splitter.writing.patch import split_lines
 from splitter.writing.steps import Route, Step
 
 MARK = "[blame only]"
@@ -18,6 +24,11 @@ _EXPLANATION = (
     "authors of moved code. Its tree does not work: use\n"
     "`git bisect start --first-parent` to keep clear of it."
 )
+# Git's diff stops being exact at 256 edits, and well before that it credits a common line to its twin.
+_MOST_HARMLESS_LOOKALIKES = 50
+_MOST_ORDERS = 8
+# Imports in another order, or a stray bracket, are not worth a commit.
+_TRIVIAL = re.compile(rb"\s*(import |from |\w*\W*$)")
 
 
 class BlameKeeper:
@@ -37,21 +48,21 @@ class BlameKeeper:
 
     def side_commits(self, step: Step) -> list[str]:
         """The further parents that a step's commit needs. They all start from the base."""
-        origins = {
-            file.path: origin
+        pieces = {
+            file.path: file.after
             for file in step.change.files
-            if file.origin and file.after and (origin := self.route.origins.get(file.path)) in self._entries
+            if file.origin and file.after and self.route.origins.get(file.path) in self._entries
         }
-        gone = {file.before for file in step.change.files if file.after is None}
-        if all(file.after in gone for file in step.change.files if file.path in origins):
+        if set(pieces.values()) <= {file.before for file in step.change.files if file.after is None}:
             return []  # Git follows a file that is renamed whole.
         # A file can be renamed only once in a commit.
         groups: list[dict[str, str]] = []
-        for path, origin in origins.items():
+        for path in pieces:
+            origin = self.route.origins[path]
             if all(origin in group for group in groups):
                 groups.append({})
             next(group for group in groups if origin not in group)[origin] = path
-        return [self._rename(group) for group in groups]
+        return [commit for group in groups for commit in self._thin_out(self._rename(group), group, pieces)]
 
     def join(self, commit: str, side_commits: Sequence[str]) -> str:
         """Replace the commit at the head, which has been through the user's hooks, by one with more parents."""
@@ -64,12 +75,19 @@ class BlameKeeper:
         parent = self.base
         # Git sees a rename only to a name that was free.
         if taken := [path for path in renames.values() if path in self._entries]:
-            parent = self._side_commit(parent, dict.fromkeys(taken), f"Make room at {', '.join(taken)}")
+            parent = self._side_commit(parent, dict.fromkeys(taken), f"Make room at {_listed(taken)}")
         entries = {**dict.fromkeys(renames), **{new: self._entries[old] for old, new in renames.items()}}
-        (old, new), *others = renames.items()
-        return self._side_commit(
-            parent, entries, f"Rename {len(renames)} files" if others else f"Rename {old} to {new}"
-        )
+        pairs = [f"{old} to {new}" for old, new in renames.items()]
+        return self._side_commit(parent, entries, f"Rename {_listed(pairs)}")
+
+    def _thin_out(self, renamed: str, renames: Mapping[str, str], pieces: Mapping[str, bytes]) -> list[str]:
+        layers: list[dict[str, Entry]] = [{} for _ in range(_MOST_ORDERS)]
+        for origin, path in renames.items():
+            mode, blob = self._entries[origin]
+            for layer, text in zip(layers, thinned(self.repository.blob(blob), pieces[path]), strict=False):
+                layer[path] = Entry(mode, self.repository.text("hash-object", "-w", "--stdin", stdin=text))
+        commits = [self._side_commit(renamed, layer, f"Thin out {_listed(list(layer))}") for layer in layers if layer]
+        return commits or [renamed]
 
     def _side_commit(self, parent: str, entries: Mapping[str, Entry | None], title: str) -> str:
         absent = Entry("0", "0" * len(self.base))
@@ -82,7 +100,49 @@ class BlameKeeper:
         return self._commit_tree(tree, [parent], os.fsencode(f"{MARK} {title}\n\n{_EXPLANATION}\n"))
 
     def _commit_tree(self, tree: str, parents: Sequence[str], message: bytes) -> str:
-        options = [word for parent in parents for word in ("-p", parent)]
-        return self.repository.text(
-            "commit-tree", *self._signing, *options, tree, stdin=message, env=self.environment()
-        )
+        options = [*self._signing, *(word for parent in parents for word in ("-p", parent))]
+        return self.repository.text("commit-tree", *options, tree, stdin=message, env=self.environment())
+
+
+def thinned(origin: bytes, piece: bytes) -> list[bytes]:
+    """Versions of the origin that git's diff matches rightly with both it and the piece; none if it needs no help.
+
+    Each keeps a set of the piece's lines that are in the same order in both, and blots out their lookalikes. The
+    other lines stay: they guide the diff from the origin, and cost nothing in the diff to the piece.
+    """
+    lines = split_lines(origin)
+    old, new = ([line.rstrip(b"\r\n") for line in text] for text in (lines, split_lines(piece)))
+    pending = _sources(old, new)
+    orders: list[set[int]] = []
+    while len(orders) < _MOST_ORDERS and (order := longest_rising(pending)):
+        taken = set(order)
+        pending = [pair for pair in pending if pair not in taken]
+        if not orders or any(not _TRIVIAL.match(old[index]) for index, _ in order):
+            orders.append({index for index, _ in order})
+    in_piece = set(new)
+    if len(orders) == 1 and sum(line in in_piece for line in old) - len(orders[0]) <= _MOST_HARMLESS_LOOKALIKES:
+        return []
+    others = {index for index, line in enumerate(old) if line not in in_piece}
+    # Git's diff skips lines that the other side lacks: this one keeps it in step with the origin, and is free after.
+    filler = next((lines[index] for index in sorted(others) if lines[index].endswith(b"\n")), b"")
+    layers = (order | others for order in orders)
+    return [b"".join(line if index in kept else filler for index, line in enumerate(lines)) for kept in layers]
+
+
+def _sources(old: Sequence[bytes], new: Sequence[bytes]) -> list[tuple[int, int]]:
+    """Where each new line comes from, in any order: blocks grow around the lines that are unique."""
+    anchors = unique_pairs(old, new)
+    source = {new_index: old_index for old_index, new_index in anchors}
+    for way in (1, -1):
+        for i, j in anchors:
+            while 0 <= (i := i + way) < len(old) and 0 <= (j := j + way) < len(new):
+                if j in source or old[i] != new[j]:
+                    break
+                source[j] = i
+    for i, j in shared_lines(old, new):
+        source.setdefault(j, i)
+    return [(source[j], j) for j in sorted(source)]
+
+
+def _listed(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"{names[0]}, and {len(names) - 1} more"

@@ -30,6 +30,8 @@ MOST_SECONDS = 20.0
 # A change to more parts than this is a sweep, such as a reformatting, and says nothing about what belongs together.
 MOST_PARTS_OF_ONE_CHANGE = 12
 
+_REACH = 8
+_WORD = re.compile(rb"\w+")
 _HUNK = re.compile(rb"^@@ \S+ \+(\d+)(?:,(\d+))? @@.*\n((?:-.*\n)*)", re.MULTILINE)
 _DIFF_OPTIONS = ("--patch", "--unified=0", "--inter-hunk-context=0", "--text", "--ignore-all-space", "--histogram")
 
@@ -150,13 +152,15 @@ def _changes(repository: Repository, source: Source) -> Iterator[Change]:
     for record in read_log(repository, [*options, f"{oldest}.." if oldest else "HEAD"], [source.path], MOST_SECONDS):
         if b"\n--- /dev/null\n" in record.body.partition(b"\n@@")[0]:
             return
-        touched, heirs = _step_back(record.body, heirs, unique)
+        touched, heirs = _step_back(record.body, heirs, today, unique)
         if lines := tuple(sorted(line for line in touched if line and today[line - 1])):
             names = frozenset(name for line in lines for name in names_at.get(line, ()))
             yield Change(record.commit, record.time, record.author, lines, names)
 
 
-def _step_back(patch: bytes, heirs: list[int], unique: Mapping[bytes, int]) -> tuple[set[int], list[int]]:
+def _step_back(
+    patch: bytes, heirs: list[int], today: Sequence[bytes], unique: Mapping[bytes, int]
+) -> tuple[set[int], list[int]]:
     """Today's lines that a patch touched, and the heirs of the lines of the version before it."""
     touched: set[int] = set()
     earlier: list[int] = []
@@ -171,17 +175,24 @@ def _step_back(patch: bytes, heirs: list[int], unique: Mapping[bytes, int]) -> t
             written = [next((line for line in reversed(heirs[max(start - 3, 0) : start]) if line), 0)]
         touched.update(written)
         earlier += heirs[at:start]
-        earlier += _heirs_of_removed(removed, written, unique)
+        earlier += _heirs_of_removed(removed, {line: today[line - 1] for line in written if line}, unique)
         at = start + added
     return touched, earlier + heirs[at:]
 
 
-def _heirs_of_removed(removed: Sequence[bytes], written: Sequence[int], unique: Mapping[bytes, int]) -> list[int]:
-    """A line that is still in the file was only moved. Any other lives on in what took its place."""
-    heirs, moved_to = [], 0
+def _heirs_of_removed(removed: Sequence[bytes], written: Mapping[int, bytes], unique: Mapping[bytes, int]) -> list[int]:
+    """A line that is still in the file was only moved. Any other lives on in the likest line that took its place."""
+    words = {line: set(_WORD.findall(text)) for line, text in written.items() if text}
+    candidates = list(words)
+    heirs, heir = [], 0
     for index, line in enumerate(removed):
-        moved_to = unique.get(line[1:].strip()) or (0 if written else moved_to)
-        heirs.append(moved_to or (written[index * len(written) // len(removed)] if written else 0))
+        if moved_to := unique.get(line[1:].strip()):
+            heir = moved_to
+        elif candidates:
+            middle, own = index * len(candidates) // len(removed), set(_WORD.findall(line))
+            near = [candidates[middle], *candidates[max(middle - _REACH, 0) : middle + _REACH]]
+            heir = max(near, key=lambda other: len(own & words[other]))
+        heirs.append(heir)
     return heirs
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
@@ -13,7 +14,6 @@ from splitter.writing.files import folders_above
 from splitter.writing.journal import Commits
 from splitter.writing.steps import Route, Step
 
-_PATHS_ON_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 # Without this, even asking for the status would rewrite the index.
 _READ_ONLY = {"GIT_OPTIONAL_LOCKS": "0"}
 
@@ -30,6 +30,8 @@ class Stack:
     def __init__(self, repository: Repository, route: Route, keep_blame: bool) -> None:
         self.repository = repository
         check_idle(repository, "committing")
+        if (lock := repository.git_dir / "index.lock").exists():
+            raise Refusal(f"git is busy, or has left {lock} behind. Wait for it, or remove that file.")
         base = repository.head()
         if base is None:
             raise Refusal("this branch has no commits yet. Commit the project first, or leave out --commit.")
@@ -51,7 +53,6 @@ class Stack:
         repository, paths = self.repository, self.paths_of(step)
         if (repository.branch(), repository.head()) != (self.branch, self.tip):
             raise CommitRejected("something else moved the branch while splitter was committing.")
-        self._stage(step, paths)
         side_commits = self._blame.side_commits(step) if self._blame else []
         env = {**_user_locale(), **(self._blame.environment() if self._blame else {})}
         # A commit that is about to be made again with more parents is signed then, not twice.
@@ -59,15 +60,16 @@ class Stack:
         with tempfile.TemporaryDirectory() as folder:
             message = Path(folder, "message")
             message.write_bytes(os.fsencode(f"{step.change.title}\n\n{step.change.details}\n"))
-            options += ["--quiet", "--only", "--cleanup=whitespace", f"--file={message}", *_PATHS_ON_STDIN]
-            result = repository.attempt("commit", *options, stdin=_literal(paths), env=env)
+            env |= self._stage(step, paths, Path(folder, "index"))
+            result = repository.attempt(
+                "commit", *options, "--quiet", "--cleanup=whitespace", "-F", str(message), env=env
+            )
         if result.returncode:
             said = (result.stdout + result.stderr).decode(errors="replace").strip() or f"exit {result.returncode}"
             raise CommitRejected(f'git, or one of its hooks, rejected the commit "{step.change.title}":\n{said}\n')
         self.tip = repository.resolve("HEAD")
         if self._blame and side_commits:
             self.tip = self._blame.join(self.tip, side_commits)
-        # What a hook stages reaches the commit, but not the index.
         _reset_index(repository, self.tip, paths)
         return self.tip
 
@@ -83,14 +85,20 @@ class Stack:
     def uncommitted(self) -> set[str]:
         return _uncommitted(self.repository)
 
-    def _stage(self, step: Step, paths: list[str]) -> None:
-        self.repository.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=_joined(paths))
+    def _stage(self, step: Step, paths: list[str], index: Path) -> dict[str, str]:
+        """Fill an index of its own with the tip and the step. Returns the environment in which git uses it."""
+        repository, env = self.repository, {"GIT_INDEX_FILE": str(index)}
+        # Starting from a copy spares git reading every file again, and keeps a sparse checkout's flags.
+        shutil.copy2(repository.git_dir / "index", index)
+        repository.run("read-tree", "--reset", self.tip, env=env)
+        repository.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=_joined(paths), env=env)
         files = step.change.files
         renamed = {file.origin: file.path for file in files if file.renamed and file.origin and file.path in paths}
         # Where the disk has no executable bit, git's record of it is the only one.
-        entries = self.repository.entries(self.tip, list(renamed)) if renamed else {}
+        entries = repository.entries(self.tip, list(renamed)) if renamed else {}
         if scripts := [renamed[path] for path, entry in entries.items() if entry.mode == "100755"]:
-            self.repository.run("update-index", "--chmod=+x", "-z", "--stdin", stdin=_joined(scripts))
+            repository.run("update-index", "--chmod=+x", "-z", "--stdin", stdin=_joined(scripts), env=env)
+        return env
 
 
 def check_idle(repository: Repository, doing: str) -> None:
@@ -131,7 +139,8 @@ def is_pushed(repository: Repository, commits: Commits) -> bool:
 
 def _reset_index(repository: Repository, commit: str, paths: Collection[str]) -> None:
     if differing := staged_paths(repository, commit) & set(paths):
-        repository.run("reset", "--quiet", commit, *_PATHS_ON_STDIN, stdin=_literal(differing))
+        literal = _joined(f":(literal){path}" for path in differing)
+        repository.run("reset", "--quiet", commit, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=literal)
 
 
 def _uncommitted(repository: Repository) -> set[str]:
@@ -190,8 +199,3 @@ def _user_locale() -> dict[str, str]:
 
 def _joined(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
-
-
-def _literal(paths: Iterable[str]) -> bytes:
-    """Spelled out for each path, since `--literal-pathspecs` would be handed down to hooks."""
-    return _joined(f":(literal){path}" for path in paths)
