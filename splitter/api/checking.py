@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
 from splitter.errors import Refusal, UsageError, suggestion
 from splitter.guard.findings import CheckResult, Finding
@@ -135,7 +134,7 @@ def _advised(finding: Finding, project: Project, request: Request) -> Finding:
         return replace(finding, command="splitter check --fix")
     if finding.size is None or finding.generated or finding.severity != "error" or not finding.path.endswith(".py"):
         return finding
-    path = Path(os.path.relpath(project.root / finding.path)).as_posix()
+    path = os.path.relpath(f"{project.root}/{finding.path}").replace(os.sep, "/")
     words = ["splitter", "plan", f"./{path}" if path.startswith("-") else path]
     for flag, limit in (("--max-lines", request.max_lines), ("--max-bytes", request.max_bytes)):
         words += [flag, str(limit)] if limit else []

@@ -106,6 +106,7 @@ class _Blocks:
             self._blank_out()
         type_checking = in_function = False
         indent = None
+        start += 1  # so that the first line found is the statement's own
         while indent != 0 and (start := self._line_before(start, indent)) > 0:
             type_checking = type_checking or bool(_TYPE_CHECKING.match(self._code, start))
             in_function = in_function or bool(_FUNCTION.match(self._code, start))
@@ -127,7 +128,7 @@ class _Blocks:
     def _line_before(self, offset: int, indent: int | None) -> int:
         """The start of the nearest logical line that is indented by less than `indent`; 0 if there is none."""
         size, depth = len(self._code), 0
-        while found := _reversed_line_start(indent).search(self._backwards, size - offset - (indent is None)):
+        while found := _reversed_line_start(indent).search(self._backwards, size - offset):
             start = size - found.end() + 1
             depth += self._code.count(b")", start, offset) - self._code.count(b"(", start, offset)
             if depth <= 0:

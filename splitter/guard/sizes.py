@@ -3,7 +3,7 @@
 import codecs
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from splitter.errors import UsageError
 from splitter.guard.findings import Finding
@@ -36,19 +36,19 @@ def check_sizes(project: Project, paths: Sequence[str]) -> tuple[list[Finding], 
     for path in paths:
         if path == settings.baseline or (settings.include and not included(path)):
             continue
+        max_lines, max_bytes = settings.limits_for(path)
+        if path.endswith(_UNSPLITTABLE) and not any(
+            rule.max_lines and matcher(rule.paths)(path) for rule in settings.limits
+        ):
+            max_lines = NO_LIMIT
         try:
-            sizes = _measure(f"{root}/{path}")
+            sizes = _measure(f"{root}/{path}", count_lines=max_lines != NO_LIMIT)
         except OSError as error:
             findings.append(Finding("unreadable", path, 1, f"can't be read: {error.strerror}."))
             continue
         if sizes is None:
             continue
         measured.append(path)
-        max_lines, max_bytes = settings.limits_for(path)
-        if path.endswith(_UNSPLITTABLE) and not any(
-            rule.max_lines and matcher(rule.paths)(path) for rule in settings.limits
-        ):
-            max_lines = NO_LIMIT
         for rule, size, limit in (("lines", sizes[0], max_lines), ("bytes", sizes[1], max_bytes)):
             if size * 100 > limit * settings.warn_percent:
                 findings.append(_finding(project, rule, path, size, limit))
@@ -75,27 +75,21 @@ def _finding(project: Project, rule: str, path: str, size: int, limit: int) -> F
     )
 
 
-def _measure(file: str) -> tuple[int, int] | None:
+def _measure(file: str, count_lines: bool) -> tuple[int, int] | None:
     """A text file's lines and bytes. A line ends as in Python: with LF, CRLF, CR, or the end of the file."""
     facts = os.lstat(file)
     if not stat.S_ISREG(facts.st_mode):
         return None
-    lines, last = 0, b"\n"
-    for number, chunk in enumerate(_chunks(file)):
-        if not number and chunk.find(b"\0", 0, _SNIFFED) >= 0:
-            return None
-        lines += chunk.count(b"\n") - (last == b"\r" and chunk.startswith(b"\n"))
-        if b"\r" in chunk:
-            lines += chunk.count(b"\r") - chunk.count(b"\r\n")
-        last = chunk[-1:]
-    return lines + (last not in b"\r\n"), facts.st_size
-
-
-def _chunks(file: str) -> Iterator[bytes]:
     with open(file, "rb", buffering=0) as stream:
-        chunk = stream.read(_CHUNK)
+        chunk = stream.read(_CHUNK if count_lines else _SNIFFED)
         if chunk.startswith(_UTF16_MARKS):
             chunk = (chunk + stream.readall()).decode("utf-16", "replace").encode()
-        while chunk:
-            yield chunk
-            chunk = stream.read(_CHUNK)
+        if chunk.find(b"\0", 0, _SNIFFED) >= 0:
+            return None
+        lines, last = 0, b"\n"
+        while chunk and count_lines:
+            lines += chunk.count(b"\n") - (last == b"\r" and chunk.startswith(b"\n"))
+            if b"\r" in chunk:
+                lines += chunk.count(b"\r") - chunk.count(b"\r\n")
+            last, chunk = chunk[-1:], stream.read(_CHUNK)
+    return lines + (last not in b"\r\n"), facts.st_size

@@ -45,6 +45,7 @@ class ModuleIndex:
         self._read = read
         self._given_roots = tuple(roots)
         self._roots_of_folders: dict[str, str] = {}
+        self._roots_by_top_name: dict[str, list[str]] = {}
         self._python_in: dict[str, list[str]] = defaultdict(list)
         for path in paths:
             if path.endswith(".py"):
@@ -67,8 +68,10 @@ class ModuleIndex:
 
     def find(self, name: str, importer: str) -> str | None:
         """The file that `import name` loads in `importer`; `None` for namespaces and modules from outside."""
-        own_root = self.root_of(importer)
         top = name.partition(".")[0]
+        if top and top not in self._words:
+            return None
+        own_root = self.root_of(importer)
         if found := self._under(own_root, name):
             return found
         if self._under(own_root, top):
@@ -76,7 +79,7 @@ class ModuleIndex:
         if top in sys.stdlib_module_names:
             roots = [*self._given_roots, "", "src"]
         else:
-            roots = self._roots_by_top_name.get(top, [])
+            roots = self._roots_offering(top)
         candidates = [(root, found) for root in dict.fromkeys(roots) if (found := self._under(root, name))]
         if len(candidates) > 1:
             candidates = [(root, found) for root, found in candidates if self._is_plain_root(root)][:1]
@@ -92,14 +95,19 @@ class ModuleIndex:
         stem = posixpath.join(root, name.replace(".", "/"))
         return next((path for path in (f"{stem}/__init__.py", f"{stem}.py") if path in self._paths), None)
 
+    def _roots_offering(self, top: str) -> list[str]:
+        """The roots under which some file's dotted name starts with `top`, shortest first."""
+        if top not in self._roots_by_top_name:
+            paths = (path for paths in self._python_in.values() for path in paths if top in path)
+            pairs = ((path, root) for path in paths for root in (self.root_of(path), ""))
+            roots = {root for path, root in pairs if dotted(path, root).partition(".")[0] == top}
+            self._roots_by_top_name[top] = sorted(roots, key=lambda root: (len(root), root))
+        return self._roots_by_top_name[top]
+
     @cached_property
-    def _roots_by_top_name(self) -> dict[str, list[str]]:
-        found: dict[str, dict[str, None]] = defaultdict(dict)
-        for paths in self._python_in.values():
-            for path in paths:
-                for root in (self.root_of(path), ""):
-                    found[dotted(path, root).partition(".")[0]][root] = None
-        return {top: sorted(roots, key=lambda root: (len(root), root)) for top, roots in found.items()}
+    def _words(self) -> set[str]:
+        """Every part of a dotted name that a file could have."""
+        return {word for paths in self._python_in.values() for path in paths for word in path[:-3].split("/")}
 
     def _is_plain_root(self, folder: str) -> bool:
         if not folder or folder in self._given_roots:
