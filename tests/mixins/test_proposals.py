@@ -16,7 +16,7 @@ def test_class_that_fits_is_left_alone(scratch):
 
 
 def test_groups_follow_words_and_what_stays_has_a_reason(scratch):
-    scratch.write({PATH: "class Store:" + filler(count=15) + "\n    fetch = load_3\n"})
+    scratch.write({PATH: "class Store:" + filler(count=15) + "\n    table = [load_3]\n"})
     mixins, kept = split(scratch, 70)
     assert {mixin.name for mixin in mixins} <= {"_StoreLoadMixin", "_StoreSaveMixin", "_StoreAuditMixin"}
     assert all(len({name.partition("_")[0] for name in mixin.methods}) == 1 for mixin in mixins)

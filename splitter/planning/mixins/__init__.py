@@ -66,7 +66,8 @@ class _ClassSplit:
         mixins = [self._named(group) for group in groups]
         twin = f"_{self.owner.name}"
         # A test runner's pattern for the owner's name might match the twin's too.
-        if self.lines_left(groups) > self.max_lines and twin not in self.taken and "test" not in twin.lower():
+        has_tests = any(name.startswith("test") for name in self.owner.methods)
+        if self.lines_left(groups) > self.max_lines and twin not in self.taken and not has_tests:
             group: Group = ()
             for method in sorted(private, key=lambda method: -method.size):
                 if self._fits((*group, method)) and not self._empties([*groups, (*group, method)]):

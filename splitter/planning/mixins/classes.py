@@ -1,10 +1,11 @@
 """A top-level class as a list of methods, each with its lines and what it touches."""
 
 import ast
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from splitter.planning.mixins.lookup import Definition, Function, last_word, scope_bindings
+from splitter.planning.mixins.lookup import Definition, Function, dotted_name, last_word, scope_bindings
 from splitter.project.source import Source
 
 _IMPLICIT_CLASS_METHODS = {"__new__", "__init_subclass__", "__class_getitem__"}
@@ -22,12 +23,13 @@ class Mixin:
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    """Every `def` of one name: overloads, or a property with its setter, move as one."""
+    """Every `def` of one name, such as a property with its setter, and the `alias = name` lines: they move as one."""
 
     name: str
     defs: tuple[Function, ...]
     spans: tuple[tuple[int, int], ...]
-    """The first and last line of each `def`, with the blank lines and comments above it."""
+    """The first and last line of each statement, with the blank lines and comments above it."""
+    aliases: tuple[str, ...]
 
     @property
     def line(self) -> int:
@@ -84,9 +86,15 @@ class ClassBody:
         self.node = node
         self.name = node.name
         self.definition = Definition(source, node)
-        self.other_statements = [statement for statement in node.body if not isinstance(statement, Function)]
+        self._aliases = _aliases(node.body)
+        self.other_statements = [
+            statement
+            for statement in node.body
+            if not isinstance(statement, Function) and statement not in self._aliases
+        ]
         self.other_bindings = dict(reversed(list(scope_bindings(self.other_statements))))
         self.methods = self._methods()
+        self.members = {name: method for method in self.methods.values() for name in (method.name, *method.aliases)}
 
     @property
     def size(self) -> int:
@@ -96,18 +104,25 @@ class ClassBody:
         return self.source.data[self.source.line_starts[first - 1] : self.source.line_starts[last]]
 
     def _methods(self) -> dict[str, Method]:
-        found: dict[str, list[tuple[Function, tuple[int, int]]]] = {}
+        statements: dict[str, list[ast.stmt]] = defaultdict(list)
+        spans = defaultdict(list)
         previous_end = first_line(self.node.body[0], self.source) - 1
         while previous_end > self.node.lineno and self.source.line(previous_end).strip()[:1] in (b"", b"#"):
             previous_end -= 1
         for statement in self.node.body:
             end = self._last_line(statement)
-            if isinstance(statement, Function):
-                found.setdefault(statement.name, []).append((statement, (previous_end + 1, end)))
+            if name := statement.name if isinstance(statement, Function) else self._aliases.get(statement):
+                statements[name].append(statement)
+                spans[name].append((previous_end + 1, end))
             previous_end = end
         return {
-            name: Method(name, tuple(part[0] for part in parts), tuple(part[1] for part in parts))
-            for name, parts in found.items()
+            name: Method(
+                name,
+                defs=tuple(part for part in parts if isinstance(part, Function)),
+                spans=tuple(spans[name]),
+                aliases=tuple(alias for alias, _ in scope_bindings(parts) if alias != name),
+            )
+            for name, parts in statements.items()
         }
 
     def _last_line(self, statement: ast.stmt) -> int:
@@ -119,6 +134,21 @@ class ClassBody:
                 break
             last = number if mark else last
         return last
+
+
+def _aliases(body: list[ast.stmt]) -> dict[ast.stmt, str]:
+    """Lines that only give a method above them more names, each with the method's name."""
+    counts = Counter(name for name, _ in scope_bindings(body))
+    lines = Counter(line for statement in body for line in {statement.lineno, statement.end_lineno})
+    found, defined = {}, set()
+    for statement in body:
+        if isinstance(statement, Function):
+            defined.add(statement.name)
+        elif isinstance(statement, ast.Assign) and (name := dotted_name(statement.value)) in defined:
+            has_own_lines = lines[statement.lineno] == lines[statement.end_lineno] == 1
+            if has_own_lines and all(counts[dotted_name(target)] == 1 for target in statement.targets):
+                found[statement] = name
+    return found
 
 
 def first_line(node: ast.stmt, source: Source | None = None) -> int:

@@ -7,10 +7,13 @@ from splitter.planning.mixins.classes import parameters
 from splitter.planning.mixins.lookup import Definition, Function, Lookup, Target, dotted_name, scope_bindings
 from splitter.project.source import Source
 
-_PURE_MODULES = ("contextlib.", "functools.", "inspect.", "mock.", "pytest.", "re.", "types.", "typing.", "unittest.")
+_PURE_MODULES = (
+    *("collections.", "contextlib.", "functools.", "importlib.util.find_spec", "inspect.", "itertools.", "math."),
+    *("mock.", "operator.", "os.getenv", "os.path.", "pathlib.", "platform.", "pytest.", "re.", "shutil.which"),
+    *("sys.get", "sysconfig.", "textwrap.", "threading.Lock", "threading.RLock", "types.", "typing.", "unittest."),
+)
 _IMPURE_BUILTINS = {"eval", "exec", "globals", "input", "locals", "next", "open", "print"}
-_PURE_NAMES = {"collections.OrderedDict", "collections.defaultdict", "threading.Lock", "threading.RLock"}
-_PURE_METHODS = {"endswith", "format", "get", "items", "join", "keys", "lower", "split", "startswith", "strip", "upper"}
+_PURE_METHODS = {*dir(str), "get", "items", "keys", "values"} - set(dir(object))
 _DEEPEST_CALL = 4
 
 
@@ -35,7 +38,7 @@ class Purity:
             name = target or ""
             if name.startswith("builtins."):
                 return name.removeprefix("builtins.") not in _IMPURE_BUILTINS
-            return name.startswith(_PURE_MODULES) or name in _PURE_NAMES
+            return name.startswith(_PURE_MODULES)
         if depth > _DEEPEST_CALL:
             return False
         if (target.node, levels) not in self._known:

@@ -23,11 +23,17 @@ _FILLERS = set(
 _ENDINGS = ("ations", "ation", "ions", "able", "ing", "ion", "ies", "ed", "es", "s", "e", "y")
 _WEIGHTS = {"word": 1.0, "attribute": 0.5, "global": 0.4, "section": 0.8}
 _CALL, _NEIGHBOUR = 0.6, 0.25
-_LONGEST_TITLE = 4
+_LONGEST_TITLE = 3
 
 
 def words(name: str) -> list[str]:
     return [word for word in map(str.lower, _WORD.findall(name)) if len(word) > 1 and word not in _FILLERS]
+
+
+def _without_verb(word: str, vocabulary: set[str]) -> str:
+    """`member` for `getmember`, if the module has that word."""
+    rest = re.sub(r"^(?:get|set|make|is|on|do)", "", word)
+    return rest if len(rest) > 3 and rest in vocabulary else word
 
 
 def _stem(word: str) -> str:
@@ -40,9 +46,14 @@ class Topics:
         self.owner = owner
         self.module_names = module_names
         own = set(map(_stem, words(owner.name)))
-        self.stems = {
-            method: list(dict.fromkeys(stem for stem in map(_stem, words(method.name)) if stem not in own))
+        vocabulary = set(words(owner.text(owner.node.lineno, owner.node.end_lineno or 0).decode()))
+        self.words = {
+            method: [_without_verb(word, vocabulary) for word in words(method.name)]
             for method in owner.methods.values()
+        }
+        self.stems = {
+            method: list(dict.fromkeys(stem for stem in map(_stem, found) if stem not in own))
+            for method, found in self.words.items()
         }
         self.spread = Counter(stem for stems in self.stems.values() for stem in stems)
         self.sections = self._sections()
@@ -146,13 +157,13 @@ class Topics:
         members_with = Counter(stem for method in group for stem in self.stems[method])
         for method in group:
             for stem in self.stems[method]:
-                weights[stem] += math.sqrt(method.size) * math.sqrt(members_with[stem] / self.spread[stem])
+                weights[stem] += method.size ** (1 / 3) * math.sqrt(members_with[stem] / self.spread[stem])
         ranked = sorted(weights, key=lambda stem: -weights[stem])
-        spellings = Counter(word for method in group for word in words(method.name))
+        spellings = Counter(word for method in group for word in self.words[method])
         spelled = [
             max((word for word in spellings if _stem(word) == stem), key=spellings.__getitem__) for stem in ranked
         ]
-        if ranked and members_with[ranked[0]] >= len(group) / 2:
+        if ranked and members_with[ranked[0]] >= len(group) / 3:
             found.append(spelled[:1])
         for second in range(1, min(len(ranked), 5)):
             found.append(self._pair(group, spelled[0], spelled[second]))
@@ -161,7 +172,7 @@ class Topics:
     def _pair(self, group: Group, first: str, second: str) -> list[str]:
         """Two words, in the order in which a method's name has them, if one has both."""
         for method in group:
-            own = words(method.name)
+            own = self.words[method]
             if first in own and second in own:
                 return sorted([first, second], key=own.index)
         return [first, "and", second]

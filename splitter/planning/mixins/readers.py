@@ -56,6 +56,15 @@ class Readers:
                 yield from self._in_class(source, node)
         for source in self.sources:
             yield from self._scan(source, source.tree.body, {}, 0)
+            yield from self._in_expected_texts(source)
+
+    def _in_expected_texts(self, source: Source) -> Iterator[Sighting]:
+        """Python's own messages and reprs hold qualified names, and tests quote them."""
+        endings = rb"(?:\\?\.<locals>|\\?\(\\?\) (?:missing|takes|got)| of <| at 0x)"
+        for found in re.finditer(rb"\b%s\\?\.(\w+)%s" % (self.owner.name.encode(), endings), source.data):
+            yield Sighting(
+                found[1].decode(), f"{source.path}:{source.line_at(found.start())} quotes its qualified name"
+            )
 
     def _find_family(self) -> list[Source]:
         """Adds the subclasses to `family`, and returns the files that name any of them."""
@@ -169,7 +178,7 @@ class Readers:
     def _member_used(
         self, scope: "_Scope", node: ast.Attribute, parent: ast.AST | None, place: str
     ) -> Iterator[Sighting]:
-        if node.attr not in self.owner.methods:
+        if node.attr not in self.owner.members:
             return
         if isinstance(node.ctx, ast.Del) and scope.role(node.value) == "class":
             yield Sighting(node.attr, f"{place} deletes it from the class")
@@ -191,7 +200,7 @@ class Readers:
                 yield Sighting(None, f"{place} reads the class's source")
         if word in ("object", "patch") and any(keyword.arg == "autospec" for keyword in call.keywords):
             for text in filter(None, map(_string, call.args)):
-                method = self.owner.methods.get(text.rpartition(".")[2])
+                method = self.owner.members.get(text.rpartition(".")[2])
                 if method and method.decorators:
                     yield Sighting(method.name, f"{place} patches it with `autospec`, which reads the class's own")
         given = [(index, scope.role(value)) for index, value in enumerate(call.args)]

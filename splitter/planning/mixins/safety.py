@@ -43,8 +43,8 @@ class Safety:
         for name, reason in self._sightings():
             if name is None:
                 return dict.fromkeys(self.owner.methods, reason)
-            if name in self.owner.methods:
-                reasons.setdefault(name, reason)
+            if method := self.owner.members.get(name):
+                reasons.setdefault(method.name, reason if name == method.name else f"it is also `{name}`, and {reason}")
         return reasons
 
     @cached_property
@@ -91,9 +91,10 @@ class Safety:
         """What runs while the class is defined sees only the names of its own body."""
         owner = self.owner
         bound: set[str] = set()
+        others = set(owner.other_statements)
         for statement in owner.node.body:
             reader = statement.name if isinstance(statement, Function) else None
-            for node in _run_with_class(statement):
+            for node in _run_with_class(statement) if reader or statement in others else ():
                 if isinstance(node, Function) and not reader:
                     yield from self._of_super(list(ast.walk(node)), None)
                 elif isinstance(node, ast.Call) and last_word(node) in ("locals", "vars", "dir", "exec", "eval"):
@@ -111,9 +112,10 @@ class Safety:
 
     def _of_method(self, method: Method) -> Iterator[str]:
         source, node = self.owner.source, self.owner.node
-        if method.name in _OWN_HOOKS:
+        names = {method.name, *method.aliases}
+        if names & _OWN_HOOKS:
             yield "it says how the class and its instances are made, compared or looked into"
-        if is_dunder(method.name) and node.decorator_list:
+        if any(map(is_dunder, names)) and node.decorator_list:
             yield f"`@{last_word(node.decorator_list[0])}` may write its own in the class"
         if "__class__" in method.names:
             yield "it uses `__class__`, which would be the mixin"
@@ -121,14 +123,7 @@ class Safety:
             yield "it is abstract, which a plain base class would not enforce"
         if "cached_property" in method.decorators and any(last_word(d) != "dataclass" for d in node.decorator_list):
             yield "the class's decorator may rebuild its cached properties"
-        if any(getattr(part, "attr", None) in ("co_qualname", "__qualname__") for part in method.nodes) and (
-            any(
-                isinstance(part, Function | ast.ClassDef | ast.Lambda)
-                for part in method.nodes
-                if part not in method.defs
-            )
-            or any(getattr(part, "attr", None) == "co_qualname" for part in method.nodes)
-        ):
+        if _reads_own_qualified_name(method):
             yield "it reads a qualified name, which would hold the mixin's"
         if shared := _run_time_names(method) & {parameter.name for parameter in getattr(node, "type_params", ())}:
             yield f"it uses the class's type parameter `{min(shared)}` as a value"
@@ -207,6 +202,14 @@ def _run_with_class(statement: ast.stmt) -> Iterator[ast.AST]:
             stack += ast.iter_child_nodes(node)
 
 
+def _reads_own_qualified_name(method: Method) -> bool:
+    """That of its code, or of something defined inside it."""
+    attributes = {node.attr for node in method.nodes if isinstance(node, ast.Attribute)}
+    expects_one = any("<locals>" in str(node.value) for node in method.nodes if isinstance(node, ast.Constant))
+    inner = sum(isinstance(node, Function | ast.ClassDef | ast.Lambda) for node in method.nodes) - len(method.defs)
+    return "co_qualname" in attributes or (inner > 0 and ("__qualname__" in attributes or expects_one))
+
+
 def _run_time_names(method: Method) -> set[str]:
     hints = {part for node in method.nodes if isinstance(node, ast.AnnAssign) for part in ast.walk(node.annotation)}
     used = (node for function in method.defs for part in function.body for node in ast.walk(part))
@@ -224,7 +227,7 @@ def _private_name(method: Method) -> str | None:
         if isinstance(node, Function | ast.Lambda)
         for parameter in parameters(node)
     }
-    names = [method.name, *sorted(method.names - local)]
+    names = [method.name, *method.aliases, *sorted(method.names - local)]
     for node in method.nodes:
         if isinstance(node, ast.Attribute):
             names.append(node.attr)

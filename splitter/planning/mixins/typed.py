@@ -122,14 +122,17 @@ class Types:
     def _may_store(self, method: Method, name: str) -> bool:
         """To assign an undeclared attribute in a base class defines it there, for the whole class."""
         first = self._first_stores[name]
-        defines = first[0] is method and name not in self.owner.other_bindings and name not in self.owner.methods
+        is_member = name in self.owner.other_bindings or name in self.owner.members
+        if not is_member and not self._is_checked(method) and not self._is_checked(first[0]):
+            return True  # its type is unknown either way
+        defines = first[0] is method and not is_member
         if defines and self._may_inherit(name):
             return False
         if self._declaration(name):
             return True
         is_alone = sum(name in other.stored for other in self.owner.methods.values()) == 1
         stands_alone = isinstance(first[1], ast.Assign) and not set(ast.walk(first[1].value)) & set(method.selves)
-        return defines and is_alone and (stands_alone or not self._is_checked(method))
+        return defines and is_alone and stands_alone
 
     def _may_inherit(self, name: str) -> bool:
         if name in self.inherited:
@@ -150,18 +153,19 @@ class Types:
         methods = [self.owner.methods[name] for name in names]
         checked = [method for method in methods if self.checked and self._is_checked(method)]
         wanted = set().union(*(method.used for method in checked), *(method.stored for method in methods))
-        wanted = wanted - set(names) - set(dir(object)) if self.checked else set()
+        own = {name for method in methods for name in (method.name, *method.aliases)}
+        wanted = wanted - own - set(dir(object)) if self.checked else set()
         # An annotated assignment declares its attribute wherever it goes.
         wanted -= {
             name
             for name, (method, store) in self._first_stores.items()
-            if method in methods and name not in self.owner.other_bindings and name not in self.owner.methods
+            if method in methods and name not in self.owner.other_bindings and name not in self.owner.members
             if isinstance(store, ast.AnnAssign) or not self._declaration(name)
         }
         ordered = sorted(wanted, key=lambda name: (name in self.owner.methods, name))
         lines = [line for name in ordered for line in self._declaration(name)]
         silenced = set().union(*map(self._escapes, checked))
-        if not all(map(self._declaration, wanted)):
+        if not all(self._declaration(name) for method in checked for name in method.used & wanted):
             silenced |= _UNDECLARED
         if silenced and any(b"type: ignore" in self.owner.text(*span) for method in methods for span in method.spans):
             silenced.add("unused-ignore")
@@ -197,7 +201,7 @@ class Types:
     def _declaration(self, name: str) -> tuple[str, ...]:
         """Empty where the type can't be read off the source."""
         if name not in self._declarations:
-            if name in self._shadowable:
+            if name in self._shadowable or name in self.owner.members.keys() - self.owner.methods.keys():
                 lines: list[str] = []
             elif name in self.owner.methods:
                 lines = self._signatures(self.owner.methods[name])
