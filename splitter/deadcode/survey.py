@@ -1,0 +1,232 @@
+"""Grades every top-level name of some files by what in the project reaches it."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from splitter.analysis.exports import declared_all
+from splitter.analysis.library import TEST_HOOKS
+from splitter.analysis.references import When
+from splitter.analysis.statements import bound_name, is_type_checking, last_name
+from splitter.analysis.testing import is_test_file
+from splitter.analysis.units import Kind, Unit
+from splitter.deadcode.effects import Effects
+from splitter.deadcode.grades import Grade, Reach, Symbol
+from splitter.deadcode.mentions import Mentions, words_in
+from splitter.deadcode.modules import Imported, Module, Modules, is_definition, stem_of
+from splitter.deadcode.references import References
+
+_FOUND_BY_TEST_RUNNERS = re.compile(r"(?i:test).*|pytest_.*|load_tests|collect_ignore.*|setup|teardown")
+_OWN_NAMESPACE = re.compile(
+    rb"modules\s*(\[|\.get\()\s*__name__|(__import__|import_module)\(\s*__name__|import __main__"
+)
+
+
+class Survey:
+    """Code outside `paths` stays whatever happens, so all that it uses counts as used."""
+
+    def __init__(self, modules: Modules, paths: Sequence[str], below: Grade = Grade.USED) -> None:
+        """Names that reach the grade `below` are of no interest, and may be graded too low."""
+        self.modules = modules
+        self.reach = Reach()
+        self.surveyed = [module for path in paths if (module := modules.get(path))]
+        self.symbols = [Symbol(one.path, name) for one in self.surveyed for name in one.binders if one.is_plain(name)]
+        self._paths = {module.path for module in self.surveyed}
+        self._references = References(modules)
+        self._importers: dict[str, set[str]] = {}
+        self._starred: set[str] = set()
+        self.used_at_home: set[Symbol] = set()
+
+        outsiders, lists_subclasses = self._scan_project()
+        self._effects = Effects(modules, lists_subclasses)
+        for module in (*self.surveyed, *outsiders):
+            self._link(module)
+        for module in self.surveyed:
+            self._weigh_module(module)
+        for module in self.surveyed:
+            self._weigh_definitions(module, below)
+        Mentions(modules, self.reach, [one for one in self.symbols if self.reach.grade(one) < below]).search()
+        while self._keep_imports_that_act():
+            pass
+
+    def _scan_project(self) -> tuple[list[Module], bool]:
+        """The other modules that could import the surveyed ones, and whether any code lists subclasses."""
+        project = self.modules.project
+        stems = {stem_of(path).encode() for path in self._paths}
+        packages = tuple(path.removesuffix("__init__.py") for path in self._paths if path.endswith("__init__.py"))
+        outsiders, lists_subclasses = [], False
+        for path in project.python_paths:
+            data = project.read(path) or b""
+            lists_subclasses = lists_subclasses or b"__subclasses__" in data
+            may_import = path not in self._paths and (path.startswith(packages) or words_in(data, stems))
+            if may_import and (module := self.modules.get(path)):
+                outsiders.append(module)
+        return outsiders, lists_subclasses
+
+    def _link(self, module: Module) -> None:
+        is_surveyed = module.path in self._paths
+        for unit in module.units:
+            owner = unit if unit.literal is None else module.units[unit.literal]
+            names = [Symbol(module.path, name) for name in owner.scan.binds]
+            used = self._references.of(module, unit)
+            self.used_at_home.update(symbol for symbol in used if symbol.path == module.path)
+            if is_surveyed and names and all(module.is_plain(symbol.name) for symbol in names):
+                # Names that one assignment binds can only go together.
+                for user in names:
+                    for symbol in (*used, *(names if is_definition(owner) else ())):
+                        self.reach.link(user, symbol)
+            else:
+                for symbol in (*used, *names):
+                    self.reach.keep(symbol)
+            for statement in (statement for body in unit.scan.bodies.values() for statement in body.imports):
+                for imported in module.imported_by(statement):
+                    self._link_import(module, imported)
+
+    def _link_import(self, module: Module, imported: Imported) -> None:
+        name = bound_name(imported.alias)
+        if loaded := self.modules.loaded_by(imported, module.path):
+            self._importers.setdefault(loaded, set()).add(module.path)
+            self._starred.update([loaded] if name == "*" else [])
+        if name != "*" and imported in module.imports.get(name, ()):
+            for symbol in self.modules.follow_import(imported, module.path).symbols:
+                self.reach.link(Symbol(module.path, name), symbol)
+
+    def _weigh_module(self, module: Module) -> None:
+        """Reasons to keep a name that lie in its module: `__all__`, tests, and lookups by computed name."""
+        listed = declared_all(module.source.tree.body) if "__all__" in module.binders else None
+        for name in listed or ():
+            for symbol in self.modules.follow_name(module.path, name, ()).symbols:
+                self.reach.keep(symbol)
+        runs_tests = is_test_file(module.path) or posixpath.basename(module.path) == "conftest.py"
+        looked_up = self._references.opened.get(module.path) or _looks_itself_up(module)
+        for name, units in module.binders.items():
+            symbol = Symbol(module.path, name)
+            is_test = _FOUND_BY_TEST_RUNNERS.fullmatch(name) or name in TEST_HOOKS or any(map(_may_be_test, units))
+            if (name.startswith("__") and name.endswith("__")) or name == "_" or (runs_tests and is_test):
+                self.reach.keep(symbol)
+            elif looked_up:
+                self.reach.doubt(symbol, Grade.POSSIBLE, f"{looked_up} may look up any name of its module")
+            elif "__all__" in module.binders and listed is None and not name.startswith("_"):
+                self.reach.doubt(symbol, Grade.POSSIBLE, "its module's `__all__` is computed")
+            if name in module.imports:
+                self._weigh_import(module, symbol, runs_tests)
+            elif self._is_offered(module, name, runs_tests):
+                self.reach.doubt(symbol, Grade.LIKELY, "it is public, so code outside the repository may use it")
+
+    def _is_offered(self, module: Module, name: str, runs_tests: bool) -> bool:
+        if name.startswith("_") or (runs_tests and is_test_file(module.path)):
+            return False
+        # Whatever loads a module that nothing imports may look for names that it has agreed on.
+        if module.path not in self._importers and not module.path.endswith("__init__.py"):
+            return True
+        if "__all__" in module.binders:
+            return False
+        is_private = any(part.startswith("_") and not part.endswith("__") for part in module.name.split("."))
+        return module.path in self._starred or not is_private
+
+    def _weigh_import(self, module: Module, symbol: Symbol, runs_tests: bool) -> None:
+        imports = module.imports[symbol.name]
+        if symbol in self.used_at_home and not any(_is_marked(module, one) for one in imports):
+            if module.path.endswith("__init__.py") and self.is_re_export(module, symbol.name):
+                self._weigh_re_export(module, symbol, runs_tests)
+        elif self.is_re_export(module, symbol.name):
+            self._weigh_re_export(module, symbol, runs_tests)
+        else:
+            self.reach.keep(symbol)  # imported for its effect, or a matter for a linter
+
+    def _weigh_re_export(self, module: Module, symbol: Symbol, runs_tests: bool) -> None:
+        if runs_tests:
+            self.reach.keep(symbol)  # fixtures and test cases are imported to be found
+        elif self._is_offered(module, symbol.name, runs_tests):
+            self.reach.doubt(symbol, Grade.LIKELY, "it is public, so code outside the repository may import it here")
+
+    def is_re_export(self, module: Module, name: str) -> bool:
+        """It imports a definition, not a module, from within the project."""
+        return all(
+            one.attribute
+            and self.modules.find(one.module, module.path)
+            and not self.modules.find(f"{one.module}.{one.attribute}", module.path)
+            for one in module.imports.get(name, ())
+        )
+
+    def _weigh_definitions(self, module: Module, below: Grade) -> None:
+        for unit in filter(is_definition, module.units):
+            symbols = [Symbol(module.path, name) for name in unit.scan.binds]
+            if all(self.reach.grade(symbol) >= below for symbol in symbols):
+                continue
+            if verdict := self._effects.of_definition(module, unit):
+                for symbol in symbols:
+                    self.reach.doubt(symbol, *verdict)
+                for entry in (unit, *(module.units[index] for index in unit.entries)):
+                    for reference in entry.scan.references:
+                        if reference.when is When.IMPORT:
+                            found = self.modules.follow_name(module.path, reference.name, reference.attributes)
+                            for symbol in found.symbols:
+                                self.reach.keep(symbol)
+
+    def _keep_imports_that_act(self) -> bool:
+        """An import stays if it is the file's last of a module whose loading matters. True if any is newly kept."""
+        acting = [found for module in self.surveyed for found in self._acting_imports(module)]
+        for symbol, name in acting:
+            self.reach.doubt(symbol, Grade.LIKELY, f"importing `{name}` may have effects")
+        return bool(acting)
+
+    def _acting_imports(self, module: Module) -> Iterator[tuple[Symbol, str]]:
+        imports = [(Symbol(module.path, name), one) for name, found in module.imports.items() for one in found]
+        typed = {node for unit in module.units if is_type_checking(unit.node) for node in unit.node.body}
+        imports = [(symbol, one) for symbol, one in imports if one.statement not in typed]
+        going = [pair for pair in imports if pair[0].name != "*" and self.reach.grade(pair[0]) is Grade.CERTAIN]
+        # Another name of the same statement loads the module at the same moment.
+        staying = (
+            {(pair[1].statement, self.modules.loaded_by(pair[1], module.path)) for pair in imports if pair not in going}
+            if going
+            else set()
+        )
+        for symbol, one in going:
+            path = self.modules.loaded_by(one, module.path)
+            if (one.statement, path) in staying:
+                continue
+            if self._is_leaned_on(path) or not all(
+                self._effects.may_drop_import(one.module, each) for each in self._with_packages(path, module)
+            ):
+                staying.add((one.statement, path))
+                yield symbol, one.module
+
+    def _is_leaned_on(self, path: str | None) -> bool:
+        """Some file reaches the module through its package, without importing it."""
+        return bool(path and self.modules.reached_as_attributes.get(path, set()) - self._importers.get(path, set()))
+
+    def _with_packages(self, path: str | None, importer: Module) -> Iterator[str | None]:
+        """A module, and the packages that importing it loads first."""
+        yield path
+        folder = posixpath.dirname(path or "")
+        while folder and not importer.path.startswith(f"{folder}/"):
+            if self.modules.project.modules.is_package(folder):
+                yield f"{folder}/__init__.py"
+            folder = posixpath.dirname(folder)
+
+
+def _looks_itself_up(module: Module) -> str | None:
+    lines = [call.lineno for unit in module.units for call, _ in unit.scan.namespace_calls]
+    if (b"__name__" in module.source.data or b"__main__" in module.source.data) and (
+        found := _OWN_NAMESPACE.search(module.source.data)
+    ):
+        lines.append(module.source.line_at(found.start()))
+    return f"{module.path}:{lines[0]}" if lines else None
+
+
+def _may_be_test(unit: Unit) -> bool:
+    if unit.kind is Kind.CLASS and any(key.startswith("test") for key in unit.scan.bodies):
+        return True
+    decorators: list[ast.expr] = getattr(unit.node, "decorator_list", [])
+    bases: list[ast.expr] = getattr(unit.node, "bases", [])
+    return any("fixture" in last_name(node) or "Test" in last_name(node) for node in (*decorators, *bases))
+
+
+def _is_marked(module: Module, imported: Imported) -> bool:
+    """Written so that linters take it for a re-export."""
+    lines = (module.source.line(number) for number in (imported.statement.lineno, imported.alias.lineno))
+    return imported.alias.asname == imported.alias.name or any(
+        re.search(rb"noqa(?!:)|F401|unused-import", line) for line in lines
+    )

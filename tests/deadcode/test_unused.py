@@ -1,0 +1,196 @@
+import json
+import random
+from textwrap import dedent
+
+import pytest
+
+from splitter.api.deadcode import unused, unused_in
+from splitter.deadcode.removal import check_removal
+from splitter.errors import ProofFailure
+from splitter.project import Project
+
+DEAD = "def _f():\n    return 1\n"
+
+
+def graded(scratch, files):
+    scratch.write({"shop/__init__.py": "", "app.py": "import shop.a\n", **files})
+    findings = unused(scratch.root, confidence="possible").findings
+    return {found.name: found.confidence for found in findings if found.path == "shop/a.py"}
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        (DEAD, {"_f": "certain"}),
+        ("def _f(): _g()\ndef _g(): _f()\n", {"_f": "certain", "_g": "certain"}),
+        (f"{DEAD}def api(): _f()\n", {"_f": "likely", "api": "likely"}),
+        (f"__all__ = ['api']\n{DEAD}def api(): _f()\ndef other(): ...\n", {"other": "certain"}),
+        (f"{DEAD}def g(_f): return _f\ng(1)\n", {"_f": "certain"}),
+        (f"{DEAD}print(_f())\n", {}),
+        (f"{DEAD}_X = _f()\n", {"_X": "likely"}),
+        ("import re\n_X = re.compile('a')\n_Y, _Z = 1, 2\nprint(_Z)\n", {"_X": "certain"}),
+        (f"import atexit\n@atexit.register\n{DEAD}", {"_f": "possible"}),
+        (f"from functools import cache\n@cache\n{DEAD}", {"_f": "certain"}),
+        ("class _A:\n    def __init_subclass__(cls): ...\nclass _B(_A): ...\n", {"_B": "possible"}),
+        ("class _A: ...\nclass _B(_A): ...\nprint(_A.__subclasses__())\n", {"_B": "possible"}),
+        ("from orm import Model\nclass _A(Model): ...\nclass _B(KeyError): ...\n", {"_A": "possible", "_B": "certain"}),
+        (f"{DEAD}print(globals()[input()])\n", {"_f": "possible"}),
+        (f"import sys\n{DEAD}print(getattr(sys.modules[__name__], input()))\n", {"_f": "possible"}),
+        ("class _A: ...\ndef f(x: '_A'): ...\nf(1)\n", {}),
+        ("def _f():\n    'See _f.'\n    raise ValueError('_f')\n", {"_f": "certain"}),
+        (f'"""\n>>> _f()\n1\n"""\n{DEAD}', {"_f": "possible"}),
+        ("def __getattr__(name): ...\n__version__ = '1'\n", {}),
+    ],
+)
+def test_confidence_within_a_module(scratch, code, expected):
+    assert graded(scratch, {"shop/a.py": code}) == expected
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "confidence"),
+    [
+        ("b.py", f"{DEAD}_f()\n", "certain"),
+        ("b.py", "# shop.a._f is old\n", "certain"),
+        ("b.py", "from shop.a import _f\ndef _g(): _f()\n", "certain"),
+        ("b.py", "from shop.a import _f as f\nf()\n", None),
+        ("b.py", "import shop.a as m\nm._f()\n", None),
+        ("b.py", "def g():\n    from shop import a\n    a._f()\ng()\n", None),
+        ("b.py", "try:\n    from shop.a import _f\nexcept ImportError:\n    pass\n", None),
+        ("b.py", "from shop import a\nprint(getattr(a, '_f'))\n", None),
+        ("b.py", "from shop import a\nprint(getattr(a, input()))\n", "possible"),
+        ("b.py", "import importlib\ngetattr(importlib.import_module(input()), f'_f{input()}')\n", "possible"),
+        ("b.py", "def g(m): m._f()\n", "likely"),
+        ("b.py", "print('_f')\n", "possible"),
+        ("b.py", "print a._f\n", "possible"),
+        ("test_b.py", "from unittest import mock\n@mock.patch('shop.a._f')\ndef test_it(f): ...\n", None),
+        ("pyproject.toml", "[project.scripts]\nf = 'shop.a:_f'\n", None),
+        ("setup.cfg", "[options.entry_points]\nconsole_scripts =\n    f=shop.a:_f\n", None),
+        ("page.html", "{{ _f() }}\n", "possible"),
+        ("README.md", "Call `_f`.\n", "likely"),
+        ("shop/a.pyi", "def _f() -> int: ...\n", "likely"),
+    ],
+)
+def test_confidence_across_files(scratch, file, text, confidence):
+    assert graded(scratch, {"shop/a.py": DEAD, file: text}).get("_f") == confidence
+
+
+def test_tests_and_fixtures_are_used_but_their_dead_helpers_are_not(scratch):
+    tests = "import pytest\n@pytest.fixture\ndef db(): ...\ndef test_a(db): ...\nclass TestB: ...\ndef helper(): ...\n"
+    scratch.write({"test_a.py": tests, "conftest.py": "def pytest_configure(config): ...\n"})
+    assert [(found.name, found.confidence) for found in unused(scratch.root).findings] == [("helper", "certain")]
+
+
+def test_re_exports_that_nobody_needs(scratch):
+    old = "from shop.b import _gone, _kept, public  # noqa: F401\nimport os\nfrom shop import b\n"
+    home = "def _gone(): ...\ndef _kept(): ...\ndef public(): ...\n"
+    user = "from shop.a import _kept\nfrom shop.b import _gone, public\n_kept(), _gone(), public()\n"
+    assert graded(scratch, {"shop/a.py": old, "shop/b.py": home, "app.py": user}) == {
+        "_gone": "certain",
+        "public": "likely",
+    }
+
+
+BEFORE = """\
+    import json
+    import os
+    import sys
+    from typing import TYPE_CHECKING
+
+    from shop import plugin
+    from shop.b import _only_for_dead, _shared
+
+    if TYPE_CHECKING:
+        from decimal import Decimal
+
+
+    # Old.
+    def _dead(x: "Decimal"):
+        return json.dumps([_only_for_dead(), plugin.NAME, _shared(), _TABLE])
+
+
+    _TABLE = {}
+
+
+    def live():
+        return _shared(), os.sep
+
+
+    def _last(): ...
+"""
+AFTER = """\
+    import os
+    import sys
+
+    from shop import plugin
+    from shop.b import _shared
+
+
+    def live():
+        return _shared(), os.sep
+"""
+OTHERS = {
+    "shop/__init__.py": "",
+    "shop/b.py": "def _only_for_dead(): ...\n\n\ndef _shared():\n    return 1\n",
+    "shop/plugin.py": "print('loaded')\n",
+    "app.py": "from shop.a import live\nprint(live())\n",
+}
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_fix_removes_the_certain_with_their_imports(scratch, newline):
+    scratch.write({**OTHERS, "shop/a.py": dedent(BEFORE).replace("\n", newline).encode()})
+    before, start = scratch.python("import app"), scratch.snapshot()
+    assert "-def _last" in scratch.splitter("unused", "--fix", "--dry-run").stdout
+    assert scratch.snapshot() == start
+    scratch.splitter("unused", "--fix")
+    assert scratch.snapshot()["shop/a.py"].decode() == dedent(AFTER).replace("\n", newline)
+    assert scratch.read("shop/b.py") == "def _shared():\n    return 1\n"
+    assert scratch.python("import app") == before
+    scratch.splitter("undo")
+    assert scratch.snapshot() == start
+
+
+def test_code_outside_the_path_stays_and_so_does_what_it_uses(scratch):
+    scratch.write({**OTHERS, "shop/a.py": BEFORE})
+    assert "Nothing found in 1 file" in scratch.splitter("unused", "shop/b.py").stdout
+    assert unused_in(Project.open(scratch.root), "shop/a.py") == [("_dead", 14), ("_TABLE", 18), ("_last", 25)]
+
+
+def test_the_command_reports_and_explains_bad_input(scratch):
+    scratch.write({"a.py": DEAD, "broken.py": "def (", "made.py": f"# @generated\n{DEAD.replace('_f', '_g')}"})
+    assert "a.py:1: certain: function `_f`" in scratch.splitter("unused", exit_code=1).stdout
+    report = json.loads(scratch.splitter("unused", "--format", "json", exit_code=1).stdout)
+    assert [found["name"] for found in report["findings"]] == ["_f"] and "broken.py" in report["notes"][0]
+    assert "broken.py:1" in scratch.splitter("unused", "broken.py", exit_code=1).stderr
+    assert "Did you mean `a.py`" in scratch.splitter("unused", "aa.py", exit_code=2).stderr
+    assert "--fix" in scratch.splitter("unused", "--dry-run", exit_code=2).stderr
+
+
+@pytest.mark.parametrize(("rest", "user"), [("print(_f)\n", ""), ("", "from a import _f\n")])
+def test_the_check_catches_a_removal_of_what_is_used(scratch, rest, user):
+    scratch.write({"a.py": DEAD + rest, "b.py": user})
+    before = Project.open(scratch.root)
+    before.source("a.py")
+    scratch.write({"a.py": rest})
+    with pytest.raises(ProofFailure):
+        check_removal(before, Project.open(scratch.root), {"a.py": {"_f"}})
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_fix_leaves_exactly_what_runs(scratch, seed):
+    chance = random.Random(seed)
+    homes = {number: chance.randrange(4) for number in range(24)}
+    calls = {number: chance.sample(range(24), chance.randrange(3)) for number in homes}
+    files = {f"m{home}.py": "" for home in range(4)}
+    for number, home in homes.items():
+        lines = [f"def _f{number}(seen):", f"if {number} in seen: return", f"seen.add({number})"]
+        for called in calls[number]:
+            module = f"m{homes[called]}"
+            forms = [f"import {module}; {module}._f{called}(seen)", f"from {module} import _f{called} as g; g(seen)"]
+            lines.append(f"_f{called}(seen)" if homes[called] == home else chance.choice(forms))
+        files[f"m{home}.py"] += "\n    ".join(lines) + "\n"
+    files["app.py"] = f"from m{homes[0]} import _f0\nseen = set()\n_f0(seen)\nprint(sorted(seen))\n"
+    scratch.write(files)
+    scratch.splitter("unused", "--fix")
+    left = [number for number, home in homes.items() if f"def _f{number}(" in scratch.read(f"m{home}.py")]
+    assert scratch.python("import app") == f"{left}\n"
