@@ -77,7 +77,9 @@ def _examine(before: Project, after: Project, paths: Sequence[str]) -> tuple[Cha
     others = sorted(set(paths) - {*modules, *stubs})
     renames = _renames(before, after, others)
     renames |= {path: header for path in others if (header := _forwards_to_new(before, after, path))}
-    change = _pair_modules(Side(before, set(modules)), Side(after, set(modules)), modules, renames)
+    old, new = Side(before, set(modules)), Side(after, set(modules))
+    new.same_as = before, set(paths)
+    change = _pair_modules(old, new, modules, renames)
     other_files.check_stubs(change, stubs)
     other_files.check_other_files(change, others, renames)
     if not change.old and not change.new:

@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from splitter.project.reach import loaded_by
+from splitter.project.reach import directly_loaded, loaded_by
 from splitter.proof.change import Change, Pair, describe
 from splitter.proof.modules import Item, Module
 from splitter.proof.references import Reference, expression_in
-from splitter.proof.resolving import END, Meaning, Origin, Origins, Side
+from splitter.proof.resolving import END, Origin, Origins, Side
 from splitter.proof.statements import Chain, Imported, chain_of, is_script_test, last_name, string_of
 from splitter.proof.strings import follows_renames, same_dotted_name
 from splitter.proof.trees import align
@@ -136,7 +136,7 @@ class _Names:
             return self.compare(pair, shorter, item, new._replace(chain=shorter.chain, action="read"))
         if not was.origins:
             return old.chain[-1] == new.chain[-1]
-        if not change.same(was.origins, now.origins) and not self.excused(pair, old, was, now):
+        if not change.same(was.origins, now.origins) and not self.excused(pair, old):
             before, after = change.everything_open
             was, now = before.meaning(pair.old, old), after.meaning(item, new, position)
             if was.origins and not change.same(was.origins, now.origins):
@@ -146,45 +146,37 @@ class _Names:
         if (
             len(new.chain) > 1
             and new.function != "<patch>"
-            and (missing := self.not_imported(pair.old, old, item, new))
+            and (missing := self.newly_missing(pair.old, old, item, new))
         ):
             message = f"`{'.'.join(new.chain)}` needs `import {missing}`, which this module lacks"
             change.report("resolves", missing, item.path, line, message)
         return True
 
-    def excused(self, pair: Pair, reference: Reference, was: Meaning, now: Meaning) -> bool:
+    def excused(self, pair: Pair, reference: Reference) -> bool:
         """Whether a module's name or path may differ here."""
         root = reference.chain[0]
-        if root not in ("__name__", "__package__", "__file__") or root in pair.new.module.bindings:
+        if root not in ("__name__", "__package__", "__file__"):
+            return False
+        if self.change.after.lookup(pair.new.module, root, pair.new.index if reference.time == "import" else END):
             return False
         if self.change.renamed.get(pair.old.path) == pair.new.path:
             return True
         same_folder = posixpath.dirname(pair.old.path) == posixpath.dirname(pair.new.path)
         return root == "__file__" and same_folder and _uses_only_folder(pair.old, reference.node)
 
-    def not_imported(self, old_item: Item, old: Reference, item: Item, new: Reference) -> str | None:
+    def newly_missing(self, old_item: Item, old: Reference, item: Item, new: Reference) -> str | None:
         """A submodule that a dotted name passes through, and that only an import makes an attribute."""
         had = self.imported_dotted(old_item.module) | _dotted(old.via)
-        if old.chain == new.chain and not had:
-            return None
         has = self.imported_dotted(item.module) | _dotted(new.via)
-        after = self.change.after
-        for end in range(2, len(new.chain) + 1):
-            name = ".".join(new.chain[:end])
-            if name in has or (old.chain == new.chain and name not in had):
-                continue
-            for origin in after.follow(item.module, new.chain[:end], END, True, new.via).origins:
-                if origin.kind == "module" and self.is_loaded(item, origin.path):
-                    continue
-                if origin.kind == "module" or (name in had and not self.loaded_through(item.module, name)):
-                    return name
-        return None
-
-    def is_loaded(self, item: Item, path: str) -> bool:
-        """Whether a module has been imported by the time that the statement's code needs it."""
-        after = self.change.after
-        inner = [after.find(item.path, entry.level, entry.module or "").path for entry, _ in item.usage.imports]
-        return any(path in loaded_by(after.project, start) for start in (item.path, *filter(None, inner)))
+        if old.chain == new.chain:
+            names = (".".join(new.chain[:end]) for end in range(2, len(new.chain) + 1))
+            dropped = [name for name in names if name in had and name not in has] if had else []
+            if not dropped or self.loaded_through(item.module, dropped[-1]):
+                return None
+            if all(origin.kind != "module" for origin in self.change.after.follow(item.module, new.chain[:1]).origins):
+                return dropped[0]
+        missing = _not_loaded(self.change.after, item, new)
+        return missing if missing and not _not_loaded(self.change.before, old_item, old) else None
 
     def loaded_through(self, module: Module, name: str) -> bool:
         """Whether the first part of a dotted name comes from a module that imports all of it."""
@@ -224,6 +216,22 @@ class _Names:
     def report(self, item: Item, name: str, line: int, was: Origins, now: Origins) -> None:
         message = f"`{name}` in `{item.symbol}` meant {describe(was)}, and now means {describe(now)}"
         self.change.report("resolves", name, item.path, line, message)
+
+
+def _not_loaded(side: Side, item: Item, reference: Reference) -> str | None:
+    """The first of the project's own modules in a dotted name that nothing has imported by then."""
+    for end in range(2, len(reference.chain) + 1):
+        chain = reference.chain[:end]
+        for origin in side.follow(item.module, chain, END, True, reference.via).origins:
+            if origin.kind == "module" and reference.time != "typing":
+                inner = [side.find(item.path, entry.level, entry.module or "").path for entry, _ in item.usage.imports]
+                starts = (item.path, *filter(None, inner))
+                if not any(
+                    origin.path in directly_loaded(side.project, start) or origin.path in loaded_by(side.project, start)
+                    for start in starts
+                ):
+                    return ".".join(chain)
+    return None
 
 
 def _by_node(items: list[Item]) -> dict[Any, list[tuple[Item, Reference]]]:

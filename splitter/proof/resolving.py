@@ -53,6 +53,8 @@ class Side:
         """Modules that put another in their place."""
         self.paths: frozenset[str] = like.paths if like else frozenset(project.python_paths)
         self._modules: dict[str, Module | None] = like._modules if like else {}
+        self.same_as: tuple[Project, Collection[str]] = like.same_as if like else (project, ())
+        """Another version, whose trees serve for every file but those named."""
         self._above_opened = {folder for path in opened or () for folder in lineage(path.removesuffix(".py"))}
         self._found: dict[tuple[str, int, str], Origin] = {}
         self._names: dict[tuple[str, str, int, bool], Origins] = {}
@@ -69,8 +71,9 @@ class Side:
     def module(self, path: str) -> Module | None:
         """`None` if it is not there or doesn't parse."""
         if path not in self._modules:
+            holder = self.project if path in self.same_as[1] else self.same_as[0]
             try:
-                self._modules[path] = Module(self.project.source(path)) if path in self.paths else None
+                self._modules[path] = Module(holder.source(path)) if path in self.paths else None
             except Refusal:
                 self._modules[path] = None
         return self._modules[path]

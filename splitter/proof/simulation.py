@@ -66,6 +66,9 @@ class Run:
         marks = self.marks.get(path)
         return (marks[bisect_right(marks, (index, END)) - 1][1], index) if marks else None
 
+    def copy(self) -> "Run":
+        return Run(dict(self.faults), set(self.cycles), dict(self.marks), set(self.called), self.clock)
+
     def mark(self, path: str, index: int) -> None:
         self.clock += 1
         self.marks.setdefault(path, []).append((index, self.clock))
@@ -81,10 +84,17 @@ class Simulator:
         self._of_functions: dict[Step, Steps] = {}
         self._by_function: dict[Item, dict[str, list[Reference]]] = {}
         self._bound_at: dict[tuple[str, str], int] = {}
+        self._after: dict[str, Run] = {}
         self._packages: dict[str, list[str]] = {}
 
     def first(self, path: str) -> Run:
-        return self.then(Run(), path)
+        """Import a module in a fresh interpreter. What its packages do is worked out once."""
+        run = Run()
+        for each in (*self.packages(path), path):
+            if each not in self._after:
+                self._after[each] = self.then(run.copy(), each)
+            run = self._after[each]
+        return run.copy()
 
     def then(self, run: Run, path: str) -> Run:
         """Import one more module."""
@@ -130,6 +140,8 @@ class Simulator:
     def _need(self, run: Run, running: dict[str, int], step: Step, place: Place) -> None:
         if step.path in running and (bound_at := self._first_bound(step.path, step.name)) >= 0:
             unfinished = step.path if bound_at > running[step.path] else None
+        elif not step.path.endswith("__init__.py"):
+            return
         else:  # a package gets its submodule as an attribute only when that has finished
             inner = self.side.submodule(step.path, step.name)
             unfinished = inner if inner in running and self._first_bound(step.path, step.name) < 0 else None
