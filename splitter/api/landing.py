@@ -1,7 +1,7 @@
 """Putting a proved change on the disk and into git: all of it, or none."""
 
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -43,6 +43,7 @@ def land(
     commit: bool = False,
     keep_blame: bool = False,
     test: str | None = None,
+    progress: Callable[[str], None] = lambda message: None,
 ) -> Outcome:
     """Write proved steps, each relative to the one before. With `commit` or `keep_blame`, each becomes a commit.
 
@@ -71,10 +72,17 @@ def land(
             unrun = ("A dry run doesn't run the --test command.",) if test else ()
             diff = make_patch(route.before, route.after, route.renames)
             return replace(outcome, dry_run=True, diff=diff, notes=outcome.notes + unrun)
-        return _carry_out(state, route, stack, test, outcome) if route.steps else outcome
+        return _carry_out(state, route, stack, test, outcome, progress) if route.steps else outcome
 
 
-def _carry_out(state: State, route: Route, stack: "Stack | None", test: str | None, outcome: Outcome) -> Outcome:
+def _carry_out(
+    state: State,
+    route: Route,
+    stack: "Stack | None",
+    test: str | None,
+    outcome: Outcome,
+    progress: Callable[[str], None],
+) -> Outcome:
     transaction = Transaction(state, route, stack.commits if stack else None)
     try:
         transaction.begin()
@@ -82,9 +90,10 @@ def _carry_out(state: State, route: Route, stack: "Stack | None", test: str | No
         if test or not stack:
             transaction.write(route.after)
         if test:
+            progress("")
             _run_check(test, state.root)
         if stack:
-            outcome = _commit_steps(transaction, route, stack, outcome)
+            outcome = _commit_steps(transaction, route, stack, outcome, progress)
         transaction.finish(stack.commits if stack else None)
     except BaseException as error:
         standing = _take_back(transaction, stack)
@@ -109,10 +118,13 @@ def _run_check(command: str, root: Path) -> None:
         raise CheckFailed(f"`{command}` failed with exit {status} after the change.")
 
 
-def _commit_steps(transaction: Transaction, route: Route, stack: "Stack", outcome: Outcome) -> Outcome:
+def _commit_steps(
+    transaction: Transaction, route: Route, stack: "Stack", outcome: Outcome, progress: Callable[[str], None]
+) -> Outcome:
     commits = []
     reworked: set[str] = set()
-    for step in route.steps:
+    for number, step in enumerate(route.steps, 1):
+        progress(f"Commit {number} of {len(route.steps)}: {step.change.title}")
         transaction.write(step.tree)
         if paths := stack.paths_of(step):
             commits.append(Commit(stack.commit(step), step.change.title))
@@ -122,6 +134,7 @@ def _commit_steps(transaction: Transaction, route: Route, stack: "Stack", outcom
                 transaction.adopt(edited - stack.uncommitted())
                 reworked |= edited
     notes = [f"A commit hook edited {path}; the proof doesn't cover its edits." for path in sorted(reworked)]
+    notes += [f"A commit hook added {path} to the commits." for path in sorted(stack.added_by_hooks)]
     return replace(outcome, commits=tuple(commits), notes=(*outcome.notes, *notes))
 
 

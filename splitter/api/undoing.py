@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 from splitter.api.outcome import Outcome, outcome_of
 from splitter.errors import Refusal
 from splitter.project import StrPath
-from splitter.project.files import PROJECT_MARKERS, find_root
 from splitter.writing.destinations import check_contained, check_writable
 from splitter.writing.files import Version, folders_above, read_version
 from splitter.writing.journal import Commits, Journal, digest, load_journal, save_journal
-from splitter.writing.state import STATE_FOLDER, Busy, State
+from splitter.writing.state import Busy, State, state_around
 from splitter.writing.steps import Tree
 from splitter.writing.transaction import edited_files, restore
 
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 
 def undo(start: StrPath = ".", *, dry_run: bool = False) -> Outcome:
     """Restore the bytes and modes from before the last change, and take its commits off the branch."""
-    state = _state_around(start)
+    state = state_around(start)
     if not state.journal.exists() and not state.undo_records():
         raise Refusal(f"there is nothing to undo: splitter has no record of a change in {state.root}.")
     with state.locked():
@@ -52,7 +51,7 @@ def undo(start: StrPath = ".", *, dry_run: bool = False) -> Outcome:
 
 def restore_interrupted(start: StrPath = ".", *, refuse_if_busy: bool = False) -> None:
     """Take back a run that was cut short in the project around `start`. One that is still going is left alone."""
-    state = _state_around(start)
+    state = state_around(start)
     if state.journal.exists():
         try:
             with state.locked():
@@ -79,21 +78,6 @@ def _restore(state: State, journal: Journal) -> None:
 
         rewind(_repository(state.root), journal.commits, journal.files)
     restore(state, journal, journal.files)
-
-
-def _state_around(start: StrPath) -> State:
-    """With no file to mark it, a project's root depends on where a command was run, so the folders above count."""
-    place = Path(os.path.abspath(start))
-    place = place.resolve() if place.is_dir() else place.parent.resolve() / place.name
-    root = find_root(place)
-    if not any((root / marker).exists() for marker in (".git", *PROJECT_MARKERS)):
-        root = next((folder for folder in (place, *place.parents) if _holds_own_state(folder)), root)
-    return State(root)
-
-
-def _holds_own_state(folder: Path) -> bool:
-    state = folder / STATE_FOLDER
-    return state.is_dir() and (not hasattr(os, "getuid") or state.stat().st_uid == os.getuid())
 
 
 def _repository(root: Path) -> "Repository":

@@ -29,6 +29,17 @@ def landing_options(command: Decorated) -> Decorated:
     return command
 
 
+def restore_before(command_name: str | None) -> None:
+    """Take back an interrupted run in the working folder's project, so that no command reads a half-written tree."""
+    from splitter.writing.state import state_around
+
+    # For `undo` that is the whole job: done here, it would go on to the change before.
+    if command_name != "undo" and state_around(".").journal.exists():
+        from splitter.api.undoing import restore_interrupted
+
+        restore_interrupted()
+
+
 def show_outcome(outcome: "Outcome", output_format: str) -> None:
     from splitter.report.diff import diff_for_terminal
     from splitter.report.outcome import outcome_json, outcome_text

@@ -39,6 +39,7 @@ class Stack:
         self.branch = repository.branch()
         self.untracked = _check_committable(repository, route)
         """Files that are changed, but stay out of the commits."""
+        self.added_by_hooks: set[str] = set()
         self._blame = BlameKeeper(repository, route, base) if keep_blame else None
 
     @property
@@ -67,9 +68,12 @@ class Stack:
         if result.returncode:
             said = (result.stdout + result.stderr).decode(errors="replace").strip() or f"exit {result.returncode}"
             raise CommitRejected(f'git, or one of its hooks, rejected the commit "{step.change.title}":\n{said}\n')
-        self.tip = repository.resolve("HEAD")
+        parent, self.tip = self.tip, repository.resolve("HEAD")
         if self._blame and side_commits:
             self.tip = self._blame.join(self.tip, side_commits)
+        if added := _changed_paths(repository, parent, self.tip) - set(paths):
+            self.added_by_hooks |= added
+            paths += added - staged_paths(repository, parent)
         _reset_index(repository, self.tip, paths)
         return self.tip
 
@@ -116,7 +120,7 @@ def can_rewind(repository: Repository, commits: Commits, paths: Collection[str])
     # A run that was killed could not record its last commit.
     if repository.attempt("merge-base", "--is-ancestor", commits.base, head).returncode:
         return False
-    return set(repository.names("diff-tree", "-r", "--name-only", "-z", commits.base, head)) <= set(paths)
+    return _changed_paths(repository, commits.base, head) <= set(paths)
 
 
 def rewind(repository: Repository, commits: Commits, paths: Collection[str]) -> None:
@@ -135,6 +139,10 @@ def is_pushed(repository: Repository, commits: Commits) -> bool:
     """Whether a remote branch is known to hold any of the commits."""
     made = (f"{commits.base}..{commits.tip}", "--count")
     return repository.text("rev-list", *made) != repository.text("rev-list", *made, "--not", "--remotes")
+
+
+def _changed_paths(repository: Repository, old: str, new: str) -> set[str]:
+    return set(repository.names("diff-tree", "-r", "--name-only", "-z", old, new))
 
 
 def _reset_index(repository: Repository, commit: str, paths: Collection[str]) -> None:

@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from splitter.errors import Refusal
+from splitter.project import StrPath
+from splitter.project.files import PROJECT_MARKERS, find_root
 from splitter.writing.files import remove, sync_folder, write_file
 
 STATE_FOLDER = ".splitter"
@@ -76,12 +78,27 @@ class State:
         raise Busy(f"another splitter run is changing {self.root}. Wait for it to end, and run again.")
 
 
+def state_around(start: StrPath) -> State:
+    """With no file to mark it, a project's root depends on where a command was run, so the folders above count."""
+    place = Path(os.path.abspath(start))
+    place = place.resolve() if place.is_dir() else place.parent.resolve() / place.name
+    root = find_root(place)
+    if not any((root / marker).exists() for marker in (".git", *PROJECT_MARKERS)):
+        root = next((folder for folder in (place, *place.parents) if _holds_own_state(folder)), root)
+    return State(root)
+
+
 def find_git_dir(root: Path) -> Path | None:
     """Found without running git, since every command looks here for a journal."""
     git_dir = root / ".git"
     if git_dir.is_file():
         git_dir = root / os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
     return git_dir.resolve() if (git_dir / "HEAD").exists() else None
+
+
+def _holds_own_state(folder: Path) -> bool:
+    state = folder / STATE_FOLDER
+    return state.is_dir() and (not hasattr(os, "getuid") or state.stat().st_uid == os.getuid())
 
 
 def _number(record: Path) -> int:

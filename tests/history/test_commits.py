@@ -113,6 +113,12 @@ def test_a_hook_that_formats_files_is_reported_and_can_be_undone(repo):
     assert standing(repo) == before
 
 
+def test_a_file_that_a_hook_adds_is_reported(repo):
+    hook(repo, "pre-commit", "echo change >> CHANGES; git add CHANGES")
+    assert "hook added CHANGES" in split(commit=True).notes[-1]
+    assert repo.git("status", "--porcelain") == ""
+
+
 def test_the_check_runs_on_the_result_before_any_commit(repo):
     hook(repo, "pre-commit", "touch ../committed")
     before = standing(repo)

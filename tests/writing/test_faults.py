@@ -11,9 +11,10 @@ import pytest
 
 from splitter.api.landing import open_for_writing
 from splitter.api.undoing import undo
+from splitter.cli.landing import restore_before
 from splitter.errors import Refusal, SplitterError
 from splitter.history.repository import Repository
-from tests.writing.sample import fill, picture, split
+from tests.writing.sample import creating, fill, picture, split
 
 WRITES = ("open", "fsync", "chmod", "replace", "unlink", "mkdir", "rmdir")
 
@@ -125,6 +126,18 @@ def test_a_fault_between_git_commands_leaves_no_commit_behind(scratch, trees, fa
         if fault is kill:
             open_for_writing()
         assert (picture(scratch.root), scratch.git("status", "--porcelain=2", "--branch")) == before, at
+
+
+def test_any_command_restores_and_undo_goes_no_further(scratch, trees):
+    split(creating("earlier.py"))
+    before = picture(scratch.root)
+    assert run_with_fault(split, kill, 3, calls=[(os, "replace")])
+    restore_before("undo")
+    assert "cut short" in scratch.splitter("undo").stdout
+    assert picture(scratch.root) == before
+    assert run_with_fault(split, kill, 3, calls=[(os, "replace")])
+    restore_before("check")
+    assert picture(scratch.root) == before
 
 
 def test_restoring_never_overwrites_an_edit_made_after_the_kill(scratch, trees, caplog):
