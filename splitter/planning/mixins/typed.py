@@ -21,6 +21,7 @@ from splitter.planning.mixins.lookup import (
 
 _CONFIGURATIONS = ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg")
 _CHECKS_EVERYTHING = re.compile(rb"^(?:check_untyped_defs|strict)\s*=\s*true", re.I | re.M)
+_IGNORE = re.compile(rb"type:\s*ignore")
 _EMPTY_BASES = ("builtins.object", "typing.Generic", "typing.Protocol", "abc.ABC")
 _CONSTRUCTORS = ("__init__", "__post_init__", "setUp")
 _DECLARABLE = {"property", "setter", "deleter", "staticmethod", "classmethod", "overload", "cached_property"}
@@ -143,7 +144,7 @@ class Types:
 
     def _has_excused_heading(self, method: Method) -> bool:
         headings = (self.owner.text(first_line(node), node.body[0].lineno) for node in method.defs)
-        return any(re.search(rb"type:\s*ignore", heading) for heading in headings)
+        return any(_IGNORE.search(heading) for heading in headings)
 
     def is_loose(self, method: Method) -> bool:
         """Whether the method uses `self` in ways for which most of the checks would have to be turned off."""
@@ -167,7 +168,8 @@ class Types:
         silenced = set().union(*map(self._escapes, checked))
         if not all(self._declaration(name) for method in checked for name in method.used & wanted):
             silenced |= _UNDECLARED
-        if silenced and any(b"type: ignore" in self.owner.text(*span) for method in methods for span in method.spans):
+        # The setting holds for a whole file, where it may leave any other `type: ignore` with nothing to do.
+        if silenced and _IGNORE.search(self.owner.source.data):
             silenced.add("unused-ignore")
         return Declarations(tuple(lines), tuple(sorted(silenced)))
 
