@@ -2,10 +2,10 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from splitter.planning.mixins.classes import ClassBody, parameters, receiver, receives_class
+from splitter.planning.mixins.classes import ClassBody, first_line, parameters, receiver, receives_class
 from splitter.planning.mixins.lookup import Definition, Function, Lookup, last_word, scope_bindings
 from splitter.project.source import Source
 
@@ -148,7 +148,7 @@ class Readers:
     def _scan(self, source: Source, body: Sequence[ast.AST], roles: dict[str, Role], depth: int) -> Iterator[Sighting]:
         """Depth 0 is a whole file, where the class goes by its name; deeper, it came as an argument."""
         scope = _Scope(self, source, roles, by_name=depth == 0)
-        for node, parent, enclosing in _walk(body):
+        for node, parent, enclosing in _walk(body, scope.may_concern):
             if depth == 0 and isinstance(node, Function):
                 scope.forget(node)
             scope.learn(node)
@@ -237,6 +237,12 @@ class _Scope:
             if isinstance(loop.target, ast.Name) and self._yields_class(loop.iter):
                 self.roles[loop.target.id] = "class"
 
+    def may_concern(self, function: Function) -> bool:
+        """A look at the text, which spares reading most functions of most files."""
+        words = [self.readers.owner.name, "__subclasses__", *self.roles]
+        text = self.source.data[self.source.line_starts[first_line(function) - 1] : self.source.span(function)[1]]
+        return any(word.encode() in text for word in words)
+
     def forget(self, function: Function) -> None:
         for parameter in parameters(function):
             self.roles.pop(parameter.arg, None)
@@ -278,11 +284,15 @@ class _Scope:
         return "instance" if self.role(node.func, depth + 1) == "class" else None
 
 
-def _walk(body: Sequence[ast.AST]) -> Iterator[tuple[ast.AST, ast.AST | None, ast.AST | None]]:
+def _walk(
+    body: Sequence[ast.AST], enters: Callable[[Function], bool] = bool
+) -> Iterator[tuple[ast.AST, ast.AST | None, ast.AST | None]]:
     """Nodes in the order of the text, with their parents and grandparents."""
     stack: list[tuple[ast.AST, ast.AST | None, ast.AST | None]] = [(node, None, None) for node in reversed(body)]
     while stack:
         node, parent, enclosing = stack.pop()
+        if isinstance(node, Function) and not enters(node):
+            continue
         yield node, parent, enclosing
         stack += [(child, node, parent) for child in reversed(list(ast.iter_child_nodes(node)))]
 
