@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 from splitter.api.landing import land, open_for_writing
 from splitter.api.outcome import Outcome
-from splitter.deadcode import Unused, list_unused, remove_certain, survey_files, unused_in
+from splitter.deadcode import Unused, list_unused, remove_certain
+from splitter.deadcode.glance import unused_in
+from splitter.deadcode.modules import Modules
+from splitter.deadcode.survey import Survey
 from splitter.errors import UsageError, suggestion
 from splitter.project import Project, StrPath
 from splitter.project.generated import generated_marker
@@ -43,7 +46,7 @@ def unused(
     paths = _files_under(project, place)
     if paths == [place]:
         _ = project.source(place).tree  # The user asked about this very file, so say why it can't be read.
-    survey = survey_files(project, paths)
+    survey = Survey(Modules(project), paths)
     read = {module.path for module in survey.surveyed}
     notes = tuple(f"{file} doesn't parse, so every name in it counts as a use." for file in paths if file not in read)
     found = list_unused(survey)

@@ -1,17 +1,15 @@
 """Top-level definitions and re-exports that nothing in the project reaches."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from splitter.analysis.units import Kind
-from splitter.analyze import analyze
 from splitter.changes import ChangeSet, FileChange
 from splitter.deadcode.grades import Grade, Symbol
-from splitter.deadcode.modules import Module, Modules
+from splitter.deadcode.modules import Module
 from splitter.deadcode.removal import check_removal, without
 from splitter.deadcode.survey import Survey
-from splitter.project import Project
 
 _KINDS = {Kind.FUNCTION: "function", Kind.CLASS: "class", Kind.ASSIGNMENT: "variable"}
 
@@ -27,18 +25,6 @@ class Unused:
     """`certain`, `likely` or `possible`."""
     reason: str
     lines: int
-
-
-def survey_files(project: Project, paths: Sequence[str]) -> Survey:
-    return Survey(Modules(project), paths)
-
-
-def unused_in(project: Project, path: str) -> list[tuple[str, int]]:
-    """The name and line of each definition in a file that is certainly unused."""
-    modules = Modules(project)
-    modules.add(Module(project, path, analyze(project, path).units))
-    found = list_unused(Survey(modules, [path], below=Grade.LIKELY))
-    return [(one.name, one.line) for one in found if one.confidence == "certain" and one.kind != "re-export"]
 
 
 def list_unused(survey: Survey) -> list[Unused]:

@@ -4,6 +4,7 @@ import ast
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from splitter.analysis.references import Import
@@ -35,15 +36,23 @@ class Module:
         self.source = project.source(path)
         self.name = project.modules.name_of(path)
         self._package = project.modules.package_of(path)
-        self.units = units or split_units(self.source)
-        self.binders: dict[str, list[Unit]] = defaultdict(list)
+        self._units = units
         self.imports: dict[str, list[Imported]] = defaultdict(list)
-        for unit in self.units:
-            for name in unit.scan.binds:
-                self.binders[name].append(unit)
         for statement in nested_statements(self.source.tree.body):
             for imported in self.imported_by(statement) if isinstance(statement, Import) else ():
                 self.imports[bound_name(imported.alias)].append(imported)
+
+    @cached_property
+    def units(self) -> Sequence[Unit]:
+        return self._units or split_units(self.source)
+
+    @cached_property
+    def binders(self) -> dict[str, list[Unit]]:
+        found: dict[str, list[Unit]] = {}
+        for unit in self.units:
+            for name in unit.scan.binds:
+                found.setdefault(name, []).append(unit)
+        return found
 
     def imported_by(self, statement: Import) -> list[Imported]:
         if isinstance(statement, ast.Import):

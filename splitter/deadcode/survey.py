@@ -1,33 +1,24 @@
 """Grades every top-level name of some files by what in the project reaches it."""
 
-import ast
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
 from splitter.analysis.exports import declared_all
-from splitter.analysis.library import TEST_HOOKS
 from splitter.analysis.references import When
-from splitter.analysis.statements import bound_name, is_type_checking, last_name
-from splitter.analysis.testing import is_test_file
-from splitter.analysis.units import Kind, Unit
+from splitter.analysis.statements import bound_name, is_type_checking
+from splitter.deadcode.conventions import holds_tests, is_found_by_name, is_offered, is_read_by_tools, looks_itself_up
 from splitter.deadcode.effects import Effects
 from splitter.deadcode.grades import Grade, Reach, Symbol
 from splitter.deadcode.mentions import Mentions, words_in
 from splitter.deadcode.modules import Imported, Module, Modules, is_definition, stem_of
 from splitter.deadcode.references import References
 
-_FOUND_BY_TEST_RUNNERS = re.compile(r"(?i:test).*|pytest_.*|load_tests|collect_ignore.*|setup|teardown")
-_OWN_NAMESPACE = re.compile(
-    rb"modules\s*(\[|\.get\()\s*__name__|(__import__|import_module)\(\s*__name__|import __main__"
-)
-
 
 class Survey:
     """Code outside `paths` stays whatever happens, so all that it uses counts as used."""
 
-    def __init__(self, modules: Modules, paths: Sequence[str], below: Grade = Grade.USED) -> None:
-        """Names that reach the grade `below` are of no interest, and may be graded too low."""
+    def __init__(self, modules: Modules, paths: Sequence[str]) -> None:
         self.modules = modules
         self.reach = Reach()
         self.surveyed = [module for path in paths if (module := modules.get(path))]
@@ -45,8 +36,8 @@ class Survey:
         for module in self.surveyed:
             self._weigh_module(module)
         for module in self.surveyed:
-            self._weigh_definitions(module, below)
-        Mentions(modules, self.reach, [one for one in self.symbols if self.reach.grade(one) < below]).search()
+            self._weigh_definitions(module)
+        Mentions(modules, self.reach, [one for one in self.symbols if self.reach.grade(one) < Grade.USED]).search()
         while self._keep_imports_that_act():
             pass
 
@@ -98,47 +89,39 @@ class Survey:
         for name in listed or ():
             for symbol in self.modules.follow_name(module.path, name, ()).symbols:
                 self.reach.keep(symbol)
-        runs_tests = is_test_file(module.path) or posixpath.basename(module.path) == "conftest.py"
-        looked_up = self._references.opened.get(module.path) or _looks_itself_up(module)
-        for name, units in module.binders.items():
+        looked_up = self._references.opened.get(module.path) or looks_itself_up(module)
+        for name in module.binders:
             symbol = Symbol(module.path, name)
-            is_test = _FOUND_BY_TEST_RUNNERS.fullmatch(name) or name in TEST_HOOKS or any(map(_may_be_test, units))
-            if (name.startswith("__") and name.endswith("__")) or name == "_" or (runs_tests and is_test):
+            if is_found_by_name(module, name):
                 self.reach.keep(symbol)
             elif looked_up:
                 self.reach.doubt(symbol, Grade.POSSIBLE, f"{looked_up} may look up any name of its module")
             elif "__all__" in module.binders and listed is None and not name.startswith("_"):
                 self.reach.doubt(symbol, Grade.POSSIBLE, "its module's `__all__` is computed")
+            elif module.path not in self._importers and is_read_by_tools(module) and not name.startswith("_"):
+                self.reach.doubt(symbol, Grade.POSSIBLE, "tools read files of this name")
             if name in module.imports:
-                self._weigh_import(module, symbol, runs_tests)
-            elif self._is_offered(module, name, runs_tests):
+                self._weigh_import(module, symbol)
+            elif self._is_offered(module, name):
                 self.reach.doubt(symbol, Grade.LIKELY, "it is public, so code outside the repository may use it")
 
-    def _is_offered(self, module: Module, name: str, runs_tests: bool) -> bool:
-        if name.startswith("_") or (runs_tests and is_test_file(module.path)):
-            return False
-        # Whatever loads a module that nothing imports may look for names that it has agreed on.
-        if module.path not in self._importers and not module.path.endswith("__init__.py"):
-            return True
-        if "__all__" in module.binders:
-            return False
-        is_private = any(part.startswith("_") and not part.endswith("__") for part in module.name.split("."))
-        return module.path in self._starred or not is_private
+    def _is_offered(self, module: Module, name: str) -> bool:
+        return is_offered(module, name, module.path in self._importers, module.path in self._starred)
 
-    def _weigh_import(self, module: Module, symbol: Symbol, runs_tests: bool) -> None:
+    def _weigh_import(self, module: Module, symbol: Symbol) -> None:
         imports = module.imports[symbol.name]
         if symbol in self.used_at_home and not any(_is_marked(module, one) for one in imports):
             if module.path.endswith("__init__.py") and self.is_re_export(module, symbol.name):
-                self._weigh_re_export(module, symbol, runs_tests)
+                self._weigh_re_export(module, symbol)
         elif self.is_re_export(module, symbol.name):
-            self._weigh_re_export(module, symbol, runs_tests)
+            self._weigh_re_export(module, symbol)
         else:
             self.reach.keep(symbol)  # imported for its effect, or a matter for a linter
 
-    def _weigh_re_export(self, module: Module, symbol: Symbol, runs_tests: bool) -> None:
-        if runs_tests:
+    def _weigh_re_export(self, module: Module, symbol: Symbol) -> None:
+        if holds_tests(module):
             self.reach.keep(symbol)  # fixtures and test cases are imported to be found
-        elif self._is_offered(module, symbol.name, runs_tests):
+        elif self._is_offered(module, symbol.name):
             self.reach.doubt(symbol, Grade.LIKELY, "it is public, so code outside the repository may import it here")
 
     def is_re_export(self, module: Module, name: str) -> bool:
@@ -150,10 +133,10 @@ class Survey:
             for one in module.imports.get(name, ())
         )
 
-    def _weigh_definitions(self, module: Module, below: Grade) -> None:
+    def _weigh_definitions(self, module: Module) -> None:
         for unit in filter(is_definition, module.units):
             symbols = [Symbol(module.path, name) for name in unit.scan.binds]
-            if all(self.reach.grade(symbol) >= below for symbol in symbols):
+            if all(self.reach.grade(symbol) is Grade.USED for symbol in symbols):
                 continue
             if verdict := self._effects.of_definition(module, unit):
                 for symbol in symbols:
@@ -205,23 +188,6 @@ class Survey:
             if self.modules.project.modules.is_package(folder):
                 yield f"{folder}/__init__.py"
             folder = posixpath.dirname(folder)
-
-
-def _looks_itself_up(module: Module) -> str | None:
-    lines = [call.lineno for unit in module.units for call, _ in unit.scan.namespace_calls]
-    if (b"__name__" in module.source.data or b"__main__" in module.source.data) and (
-        found := _OWN_NAMESPACE.search(module.source.data)
-    ):
-        lines.append(module.source.line_at(found.start()))
-    return f"{module.path}:{lines[0]}" if lines else None
-
-
-def _may_be_test(unit: Unit) -> bool:
-    if unit.kind is Kind.CLASS and any(key.startswith("test") for key in unit.scan.bodies):
-        return True
-    decorators: list[ast.expr] = getattr(unit.node, "decorator_list", [])
-    bases: list[ast.expr] = getattr(unit.node, "bases", [])
-    return any("fixture" in last_name(node) or "Test" in last_name(node) for node in (*decorators, *bases))
 
 
 def _is_marked(module: Module, imported: Imported) -> bool:

@@ -80,6 +80,14 @@ def test_tests_and_fixtures_are_used_but_their_dead_helpers_are_not(scratch):
     assert [(found.name, found.confidence) for found in unused(scratch.root).findings] == [("helper", "certain")]
 
 
+def test_a_librarys_test_tools_are_public_and_its_settings_are_for_tools(scratch):
+    scratch.write(
+        {"web/__init__.py": "from . import test\n", "web/test.py": "def client(): ...\n", "conf.py": "a = 1\n"}
+    )
+    findings = unused(scratch.root, confidence="possible").findings
+    assert {found.name: found.confidence for found in findings} == {"client": "likely", "a": "possible"}
+
+
 def test_re_exports_that_nobody_needs(scratch):
     old = "from shop.b import _gone, _kept, public  # noqa: F401\nimport os\nfrom shop import b\n"
     home = "def _gone(): ...\ndef _kept(): ...\ndef public(): ...\n"

@@ -1,0 +1,74 @@
+"""Names that Python, test runners or callers from outside may ask a module for."""
+
+import ast
+import posixpath
+import re
+
+from splitter.analysis.library import TEST_HOOKS
+from splitter.analysis.statements import last_name
+from splitter.analysis.testing import is_test_file
+from splitter.analysis.units import Kind, Unit
+from splitter.deadcode.modules import Module
+
+_FOUND_BY_TEST_RUNNERS = re.compile(r"(?i:test).*|pytest_.*|load_tests|collect_ignore.*|setup|teardown")
+_READ_BY_TOOLS = re.compile(
+    r"(^|/)(conf|settings|urls|[aw]sgi|apps|gunicorn\.conf|noxfile|fabfile|dodo"
+    r"|(migrations|versions|settings)/\w+)\.py$"
+)
+_OWN_NAMESPACE = re.compile(
+    rb"modules\s*(\[|\.get\()\s*__name__|(__import__|import_module)\(\s*__name__|import __main__"
+)
+
+
+def holds_tests(module: Module) -> bool:
+    return is_test_file(module.path) or posixpath.basename(module.path) == "conftest.py"
+
+
+def is_found_by_name(module: Module, name: str) -> bool:
+    if (name.startswith("__") and name.endswith("__")) or name == "_":
+        return True
+    if not holds_tests(module):
+        return False
+    return (
+        bool(_FOUND_BY_TEST_RUNNERS.fullmatch(name))
+        or name in TEST_HOOKS
+        or any(map(_may_be_test, module.binders[name]))
+    )
+
+
+def is_offered(module: Module, name: str, is_imported: bool, is_starred: bool) -> bool:
+    """Whether code outside the repository has a right to the name."""
+    if name.startswith("_") or _is_only_tests(module):
+        return False
+    # Whatever loads a module that nothing imports may look for names that it has agreed on.
+    if not is_imported and not module.path.endswith("__init__.py"):
+        return True
+    is_private = any(part.startswith("_") and not part.endswith("__") for part in module.name.split("."))
+    return "__all__" not in module.binders and (is_starred or not is_private)
+
+
+def _is_only_tests(module: Module) -> bool:
+    """A library's `test.py` or `testing.py` offers tools for tests, and has none."""
+    is_named_so = re.fullmatch(r"test_.*|.*_test\.py|tests\.py", posixpath.basename(module.path))
+    return bool(is_named_so) and any(name.lower().startswith("test") for name in module.binders)
+
+
+def is_read_by_tools(module: Module) -> bool:
+    return bool(_READ_BY_TOOLS.search(module.path))
+
+
+def looks_itself_up(module: Module) -> str | None:
+    lines = [call.lineno for unit in module.units for call, _ in unit.scan.namespace_calls]
+    if (b"__name__" in module.source.data or b"__main__" in module.source.data) and (
+        found := _OWN_NAMESPACE.search(module.source.data)
+    ):
+        lines.append(module.source.line_at(found.start()))
+    return f"{module.path}:{lines[0]}" if lines else None
+
+
+def _may_be_test(unit: Unit) -> bool:
+    if unit.kind is Kind.CLASS and any(key.startswith("test") for key in unit.scan.bodies):
+        return True
+    decorators: list[ast.expr] = getattr(unit.node, "decorator_list", [])
+    bases: list[ast.expr] = getattr(unit.node, "bases", [])
+    return any("fixture" in last_name(node) or "Test" in last_name(node) for node in (*decorators, *bases))
