@@ -183,6 +183,31 @@ MOVED = {
         ),
         "Store().has('load')",
     ),
+    "metaclass that inherits an option": (
+        store(
+            "class Store(metaclass=Meta):",
+            above="""
+            class Meta(type):
+                def __init__(cls, name, bases, body):
+                    cls.eager = body.get("eager") or any(getattr(base, "eager", False) for base in bases)
+            """,
+        ),
+        "Store.eager",
+    ),
+    "factory with state of its own": (
+        store(
+            above="""
+            def named(name=None):
+                def apply(f):
+                    nonlocal name
+                    f.label = name = name or f.__name__
+                    return f
+                return apply
+            """,
+            load=f"    @named()\n{LOAD}",
+        ),
+        "Store.load.label",
+    ),
     "another key of the dict": (store(below="raw = Store.__dict__['size']"), "raw"),
     "patched": (
         store(below="from unittest import mock\nwith mock.patch.object(Store, 'load', len):\n    n = Store.load('')"),

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from splitter.planning.mixins.classes import parameters
-from splitter.planning.mixins.lookup import Definition, Function, Lookup, Target, dotted_name, scope_bindings
+from splitter.planning.mixins.lookup import Definition, Function, Lookup, Target, dotted_name, last_word, scope_bindings
 from splitter.project.source import Source
 
 _PURE_MODULES = (
@@ -68,7 +68,9 @@ class Purity:
 
     def _of_step(self, source: Source, node: ast.AST, own: set[str], depth: int) -> bool:
         """`own` names the call's own variables: to change an attribute of one is no effect on the program."""
-        if isinstance(node, ast.Global | ast.Nonlocal | ast.NamedExpr):
+        if isinstance(node, ast.Nonlocal):
+            return own.issuperset(node.names)
+        if isinstance(node, ast.Global | ast.NamedExpr):
             return False
         if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
             return isinstance(node, ast.Attribute) and dotted_name(node.value) in own
@@ -93,11 +95,16 @@ def _run_now(body: list[ast.stmt] | list[ast.expr], levels: int) -> Iterator[ast
         yield node
         if isinstance(node, Function):
             stack += [(ast.Call(decorator, [], []), level) for decorator in node.decorator_list]
-            stack += [(statement, level - 1) for statement in node.body if level > 1]
+            stack += [(statement, level - 1) for statement in node.body if level > 1 and not _is_wrapper(node)]
         elif isinstance(node, ast.Lambda):
             stack += [(node.body, level - 1)] if level > 1 else []
         elif not isinstance(node, ast.Raise):
             stack += [(child, level) for child in ast.iter_child_nodes(node)]
+
+
+def _is_wrapper(function: Function) -> bool:
+    """It stands in for the method, and so runs only when that is called."""
+    return any(last_word(decorator) == "wraps" for decorator in function.decorator_list)
 
 
 def _is_fresh(statement: ast.AST) -> bool:

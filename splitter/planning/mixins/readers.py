@@ -32,6 +32,7 @@ _HARMLESS_CLASS_DECORATORS = (
     "unittest.",
     "warnings.deprecated",
 )
+_QUESTIONS = {("getattr", 3), ("hasattr", 2), ("isinstance", 2), ("issubclass", 2)}
 _DEEPEST_CALL = 3
 
 
@@ -47,14 +48,14 @@ class Readers:
         self.owner = owner
         self._followed: set[tuple[ast.AST, str, Role]] = set()
         self.family = {owner.definition}
-        self.sources = self._find_family()
+        """The class and, once `sightings` has run, its subclasses."""
 
     def sightings(self) -> Iterator[Sighting]:
         ancestors = [found for found in self.lookup.ancestors(self.owner.definition) if isinstance(found, Definition)]
         for source, node in [self.owner.definition, *ancestors]:
             if isinstance(node, ast.ClassDef):
                 yield from self._in_class(source, node)
-        for source in self.sources:
+        for source in self._find_family():
             yield from self._scan(source, source.tree.body, {}, 0)
             yield from self._in_expected_texts(source)
 
@@ -172,7 +173,7 @@ class Readers:
             key = _key(node, parent, enclosing)
             if not (isinstance(parent, ast.Subscript) and isinstance(parent.ctx, ast.Store)) or key:
                 yield Sighting(key, reason)
-        elif not _visits_each_alike(node, parent, enclosing):
+        elif not _visits_each_alike(role, parent, enclosing):
             yield Sighting(None, reason)
 
     def _member_used(
@@ -322,14 +323,27 @@ def _key(namespace: ast.expr, parent: ast.AST | None, enclosing: ast.AST | None)
     return None
 
 
-def _visits_each_alike(classes: ast.expr, parent: ast.AST | None, enclosing: ast.AST | None) -> bool:
-    """A loop that searches each class of an MRO for attributes finds the same ones with mixins in it."""
-    if last_word(classes) not in ("__mro__", "mro", "getmro"):
-        return False
+def _visits_each_alike(role: Role, parent: ast.AST | None, enclosing: ast.AST | None) -> bool:
+    """A loop that searches each class for attributes finds the same ones with mixins among them."""
     loop = enclosing if isinstance(parent, ast.Call) and last_word(parent) == "reversed" else parent
-    if not isinstance(loop, ast.For) or not isinstance(loop.target, ast.Name):
+    body: Sequence[ast.AST]
+    if isinstance(loop, ast.For):
+        body = loop.body
+    elif isinstance(loop, ast.comprehension) and isinstance(enclosing, ast.GeneratorExp):
+        body = [enclosing.elt, *loop.ifs]
+    else:
         return False
-    uses = [use for node, use, _ in _walk(loop.body) if isinstance(node, ast.Name) and node.id == loop.target.id]
+    if not isinstance(loop.target, ast.Name):
+        return False
+    uses = [use for node, use, _ in _walk(body) if isinstance(node, ast.Name) and node.id == loop.target.id]
+    if role == "bases":
+        # Only a question that a plain class may answer with no, about something other than its methods.
+        return all(
+            isinstance(use, ast.Call)
+            and (last_word(use), len(use.args)) in _QUESTIONS
+            and (last_word(use).startswith("is") or bool(_string(use.args[1])))
+            for use in uses
+        )
     searches = ("__dict__", "vars", "getattr", "hasattr", "issubclass")
     return all(isinstance(use, ast.Compare) or (use and last_word(use) in searches) for use in uses)
 
