@@ -1,52 +1,102 @@
 """Putting a registry's modules together, in an order that loads."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import networkx as nx
 
 from splitter.planning.brief import Brief, Proposal
-from splitter.planning.registry.cutting import Item, cut
-from splitter.planning.registry.definitions import Definitions
+from splitter.planning.layout import propose_layout
+from splitter.planning.registry.cutting import Item, cut, weight
+from splitter.planning.registry.definitions import definition_drafts
 from splitter.planning.registry.drafts import Draft, fitting, name_drafts
-from splitter.planning.registry.keys import subject
-from splitter.planning.registry.roles import Roles, find_phases, find_roles
-from splitter.planning.registry.support import describe, divide, support_drafts
+from splitter.planning.registry.keys import read_entries, subject
+from splitter.planning.registry.roles import Roles, find_phases, find_roles, reach
+from splitter.planning.registry.support import WORTH_A_MODULE, describe, divide, support_drafts
 
 _FEW_MODULES = 3
+_FOLDER = "definitions/"
 
 
 def propose_registry_layout(brief: Brief) -> list[Proposal]:
     """New modules for a graph with split literals, in load order."""
     roles = find_roles(brief)
-    phase = find_phases(brief.graph, roles)
-    for regroup in (True, False) if brief.regroup else (False,):
-        proposals = _propose(brief, roles, phase, regroup)
+    # Entries that wait for each other may rule out topics, and effects between them and their helpers even runs.
+    for attempt in (brief, replace(brief, regroup=False)) if brief.regroup else (brief,):
+        proposals = _propose(attempt, roles)
         if _is_loadable(brief, proposals):
             return _in_load_order(brief, proposals)
-    return _in_file_order(brief, sorted(index for proposal in proposals for index in proposal.blocks))
+    moved = sorted(index for proposal in proposals for index in proposal.blocks)
+    return propose_layout(brief, set(moved)) if brief.pinned or brief.module_names else _in_file_order(brief, moved)
 
 
-def _propose(brief: Brief, roles: Roles, phase: Mapping[int, int], regroup: bool) -> list[Proposal]:
-    definitions = Definitions(brief, roles, phase)
-    holders = [part for draft in definitions.drafts(regroup) for part in divide(brief, draft)]
+def _propose(brief: Brief, roles: Roles) -> list[Proposal]:
+    phases = find_phases(brief.graph, roles)
+    literals = read_entries(brief.graph, roles.entries)
+    main = max(literals, key=len)[0].literal.label if literals else ""
+    holders = definition_drafts(brief, roles, phases.of, literals, main)
+    holders = [part for draft in holders for part in divide(brief, draft)]
     shared: dict[int, list[int]] = defaultdict(list)
     for index in sorted(roles.helpers.difference(*(draft.blocks for draft in holders))):
-        shared[phase[index]].append(index)
-    main = shared.pop(min((phase[index] for index in roles.entries), default=0), [])
-    drafts = support_drafts(brief, roles, main, definitions.main)
-    is_plain = not (regroup or drafts) and sum(draft.holds_entries for draft in holders) <= _FEW_MODULES
-    if is_plain:
-        noun = "_".join(subject(definitions.main))
-        holders = [replace(d, names=[n if noun in n else f"{noun}_{n}" for n in d.names]) for d in holders]
+        shared[phases.if_shared[index]].append(index)
+    served = f"the entries of `{main}`" if len(literals) == 1 and not roles.tables else "the definitions"
+    common = set(shared.pop(phases.first, []))
+    unused = common - reach(roles.uses, roles.uses.keys() - roles.helpers)
+    if unused != common and weight(brief, unused) < WORTH_A_MODULE:
+        unused = set()
+    drafts = support_drafts(brief, roles.uses, common - unused, served)
+    is_plain = (
+        not brief.regroup and (roles.rest or not drafts) and sum(d.holds_entries for d in holders) <= _FEW_MODULES
+    )
+    if is_plain and len(literals) == 1:
+        holders = [_named_after("_".join(subject(main)), draft) for draft in holders]
+    if unused:
+        drafts += divide(brief, describe(brief, sorted(unused), "code that no entry uses"))
     for members in shared.values():
         drafts += divide(brief, describe(brief, members, "code that can't load at the same time as the other helpers"))
     drafts += holders + [_literal_draft(brief, index) for index in roles.literals]
-    if roles.rest:
-        drafts += divide(brief, describe(brief, roles.rest, "code that no entry uses"))
-    has_folder = not is_plain and brief.is_free("definitions/entries")
-    return name_drafts(brief, drafts, "definitions/" * has_folder, {"definitions"})
+    drafts = _with_asked_names(brief, drafts, may_be_arbitrary=not roles.rest)
+    has_folder = not is_plain and not brief.module_names and brief.is_free(f"{_FOLDER}entries")
+    return _with_rest(brief, name_drafts(brief, drafts, _FOLDER * has_folder), roles.rest)
+
+
+def _named_after(noun: str, draft: Draft) -> Draft:
+    """Outside `definitions/`, a module's own name must say what its entries are."""
+    if not draft.holds_entries:
+        return draft
+    return replace(draft, names=[name if noun in name else f"{noun}_{name}" for name in draft.names])
+
+
+def _with_asked_names(brief: Brief, drafts: list[Draft], may_be_arbitrary: bool) -> list[Draft]:
+    """The user's names that no entry bears go to modules that could be called so, or else to entries in turn."""
+    unused = [path for path in brief.module_names if all(draft.path != path for draft in drafts)]
+    for is_exact in (True, False) if may_be_arbitrary else (True,):
+        for position, draft in enumerate(drafts):
+            suited = (p for p in unused if (p.rpartition("/")[2] in draft.names if is_exact else draft.holds_entries))
+            if not draft.path and (path := next(suited, None)):
+                drafts[position] = replace(draft, path=path)
+                unused.remove(path)
+    return drafts
+
+
+def _with_rest(brief: Brief, proposals: list[Proposal], rest: Sequence[int]) -> list[Proposal]:
+    """Code that is not about the literals is laid out as in any other module."""
+    if not rest:
+        return proposals
+    named = {proposal.name: proposal for proposal in proposals}
+    taken = {*named, *(name.partition("/")[0] for name in named)}
+    remaining = replace(
+        brief,
+        is_free=lambda name: name not in taken and brief.is_free(name),
+        source_room=0,
+        pinned={index: brief.pinned[index] for index in rest if index in brief.pinned},
+        module_names=[name for name in brief.module_names if name not in named],
+    )
+    for proposal in propose_layout(remaining, set(rest)):
+        known = named.get(proposal.name, replace(proposal, blocks=()))
+        named[proposal.name] = replace(known, blocks=tuple(sorted(known.blocks + proposal.blocks)))
+    return list(named.values())
 
 
 def _literal_draft(brief: Brief, index: int) -> Draft:
@@ -80,6 +130,4 @@ def _in_file_order(brief: Brief, moved: Sequence[int]) -> list[Proposal]:
     for position, index in enumerate(moved):
         stretches[index - position].append(Item((index,)))
     runs = [run for items in stretches.values() for run in cut(brief, items)]
-    return name_drafts(
-        brief, [describe(brief, run.blocks, "code that must run in this order") for run in runs], "", set()
-    )
+    return name_drafts(brief, [describe(brief, run.blocks, "code that must run in this order") for run in runs], "")

@@ -9,6 +9,8 @@ from splitter.planning.brief import Brief
 
 _STEPS = 40
 """About how many places to cut are weighed within a module's length. This keeps the search linear."""
+_FULL = 0.92
+"""A module that is filled to the limit would be over it with the next entry."""
 _UNEVENNESS = 1.2
 _MIXTURE = 1.6
 _TOGETHERNESS = 2.0
@@ -49,7 +51,7 @@ def cut(brief: Brief, items: Sequence[Item], spans: Sequence[Span] = ()) -> list
     whole = _runs(items, spans, [0, len(items)])
     if len(items) < 2 or brief.fits(whole[0].blocks):
         return whole
-    room = 0.96
+    room = _FULL
     # Imports take room too, and how much is known only once the runs are.
     while True:
         runs = _runs(items, spans, _best_cuts(brief, items, spans, room))

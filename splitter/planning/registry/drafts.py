@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from itertools import count
 
 from splitter.planning.brief import Brief, Proposal
+from splitter.planning.registry.keys import words
 
 _SUMMARY_WIDTH = 80
+_END_WIDTH = 16
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,9 @@ class Draft:
     summary: str
     reason: str
     holds_entries: bool = False
+    path: str | None = None
+    """The name that the user gave it."""
+    is_pinned: bool = False
 
 
 def fitting(summaries: Iterable[str], otherwise: str) -> str:
@@ -26,15 +31,41 @@ def fitting(summaries: Iterable[str], otherwise: str) -> str:
     return next((text for text in plain if len(text) <= _SUMMARY_WIDTH), otherwise)
 
 
-def name_drafts(brief: Brief, drafts: Sequence[Draft], folder: str, taken: set[str]) -> list[Proposal]:
-    """`folder` is where entries go. The names that are chosen join `taken`."""
-    proposals = []
-    for draft in drafts:
+def joined(*parts: str) -> str:
+    return "_".join(filter(None, parts))
+
+
+def name_range(names: Sequence[str], said: str = "") -> str:
+    """`abs_to_cumsum`, from the first and the last of the names that say more than `said`."""
+    ends = ((_shortened(name, said) for name in each) for each in (names, reversed(names)))
+    return "_to_".join(dict.fromkeys(next(filter(None, each), "") for each in ends))
+
+
+def _shortened(name: str, said: str) -> str:
+    found = [word for word in words(name) if word not in words(said)]
+    found = found[:1] * (found != ["to"]) + [word for word in found[1:] if word not in ("to", "with")]
+    while len(found) > 1 and len("_".join(found)) > _END_WIDTH:
+        del found[-2 if found[-1].isdigit() and len(found) > 2 else -1]
+    return "_".join(found)[: 2 * _END_WIDTH]
+
+
+def name_drafts(brief: Brief, drafts: Sequence[Draft], folder: str) -> list[Proposal]:
+    """Entries go in `folder`. A module that would be called as a pinned one is joins it, if there is room."""
+    pinned = {draft.path: list(draft.blocks) for draft in drafts if draft.is_pinned}
+    taken = {folder.rstrip("/"), *brief.pinned.values(), *brief.module_names}
+    named: dict[str, Proposal] = {}
+    for draft in sorted(drafts, key=lambda draft: draft.is_pinned):
         paths = (folder * draft.holds_entries + name for name in _candidates(draft))
-        name = next(path for path in paths if path not in taken and brief.is_free(path))
+        wanted = draft.path or folder * draft.holds_entries + next(_candidates(draft))
+        joins = wanted in pinned and brief.fits([*pinned[wanted], *draft.blocks])
+        if draft.is_pinned or (wanted not in named and (joins or (draft.path and wanted not in pinned))):
+            name = wanted
+        else:
+            name = next(path for path in paths if path not in taken and brief.is_free(path))
         taken.add(name)
-        proposals.append(Proposal(name, tuple(sorted(draft.blocks)), draft.summary, draft.reason))
-    return proposals
+        known = named.get(name, Proposal(name, (), draft.summary, draft.reason))
+        named[name] = Proposal(name, tuple(sorted([*known.blocks, *draft.blocks])), known.summary, known.reason)
+    return list(named.values())
 
 
 def _candidates(draft: Draft) -> Iterator[str]:

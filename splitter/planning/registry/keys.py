@@ -9,11 +9,17 @@ from dataclasses import dataclass
 from splitter.analysis.statements import last_name
 from splitter.analysis.units import Kind, Unit
 from splitter.planning.blocks import Block, BlockGraph
+from splitter.planning.layout.words import FILLERS
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+(?:[0-9]+[a-z]?(?![a-z]))?|[0-9]+")
+_WORD = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z0-9]+")
+"""Digits belong to a word here: they tell `conv1d` from `conv2d`."""
 _PREFIX = re.compile(r"([A-Za-z_][\w-]*)[./:]+(?=\w)", re.ASCII)
 _CONTAINERS = frozenset({"db", "list", "table", "map", "mapping", "dict", "registry", "set", "all", "data"})
-_FILLERS = frozenset({"and", "for", "from", "not", "the", "with", "get", "make"})
+_TITLE_NOISE = frozenset(
+    {"function", "operator", "operation", "entry", "entries", "related", "misc", "other", "section"}
+)
+_TITLE_WORDS = 8
+_RULED_OR_APART = re.compile(rb"^[ \t]*#?[ \t]*\r?\n|[#=*~-]{3}", re.M)
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class Entry:
     family: str
     """What sets its constructor apart from the literal's others."""
     constructor: str
+    section: str
+    """The telling words of the comment that heads its part of the literal."""
     opens_section: bool
 
     @property
@@ -36,7 +44,7 @@ class Entry:
 
     @property
     def topic(self) -> str:
-        return self.namespace or self.family
+        return self.namespace or self.family or self.section
 
 
 def words(text: str) -> list[str]:
@@ -46,7 +54,7 @@ def words(text: str) -> list[str]:
 def stems(text: str) -> list[str]:
     """The words that could name a topic: `conv2d` is about `conv`."""
     found = (re.sub(r"\d.*", "", word) for word in words(text))
-    return list(dict.fromkeys(word for word in found if len(word) > 2 and word not in _FILLERS))
+    return list(dict.fromkeys(word for word in found if len(word) > 2 and word not in FILLERS))
 
 
 def subject(label: str) -> list[str]:
@@ -72,15 +80,14 @@ def read_entries(graph: BlockGraph, members: Iterable[int]) -> list[list[Entry]]
     ]
 
 
-def order_matters(graph: BlockGraph, literal: Unit) -> bool:
-    """Whether one of a dict's keys may replace another that is filed under a different name."""
-    rows = [graph.facts.units[index] for index in literal.entries]
+def order_matters(literal: Unit) -> bool:
+    """Whether one of a dict's keys may replace another: it is repeated, computed, or comes from `**other`."""
     value = getattr(literal.node, "value", None)
     value = value.args[0] if isinstance(value, ast.Call) else value
     if not isinstance(value, ast.Dict):
         return False
     keys = [key.value if isinstance(key, ast.Constant) else ast.dump(key) for key in value.keys if key]
-    return len(set(keys)) < len(value.keys) or any(isinstance(row.node, ast.Call) for row in rows)
+    return len(set(keys)) < len(value.keys) or any(isinstance(key, ast.Call) for key in value.keys)
 
 
 def _first_entry(block: Block) -> Unit:
@@ -88,7 +95,7 @@ def _first_entry(block: Block) -> Unit:
 
 
 def _read_literal(graph: BlockGraph, literal: Unit, blocks: Sequence[Block]) -> list[Entry]:
-    keys = [key_of(block) for block in blocks]
+    keys = [_unqualified(graph, key_of(block)) for block in blocks]
     shared = ""
     while True:
         prefixes = Counter(found[0] for key in keys if (found := _PREFIX.match(key)))
@@ -99,18 +106,22 @@ def _read_literal(graph: BlockGraph, literal: Unit, blocks: Sequence[Block]) -> 
     units = [_first_entry(block) for block in blocks]
     constructors = [_constructor(unit) for unit in units]
     families = _families(constructors, literal.label)
+    titles = [_title_above(graph, unit) for unit in units]
+    sections = _sections(titles, {*words(literal.label), *words(Counter(constructors).most_common(1)[0][0])})
     return [
-        Entry(block.index, literal, key, shared, _namespace(graph, key), families[made], made, _is_titled(graph, unit))
-        for block, unit, key, made in zip(blocks, units, keys, constructors, strict=True)
+        Entry(block.index, literal, key, shared, _namespace(key), families[made], made, section, bool(title))
+        for block, key, made, section, title in zip(blocks, keys, constructors, sections, titles, strict=True)
     ]
 
 
-def _namespace(graph: BlockGraph, key: str) -> str:
-    if not (found := _PREFIX.match(key)):
-        return ""
-    # A path that starts at an imported package says most at its end.
-    is_qualified = found[1] in graph.facts.bindings.imported and key.count(".") > 1
-    return "_".join(words(key.split(".")[-2] if is_qualified else found[1]))
+def _unqualified(graph: BlockGraph, key: str) -> str:
+    """The project's own name is no topic, and a path that starts with it says most at its end."""
+    package, dot, _ = graph.facts.module.partition(".")
+    return ".".join(key.split(".")[1:][-2:]) if dot and key.startswith(f"{package}.") else key
+
+
+def _namespace(key: str) -> str:
+    return "_".join(words(found[1])) if (found := _PREFIX.match(key)) else ""
 
 
 def _constructor(unit: Unit) -> str:
@@ -122,13 +133,33 @@ def _families(constructors: Sequence[str], label: str) -> dict[str, str]:
     spread = Counter(word for name in counts for word in set(words(name)))
     plain = {word for word, count in spread.items() if count > 1 and 2 * count > len(counts)} | {*words(label)}
     return {
-        name: "" if count > 0.7 * len(constructors) else "_".join(w for w in words(name) if w not in plain | _FILLERS)
+        name: "" if count > 0.7 * len(constructors) else "_".join(w for w in words(name) if w not in plain | FILLERS)
         for name, count in counts.items()
     }
 
 
-def _is_titled(graph: BlockGraph, unit: Unit) -> bool:
-    """Whether a comment that stands apart, or a ruled one, comes before the entry."""
+def _title_above(graph: BlockGraph, unit: Unit) -> list[str]:
+    """The words of a short comment before the entry that stands apart or is ruled."""
     source = graph.facts.source
     above = source.data[unit.start : source.line_starts[unit.line - 1]]
-    return b"#" in above and bool(re.search(rb"^[ \t]*#?[ \t]*\r?\n|[#=*~-]{3}", above, re.M))
+    if b"#" not in above or not _RULED_OR_APART.search(above):
+        return []
+    first = next(filter(None, (words(line) for line in above.decode(errors="replace").splitlines())), [])
+    return first if len(first) <= _TITLE_WORDS else []
+
+
+def _sections(titles: Sequence[Sequence[str]], plain: set[str]) -> list[str]:
+    """Each entry's section. Stray titles say nothing: it takes several, from the top of the literal on."""
+    if sum(map(bool, titles)) < 2 or not any(titles[: len(titles) // 10 + 1]):
+        return [""] * len(titles)
+    spread = Counter(word for title in titles for word in set(title))
+    abbreviated = tuple(word for word in plain if len(word) > 2)
+    plain = plain | {word for word in spread if word.startswith(abbreviated)} | FILLERS | _TITLE_NOISE
+    plain |= {word for word, count in spread.items() if count > 2 and 2 * count > sum(map(bool, titles))}
+    sections, section = [], ""
+    for title in titles:
+        if title:
+            telling = [w for w in dict.fromkeys(title) if w not in plain and w.removesuffix("s") not in plain]
+            section = "_".join(telling[:2])
+        sections.append(section)
+    return sections

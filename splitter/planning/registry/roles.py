@@ -19,10 +19,21 @@ class Roles:
     literals: list[int]
     """The blocks of split literals that must leave the source, because moved code reads them."""
     helpers: set[int]
+    pinned: dict[str, list[int]]
+    """The blocks that the user sent to each module. They have no other role."""
     rest: list[int]
     """Code that has nothing to do with the literals, and is too much to stay."""
     uses: Edges
     """For a block, the helpers that belong with it unless they are shared."""
+
+
+@dataclass(frozen=True)
+class Phases:
+    of: Mapping[int, int]
+    if_shared: Mapping[int, int]
+    """A shared helper loads before all the entries, if it can."""
+    first: int
+    """That of the first entries."""
 
 
 def reach(edges: Edges, starts: Iterable[int]) -> set[int]:
@@ -57,28 +68,40 @@ def find_roles(brief: Brief) -> Roles:
     entries = {graph.block_of[entry] for unit in graph.split_literals for entry in graph.facts.units[unit].entries}
     entries = entries & movable - literals
     edges = {index: movable & {*blocks[index].needs, *blocks[index].calls} for index in movable}
-    required = reach(edges, entries | (movable & brief.pinned.keys()))
+    required = reach(edges, entries)
     optional = movable - required
     derived = optional & _derived(graph, literals)
-    unrelated = {index for index in optional - literals if not _is_table(blocks[index])}
+    unrelated = _lines(graph, (index for index in optional - literals if not _is_table(blocks[index])))
+    is_ordinary = unrelated > _lines(graph, required - entries)
+    sent = movable & brief.pinned.keys()
     rest: set[int] = set()
-    if _lines(graph, unrelated) > _lines(graph, required - entries) and _lines(graph, optional) <= brief.source_room:
-        moved = required
-    elif _lines(graph, unrelated) > max(_lines(graph, required - entries), brief.max_lines // 2):
-        rest = reach(edges, optional - literals) - required
-        moved = required
+    if is_ordinary and _lines(graph, optional) <= brief.source_room:
+        moved = reach(edges, required | sent)
+    elif is_ordinary and 2 * unrelated > brief.max_lines:
+        moved, rest = required, reach(edges, optional - literals | sent) - required
     else:
         last = max(literals, default=len(blocks))
         trailing = {index for index in optional - derived if index > last}
-        moved = _moved(brief, edges, required | (optional - derived - trailing), derived - literals, trailing)
-    body = moved - entries - literals
-    used = reach(edges, entries)
-    tables = {index for index in body - used if _is_table(blocks[index])}
-    tables -= {other for index in body - tables for other in edges[index]}
+        moved = _moved(brief, edges, movable - derived - trailing | sent, derived - literals, trailing)
+    pinned = _pinned(brief, sent & moved, moved - entries - literals)
+    free = moved.difference(*pinned.values())
+    body = free - entries - literals
+    tables = {index for index in body - required if _is_table(blocks[index])}
+    tables -= {other for index in moved - literals - tables for other in edges[index]}
     helpers = body - tables
-    uses = {index: helpers & (edges[index] | blocks[index].annotates) for index in moved - literals}
-    _adopt_unused(graph, uses, sorted(entries | tables), helpers, derived)
-    return Roles(sorted(entries), sorted(tables), sorted(moved & literals), helpers, sorted(rest), uses)
+    uses = {index: helpers & (edges[index] | blocks[index].annotates) for index in moved - (literals & free)}
+    _adopt_unused(graph, uses, sorted(uses.keys() - helpers), helpers, derived)
+    return Roles(sorted(entries & free), sorted(tables), sorted(free & literals), helpers, pinned, sorted(rest), uses)
+
+
+def _pinned(brief: Brief, sent: set[int], helpers: set[int]) -> dict[str, list[int]]:
+    """A pinned helper takes along what it needs to load, so that `core` and `utils` may import it in turn."""
+    needs = {index: brief.graph.blocks[index].needs & helpers - sent for index in helpers}
+    home = first_users(needs, sorted(sent))
+    pinned: dict[str, list[int]] = defaultdict(list)
+    for index, user in sorted(home.items()):
+        pinned[brief.pinned[user]].append(index)
+    return dict(pinned)
 
 
 def _lines(graph: BlockGraph, members: Iterable[int]) -> int:
@@ -139,13 +162,13 @@ def _adopt_unused(
                 uses[host].add(index)
 
 
-def find_phases(graph: BlockGraph, roles: Roles) -> dict[int, int]:
+def find_phases(graph: BlockGraph, roles: Roles) -> Phases:
     """When each moved block loads, counted in the literals and staying statements that moved code waits for.
 
     Entries that read an earlier literal can't share a module with that literal's entries. Modules that each hold
     one phase never form a cycle through the source.
     """
-    moved = {*roles.entries, *roles.tables, *roles.helpers}
+    moved = set(roles.uses)
     gates = {other for index in moved for other in graph.blocks[index].needs} - moved
     phase: dict[int, int] = {}
     earliest: dict[int, int] = {}
@@ -161,7 +184,7 @@ def find_phases(graph: BlockGraph, roles: Roles) -> dict[int, int]:
     for block in reversed(graph.blocks):
         for other in block.needs & moved if block.index in latest else ():
             latest[other] = min(latest.get(other, passed), latest[block.index])
-    anchors = {index: latest.get(index, earliest[index]) for index in (*roles.entries, *roles.tables)}
+    anchors = {index: latest.get(index, earliest[index]) for index in sorted(moved - roles.helpers)}
     user = first_users(roles.uses, sorted(anchors, key=anchors.__getitem__))
     main = min(anchors.values(), default=0)
     for block in reversed(graph.blocks):
@@ -170,4 +193,4 @@ def find_phases(graph: BlockGraph, roles: Roles) -> dict[int, int]:
             phase[index] = max(earliest[index], min(wanted, latest.get(index, passed)))
             for other in block.needs & moved:
                 latest[other] = min(latest.get(other, passed), phase[index])
-    return phase
+    return Phases(phase, {index: max(earliest[index], min(phase[index], main)) for index in roles.helpers}, main)

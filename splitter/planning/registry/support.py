@@ -1,39 +1,38 @@
 """The modules that entries share: `core` for the classes, `utils` for the helpers."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from os.path import commonprefix
 
 import networkx as nx
 
 from splitter.analysis.units import Kind
+from splitter.planning.blocks import Block
 from splitter.planning.brief import Brief
-from splitter.planning.registry.cutting import Item, cut
-from splitter.planning.registry.drafts import Draft, fitting
-from splitter.planning.registry.keys import stems, words
-from splitter.planning.registry.roles import Roles, reach
+from splitter.planning.registry.cutting import Item, cut, weight
+from splitter.planning.registry.drafts import Draft, fitting, joined, name_range
+from splitter.planning.registry.keys import key_of, stems, words
+from splitter.planning.registry.roles import Edges, reach
+
+WORTH_A_MODULE = 0.1
+_FAMILIES_TRIED = 20
 
 
-def support_drafts(brief: Brief, roles: Roles, shared: Collection[int], label: str) -> list[Draft]:
-    """`label` names the literal that they serve."""
-    blocks = brief.graph.blocks
-    classes = [
-        index
-        for index in shared
-        if any(unit.kind is Kind.CLASS and not unit.label.startswith("_") for unit in blocks[index].units)
-    ]
-    core = reach(roles.uses, classes) & set(shared)
+def support_drafts(brief: Brief, uses: Edges, shared: Collection[int], served: str) -> list[Draft]:
+    """`served` says whose helpers they are, such as "the entries of `op_db`"."""
+    core = reach(uses, (index for index in shared if _is_public_class(brief.graph.blocks[index]))) & set(shared)
     drafts = [
         Draft(
             sorted(core),
             ["core", "base", "classes"],
-            fitting([f"The classes that the entries of `{label}` share."], "The classes that entries share."),
+            fitting([f"The classes that {served} share."], "The classes that entries share."),
             "the classes that several modules use, with what they need",
         ),
         Draft(
             sorted(set(shared) - core),
             ["utils", "helpers", "shared"],
-            fitting([f"Helpers that the entries of `{label}` share."], "Helpers that entries share."),
+            fitting([f"Helpers that {served} share."], "Helpers that entries share."),
             "helpers that no single module of entries owns",
         ),
     ]
@@ -41,43 +40,99 @@ def support_drafts(brief: Brief, roles: Roles, shared: Collection[int], label: s
 
 
 def divide(brief: Brief, draft: Draft) -> list[Draft]:
-    """Layers of a module that is over the limit, each using only those before it. The most used keeps the name."""
-    if len(draft.blocks) == 1 or brief.fits(draft.blocks):
+    """Layers of a module that is over the limit, each using only those before it."""
+    if len(draft.blocks) == 1 or draft.is_pinned:
         return [draft]
-    blocks = brief.graph.blocks
-    items = [
-        Item(tuple(knot), marks=[stem for name in blocks[knot[0]].names[:1] for stem in stems(name)])
-        for knot in _layers(brief, draft.blocks)
-    ]
-    parts = [run.blocks for run in cut(brief, items)]
-    users = Counter(other for block in blocks for other in (*block.needs, *block.calls))
-    main = max(parts, key=lambda part: sum(blocks[i].is_entry * len(blocks) + users[i] for i in part))
-    return [replace(draft, blocks=part) if part is main else describe(brief, part, draft.reason) for part in parts]
+    left, upper = set(draft.blocks), list[Draft]()
+    while not brief.fits(left) and not draft.holds_entries and (family := _top_family(brief, left)):
+        left -= family
+        reason = f"shared code for which `{draft.names[0]}` has no room"
+        upper = _slices(brief, describe(brief, sorted(family), reason), keeps_name=False) + upper
+    return _slices(brief, replace(draft, blocks=sorted(left)), keeps_name=True) + upper
 
 
 def describe(brief: Brief, members: Sequence[int], reason: str) -> Draft:
-    """A module named for the word that most of its code bears, or else for its largest definition."""
-    blocks = sorted((brief.graph.blocks[index] for index in members), key=lambda block: -block.lines)
-    labels = [block.names[0] if block.names else block.units[0].label for block in blocks]
-    borne: Counter[str] = Counter()
-    for block, label in zip(blocks, labels, strict=True):
-        borne.update(dict.fromkeys(stems(label), block.lines))
-    total = sum(block.lines for block in blocks)
-    common = [stem for stem, lines in borne.most_common(2) if 2 * lines > total]
-    largest = "_".join(words(labels[0])[:4])
-    listed = (", ".join(f"`{label}`" for label in labels[:shown]) for shown in (3, 2, 1))
-    ending = [" and related code." if len(labels) > shown else "." for shown in (3, 2, 1)]
-    summary = fitting(map(str.__add__, listed, ending), "Code that entries share.")
-    return Draft(members, ["_".join(common), largest], summary, reason)
+    """A module named for its main class, for how most of its names begin, or else for its largest definition."""
+    blocks = sorted((brief.graph.blocks[index] for index in members), key=lambda b: (not _is_public_class(b), -b.lines))
+    labels = [_label(block) for block in blocks]
+    names = ["_".join(words(label)[:4]) for label in labels[:1]]
+    summaries = [
+        ", ".join(f"`{label}`" for label in labels[:shown]) + " and related code" * (len(labels) > shown) + "."
+        for shown in (3, 2, 1)
+    ]
+    prefix = _prefix(labels)
+    if prefix and not _is_public_class(blocks[0]):
+        names = [prefix, f"shared_{prefix}", *names]
+        summaries.insert(0, f"The `{prefix}` helpers.")
+    return Draft(members, names, fitting(summaries, "Supporting code."), reason)
+
+
+def _label(block: Block) -> str:
+    return block.names[0] if block.names else key_of(block)
+
+
+def _is_public_class(block: Block) -> bool:
+    return any(unit.kind is Kind.CLASS and not unit.label.startswith("_") for unit in block.units)
+
+
+def _prefix(labels: Sequence[str]) -> str:
+    """The words that most of several names begin with."""
+    spelled = sorted(map(words, labels))
+    most = max(2, 2 * len(spelled) // 3 + 1)
+    shared = (commonprefix([first, last]) for first, last in zip(spelled, spelled[most - 1 :], strict=False))
+    return "_".join(max(shared, key=len, default=[])[:3])
+
+
+def _inner_edges(brief: Brief, members: Collection[int]) -> dict[int, set[int]]:
+    blocks, inside = brief.graph.blocks, set(members)
+    return {index: inside & {*blocks[index].needs, *blocks[index].calls} for index in sorted(members)}
+
+
+def _top_family(brief: Brief, members: set[int]) -> set[int]:
+    """The largest class or set of namesakes that can leave with its own helpers, and that the others don't use."""
+    blocks, edges = brief.graph.blocks, _inner_edges(brief, members)
+    users: dict[int, set[int]] = defaultdict(set)
+    seeds: dict[str, set[int]] = defaultdict(set)
+    classes = {index for index in members if _is_public_class(blocks[index])}
+    for index, used in edges.items():
+        for other in used:
+            users[other].add(index)
+        if index in classes or not classes:
+            seeds[_label(blocks[index]) if classes else "".join(words(_label(blocks[index]))[:1])].add(index)
+    best: set[int] = set()
+    for seed in sorted(seeds.values(), key=lambda seed: -weight(brief, seed))[:_FAMILIES_TRIED]:
+        above = reach(users, seed)
+        below = reach(edges, above) - classes - above
+        family = members - reach(edges, members - above - below)
+        is_pure = weight(brief, above - seed) < weight(brief, seed) / 2
+        if is_pure and family != members and weight(brief, family) > max(WORTH_A_MODULE, weight(brief, best)):
+            best = family
+    return best
+
+
+def _slices(brief: Brief, draft: Draft, keeps_name: bool) -> list[Draft]:
+    """With `keeps_name`, the slice with the entries keeps it, or else the first."""
+    if len(draft.blocks) == 1 or brief.fits(draft.blocks):
+        return [draft]
+    blocks = brief.graph.blocks
+    items = [Item(tuple(knot), marks=stems(_label(blocks[knot[0]]))) for knot in _layers(brief, draft.blocks)]
+    parts = [run.blocks for run in cut(brief, items)]
+    main = max(parts, key=lambda part: any(blocks[index].is_entry for index in part)) if keeps_name else None
+    drafts = []
+    for part in parts:
+        described = describe(brief, part, f"code for which `{draft.names[0]}` has no room")
+        prefix = _prefix(labels := [_label(blocks[index]) for index in part])
+        if prefix and prefix == described.names[0]:
+            skipped = len(words(prefix))
+            ends = ["".join(words(label)[skipped : skipped + 1]) for label in labels if prefix in label.lower()]
+            described = replace(described, names=[joined(prefix, name_range(ends))])
+        drafts.append(replace(draft, blocks=part) if part is main else described)
+    return drafts
 
 
 def _layers(brief: Brief, members: Sequence[int]) -> list[list[int]]:
     """Blocks in an order in which few call later ones. Those that call each other are kept together if they fit."""
-    blocks, inside = brief.graph.blocks, set(members)
-    graph: nx.DiGraph[int] = nx.DiGraph()
-    graph.add_nodes_from(members)
-    graph.add_edges_from((o, index) for index in members for o in inside & {*blocks[index].needs, *blocks[index].calls})
-    condensed = nx.condensation(graph)
+    condensed = nx.condensation(nx.DiGraph(_inner_edges(brief, members)).reverse())
     knots = {node: sorted(data["members"]) for node, data in condensed.nodes(data=True)}
     layers = []
     for node in nx.lexicographical_topological_sort(condensed, key=lambda node: knots[node][0]):

@@ -1,0 +1,95 @@
+"""Names, docstrings and reasons for the modules that hold entries."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from splitter.planning.layout.words import plural
+from splitter.planning.registry.cutting import Run
+from splitter.planning.registry.drafts import Draft, fitting, joined, name_range
+from splitter.planning.registry.keys import Entry, stems, subject, words
+from splitter.planning.registry.series import Series, title
+
+_MOSTLY = 0.7
+
+_Marks = dict[tuple[int, str], tuple[int, float]]
+"""Keyed by rank and text: a literal's title comes before a topic, and that before a word."""
+
+
+def label_runs(series: Series, runs: Sequence[Run], sizes: Mapping[int, float], main: str) -> list[Draft]:
+    """`main` names the biggest literal."""
+    totals = _weigh(series, series.entries, sizes, main)
+    parts = [series.entries[run.items.start : run.items.stop] for run in runs]
+    themes = [_theme(series, part, totals, sizes, main) if len(runs) > 1 else ("", True) for part in parts]
+    if series.is_topic and themes.count(("", False)) == 1 and all(is_home or not theme for theme, is_home in themes):
+        themes[themes.index(("", False))] = ("", True)
+    drafts = []
+    for run, part, (theme, is_home) in zip(runs, parts, themes, strict=True):
+        base = joined(series.name, theme)
+        noun = plural("_".join(subject(part[0].literal.label))) or "entries"
+        # The ends of a range are entries of the topic that the name puts before it.
+        ends = [entry for entry in part if theme and entry.topic == theme] or part
+        names = [
+            joined(base, name_range([entry.key if series.is_alphabetical else entry.name for entry in ends], base))
+        ]
+        if is_home and base:
+            names = [base, joined(base, noun), *names]
+        elif is_home:
+            names = [f"other_{noun}" if series.is_alphabetical else noun, *names]
+        reason = f"{len(part)} {series.reason}" if len(part) > 1 else "one entry"
+        reason += f", mostly {theme.replace('_', ' ')}" * bool(theme)
+        reason += ", with the helpers that no other module uses" * (len(run.blocks) > len(part))
+        summary = _summary(series, part, is_whole=len(runs) == 1)
+        drafts.append(Draft(run.blocks, names, summary, reason, True, series.path if run is runs[0] else None))
+    return drafts
+
+
+def label_tables(labels: Sequence[str], blocks: Sequence[int], main: str) -> Draft:
+    """A module of literals that moved whole."""
+    own = [[word for word in subject(label) if word not in words(main)] or words(label) for label in labels]
+    common = "_".join(word for word in next(iter(own)) if all(word in each for each in own))
+    names = [common, joined(common, "tables"), name_range(["_".join(each) for each in own])]
+    listed = ", ".join(f"`{label}`" for label in labels)
+    summary = fitting([f"The entries of {listed}.", f"The {common.replace('_', ' ')} tables."], "Tables.")
+    reason = f"{len(labels)} related tables" if len(labels) > 1 else f"the table {listed}"
+    reason += ", with the helpers that no other module uses" * (len(blocks) > len(labels))
+    return Draft(blocks, names, summary, reason, holds_entries=True)
+
+
+def _weigh(series: Series, part: Sequence[Entry], sizes: Mapping[int, float], main: str) -> _Marks:
+    """How many of the entries, and how much of their code, bear each mark that could name them."""
+    known = set(words(series.name))
+    found: _Marks = defaultdict(lambda: (0, 0.0))
+    for entry in part:
+        topic = "" if series.is_topic else entry.topic
+        for mark in [(0, title(entry, main)), (1, topic), *((2, word) for word in stems(entry.name))]:
+            if mark[1] and not known.issuperset(mark[1].split("_")):
+                found[mark] = found[mark][0] + 1, found[mark][1] + sizes[entry.block]
+    return found
+
+
+def _theme(
+    series: Series, part: Sequence[Entry], totals: _Marks, sizes: Mapping[int, float], main: str
+) -> tuple[str, bool]:
+    """What most of a run is about beyond its series, and whether it is the place to look for that."""
+    borne, whole = _weigh(series, part, sizes, main), sum(sizes[entry.block] for entry in part)
+    leading: dict[int, tuple[int, str]] = {}
+    for mark, (count, size) in sorted(borne.items(), key=lambda item: -item[1][0]):
+        if count >= max(2, _MOSTLY * len(part)) and size >= _MOSTLY * whole and totals[mark][0] < len(series.entries):
+            leading.setdefault(mark[0], mark)
+    chosen = sorted(leading.values())
+    for length, mark in enumerate(chosen, 1):
+        if 2 * borne[mark][0] > totals[mark][0]:
+            return "_".join(dict.fromkeys(word for _, text in chosen[:length] for word in words(text))), True
+    return (chosen[0][1] if chosen else ""), False
+
+
+def _summary(series: Series, part: Sequence[Entry], is_whole: bool) -> str:
+    labels = " and ".join(f"`{label}`" for label in dict.fromkeys(entry.literal.label for entry in part))
+    if len(part) == 1:
+        return fitting([f"The entry `{part[0].key}` of {labels}.", f"One entry of {labels}."], "One entry.")
+    kind = f"{series.name.replace('_', ' ')} " if series.is_topic else ""
+    kind = "other " * series.is_remainder + kind
+    whole = [f"The {kind}entries of {labels}.", f"The {kind}entries."]
+    extents = [f"`{part[0].key}` to `{part[-1].key}`", f"`{part[0].name}` to `{part[-1].name}`"]
+    partial = [f"{opening} from {extent}." for opening in (whole[0][:-1], whole[1][:-1]) for extent in extents]
+    return fitting(whole if is_whole else [*partial, f"Some {kind}entries of {labels}."], "Entries.")
