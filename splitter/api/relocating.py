@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from splitter.changes import ChangeSet
+from splitter.errors import Refusal
 from splitter.project import Project
 from splitter.project.includes import C_SUFFIXES
 from splitter.proof import prove
@@ -20,5 +21,17 @@ def build_relocation(project: Project, old: str, new: str, *, shim: bool) -> Cha
     if route.holds(C_SUFFIXES):
         check_includes(project, project.after(plain.files), route, [file.path for file in plain.files])
     if route.holds(PYTHON_SUFFIXES):
-        prove(project, replace(plain, files=tuple(file for file in plain.files if not file.path.endswith(C_SUFFIXES))))
+        _prove_modules(project, plain)
     return relocation.finished_change(shim)
+
+
+def _prove_modules(project: Project, change: ChangeSet) -> None:
+    try:
+        prove(
+            project, replace(change, files=tuple(file for file in change.files if not file.path.endswith(C_SUFFIXES)))
+        )
+    except Refusal as refusal:
+        # Its last sentence is advice on moving definitions.
+        problem = refusal.message.rpartition(". ")[0] or refusal.message
+        advice = "Choose a package whose `__init__.py` is not on that path, or put this import inside a function first."
+        raise Refusal(f"{problem}. {advice}", refusal.path, refusal.line) from None

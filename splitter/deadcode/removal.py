@@ -3,9 +3,8 @@
 import ast
 from collections.abc import Iterator, Mapping, Set
 
-from splitter.analysis.references import Import
 from splitter.analysis.scopes import scan
-from splitter.analysis.statements import bound_name
+from splitter.analysis.statements import bound_name, nested_statements
 from splitter.analysis.units import Unit
 from splitter.deadcode.modules import Module, is_import
 from splitter.errors import ProofFailure, SplitterError
@@ -61,7 +60,7 @@ def check_removal(before: Project, after: Project, removed: Mapping[str, Set[str
                 raise _failure(f"`{reference.name}` is still used", path, reference.line)
     for path in after.mentioning(*{name for names in removed.values() for name in names}, suffixes=(".py",)):
         try:
-            nodes = [node for node in ast.walk(after.source(path).tree) if isinstance(node, Import)]
+            nodes = nested_statements(after.source(path).tree.body, enter_definitions=True)
         except SplitterError:
             continue
         for node in (node for node in nodes if isinstance(node, ast.ImportFrom)):

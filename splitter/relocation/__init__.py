@@ -51,6 +51,8 @@ class Relocation:
             *advice,
             *leftover_notes(project, project.after(changes.values()), route, names, explained),
         ]
+        if names and names.old != names.new and not shim:
+            notes.append(f"Pickles, and code outside the repository, that name `{names.old}` would need --shim.")
         if left := list(unlisted_files(project, route)):
             notes.append(f"{route.old} keeps the files that are ignored or hidden, such as {left[0]}.")
         pairs = {f"{route.old}/": f"{route.new}/"} if route.is_folder else route.files
