@@ -106,13 +106,23 @@ class _Survey:
         while self.expressions:
             self.walk(*self.expressions.pop())
         for use in self.uses:
-            self.settle(*use)
+            name, scope = use[0][0], use[3]
+            is_plain_local = (
+                name in scope.bound and scope.kind == "function" and not scope.imports and not scope.globals
+            )
+            if not is_plain_local or use[2] == "call":
+                self.settle(*use)
         return self.usage
 
     def statement(self, node: ast.stmt, scope: _Scope, guard: Guard, copyable: bool) -> None:
         time: Time = "typing" if statements.TYPING in guard else scope.time
-        if isinstance(node, ast.Expr | ast.Return):
-            self.expressions.append(([node.value], scope, time))
+        # The commonest statements take a short cut.
+        if type(node) is ast.Expr or type(node) is ast.Return:
+            self.walk([node.value], scope, time)
+            return
+        if type(node) is ast.Assign and not copyable and scope.kind == "function":
+            scope.bound.update(dict.fromkeys(statements.target_names(node.targets), (0, 0)))
+            self.walk([*node.targets, node.value], scope, time)
             return
         inner = statements.blocks(node)
         start = (inner[0][0].lineno, inner[0][0].col_offset) if inner else _end(node)

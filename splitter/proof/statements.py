@@ -8,6 +8,8 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
 TRIES = (ast.Try, ast.TryStar)
+_WITHS = (ast.With, ast.AsyncWith)
+_COMPOUND = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.Match, *TRIES, *_WITHS)
 
 # Labels for the arms that an import can stand in. Any other label spells out a condition.
 TYPING = "type checking"
@@ -64,14 +66,14 @@ def assignment(statement: ast.AST) -> tuple[str, ast.expr] | None:
 
 
 def blocks(statement: ast.AST) -> list[list[ast.stmt]]:
+    if not isinstance(statement, _COMPOUND):
+        return []
     if isinstance(statement, ast.Match):
         return [case.body for case in statement.cases]
     if isinstance(statement, TRIES):
         handlers = [handler.body for handler in statement.handlers]
         return [statement.body, *handlers, statement.orelse, statement.finalbody]
-    if isinstance(statement, ast.If | ast.For | ast.AsyncFor | ast.While):
-        return [statement.body, statement.orelse]
-    return [statement.body] if isinstance(statement, ast.With | ast.AsyncWith) else []
+    return [statement.body] if isinstance(statement, _WITHS) else [statement.body, statement.orelse]
 
 
 def within(statement: ast.stmt) -> Iterator[ast.stmt]:
