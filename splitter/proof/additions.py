@@ -9,7 +9,16 @@ from splitter.proof.change import Change
 from splitter.proof.modules import Item, Module
 from splitter.proof.names import agree
 from splitter.proof.resolving import Origin, Side
-from splitter.proof.statements import ATTEMPT, DEFINITIONS, TYPING, Imported, condition_label, last_name, within
+from splitter.proof.statements import (
+    ATTEMPT,
+    DEFINITIONS,
+    TYPING,
+    Imported,
+    condition_label,
+    is_script_test,
+    last_name,
+    within,
+)
 
 _FOR_GENERATED_CODE = {"__future__", "os", "sys", "types", "typing"}
 
@@ -87,7 +96,7 @@ def _check_guards(change: Change) -> None:
         known[condition_label(test)].append((item, test))
     for item, test in _conditions(change.new):
         olds = known[condition_label(test)]
-        if last_name(test) == "TYPE_CHECKING":
+        if last_name(test) == "TYPE_CHECKING" or is_script_test(test):
             if not any(old.text == item.text and not change.has_moved(old, item) for old, _ in olds):
                 _check_bound(change, item)
             continue

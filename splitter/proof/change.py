@@ -10,6 +10,7 @@ from typing import Any
 from splitter.proof.findings import Finding, Kind
 from splitter.proof.modules import Item, Module
 from splitter.proof.resolving import Origin, Origins, Side
+from splitter.proof.statements import UNGUARDED
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +96,7 @@ class Change:
     def same(self, old: Origins, new: Origins) -> bool:
         """Whether names in the two versions are bound to the same things."""
         was, now = {self._old_key(origin) for origin in old}, {self._new_key(origin) for origin in new}
-        if was == now:
+        if was == now or (was := _plainest(was)) == (now := _plainest(now)):
             return True
         # Nothing is known of an outside star import but that it may supply the name.
         sure_was, sure_now = ({key for key in keys if key[0] != "starred"} for keys in (was, now))
@@ -120,6 +121,11 @@ class Change:
             return origin.kind, origin.name, origin.item
         twin = twin or origin.item
         return origin.kind, origin.name, twin.path, twin.module.first_lines[twin.text], origin.guard
+
+
+def _plainest(keys: set[tuple[object, ...]]) -> set[tuple[object, ...]]:
+    """A guarded import adds nothing to a plain one of the same thing."""
+    return {key for key in keys if not key[-1] or (*key[:-1], UNGUARDED) not in keys}
 
 
 def describe(origins: Origins) -> str:

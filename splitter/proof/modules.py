@@ -102,7 +102,8 @@ class Binding(NamedTuple):
 
     @property
     def runs(self) -> bool:
-        return self.defined or any(statements.TYPING not in entry.guard for entry in self.imports)
+        """Whether importing the module binds the name."""
+        return self.defined or any(entry.runs for entry in self.imports)
 
 
 class Module:

@@ -45,8 +45,7 @@ class _Names:
 
     def check(self, pair: Pair) -> None:
         old, new = pair.old, pair.new
-        if self.change.has_moved(old, new):
-            self.check_setting(old, new)
+        self.check_setting(old, new)
         if pair.leaves is not None:
             self.check_edited(pair, pair.leaves)
             return
@@ -69,7 +68,7 @@ class _Names:
         if old.usage.annotated and old.module.lazy_annotations != new.module.lazy_annotations:
             effect = "no longer evaluated" if new.module.lazy_annotations else "now evaluated"
             problem = f"the annotations of `{old.symbol}` are {effect}: the modules differ in `from __future__`"
-        elif isinstance(old.node, ast.If) and is_script_test(old.node.test):
+        elif isinstance(old.node, ast.If) and is_script_test(old.node.test) and self.change.has_moved(old, new):
             problem = f"the script's entry point left {old.path}, where running that file reached it"
         if problem:
             self.change.report("resolves", old.symbol, new.path, new.line, problem)

@@ -10,7 +10,7 @@ from splitter.proof.modules import Item, Module
 from splitter.proof.resolving import Origins, Side
 from splitter.proof.statements import FUNCTIONS, last_name
 
-_TEST_FILE = re.compile(r"test.*\.py|.*_tests?\.py")
+_TEST_FILE = re.compile(r"test.*\.py|.*_test\.py")
 
 
 def check_offers(change: Change) -> None:
@@ -135,7 +135,7 @@ def _collected(side: Side, modules: list[Module]) -> Counter[tuple[str, int]]:
 
 
 def _is_test_file(path: str) -> bool:
-    return bool(_TEST_FILE.fullmatch(posixpath.basename(path.removesuffix("/__init__.py").removesuffix(".py") + ".py")))
+    return bool(_TEST_FILE.fullmatch(posixpath.basename(path)))
 
 
 def _may_be_test(item: Item) -> bool:

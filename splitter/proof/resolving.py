@@ -160,12 +160,12 @@ class Side:
     def imported(self, module: Module, entry: Imported, typing: bool = False, position: int = END) -> Origins:
         """What an import binds its name to."""
         if entry.module is None:
-            return frozenset([Origin("none", guard=entry.guard - {TYPING})])
+            return frozenset([Origin("none", guard=UNGUARDED if typing else entry.guard)])
         target = self.find(
             module.path, entry.level, entry.module.partition(".")[0] if entry.binds_root else entry.module
         )
         # Whether an import of the project's own code is only attempted says nothing of what it gives.
-        guard = entry.guard - {TYPING} - (UNGUARDED if target.kind == "outside" else {ATTEMPT})
+        guard = UNGUARDED if typing else entry.guard - (UNGUARDED if target.kind == "outside" else {ATTEMPT})
         origins: Iterable[Origin] = [target]
         if entry.attribute and target.kind == "module":
             origins = self.attribute(target.path, entry.attribute, typing, position)

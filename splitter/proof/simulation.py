@@ -201,7 +201,7 @@ class Simulator:
     def _steps(self, item: Item, function: str) -> Steps:
         steps: Steps = {}
         for entry, within in item.usage.imports:
-            if within == function and not entry.guard & {statements.TYPING, statements.SCRIPT}:
+            if within == function and entry.runs:
                 place = Place(item.path, item.line_of(entry.line), not function and not entry.guard)
                 steps |= {step: place for step in self._import_steps(item, entry) if step not in steps}
         seen = set()

@@ -33,6 +33,11 @@ class Imported(NamedTuple):
     guard: Guard
     line: int
 
+    @property
+    def runs(self) -> bool:
+        """Whether it can take place when the module is imported."""
+        return TYPING not in self.guard and SCRIPT not in self.guard
+
 
 def chain_of(node: ast.AST) -> Chain | None:
     """`("a", "b")` for `a.b`."""
