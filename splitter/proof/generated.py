@@ -79,7 +79,8 @@ def hidden_submodules(item: Item) -> list[str] | None:
     if name != "__all__" or not isinstance(value, ast.ListComp):
         return None
     hidden = [text for node in ast.walk(value) if isinstance(node, ast.Set) for text in _strings(node.elts) or ()]
-    return hidden if all(map(_is_plain, hidden)) and _matches(item, boilerplate.computed_all(hidden)) else None
+    forms = (boilerplate.computed_all(hidden, with_owners) for with_owners in (False, True))
+    return hidden if all(map(_is_plain, hidden)) and any(_matches(item, form) for form in forms) else None
 
 
 def forwarding(module: Module) -> tuple[list[tuple[Chain, str]], list[tuple[Chain, str]]]:

@@ -6,6 +6,7 @@ import posixpath
 from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
+from splitter import boilerplate
 from splitter.errors import Refusal
 from splitter.project import Project
 from splitter.project.modules import absolute_name, lineage
@@ -217,7 +218,8 @@ class Side:
     def _exported(self, module: Module) -> set[str]:
         lists = [binding.item for binding in module.bindings.get("__all__", ())]
         if lists and (hidden := generated.hidden_submodules(lists[-1])) is not None:
-            return {name for name in self.bound_names(module, lists[-1].index) if name[0] != "_"} - set(hidden)
+            owned = self.forwarding(module.path)[1] if boilerplate.OWNERS.encode() in lists[-1].text else {}
+            return {name for name in (*self.bound_names(module, lists[-1].index), *owned) if name[0] != "_"} - {*hidden}
         names: set[str] = set()
         is_complete = bool(lists)
         for item in (item for item in module.items if lists and b"__all__" in item.text):
