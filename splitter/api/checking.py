@@ -44,7 +44,9 @@ def check(
     notes: list[str] = []
     if fix:
         from splitter.api.fixing import fix_placement
+        from splitter.api.landing import open_for_writing
 
+        project = open_for_writing(os.path.commonpath(given), roots)
         for inspection in _inspect(project, request._replace(record=False), since):
             fixed, said = fix_placement(inspection.project, [one for one in inspection.findings if one.rule in FIXABLE])
             written += fixed

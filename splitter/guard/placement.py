@@ -60,10 +60,13 @@ class OldModule:
             return []
         outside = read_outside(self.project, self.path)
         patched = outside.writes_by_name()  # those are looked up on the old module for a reason
+        folder = self.path.removesuffix("__init__.py")
         found = []
         for importer in outside.importers:
             uses = [(alias.name, alias.lineno) for node in importer.from_imports for alias in node.names]
-            uses += [(node.attr, node.lineno) for node in importer.reads]
+            # `package.name` is the usual way to reach what lies inside a package.
+            reads = (node for node in importer.reads if not homes.get(node.attr, "").startswith(folder))
+            uses += [(node.attr, node.lineno) for node in reads]
             for name, line in sorted(set(uses)):
                 if name in homes and name not in patched and importer.path not in (self.path, homes[name]):
                     found.append(Detour(importer, name, line, homes[name]))

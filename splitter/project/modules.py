@@ -76,10 +76,7 @@ class ModuleIndex:
             return found
         if self._under(own_root, top):
             return None
-        if top in sys.stdlib_module_names:
-            roots = [*self._given_roots, "", "src"]
-        else:
-            roots = self._roots_offering(top)
+        roots = [*self._given_roots, "", "src"] if top in sys.stdlib_module_names else self._roots_offering(top)
         candidates = [(root, found) for root in dict.fromkeys(roots) if (found := self._under(root, name))]
         if len(candidates) > 1:
             candidates = [(root, found) for root, found in candidates if self._is_plain_root(root)][:1]

@@ -84,7 +84,7 @@ def test_a_check_of_nothing_fails(scratch):
     assert "no file was checked" in scratch.splitter("check", "vendor", exit_code=2).stderr
     assert "Checked 0 files" in scratch.splitter("check", "vendor", "--allow-empty").stdout
     assert "Did you mean `main.py`?" in scratch.splitter("check", "mian.py", exit_code=2).stderr
-    scratch.write({"splitter.toml": '\n[[limits]]\npaths = ["tests/**"]\nmax-lines = 5'.encode()})
+    scratch.write({"splitter.toml": b'\n[[limits]]\npaths = ["tests/**"]\nmax-lines = 5'})
     assert "splitter.toml:2: these limits name `tests/**`" in scratch.splitter("check", exit_code=2).stderr
 
 

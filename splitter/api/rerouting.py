@@ -1,0 +1,125 @@
+"""Makes importers take names straight from the module that they live in, not through the one that they left."""
+
+import ast
+import re
+from collections.abc import Sequence
+
+from splitter.analysis.imported import file_of, imports_for_effect
+from splitter.analysis.statements import dotted_parts
+from splitter.analyze import analyze
+from splitter.changes import ChangeSet, FileChange
+from splitter.errors import Refusal
+from splitter.guard import new_violations
+from splitter.guard.placement import Detour
+from splitter.moving.import_edits import edited, insert_after, retarget
+from splitter.moving.spelling import Style, spell_for_binding, spell_module
+from splitter.project import Project
+from splitter.project.reach import loaded_by
+from splitter.project.source import Edit, Source
+from splitter.proof import prove
+
+
+def reroute(project: Project, old: str, detours: Sequence[Detour]) -> ChangeSet:
+    """A proved change. Raises `Refusal` if an importer could behave differently afterwards."""
+    by_path: dict[str, list[Detour]] = {}
+    for detour in detours:
+        by_path.setdefault(detour.importer.path, []).append(detour)
+    files = []
+    for path, own in by_path.items():
+        source = own[0].importer.source
+        edits = [*_from_import_edits(project, own), *_attribute_edits(project, own)]
+        files.append(FileChange(path, source.raw, edited(source, edits)))
+    after = project.after(files)
+    for own in by_path.values():
+        _require_same_effects(project, after, old, own)
+    for violation in new_violations(project, after, by_path):
+        raise Refusal(f"importing from the new home breaks a rule: {violation.message}", violation.path, violation.line)
+    change = ChangeSet(f"Import what has left {old} from its new home", tuple(files))
+    prove(project, change)
+    return change
+
+
+def _module_name(project: Project, detour: Detour) -> str:
+    name = project.modules.name_of(detour.home)
+    if project.modules.find(name, detour.importer.path) != detour.home:
+        raise _refusal(detour, f"`{name}` means another module here")
+    return name
+
+
+def _from_import_edits(project: Project, detours: list[Detour]) -> list[Edit]:
+    importer = detours[0].importer
+    package = project.modules.package_of(importer.path)
+    homes = {detour.name: _module_name(project, detour) for detour in detours}
+    edits = []
+    for node in importer.from_imports:
+        aliases = [alias for alias in node.names if alias.name in homes]
+        modules = {alias: spell_module(homes[alias.name], package, bool(node.level)) for alias in aliases}
+        edits += retarget(importer.source, node, modules) if modules else []
+    return edits
+
+
+def _attribute_edits(project: Project, detours: list[Detour]) -> list[Edit]:
+    """`old.name` becomes `home.name`. The import of `old` stays, since others may take it from here."""
+    importer = detours[0].importer
+    source, package = importer.source, project.modules.package_of(importer.path)
+    wanted = {(detour.name, detour.line): detour for detour in detours}
+    edits = []
+    uses: dict[str, list[Detour]] = {}
+    for read in importer.reads:
+        if detour := wanted.get((read.attr, read.lineno)):
+            name = "".join(dotted_parts(read.value)[:1])
+            if len(importer.aliases.get(name, ())) != 1:
+                raise _refusal(detour, "the old module does not come from one plain import")
+            edits.append(Edit(*source.span(read.value), _module_name(project, detour).rpartition(".")[2].encode()))
+            uses.setdefault(name, []).append(detour)
+    for name, own in uses.items():
+        node, _ = importer.aliases[name][0]
+        statements = ""
+        for module, detour in {_module_name(project, detour): detour for detour in own}.items():
+            last = module.rpartition(".")[2]
+            spelled = spell_for_binding(module, package, bool(getattr(node, "level", 0)))
+            statement = Style.of(source).module_import(spelled, last)
+            earlier = [f"{ast.unparse(each)}\n" for each in source.tree.body if each.lineno < node.lineno]
+            if statement not in earlier and last in _names_in(source.tree):
+                raise _refusal(detour, f"the name `{last}` is taken here")
+            statements += "" if statement in earlier else statement
+        edits += [insert_after(source, node, statements)] if statements else []
+    return edits
+
+
+def _names_in(tree: ast.Module) -> set[object]:
+    return {getattr(node, field, None) for node in ast.walk(tree) for field in ("id", "name", "asname", "arg")}
+
+
+def _require_same_effects(before: Project, after: Project, old: str, detours: list[Detour]) -> None:
+    """Whatever no longer runs, now that the importer goes past the old module, must do nothing but define names."""
+    first = detours[0]
+    loaded = loaded_by(after, first.importer.path)
+    if old not in loaded_by(before, first.importer.path):  # late imports: each home has to do by itself
+        loaded |= set.intersection(*(loaded_by(after, detour.home) for detour in detours))
+    for path in sorted(loaded_by(before, old) - loaded, key=lambda path: (path != old, path)):
+        if line := _line_that_matters(before, path, first.importer.source):
+            message = (
+                f"`{first.name}` can't simply come from {first.home}: {path}:{line} would no longer run. "
+                f"Change the import by hand, and import {old} as well if that line is needed here."
+            )
+            raise Refusal(message, first.importer.path, first.line)
+
+
+def _line_that_matters(project: Project, path: str, importer: Source) -> int | None:
+    """Where a module acts on others, or loads a submodule that the importer uses without importing it."""
+    facts = analyze(project, path)
+    lines = [facts.units[index].line for index in facts.traits.acting]
+    for_effect = [origin for _, origin in imports_for_effect(project, facts, used_too=False)]
+    lines += [origin.node.lineno for origin in for_effect if not file_of(project, path, origin)]
+    for origin in (origin for origins in facts.bindings.imported.values() for origin in origins):
+        module = origin.target if isinstance(origin.node, ast.Import) else origin.target.rpartition(".")[0]
+        is_used = "." in module and module != "os.path" and f"{module}.".encode() in importer.data
+        if is_used and not re.search(rf"(import|from) +{re.escape(module)}\b".encode(), importer.data):
+            lines.append(origin.node.lineno)
+    return min(lines, default=None)
+
+
+def _refusal(detour: Detour, reason: str) -> Refusal:
+    message = f"`{detour.name}` must be taken from {detour.home} by hand, since {reason}."
+    return Refusal(message, detour.importer.path, detour.line)
