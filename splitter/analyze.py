@@ -4,6 +4,7 @@ from weakref import WeakKeyDictionary
 
 from splitter.analysis.bindings import read_bindings
 from splitter.analysis.facts import Links, ModuleFacts, Traits
+from splitter.analysis.generated import generated_kind
 from splitter.analysis.hazards import find_hazards
 from splitter.analysis.linking import link_names
 from splitter.analysis.outside import read_outside
@@ -24,6 +25,8 @@ def analyze(project: Project, path: str) -> ModuleFacts:
         bindings = read_bindings(project, path, units)
         outside = read_outside(project, path)
         facts = ModuleFacts(source, project.modules.name_of(path), units, bindings, outside, Links(), Traits(), [])
+        kinds = ((unit.index, generated_kind(source, facts.module, unit)) for unit in units)
+        facts.traits.generated = {index: kind for index, kind in kinds if kind}
         read_tests(facts)
         link_names(facts)
         link_effects(project, facts)

@@ -70,7 +70,9 @@ def old_file(name: str, route: list[str]) -> str:
     return f"{name} = _os.path.normpath(_os.path.join(__file__, {parts}))\n"
 
 
-def computed_all(submodules: list[str]) -> str:
+def computed_all(submodules: list[str], with_owners: bool = False) -> str:
     """An `__all__` that hides new submodules from `import *`, where the module's names can't be listed."""
     hidden = ", ".join(f'"{name}"' for name in submodules)
-    return f'__all__ = [name for name in dir() if not name.startswith("_") and name not in {{{hidden}}}]\n'
+    names = "[*dir(), *_OWNERS]" if with_owners else "dir()"
+    unless = f" and name not in {{{hidden}}}" if hidden else ""
+    return f'__all__ = [name for name in {names} if not name.startswith("_"){unless}]\n'

@@ -88,7 +88,7 @@ def read_bindings(project: Project, path: str, units: list[Unit]) -> Bindings:
             continue
         if _only_imports(unit, binders, result.import_units):
             result.import_units.add(unit.index)
-        names = dict.fromkeys(unit.scan.binds)
+        names = dict.fromkeys(name for name in unit.scan.binds if name != "__name__")
         for name, origin in _origins(project, path, package, unit, result):
             origins[name, unit.index].append(origin)
             names[name] = None

@@ -44,6 +44,11 @@ class Definition:
         return not self.is_class and any(isinstance(node, Function) for node in self._statements)
 
     @cached_property
+    def is_import(self) -> bool:
+        """Imported inside a block that does more than import."""
+        return any(isinstance(node, Import) for node in self._statements)
+
+    @cached_property
     def value(self) -> ast.expr | None:
         """What the name is assigned, if it is assigned once and plainly."""
         only = self.nodes[0] if len(self.nodes) == 1 else None

@@ -184,7 +184,7 @@ class EffectReader:
             return methods
         method = attributes[-1] if attributes else "__call__"
         harmless = method in library.READING_METHODS or method in library.LOGGING_METHODS or _is_stateless(definition)
-        if use in CALLS and (definition.is_function or not harmless):
+        if use in CALLS and (definition.is_function or not harmless or method in library.MUTATING_METHODS):
             effects.writes |= self._held(definition, ())
         steps = {(definition, LAMBDAS)}
         for held in self._made_from(definition):
@@ -271,6 +271,8 @@ def _takes_callback(reference: Reference) -> bool:
 
 def _is_stateless(definition: Definition) -> bool:
     value = definition.value
+    if definition.is_import:
+        return True
     if isinstance(value, ast.Call):
         return last_name(value) in _STATELESS_MAKERS
     return isinstance(value, ast.Constant | ast.JoinedStr | ast.Lambda | ast.Compare)

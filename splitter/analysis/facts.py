@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from splitter.analysis.bindings import Bindings
+from splitter.analysis.generated import Generated
 from splitter.analysis.outside import Outside
 from splitter.analysis.running import BodyKey
 from splitter.analysis.units import Unit
@@ -50,6 +51,8 @@ class Traits:
     """What a module does that limits how it can be split."""
 
     is_script: bool = False
+    generated: dict[int, Generated] = field(default_factory=dict)
+    """Units that an earlier split wrote."""
     namespace_line: int | None = None
     """Where it lists its own names, so that their number and order matter."""
     keeps_module_names: str | None = None

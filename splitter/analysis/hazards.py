@@ -3,12 +3,12 @@
 import ast
 import re
 
-from splitter import boilerplate
 from splitter.analysis.facts import ModuleFacts
+from splitter.analysis.generated import Generated
 from splitter.analysis.library import BUILTINS, HINT_RESOLVERS, INERT_PACKAGES, is_standard
 from splitter.analysis.linking import can_replace
 from splitter.analysis.references import AT_IMPORT, Use, When
-from splitter.analysis.statements import is_main_guard, last_name
+from splitter.analysis.statements import is_main_guard, last_name, string_value
 from splitter.analysis.units import Kind, Unit
 from splitter.project import Project
 
@@ -16,7 +16,6 @@ MODULE_ATTRIBUTES = {"__name__", "__file__", "__package__"}
 """A unit that reads one of these can move, with the old value pinned."""
 _UNPINNABLE = {"__doc__", "__spec__", "__loader__", "__path__", "__annotations__", "__cached__"}
 _FIND_MODULES = {"import_module", "__import__", "get", "_convert_", "run_module", "files", "attach"}
-_GENERATED = {boilerplate.FORWARDER, boilerplate.COPIES, boilerplate.OWNERS, boilerplate.OWN_NAME}
 _DOCTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "Makefile", "noxfile.py")
 
 
@@ -36,7 +35,10 @@ def parents_in(unit: Unit) -> dict[ast.AST, ast.AST]:
 def _pin_unit(facts: ModuleFacts, unit: Unit) -> bool:
     """Pins a unit that can't leave. Returns whether it may bind names that the text doesn't show."""
     pins = facts.links.pins
-    special = [name for name in unit.scan.binds if re.fullmatch(r"__\w+__", name) or name in _GENERATED]
+    special = [name for name in unit.scan.binds if re.fullmatch(r"__\w+__", name)]
+    if unit.index in facts.traits.generated:
+        pins[unit.index] = ""
+        return False
     if is_main_guard(unit.node):
         pins[unit.index] = "runs only when this file is the script"
         _wait_for_all(facts, unit)
@@ -51,8 +53,23 @@ def _pin_unit(facts: ModuleFacts, unit: Unit) -> bool:
         return True
     if any(ref.name == "__all__" and ref.when is When.IMPORT for ref in unit.scan.bodies[AT_IMPORT].references):
         pins.setdefault(unit.index, "builds `__all__`")
-    calls = [call for call, _ in unit.scan.namespace_calls if last_name(call) not in facts.bindings.binders]
+    calls = [call for call, _ in unit.scan.namespace_calls if not _is_harmless(facts, unit, call)]
     return bool(calls) and _pin_namespace_calls(facts, unit, calls)
+
+
+def _is_harmless(facts: ModuleFacts, unit: Unit, call: ast.Call) -> bool:
+    """Not the builtin at all; or it runs a fixed text that names nothing from the module's other units."""
+    if last_name(call) in facts.bindings.binders:
+        return True
+    code = call.args[0] if call.args else None
+    if isinstance(code, ast.Call) and last_name(code) == "compile" and code.args:
+        code = code.args[0]
+    if (text := string_value(code)) is None:
+        return False
+    words = set(re.findall(r"\w+", text))
+    defines = set(re.findall(r"(?:def|class|import|as) +(\w+)|(\w+) *=[^=]", text))
+    own = set(unit.scan.binds)
+    return words & facts.bindings.binders.keys() <= own and all("".join(pair) in own for pair in defines)
 
 
 def _pin_module_attributes(facts: ModuleFacts, unit: Unit) -> bool:
@@ -68,10 +85,9 @@ def _pin_module_attributes(facts: ModuleFacts, unit: Unit) -> bool:
             subscript = isinstance(parent, ast.Subscript) and last_name(parent.value) == "modules"
             if subscript or (isinstance(parent, ast.Call) and last_name(parent) in _FIND_MODULES):
                 pins.setdefault(unit.index, f"looks its own module up by `__name__` at line {reference.line}")
-                if not unit.label.startswith("_sys.modules"):
-                    _reaches_namespace(facts, unit, reference.line, lists_names=True)
-                    return True
-            elif facts.traits.is_script:
+                _reaches_namespace(facts, unit, reference.line, lists_names=True)
+                return True
+            if facts.traits.is_script:
                 pins.setdefault(unit.index, f"reads `__name__` at line {reference.line}, which differs in a script")
     return False
 
@@ -100,8 +116,11 @@ def _pin_namespace_calls(facts: ModuleFacts, unit: Unit, calls: list[ast.Call]) 
 def _reaches_namespace(facts: ModuleFacts, unit: Unit, line: int, lists_names: bool) -> None:
     if lists_names:
         facts.traits.namespace_line = facts.traits.namespace_line or line
-    runners = [index for index, run in facts.links.runs.items() if any(key[0] == unit.index for key in run)]
-    for index in runners if unit.kind in (Kind.FUNCTION, Kind.CLASS) else [unit.index, *runners]:
+    keys = {key for call, key in unit.scan.namespace_calls if call.lineno == line}
+    keys |= {key for key, body in unit.scan.bodies.items() for ref in body.references if ref.line == line}
+    bodies = {(unit.index, key) for key in keys}
+    runners = [index for index, run in facts.links.runs.items() if run & bodies]
+    for index in [unit.index, *runners] if AT_IMPORT in keys else runners:
         facts.links.pins.setdefault(index, f"may run code that reaches the module's namespace at line {line}")
         _wait_for_all(facts, facts.units[index])
 
@@ -121,6 +140,8 @@ def _pin_unknown_names(facts: ModuleFacts, injectors: list[Unit]) -> None:
             injectors = [*injectors, facts.units[star.unit]]
     for star in bindings.opaque_stars:
         line = star.node.lineno
+        for unit in facts.units[star.unit + 1 :]:
+            facts.links.follows[unit.index].add(star.unit)
         for unit in facts.units[: star.unit]:
             if any(not name.startswith("_") for name in facts.names_of(unit)):
                 pins.setdefault(unit.index, f"may be replaced by the star import at line {line}")
@@ -173,7 +194,7 @@ def _pin_for_outside_writes(facts: ModuleFacts) -> None:
 
 def _module_name_dependence(project: Project, facts: ModuleFacts) -> str | None:
     sources = [facts.source, *(importer.source for importer in facts.outside.importers)]
-    if "__name__" in facts.bindings.binders:
+    if Generated.PINNED_NAME in facts.traits.generated.values():
         return f"{facts.path} pins its `__name__`"
     if b">>> " in facts.source.data:
         for source in sources:

@@ -58,8 +58,8 @@ def _tie_binders(facts: ModuleFacts) -> None:
         if own and (later_imports := [index for index in binders if index > own[0] and index not in own]):
             line = facts.units[later_imports[0]].line
             links.pins.setdefault(own[0], f"binds `{name}`, which the import at line {line} binds again")
-        if writers and any(origin.alias.name == "*" for origin in bindings.seeds.get(name, ())):
-            # The star import stays and binds the name too, so a definition that moved is imported back after it.
+        if writers and any(origin.alias.name == "*" or origin.guard for origin in bindings.seeds.get(name, ())):
+            # Such an import stays and binds the name too, so a definition that moved is imported back after it.
             links.follows[writers[0]].add(bindings.seeds[name][-1].unit)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from splitter.analysis.library import MUTATING_METHODS, TYPE_CONSTRUCTORS, TYPE_FUNCTIONS
 from splitter.analysis.references import AT_IMPORT, CALLS, LAMBDAS, Body, Function, Import, Reference, Scan, Use, When
-from splitter.analysis.statements import bound_name, certain_bindings, last_name
+from splitter.analysis.statements import blocks_of, bound_name, certain_bindings, last_name, target_names
 
 _Position = tuple[int, int]
 
@@ -19,8 +19,7 @@ class _Scope:
     bound: set[str] = field(default_factory=set)
     declared_global: set[str] = field(default_factory=set)
     parameters: tuple[str, ...] = ()
-    settled: dict[str, _Position] = field(default_factory=dict)
-    """In a class body a name means the global until the class has bound it for certain, which is from here."""
+    class_body: Sequence[ast.stmt] = ()
 
 
 class _Context(NamedTuple):
@@ -211,12 +210,7 @@ class _Scanner:
         self.push(node.bases, generic, Use.INHERIT)
         for keyword in node.keywords:
             self.push([keyword.value], generic, Use.CALL if keyword.arg == "metaclass" else Use.ARGUMENT)
-        scope = _Scope("class", generic.scope)
-        for statement in reversed(node.body):
-            end = (statement.end_lineno or 0, statement.end_col_offset or 0)
-            scope.settled |= {_mangled(name, node.name): end for name in certain_bindings([statement])}
-        for name in {name for name in scope.settled if not name.startswith("_")} - certain_bindings(node.body):
-            del scope.settled[name]
+        scope = _Scope("class", generic.scope, class_body=node.body)
         self.push(node.body, context._replace(scope=scope, class_name=node.name))
 
     def visit_TypeAlias(self, node: Any, context: _Context, use: Use) -> None:
@@ -309,13 +303,28 @@ def _local_owner(name: str, context: _Context, node: ast.AST) -> _Scope | None:
             if name == "__class__":
                 return scope
         elif name in scope.bound or name in scope.declared_global:
-            settled = name in scope.settled and scope.settled[name] <= _position(node)
-            # `get_type_hints` looks a class's annotations up in the module, whatever the class binds.
-            hidden = settled and name not in scope.declared_global and context.when is not When.ANNOTATION
-            return scope if hidden else None
+            return scope if _class_has_bound(name, scope, context, node) else None
         sees_class &= scope.kind == "generic"
         scope = scope.parent
     return None
+
+
+def _class_has_bound(name: str, scope: _Scope, context: _Context, node: ast.AST) -> bool:
+    """In a class body a name means the global, until the class has bound it for certain."""
+    # `get_type_hints` looks a class's annotations up in the module, whatever the class binds.
+    if name in scope.declared_global or context.when is When.ANNOTATION:
+        return False
+    place, earlier = _position(node), []
+    blocks = [scope.class_body]
+    for block in blocks:
+        for statement in block:
+            if (statement.end_lineno or 0, statement.end_col_offset or 0) <= place:
+                earlier.append(statement)
+            elif not isinstance(statement, Function | ast.ClassDef) and _position(statement) <= place:
+                blocks += [inner for inner in blocks_of(statement) if _position(inner[0]) <= place][-1:]
+                if isinstance(statement, ast.For) and name in target_names(statement.target):
+                    return place >= _position(statement.body[0])
+    return name in {_mangled(each, context.class_name) for each in certain_bindings(earlier)}
 
 
 def _note_local_use(name: str, attributes: tuple[str, ...], use: Use, owner: _Scope, body: Body) -> None:

@@ -2,15 +2,17 @@
 
 import ast
 
+from splitter.analysis.bindings import Presence
 from splitter.analysis.definitions import CodeIndex
 from splitter.analysis.effects import OWN, PROJECT, WORLD, EffectReader, Effects
 from splitter.analysis.facts import ModuleFacts
+from splitter.analysis.imported import acts_when_imported, file_of
 from splitter.analysis.library import is_standard
 from splitter.analysis.linking import link_runs
 from splitter.analysis.ordering import conflicts
 from splitter.analysis.references import AT_IMPORT, Use, When
 from splitter.analysis.running import BodyKey, RunFinder
-from splitter.analysis.statements import is_main_guard
+from splitter.analysis.statements import bound_name, is_main_guard
 from splitter.analysis.units import Kind, Unit
 from splitter.project import Project
 from splitter.project.reach import directly_loaded, loaded_by
@@ -21,6 +23,7 @@ _AFFECT_IMPORTS = {("sys", "path"), ("sys", "modules"), ("sys", "meta_path"), ("
 def link_effects(project: Project, facts: ModuleFacts) -> None:
     code = [u for u in facts.units if u.kind is not Kind.PREAMBLE and u.index not in facts.bindings.import_units]
     reader = EffectReader(CodeIndex(project, facts.path, facts.units, facts.bindings))
+    code = [unit for unit in code if unit.index not in facts.traits.generated]
     effects = {unit.index: Effects() if is_main_guard(unit.node) else reader.of_unit(unit) for unit in code}
     finder = RunFinder(facts.units, facts.bindings)
     names_in: dict[BodyKey, set[str]] = {}
@@ -33,6 +36,7 @@ def link_effects(project: Project, facts: ModuleFacts) -> None:
         _keep_order(facts, earlier, later, state)
     _link_cyclic_imports(project, facts)
     _link_preludes(facts, code, effects)
+    _link_imports_between_effects(project, facts)
     for unit in code:
         for entry in unit.entries:
             facts.links.needs[unit.index].setdefault(entry, facts.units[entry].label)
@@ -95,9 +99,8 @@ def _link_cyclic_imports(project: Project, facts: ModuleFacts) -> None:
     origins = [origin for group in facts.bindings.imported.values() for origin in group]
     reach: dict[str, set[str]] = {}
     for origin in origins:
-        names = [origin.target, origin.target.rpartition(".")[0]]
-        home = next((found for name in names if name and (found := project.modules.find(name, facts.path))), None)
-        if not home or home == facts.path:
+        home = file_of(project, facts.path, origin)
+        if not home or home == facts.path or facts.bindings.presence.get(bound_name(origin.alias)) is Presence.TYPING:
             continue
         if home not in reach:
             reach[home] = loaded_by(project, home, already=parents | {facts.path})
@@ -135,6 +138,18 @@ def _link_preludes(facts: ModuleFacts, code: list[Unit], effects: dict[int, Effe
                 for prelude in links.preludes.get(origin.unit, ()):
                     if prelude != unit.index and (prelude < unit.index or reference.when is When.CALL):
                         _need_prelude(facts, unit, prelude)
+
+
+def _link_imports_between_effects(project: Project, facts: ModuleFacts) -> None:
+    """An import further down that registers things keeps its place among the module's own registrations."""
+    acting = sorted(facts.traits.acting)
+    for origin in (origin for origins in facts.bindings.imported.values() for origin in origins):
+        if acting and acting[0] < origin.unit and acts_when_imported(project, facts.path, origin):
+            for index in acting:
+                if index < origin.unit:
+                    facts.links.needs[origin.unit].setdefault(_runner(facts, index), "the order of registrations")
+                else:
+                    facts.links.follows[_runner(facts, index)].add(origin.unit)
 
 
 def _need_prelude(facts: ModuleFacts, unit: Unit, prelude: int) -> None:

@@ -78,9 +78,10 @@ def certain_bindings(statements: Sequence[ast.AST], before: frozenset[str] = fro
 
 def _after(statements: Sequence[ast.AST], bound: set[str]) -> set[str] | None:
     """`None` if the statements always raise."""
+    bound = set(bound)
     for node in statements:
         if isinstance(node, Function | ast.ClassDef):
-            bound = bound | {node.name}
+            bound.add(node.name)
         elif isinstance(node, Import):
             bound = bound | {bound_name(alias) for alias in node.names}
         elif isinstance(node, ast.Assign):

@@ -1,0 +1,70 @@
+"""What importing another module does, beyond binding a name."""
+
+import ast
+
+from splitter.analysis.bindings import Origin
+from splitter.analysis.facts import ModuleFacts
+from splitter.analysis.library import INERT_PACKAGES, is_standard
+from splitter.analysis.references import Import
+from splitter.analysis.statements import (
+    bound_name,
+    dotted_parts,
+    is_main_guard,
+    is_type_checking,
+    nested_statements,
+)
+from splitter.errors import SplitterError
+from splitter.project import Project
+
+
+def file_of(project: Project, importer: str, origin: Origin) -> str | None:
+    """The project's module that an import loads last."""
+    names = [origin.target, origin.target.rpartition(".")[0]]
+    return next((found for name in names if name and (found := project.modules.find(name, importer))), None)
+
+
+def acts_when_imported(project: Project, importer: str, origin: Origin) -> bool:
+    """Whether the imported module's own top level changes, calls or decorates with something that it imported."""
+    path = file_of(project, importer, origin)
+    try:
+        body = project.source(path).tree.body if path and path != importer else []
+    except SplitterError:
+        return False
+    statements = list(nested_statements([node for node in body if not is_main_guard(node)]))
+    foreign = {
+        bound_name(alias)
+        for node in statements
+        if isinstance(node, Import)
+        for alias in node.names
+        if getattr(node, "level", 0) or not _is_inert(getattr(node, "module", None) or alias.name)
+    }
+    for node in statements:
+        acts: list[ast.expr] = list(getattr(node, "decorator_list", ()))
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            acts.append(node.value)
+        elif isinstance(node, ast.Assign):
+            acts += [target.value for target in node.targets if isinstance(target, ast.Attribute | ast.Subscript)]
+        if any(
+            foreign.intersection(dotted_parts(each.func if isinstance(each, ast.Call) else each)[:1]) for each in acts
+        ):
+            return True
+    return False
+
+
+def imports_for_effect(project: Project, facts: ModuleFacts, used_too: bool) -> list[tuple[str, Origin]]:
+    """Imports that are there for what they do: unused ones of a third party's module, and the project's that act."""
+    used = {reference.name for unit in facts.units for reference in unit.scan.references}
+    found = []
+    for name, origins in facts.bindings.imported.items():
+        for origin in origins if used_too or name not in used else ():
+            if origin.alias.name == "*" or (origin.guard and is_type_checking(origin.guard)):
+                continue
+            whole_module = isinstance(origin.node, ast.Import) and not _is_inert(origin.target)
+            unused_stranger = whole_module and name not in used and not file_of(project, facts.path, origin)
+            if unused_stranger or acts_when_imported(project, facts.path, origin):
+                found.append((name, origin))
+    return found
+
+
+def _is_inert(module: str) -> bool:
+    return is_standard(module) or module.partition(".")[0] in INERT_PACKAGES

@@ -1,0 +1,137 @@
+"""`splitter.apply`."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+from splitter.api.building import details_of, proved_change, step_title
+from splitter.api.landing import land
+from splitter.api.outcome import Outcome
+from splitter.api.stored_plans import open_plan, resolve_split
+from splitter.changes import ChangeSet, FileChange
+from splitter.errors import Refusal, UsageError, suggestion
+from splitter.move import draft
+from splitter.planning.placement import Placement
+from splitter.planning.result import Plan
+from splitter.planning.stored import StoredPlan
+from splitter.project import Project, StrPath
+
+
+def apply(
+    plan: Plan | StrPath | None = None,
+    *,
+    dry_run: bool = False,
+    commit: bool = False,
+    keep_blame: bool = False,
+    only: Sequence[str] = (),
+    keep_importers: bool = False,
+    test: str | None = None,
+    progress: Callable[[str], None] = lambda message: None,
+) -> Outcome:
+    """Proves a plan's change, then writes it. The default plan is `splitter-plan.toml`."""
+    project, stored = open_plan(plan.path if isinstance(plan, Plan) else plan)
+    chosen = {_module_called(stored, name) for name in ([only] if isinstance(only, str) else only)}
+    steps: list[ChangeSet] = []
+    notes: list[str] = []
+    current = project
+    for split in stored.splits:
+        if chosen and chosen.isdisjoint(module.path for module in split.modules):
+            continue
+        progress(f"Reading {split.source}")
+        split = replace(split, keep_importers=split.keep_importers or keep_importers)
+        staged, placement, remarks = resolve_split(current, stored, split)
+        placement = _with_only(staged, placement, chosen, remarks) if chosen else placement
+        if not placement.homes:
+            notes.append(f"Nothing is left to move out of {placement.facts.path}.")
+            continue
+        notes += [*remarks, *placement.facts.traits.warnings]
+        progress(f"Proving the split of {split.source}")
+        change = proved_change(current, staged, placement)
+        steps += _stack(current, staged, placement, change, progress) if commit or keep_blame else [change]
+        current = current.after(change.files)
+    progress("")
+    outcome = land(project, steps, dry_run=dry_run, commit=commit, keep_blame=keep_blame, test=test)
+    return replace(outcome, notes=(*notes, *outcome.notes))
+
+
+def _module_called(stored: StoredPlan, name: str) -> str:
+    """By its path, its dotted name, or the end of either."""
+    paths = [module.path for split in stored.splits for module in split.modules]
+    wanted = name.replace("\\", "/").removeprefix("./").removesuffix(".py").replace(".", "/")
+    matches = [path for path in paths if path == f"{wanted}.py"] or [p for p in paths if p.endswith(f"/{wanted}.py")]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise UsageError(f"`{name}` could be {' or '.join(matches)}. Give the whole path.")
+    stems = [path.rpartition("/")[2].removesuffix(".py") for path in paths]
+    raise UsageError(f"the plan has no module `{name}`.{suggestion(name, [*paths, *stems])}")
+
+
+def _restricted(placement: Placement, destinations: Collection[str]) -> Placement:
+    homes = {index: home for index, home in placement.homes.items() if home in destinations}
+    for unit in placement.facts.units:
+        # An entry whose own module isn't there yet goes with its literal.
+        if unit.index in homes:
+            homes |= {entry: homes[unit.index] for entry in unit.entries if entry not in homes}
+    return replace(placement, homes=homes, destinations=tuple(p for p in placement.destinations if p in destinations))
+
+
+def _with_only(project: Project, placement: Placement, chosen: set[str], notes: list[str]) -> Placement:
+    """The chosen modules alone where they can stand alone, else with those that they need."""
+    alone = _restricted(placement, chosen)
+    try:
+        if alone.homes:
+            draft(project, alone)
+        return alone
+    except Refusal:
+        plan = draft(project, placement).wiring.schedule
+    needed = {path for each in alone.destinations for path in plan.loads[each]}
+    while more := {want.home for want in plan.late if want.module in needed and want.home in plan.loads} - needed:
+        try:
+            draft(project, _restricted(placement, needed))
+            break
+        except Refusal:
+            needed |= {path for home in more for path in plan.loads[home or ""]}
+    notes.append(f"{', '.join(sorted(needed - chosen))} had to come first, and is part of this step.")
+    return _restricted(placement, needed)
+
+
+def _stack(
+    project: Project, staged: Project, placement: Placement, whole: ChangeSet, progress: Callable[[str], None]
+) -> list[ChangeSet]:
+    """One step for each destination. One that can't stand before the next is there shares the next one's step."""
+    order = draft(staged, placement).wiring.schedule.order
+    steps: list[ChangeSet] = []
+    previous: dict[str, FileChange] = {}
+    done = 0
+    for count in range(1, len(order) + 1):
+        progress(f"Proving step {count} of {len(order)}")
+        try:
+            so_far = (
+                whole if count == len(order) else proved_change(project, staged, _restricted(placement, order[:count]))
+            )
+        except Refusal:
+            continue
+        files = {change.path: change for change in so_far.files}
+        added = order[done:count]
+        notes = so_far.notes if so_far is whole else ()
+        steps.append(
+            ChangeSet(
+                step_title(placement, added), _between(project, previous, files), details_of(placement, added), notes
+            )
+        )
+        previous, done = files, count
+    return steps
+
+
+def _between(project: Project, earlier: dict[str, FileChange], later: dict[str, FileChange]) -> tuple[FileChange, ...]:
+    """From one changed state of the project to another."""
+    renamed = {change.origin: change.path for change in earlier.values() if change.renamed}
+    changes = []
+    for path in sorted({*earlier, *later}):
+        before, after = (state[path].after if path in state else project.read(path) for state in (earlier, later))
+        if before is None and path in later:
+            origin = later[path].origin
+            changes.append(replace(later[path], before=None, origin=renamed.get(origin, origin)))
+        elif before != after:
+            changes.append(FileChange(path, before, after))
+    return tuple(change for change in changes if change.before != change.after)

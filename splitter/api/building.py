@@ -1,0 +1,93 @@
+"""The way through that `apply` and `move` share: placement, new bytes, the project's rules, the proof."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from textwrap import fill
+
+from splitter import guard
+from splitter.changes import ChangeSet, FileChange
+from splitter.errors import Refusal, UsageError
+from splitter.move import carry_out
+from splitter.planning.mixins.classes import Mixin
+from splitter.planning.placement import Placement
+from splitter.project import Project
+from splitter.project.generated import generated_marker
+
+
+def open_source(project: Project, path: str, force: bool) -> None:
+    """Checks that a file is one that can be split."""
+    if (project.root / path).is_dir():
+        raise UsageError(f"`{path or '.'}` is a folder. Name a Python file, or use `splitter plan --all`.")
+    source = project.source(path)
+    if not path.endswith(".py"):
+        raise UsageError(f"`{path}` is not a Python module: its name doesn't end in `.py`.")
+    if not force and (marker := generated_marker(project, path)):
+        message = f"this file is generated ({marker[1].strip()}). Change its generator instead, or use --force."
+        raise Refusal(message, path, marker[0])
+    _ = source.tree
+
+
+def with_mixins(project: Project, path: str, mixins: Sequence[Mixin]) -> Project:
+    """The project with the mixins made in the source, but for those that an earlier step made."""
+    data = project.source(path).data
+    pending = [
+        mixin for mixin in mixins if not re.search(rb"(?m)^class .*\b" + re.escape(mixin.name.encode()) + rb"\b", data)
+    ]
+    if not pending:
+        return project
+    from splitter.moving.mixins import extract_mixins
+
+    return project.after([FileChange(path, project.read(path), extract_mixins(project, path, pending))])
+
+
+def check_rules(project: Project, changes: Sequence[FileChange]) -> None:
+    for finding in guard.new_violations(project, project.after(changes), [change.path for change in changes])[:1]:
+        message = f"this would break the project's rules: {finding.message} Choose another destination."
+        raise Refusal(message, finding.path, finding.line)
+
+
+def proved_change(project: Project, staged: Project, placement: Placement) -> ChangeSet:
+    """`staged` is `project`, or `project` with mixins made."""
+    from splitter.proof import prove
+
+    files, notes = carry_out(staged, placement)
+    files = [replace(change, before=project.read(change.path)) for change in files]
+    change = ChangeSet(title_of(placement), tuple(files), details_of(placement, placement.destinations), tuple(notes))
+    check_rules(project, files)
+    prove(project, change)
+    return change
+
+
+def title_of(placement: Placement) -> str:
+    source, destinations = placement.facts.path, placement.destinations
+    if len(destinations) > 1:
+        return f"Split {source} into {len(destinations)} modules"
+    return step_title(placement, destinations)
+
+
+def step_title(placement: Placement, destinations: Sequence[str]) -> str:
+    names = [name for path in destinations for name in _moved_names(placement, path)]
+    what = f"{names[0]} and {len(names) - 1} more" if len(names) > 2 else " and ".join(names) or "statements"
+    return f"Move {what} to {', '.join(destinations)}"
+
+
+def details_of(placement: Placement, destinations: Sequence[str]) -> str:
+    paragraphs = []
+    for path in destinations:
+        names = ", ".join(_moved_names(placement, path)) or "statements"
+        summary = placement.summaries.get(path, "")
+        text = f"From {placement.facts.path} to {path}: {names}. {summary}"
+        paragraphs.append(fill(text, 72, break_long_words=False, break_on_hyphens=False))
+    return "\n\n".join(paragraphs)
+
+
+def _moved_names(placement: Placement, path: str) -> list[str]:
+    facts = placement.facts
+    names: dict[str, None] = {}
+    for unit in (facts.units[index] for index, home in sorted(placement.homes.items()) if home == path):
+        if unit.literal is None:
+            names |= dict.fromkeys(facts.names_of(unit))
+        elif placement.homes.get(unit.literal) != path:
+            names[f"entries of {facts.units[unit.literal].label}"] = None
+    return list(names)

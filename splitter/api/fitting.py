@@ -1,0 +1,60 @@
+"""Proposing a layout, measuring the text that it gives, and proposing again until it fits."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from splitter.move import Draft, draft
+from splitter.planning.placement import Knot, Options, Placement
+from splitter.planning.proposing import Layout, Proposer
+
+_MOST_RESIZINGS = 6
+_MOST_UNTYINGS = 25
+
+
+def fit(proposer: Proposer, options: Options, progress: Callable[[str], None]) -> tuple[Layout, Draft | None]:
+    """The best layout found. It has no draft if nothing can move."""
+    request = proposer.request
+    max_lines, max_bytes, source_slack = request.max_lines, request.max_bytes, 0
+    extra_needs: set[tuple[int, int]] = set()
+    tried: list[tuple[int, Layout, Draft | None]] = []
+    for attempt in range(_MOST_RESIZINGS):
+        progress(f"Laying out {proposer.facts.path}" + (f", attempt {attempt + 1}" if attempt else ""))
+        layout, drafted = _untied(proposer, options, (max_lines, max_bytes, source_slack), extra_needs)
+        if drafted is None:
+            return min(tried, key=lambda each: each[0])[1:] if tried else (layout, None)
+        blocks = Counter(layout.homes.get(block.units[0].index) for block in layout.graph.blocks if block.stays is None)
+        lines = {path: len(text.splitlines()) - request.max_lines for path, text in drafted.texts.items()}
+        sizes = {path: len(text) - request.max_bytes for path, text in drafted.texts.items()}
+        tried.append((sum(max(0, over) for over in (*lines.values(), *sizes.values())), layout, drafted))
+        divisible = [module.path for module in layout.modules if blocks[module.path] > 1]
+        over_lines = max((lines[path] for path in divisible), default=0)
+        over_bytes = max((sizes[path] for path in divisible), default=0)
+        source = proposer.facts.path
+        source_is_over = blocks[None] and max(lines[source], sizes[source]) > 0 and source_slack < request.max_lines
+        if over_lines <= 0 and over_bytes <= 0 and not source_is_over:
+            break
+        max_lines -= min(over_lines + attempt * max_lines // 30, max_lines // 4) if over_lines > 0 else 0
+        max_bytes -= min(over_bytes + attempt * max_bytes // 30, max_bytes // 4) if over_bytes > 0 else 0
+        source_slack += request.max_lines if source_is_over else 0
+    return min(tried, key=lambda each: each[0])[1:]
+
+
+def _untied(
+    proposer: Proposer, options: Options, limits: tuple[int, int, int], extra_needs: set[tuple[int, int]]
+) -> tuple[Layout, Draft | None]:
+    """Where a name can't be bound late after all, that becomes a need, and the layout is made again."""
+    untyings = 0
+    while True:
+        layout = proposer.propose(*limits, extra_needs)
+        if not layout.homes:
+            return layout, None
+        summaries = {module.path: module.summary for module in layout.modules}
+        try:
+            return layout, draft(
+                proposer.project, Placement(proposer.facts, layout.homes, tuple(summaries), summaries, options)
+            )
+        except Knot as knot:
+            untyings += 1
+            if untyings == _MOST_UNTYINGS or extra_needs.issuperset(knot.needs):
+                raise
+            extra_needs.update(knot.needs)

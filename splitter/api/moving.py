@@ -1,0 +1,89 @@
+"""`splitter.move`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from splitter.analysis.facts import ModuleFacts
+from splitter.analyze import analyze
+from splitter.api.building import open_source, proved_change
+from splitter.api.landing import land, open_for_writing
+from splitter.api.outcome import Outcome
+from splitter.changes import ChangeSet
+from splitter.errors import Refusal, UsageError
+from splitter.planning.closure import units_to_move
+from splitter.planning.placement import Options, Placement
+from splitter.project import Project, StrPath
+from splitter.writing import check_destination
+
+
+def move(
+    source: StrPath,
+    names: Sequence[str] = (),
+    *,
+    to: StrPath,
+    keep_module_names: bool | None = None,
+    keep_importers: bool | None = None,
+    late_imports: bool = False,
+    shim: bool = False,
+    roots: Sequence[StrPath] = (),
+    force: bool = False,
+    dry_run: bool = False,
+    commit: bool = False,
+    keep_blame: bool = False,
+    test: str | None = None,
+) -> Outcome:
+    """Moves the named definitions, with what they need. Without names, moves a whole module, package or header."""
+    project = open_for_writing(source, roots)
+    old, new = project.relative(source), project.relative(to)
+    if names:
+        if shim:
+            raise UsageError("--shim is for moving a whole module. Moved names always stay available at the old path.")
+        settings = project.settings
+        options = Options(
+            keep_module_names=settings.keep_module_names if keep_module_names is None else keep_module_names,
+            keep_importers=settings.keep_importers if keep_importers is None else keep_importers,
+            late_imports=late_imports,
+        )
+        open_source(project, old, force)
+        change = build_move(project, old, [names] if isinstance(names, str) else names, new, options)
+    elif keep_module_names or keep_importers or late_imports:
+        raise UsageError("--keep-module-names, --keep-importers and --late-imports need names to move. See --shim.")
+    else:
+        from splitter.api.relocating import build_relocation
+
+        change = build_relocation(project, old, new, shim=shim)
+    return land(project, [change], dry_run=dry_run, commit=commit, keep_blame=keep_blame, test=test)
+
+
+def build_move(
+    project: Project, source: str, names: Sequence[str], destination: str, options: Options | None = None
+) -> ChangeSet:
+    """The proved change. A name may be an entry of a big literal, written `table[key]`."""
+    options = options or Options(late_imports=False)
+    if project.modules.is_package(destination):
+        destination += "/__init__.py"
+    if not destination.endswith(".py"):
+        raise UsageError(f"the destination must be a Python file, such as {destination}.py.")
+    if destination == source:
+        raise UsageError(f"{source} is both the source and the destination.")
+    facts = analyze(project, source)
+    units = units_to_move(facts, names, destination, options.late_imports)
+    try:
+        check_destination(project, destination)
+    except Refusal as error:
+        first = facts.units[facts.bindings.defined.get(names[0], sorted(units))[0]]
+        raise Refusal(f"`{first.label}` can't move: {error}", source, first.line) from None
+    homes = dict.fromkeys(sorted(units), destination)
+    placement = Placement(facts, homes, (destination,), {destination: _summary(names)}, options)
+    change = proved_change(project, project, placement)
+    return replace(change, notes=(*_came_along(facts, names, units), *change.notes, *facts.traits.warnings))
+
+
+def _summary(names: Sequence[str]) -> str:
+    shown = [f"`{name}`" for name in names[:3]] + (["related code"] if names[3:] else [])
+    return f"{', '.join(shown[:-1])} and {shown[-1]}." if shown[1:] else f"{shown[0]} and what it needs."
+
+
+def _came_along(facts: ModuleFacts, names: Sequence[str], units: set[int]) -> list[str]:
+    others = {name: None for index in sorted(units) for name in facts.names_of(facts.units[index]) if name not in names}
+    return [f"These came along, and are imported back: {', '.join(others)}."] if others else []

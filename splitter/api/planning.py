@@ -1,0 +1,214 @@
+"""`splitter.plan`."""
+
+import os
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from splitter import guard
+from splitter.analysis.facts import ModuleFacts
+from splitter.analyze import analyze
+from splitter.api.building import check_rules, open_source, with_mixins
+from splitter.api.describing import describe
+from splitter.api.fitting import fit
+from splitter.api.landing import open_for_writing
+from splitter.api.stored_plans import open_plan, resolve_split
+from splitter.changes import FileChange
+from splitter.deadcode.glance import unused_in
+from splitter.errors import UsageError
+from splitter.history.cochange import History, contention, read_changes
+from splitter.move import Draft, draft
+from splitter.moving.manifests import path_mentions
+from splitter.planning.blocks import staying_units
+from splitter.planning.destinations import why_not_a_package
+from splitter.planning.listing import list_units
+from splitter.planning.placement import Options, package_folder
+from splitter.planning.proposing import Proposer, Request
+from splitter.planning.result import Plan, Split
+from splitter.planning.stored import FILE_NAME, StoredPlan, StoredSplit, write_plan
+from splitter.project import Project, StrPath
+from splitter.project.settings import Settings
+from splitter.writing import check_destination, write_file
+
+Progress = Callable[[str], None]
+
+
+def plan(
+    *files: StrPath,
+    max_lines: int | None = None,
+    max_bytes: int | None = None,
+    into: StrPath | None = None,
+    regroup: bool | None = None,
+    keep_module_names: bool | None = None,
+    keep_importers: bool | None = None,
+    split_classes: bool | None = None,
+    pin: Mapping[str, Sequence[str]] | None = None,
+    keep: Sequence[str] = (),
+    modules: Sequence[str] = (),
+    roots: Sequence[StrPath] = (),
+    force: bool = False,
+    output: StrPath | None = None,
+    progress: Progress = lambda message: None,
+) -> Plan:
+    """Proposes how to split the files, and writes the plan file. With no files, plans all that are over a limit.
+
+    Options left at `None` come from the project's settings.
+    """
+    if any(limit is not None and limit < 1 for limit in (max_lines, max_bytes)):
+        raise UsageError("a limit must be at least 1.")
+    project = open_for_writing(files[0] if files else ".", roots)
+    given = {"max_lines": max_lines, "max_bytes": max_bytes, "regroup": regroup, "split_classes": split_classes}
+    given |= {"keep_module_names": keep_module_names, "keep_importers": keep_importers}
+    settings = replace(project.settings, **{key: value for key, value in given.items() if value is not None})  # type: ignore[arg-type]
+    pins = {name.replace(".", "/"): tuple(patterns) for name, patterns in {**settings.pin, **(pin or {})}.items()}
+    names = tuple(name.replace(".", "/") for name in modules or settings.modules)
+    project.settings = replace(settings, pin=pins, keep=(*settings.keep, *keep), modules=names)
+    paths = list(dict.fromkeys(map(project.relative, files))) if files else guard.oversized(project)
+    if not paths:
+        raise UsageError("no Python file is over a limit, so there is nothing to plan.")
+    planner = _Planner(project, progress, strict=len(paths) == 1 and bool(pin or keep))
+    for path in paths:
+        open_source(project, path, force)
+        usual_lines, usual_bytes = project.settings.limits_for(path)
+        planner.add(path, max_lines or usual_lines, max_bytes or usual_bytes, _folder(project, path, into))
+    target = (
+        Path(output)
+        if output
+        else (Path.cwd() if Path.cwd().is_relative_to(project.root) else project.root) / FILE_NAME
+    )
+    remarks = {
+        split.source: [f"cut: {cut.module} uses `{cut.name}`, {cut.cost}" for cut in split.cuts]
+        for split in planner.splits
+    }
+    write_file(target.absolute(), write_plan(StoredPlan(tuple(planner.stored), project.settings.roots), remarks))
+    return Plan(str(target.absolute()), tuple(planner.splits))
+
+
+def review(plan_file: StrPath) -> Plan:
+    """What a plan file, perhaps edited, would give."""
+    project, stored = open_plan(plan_file)
+    splits = []
+    for split in stored.splits:
+        staged, placement, notes = resolve_split(project, stored, split)
+        drafted = draft(staged, placement) if placement.homes else None
+        splits.append(describe(placement.facts, split, drafted, staying_units(placement.facts), notes))
+    return Plan(str(Path(plan_file).absolute()), tuple(splits))
+
+
+def _folder(project: Project, source: str, into: StrPath | None) -> str | None:
+    """`into` is a folder or a dotted name."""
+    text = os.fspath(into) if into is not None else project.settings.into
+    if text is None:
+        return None
+    if text.endswith(".py"):
+        raise UsageError(f"`--into` takes a package, and `{text}` is a file. Use `splitter move` for one module.")
+    root = project.modules.root_of(source)
+    as_dotted = "/".join(filter(None, [root, *text.split(".")]))
+    is_dotted = all(part.isidentifier() for part in text.split("."))
+    if into is None:
+        return as_dotted if is_dotted and ("." in text or not (project.root / text).is_dir()) else text
+    return as_dotted if is_dotted and not Path(text).is_dir() else project.relative(text)
+
+
+class _Planner:
+    def __init__(self, project: Project, progress: Progress, strict: bool) -> None:
+        self.project, self.progress, self.strict = project, progress, strict
+        self.settings: Settings = project.settings
+        self.stored: list[StoredSplit] = []
+        self.splits: list[Split] = []
+
+    def add(self, path: str, max_lines: int, max_bytes: int, folder: str | None) -> None:
+        settings, notes = self.settings, []
+        flags = (settings.regroup, settings.keep_module_names, settings.keep_importers)
+        stored = StoredSplit(path, "", max_lines, max_bytes, *flags)
+        self.progress(f"Reading {path}")
+        if settings.split_classes:
+            stored = self._with_mixins(stored, notes)
+        project = with_mixins(self.project, path, stored.mixins)
+        facts = analyze(project, path)
+        is_steered = settings.pin or settings.modules or folder is not None
+        if facts.source.line_count <= max_lines and len(facts.source.raw) <= max_bytes and not is_steered:
+            self.stored.append(list_units(facts, stored, {}))
+            self.splits.append(describe(facts, stored, None, {}, [f"{path} is within the limits, so nothing moves."]))
+            return
+        history = read_changes(project, path, self.progress)
+        folder = folder if folder is not None else self._default_folder(project, facts, notes)
+        steering = (settings.regroup, settings.pin, settings.keep, settings.modules, self.strict)
+        request = Request(max_lines, max_bytes, folder, *steering, commits=_touched_units(facts, history))
+        taken = [module.path for earlier in self.stored for module in earlier.modules]
+        options = Options(*flags, max_lines=max_lines)
+        layout, drafted = fit(Proposer(project, facts, request, taken), options, self.progress)
+        if drafted:
+            self._check(project, drafted)
+            order = drafted.wiring.schedule.order
+            stored = replace(stored, modules=tuple(sorted(layout.modules, key=lambda module: order.index(module.path))))
+            notes += _history_notes(facts, history, drafted) + _dead_code_notes(project, facts, drafted)
+        stays = {unit.index: block.stays for block in layout.graph.blocks if block.stays for unit in block.units}
+        self.stored.append(list_units(facts, stored, layout.homes))
+        self.splits.append(describe(facts, stored, drafted, stays, notes))
+
+    def _with_mixins(self, stored: StoredSplit, notes: list[str]) -> StoredSplit:
+        from splitter.planning.mixins import propose_mixins
+
+        mixins, kept = propose_mixins(self.project, stored.source, stored.max_lines)
+        notes += [
+            f"`{each.owner}.{each.method}` ({stored.source}:{each.line}) stays in its class: {each.reason}"
+            for each in kept
+        ]
+        return replace(stored, mixins=tuple(mixins))
+
+    def _default_folder(self, project: Project, facts: ModuleFacts, notes: list[str]) -> str | None:
+        why = why_not_a_package(project, facts)
+        if not why and not facts.path.endswith("__init__.py") and (mentions := path_mentions(project, facts.path)):
+            why = f"{mentions[0][0]}:{mentions[0][1]} names the file"
+        if why:
+            notes.append(f"{facts.path} stays a file, with new modules beside it, because {why}.")
+        return None if why else package_folder(facts.path)
+
+    def _check(self, project: Project, drafted: Draft) -> None:
+        site = drafted.wiring.site
+        check_destination(project, site.pieces[0])
+        changes = [FileChange(site.final_path(path), None, text) for path, text in drafted.texts.items()]
+        changes += [FileChange(site.source, None, None)] if site.source_path != site.source else []
+        check_rules(project, [*site.new_package_files(), *changes])
+
+
+def _units_by_line(facts: ModuleFacts) -> Callable[[int], int | None]:
+    """The unit that holds a line, unless it only imports."""
+    ordered = sorted(facts.units, key=lambda unit: unit.lead)
+    starts = [facts.source.line_at(unit.lead) for unit in ordered]
+
+    def unit_at(line: int) -> int | None:
+        index = ordered[max(bisect_right(starts, line) - 1, 0)].index
+        return None if index in facts.bindings.import_units else index
+
+    return unit_at
+
+
+def _touched_units(facts: ModuleFacts, history: History) -> list[set[int]]:
+    unit_at = _units_by_line(facts)
+    return [{index for line in change.lines if (index := unit_at(line)) is not None} for change in history.changes]
+
+
+def _history_notes(facts: ModuleFacts, history: History, drafted: Draft) -> list[str]:
+    unit_at, site = _units_by_line(facts), drafted.wiring.site
+    found = contention(history, lambda line: None if (index := unit_at(line)) is None else site.home(index))
+    notes = [history.note] if history.note else []
+    if found.before:
+        notes.append(
+            f"In its last {found.changes:,} changes, two changes within {found.days} days met in the same file "
+            f"{found.before:,} times; with this layout they would have {found.after:,} times."
+        )
+    return notes
+
+
+def _dead_code_notes(project: Project, facts: ModuleFacts, drafted: Draft) -> list[str]:
+    site = drafted.wiring.site
+    dead = [
+        f"`{name}` (line {line})" for name, line in unused_in(project, facts.path) if site.home_of(name) != facts.path
+    ]
+    if not dead:
+        return []
+    listed = ", ".join(dead[:5]) + (f" and {len(dead) - 5} more" if dead[5:] else "")
+    return [f"Nothing uses {listed}. `splitter unused --fix {facts.path}` would remove dead code before it moves."]

@@ -1,0 +1,61 @@
+"""Opening a plan file, and finding what it means for the project as it is now."""
+
+from pathlib import Path
+
+from splitter.analyze import analyze
+from splitter.api.building import open_source, with_mixins
+from splitter.api.landing import open_for_writing
+from splitter.errors import UsageError
+from splitter.planning.destinations import new_module_problem
+from splitter.planning.listing import Resolver
+from splitter.planning.placement import Options, Placement, package_folder
+from splitter.planning.stored import FILE_NAME, StoredPlan, StoredSplit, read_plan
+from splitter.project import Project, StrPath
+from splitter.project.files import find_root
+
+
+def open_plan(plan_file: StrPath | None) -> tuple[Project, StoredPlan]:
+    """A plan is for the project that it lies in or, if it is kept elsewhere, for that of the working folder."""
+    path = Path(plan_file if plan_file is not None else FILE_NAME)
+    if plan_file is None and not path.exists() and (find_root(Path.cwd()) / FILE_NAME).exists():
+        path = find_root(Path.cwd()) / FILE_NAME
+    if path.suffix == ".py":
+        raise UsageError(f"`{path}` is not a plan. Run `splitter plan {path}`, then `splitter apply`.")
+    if not path.is_file():
+        raise UsageError(f"there is no plan at `{path}`. Run `splitter plan FILE` first.")
+    stored = read_plan(path.read_bytes(), path.as_posix())
+    source = stored.splits[0].source
+    root = find_root(path.absolute())
+    if not any((root / each).exists() for each in (source, package_folder(source))):
+        root = find_root(Path.cwd())
+    near = next(folder for folder in (root / source).parents if folder.is_dir())
+    project = open_for_writing(near if find_root(near) == root else root, [root / each for each in stored.roots])
+    return project, stored
+
+
+def resolve_split(project: Project, plan: StoredPlan, split: StoredSplit) -> tuple[Project, Placement, list[str]]:
+    """The project with the plan's mixins made, where each unit of it goes, and notes on what has changed."""
+    path = split.source
+    if project.read(path) is None:
+        path = f"{package_folder(path)}/__init__.py"
+        if project.read(path) is None:
+            raise plan.error(f"{split.source} no longer exists. Run `splitter plan` again.", (*split.keys, "source"))
+    open_source(project, path, force=True)
+    staged = with_mixins(project, path, split.mixins)
+    facts = analyze(staged, path)
+    seen: set[str] = set()
+    for module in split.modules:
+        problem = "another module has that path" if module.path.casefold() in seen else None
+        stem = module.path.removesuffix(".py")
+        if any(other.path.startswith(f"{stem}/") for other in split.modules):
+            problem = f"the plan also has a folder {stem}/"
+        if problem := problem or new_module_problem(staged, facts, module.path):
+            raise plan.error(
+                f"a module can't be {module.path}: {problem}. Choose another path.", (*module.keys, "path")
+            )
+        seen.add(module.path.casefold())
+    resolver = Resolver(staged, facts, plan, split)
+    homes = resolver.resolve()
+    summaries = {module.path: module.summary for module in split.modules if module.path in homes.values()}
+    options = Options(split.regroup, split.keep_module_names, split.keep_importers, max_lines=split.max_lines)
+    return staged, Placement(facts, homes, tuple(summaries), summaries, options), resolver.notes

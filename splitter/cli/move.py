@@ -1,0 +1,36 @@
+from typing import Any
+
+import click
+
+from splitter.cli.common import format_option, progress, root_option
+from splitter.cli.landing import landing_options, show_outcome
+
+
+@click.command("move", short_help="Move definitions, or a whole module, package or header.")
+@click.argument("source", type=click.Path())
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option(
+    "--to", required=True, type=click.Path(), metavar="DEST", help="A new or existing module, or the new path."
+)
+@click.option("--late-imports", is_flag=True, help="Import call-time needs late, in place of bringing them along.")
+@click.option("--keep-module-names", is_flag=True, default=None, help="Keep each `__module__` as it is.")
+@click.option("--keep-importers", is_flag=True, default=None, help="Leave other files importing from the old path.")
+@click.option("--shim", is_flag=True, help="When a whole file moves, leave the old path working.")
+@click.option("--force", is_flag=True, help="Move out of a generated file too.")
+@root_option
+@landing_options
+@format_option()
+def command(source: str, names: tuple[str, ...], output_format: str, **options: Any) -> None:
+    """Move each NAME out of SOURCE, with what it needs. Without names, move SOURCE itself.
+
+    \b
+    Examples:
+      splitter move shop/models.py Basket Order --to shop/orders.py
+      splitter move shop/mail.py --to shop/notify/mail.py --shim
+    """
+    from splitter.api.moving import move
+
+    with progress() as show:
+        show("" if options["test"] else f"Moving from {source}")
+        outcome = move(source, names, **options)
+    show_outcome(outcome, output_format)

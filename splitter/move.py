@@ -1,0 +1,71 @@
+"""The front door of moving: from a placement to new bytes for every touched file, in memory."""
+
+from dataclasses import dataclass
+
+from splitter.changes import FileChange
+from splitter.imports import follow_moved_names
+from splitter.moving.bodies import BodyEditor
+from splitter.moving.existing import ExistingModule
+from splitter.moving.forwarding import Forwarding, plan_forwarding
+from splitter.moving.import_edits import edited
+from splitter.moving.late import bind_late
+from splitter.moving.manifests import follow_files
+from splitter.moving.pieces import Piece, Wiring, is_named_as_source
+from splitter.moving.remainder import Remainder
+from splitter.moving.runs import find_runs
+from splitter.moving.schedule import schedule
+from splitter.moving.site import Site
+from splitter.moving.stubs import split_stub
+from splitter.moving.wants import Wants
+from splitter.planning.placement import Placement
+from splitter.project import Project
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The source and its new modules, which is enough to judge a plan by."""
+
+    wiring: Wiring
+    forwarding: Forwarding
+    existing: dict[str, ExistingModule]
+    texts: dict[str, bytes]
+    """By path; the source under its old one. Existing destinations are not among them."""
+
+
+def draft(project: Project, placement: Placement) -> Draft:
+    site = Site(project, placement)
+    existing = {path: ExistingModule(site, path) for path in site.pieces if path in site.existing}
+    runs = find_runs(site)
+    wants = Wants(site, runs)
+    plan = schedule(site, wants, {path: module.taken_from_source() for path, module in existing.items()})
+    bind_late(site, wants, plan)
+    bodies = BodyEditor(site, wants, {path for path in site.pieces if is_named_as_source(site, path)})
+    wiring = Wiring(site, runs, wants, plan, bodies)
+    forwarding = plan_forwarding(site, wants)
+    texts = {path: Piece(wiring, path).new_file() for path in plan.order if path not in existing}
+    remainder = Remainder(wiring, forwarding, packed=False).text()
+    if (limit := placement.options.max_lines) and len(remainder.splitlines()) > limit:
+        remainder = Remainder(wiring, forwarding, packed=True).text()
+    return Draft(wiring, forwarding, existing, {**texts, site.source: remainder})
+
+
+def carry_out(project: Project, placement: Placement) -> tuple[list[FileChange], list[str]]:
+    """Every file that changes, and notes for the user."""
+    drafted = draft(project, placement)
+    site, texts = drafted.wiring.site, dict(drafted.texts)
+    edits, notes = follow_moved_names(drafted.wiring, drafted.forwarding)
+    for path, module in drafted.existing.items():
+        texts[path] = module.rewritten(drafted.wiring, edits.pop(path, []))
+    texts |= {path: edited(project.source(path), own) for path, own in edits.items()}
+    changes = site.new_package_files()
+    if site.source_path != site.source:
+        changes.append(FileChange(site.source, project.read(site.source), None))
+        changes.append(FileChange(site.source_path, None, texts.pop(site.source), site.source, renamed=True))
+    for path, text in texts.items():
+        before = project.read(path)
+        changes.append(FileChange(path, before, text, site.source if before is None else None))
+    moved = {name: home for name in site.facts.bindings.defined if (home := site.home_of(name)) and home != site.source}
+    changes += split_stub(project, site.source, site.source_path, moved, site.is_relative)
+    manifests, remarks = follow_files(project, changes)
+    by_path = {change.path: change for change in (*changes, *manifests)}
+    return sorted(by_path.values(), key=lambda change: change.path), [*notes, *remarks]

@@ -1,0 +1,193 @@
+"""The few edits that are made inside a unit's own text."""
+
+import ast
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable
+
+from splitter import boilerplate
+from splitter.analysis.bindings import Presence
+from splitter.analysis.generated import Generated
+from splitter.analysis.hazards import MODULE_ATTRIBUTES, parents_in
+from splitter.analysis.references import Function, Reference, When
+from splitter.analysis.statements import first_line, is_string_statement, last_name, string_value
+from splitter.analysis.units import Unit
+from splitter.errors import Refusal
+from splitter.moving.copying import Copier, needed_origins
+from splitter.moving.import_edits import insert_after, margin_of, module_edit
+from splitter.moving.site import Site
+from splitter.moving.spelling import optional
+from splitter.moving.wants import Binding, Want, Wants
+from splitter.project.source import Edit
+
+_KEEP_THE_FOLDER = {"Path", "PurePath", "abspath", "realpath", "normpath", "str", "resolve", "absolute"}
+
+
+def old_name(site: Site) -> str:
+    """The `__name__` that the source's code has seen so far."""
+    facts = site.facts
+    pins = (facts.units[index].node for index, kind in facts.traits.generated.items() if kind is Generated.PINNED_NAME)
+    return next(filter(None, (string_value(getattr(node, "value", None)) for node in pins)), facts.module)
+
+
+class BodyEditor:
+    def __init__(self, site: Site, wants: Wants, named_as_source: set[str]) -> None:
+        """`named_as_source`: modules whose `__name__` is pinned for good, so that their code may go on reading it."""
+        self.site, self.source = site, site.facts.source
+        self.named_as_source = named_as_source
+        self.edits: dict[int, list[Edit]] = defaultdict(list)
+        self.old_file: dict[str, str] = {}
+        """For each module that needs the old `__file__`, the statement that binds it."""
+        self._file_name = ""
+        for path, units in site.units.items():
+            for unit in units:
+                self._pin_module_attributes(path, unit)
+                self._deepen_imports(path, unit)
+            self._look_up_on_owners(wants.of[path].values())
+            self._import_in_functions(path, list(wants.of[path].values()))
+
+    def _replace(self, unit: Unit, reference: Reference, text: str) -> None:
+        assert isinstance(reference.node, ast.Name)
+        self.edits[unit.index].append(Edit(*self.source.span(reference.node), text.encode()))
+
+    def _pin_module_attributes(self, path: str, unit: Unit) -> None:
+        site = self.site
+        if site.final_path(path) == site.source or unit.index in site.facts.traits.generated:
+            return
+        for reference in unit.scan.references:
+            name = reference.name
+            if (
+                name not in MODULE_ATTRIBUTES
+                or name in site.facts.bindings.binders
+                or reference.when is When.ANNOTATION
+            ):
+                continue
+            if name == "__name__" and path != site.source and path not in self.named_as_source:
+                self._replace(unit, reference, self._literal(unit, reference, old_name(site)))
+            elif name == "__package__" and site.package(path) != site.old_package:
+                self._replace(unit, reference, self._literal(unit, reference, site.old_package))
+            elif name == "__file__":
+                self._pin_file(path, unit, reference)
+
+    def _literal(self, unit: Unit, reference: Reference, value: str) -> str:
+        """Before Python 3.12 an f-string can't hold its own kind of quote."""
+        parents, node, outer = parents_in(unit), reference.node, b""
+        while node in parents:
+            node = parents[node]
+            outer = self.source.text(node) if isinstance(node, ast.JoinedStr) else outer
+        quote = self.site.style.quote if not outer else "'" if outer.endswith(b'"') else '"'
+        return f"{quote}{value}{quote}"
+
+    def _pin_file(self, path: str, unit: Unit, reference: Reference) -> None:
+        site, final = self.site, self.site.final_path(path)
+        only_folder = _uses_only_the_folder(unit, reference)
+        if only_folder and posixpath.dirname(final) == posixpath.dirname(site.source):
+            return
+        if not only_folder and site.source_path != site.source:
+            message = f"`{unit.label}` reads `__file__`, and that file would become {site.source_path}. "
+            raise Refusal(message + "Choose a destination beside the source instead.", site.source, reference.line)
+        self._file_name = self._file_name or site.invent(
+            f"_{site.facts.module.rpartition('.')[2].strip('_').upper()}_FILE"
+        )
+        route = posixpath.relpath(f"/{site.source}", f"/{final}").split("/")
+        self.old_file[path] = boilerplate.old_file(self._file_name, route)
+        self._replace(unit, reference, self._file_name)
+
+    def _deepen_imports(self, path: str, unit: Unit) -> None:
+        if self.site.package(path) != self.site.old_package:
+            for node in (node for body in unit.scan.bodies.values() for node in body.imports):
+                if isinstance(node, ast.ImportFrom) and node.level:
+                    self.edits[unit.index].append(module_edit(self.source, node, self.site.respell(path, node)))
+
+    def _look_up_on_owners(self, wants: Iterable[Want]) -> None:
+        for want in wants:
+            for unit, reference in want.uses if want.whole_module else ():
+                self._replace(unit, reference, f"{want.name}.{reference.name}")
+
+    def _import_in_functions(self, path: str, wants: list[Want]) -> None:
+        needed: dict[Function, dict[Want, list[Reference]]] = defaultdict(lambda: defaultdict(list))
+        owners: dict[Function, Unit] = {}
+        for want in wants:
+            for unit, reference in want.calls if want.binding is Binding.FUNCTION else ():
+                assert reference.function is not None
+                needed[reference.function][want].append(reference)
+                owners[reference.function] = unit
+        for function, own in needed.items():
+            text = late_imports(self.site, path, own)
+            self.edits[owners[function].index].append(self._at_start_of(function, text))
+
+    def _at_start_of(self, function: Function, statements: str) -> Edit:
+        source, style, first = self.source, self.site.style, function.body[0]
+        margin = margin_of(source, first)
+        if margin is None:
+            start = source.span(first)[0]
+            if is_string_statement(first):
+                return insert_after(source, first, "; ".join(statements.splitlines()))
+            outer = source.line(function.lineno)[: function.col_offset] + style.indent.encode()
+            text = style.newline + style.render(statements + "\n", outer) + outer
+            return Edit(len(source.data[:start].rstrip(b" \t")), start, text)
+        if is_string_statement(first):
+            spaced = not source.line((first.end_lineno or 0) + 1).strip()
+            return insert_after(source, first, statements + ("" if spaced else "\n"))
+        line = first_line(first)
+        while (above := source.line(line - 1).strip())[:1] in (b"", b"#") and not above.startswith(b"# type:"):
+            line -= 1
+        spaced = not source.line(line).strip()
+        offset = source.line_starts[line - 1]
+        return Edit(offset, offset, style.render(statements + ("" if spaced else "\n"), margin))
+
+
+def late_imports(site: Site, path: str, wants: dict[Want, list[Reference]], comment: str = "") -> str:
+    """The imports that meet some wants, wherever they are written."""
+    copier = Copier(site, path)
+    for want, references in wants.items():
+        if want.home is None:
+            copier.add(needed_origins(site, want.name, references))
+    copied = "".join(copy.text for copy in copier.copies())
+    if comment:
+        copied = "".join(
+            line.rstrip("\n") + comment + "\n" if line.startswith(("from", "import")) else line
+            for line in copied.splitlines(True)
+        )
+    return copied + shared_imports(site, path, [want for want in wants if want.home], comment)
+
+
+def shared_imports(
+    site: Site, path: str, wants: list[Want], comment: str = "", in_order: list[str] | None = None
+) -> str:
+    """Imports of what other modules of the change define."""
+    text = maybe = ""
+    for home in in_order or sorted({want.home or "" for want in wants}, key=lambda home: site.spell(path, home)):
+        own = sorted((want for want in wants if want.home == home), key=lambda want: sort_key(want.name))
+        certain = []
+        for want in own:
+            unsure = (
+                site.facts.bindings.presence.get(want.name) is Presence.MAYBE and want.binding is not Binding.TYPING
+            )
+            if want.whole_module:
+                text += site.import_module(path, home, comment if want.uses else "  # noqa: F401 (it must run first)")
+            elif unsure:
+                maybe += optional(site.style.from_import(site.spell(path, home), [want.name]))
+            else:
+                certain.append(f"{want.original} as {want.name}" if want.original else want.name)
+        fixtures = any(reference.node is unit.node for want in own for unit, reference in want.uses)
+        note = comment or ("  # noqa: F401, F811 (fixtures)" if fixtures and site.facts.traits.tests else "")
+        text += site.style.from_import(site.spell(path, home), certain, note) if certain else ""
+    return text + ("\n" if text and maybe else "") + maybe
+
+
+def sort_key(name: str) -> tuple[int, str]:
+    """Constants, classes, then the rest, as import sorters have it."""
+    return 0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2, name.lower()
+
+
+def _uses_only_the_folder(unit: Unit, reference: Reference) -> bool:
+    parents = parents_in(unit)
+    node = parents.get(reference.node)
+    while isinstance(node, ast.Call | ast.Attribute):
+        if last_name(node) in ("dirname", "parent", "parents", "with_name"):
+            return True
+        if last_name(node) not in _KEEP_THE_FOLDER:
+            break
+        node = parents.get(node)
+    return False

@@ -1,0 +1,188 @@
+"""Repeating, in another module, just those of the source's imports that the moved code needs."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from splitter.analysis.bindings import Origin
+from splitter.analysis.library import is_standard
+from splitter.analysis.references import Import, Reference
+from splitter.analysis.statements import is_type_checking, nested_statements
+from splitter.moving.import_edits import module_edit, tool_comment
+from splitter.moving.site import Site
+from splitter.moving.spelling import guarded, spell_alias, with_noqa
+from splitter.project.source import splice
+
+
+@dataclass(frozen=True)
+class Copy:
+    """An import statement or a whole guard, written with four spaces and `\\n`."""
+
+    unit: int
+    text: str
+    for_checkers: bool = False
+
+
+def needed_origins(site: Site, name: str, references: list[Reference]) -> list[Origin]:
+    """Of several `import a.b` that bind `a`, only those that the references lead into."""
+    bindings = site.facts.bindings
+    origins = bindings.imported.get(name) or bindings.seeds[name]
+    if len(origins) == 1 or not all(origin.is_dotted for origin in origins) or not references:
+        return origins
+    chains = {reference.attributes for reference in references}
+    chosen: set[Origin] = set()
+    for chain in chains:
+        depths = {origin: _shared_depth(origin, chain) for origin in origins}
+        deepest = max(depths.values())
+        whole = [origin for origin in origins if depths[origin] == deepest == origin.target.count(".")]
+        candidates = whole or [origin for origin in origins if depths[origin] == deepest]
+        if not chain:
+            chosen.update(origins)
+        elif not chosen.intersection(candidates):
+            chosen.update([next((each for each in candidates if not each.guard), candidates[0])] if deepest else [])
+            chosen.update(each for each in candidates if each.guard and deepest)
+    roots = [origin for origin in origins if "." not in origin.target]
+    if not chosen or (roots and any(all(not _shared_depth(each, chain) for each in chosen) for chain in chains)):
+        chosen.update(roots or origins[:1])
+    if all(origin.guard for origin in chosen):
+        chosen.update(roots or [origin for origin in origins if not origin.guard][:1])
+    return [origin for origin in origins if origin in chosen]
+
+
+def _shared_depth(origin: Origin, attributes: tuple[str, ...]) -> int:
+    pairs = list(zip(origin.target.split(".")[1:], attributes, strict=False))
+    return next((depth for depth, (ours, theirs) in enumerate(pairs) if ours != theirs), len(pairs))
+
+
+def submodules_loaded_elsewhere(site: Site, name: str, references: list[Reference]) -> set[str]:
+    """Submodules that the code reaches through `import a`, and that only another import of the source loads."""
+    imported = site.facts.bindings.imported
+    own = imported.get(name, [])
+    if not own or not all(origin.is_dotted and not origin.guard for origin in own):
+        return set()
+    found = set()
+    for origin in (origin for origins in imported.values() for origin in origins):
+        module = origin.target if isinstance(origin.node, ast.Import) else origin.target.rpartition(".")[0]
+        parts = module.split(".")
+        if parts[0] == name and len(parts) > 1 and not origin.is_dotted and not origin.guard and module != "os.path":
+            reached = any(reference.attributes[: len(parts) - 1] == tuple(parts[1:]) for reference in references)
+            if reached and not any(f"{each.target}.".startswith(f"{module}.") for each in own):
+                found.add(module)
+    return found
+
+
+class Copier:
+    """Collects origins for one module, then writes them in the source's order."""
+
+    def __init__(self, site: Site, path: str) -> None:
+        self.site, self.path = site, path
+        self.source = site.facts.source
+        self.names: dict[Import, dict[str, ast.alias]] = defaultdict(dict)
+        self.tops: dict[ast.stmt, int] = {}
+        self.unused: set[Import] = set()
+
+    def add(self, origins: Iterable[Origin], for_effect: bool = False) -> None:
+        for origin in origins:
+            if for_effect and origin.node not in self.names:
+                self.unused.add(origin.node)
+            self.names[origin.node][origin.spelled or spell_alias(origin.alias)] = origin.alias
+            self.tops[origin.guard or origin.node] = origin.unit
+
+    def guard_references(self) -> list[Reference]:
+        """What the guards themselves read, such as `sys` for `sys.version_info`."""
+        guards = [unit for top, unit in self.tops.items() if not isinstance(top, Import) and not _is_flat(top)]
+        return [reference for unit in guards for reference in self.site.facts.units[unit].scan.references]
+
+    def copies(self, extra_typing_name: str | None = None) -> list[Copy]:
+        """`extra_typing_name` joins an import from `typing`, or gets one."""
+        found = []
+        host = next((top for top in self.tops if getattr(top, "module", "") == "typing"), None)
+        if extra_typing_name and isinstance(host, ast.ImportFrom) and "*" not in self.names[host]:
+            self.names[host] = {extra_typing_name: ast.alias(extra_typing_name, None), **self.names[host]}
+            extra_typing_name = None
+        for top, unit in sorted(self.tops.items(), key=lambda pair: (pair[0].lineno, pair[0].col_offset)):
+            if _is_flat(top) or unit not in self.site.facts.bindings.import_units:
+                inner = nested_statements([top])
+                found += [Copy(unit, self._import(node), True) for node in inner if node in self.names]  # type: ignore[arg-type]
+            else:
+                found.append(Copy(unit, self._statement(top)))
+        if extra_typing_name:
+            standard = [copy for copy in found if not copy.for_checkers and _is_standard_line(copy.text)]
+            place = found.index(standard[-1]) + 1 if standard else 0
+            found.insert(
+                place, Copy(standard[-1].unit if standard else -1, f"from typing import {extra_typing_name}\n")
+            )
+        return found
+
+    def _statement(self, node: ast.stmt) -> str:
+        if isinstance(node, Import):
+            return self._import(node) if node in self.names else ""
+        if not any(inner in self.names for inner in nested_statements([node])):
+            return self._fallback(node)
+        if not isinstance(node, ast.If):
+            return self._verbatim(node)
+        test = self.source.text(node.test).decode()
+        test = ast.unparse(node.test) if "\n" in test or "\r" in test else test
+        body, otherwise = ("".join(map(self._statement, block)) for block in (node.body, node.orelse))
+        text = guarded(test, body or "pass\n")
+        if len(node.orelse) == 1 and otherwise.startswith("if "):
+            return f"{text}el{otherwise}"
+        return text + ("else:\n" + guarded("", otherwise).partition("\n")[2] if otherwise else "")
+
+    def _fallback(self, node: ast.stmt) -> str:
+        """`name = None`, for a name that is copied."""
+        bound = {spelled.split()[-1].partition(".")[0] for names in self.names.values() for spelled in names}
+        targets = [target.id for target in getattr(node, "targets", ()) if isinstance(target, ast.Name)]
+        kept = [name for name in targets if name in bound]
+        return f"{' = '.join(kept)} = None\n" if kept else ""
+
+    def _verbatim(self, node: ast.stmt) -> str:
+        source = self.source
+        relative = (each for each in nested_statements([node]) if isinstance(each, ast.ImportFrom) and each.level)
+        edits = [module_edit(source, each, self.site.respell(self.path, each)) for each in relative]
+        start, end = source.line_starts[node.lineno - 1], source.line_starts[node.end_lineno or node.lineno]
+        lines = splice(source.data, edits, start, end).splitlines()
+        return "".join(f"{line[node.col_offset :].decode()}\n" for line in lines)
+
+    def _import(self, node: Import) -> str:
+        names = list(self.names[node])
+        comment = re.sub(r"(?i)\s*#\s*noqa: *(F401|E402)(, *(F401|E402))?\s*$", "", tool_comment(self.source, node))
+        comment = with_noqa(comment, "F401") if node in self.unused else comment
+        if isinstance(node, ast.Import):
+            listed = [spell_alias(alias) for alias in node.names if spell_alias(alias) in names]
+            return "".join(f"import {name}{comment}\n" for name in listed)
+        order = {alias: number for number, alias in enumerate(node.names)}
+        names.sort(key=lambda name: (order.get(self.names[node][name], -1), name))
+        module = self.site.respell(self.path, node)
+        if "*" in names:
+            return self.site.style.from_import(module, ["*"], with_noqa(comment, "F403"))
+        shares_lines = len({alias.lineno for alias in node.names}) < len(node.names)
+        return self.site.style.from_import(
+            module, names, comment, packed=shares_lines and node.end_lineno != node.lineno
+        )
+
+
+def _is_flat(top: ast.stmt) -> bool:
+    """A `TYPE_CHECKING` block of plain imports, which joins the module's one such block."""
+    return is_type_checking(top) and not top.orelse and all(isinstance(node, Import) for node in top.body)
+
+
+def _is_standard_line(text: str) -> bool:
+    words = text.split()
+    return words[0] in ("import", "from") and is_standard(words[1])
+
+
+def in_paragraphs(site: Site, copies: list[Copy]) -> str:
+    """Joins copies, with a blank line wherever the source has one between them."""
+    units, data = site.facts.units, site.facts.source.data
+    text = ""
+    for previous, copy in zip([None, *copies], copies, strict=False):
+        if previous:
+            between = data[units[max(previous.unit, 0)].end - 1 : units[copy.unit].start]
+            is_block = any(not each.text.startswith(("import", "from")) for each in (previous, copy))
+            apart = previous.unit < 0 or re.search(rb"\n[ \t\r]*\n", between)
+            text += "\n" if is_block or apart else ""
+        text += copy.text
+    return text

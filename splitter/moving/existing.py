@@ -1,0 +1,238 @@
+"""Adding moved code to a module that has code of its own, without either changing the other's meaning."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from splitter.analysis.bindings import Origin, Presence, read_bindings
+from splitter.analysis.references import AT_IMPORT, Function, Import, When
+from splitter.analysis.statements import bound_name, is_main_guard
+from splitter.analysis.units import Kind, Unit, split_units
+from splitter.errors import Refusal
+from splitter.moving.copying import needed_origins
+from splitter.moving.import_edits import remove_aliases
+from splitter.moving.pieces import Piece, Wiring
+from splitter.moving.site import Site
+from splitter.moving.spelling import Style, spell_alias
+from splitter.moving.text import join
+from splitter.moving.wants import Want
+from splitter.project.source import Edit, splice
+
+_FUTURE = "from __future__ import annotations"
+
+
+class ExistingModule:
+    def __init__(self, site: Site, path: str) -> None:
+        self.site, self.path = site, path
+        self.source = site.project.source(path)
+        self.units = split_units(self.source)
+        self.bindings = read_bindings(site.project, path, self.units)
+        self.arriving = {name: unit for unit in site.units[path] for name in unit.scan.binds}
+        self.from_source = [
+            (name, origin)
+            for name, origins in {**self.bindings.seeds, **self.bindings.imported}.items()
+            for origin in origins
+            if f"{origin.target}.".startswith(f"{site.facts.module}.") and not self._is_sibling(origin)
+        ]
+        self.own_now = [
+            (name, origin) for name, origin in self.from_source if self._imported_name(origin) in self.arriving
+        ]
+        runtime = (pair for pair in self.from_source if self.bindings.presence[pair[0]] is not Presence.TYPING)
+        self.circular = [pair for pair in runtime if pair not in self.own_now and path not in site.inside]
+        self._check_circular()
+
+    def _imported_name(self, origin: Origin) -> str:
+        return origin.target.removeprefix(self.site.facts.module).lstrip(".").partition(".")[0]
+
+    def _is_sibling(self, origin: Origin) -> bool:
+        """An import of another submodule of the source, where that is a package."""
+        name = f"{self.site.facts.module}.{self._imported_name(origin)}"
+        return bool(self.site.project.modules.find(name, self.path))
+
+    def taken_from_source(self) -> list[int]:
+        """The source's units that this module will still import, and that must therefore run before it."""
+        kept = [origin for pair in self.from_source if pair not in self.own_now for origin in pair[1:]]
+        binders = self.site.facts.bindings.binders
+        runtime = [
+            origin for origin in kept if self.bindings.presence.get(bound_name(origin.alias)) is not Presence.TYPING
+        ]
+        return [index for origin in runtime for index in binders.get(self._imported_name(origin), [])[-1:]]
+
+    def _check_circular(self) -> None:
+        for name, origin in self.circular:
+            early = self._first_use({name}) is not None or origin.guard or origin.alias.name == "*"
+            if early or not self.site.placement.options.late_imports:
+                way_out = "" if early else "Use `--late-imports` to put that import last, or "
+                raise Refusal(
+                    f"`{next(iter(self.arriving), name)}` can't move here: that makes the cycle {self.site.source} -> "
+                    f"{self.path} -> {self.site.source}, as this line imports `{name}`. "
+                    + (f"{way_out}move" if way_out else "Even `--late-imports` can't put that off; move")
+                    + f" `{name}` as well, or choose another destination.",
+                    self.path,
+                    origin.node.lineno,
+                )
+
+    def _first_use(self, names: set[str]) -> Unit | None:
+        """The first unit that may need one of the names at import time, itself or through this module's functions."""
+        needing = set(names)
+        for unit in self.units:
+            at_import = {ref.name for ref in unit.scan.bodies[AT_IMPORT].references if ref.when is When.IMPORT}
+            if not is_main_guard(unit.node) and at_import & (names if unit.kind is Kind.CLASS else needing):
+                return unit
+            if any(reference.name in needing for reference in unit.scan.references if reference.when is When.CALL):
+                needing.update(unit.scan.binds)
+        return None
+
+    def rewritten(self, wiring: Wiring, importer_edits: list[Edit]) -> bytes:
+        site, source = self.site, self.source
+        piece = Piece(wiring, self.path, self._met(wiring))
+        self._check_clashes(wiring, piece)
+        leaving: dict[Import, list[ast.alias]] = {}
+        for _, origin in (*self.own_now, *self.circular):
+            leaving.setdefault(origin.node, []).extend([origin.alias] if origin.alias.name != "*" else [])
+        edits = [edit for node, aliases in leaving.items() if aliases for edit in remove_aliases(source, node, aliases)]
+        paragraphs = "\n".join(piece.imports())
+        edits += self._header_edits(paragraphs)
+        put_last = "".join(f"{_reworded(origin)}  # noqa: E402\n" for _, origin in self.circular)
+        edits += self._body_edits(join(site, piece.body()), piece.foot(put_last).text, wiring)
+        text = splice(source.data, [*edits, *importer_edits])
+        return source.encode(text if source.data[:1].isspace() else text.lstrip(b"\r\n"))
+
+    def _met(self, wiring: Wiring) -> frozenset[str]:
+        wants = wiring.wants.of[self.path]
+        helpers = {"TYPE_CHECKING", "_os"} & self.bindings.imported.keys()
+        return frozenset({name for name, want in wants.items() if self._has(want)} | helpers)
+
+    def _has(self, want: Want) -> bool:
+        own = self.bindings.imported.get(want.name, [])
+        if want.home is not None:
+            module = self.site.names[want.home]
+            return any(origin.target in (f"{module}.{want.name}", module) for origin in own) and self._runs(want)
+        origins = needed_origins(self.site, want.name, [reference for _, reference in want.uses])
+        if origins[-1].target == f"{self.site.names[self.path]}.{want.name}" and want.name in self.bindings.presence:
+            return True
+        targets = {origin.target for origin in own}
+        through_source = f"{self.site.facts.module}.{want.name}" in targets
+        return (through_source or {origin.target for origin in origins} <= targets) and self._runs(want)
+
+    def _runs(self, want: Want) -> bool:
+        ours = self.site.facts.bindings.presence.get(want.name)
+        return self.bindings.presence[want.name] is not Presence.TYPING or ours is Presence.TYPING
+
+    def _check_clashes(self, wiring: Wiring, piece: Piece) -> None:
+        for name, unit, problem in self._clashes(wiring, piece):
+            raise Refusal(
+                f"`{unit.label}` can't move to {self.path}: {problem}. Rename one `{name}` first, or choose another "
+                "destination.",
+                self.site.source,
+                unit.line,
+            )
+
+    def _clashes(self, wiring: Wiring, piece: Piece) -> Iterator[tuple[str, Unit, str]]:
+        first = self.site.units[self.path][0]
+        new = {want.name: want.uses[0][0] if want.uses else first for want in piece.wants} | self.arriving
+        renamed = {name: origin for name, origin in self.own_now if name != self._imported_name(origin)}
+        for name, origin in renamed.items():
+            yield name, self.arriving[self._imported_name(origin)], f"{self._place(name)} imports it as `{name}`"
+        unbound = {ref.name: ref.line for unit in self.units for ref in unit.scan.references}
+        for name, unit in new.items():
+            if name in self.bindings.presence:
+                if name not in dict(self.own_now) and not self._means_the_same(name):
+                    yield name, unit, f"{self._place(name)} binds `{name}` to something else"
+            elif name in unbound:
+                yield name, unit, f"`{name}` means something else at {self.path}:{unbound[name]}"
+        for want in piece.wants:
+            origins = self.site.facts.bindings.imported.get(want.name, []) if want.home is None else []
+            if origins and origins[-1].target.rpartition(".")[0] == self.site.names[self.path]:
+                yield want.name, new[want.name], f"`{want.name}` is its `{origins[-1].alias.name}` under another name"
+        for name in wiring.wants.unknown[self.path] & self.bindings.presence.keys():
+            reader = next(unit for unit in self.site.units[self.path] if name in (r.name for r in unit.scan.references))
+            yield name, reader, f"{self._place(name)} binds `{name}`, which the moved code doesn't mean by it"
+        for name in self.site.facts.outside.writes_by_name().keys() & piece.met & unbound.keys():
+            yield (
+                name,
+                first,
+                f"`{name}` is patched in the source, and the patch would reach {self.path}:{unbound[name]}",
+            )
+
+    def _means_the_same(self, name: str) -> bool:
+        ours, theirs = self.site.facts.bindings.imported.get(name), self.bindings.imported.get(name)
+        return bool(ours and theirs) and {each.meaning for each in ours or ()} == {
+            each.meaning for each in theirs or ()
+        }
+
+    def _place(self, name: str) -> str:
+        binders = self.bindings.binders.get(name) or self.bindings.rebinders[name]
+        return f"{self.path}:{self.units[binders[0]].line}"
+
+    def _header_edits(self, imports: str) -> list[Edit]:
+        style = Style.of(self.source)
+        header = next((unit.index for unit in self.units if unit.kind in (Kind.FUNCTION, Kind.CLASS)), len(self.units))
+        preamble = [unit for unit in self.units if unit.kind is Kind.PREAMBLE]
+        plain = [unit for unit in self.units[:header] if unit.kind is Kind.IMPORT]
+        top = preamble[-1].end if preamble else self.units[0].lead if self.units else len(self.source.data)
+        edits = [self._paragraph(top, style.render(f"{_FUTURE}\n"), True)] if self._needs_future() else []
+        if imports:
+            standard_only = plain and "\n\n" not in imports and imports.startswith(("import", "from"))
+            edits.append(self._paragraph(plain[-1].end if plain else top, style.render(imports), not standard_only))
+        return edits
+
+    def _paragraph(self, offset: int, text: bytes, apart: bool, room: int = 1) -> Edit:
+        data, newline = self.source.data, self.source.newline
+        before = data[:offset]
+        unended = newline if before and not before.endswith((b"\n", b"\r")) else b""
+        above = room - (len(re.findall(rb"\r\n|\n|\r", before[len(before.rstrip()) :] + unended)) - 1)
+        below = 2 if apart and data[offset:].strip() and self.source.line(self.source.line_at(offset)).strip() else 0
+        return Edit(offset, offset, unended + newline * (above if apart and before else 0) + text + newline * below)
+
+    def _needs_future(self) -> bool:
+        """Postponing annotations changes what they evaluate to, so the two sides must agree where it shows."""
+        source = self.site.facts.source
+        ours, theirs = (_postpones(each.tree) for each in (source, self.source))
+        annotated = next((unit for unit in self.site.units[self.path] if _is_annotated(unit.nodes)), None)
+        if ours == theirs or annotated is None:
+            return False
+        if ours and not _is_annotated((self.source.tree,)):
+            return True
+        raise Refusal(
+            f"`{annotated.label}` has annotations, and only {source.path if ours else self.path} has `{_FUTURE}`, so "
+            f"their meaning would change. Add that line to {self.path if ours else source.path} first, or choose "
+            "another destination.",
+            source.path,
+            annotated.line,
+        )
+
+    def _body_edits(self, body: bytes, foot: bytes, wiring: Wiring) -> list[Edit]:
+        guard = next((unit for unit in self.units if is_main_guard(unit.node)), None)
+        user = self._first_use({name for name, _ in self.own_now})
+        if user:
+            self._check_ready_before(user, wiring)
+        end = guard.lead if guard else len(self.source.data)
+        newline = self.source.newline
+        body, foot = (b"".join(line + newline for line in text.splitlines()) for text in (body, foot))
+        if not user:
+            return [self._paragraph(end, body + (newline * 2 + foot if foot else b""), True, 2)]
+        return [self._paragraph(user.lead, body, True, 2), *([self._paragraph(end, foot, True, 2)] if foot else [])]
+
+    def _check_ready_before(self, user: Unit, wiring: Wiring) -> None:
+        for want in wiring.wants.of[self.path].values():
+            if want.at_import and self.bindings.defined.get(want.name, [-1])[-1] >= user.index:
+                unit = want.uses[0][0]
+                message = f"`{unit.label}` needs {self._place(want.name)} first, yet {self.path}:{user.line} needs it "
+                raise Refusal(message + "before that. Choose another destination.", self.site.source, unit.line)
+
+
+def _reworded(origin: Origin) -> str:
+    if isinstance(origin.node, ast.Import):
+        return f"import {spell_alias(origin.alias)}"
+    return f"from {'.' * origin.node.level}{origin.node.module or ''} import {spell_alias(origin.alias)}"
+
+
+def _postpones(tree: ast.Module) -> bool:
+    futures = (node for node in tree.body if isinstance(node, ast.ImportFrom) and node.module == "__future__")
+    return any(alias.name == "annotations" for node in futures for alias in node.names)
+
+
+def _is_annotated(nodes: tuple[ast.AST, ...]) -> bool:
+    inner = (node for top in nodes for node in ast.walk(top))
+    return any(node.returns if isinstance(node, Function) else getattr(node, "annotation", None) for node in inner)

@@ -1,0 +1,97 @@
+"""Keeping assignments to the old module in force: by pointing them at the new home, or by passing them on."""
+
+import ast
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from splitter import boilerplate
+from splitter.analysis.outside import Importer, Write
+from splitter.analysis.references import When
+from splitter.analysis.statements import string_value
+from splitter.moving.site import Site
+from splitter.moving.wants import Binding, Wants
+
+
+@dataclass
+class Forwarding:
+    copies: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """For a module's alias, the names that it holds a binding of."""
+    owners: dict[str, str] = field(default_factory=dict)
+    """For a variable that functions rebind, its module's alias."""
+    modules: set[str] = field(default_factory=set)
+    """The destinations among those modules."""
+    retargeted: dict[str, str] = field(default_factory=dict)
+    """Names whose every patch is pointed at the one module that reads them."""
+
+    def text(self, site: Site) -> str:
+        quote, style = site.style.quote, site.style
+        tables = ""
+        if self.copies:
+            rows = []
+            for alias, names in self.copies.items():
+                listed = [f"{quote}{name}{quote}" for name in sorted(names)]
+                rows.append(f"{alias}: ({', '.join(listed)}{',' if len(listed) == 1 else ''})")
+            tables += (
+                "# Other code assigns these names on this module, and these modules have their own binding of them.\n"
+            )
+            tables += style.listing(f"{boilerplate.COPIES} = {{", rows, "}")
+        if self.owners:
+            rows = [f"{quote}{name}{quote}: {alias}" for name, alias in self.owners.items()]
+            tables += "# Functions rebind these variables, so only the module that owns each one has it.\n"
+            tables += style.listing(f"{boilerplate.OWNERS} = {{", rows, "}")
+        return f"{tables}\n\n{boilerplate.forwarder(bool(self.copies), bool(self.owners))}" if tables else ""
+
+
+def plan_forwarding(site: Site, wants: Wants) -> Forwarding:
+    facts, result = site.facts, _earlier_tables(site)
+    for name in facts.bindings.rebinders:
+        if (home := site.home_of(name)) and home != site.source:
+            result.owners[name] = site.alias(home)
+            result.modules.add(home)
+    writes = facts.outside.writes_by_name()
+    written = ({*writes} | {name for names in result.copies.values() for name in names}) - {*facts.bindings.rebinders}
+    readers: dict[str, dict[str, None]] = defaultdict(dict)
+    for path, units in site.units.items() if written else ():
+        for name in {ref.name for unit in units for ref in unit.scan.references if ref.when is When.CALL} & written:
+            want = wants.of[path].get(name)
+            readers[name][want.home if want and want.home and want.binding is Binding.FUNCTION else path] = None
+    for name, paths in sorted(readers.items()):
+        if len(paths) == 1 and site.source not in paths and _can_retarget(site, result, name, writes.get(name, [])):
+            result.retargeted[name] = next(iter(paths))
+            continue
+        for path in paths.keys() - {site.source}:
+            result.copies[site.alias(path)].add(name)
+            result.modules.add(path)
+    result.copies = dict(sorted(result.copies.items()))
+    return result
+
+
+def _can_retarget(site: Site, forwarding: Forwarding, name: str, writes: list[tuple[Importer, Write]]) -> bool:
+    """Only if nobody would look for the new value on the old module."""
+    if site.placement.options.keep_importers or any(name in names for names in forwarding.copies.values()):
+        return False
+    for importer in site.facts.outside.importers:
+        if name in importer.late_names or any(node.attr == name for node in importer.reads):
+            return False
+        if any(f"{node.value}".startswith(f"{site.facts.module}.{name}.") for node in importer.patch_strings):
+            return False
+    return all(importer.path not in site.names and is_plain_string(importer, write.node) for importer, write in writes)
+
+
+def is_plain_string(importer: Importer, node: ast.expr | None) -> bool:
+    """A string whose text is its value between quotes, so that it can be edited in place."""
+    value = string_value(node)
+    return node is not None and value is not None and importer.source.text(node)[1:-1] == value.encode()
+
+
+def _earlier_tables(site: Site) -> Forwarding:
+    result = Forwarding()
+    for index in site.facts.traits.generated:
+        unit = site.facts.units[index]
+        table = getattr(unit.node, "value", None)
+        for key, value in zip(table.keys, table.values, strict=True) if isinstance(table, ast.Dict) else ():
+            if unit.label == boilerplate.COPIES and key:
+                result.copies[ast.unparse(key)] = {name for node in ast.walk(value) if (name := string_value(node))}
+            elif name := string_value(key):
+                result.owners[name] = ast.unparse(value)
+    return result

@@ -1,0 +1,238 @@
+"""Pointing one importer at the new homes, in its own style, wherever that can't change what it does."""
+
+import ast
+import re
+from collections import Counter
+from functools import cached_property
+
+from splitter.analysis.bindings import Presence
+from splitter.analysis.imported import imports_for_effect
+from splitter.analysis.outside import Importer
+from splitter.analysis.references import Import
+from splitter.analysis.statements import bound_name, dotted_parts, nested_statements
+from splitter.moving.forwarding import Forwarding, is_plain_string
+from splitter.moving.import_edits import insert_after, remove_aliases, retarget, tool_comment
+from splitter.moving.pieces import Wiring, keeps_module_name
+from splitter.moving.remainder import is_offered_again
+from splitter.moving.spelling import Style, spell_for_binding, spell_module
+from splitter.project.reach import directly_loaded, loaded_by
+from splitter.project.source import Edit
+
+
+class NewHomes:
+    """Which names an importer may take from their new module."""
+
+    def __init__(self, wiring: Wiring, forwarding: Forwarding) -> None:
+        self.wiring, self.site, self.forwarding = wiring, wiring.site, forwarding
+        self.facts = wiring.site.facts
+        self.written = self.facts.outside.writes_by_name().keys() - forwarding.retargeted.keys()
+        self._reasons: dict[str, str | None] = {}
+
+    def of(self, name: str) -> str | None:
+        bindings, home = self.facts.bindings, self.site.home_of(name)
+        if home in (None, self.site.source) or name in bindings.rebinders:
+            return None
+        return home if bindings.presence[name] is not Presence.DELETED else None
+
+    def needs_the_source(self, home: str) -> str | None:
+        """Why importing `home` alone is not as good as importing the source."""
+        if home not in self._reasons:
+            self._reasons[home] = None if home in self.site.inside else self._find_reason(home)
+        return self._reasons[home]
+
+    def _find_reason(self, home: str) -> str | None:
+        site, facts, traits = self.site, self.facts, self.facts.traits
+        loaded = self.wiring.schedule.loads[home]
+        for unit in facts.units:
+            if site.home(unit.index) not in loaded:
+                changed = any(site.home(index) in loaded for index in traits.changes.get(unit.index, ()))
+                if changed or unit.index in traits.acting:
+                    return f"{facts.place(unit.index)} must still run"
+            elif keeps_module_name(site, unit) and unit.index in {
+                *traits.resolves_annotations,
+                *traits.named_by_module,
+            }:
+                return f"{facts.place(unit.index)} is looked up under its old module"
+        copied = {name for path in loaded for name in self.wiring.wants.of[path]}
+        always = imports_for_effect(site.project, facts, used_too=False)
+        for name, origin in imports_for_effect(site.project, facts, used_too=True):
+            repeated = (name, origin) in always and origin.unit < site.units[home][-1].index
+            if name not in copied and (origin.unit in traits.cyclic_imports or not repeated):
+                return f"the import at {facts.path}:{origin.node.lineno} must still run"
+        return None
+
+    @cached_property
+    def loaded_by_source(self) -> set[str]:
+        """Modules that may import the source while it runs, and so must go on finding it half done."""
+        site = self.site
+        parents = {path for path in directly_loaded(site.project, site.source) if site.source.startswith(path[:-11])}
+        parents = {path for path in parents if path.endswith("__init__.py")}
+        return loaded_by(site.project, site.source, parents) if self.facts.traits.cyclic_imports else set()
+
+
+class ImporterEditor:
+    def __init__(self, homes: NewHomes, importer: Importer) -> None:
+        self.homes, self.importer = homes, importer
+        self.site, self.source = homes.site, importer.source
+        self.package = self.site.project.modules.package_of(importer.path)
+        self.kept_because: str | None = None
+
+    def edits(self) -> list[Edit]:
+        edits = [edit for node in self.importer.from_imports for edit in self._from_import(node)]
+        if self.site.placement.options.keep_importers or self.importer.path in self.site.pieces:
+            return edits
+        return edits + self._attribute_edits() + self._string_edits()
+
+    def _home(self, name: str, at_import: bool) -> str | None:
+        site, home = self.site, self.homes.of(name)
+        if not home or not is_offered_again(site, name):
+            return home
+        if site.placement.options.keep_importers or (at_import and self.importer.path in self.homes.loaded_by_source):
+            return None
+        if not self._imports_source_anyway and (reason := self._reason(home)):
+            self.kept_because = reason
+            return None
+        return home
+
+    def _reason(self, home: str) -> str | None:
+        if reason := self.homes.needs_the_source(home):
+            return reason
+        # `import a` gives `a.b` only once somebody has imported `a.b`, which may have been the source.
+        for origins in self.site.facts.bindings.imported.values() if home not in self.site.inside else ():
+            for origin in origins:
+                module = origin.target if isinstance(origin.node, ast.Import) else origin.target.rpartition(".")[0]
+                escaped = re.escape(module.encode())
+                used = (
+                    "." in module
+                    and module != "os.path"
+                    and re.search(rb"(?<![\w.])" + escaped + rb"\.\w", self.source.data)
+                )
+                if used and not re.search(rb"(import|from) +" + escaped + rb"\b", self.source.data):
+                    return f"it uses `{module}`, which {self.site.source} imports for it"
+        return None
+
+    @cached_property
+    def _imports_source_anyway(self) -> bool:
+        plain = (node for node in self.importer.from_imports if node in self.source.tree.body)
+        return any(not self.homes.of(alias.name) for node in plain for alias in node.names)
+
+    @cached_property
+    def _at_import(self) -> set[ast.stmt]:
+        return set(nested_statements(self.source.tree.body))
+
+    def _from_import(self, node: ast.ImportFrom) -> list[Edit]:
+        at_import = node in self._at_import
+        is_destination = self.importer.path in self.site.pieces
+        if is_destination and at_import:
+            return []
+        modules: dict[ast.alias, str | None] = {}
+        for alias in node.names:
+            if alias.name in self.homes.written and not at_import:
+                continue
+            if is_destination and self.homes.of(alias.name) == self.importer.path:
+                modules |= {} if alias.asname else {alias: None}
+            elif (home := self._home(alias.name, at_import)) and self._is_reachable(home):
+                modules[alias] = spell_module(self.site.names[home], self.package, relative=bool(node.level))
+        return retarget(self.source, node, modules) if modules else []
+
+    def _is_reachable(self, home: str) -> bool:
+        """Whether the new name means the new module from here too."""
+        other = self.site.project.modules.find(self.site.names[home], self.importer.path)
+        return other in (None, home)
+
+    def _attribute_edits(self) -> list[Edit]:
+        """`big.name`. Where the source is now the package of its pieces, that spelling is still the natural one."""
+        edits: list[Edit] = []
+        for name, imports in self.importer.aliases.items():
+            if len(imports) == 1 and not self._is_patched_from_outside(name):
+                edits += self._through_alias(name, *imports[0])
+        return edits
+
+    def _is_patched_from_outside(self, alias: str) -> bool:
+        own = self.site.project.modules.name_of(self.importer.path).rpartition(".")[2]
+        if not any(dotted_parts(node)[:1] == [alias] and self.homes.of(node.attr) for node in self.importer.reads):
+            return True
+        return bool(self.site.project.mentioning(f"{own}.{alias}", f'{own}, "{alias}"', f"{own}, '{alias}'"))
+
+    def _through_alias(self, name: str, node: Import, alias: ast.alias) -> list[Edit]:
+        site, source = self.site, self.source
+        is_dotted = isinstance(node, ast.Import) and not alias.asname and "." in alias.name
+        edits, spelled, replaced = [], {}, 0
+        for read in self.importer.reads:
+            parts = dotted_parts(read.value)
+            direct = parts[:1] == [name] and (len(parts) == 1 or (is_dotted and ".".join(parts) == alias.name))
+            if not direct or read.attr in self.homes.written or self.homes.of(read.attr) in site.inside:
+                continue
+            home = self._home(read.attr, node in self._at_import)
+            if not home or not self._is_reachable(home) or source.text(read.value) != ".".join(parts).encode():
+                continue
+            if home not in spelled:
+                spelled[home] = self._import_module(home, node, is_dotted and site.names[home].startswith(f"{name}."))
+            if spelling := spelled[home]:
+                edits.append(Edit(*source.span(read.value), spelling[0].encode()))
+                replaced += 1
+        statements = "".join(spelling[1] for spelling in spelled.values() if spelling)
+        is_offered = (
+            self.importer.path.endswith("__init__.py") or alias.asname == alias.name or tool_comment(source, node)
+        )
+        unused = (
+            replaced == self._mentions[name]
+            and not is_offered
+            and not re.search(rb"[\"']" + name.encode() + rb"\b", source.data)
+        )
+        if edits and unused and node not in self.importer.from_imports:
+            if len(node.names) == 1 and statements.count("\n") == 1:
+                return [*edits, Edit(*source.span(node), statements.strip().encode())]
+            if len(node.names) > 1 or not statements:
+                edits += remove_aliases(source, node, [alias])
+        return [*edits, insert_after(source, node, statements)] if statements else edits
+
+    def _import_module(self, home: str, like: Import, in_full: bool) -> tuple[str, str] | None:
+        """How to write the module, and the import that makes it so."""
+        module = self.site.names[home]
+        if in_full:
+            return module, f"import {module}\n"
+        last = module.rpartition(".")[2]
+        spelled = spell_for_binding(module, self.package, relative=bool(getattr(like, "level", 0)))
+        for wish in (last, module.replace(".", "_"), f"{last}_module"):
+            statement = Style.of(self.source).module_import(spelled, wish)
+            if isinstance(like, ast.Import) and "." in module:
+                statement = f"import {module} as {wish}\n"
+            earlier = (node for node in self.source.tree.body if node.lineno <= like.lineno)
+            if self._bindings[wish] == 1 and statement in (f"{ast.unparse(node)}\n" for node in earlier):
+                return wish, ""
+            if not self._bindings[wish] and not self._mentions[wish]:
+                return wish, statement
+        return None
+
+    @cached_property
+    def _mentions(self) -> Counter[str]:
+        return Counter(node.id for node in ast.walk(self.source.tree) if isinstance(node, ast.Name))
+
+    @cached_property
+    def _bindings(self) -> Counter[str]:
+        found: Counter[str] = Counter()
+        for node in ast.walk(self.source.tree):
+            if isinstance(node, ast.alias):
+                found[bound_name(node)] += 1
+            elif isinstance(node, ast.Name):
+                found[node.id] += not isinstance(node.ctx, ast.Load)
+            else:
+                found[getattr(node, "name", None) or getattr(node, "arg", None) or ""] += 1
+        return found
+
+    def _string_edits(self) -> list[Edit]:
+        site, retargeted = self.site, self.homes.forwarding.retargeted
+        targets = [(write.node, retargeted.get(write.name)) for write in self.importer.writes]
+        for node in self.importer.patch_strings:
+            name = str(node.value).removeprefix(f"{site.facts.module}.").partition(".")[0]
+            stable = name not in self.homes.written and name not in retargeted
+            targets.append((node, self._home(name, at_import=False) if stable else None))
+        edits = []
+        for string, home in targets:
+            if string and home and is_plain_string(self.importer, string):
+                start = self.source.span(string)[0] + 1
+                old = str(getattr(string, "value", ""))
+                length = len(site.facts.module if old.startswith(site.facts.module) else old.rpartition(".")[0])
+                edits.append(Edit(start, start + len(old[:length].encode()), site.names[home].encode()))
+        return edits

@@ -1,0 +1,176 @@
+"""Binding a name late: at the foot of the module where a rehearsal of the imports shows that it holds, else in the
+functions that use it."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+
+from splitter.analysis.bindings import Presence
+from splitter.analysis.library import BUILTINS
+from splitter.analysis.references import Reference
+from splitter.analysis.units import Unit
+from splitter.moving.schedule import Schedule
+from splitter.moving.site import Site
+from splitter.moving.wants import Binding, Want, Wants
+from splitter.planning.placement import Knot
+
+_Step = int | str | Want
+"""Run a unit, load a destination for the source, or meet a want."""
+
+
+def bind_late(site: Site, wants: Wants, plan: Schedule) -> None:
+    groups: dict[tuple[str, str | int], list[Want]] = defaultdict(list)
+    runners = {want: _runners(site, want) for want in plan.late}
+    obstacles = {want: _obstacle(site, want, runners[want], plan) for want in plan.late}
+    for want in plan.late:
+        if want.calls or obstacles[want]:
+            groups[want.module, want.home or want.target].append(want)
+    rehearsal = _Rehearsal(site, wants, plan, runners)
+
+    def urgency(group: list[Want]) -> tuple[bool, int]:
+        return not any(obstacles[want] for want in group), -sum(len(want.calls) for want in group)
+
+    knots: list[tuple[Want, int, str]] = []
+    for group in sorted(groups.values(), key=urgency):
+        stuck = [want for want in group if obstacles[want]]
+        # At the foot, an import of the source or of a stranger would depend on code that isn't rehearsed here.
+        for attempt in ([group] if group[0].home in site.pieces else []) + [stuck]:
+            if rehearsal.holds_at_foot(attempt):
+                break
+        else:
+            knots += [(want, *obstacle) for want in stuck if (obstacle := obstacles[want])]
+    if knots:
+        raise _knot(site, knots)
+
+
+def _runners(site: Site, want: Want) -> list[int]:
+    """The units that may call, at import time, a function that has the want."""
+    bodies = {
+        (unit.index, key)
+        for unit in {unit for unit, _ in want.calls}
+        for key, body in unit.scan.bodies.items()
+        if any(reference.name == want.calls[0][1].name or want.whole_module for reference in body.references)
+    }
+    return sorted(index for index, run in site.facts.links.runs.items() if not run.isdisjoint(bodies))
+
+
+def _obstacle(site: Site, want: Want, runners: list[int], plan: Schedule) -> tuple[int, str] | None:
+    """A unit for which an import in a function or under TYPE_CHECKING won't do, and why."""
+    facts = site.facts
+    for unit, _ in want.annotations:
+        if unit.index in facts.traits.resolves_annotations:
+            return unit.index, "in an annotation that is looked up at run time"
+    for unit, reference in want.calls:
+        if why := _no_room_for_import(site, unit, reference):
+            return unit.index, why
+    for index in runners:
+        early = index < want.target and not (want.whole_module and want.home == site.source)
+        if early and not _loaded_before(site, plan, want, index):
+            return index, "through a function that it may call at import time"
+    return None
+
+
+def _loaded_before(site: Site, plan: Schedule, want: Want, index: int) -> bool:
+    if site.home(index) == site.source:
+        return plan.positions.get(want.home or "", index + 1) <= index
+    return want.home in plan.loads[site.home(index)] - {site.home(index)}
+
+
+def _no_room_for_import(site: Site, unit: Unit, reference: Reference) -> str | None:
+    function, name = reference.function, reference.name
+    if function is None:
+        return "in a lambda"
+    if function.name == "__del__":
+        return "in a finaliser, which can't import at shutdown"
+    if reference.node is unit.node:
+        return "as a fixture"
+    if name in BUILTINS and site.facts.bindings.presence[name] is not Presence.CERTAIN:
+        return "which only sometimes hides the builtin"
+    if name in site.facts.bindings.imported and name in site.facts.outside.writes_by_name():
+        return "which is patched from outside"
+    if name not in site.facts.bindings.rebinders and any(name in node.names for node in unit.scan.global_statements):
+        return "under `global`"
+    own = (each for each in unit.scan.references if each.function is function)
+    if any(each.name in ("locals", "vars") and _takes_nothing(site, each.node) for each in own):
+        return "in a function that reads its own locals"
+    return None
+
+
+def _takes_nothing(site: Site, node: ast.AST) -> bool:
+    end = site.facts.source.span(node)[1] if isinstance(node, ast.Name) else 0
+    return site.facts.source.data[end : end + 2] == b"()"
+
+
+def _knot(site: Site, knots: list[tuple[Want, int, str]]) -> Knot:
+    want, index, why = knots[0]
+    facts, home = site.facts, want.home or "the module it comes from"
+    message = (
+        f"`{facts.units[index].label}` uses {facts.place(want.target)} {why}. That import can't wait, and "
+        f"{want.module} and {home} would import each other. Put the two in one module."
+    )
+    return Knot(message, site.source, facts.units[index].line, [(index, want.target) for want, index, _ in knots])
+
+
+class _Rehearsal:
+    """Plays the imports through, starting from each module that can be the first."""
+
+    def __init__(self, site: Site, wants: Wants, plan: Schedule, runners: dict[Want, list[int]]) -> None:
+        self.site, self.wants, self.plan = site, wants, plan
+        self.rank = {path: number for number, path in enumerate(plan.order)}
+        self.awaited: dict[int, list[Want]] = defaultdict(list)
+        for want, indexes in runners.items():
+            for index in indexes:
+                self.awaited[index].append(want)
+
+    def holds_at_foot(self, group: list[Want]) -> bool:
+        """Moves the wants to the foot, and leaves them there if all is well."""
+        before = [want.binding for want in group]
+        for want in group:
+            want.binding = Binding.FOOT
+        firsts = [self.site.source, *(path for path in self.site.pieces if path not in self.site.inside)]
+        if not group or all(self._plays(first) for first in firsts):
+            return True
+        for want, binding in zip(group, before, strict=True):
+            want.binding = binding
+        return False
+
+    def _steps(self, path: str) -> Iterator[_Step]:
+        units = [unit.index for unit in self.site.units[path]]
+        if path == self.site.source:
+            loads = [(self.plan.positions[piece], 0, self.rank[piece], piece) for piece in self.plan.order]
+            yield from (step for *_, step in sorted([*loads, *((index, 1, 0, index) for index in units)]))
+            return
+        own = sorted(self.wants.of[path].values(), key=lambda want: self.rank.get(want.home or "", -1))
+        yield from (want for want in own if want.binding is Binding.TOP)
+        yield from units
+        yield from (want for want in own if want.binding is Binding.FOOT)
+
+    def _plays(self, first: str) -> bool:
+        done: set[int | Want] = set()
+        started = {first}
+        stack: list[tuple[Iterator[_Step], _Step | None]] = [(self._steps(first), None)]
+        while stack:
+            step = next(stack[-1][0], None)
+            if step is None:
+                step = stack.pop()[1]
+            elif not isinstance(step, int):
+                target = step if isinstance(step, str) else step.home
+                if target and target not in started:
+                    started.add(target)
+                    stack.append((self._steps(target), step))
+                    continue
+            if step is not None and not self._succeeds(step, done, first):
+                return False
+        return True
+
+    def _succeeds(self, step: _Step, done: set[int | Want], first: str) -> bool:
+        site = self.site
+        if isinstance(step, str):
+            return site.units[step][-1].index in done
+        done.add(step)
+        if isinstance(step, Want):
+            return step.home is None or step.target in done or (step.whole_module and not step.at_import)
+        links = site.facts.links
+        after = links.follows.get(step, ()) if first == site.source else ()
+        unmet = (want for want in self.awaited[step] if want.binding is Binding.FOOT and want.target < step)
+        return done.issuperset(links.needs.get(step, ())) and done.issuperset(after) and done.issuperset(unmet)

@@ -1,0 +1,238 @@
+"""The text that a destination gains: imports above, the moved units, and late imports below."""
+
+import ast
+from dataclasses import dataclass
+
+from splitter import boilerplate
+from splitter.analysis.bindings import Origin
+from splitter.analysis.imported import imports_for_effect
+from splitter.analysis.library import BUILTINS
+from splitter.analysis.references import Function, When
+from splitter.analysis.units import Kind, Unit
+from splitter.moving.bodies import BodyEditor, late_imports, old_name, shared_imports
+from splitter.moving.copying import Copier, Copy, in_paragraphs, needed_origins, submodules_loaded_elsewhere
+from splitter.moving.runs import Run, literal_edits, run_text
+from splitter.moving.schedule import Schedule
+from splitter.moving.site import Site
+from splitter.moving.spelling import guarded
+from splitter.moving.text import Chunk, docstring, file_header, join, leaves_title_behind, unit_chunk
+from splitter.moving.wants import Binding, Want, Wants
+from splitter.project.source import splice
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """All that has been decided about a change, from which each file's text follows."""
+
+    site: Site
+    runs: list[Run]
+    wants: Wants
+    schedule: Schedule
+    bodies: BodyEditor
+
+    def unit_text(self, unit: Unit) -> bytes:
+        site = self.site
+        edits = list(self.bodies.edits.get(unit.index, ()))
+        for entry in unit.entries:
+            edits += self.bodies.edits.get(entry, ()) if site.home(entry) == site.home(unit.index) else ()
+        edits += literal_edits(site, [run for run in self.runs if run.literal is unit]) if unit.entries else ()
+        return splice(
+            site.facts.source.data, edits, unit.start if leaves_title_behind(site, unit) else unit.lead, unit.end
+        )
+
+
+def keeps_module_name(site: Site, unit: Unit) -> bool:
+    traits = site.facts.traits
+    return (
+        bool(site.placement.options.keep_module_names or traits.keeps_module_names)
+        or unit.index in traits.named_by_module
+    )
+
+
+def is_named_as_source(site: Site, path: str) -> bool:
+    """Whether one `__name__ = ...` at the top serves the whole of a new module."""
+    everything = site.placement.options.keep_module_names or site.facts.traits.keeps_module_names
+    return (
+        bool(everything)
+        and path not in site.existing
+        and not any(_needs_real_module(site, u) for u in site.units[path])
+    )
+
+
+def _needs_real_module(site: Site, unit: Unit) -> bool:
+    """A dataclass with quoted annotations looks its module up as it is made, and the source may not be loaded."""
+    decorated = isinstance(unit.node, ast.ClassDef) and bool(unit.node.decorator_list)
+    quoted = decorated and any(reference.when is When.ANNOTATION for reference in unit.scan.references)
+    return quoted and site.home(unit.index) not in site.inside and unit.index not in site.facts.traits.named_by_module
+
+
+class Piece:
+    def __init__(self, wiring: Wiring, path: str, met: frozenset[str] = frozenset()) -> None:
+        """`met`: names that an existing destination has already."""
+        self.wiring, self.site, self.path = wiring, wiring.site, path
+        self.met = met
+        self.wants = [want for want in wiring.wants.of[path].values() if want.name not in met]
+        self.copier = Copier(self.site, path)
+        self.has_stars = False
+        self._collect_imports()
+        for_checkers = self._for_checkers()
+        flat = [copy for copy in self.copier.copies() if copy.for_checkers]
+        provided = "TYPE_CHECKING" in met or any("TYPE_CHECKING" in names for names in self.copier.names.values())
+        self.copies = self.copier.copies("TYPE_CHECKING" if (flat or for_checkers) and not provided else None)
+        self.typing_block = "".join(copy.text for copy in flat) + for_checkers
+
+    def _collect_imports(self) -> None:
+        site, bindings = self.site, self.site.facts.bindings
+        for want in self.wants:
+            own_guard = want.binding is Binding.TYPING and want not in self.wiring.schedule.late
+            if want.home is None and (want.binding is Binding.TOP or own_guard):
+                self.copier.add(needed_origins(site, want.name, [reference for _, reference in want.uses]))
+        self.copier.add(self._stars())
+        if self.path not in site.inside:
+            acts = any(unit.index in site.facts.traits.acting for unit in site.units[self.path])
+            for name, origin in imports_for_effect(site.project, site.facts, used_too=acts):
+                in_time = origin.unit < site.units[self.path][-1].index and not site.facts.links.preludes.get(
+                    origin.unit
+                )
+                if in_time and origin.unit not in site.facts.traits.cyclic_imports and name not in self.met:
+                    self.copier.add([origin], for_effect=True)
+        seen = set(self.met)
+        while fresh := [ref for ref in self.copier.guard_references() if ref.name in bindings.imported.keys() - seen]:
+            seen.add(fresh[0].name)
+            self.copier.add(needed_origins(site, fresh[0].name, [ref for ref in fresh if ref.name == fresh[0].name]))
+
+    def _stars(self) -> list[Origin]:
+        """Star imports that may be what binds a name, or may replace a builtin or an earlier import."""
+        bindings, unknown = self.site.facts.bindings, self.wiring.wants.unknown[self.path]
+        unknown = {name for name in unknown if not name.startswith("_")}
+        stars = []
+        for star in (star for star in bindings.blind_stars if star.unit in bindings.import_units):
+            earlier = any(want.home is None and want.target <= star.unit for want in self.wants)
+            if unknown - BUILTINS or (star in bindings.opaque_stars and (unknown or earlier)):
+                stars.append(star)
+        self.has_stars = bool(stars) or any("*" in names for names in self.copier.names.values())
+        return stars
+
+    def _for_checkers(self) -> str:
+        late = self.wiring.schedule.late
+        wanted = [
+            w for w in self.wants if w.binding is Binding.TYPING or (w.binding is Binding.FUNCTION and w.annotations)
+        ]
+        wanted = [want for want in wanted if want.home or want in late]
+        return late_imports(self.site, self.path, {want: [ref for _, ref in want.uses] for want in wanted})
+
+    def _waits_for_prelude(self, copy: Copy, here: bool) -> bool:
+        homes = [self.site.home(index) for index in self.site.facts.links.preludes.get(copy.unit, ())]
+        return (
+            self.path in homes if here else self.path not in homes and any(home != self.site.source for home in homes)
+        )
+
+    def imports(self) -> list[str]:
+        """Paragraphs."""
+        site = self.site
+        copies = [
+            copy for copy in self.copies if not copy.for_checkers and not self._waits_for_prelude(copy, here=True)
+        ]
+        waiting = [copy for copy in copies if self._waits_for_prelude(copy, here=False)]
+        copied = in_paragraphs(site, [copy for copy in copies if copy not in waiting])
+        if self.path not in site.inside:
+            uses = [(want.name, [ref for _, ref in want.uses]) for want in self.wants if want.binding is Binding.TOP]
+            extra = {module for name, refs in uses for module in submodules_loaded_elsewhere(site, name, refs)}
+            copied += "".join(f"import {module}\n" for module in sorted(extra))
+        tops = [want for want in self.wants if want.home and want.binding is Binding.TOP]
+        if order_matters(self.wiring) and len({want.home for want in tops}) > 1:
+            shared = f"# isort: off\n{shared_imports(site, self.path, tops, in_order=self._load_order())}# isort: on\n"
+        else:
+            shared = shared_imports(site, self.path, tops)
+        if self.has_stars and (shared or len(copies) > 1):
+            copied = f"# isort: off\n{copied}# isort: on\n"
+        paragraphs = [copied, shared, f"# isort: split\n{in_paragraphs(site, waiting)}" if waiting else ""]
+        paragraphs.append(guarded("TYPE_CHECKING", self.typing_block) if self.typing_block else "")
+        if statement := self.wiring.bodies.old_file.get(self.path):
+            paragraphs[0] = ("" if "_os" in self.met else "import os as _os\n") + paragraphs[0]
+            paragraphs.append(statement)
+        return [paragraph for paragraph in paragraphs if paragraph]
+
+    def _load_order(self) -> list[str]:
+        return [self.site.source, *self.wiring.schedule.order]
+
+    def body(self) -> list[Chunk]:
+        site, wiring = self.site, self.wiring
+        placed: list[tuple[int, Chunk, Unit | None]] = [
+            (unit.index, unit_chunk(unit, wiring.unit_text(unit)), unit)
+            for unit in site.units[self.path]
+            if unit.kind is not Kind.ENTRY
+        ]
+        for run in (run for run in wiring.runs if run.home == self.path):
+            text = run_text(site, run, b"".join(map(wiring.unit_text, run.entries)))
+            placed.append((run.entries[-1].index, Chunk(text, 2), None))
+        for copy in self.copies:
+            if not copy.for_checkers and self._waits_for_prelude(copy, here=True):
+                first, _, rest = copy.text.partition("\n")
+                note = "  # noqa: E402" if first.startswith(("import", "from")) and "#" not in first else ""
+                placed.append((copy.unit, Chunk(site.style.render(f"{first}{note}\n{rest}")), None))
+        placed.sort(key=lambda item: item[0])
+        return self._with_module_names([(chunk, unit) for _, chunk, unit in placed])
+
+    def _with_module_names(self, placed: list[tuple[Chunk, Unit | None]]) -> list[Chunk]:
+        site = self.site
+        if is_named_as_source(site, self.path):
+            return [chunk for chunk, _ in placed]
+        name, own = f"{site.style.quote}{old_name(site)}{site.style.quote}", boilerplate.OWN_NAME
+        opening = f"{own}, __name__ = __name__, {name}  # what follows keeps its old `__module__`\n"
+        chunks: list[Chunk] = []
+        is_open = False
+        for chunk, unit in placed:
+            keeps = unit is not None and keeps_module_name(site, unit)
+            afterwards = unit is not None and keeps and (_needs_real_module(site, unit) or _is_plain_function(unit))
+            is_inert = unit is not None and not unit.scan.references and unit.kind is Kind.ASSIGNMENT
+            if (
+                is_open
+                != (keeps and (is_open or not afterwards) and not _needs_real_module(site, unit or site.facts.units[0]))
+                and not is_inert
+            ):
+                is_open = not is_open
+                chunks.append(Chunk(site.style.render(opening if is_open else f"__name__ = {own}\n")))
+            chunks.append(chunk)
+            if unit and afterwards and not is_open:
+                chunks.append(Chunk(site.style.render(f"{unit.label}.__module__ = {name}\n")))
+        return [*chunks, Chunk(site.style.render(f"__name__ = {own}\n" if is_open else ""))]
+
+    def foot(self, more: str = "") -> Chunk:
+        site = self.site
+        wanted = [want for want in self.wants if want.binding is Binding.FOOT]
+        copied = {want: [reference for _, reference in want.uses] for want in wanted if want.home is None}
+        text = late_imports(site, self.path, copied, "  # noqa: E402")
+        shared: list[Want] = [want for want in wanted if want.home]
+        text += shared_imports(site, self.path, shared, "  # noqa: E402", self._load_order()) + more
+        if not text:
+            return Chunk(b"")
+        fenced = len({want.home for want in wanted}) > 1 or bool(more and wanted)
+        text = f"# isort: off\n{text}# isort: on\n" if fenced else text
+        return Chunk(site.style.render(f"# Imported last, since these modules need this one first.\n{text}"), 2)
+
+    def new_file(self) -> bytes:
+        site, style = self.site, self.site.style
+        futures = [node for node in site.facts.source.tree.body if getattr(node, "module", "") == "__future__"]
+        paragraphs = [docstring(site.placement.summaries.get(self.path, ""))]
+        paragraphs.append("".join(f"{ast.unparse(node)}\n" for node in futures))
+        paragraphs += self.imports()
+        if is_named_as_source(site, self.path):
+            name = f"{style.quote}{old_name(site)}{style.quote}"
+            paragraphs.append(f"__name__ = {name}  # so that what is defined here keeps its `__module__`\n")
+        header = file_header(site) + (style.render("# ruff: noqa: F405\n") if self.has_stars else b"")
+        chunks = [Chunk(header), *(Chunk(style.render(paragraph)) for paragraph in paragraphs)]
+        text = join(site, [*chunks, *self.body(), self.foot()])
+        return site.facts.source.encode(text if text.endswith((b"\n", b"\r")) else text + style.newline)
+
+
+def order_matters(wiring: Wiring) -> bool:
+    """With an import at some module's foot, which module is entered first decides whether the others load."""
+    return any(want.binding is Binding.FOOT for want in wiring.schedule.late)
+
+
+def _is_plain_function(unit: Unit) -> bool:
+    node = unit.node
+    nested = (inner for inner in ast.walk(node) if inner is not node)
+    is_plain = isinstance(node, Function) and not node.decorator_list
+    return is_plain and not any(isinstance(inner, Function | ast.ClassDef | ast.Lambda) for inner in nested)

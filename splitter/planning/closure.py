@@ -1,0 +1,126 @@
+"""What `move` takes along with the names that it is given."""
+
+from collections.abc import Iterable, Sequence
+
+from splitter.analysis.facts import ModuleFacts
+from splitter.errors import Refusal, UsageError, suggestion
+from splitter.planning.blocks import Block, BlockGraph, build_blocks
+from splitter.planning.placement import lies_inside
+
+_MOST_TAKEN_FOR_ORDER = 3
+"""Beyond this many definitions, taking along all that registers earlier is no longer the move that was asked for."""
+_MOST_LINES_FOR_ANNOTATIONS = 200
+
+
+def units_to_move(facts: ModuleFacts, names: Sequence[str], destination: str, late_imports: bool) -> set[int]:
+    asked = [index for name in names for index in _units_named(facts, name)]
+    split = {literal for index in asked if (literal := facts.units[index].literal) is not None}
+    graph = build_blocks(facts, lies_inside(facts.path, destination), split)
+    for index in asked:
+        if (why := graph.blocks[graph.block_of[index]].stays) is not None:
+            unit = facts.units[index]
+            message = f"`{unit.label}` can't move: it {why or 'belongs to the module itself'}. {_way_out(facts, why)}"
+            raise Refusal(message, facts.path, unit.line)
+    taker = _Taker(graph, destination, late_imports)
+    taken = taker.close({graph.block_of[index] for index in asked})
+    taken = taker.with_optional(taken)
+    units = {unit.index for index in taken for unit in graph.blocks[index].units}
+    _check_order(facts, set(asked), units)
+    return units
+
+
+def _units_named(facts: ModuleFacts, name: str) -> list[int]:
+    if found := facts.bindings.defined.get(name) or [u.index for u in facts.units if u.literal and u.label == name]:
+        return found
+    if origins := facts.bindings.imported.get(name):
+        message = f"`{name}` is only imported here, from `{origins[-1].target.rpartition('.')[0] or name}`."
+        raise UsageError(f"{message} Move it from the module that defines it.", facts.path, origins[-1].node.lineno)
+    raise UsageError(f"{facts.path} doesn't define `{name}`.{suggestion(name, facts.bindings.defined)}")
+
+
+def _way_out(facts: ModuleFacts, why: str) -> str:
+    if "import time" in why and not facts.traits.is_script:
+        return f"Leave it where it is, or choose a destination inside {facts.path.removesuffix('.py')}/."
+    return "Leave it where it is and move the code around it, or change that line first."
+
+
+class _Taker:
+    def __init__(self, graph: BlockGraph, destination: str, late_imports: bool) -> None:
+        self.graph, self.facts = graph, graph.facts
+        self.destination, self.late_imports = destination, late_imports
+        self.is_inside = lies_inside(self.facts.path, destination)
+
+    def close(self, start: Iterable[int]) -> set[int]:
+        blocks = self.graph.blocks
+        taken = set(start)
+        pending = sorted(taken)
+        for index in pending:
+            block = blocks[index]
+            wanted = set(block.needs)
+            if not self.late_imports:
+                wanted |= block.calls.keys()
+                self._check_calls(block)
+            if any(unit.index in self.facts.traits.resolves_annotations for unit in block.units):
+                wanted |= block.annotates
+            fresh = sorted(other for other in wanted - taken if blocks[other].stays is None)
+            taken.update(fresh)
+            pending += fresh
+        return taken
+
+    def _check_calls(self, block: Block) -> None:
+        facts = self.facts
+        for other in (self.graph.blocks[index] for index in block.calls):
+            if other.stays is not None and not self.is_inside:
+                unit, needed = block.units[0], other.units[0]
+                raise Refusal(
+                    f"`{unit.label}` uses {facts.place(needed.index)}, which can't come along: it "
+                    f"{other.stays or 'belongs to the module itself'}. That makes the cycle {facts.path} -> "
+                    f"{self.destination} -> {facts.path}. Use `--late-imports` to import it when it is called.",
+                    facts.path,
+                    unit.line,
+                )
+
+    def with_optional(self, taken: set[int]) -> set[int]:
+        """Adds the statements that finish a definition, and small things that annotations name, where they can come."""
+        blocks = self.graph.blocks
+        tried: set[int] = set()
+        while True:
+            finishing = {block.index for block in blocks if block.completes in taken}
+            annotated = set() if self.late_imports else {other for index in taken for other in blocks[index].annotates}
+            candidates = [i for i in sorted((finishing | annotated) - taken - tried) if blocks[i].stays is None]
+            if not candidates:
+                return taken
+            for index in candidates:
+                tried.add(index)
+                try:
+                    more = self.close([index]) - taken
+                except Refusal:
+                    continue
+                dependents = (blocks[other] for other in more - {index} if blocks[other].names)
+                if index in finishing and any(block.needs & taken for block in dependents):
+                    continue  # It would drag out code that merely builds on what moves.
+                if index in finishing or sum(blocks[other].lines for other in more) <= _MOST_LINES_FOR_ANNOTATIONS:
+                    taken = taken | more
+
+
+def _check_order(facts: ModuleFacts, asked: set[int], taken: set[int]) -> None:
+    links = facts.links
+    used = {other for index in taken for other in links.calls.get(index, ())}
+    used |= {other for index in taken for other in links.needs.get(index, ()) if (index, other) not in links.ordered}
+    dragged = sorted(
+        (later, earlier)
+        for later, earlier in links.ordered
+        if later in taken
+        and earlier not in asked | used
+        and earlier not in links.completes
+        and facts.names_of(facts.units[earlier])
+    )
+    if len({earlier for _, earlier in dragged}) > _MOST_TAKEN_FOR_ORDER:
+        later, earlier = next((pair for pair in dragged if pair[0] in asked), dragged[-1])
+        raise Refusal(
+            f"`{facts.units[later].label}` must run after {facts.place(earlier)} and others above it, as they all touch "
+            f"{links.needs[later][earlier]} and the order may matter. Name those too, or choose a destination inside "
+            f"{facts.path.removesuffix('.py')}/, where the order can be kept.",
+            facts.path,
+            facts.units[later].line,
+        )

@@ -1,0 +1,48 @@
+"""What planning hands to the mover."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from splitter.analysis.facts import ModuleFacts
+from splitter.errors import Refusal
+
+
+@dataclass(frozen=True)
+class Options:
+    regroup: bool = False
+    keep_module_names: bool = False
+    keep_importers: bool = False
+    late_imports: bool = True
+    """Whether the imports of an existing destination may be moved to its foot."""
+    max_lines: int | None = None
+    """Where the source would be longer, its lists of names are set several to a line."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    facts: ModuleFacts
+    homes: Mapping[int, str]
+    """The path that each leaving unit goes to."""
+    destinations: tuple[str, ...]
+    """Those paths, in the order they should load in where there is a choice."""
+    summaries: Mapping[str, str] = field(default_factory=dict)
+    options: Options = field(default_factory=Options)
+
+
+class Knot(Refusal):
+    """A name can't be bound late. It would do if, in each of `needs`, the second unit were loaded before the first."""
+
+    def __init__(self, message: str, path: str, line: int, needs: list[tuple[int, int]]) -> None:
+        super().__init__(message, path, line)
+        self.needs = needs
+
+
+def package_folder(source: str) -> str:
+    """The folder that the source is, or would be, the `__init__.py` of."""
+    return source.removesuffix("__init__.py").removesuffix(".py").rstrip("/")
+
+
+def lies_inside(source: str, path: str) -> bool:
+    """Whether importing `path` always runs the source first."""
+    folder = package_folder(source)
+    return path.startswith(f"{folder}/") if folder else source == "__init__.py"

@@ -1,0 +1,175 @@
+"""From a user's request to modules with paths: where they go, what is pinned, and which layout applies."""
+
+import posixpath
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from splitter.analysis.facts import ModuleFacts
+from splitter.analysis.library import is_standard
+from splitter.analysis.references import When
+from splitter.analysis.testing import is_test_file
+from splitter.errors import Refusal, UsageError, suggestion
+from splitter.planning.blocks import BlockGraph, build_blocks
+from splitter.planning.brief import Brief
+from splitter.planning.destinations import module_word_problem, new_module_problem
+from splitter.planning.layout import propose_layout
+from splitter.planning.placement import lies_inside, package_folder
+from splitter.planning.registry import literals_to_split, propose_registry_layout
+from splitter.planning.stored import StoredModule
+from splitter.project import Project
+from splitter.project.reach import directly_loaded
+
+
+@dataclass(frozen=True)
+class Request:
+    max_lines: int
+    max_bytes: int
+    folder: str | None
+    """Where the modules go; `None` for siblings that bear the source's name."""
+    regroup: bool = False
+    pin: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    keep: Sequence[str] = ()
+    module_names: Sequence[str] = ()
+    strict: bool = True
+    """Whether a pin or keep that matches nothing is an error."""
+    commits: Sequence[Collection[int]] = ()
+    """The units that each past commit touched."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    graph: BlockGraph
+    modules: tuple[StoredModule, ...]
+    homes: dict[int, str]
+
+
+class Proposer:
+    def __init__(self, project: Project, facts: ModuleFacts, request: Request, taken: Collection[str]) -> None:
+        """`taken`: paths that other parts of the plan will create."""
+        self.project, self.facts, self.request = project, facts, request
+        self.taken = {path.casefold() for path in (*project.paths(), *taken)}
+        self.is_inside = lies_inside(facts.path, self.path_for("module"))
+        self.literals = literals_to_split(facts, request.max_lines, request.max_bytes)
+        self.kept = {index: "is kept here on request" for pattern in request.keep for index in self._matching(pattern)}
+        self.kept |= self._tied_to_cyclic_imports()
+        self._free: dict[str, bool] = {}
+        for name in (*request.pin, *request.module_names):
+            problem = next(filter(None, map(module_word_problem, name.split("/"))), None)
+            if problem := problem or new_module_problem(project, facts, self.path_for(name)):
+                raise UsageError(f"a module can't be called `{name}`: {problem}.")
+            if self.path_for(name).casefold() in self.taken:
+                raise UsageError(f"{self.path_for(name)} exists already. Use `splitter move` to add to it.")
+
+    def path_for(self, name: str, holds_tests: bool = False) -> str:
+        folder, stem = posixpath.split(package_folder(self.facts.path))
+        if self.request.folder is not None:
+            head, last = posixpath.split(name)
+            prefix = "test_" if holds_tests and not is_test_file(f"{last}.py") else ""
+            return posixpath.join(self.request.folder, head, f"{prefix}{last}.py")
+        topic = posixpath.basename(name).strip("_")
+        if is_test_file(self.facts.path):
+            subject = stem.removeprefix("tests").removeprefix("test").removesuffix("_test").strip("_")
+            words = "_".join(filter(None, [subject, topic.removeprefix("test_").removeprefix(f"{subject}_")]))
+            pattern = "{}_test" if stem.endswith("_test") else "test_{}"
+            return posixpath.join(folder, f"{pattern.format(words) if holds_tests else f'_{words}'}.py")
+        if name in self.request.pin or name in self.request.module_names:
+            return posixpath.join(folder, f"{name}.py")
+        stem = stem.strip("_") if stem.endswith("__") else stem.replace("-", "_")
+        return posixpath.join(folder, f"{topic if topic.startswith(f'{stem}_') else f'{stem}_{topic}'}.py")
+
+    def is_free(self, name: str) -> bool:
+        if name not in self._free:
+            paths = {self.path_for(name), self.path_for(name, holds_tests=bool(self.facts.traits.tests))}
+            word = posixpath.basename(self.path_for(name)).removesuffix(".py")
+            # A folder may be put on `sys.path`, by a script in it or by a test runner.
+            may_hide = is_standard(word) and (self.facts.traits.is_script or bool(self.facts.traits.tests))
+            self._free[name] = not may_hide and not any(
+                path.casefold() in self.taken
+                or (self.project.root / path).exists()
+                or (is_test_file(path) and not self.facts.traits.tests)
+                or new_module_problem(self.project, self.facts, path)
+                for path in paths
+            )
+        return self._free[name]
+
+    def propose(
+        self, max_lines: int, max_bytes: int, source_slack: int, extra_needs: Collection[tuple[int, int]]
+    ) -> Layout:
+        """`source_slack`: lines of the source to leave free, beyond the estimate."""
+        facts, request = self.facts, self.request
+        graph = build_blocks(facts, self.is_inside, self.literals, self.kept, extra_needs)
+        fixed = sum(block.lines for block in graph.blocks if block.stays is not None)
+        offered = len(facts.bindings.defined) + (len(facts.bindings.presence) if self._gains_all() else 0)
+        brief = Brief(
+            graph,
+            max_lines,
+            max_bytes,
+            self.is_free,
+            source_room=max(0, request.max_lines - fixed - offered - 20 - source_slack),
+            regroup=request.regroup,
+            pinned=self._pinned(graph),
+            module_names=request.module_names,
+            commits=[{graph.block_of[index] for index in commit} for commit in request.commits],
+        )
+        modules, homes = [], {}
+        for proposal in (propose_registry_layout if self.literals else propose_layout)(brief):
+            units = [unit.index for index in proposal.blocks for unit in graph.blocks[index].units]
+            # With `load_tests` the old module decides what runs, so its tests are still collected through it.
+            holds_tests = not facts.traits.tests.isdisjoint(units) and "load_tests" not in facts.bindings.defined
+            path = self.path_for(proposal.name, holds_tests)
+            if path not in homes.values():
+                modules.append(StoredModule(path, proposal.summary, proposal.reason))
+            homes |= dict.fromkeys(units, path)
+        return Layout(graph, tuple(modules), homes)
+
+    def _gains_all(self) -> bool:
+        return self.is_inside and "__all__" not in self.facts.bindings.binders
+
+    def _matching(self, pattern: str) -> list[int]:
+        facts = self.facts
+        named = [index for name, own in facts.bindings.defined.items() if fnmatchcase(name, pattern) for index in own]
+        as_entry = pattern.replace("[", "[[]", 1)
+        found = named + [
+            unit.index for unit in facts.units if unit.literal and "[" in pattern and fnmatchcase(unit.label, as_entry)
+        ]
+        if not found and self.request.strict:
+            raise UsageError(
+                f"nothing in {facts.path} matches `{pattern}`.{suggestion(pattern, facts.bindings.defined)}"
+            )
+        return found
+
+    def _pinned(self, graph: BlockGraph) -> dict[int, str]:
+        facts = self.facts
+        pinned: dict[int, str] = {}
+        for module, patterns in self.request.pin.items():
+            for pattern in patterns:
+                for index in self._matching(pattern):
+                    block, unit = graph.blocks[graph.block_of[index]], facts.units[index]
+                    if block.stays is None and pinned.setdefault(block.index, module) == module:
+                        continue
+                    why = (
+                        block.stays
+                        if block.stays is not None
+                        else f"is tied to what is pinned to `{pinned[block.index]}`"
+                    )
+                    if pattern == unit.label:
+                        message = f"`{unit.label}` can't be pinned to `{module}`: it {why}. Take that pin away."
+                        raise Refusal(message, facts.path, unit.line)
+        return pinned
+
+    def _tied_to_cyclic_imports(self) -> dict[int, str]:
+        """Outside the source's package, a module that repeats such an import could not be imported first."""
+        facts = self.facts
+        parent = posixpath.join(posixpath.dirname(self.path_for("module")), "__init__.py")
+        if self.is_inside or not facts.traits.cyclic_imports or facts.path in directly_loaded(self.project, parent):
+            return {}
+        return {
+            unit.index: f"needs `{reference.name}` at import time, from a module that imports this one"
+            for unit in facts.units
+            for reference in unit.scan.references
+            if reference.when is When.IMPORT
+            and any(
+                each.unit in facts.traits.cyclic_imports for each in facts.bindings.imported.get(reference.name, ())
+            )
+        }
