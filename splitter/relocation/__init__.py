@@ -18,8 +18,8 @@ class Relocation:
         self._route = route
         self._title = f"Move {route.old} to {route.new}"
         self._modules = ModuleMove(project, route) if route.holds(PYTHON_SUFFIXES) else None
-        headers = HeaderMove(project, route) if route.holds(C_SUFFIXES) else None
         edited = edited_cmake(project, route)
+        headers = HeaderMove(project, route, edited) if route.holds(C_SUFFIXES) else None
         self._notes: list[str] = []
         for mover in (self._modules, headers):
             if mover:

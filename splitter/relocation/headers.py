@@ -40,12 +40,14 @@ def is_certain(project: Project, found: Included) -> bool:
 
 
 class HeaderMove:
-    def __init__(self, project: Project, route: Route) -> None:
+    def __init__(self, project: Project, route: Route, cmake: dict[str, bytes]) -> None:
+        """`cmake` holds the CMake files' new text, since an include root may be among what moves."""
         self._project = project
         self._route = route
         gone = (FileChange(old, b"", None) for old in route.files)
         made = (FileChange(new, None, project.read(old)) for old, new in route.files.items())
-        self._later = project.after([*gone, *made])
+        builds = (FileChange(route.moved(path), None, text) for path, text in cmake.items())
+        self._later = project.after([*gone, *made, *builds])
         self.notes: list[str] = []
         self.guards: dict[bytes, bytes] = {}
 
@@ -97,6 +99,8 @@ class HeaderMove:
         new_path, target = self._route.moved(path), self._route.moved(was.path)
         if new_path == path and target == was.path and self._later.includes.resolve(include, path) == was:
             return
+        if was.root and self._route.moved(was.root) in self._later.includes.declared_roots:
+            was = Included(was.path, self._route.moved(was.root))
         for name, angled, root in self._spellings(include, was, new_path, roots_in_use):
             now = self._later.includes.resolve(Include(name, 0, 0, include.line, angled), new_path)
             if now and now.path == target and now.root in (root, None):

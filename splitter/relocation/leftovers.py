@@ -67,7 +67,7 @@ def _spellings(names: Renaming) -> list[str]:
         return [rf"(?<![\w.] )\b(?:import|from|-m|module::) {old}\b", rf"(?<=`){old}(?=\.\w|`)"]
     return [
         _whole(names.old, r"\w.", r"\w"),
-        rf"from {re.escape(parent_of(names.old))} import .*\b{leaf_of(names.old)}\b",
+        rf"from {re.escape(parent_of(names.old))} import (?:.*, )?{leaf_of(names.old)}\b",
     ]
 
 

@@ -1,12 +1,14 @@
 """New text for every file that a move of a Python module or package concerns."""
 
 import ast
+import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from splitter.analysis.statements import is_main_guard, last_name, string_value
 from splitter.errors import Refusal
+from splitter.moving.manifests.pieces import inside
 from splitter.project import Project
 from splitter.project.source import splice
 from splitter.relocation.importers import Importer
@@ -28,7 +30,7 @@ class ModuleMove:
     def edited(self) -> dict[str, bytes]:
         """The new bytes of each file that changes, by its old path."""
         self.naming.check_new_name()
-        outlines = list(self._outlines())
+        outlines = self._outlines()
         moved = [outline for outline in outlines if outline.source.path in self._route.files]
         wanted = {name for outline in outlines for name in _names_wanted(outline)}
         fixed = fixed_names(outlines, moved)
@@ -64,21 +66,32 @@ class ModuleMove:
         text = module_shim(new, self._route.is_folder, is_script, self.naming.is_hidden)
         return {path: text.replace(b"\n", b"\r\n") if b"\r\n" in (self._project.read(path) or b"") else text}
 
-    def _outlines(self) -> Iterator[Outline]:
+    def _outlines(self) -> list[Outline]:
+        """The moved files, those that could name the module, and those that could reach it through one of them."""
+        old, leaf = self._route.old, leaf_of(self.naming.names.old)
         moved = [path for path in self._route.files if path.endswith(PYTHON_SUFFIXES)]
-        leaf = leaf_of(self.naming.names.old)
-        word = re.compile(rb"\b%b\b" % re.escape(leaf.encode()))
-        for path in dict.fromkeys([*moved, *self._project.mentioning(leaf)]):
-            if path not in moved and not word.search(self._project.read(path) or b""):
-                continue
+        near = direct = self._having(self._project.mentioning(leaf), {leaf})
+        folder = posixpath.dirname(old)
+        if self._project.modules.is_package(folder):
+            named = set(self._having(near, {posixpath.basename(folder)}))
+            direct = [path for path in near if path in named or inside(path, folder)]
+        outlines = list(self._parsed(dict.fromkeys([*moved, *direct])))
+        holders = (outline.source.path for outline in outlines if outline.global_binders(leaf))
+        stems = {leaf_of(self._project.modules.name_of(path)) for path in holders}
+        return [*outlines, *self._parsed(self._having(sorted(set(near) - {*moved, *direct}), stems))]
+
+    def _having(self, paths: list[str], words: set[str]) -> list[str]:
+        word = re.compile(rb"\b(%b)\b" % b"|".join(re.escape(os.fsencode(word)) for word in words))
+        return [path for path in paths if words and word.search(self._project.read(path) or b"")]
+
+    def _parsed(self, paths: Iterable[str]) -> Iterator[Outline]:
+        for path in paths:
             try:
                 yield self.naming.outline(path)
             except Refusal as error:
                 if path == self._route.old:
                     raise
-                self.notes.append(
-                    f"{path}:{error.line}: this file doesn't parse, so its imports were left as they are."
-                )
+                self.notes.append(f"{path}:{error.line}: this file doesn't parse, so it was left as it is.")
 
     def _renamings(self, outline: Outline) -> list[Renaming]:
         """The names that this file could be using. Its own relative imports follow the first."""

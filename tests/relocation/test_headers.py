@@ -80,6 +80,13 @@ def test_includes_guards_and_cmake_follow_in_their_style(scratch):
     )
 
 
+def test_includes_stay_when_their_root_moves(scratch):
+    scratch.write(TREE)
+    move(scratch, "lib", "include")
+    assert "#  include <a/shape.h>" in scratch.read("main.c")
+    assert "include_directories(include)" in scratch.read("CMakeLists.txt")
+
+
 def test_a_cmake_file_in_the_old_folder_reaches_across(scratch):
     scratch.write({**TREE, "lib/a/CMakeLists.txt": "add_library(a shape.c)\nfile(GLOB all *.c)\n"})
     move(scratch, "lib/a/shape.h", "lib/b/shape.h")

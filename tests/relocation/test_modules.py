@@ -1,3 +1,4 @@
+import ast
 import sys
 import tomllib
 
@@ -222,7 +223,27 @@ def test_what_would_break_is_refused(scratch, files, old, new, error, words):
 
 
 def test_dotted_names_and_folders_say_where_too(scratch):
-    scratch.write({**SHOP, "broken.py": "print 'tax'\n"})
+    scratch.write({**SHOP, "broken.py": "print shop.tax\n"})
     assert "broken.py:1" in move(scratch, "shop.tax", "shop.money.vat")
     move(scratch, "shop/money/vat.py", "shop/old")
     assert scratch.python("from shop.old import mail, vat; print(mail.send())") == "7\n"
+
+
+@pytest.mark.parametrize("shim", [False, True])
+def test_setup_py_follows_a_top_level_module(scratch, shim):
+    setup = """
+        setup(
+            name="helper",
+            py_modules=["helper"],
+            entry_points={"console_scripts": ["helper = helper:rate"], "pytest11": ["aid=helper"]},
+        )
+    """
+    scratch.write({"helper.py": SHOP["helper.py"], "setup.py": setup})
+    scratch.splitter("move", "helper.py", "--to", "aid/core.py", *["--shim"] * shim)
+    given = scratch.python("setup = lambda **given: print(given); exec(open('setup.py').read())")
+    assert ast.literal_eval(given) == {
+        "name": "helper",
+        "packages": ["aid"],
+        "entry_points": {"console_scripts": ["helper = aid.core:rate"], "pytest11": ["aid=aid.core"]},
+        **({"py_modules": ["helper"]} if shim else {}),
+    }
