@@ -37,7 +37,7 @@ def label_runs(series: Series, runs: Sequence[Run], sizes: Mapping[int, float], 
             names = [f"other_{noun}" if series.is_alphabetical else noun, *names]
         reason = f"{len(part)} {series.reason}" if len(part) > 1 else "one entry"
         reason += f", mostly {theme.replace('_', ' ')}" * bool(theme)
-        reason += ", with the helpers that no other module uses" * (len(run.blocks) > len(part))
+        reason += ", with their own helpers" * (len(run.blocks) > len(part))
         summary = _summary(series, part, is_whole=len(runs) == 1)
         drafts.append(Draft(run.blocks, names, summary, reason, True, series.path if run is runs[0] else None))
     return drafts
@@ -51,7 +51,7 @@ def label_tables(labels: Sequence[str], blocks: Sequence[int], main: str) -> Dra
     listed = ", ".join(f"`{label}`" for label in labels)
     summary = fitting([f"The entries of {listed}.", f"The {common.replace('_', ' ')} tables."], "Tables.")
     reason = f"{len(labels)} related tables" if len(labels) > 1 else f"the table {listed}"
-    reason += ", with the helpers that no other module uses" * (len(blocks) > len(labels))
+    reason += ", with their own helpers" * (len(blocks) > len(labels))
     return Draft(blocks, names, summary, reason, holds_entries=True)
 
 

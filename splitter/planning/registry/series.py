@@ -138,12 +138,13 @@ class _Topics:
 
     def gather_words(self) -> None:
         if self.overflow():
+            least = min(1.5 * _SMALL, self.size(self.left) / 16)
             names = {entry.name for entry in self.left}
             counts = Counter(word for name in names for word in stems(name))
             telling = {word for word, count in counts.items() if 2 < count < 0.9 * len(names)}
             reason = "entries with `{mark}` in their names"
             known = len(self.found)
-            self.gather(lambda entry: [w for w in stems(entry.name) if w in telling], reason, 1.5 * _SMALL, 10)
+            self.gather(lambda entry: [w for w in stems(entry.name) if w in telling], reason, least, 10)
             self.found[known:] = [replace(each, name=_phrase(each)) for each in self.found[known:]]
 
     def gather_literals(self, main: str) -> None:
