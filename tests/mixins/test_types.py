@@ -110,3 +110,11 @@ def test_untyped_class_gets_no_declarations(scratch):
     scratch.write({PATH: "class Store:\n    size = 1\n    def load(self): return self.size\n"})
     extract(scratch, _Loading="load")
     assert "TYPE_CHECKING" not in scratch.read(PATH)
+
+
+def test_type_parameters_are_repeated(scratch):
+    heading = "class Store[T: int, *Ts]"
+    scratch.write({PATH: f"{heading}:\n    size = 1\n\n    def load(self, row: T) -> T:\n        return row\n"})
+    extract(scratch, _Loading="load")
+    assert scratch.read(PATH).startswith("class _Loading[T: int, *Ts]:\n    def load")
+    assert f"{heading}(_Loading[T, *Ts]):\n" in scratch.read(PATH)

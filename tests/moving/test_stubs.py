@@ -157,3 +157,19 @@ def test_helper_that_another_file_imports_stays(scratch):
 def test_names_that_share_a_line_stay_together(scratch):
     after = split(scratch, {"shop/big.pyi": b"total: int; version: int"}, {"total": "shop/money.py"})
     assert after["shop/money.pyi"] == "from .big import total as total\n"
+
+
+def test_move_keeps_the_stubs_true_to_the_modules(scratch):
+    stub = """
+        from collections.abc import Iterable
+
+        def total(prices: Iterable[int]) -> int: ...
+        def first(items: Iterable[str]) -> str: ...
+        def version() -> int: ...
+
+        class Cart: ...
+    """
+    scratch.write({"shop/__init__.py": "", "shop/big.py": SOURCE, "shop/big.pyi": stub})
+    scratch.splitter("move", "shop/big.py", "total", "Cart", "--to", "shop/money.py")
+    assert "def total(prices: Iterable[int])" in scratch.read("shop/money.pyi")
+    scratch.run(sys.executable, "-m", "mypy.stubtest", "shop")

@@ -4,6 +4,8 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from splitter.analysis.statements import first_line
+from splitter.planning.mixins.lookup import dotted_name, last_word
 from splitter.project.source import Source
 
 _VARIABLES = {"TypeVar", "ParamSpec", "TypeVarTuple"}
@@ -85,7 +87,7 @@ class Outline:
         body = self.source.tree.body
         if not body:
             return self.source.line_count
-        line = _first_line(body[0]) - 1
+        line = first_line(body[0]) - 1
         if not isinstance(body[0], ast.Import | ast.ImportFrom | ast.Expr):
             while line and (text := self.source.line(line).strip()) and not _is_file_wide(text):
                 line -= 1
@@ -134,7 +136,7 @@ class Outline:
         arms, start = [], first
         for test, body in self._arms(node):
             guards |= frozenset(_reads(test, frozenset())) if test else frozenset()
-            heading = _first_line(body[0]) - 1
+            heading = first_line(body[0]) - 1
             while self.source.line(heading).strip()[:1] in (b"", b"#"):
                 heading -= 1
             arms.append(Arm(start, heading, self._block(body, heading + 1, guards)))
@@ -178,7 +180,7 @@ def _items(run: list[ast.stmt], guards: frozenset[str]) -> Iterator[Item]:
         isinstance(part, ast.ClassDef) for part in inner
     )
     call = node.value if isinstance(node, ast.Assign) else None
-    is_variable = isinstance(call, ast.Call) and _last_word(call.func) in _VARIABLES
+    is_variable = isinstance(call, ast.Call) and last_word(call.func) in _VARIABLES
     yield Item(node, frozenset(bindings(run)), reads, guards, repeatable=imports_only or is_variable)
 
 
@@ -188,7 +190,7 @@ def _reads(root: ast.AST, hidden: frozenset[str]) -> Iterator[str]:
     while stack:
         node, hidden, is_type = stack.pop()
         hidden |= {parameter.name for parameter in getattr(node, "type_params", ())}
-        if name := _dotted(node):
+        if name := dotted_name(node):
             if name.partition(".")[0] not in hidden and isinstance(getattr(node, "ctx", None), ast.Load):
                 yield name
         elif isinstance(node, ast.Constant):
@@ -219,9 +221,9 @@ def _plain_values(node: ast.AST) -> Sequence[ast.AST | None]:
     """The children in which a string is only a string."""
     if isinstance(node, ast.arguments):
         return [*node.defaults, *node.kw_defaults]
-    if isinstance(node, ast.Subscript) and _last_word(node.value) == "Literal":
+    if isinstance(node, ast.Subscript) and last_word(node.value) == "Literal":
         return [node.slice]
-    if isinstance(node, ast.AnnAssign) and _last_word(node.annotation) != "TypeAlias":
+    if isinstance(node, ast.AnnAssign) and last_word(node.annotation) != "TypeAlias":
         return [node.value]
     if isinstance(node, ast.Assign | ast.AugAssign) and not isinstance(node.value, ast.Call | ast.Subscript):
         return [node.value]
@@ -233,22 +235,6 @@ def _expression(text: str) -> ast.expr | None:
         return ast.parse(text.strip(), mode="eval").body
     except (SyntaxError, ValueError):
         return None
-
-
-def _dotted(node: ast.AST) -> str | None:
-    parts = []
-    while isinstance(node, ast.Attribute):
-        parts.append(node.attr)
-        node = node.value
-    return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else None
-
-
-def _last_word(node: ast.AST) -> str:
-    return (_dotted(node) or "").rpartition(".")[2]
-
-
-def _first_line(node: ast.stmt) -> int:
-    return min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
 
 
 def _is_text(node: ast.AST) -> bool:

@@ -7,27 +7,20 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import combinations, count, pairwise
 
+from splitter.planning.layout.words import stem as stem_of
+from splitter.planning.layout.words import words as topic_words
 from splitter.planning.mixins.classes import ClassBody, Method, first_line
 
 Group = tuple[Method, ...]
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_FILLERS = set(
-    re.findall(
-        r"\w+",
-        "a all an and any are as at be by can class do does else for from function functions get has have helper if "
-        "impl in into is it its make maybe method methods no non not of on once or set should test tests case that the "
-        "these this to try use when will with without",
-    )
-)
-_ENDINGS = ("ations", "ation", "ions", "able", "ing", "ion", "ies", "ed", "es", "s", "e", "y")
+_EMPTY_IN_A_CLASS = {"case", "class", "function", "functions", "helper", "impl", "method", "methods", "set", "try"}
 _WEIGHTS = {"word": 1.0, "attribute": 0.5, "global": 0.4, "section": 0.8}
 _CALL, _NEIGHBOUR = 0.6, 0.25
 _LONGEST_TITLE = 3
 
 
 def words(name: str) -> list[str]:
-    return [word for word in map(str.lower, _WORD.findall(name)) if len(word) > 1 and word not in _FILLERS]
+    return [word for word in topic_words(name) if word not in _EMPTY_IN_A_CLASS]
 
 
 def _without_verb(word: str, vocabulary: set[str]) -> str:
@@ -36,23 +29,18 @@ def _without_verb(word: str, vocabulary: set[str]) -> str:
     return rest if len(rest) > 3 and rest in vocabulary else word
 
 
-def _stem(word: str) -> str:
-    ending = next((end for end in _ENDINGS if word.endswith(end) and len(word) - len(end) > 2), "")
-    return word.removesuffix(ending)
-
-
 class Topics:
     def __init__(self, owner: ClassBody, module_names: set[str]) -> None:
         self.owner = owner
         self.module_names = module_names
-        own = set(map(_stem, words(owner.name)))
+        own = set(map(stem_of, words(owner.name)))
         vocabulary = set(words(owner.text(owner.node.lineno, owner.node.end_lineno or 0).decode()))
         self.words = {
             method: [_without_verb(word, vocabulary) for word in words(method.name)]
             for method in owner.methods.values()
         }
         self.stems = {
-            method: list(dict.fromkeys(stem for stem in map(_stem, found) if stem not in own))
+            method: list(dict.fromkeys(stem for stem in map(stem_of, found) if stem not in own))
             for method, found in self.words.items()
         }
         self.spread = Counter(stem for stems in self.stems.values() for stem in stems)
@@ -65,7 +53,7 @@ class Topics:
             above = self.owner.text(method.spans[0][0], first_line(method.defs[0]) - 1).decode().lstrip()
             lines = [line.strip() for line in above.splitlines()]
             if lines and (not lines[-1] or any(re.search(r"[-=#*~]{3}", line) for line in lines)):
-                text = next((line for line in lines if _WORD.search(line)), "")
+                text = next((line for line in lines if words(line)), "")
                 title = " ".join(words(text)) if len(words(text)) <= _LONGEST_TITLE else ""
             if title:
                 sections[method] = title
@@ -161,7 +149,7 @@ class Topics:
         ranked = sorted(weights, key=lambda stem: -weights[stem])
         spellings = Counter(word for method in group for word in self.words[method])
         spelled = [
-            max((word for word in spellings if _stem(word) == stem), key=spellings.__getitem__) for stem in ranked
+            max((word for word in spellings if stem_of(word) == stem), key=spellings.__getitem__) for stem in ranked
         ]
         if ranked and members_with[ranked[0]] >= len(group) / 3:
             found.append(spelled[:1])
