@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeVar
 
 from splitter.analyze import analyze
 from splitter.api.landing import land
@@ -15,8 +14,6 @@ from splitter.guard.placement import OldModule, old_modules
 from splitter.planning.placement import Options
 from splitter.project import Project
 from splitter.project.generated import generated_marker
-
-Item = TypeVar("Item")
 
 
 def fix_placement(project: Project, findings: Sequence[Finding]) -> tuple[list[str], list[str]]:
@@ -46,11 +43,11 @@ class _Fixer:
         for home in dict.fromkeys(one.home for one in misplaced):
             # From the bottom up, since entries with one key are numbered from the top.
             labels = [one.label for one in reversed(misplaced) if one.home == home]
-            self._together_or_singly(labels, partial(self._move, old, home))
+            self._fix_all(labels, partial(self._move, old, home))
 
     def reroute_imports(self, old: OldModule) -> None:
         paths = [path for path, _ in sorted(self._reported) if path != old.path]
-        self._together_or_singly(list(dict.fromkeys(paths)), partial(self._reroute, old))
+        self._fix_all(list(dict.fromkeys(paths)), partial(self._reroute, old))
 
     def _move(self, old: OldModule, home: str, labels: list[str]) -> ChangeSet | None:
         # An earlier move may have taken some of them along.
@@ -79,14 +76,16 @@ class _Fixer:
         ]
         return reroute(self.project, old.path, detours) if detours else None
 
-    def _together_or_singly(self, items: list[Item], build: Callable[[list[Item]], ChangeSet | None]) -> None:
+    def _fix_all(self, items: list[str], build: Callable[[list[str]], ChangeSet | None]) -> None:
+        """Tries all at once, then each half, so that one that can't be fixed holds up no other."""
         try:
             step = build(items) if items else None
         except SplitterError as error:
             if len(items) == 1:
                 self.refusals.append(f"Not fixed: {error}")
-            for item in items if len(items) > 1 else ():
-                self._together_or_singly([item], build)
+            else:
+                self._fix_all(items[: len(items) // 2], build)
+                self._fix_all(items[len(items) // 2 :], build)
             return
         if step:
             self.steps.append(step)

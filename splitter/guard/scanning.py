@@ -44,9 +44,9 @@ def scan_imports(raw: bytes, contexts: bool = True) -> list[Import]:
     position = counted = line = 0
     while keyword := _KEYWORD.search(data, position):
         start, after = keyword.span()
-        line_start = data.rfind(b"\n", 0, start)
-        while data[line_start - 1 : line_start] == b"\\":
-            line_start = data.rfind(b"\n", 0, line_start)
+        line_start = data.rfind(b"\n", position, start)
+        while line_start > position and data[line_start - 1] == ord("\\"):
+            line_start = data.rfind(b"\n", position, line_start)
         origin = _FROM.search(data, max(line_start, position), start)
         start = origin.start() if origin else start
         if (reached := _end(_WHOLE_TOKENS.match(data, position, start))) < start:

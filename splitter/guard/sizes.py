@@ -37,9 +37,8 @@ def check_sizes(project: Project, paths: Sequence[str]) -> tuple[list[Finding], 
         if path == settings.baseline or (settings.include and not included(path)):
             continue
         max_lines, max_bytes = settings.limits_for(path)
-        if path.endswith(_UNSPLITTABLE) and not any(
-            rule.max_lines and matcher(rule.paths)(path) for rule in settings.limits
-        ):
+        is_whole = path.endswith(_UNSPLITTABLE) or path == settings.path
+        if is_whole and not any(rule.max_lines and matcher(rule.paths)(path) for rule in settings.limits):
             max_lines = NO_LIMIT
         try:
             sizes = _measure(f"{root}/{path}", count_lines=max_lines != NO_LIMIT)
@@ -57,10 +56,9 @@ def check_sizes(project: Project, paths: Sequence[str]) -> tuple[list[Finding], 
 
 def require_limits_to_match(project: Project) -> None:
     for rule in project.settings.limits:
-        for pattern in rule.paths:
-            if not pattern.startswith("!") and not any(map(matcher((pattern,)), project.paths())):
-                message = f"these limits name `{pattern}`, which matches no file. Correct it or remove it."
-                raise UsageError(message, project.settings.path, rule.line)
+        if not any(map(matcher(rule.paths), project.paths())):
+            message = f"these limits name `{'`, `'.join(rule.paths)}`, where there is no file. Correct or remove them."
+            raise UsageError(message, project.settings.path, rule.line)
 
 
 def _finding(project: Project, rule: str, path: str, size: int, limit: int) -> Finding:

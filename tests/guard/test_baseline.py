@@ -113,7 +113,7 @@ def test_a_baseline_is_not_written_through_a_link_out_of_the_project(scratch):
 
 def test_init_makes_the_check_pass_and_overwrites_nothing(scratch):
     scratch.write({"a.py": lines(60)})
-    scratch.splitter("init", "--max-lines", 50)
+    scratch.splitter("init", "--max-lines", 5)
     assert recorded(scratch) == {"a.py": 60} and found(scratch) == []
     scratch.write({"a.py": lines(61)})
     before = scratch.snapshot()

@@ -150,3 +150,10 @@ class TestForEditingCommands:
         app.write({ROWS: "import app.web.views"})
         assert self.introduced({ROWS: "from . import new", "src/app/db/new.py": "import app.web.views"}) == []
         assert len(self.introduced({ROWS: "import app.web.views\nimport app.web"})) == 1
+
+
+def test_move_refuses_to_break_a_layer(app):
+    app.write({ROWS: "def row():\n    return 1\n\n\ndef rows():\n    return [row()]\n"})
+    before = app.snapshot()
+    error = app.splitter("move", ROWS, "row", "--to", "src/app/web/views.py", exit_code=1).stderr
+    assert "must not depend on" in error and app.snapshot() == before
