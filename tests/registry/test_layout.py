@@ -210,8 +210,7 @@ def test_a_random_registry_gets_a_layout_that_loads_and_fits(scratch, seed):
     assert layout == lay_out(scratch, text, 110, inside=seed % 2 == 0, **wishes)
 
 
-def test_a_pin_is_kept_even_if_the_usual_modules_would_form_a_cycle_with_it(scratch):
+def test_a_pinned_module_takes_in_what_would_form_a_cycle_with_it(scratch):
     pins = {"Op": "extremes", "op_db[fft.op3]": "extremes"}
     text = interleaved().replace("def shape()", "def shape(made=Op)").replace("sample_fft_3,", "shape,")
-    layout = lay_out(scratch, text, 150, pinned=pins)
-    assert {label: home(layout, label) for label in pins} == pins
+    assert lay_out(scratch, text, 150, pinned=pins)["extremes"] == ["Op", "shape", "op_db[fft.op3]"]

@@ -95,8 +95,10 @@ def find_roles(brief: Brief) -> Roles:
 
 
 def _pinned(brief: Brief, sent: set[int], helpers: set[int]) -> dict[str, list[int]]:
-    """A pinned helper takes along what it needs to load, so that `core` and `utils` may import it in turn."""
-    needs = {index: brief.graph.blocks[index].needs & helpers - sent for index in helpers}
+    """A module with a pinned helper takes in what it needs to load, so that `core` and `utils` may import it."""
+    imported = {brief.pinned[index] for index in sent & helpers}
+    pulling = helpers | {index for index in sent if brief.pinned[index] in imported}
+    needs = {index: brief.graph.blocks[index].needs & helpers - sent for index in pulling}
     home = first_users(needs, sorted(sent))
     pinned: dict[str, list[int]] = defaultdict(list)
     for index, user in sorted(home.items()):
