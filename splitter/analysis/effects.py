@@ -86,9 +86,10 @@ class EffectReader:
     def _change_arguments(self, used: list[Reference], effects: Effects, classes_too: bool) -> None:
         for reference in used:
             found = self.index.local(self.index.path, reference.name)
-            if reference.use is Use.ARGUMENT and isinstance(found, Definition) and not _is_stateless(found):
-                if classes_too or not (found.is_class or found.is_function):
-                    effects.writes |= self._held(found, reference.attributes[:1])
+            if reference.use is not Use.ARGUMENT or not isinstance(found, Definition) or _is_stateless(found):
+                continue
+            if classes_too or not (found.is_class or found.is_function):
+                effects.writes |= self._held(found, reference.attributes[:1])
 
     def _closure(self, first: _Step) -> Effects:
         if first not in self._total:

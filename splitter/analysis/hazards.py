@@ -100,8 +100,8 @@ def _pin_namespace_calls(facts: ModuleFacts, unit: Unit, calls: list[ast.Call]) 
         if function in ("eval", "exec"):
             injects |= function == "exec"
             facts.traits.warnings.append(
-                f"{facts.path}:{call.lineno}: `{function}` runs text that splitter can't read. It stays in this module, "
-                "which still has every name."
+                f"{facts.path}:{call.lineno}: `{function}` runs text that splitter can't read. It stays in the old "
+                "module, which still has every name."
             )
         looks_up = isinstance(parent, ast.Compare) or getattr(parent, "attr", "") == "get" or function == "eval"
         looks_up |= isinstance(parent, ast.Subscript) and isinstance(parent.ctx, ast.Load)

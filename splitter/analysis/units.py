@@ -92,7 +92,11 @@ def big_literal(node: ast.AST) -> Literal | None:
     value = node.value.args[0] if isinstance(node.value, ast.Call) and len(node.value.args) == 1 else node.value
     if not isinstance(target, ast.Name) or target.id == "__all__" or not isinstance(value, Literal):
         return None
-    return value if (value.end_lineno or 0) - value.lineno >= BIG_LITERAL_LINES else None
+    # One that an earlier split rebuilt from runs is short, and still takes new entries.
+    has_runs = (
+        None in value.keys if isinstance(value, ast.Dict) else any(isinstance(e, ast.Starred) for e in value.elts)
+    )
+    return value if has_runs or (value.end_lineno or 0) - value.lineno >= BIG_LITERAL_LINES else None
 
 
 def _is_future(node: ast.AST) -> bool:

@@ -14,8 +14,10 @@ from splitter.planning.placement import Placement
 from splitter.planning.result import Plan
 from splitter.planning.stored import StoredPlan
 from splitter.project import Project, StrPath
+from splitter.project.syntax import deep_recursion
 
 
+@deep_recursion()
 def apply(
     plan: Plan | StrPath | None = None,
     *,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from splitter.analysis.facts import ModuleFacts
 from splitter.analyze import analyze
-from splitter.api.building import open_source, proved_change
+from splitter.api.building import check_rules, open_source, proved_change
 from splitter.api.landing import land, open_for_writing
 from splitter.api.outcome import Outcome
 from splitter.changes import ChangeSet
@@ -13,9 +13,11 @@ from splitter.errors import Refusal, UsageError
 from splitter.planning.closure import units_to_move
 from splitter.planning.placement import Options, Placement
 from splitter.project import Project, StrPath
+from splitter.project.syntax import deep_recursion
 from splitter.writing import check_destination
 
 
+@deep_recursion()
 def move(
     source: StrPath,
     names: Sequence[str] = (),
@@ -52,6 +54,7 @@ def move(
         from splitter.api.relocating import build_relocation
 
         change = build_relocation(project, old, new, shim=shim)
+        check_rules(project, change.files)
     return land(project, [change], dry_run=dry_run, commit=commit, keep_blame=keep_blame, test=test)
 
 

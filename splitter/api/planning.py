@@ -29,11 +29,13 @@ from splitter.planning.result import Plan, Split
 from splitter.planning.stored import FILE_NAME, StoredPlan, StoredSplit, write_plan
 from splitter.project import Project, StrPath
 from splitter.project.settings import Settings
+from splitter.project.syntax import deep_recursion
 from splitter.writing import check_destination, write_file
 
 Progress = Callable[[str], None]
 
 
+@deep_recursion()
 def plan(
     *files: StrPath,
     max_lines: int | None = None,
@@ -85,6 +87,7 @@ def plan(
     return Plan(str(target.absolute()), tuple(planner.splits))
 
 
+@deep_recursion()
 def review(plan_file: StrPath) -> Plan:
     """What a plan file, perhaps edited, would give."""
     project, stored = open_plan(plan_file)

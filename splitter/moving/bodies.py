@@ -107,8 +107,11 @@ class BodyEditor:
     def _import_in_functions(self, path: str, wants: list[Want]) -> None:
         needed: dict[Function, dict[Want, list[Reference]]] = defaultdict(lambda: defaultdict(list))
         owners: dict[Function, Unit] = {}
-        for want in wants:
-            for unit, reference in want.calls if want.binding is Binding.FUNCTION else ():
+        for want in (want for want in wants if want.binding is Binding.FUNCTION):
+            for unit, statement in want.before:
+                text = late_imports(self.site, path, {want: [reference for _, reference in want.calls]})
+                self.edits[unit.index].append(self._above(statement, text))
+            for unit, reference in want.calls if not want.before else ():
                 assert reference.function is not None
                 needed[reference.function][want].append(reference)
                 owners[reference.function] = unit
@@ -129,12 +132,17 @@ class BodyEditor:
         if is_string_statement(first):
             spaced = not source.line((first.end_lineno or 0) + 1).strip()
             return insert_after(source, first, statements + ("" if spaced else "\n"))
-        line = first_line(first)
+        return self._above(first, statements)
+
+    def _above(self, node: ast.stmt, statements: str) -> Edit:
+        """Above the statement's comments too."""
+        source, line = self.source, first_line(node)
         while (above := source.line(line - 1).strip())[:1] in (b"", b"#") and not above.startswith(b"# type:"):
             line -= 1
         spaced = not source.line(line).strip()
         offset = source.line_starts[line - 1]
-        return Edit(offset, offset, style.render(statements + ("" if spaced else "\n"), margin))
+        text = statements + ("" if spaced else "\n")
+        return Edit(offset, offset, self.site.style.render(text, margin_of(source, node) or b""))
 
 
 def late_imports(site: Site, path: str, wants: dict[Want, list[Reference]], comment: str = "") -> str:

@@ -11,6 +11,7 @@ from splitter.analysis.references import Reference
 from splitter.analysis.units import Unit
 from splitter.moving.schedule import Schedule
 from splitter.moving.site import Site
+from splitter.moving.use_sites import statements_using
 from splitter.moving.wants import Binding, Want, Wants
 from splitter.planning.placement import Knot
 
@@ -66,8 +67,22 @@ def _obstacle(site: Site, want: Want, runners: list[int], plan: Schedule) -> tup
     for index in runners:
         early = index < want.target and not (want.whole_module and want.home == site.source)
         if early and not _loaded_before(site, plan, want, index):
-            return index, "through a function that it may call at import time"
+            return (
+                None if _wait_until_used(site, want) else (index, "through a function that it may call at import time")
+            )
     return None
+
+
+def _wait_until_used(site: Site, want: Want) -> bool:
+    """The name didn't exist yet, so whatever ran so early can't have reached a statement that reads it."""
+    places = []
+    for unit in dict.fromkeys(unit for unit, _ in want.calls):
+        found = statements_using(site.facts.source, unit, [ref for owner, ref in want.calls if owner is unit])
+        if found is None:
+            return False
+        places += [(unit, statement) for statement in found]
+    want.before = places
+    return True
 
 
 def _loaded_before(site: Site, plan: Schedule, want: Want, index: int) -> bool:

@@ -60,6 +60,8 @@ class Remainder:
         if not recomputed and ("__all__" in bindings.binders or not (hidden or owned)):
             return [], ""
         public = {name: presence for name, presence in bindings.presence.items() if not name.startswith("_")}
+        futures = (name for unit in facts.units if unit.kind is Kind.PREAMBLE for name in unit.scan.binds)
+        public |= dict.fromkeys(futures, Presence.CERTAIN)
         is_open = bindings.blind_stars or any(unit.scan.namespace_calls for unit in facts.units)
         if recomputed or is_open or Presence.MAYBE in public.values() or site.source.endswith("__init__.py"):
             comment = "# `import *` binds the names that this module has always had.\n"
@@ -225,7 +227,7 @@ class Remainder:
                 paragraphs.append(boilerplate.script_path(depth))
             wants = (want for path in site.pieces for want in self.wiring.wants.of[path].values())
             reached = any(want.home == site.source and want.binding is not Binding.TYPING for want in wants)
-            if reached and Generated.SCRIPT_ALIAS not in self.generated:
+            if reached and not site.source.endswith("__init__.py") and Generated.SCRIPT_ALIAS not in self.generated:
                 paragraphs.append(boilerplate.script_alias(facts.module))
         return [*paragraphs, self.wiring.bodies.old_file.get(site.source, "")]
 

@@ -99,7 +99,10 @@ class Site:
 
     @cached_property
     def _imports(self) -> list[Import]:
-        return [node for node in nested_statements(self.facts.source.tree.body) if isinstance(node, Import)]
+        """A script may be run by its path, unless one of these needs its package; so only those that must succeed."""
+        body = self.facts.source.tree.body
+        statements = body if self.facts.traits.is_script else nested_statements(body)
+        return [node for node in statements if isinstance(node, Import)]
 
     @cached_property
     def imports_own_package(self) -> bool:

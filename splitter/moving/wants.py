@@ -1,5 +1,6 @@
 """What each module needs from the others, and which of the source's imports it repeats."""
 
+import ast
 from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum
@@ -37,6 +38,8 @@ class Want:
     """Its name in `home`, where that differs."""
     at_import: bool = False
     binding: Binding = Binding.TOP
+    before: list[tuple[Unit, ast.stmt]] = field(default_factory=list)
+    """Where the start of the function is too early for the import, the statements that it precedes."""
 
     @property
     def calls(self) -> list[tuple[Unit, Reference]]:

@@ -118,8 +118,8 @@ def _check_order(facts: ModuleFacts, asked: set[int], taken: set[int]) -> None:
     if len({earlier for _, earlier in dragged}) > _MOST_TAKEN_FOR_ORDER:
         later, earlier = next((pair for pair in dragged if pair[0] in asked), dragged[-1])
         raise Refusal(
-            f"`{facts.units[later].label}` must run after {facts.place(earlier)} and others above it, as they all touch "
-            f"{links.needs[later][earlier]} and the order may matter. Name those too, or choose a destination inside "
+            f"`{facts.units[later].label}` must run after {facts.place(earlier)} and others above it, as they all "
+            f"touch {links.needs[later][earlier]} and the order may matter. Name those too, or choose a destination inside "
             f"{facts.path.removesuffix('.py')}/, where the order can be kept.",
             facts.path,
             facts.units[later].line,

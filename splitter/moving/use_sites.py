@@ -1,0 +1,63 @@
+"""Where a late import can stand so that it runs exactly when the name would have been read."""
+
+import ast
+from collections.abc import Iterable
+
+from splitter.analysis.hazards import parents_in
+from splitter.analysis.references import Function, Reference
+from splitter.analysis.statements import blocks_of
+from splitter.analysis.units import Unit
+from splitter.moving.import_edits import margin_of
+from splitter.project.source import Source
+
+
+def statements_using(source: Source, unit: Unit, references: Iterable[Reference]) -> list[ast.stmt] | None:
+    """The statements to put an import before; `None` if one of them may run without reading the name."""
+    parents = parents_in(unit)
+    found: list[ast.stmt] = []
+    for reference in sorted(references, key=lambda reference: reference.line):
+        node = reference.node
+        certain = True
+        while not isinstance(node, ast.stmt):
+            certain &= not _may_skip(parents[node], node)
+            node = parents[node]
+        if _is_covered(node, found, parents):
+            continue
+        is_elif = source.text(node).startswith(b"elif")
+        if not certain or is_elif or margin_of(source, node) is None or not _is_in_function(node, parents):
+            return None
+        found.append(node)
+    return found
+
+
+def _may_skip(parent: ast.AST, child: ast.AST) -> bool:
+    if isinstance(parent, ast.BoolOp):
+        return child is not parent.values[0]
+    if isinstance(parent, ast.IfExp | ast.Assert):
+        return child is not parent.test
+    if isinstance(parent, ast.Compare):
+        return child in parent.comparators[1:]
+    if isinstance(parent, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
+        return child is not parent.generators[0]
+    if isinstance(parent, ast.comprehension):
+        return child is not parent.iter
+    return isinstance(parent, ast.Lambda | ast.ExceptHandler | ast.match_case)
+
+
+def _is_covered(node: ast.AST, earlier: list[ast.stmt], parents: dict[ast.AST, ast.AST]) -> bool:
+    """Whether an import before one of the earlier statements has always run by now, in the same function."""
+    while node in parents:
+        block = next((block for block in blocks_of(parents[node]) if node in block), [])
+        if any(statement in block for statement in earlier):
+            return True
+        node = parents[node]
+        if isinstance(node, Function):
+            break
+    return False
+
+
+def _is_in_function(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> bool:
+    """In a class body, an import would add an attribute."""
+    while not isinstance(node := parents[node], Function | ast.ClassDef):
+        pass
+    return isinstance(node, Function)
