@@ -51,7 +51,7 @@ def _check_imports(change: Change) -> None:
     news = {(module, entry): _target(after, module, entry) for module, entry in _imports(change.new)}
     were_loaded = {change.successors.get(target.path, target.path) or target.name for target in olds.values()}
     are_loaded = {target.path or target.name for target in news.values()}
-    removed = {module.path for module in change.old} - after.paths
+    removed = {module.path for module in change.old} - after.paths - (change.successors.keys() - change.renamed.keys())
     were_missing = {
         entry.attribute for module, entry in olds if entry.attribute and not before.imported(module, entry, True)
     }

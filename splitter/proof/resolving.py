@@ -13,7 +13,7 @@ from splitter.project.modules import absolute_name, lineage
 from splitter.proof import generated
 from splitter.proof.modules import Binding, Item, Module
 from splitter.proof.references import Reference
-from splitter.proof.statements import ATTEMPT, TYPING, UNGUARDED, Chain, Guard, Imported, string_of
+from splitter.proof.statements import ATTEMPT, SCRIPT, TYPING, UNGUARDED, Chain, Guard, Imported, string_of
 
 END = 1 << 60
 """The position in a module that has run to its end."""
@@ -111,7 +111,9 @@ class Side:
     ) -> Meaning:
         """What a dotted name means before the statement at `position`, or after the imports `via`."""
         cells: list[Cell | None] = [None if via else (module.path, chain[0])]
-        origins = NOTHING if via else self.lookup(module, chain[0], position, typing) or self._unbound(module, chain[0])
+        origins = NOTHING if via else self.lookup(module, chain[0], position, typing)
+        if not via and all(origin.kind == "starred" for origin in origins):
+            origins |= self._unbound(module, chain[0])
         for entry in via:
             origins |= self.imported(module, entry, typing) if typing or TYPING not in entry.guard else NOTHING
             if entry.attribute and entry.module is not None:
@@ -213,7 +215,8 @@ class Side:
         for binding in reversed(module.bindings.get(name, [])):
             if binding.item.index < position and (binding.runs or not binding.imports):
                 return binding.runs
-        return name not in module.bindings or any(origin.kind != "starred" for origin in self.lookup(module, name))
+        from_stars = (origin.kind != "starred" and SCRIPT not in origin.guard for origin in self.lookup(module, name))
+        return name not in module.bindings or any(from_stars)
 
     def _exported(self, module: Module) -> set[str]:
         lists = [binding.item for binding in module.bindings.get("__all__", ())]

@@ -158,3 +158,21 @@ def test_settings_are_listed_and_other_files_fail():
     assert len(result.notes) == 2
     assert found(before, {"data.csv": "2\n"}) == {("file", "data.csv")}
     assert not comparison(before, {"setup.py": "setup(packages=['shop'], cmdclass=run())\n"}).pure
+
+
+def test_a_script_may_still_run_the_tests_that_left_it():
+    source = 'if __name__ == "__main__":\n    from test_a import test_a\n'
+    before = {"test_big.py": "def test_a(): pass\n"}
+    assert found(before, {"test_big.py": source, "test_a.py": before["test_big.py"]}) == set()
+
+
+def test_a_piece_takes_a_name_from_its_package_only_once_that_has_its_last_value():
+    fallback, faster = "def count(): pass\n", "try:\n    from _speed import count\nexcept ImportError:\n    pass\n"
+    before = {"shop/big.py": f"{fallback}{faster}def _f(): return count()\n"}
+
+    def package(source):
+        piece = "from . import count\ndef _f(): return count()\n"
+        return found(before, {"shop/big.py": None, "shop/big/__init__.py": source, "shop/big/_a.py": piece})
+
+    assert package(f"{fallback}{faster}from ._a import _f") == set()
+    assert package(f"{fallback}from ._a import _f\n{faster}") == {("resolves", "count")}

@@ -98,6 +98,7 @@ def test_star_imports_are_copied_or_spelt_out():
     assert (
         moved("f = pi", outside, outside, outside) == moved("f = pi", "from math import pi", outside, outside) == set()
     )
+    assert moved("f = len", "", outside, outside) == set()
     assert moved("f = pi", "", outside, outside) == {("resolves", "pi")}
 
 
