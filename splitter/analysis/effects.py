@@ -10,14 +10,15 @@ from dataclasses import dataclass, field
 from splitter.analysis import library
 from splitter.analysis.definitions import CodeIndex, Definition, Target
 from splitter.analysis.references import AT_IMPORT, CALLS, LAMBDAS, Body, Reference, Use, When
-from splitter.analysis.statements import last_name
+from splitter.analysis.scopes import parameters_of
+from splitter.analysis.statements import last_name, nested_statements
 from splitter.analysis.units import Unit
 from splitter.project.modules import absolute_name
 
 State = tuple[str, ...]
 OWN, PROJECT, WORLD = "<own>", "<project>", "<world>"
 
-_CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__call__")
+_CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 _STATELESS_MAKERS = {"partial", "namedtuple", "NamedTuple", "NewType", "TypeVar", "compile", "frozenset", "Struct"}
 
 
@@ -120,6 +121,8 @@ class EffectReader:
                         shared = body.changed_through_self & owner.class_attributes
                         if body.changes_class or (shared and not self._is_dataclass(owner)):
                             effects.writes.add(self._state(owner, ()))
+            if definition.path != self.index.path and _only_remembers(definition):
+                effects.writes.clear()
             self._direct[step] = effects, following
         return self._direct[step]
 
@@ -179,7 +182,8 @@ class EffectReader:
         if definition.is_function and not attributes:
             return {(definition, definition.name)}
         if definition.is_class:
-            methods = self._methods(definition, {*mentioned, *(attributes[:1] or _CONSTRUCTORS)})
+            applied = ["__call__"] if use is Use.DECORATE else []
+            methods = self._methods(definition, {*mentioned, *applied, *(attributes[:1] or _CONSTRUCTORS)})
             if attributes and (definition, attributes[0]) not in methods and attributes[-1] in library.MUTATING_METHODS:
                 effects.writes.add(self._state(definition, attributes[:1]))
             return methods
@@ -263,7 +267,25 @@ def _use_foreign(parts: tuple[str, ...], use: Use, at_top: bool, effects: Effect
         effects.writes.add(parts[:-1] if len(parts) > 2 else parts)
         effects.uses_module_name |= parts[-1] in library.NAMED_BY_MODULE
     elif use is Use.COMMAND and parts[0] != "builtins" and (at_top or not known):
-        effects.writes.add(parts[:-1] or parts)
+        # A module's own statement may configure a whole library; deep in a helper, that is seldom the point.
+        effects.writes.add(parts[:-1] or parts if at_top else parts)
+
+
+def _only_remembers(definition: Definition) -> bool:
+    """A function without parameters that finds an answer and may cache it: who asks first doesn't matter."""
+    node = definition.nodes[-1]
+    if not isinstance(node, ast.FunctionDef) or parameters_of(node.args):
+        return False
+    references = [reference for body in definition.bodies.get(node.name, ()) for reference in body.references]
+    rebound = {(reference.name, reference.line) for reference in references if reference.use is Use.REBIND}
+    returns = any(isinstance(each, ast.Return) and each.value for each in nested_statements(node.body))
+    return returns and not any(
+        reference.use is Use.MUTATE
+        or (reference.use is not Use.REBIND and (reference.name, reference.line) in rebound)
+        or library.MUTATING_METHODS.intersection(reference.attributes[-1:])
+        or reference.name in ("print", "random")
+        for reference in references
+    )
 
 
 def _takes_callback(reference: Reference) -> bool:

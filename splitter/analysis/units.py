@@ -85,11 +85,13 @@ def split_units(source: Source) -> list[Unit]:
 
 
 def big_literal(node: ast.AST) -> Literal | None:
-    """The list, tuple, set or dict that a statement assigns, bare or as a call's only positional argument."""
+    """The list, tuple, set or dict that a statement assigns, bare or as a call's first argument."""
     if not isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
         return None
     target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-    value = node.value.args[0] if isinstance(node.value, ast.Call) and len(node.value.args) == 1 else node.value
+    value = node.value
+    if isinstance(value, ast.Call) and value.args and all(_is_simple(each) for each in value.args[1:]):
+        value = value.args[0]
     if not isinstance(target, ast.Name) or target.id == "__all__" or not isinstance(value, Literal):
         return None
     # One that an earlier split rebuilt from runs is short, and still takes new entries.
@@ -97,6 +99,10 @@ def big_literal(node: ast.AST) -> Literal | None:
         None in value.keys if isinstance(value, ast.Dict) else any(isinstance(e, ast.Starred) for e in value.elts)
     )
     return value if has_runs or (value.end_lineno or 0) - value.lineno >= BIG_LITERAL_LINES else None
+
+
+def _is_simple(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name | ast.Attribute | ast.Constant)
 
 
 def _is_future(node: ast.AST) -> bool:

@@ -108,13 +108,13 @@ class BodyEditor:
         needed: dict[Function, dict[Want, list[Reference]]] = defaultdict(lambda: defaultdict(list))
         owners: dict[Function, Unit] = {}
         for want in (want for want in wants if want.binding is Binding.FUNCTION):
-            for unit, statement in want.before:
+            for (index, _), statements in want.before.items():
                 text = late_imports(self.site, path, {want: [reference for _, reference in want.calls]})
-                self.edits[unit.index].append(self._above(statement, text))
-            for unit, reference in want.calls if not want.before else ():
-                assert reference.function is not None
-                needed[reference.function][want].append(reference)
-                owners[reference.function] = unit
+                self.edits[index] += [self._above(statement, text) for statement in statements]
+            for unit, reference in want.calls:
+                if reference.function and (unit.index, reference.function.name) not in want.before:
+                    needed[reference.function][want].append(reference)
+                    owners[reference.function] = unit
         for function, own in needed.items():
             text = late_imports(self.site, path, own)
             self.edits[owners[function].index].append(self._at_start_of(function, text))

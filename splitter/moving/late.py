@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from splitter.analysis.bindings import Presence
 from splitter.analysis.library import BUILTINS
-from splitter.analysis.references import Reference
+from splitter.analysis.references import LAMBDAS, Reference
+from splitter.analysis.running import BodyKey
 from splitter.analysis.units import Unit
 from splitter.moving.schedule import Schedule
 from splitter.moving.site import Site
@@ -22,7 +23,7 @@ _Step = int | str | Want
 def bind_late(site: Site, wants: Wants, plan: Schedule) -> None:
     groups: dict[tuple[str, str | int], list[Want]] = defaultdict(list)
     runners = {want: _runners(site, want) for want in plan.late}
-    obstacles = {want: _obstacle(site, want, runners[want], plan) for want in plan.late}
+    obstacles = {want: _obstacles(site, want, runners[want], plan) for want in plan.late}
     for want in plan.late:
         if want.calls or obstacles[want]:
             groups[want.module, want.home or want.target].append(want)
@@ -39,50 +40,42 @@ def bind_late(site: Site, wants: Wants, plan: Schedule) -> None:
             if rehearsal.holds_at_foot(attempt):
                 break
         else:
-            knots += [(want, *obstacle) for want in stuck if (obstacle := obstacles[want])]
+            knots += [(want, *obstacle) for want in stuck for obstacle in obstacles[want].items()]
     if knots:
         raise _knot(site, knots)
 
 
+def _bodies(want: Want) -> dict[BodyKey, list[Reference]]:
+    """The functions that have the want, with their uses."""
+    found: dict[BodyKey, list[Reference]] = defaultdict(list)
+    for unit, reference in want.calls:
+        found[unit.index, reference.function.name if reference.function else LAMBDAS].append(reference)
+    return found
+
+
 def _runners(site: Site, want: Want) -> list[int]:
-    """The units that may call, at import time, a function that has the want."""
-    bodies = {
-        (unit.index, key)
-        for unit in {unit for unit, _ in want.calls}
-        for key, body in unit.scan.bodies.items()
-        if any(reference.name == want.calls[0][1].name or want.whole_module for reference in body.references)
-    }
+    """The units that may call such a function at import time."""
+    bodies = _bodies(want)
     return sorted(index for index, run in site.facts.links.runs.items() if not run.isdisjoint(bodies))
 
 
-def _obstacle(site: Site, want: Want, runners: list[int], plan: Schedule) -> tuple[int, str] | None:
-    """A unit for which an import in a function or under TYPE_CHECKING won't do, and why."""
+def _obstacles(site: Site, want: Want, runners: list[int], plan: Schedule) -> dict[int, str]:
+    """The units for which an import in a function or under TYPE_CHECKING won't do, and why."""
     facts = site.facts
-    for unit, _ in want.annotations:
-        if unit.index in facts.traits.resolves_annotations:
-            return unit.index, "in an annotation that is looked up at run time"
-    for unit, reference in want.calls:
-        if why := _no_room_for_import(site, unit, reference):
-            return unit.index, why
-    for index in runners:
-        early = index < want.target and not (want.whole_module and want.home == site.source)
-        if early and not _loaded_before(site, plan, want, index):
-            return (
-                None if _wait_until_used(site, want) else (index, "through a function that it may call at import time")
-            )
-    return None
-
-
-def _wait_until_used(site: Site, want: Want) -> bool:
-    """The name didn't exist yet, so whatever ran so early can't have reached a statement that reads it."""
-    places = []
-    for unit in dict.fromkeys(unit for unit, _ in want.calls):
-        found = statements_using(site.facts.source, unit, [ref for owner, ref in want.calls if owner is unit])
-        if found is None:
-            return False
-        places += [(unit, statement) for statement in found]
-    want.before = places
-    return True
+    resolved = (unit.index for unit, _ in want.annotations if unit.index in facts.traits.resolves_annotations)
+    found = dict.fromkeys(resolved, "in an annotation that is looked up at run time")
+    found |= {unit.index: why for unit, ref in want.calls if (why := _no_room_for_import(site, unit, ref))}
+    is_there = want.whole_module and want.home == site.source
+    early = [index for index in runners if index < want.target and not _loaded_before(site, plan, want, index)]
+    for key, references in _bodies(want).items() if early and not is_there else ():
+        runner = next((index for index in early if key in facts.links.runs[index]), None)
+        if runner is None or key[0] in found:
+            continue
+        # The name didn't exist yet, so whatever ran so early can't have reached a statement that reads it.
+        if (statements := statements_using(facts.source, facts.units[key[0]], references)) is None:
+            found[key[0]] = f"in a function that {facts.place(runner)} may call before that exists"
+        want.before[key] = statements or []
+    return found
 
 
 def _loaded_before(site: Site, plan: Schedule, want: Want, index: int) -> bool:

@@ -8,6 +8,7 @@ from enum import Enum
 from splitter.analysis.bindings import Presence
 from splitter.analysis.library import BUILTINS
 from splitter.analysis.references import Reference, Use, When
+from splitter.analysis.running import BodyKey
 from splitter.analysis.units import Unit
 from splitter.moving.runs import Run
 from splitter.moving.site import Site
@@ -38,8 +39,8 @@ class Want:
     """Its name in `home`, where that differs."""
     at_import: bool = False
     binding: Binding = Binding.TOP
-    before: list[tuple[Unit, ast.stmt]] = field(default_factory=list)
-    """Where the start of the function is too early for the import, the statements that it precedes."""
+    before: dict[BodyKey, list[ast.stmt]] = field(default_factory=dict)
+    """For a function whose start is too early for the import, the statements that it precedes."""
 
     @property
     def calls(self) -> list[tuple[Unit, Reference]]:

@@ -119,8 +119,8 @@ def _check_order(facts: ModuleFacts, asked: set[int], taken: set[int]) -> None:
         later, earlier = next((pair for pair in dragged if pair[0] in asked), dragged[-1])
         raise Refusal(
             f"`{facts.units[later].label}` must run after {facts.place(earlier)} and others above it, as they all "
-            f"touch {links.needs[later][earlier]} and the order may matter. Name those too, or choose a destination inside "
-            f"{facts.path.removesuffix('.py')}/, where the order can be kept.",
+            f"touch {links.needs[later][earlier]} and the order may matter. Name those too, or choose a "
+            f"destination inside {facts.path.removesuffix('.py')}/, where the order can be kept.",
             facts.path,
             facts.units[later].line,
         )
