@@ -48,17 +48,14 @@ class BlameKeeper:
 
     def side_commits(self, step: Step) -> list[str]:
         """The further parents that a step's commit needs. They all start from the base."""
-        pieces = {
-            file.path: file.after
-            for file in step.change.files
-            if file.origin and file.after and self.route.origins.get(file.path) in self._entries
-        }
+        origins = {path: origin for path, origin in self._origins(step).items() if origin in self._entries}
+        pieces = {file.path: file.after for file in step.change.files if file.after and file.path in origins}
         if set(pieces.values()) <= {file.before for file in step.change.files if file.after is None}:
             return []  # Git follows a file that is renamed whole.
         # A file can be renamed only once in a commit.
         groups: list[dict[str, str]] = []
         for path in pieces:
-            origin = self.route.origins[path]
+            origin = origins[path]
             if all(origin in group for group in groups):
                 groups.append({})
             next(group for group in groups if origin not in group)[origin] = path
@@ -70,6 +67,19 @@ class BlameKeeper:
         joined = self._commit_tree(f"{commit}^{{tree}}", [f"{commit}^", *side_commits], message)
         self.repository.run("update-ref", "-m", "splitter: keep blame", "HEAD", joined, commit)
         return joined
+
+    def _origins(self, step: Step) -> dict[str, str]:
+        """The file of the base that each file takes text from. For one that was there already, its new lines tell."""
+        files, known = step.change.files, self.route.origins
+        origins = {file.path: known[file.path] for file in files if file.origin and file.path in known}
+        lost = {file.path: lines for file in files if (lines := _code_only_in(file.before, file.after))}
+        for file in files:
+            if file.before is not None and file.path not in origins:
+                gained = _code_only_in(file.after, file.before)
+                shared, donor = max(((len(gained & lines), path) for path, lines in lost.items()), default=(0, ""))
+                if shared:
+                    origins[file.path] = donor if donor in self._entries else known.get(donor, donor)
+        return origins
 
     def _rename(self, renames: Mapping[str, str]) -> str:
         parent = self.base
@@ -142,6 +152,11 @@ def _sources(old: Sequence[bytes], new: Sequence[bytes]) -> list[tuple[int, int]
     for i, j in shared_lines(old, new):
         source.setdefault(j, i)
     return [(source[j], j) for j in sorted(source)]
+
+
+def _code_only_in(text: bytes | None, other: bytes | None) -> set[bytes]:
+    lines = set((text or b"").splitlines()) - set((other or b"").splitlines())
+    return {line for line in lines if not _TRIVIAL.match(line)}
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -7,11 +7,10 @@ import ast
 import re
 import subprocess
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
-from typing import TypeVar
 
 from splitter.errors import SplitterError
 from splitter.history.log import OutOfTime, is_partial_clone, read_log
@@ -27,15 +26,12 @@ MOST_CHANGES = 300
 # Git compares the whole file for each change, so a huge file gets fewer. Unlike a clock, this keeps plans repeatable.
 MOST_BYTES_COMPARED = 100_000_000
 MOST_SECONDS = 20.0
-# A change to more parts than this is a sweep, such as a reformatting, and says nothing about what belongs together.
-MOST_PARTS_OF_ONE_CHANGE = 12
 
+# How many lines away a rewritten line is looked for.
 _REACH = 8
 _WORD = re.compile(rb"\w+")
 _HUNK = re.compile(rb"^@@ \S+ \+(\d+)(?:,(\d+))? @@.*\n((?:-.*\n)*)", re.MULTILINE)
 _DIFF_OPTIONS = ("--patch", "--unified=0", "--inter-hunk-context=0", "--text", "--ignore-all-space", "--histogram")
-
-Part = TypeVar("Part", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -87,20 +83,6 @@ def read_changes(project: Project, path: str, progress: Callable[[str], None] = 
     except SplitterError as error:
         return History(note=f"History was not read: {error}")
     return History(tuple(changes))
-
-
-def changed_together(history: History, part_at: Callable[[int], Part | None]) -> dict[tuple[Part, Part], float]:
-    """How strongly parts of the file change together. Each pair is in file order.
-
-    `part_at` gives the part that holds a line of today's file. A change to n parts adds 1 / (n - 1) to each pair.
-    """
-    weights: dict[tuple[Part, Part], float] = {}
-    for change in history.changes:
-        parts = [part for part in dict.fromkeys(map(part_at, change.lines)) if part is not None]
-        if len(parts) <= MOST_PARTS_OF_ONE_CHANGE:
-            for pair in combinations(parts, 2):
-                weights[pair] = weights.get(pair, 0) + 1 / (len(parts) - 1)
-    return weights
 
 
 def contention(history: History, file_at: Callable[[int], str | None]) -> Contention:

@@ -42,7 +42,7 @@ def test_blame_and_follow_reach_the_authors(repo):
 
 def test_code_moved_into_an_existing_file_in_another_order_keeps_its_authors(repo):
     old, new = (repo.root / "big.py").read_bytes(), b"HOME = 1\n" + WRITE + READ
-    files = FileChange("big.py", old, b""), FileChange("home.py", b"HOME = 1\n", new, origin="big.py")
+    files = FileChange("big.py", old, b""), FileChange("home.py", b"HOME = 1\n", new)
     split([ChangeSet("Move", files)], keep_blame=True)
     assert [author for author, _ in authors(repo, "home.py")] == ["Ada", "Bo", "Bo", "Bo", "Ada", "Ada", "Ada"]
 

@@ -1,7 +1,7 @@
 import pytest
 
 from splitter.history import cochange
-from splitter.history.cochange import Contention, changed_together, contention, read_changes
+from splitter.history.cochange import Contention, contention, read_changes
 from splitter.project import Project
 
 START = """\
@@ -83,7 +83,7 @@ def test_a_merged_branch_is_one_change(scratch, change):
     assert names() == [["load", "save"]]
 
 
-def test_what_changes_together_and_how_often_changes_meet(change):
+def test_how_often_changes_meet(change):
     change(1, ("size = 1", "size = 2"), ("return 10", "return 11"))
     change(2, ('"a"', '"b"'))
     change(3, ("size = 2", "size = 3"), ("return 11", "return 12"))
@@ -92,7 +92,6 @@ def test_what_changes_together_and_how_often_changes_meet(change):
     shown = []
     history = read_changes(Project.open(), "big.py", shown.append)
     assert len(shown) == 5
-    assert changed_together(history, {5: "load", 12: "draw", 16: "save"}.get) == {("load", "save"): 2}
     assert contention(history, {5: "storage.py", 12: "drawing.py", 16: "storage.py"}.get) == Contention(4, 14, 3, 1)
 
 
