@@ -38,9 +38,9 @@ def draft(project: Project, placement: Placement) -> Draft:
     runs = find_runs(site)
     wants = Wants(site, runs)
     plan = schedule(site, wants, {path: module.taken_from_source() for path, module in existing.items()})
-    bind_late(site, wants, plan)
+    order_sensitive = bind_late(site, wants, plan)
     bodies = BodyEditor(site, wants, {path for path in site.pieces if is_named_as_source(site, path)})
-    wiring = Wiring(site, runs, wants, plan, bodies)
+    wiring = Wiring(site, runs, wants, plan, bodies, order_sensitive)
     forwarding = plan_forwarding(site, wants)
     texts = {path: Piece(wiring, path).new_file() for path in plan.order if path not in existing}
     remainder = Remainder(wiring, forwarding, packed=False).text()

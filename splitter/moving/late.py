@@ -20,7 +20,8 @@ _Step = int | str | Want
 """Run a unit, load a destination for the source, or meet a want."""
 
 
-def bind_late(site: Site, wants: Wants, plan: Schedule) -> None:
+def bind_late(site: Site, wants: Wants, plan: Schedule) -> frozenset[str]:
+    """Sets each late want's binding. Returns the modules in which the order of the imports now matters."""
     groups: dict[tuple[str, str | int], list[Want]] = defaultdict(list)
     runners = {want: _runners(site, want) for want in plan.late}
     obstacles = {want: _obstacles(site, want, runners[want], plan) for want in plan.late}
@@ -43,6 +44,7 @@ def bind_late(site: Site, wants: Wants, plan: Schedule) -> None:
             knots += [(want, *obstacle) for want in stuck for obstacle in obstacles[want].items()]
     if knots:
         raise _knot(site, knots)
+    return rehearsal.starters() if any(want.binding is Binding.FOOT for want in plan.late) else frozenset()
 
 
 def _bodies(want: Want) -> dict[BodyKey, list[Reference]]:
@@ -125,6 +127,7 @@ class _Rehearsal:
     def __init__(self, site: Site, wants: Wants, plan: Schedule, runners: dict[Want, list[int]]) -> None:
         self.site, self.wants, self.plan = site, wants, plan
         self.rank = {path: number for number, path in enumerate(plan.order)}
+        self._starters: set[str] = set()
         self.awaited: dict[int, list[Want]] = defaultdict(list)
         for want, indexes in runners.items():
             for index in indexes:
@@ -135,12 +138,21 @@ class _Rehearsal:
         before = [want.binding for want in group]
         for want in group:
             want.binding = Binding.FOOT
-        firsts = [self.site.source, *(path for path in self.site.pieces if path not in self.site.inside)]
-        if not group or all(self._plays(first) for first in firsts):
+        if not group or self._holds():
             return True
         for want, binding in zip(group, before, strict=True):
             want.binding = binding
         return False
+
+    def starters(self) -> frozenset[str]:
+        """The modules whose top imports may start another module."""
+        self._starters.clear()
+        self._holds()
+        return frozenset({self.site.source, *self._starters})
+
+    def _holds(self) -> bool:
+        firsts = [self.site.source, *(path for path in self.site.pieces if path not in self.site.inside)]
+        return all(map(self._plays, firsts))
 
     def _steps(self, path: str) -> Iterator[_Step]:
         units = [unit.index for unit in self.site.units[path]]
@@ -165,6 +177,8 @@ class _Rehearsal:
                 target = step if isinstance(step, str) else step.home
                 if target and target not in started:
                     started.add(target)
+                    if isinstance(step, Want) and step.binding is Binding.TOP:
+                        self._starters.add(step.module)
                     stack.append((self._steps(target), step))
                     continue
             if step is not None and not self._succeeds(step, done, first):

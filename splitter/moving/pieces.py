@@ -29,6 +29,8 @@ class Wiring:
     wants: Wants
     schedule: Schedule
     bodies: BodyEditor
+    order_sensitive: frozenset[str]
+    """Modules whose imports a sorter must leave alone, since which module starts first decides whether all load."""
 
     def unit_text(self, unit: Unit) -> bytes:
         site = self.site
@@ -78,7 +80,11 @@ class Piece:
         for_checkers = self._for_checkers()
         flat = [copy for copy in self.copier.copies() if copy.for_checkers]
         provided = "TYPE_CHECKING" in met or any("TYPE_CHECKING" in names for names in self.copier.names.values())
-        self.copies = self.copier.copies("TYPE_CHECKING" if (flat or for_checkers) and not provided else None)
+        module = self.site.typing_module if not provided and path not in self.site.existing else None
+        if module and (flat or for_checkers):
+            self.copier.add(self.site.facts.bindings.imported[module])
+        self.marker = f"{module}.TYPE_CHECKING" if module else "TYPE_CHECKING"
+        self.copies = self.copier.copies(self.marker if (flat or for_checkers) and not (provided or module) else None)
         self.typing_block = "".join(copy.text for copy in flat) + for_checkers
 
     def _collect_imports(self) -> None:
@@ -140,14 +146,14 @@ class Piece:
             extra = {module for name, refs in uses for module in submodules_loaded_elsewhere(site, name, refs)}
             copied += "".join(f"import {module}\n" for module in sorted(extra))
         tops = [want for want in self.wants if want.home and want.binding is Binding.TOP]
-        if order_matters(self.wiring) and len({want.home for want in tops}) > 1:
+        if self.path in self.wiring.order_sensitive and len({want.home for want in tops}) > 1:
             shared = f"# isort: off\n{shared_imports(site, self.path, tops, in_order=self._load_order())}# isort: on\n"
         else:
             shared = shared_imports(site, self.path, tops)
         if self.has_stars and (shared or len(copies) > 1):
             copied = f"# isort: off\n{copied}# isort: on\n"
         paragraphs = [copied, shared, f"# isort: split\n{in_paragraphs(site, waiting)}" if waiting else ""]
-        paragraphs.append(guarded("TYPE_CHECKING", self.typing_block) if self.typing_block else "")
+        paragraphs.append(guarded(self.marker, self.typing_block) if self.typing_block else "")
         if statement := self.wiring.bodies.old_file.get(self.path):
             paragraphs[0] = ("" if "_os" in self.met else "import os as _os\n") + paragraphs[0]
             paragraphs.append(statement)
@@ -224,11 +230,6 @@ class Piece:
         chunks = [Chunk(header), *(Chunk(style.render(paragraph)) for paragraph in paragraphs)]
         text = join(site, [*chunks, *self.body(), self.foot()])
         return site.facts.source.encode(text if text.endswith((b"\n", b"\r")) else text + style.newline)
-
-
-def order_matters(wiring: Wiring) -> bool:
-    """With an import at some module's foot, which module is entered first decides whether the others load."""
-    return any(want.binding is Binding.FOOT for want in wiring.schedule.late)
 
 
 def _is_plain_function(unit: Unit) -> bool:

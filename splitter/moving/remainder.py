@@ -15,7 +15,7 @@ from splitter.analysis.units import Kind, Unit
 from splitter.moving.bodies import late_imports, sort_key
 from splitter.moving.forwarding import Forwarding
 from splitter.moving.left_imports import LeftImports
-from splitter.moving.pieces import Wiring, order_matters
+from splitter.moving.pieces import Wiring
 from splitter.moving.site import Site
 from splitter.moving.spelling import guarded, optional, with_noqa
 from splitter.moving.text import Chunk, join, leaves_title_behind, unit_chunk
@@ -150,7 +150,11 @@ class Remainder:
         above = [unit for unit in self.staying if unit.index < position]
         is_late = any(not _may_precede_imports(unit, facts.bindings.import_units) for unit in above)
         comment = "  # noqa: E402" if is_late else ""
-        fenced = order_matters(self.wiring) or bool(facts.traits.namespace_line) or bool(facts.links.preludes)
+        fenced = (
+            site.source in self.wiring.order_sensitive
+            or bool(facts.traits.namespace_line)
+            or bool(facts.links.preludes)
+        )
         if not fenced:
             groups = sorted(groups, key=lambda group: site.spell(site.source, group[0]))
         text = maybe = for_checkers = ""

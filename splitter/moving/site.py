@@ -7,7 +7,7 @@ import re
 from functools import cached_property
 
 from splitter.analysis.references import Import
-from splitter.analysis.statements import nested_statements
+from splitter.analysis.statements import dotted_parts, is_type_checking, nested_statements
 from splitter.analysis.units import Unit
 from splitter.changes import FileChange
 from splitter.moving.spelling import Style, spell_for_binding, spell_module
@@ -118,6 +118,12 @@ class Site:
             return False
         importers = self.facts.outside.importers
         return bool(self.inside) or any(node.level for importer in importers for node in importer.from_imports)
+
+    @cached_property
+    def typing_module(self) -> str | None:
+        """The name that the source reads `TYPE_CHECKING` on, if it writes it that way."""
+        tests = (dotted_parts(node.test) for node in self.facts.source.tree.body if is_type_checking(node))
+        return next((parts[0] for parts in tests if len(parts) == 2 and parts[0] in self.facts.bindings.imported), None)
 
     def new_package_files(self) -> list[FileChange]:
         """An `__init__.py` for each new folder, unless it lies in a namespace package."""

@@ -18,16 +18,22 @@ class Style:
     indent: str = "    "
     width: int = _USUAL_WIDTH
     quote: str = '"'
+    one_name_each: bool = False
+    """Whether the file has a statement for each name that it imports from a module."""
 
     @classmethod
     def of(cls, source: Source) -> "Style":
         indented = re.search(rb"^(?:async def|def|class) .*:\r?\n(?:\s*\n)?([ \t]+)\S", source.data, re.M)
-        imports = (node for node in source.tree.body if isinstance(node, Import))
+        imports = [node for node in source.tree.body if isinstance(node, Import)]
+        modules = [(node.level, node.module) for node in imports if isinstance(node, ast.ImportFrom)]
+        one_each = len(modules) - len(set(modules)) > 2 and all(len(node.names) == 1 for node in imports)
         widest = max((len(source.line(node.lineno).partition(b"#")[0].rstrip()) for node in imports), default=0)
         sample = source.data[:50_000]
         single = sample.count(b"'") > sample.replace(b'"""', b"").count(b'"')
         width = min(max(widest, _USUAL_WIDTH), _MOST_WIDTH)
-        return cls(source.newline, indented[1].decode() if indented else "    ", width, "'" if single else '"')
+        return cls(
+            source.newline, indented[1].decode() if indented else "    ", width, "'" if single else '"', one_each
+        )
 
     def render(self, text: str, margin: bytes = b"") -> bytes:
         """Generated text, which is written with four spaces and `\\n`, as this file would have it."""
@@ -46,6 +52,8 @@ class Style:
         return "\n".join([opening + comment, *rows, closing]) + "\n"
 
     def from_import(self, module: str, names: Sequence[str], comment: str = "", packed: bool = False) -> str:
+        if self.one_name_each and not packed:
+            return "".join(f"from {module} import {name}{comment}\n" for name in names)
         line = f"from {module} import {', '.join(names)}"
         if len(line) <= self.width or names == ["*"] or (len(names) == 1 and len(line) <= _MOST_WIDTH):
             return f"{line}{comment}\n"

@@ -1,0 +1,206 @@
+"""Plan and apply every big module of real code bases, one at a time, and see that nothing breaks.
+
+    python benchmarks/sweep.py [--no-tests] [--jobs N] [--only TEXT] [stdlib | PACKAGE==VERSION ...]
+
+Each split is made in a scratch copy. Afterwards every piece is imported first, in an interpreter of its own, the old
+path must offer the same names, ruff must find no more `F` faults, and the module's tests must pass as they did.
+"""
+
+import argparse
+import ast
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from queue import Queue
+
+CORPORA = ["stdlib", "networkx==3.6.1", "django==5.2.7"]
+BIG, LIMIT = 1500, 1000
+ROOM_FOR_IMPORTS = 100
+"""What a module that holds one oversized definition may have beyond it."""
+GIT = ["git", "-c", "user.name=sweep", "-c", "user.email=sweep@example.invalid"]
+PREAMBLE = "import sys\nif 'django' in sys.argv[1]:\n import django.conf as c; c.settings.configure()\n"
+NAMES = PREAMBLE + "import importlib; m = [importlib.import_module(n) for n in sys.argv[1:]][-1]; print(*dir(m))"
+NEEDS_A_SCREEN_OR_NETWORK = re.compile(r"tk|ttk|idle|turtle|net$|nntp")
+
+
+@dataclass(frozen=True)
+class Result:
+    path: str
+    verdict: str
+    """`reached`, `over`, `refused`, `crashed` or `broke`."""
+    detail: str = ""
+    tests: int = 0
+
+
+def run(command: list[str], tree: Path, timeout: int = 600) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(
+            command,
+            cwd=tree,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+        )
+    except subprocess.TimeoutExpired:
+        return subprocess.CompletedProcess(command, 124, "", "timed out")
+
+
+def python(tree: Path, *args: str) -> subprocess.CompletedProcess[str]:
+    """An interpreter that finds the scratch copy first, even for modules that it has frozen."""
+    cache = f"pycache_prefix={tree}.compiled"
+    return run(["env", f"PYTHONPATH={tree}", sys.executable, "-X", "frozen_modules=off", "-X", cache, *args], tree)
+
+
+def last_line(result: subprocess.CompletedProcess[str]) -> str:
+    return ((result.stderr.strip() or result.stdout.strip()).splitlines() or [""])[-1][:300]
+
+
+def fetch(corpus: str, tree: Path) -> None:
+    if corpus == "stdlib":
+        unwanted = shutil.ignore_patterns("site-packages", "__pycache__", "lib-dynload", "config-*")
+        shutil.copytree(sysconfig.get_path("stdlib"), tree, ignore=unwanted)
+    else:
+        subprocess.run(
+            [sys.executable, "-m", "pip", "install", "-q", "--no-compile", "--target", tree, corpus], check=True
+        )
+    for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Start"]):
+        run([*GIT, *arguments], tree)
+
+
+def big_modules(corpus: str, tree: Path) -> list[str]:
+    top = tree if corpus == "stdlib" else tree / corpus.partition("==")[0]
+    paths = (path.relative_to(tree) for path in top.rglob("*.py") if path.read_bytes().count(b"\n") > BIG)
+    return sorted(path.as_posix() for path in paths if not {"test", "tests", "idle_test"} & set(path.parts))
+
+
+def module_name(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def passing_tests(tree: Path, path: str) -> set[str]:
+    parts = [
+        part.lstrip("_").removeprefix("py") if part.startswith("_py") else part for part in module_name(path).split(".")
+    ]
+    beside = Path(path).parent / "tests" / f"test_{parts[-1]}.py"
+    if (tree / beside).exists():
+        output = python(tree, "-m", "pytest", "-q", "-rp", "-p", "no:cacheprovider", str(beside)).stdout
+        return set(re.findall(r"(?m)^PASSED (.+)", output))
+    names = [f"test_{parts[0]}.test_{parts[-1]}", f"test_{'_'.join(parts)}", f"test_{parts[0]}"]
+    found = (
+        name for name in names if any((tree / "test" / (name.replace(".", "/") + end)).exists() for end in (".py", ""))
+    )
+    name = next(found, None)
+    if not name or NEEDS_A_SCREEN_OR_NETWORK.search(name):
+        return set()
+    result = python(tree, "-m", "unittest", "-v", f"test.{name}")
+    return set(re.findall(r"(?m)^\w+ \(([\w.]+)\)(?:\n.*)? \.\.\. ok$", result.stderr))
+
+
+def f_findings(tree: Path, paths: list[str]) -> Counter[str]:
+    command = [
+        sys.executable,
+        "-I",
+        "-m",
+        "ruff",
+        "check",
+        "--isolated",
+        "--no-cache",
+        "--select=F",
+        "--output-format=json",
+    ]
+    return Counter(finding["code"] for finding in json.loads(run([*command, *paths], tree).stdout))
+
+
+def largest_definition(source: bytes) -> int:
+    body = ast.parse(source).body
+    return max((node.end_lineno or 0) - node.lineno + 1 for node in body)
+
+
+def try_module(tree: Path, path: str, with_tests: bool) -> Result:
+    name, source = module_name(path), (tree / path).read_bytes()
+    offered, findings = python(tree, "-c", NAMES, name), f_findings(tree, [path])
+    passed = passing_tests(tree, path) if with_tests else set()
+    run([*GIT, "clean", "-fdq"], tree)
+    for arguments in (["plan", path, "--max-lines", str(LIMIT), "--force"], ["apply"]):
+        result = run([sys.executable, "-I", "-m", "splitter", *arguments], tree)
+        if result.returncode:
+            said = next((line for line in result.stderr.splitlines() if line.startswith(("refused", "error"))), "")
+            return Result(path, "refused" if said.startswith("refused") else "crashed", said[:400] or last_line(result))
+        if arguments[0] == "plan":
+            warnings = [line for line in result.stdout.splitlines() if "over the limit" in line]
+    added = run([*GIT, "ls-files", "--others", "--exclude-standard", "*.py"], tree).stdout.split()
+    pieces = [each for each in (path, *added) if (tree / each).exists()]
+    for piece in pieces if not offered.returncode else ():
+        now = python(tree, "-c", NAMES, module_name(piece), name)
+        if lost := now.returncode or set(offered.stdout.split()) - set(now.stdout.split()) - {"__annotations__"}:
+            return Result(path, "broke", f"{piece} first: {last_line(now) if now.returncode else lost}")
+    if failing := sorted(passed - passing_tests(tree, path)) if passed else []:
+        return Result(path, "broke", f"{len(failing)} tests no longer pass: {failing[:3]}")
+    if more := f_findings(tree, pieces) - findings:
+        return Result(path, "broke", f"new ruff findings: {dict(more)}")
+    largest = max((tree / piece).read_bytes().count(b"\n") for piece in pieces)
+    reached = largest <= max(LIMIT, largest_definition(source) + ROOM_FOR_IMPORTS)
+    detail = f"{len(pieces)} files, largest {largest}" + ("" if reached else f"; {' '.join(warnings)[:300]}")
+    return Result(path, "reached" if reached else "over", detail, len(passed))
+
+
+def sweep(corpus: str, home: Path, options: argparse.Namespace) -> list[Result]:
+    trees: Queue[Path] = Queue()
+    fetch(corpus, home / "0")
+    paths = [path for path in big_modules(corpus, home / "0") if re.search(options.only, path)]
+    for number in range(options.jobs):
+        trees.put(shutil.copytree(home / "0", home / str(number)) if number else home / "0")
+
+    def one(path: str) -> Result:
+        tree = trees.get()
+        try:
+            result = try_module(tree, path, not options.no_tests)
+        finally:
+            run([*GIT, "reset", "-q", "--hard"], tree)
+            run([*GIT, "clean", "-fdxq"], tree)
+            trees.put(tree)
+        print(
+            f"{result.verdict:8}{path}: {result.detail}" + (f"; {result.tests} tests" if result.tests else ""),
+            flush=True,
+        )
+        return result
+
+    with ThreadPoolExecutor(options.jobs) as pool:
+        return list(pool.map(one, paths))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("corpora", nargs="*", default=CORPORA)
+    parser.add_argument("--no-tests", action="store_true", help="only import the pieces")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1)
+    parser.add_argument("--only", default="", help="a regular expression for the paths to try")
+    options = parser.parse_args()
+    everything: list[Result] = []
+    for corpus in options.corpora:
+        with tempfile.TemporaryDirectory() as scratch:
+            results = sweep(corpus, Path(scratch).resolve(), options)
+        tested = [result.tests for result in results if result.tests]
+        tally = dict(Counter(result.verdict for result in results))
+        print(f"{corpus}: {len(results)} modules, {tally}; {sum(tested)} tests of {len(tested)} modules\n", flush=True)
+        everything += results
+    verdicts = Counter(result.verdict for result in everything)
+    print(
+        f"{verdicts['reached']} of {len(everything)} reached the limit; {verdicts['broke'] + verdicts['crashed']} failed"
+    )
+    return int(bool(verdicts["broke"] or verdicts["crashed"]) or verdicts["reached"] < 0.9 * len(everything))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
