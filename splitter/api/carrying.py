@@ -1,0 +1,46 @@
+"""Bringing a branch, or one commit, across a split."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from splitter.history.carry.outcome import Outcome
+from splitter.history.carry.replay import Replayer
+from splitter.history.carry.session import Session
+from splitter.history.repository import open_repository
+from splitter.project import Project
+
+Progress = Callable[[str], None]
+
+
+def _quietly(message: str) -> None:
+    pass
+
+
+def carry(upstream: str, branch: str | None = None, *, dry_run: bool = False, progress: Progress = _quietly) -> Outcome:
+    """Replay the commits of `branch` that `upstream` lacks on top of it."""
+    with _session(progress) as session:
+        return session.carry(upstream, branch, dry_run)
+
+
+def pick(commit: str, *, dry_run: bool = False, progress: Progress = _quietly) -> Outcome:
+    """Apply one commit to the current branch."""
+    with _session(progress) as session:
+        return session.pick(commit, dry_run)
+
+
+def resume(*, skip: bool = False, progress: Progress = _quietly) -> Outcome:
+    """Go on after a conflict, with what is staged or without the commit."""
+    with _session(progress) as session:
+        return session.resume(skip)
+
+
+def abort() -> Outcome:
+    with _session(_quietly) as session:
+        return session.abort()
+
+
+@contextmanager
+def _session(progress: Progress) -> Iterator[Session]:
+    with open_repository(Path.cwd()) as repository:
+        yield Session(repository, Replayer(repository, Project.open().settings.roots), progress)

@@ -1,0 +1,369 @@
+"""A file as nested blocks of text: statements with their comments, the members of classes, the entries of literals.
+
+An outline looks only at the top of the syntax tree, since every version of a huge file needs one.
+"""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from splitter.analysis.references import Function, Import, Reference, Scan
+from splitter.analysis.scopes import scan
+from splitter.analysis.statements import first_line, is_main_guard, is_string_statement, is_type_checking
+from splitter.project.source import Edit, Source, splice
+
+Kind = Literal["module", "definition", "statement", "import", "comment", "entry", "frame"]
+Display = ast.List | ast.Tuple | ast.Set | ast.Dict
+DOCSTRING = "__doc__"
+
+_BETWEEN_ENTRIES = re.compile(rb"#[^\r\n]*|[,)]")
+_REST_OF_LINE = re.compile(rb"[ \t]*(?:#[^\r\n]*)?(?:\r\n|\n|\r)")
+_BLANK_LINES = re.compile(rb"(?:[ \t\f]*(?:\r\n|\n|\r))*")
+_POSTPONED = re.compile(rb"^from __future__ import [\w\s,(]*\bannotations", re.M)
+_FILE_HEADER = re.compile(rb"#!|#.*coding[:=]")
+
+
+class Atom(NamedTuple):
+    """A line of a block; or all the lines of an `import` or `global` statement, which merge as one."""
+
+    start: int
+    end: int
+    declaration: Import | ast.Global | None
+
+
+class Body(NamedTuple):
+    head: "Block"
+    children: list["Block"]
+    tail: "Block"
+
+
+@dataclass(eq=False)
+class Block:
+    source: Source = field(repr=False)
+    kind: Kind
+    start: int
+    end: int
+    nodes: Sequence[ast.stmt | ast.expr] = field(default=(), repr=False)
+    parent: "Block | None" = field(default=None, repr=False)
+    gap: bytes = b""
+    """The blank lines above it."""
+    comma_at: int | None = None
+    """Where the last entry of a literal would have its comma, if it has none."""
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    @property
+    def raw(self) -> bytes:
+        return self.source.data[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return self.nodes[0].lineno if self.nodes else self.source.line_at(self.start)
+
+    @property
+    def opens_line(self) -> bool:
+        return self.start == 0 or self.source.data[self.start - 1] in b"\r\n"
+
+    @property
+    def closes_line(self) -> bool:
+        return self.source.data[self.end - 1 : self.end] in (b"\r", b"\n")
+
+    @cached_property
+    def indent(self) -> bytes:
+        line = self.source.line(self.line) if self.source.data else b""
+        return line[: len(line) - len(line.lstrip(b" \t"))]
+
+    @cached_property
+    def key(self) -> bytes:
+        """Equal for the same text, wherever it stands and however it is indented."""
+        return b"".join(splice(self.source.data, self._comma(), self.start, self.end).split())
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """What a definition binds."""
+        if self.kind != "definition":
+            return ()
+        return tuple(dict.fromkeys(name for node in self.nodes for name in _bound_names(node)))
+
+    @cached_property
+    def label(self) -> str:
+        """What identifies the block when its text has changed; empty if nothing does."""
+        first = self.nodes[0] if self.nodes else None
+        if self.kind == "entry" and first:
+            if isinstance(first, ast.Call) and first.args and isinstance(first.args[0], ast.Constant):
+                return f"{ast.unparse(first.func)}({first.args[0].value!r})"
+            return ast.unparse(first) if len(self.nodes) == 2 else ""
+        if isinstance(first, ast.AugAssign):
+            return f"{ast.unparse(first.target)} +="
+        if first and is_string_statement(first) and self.parent:
+            return DOCSTRING if first is self.parent.statements[0] else ""
+        return ", ".join(self.names)
+
+    @property
+    def title(self) -> str:
+        """A name for people."""
+        first_line = self.source.text(self.nodes[0]) if self.nodes and self.kind != "frame" else self.raw
+        own = self.label or first_line.strip().decode().partition("\n")[0].strip()[:60]
+        if not self.parent or self.parent.kind == "module":
+            return own
+        if self.kind == "frame":
+            return self.parent.title
+        return f"{self.parent.title}[{own}]" if self.kind == "entry" else f"{self.parent.title}.{own}"
+
+    @property
+    def is_class(self) -> bool:
+        return self.kind == "definition" and isinstance(self.nodes[0], ast.ClassDef)
+
+    @property
+    def statements(self) -> Sequence[ast.stmt]:
+        """The body of a module or class."""
+        return self.source.tree.body if self.kind == "module" else getattr(self.nodes[0], "body", ())
+
+    @cached_property
+    def display(self) -> Display | None:
+        """The literal that a top-level statement assigns, returns, or extends something with."""
+        at_top = self.parent is not None and self.parent.kind == "module"
+        return _display_in(self.nodes[0]) if at_top and len(self.nodes) == 1 else None
+
+    @cached_property
+    def body(self) -> Body | None:
+        if self.kind == "module":
+            return _statement_body(self, 1)
+        if self.is_class:
+            first = self.statements[0]
+            if self.source.line(first.lineno)[: first.col_offset].strip():
+                return None
+            line = _first_line(self.source, first)
+            while self.source.line(line - 1).strip()[:1] in (b"", b"#"):
+                line -= 1
+            return _statement_body(self, line)
+        return _entry_body(self, self.display) if self.display else None
+
+    @property
+    def children(self) -> list["Block"]:
+        return self.body.children if self.body else []
+
+    @property
+    def top(self) -> "Block":
+        """The top-level block that this one is, or lies in."""
+        return self.parent.top if self.parent and self.parent.parent else self
+
+    @property
+    def is_code(self) -> bool:
+        return self.kind not in ("import", "comment") and self.label != DOCSTRING
+
+    @cached_property
+    def scan(self) -> Scan:
+        """For a member, the scan of its whole class, whose scope it shares."""
+        if self.top is not self and self.top.is_class:
+            return self.top.scan
+        return scan(self.nodes, postponed_annotations=bool(_POSTPONED.search(self.source.data, 0, 20_000)))
+
+    @cached_property
+    def references(self) -> list[Reference]:
+        """Its uses of global names."""
+        return [reference for reference in self.scan.references if self.holds(reference.node)]
+
+    def holds(self, node: ast.AST) -> bool:
+        return self.start <= self.source.span(node)[0] < self.end  # type: ignore[arg-type]
+
+    @cached_property
+    def atoms(self) -> list[Atom]:
+        declarations = {}
+        if b"import" in self.key or b"global" in self.key:
+            found = (node for root in self.nodes for node in ast.walk(root) if isinstance(node, Import | ast.Global))
+            declarations = {node.lineno: node for node in found}
+        atoms, at, starts = [], self.start, self.source.line_starts
+        while at < self.end:
+            line = self.source.line_at(at)
+            node = declarations.get(line)
+            end = min(starts[node and node.end_lineno or line], self.end)
+            atoms.append(Atom(at, end, node))
+            at = end
+        return atoms
+
+    def lines(self, indent: bytes | None = None, edits: Sequence[Edit] = ()) -> list[bytes]:
+        """The text of each atom, with plain newlines. An entry reads as if it had its lines to itself."""
+        edits = [*edits, *self._comma()]
+        lines = []
+        for start, end, _ in self.atoms:
+            # What is inserted between two atoms goes with the first, as a new statement does with its import.
+            inside = [edit for edit in edits if start <= edit.start and start < edit.end <= end]
+            lines.append(re.sub(rb"\r\n?", b"\n", splice(self.source.data, inside, start, end)))
+        if lines and self.kind != "frame":
+            lines[0] = lines[0] if self.opens_line else self.indent + lines[0].lstrip()
+            lines[-1] += b"" if self.closes_line else b"\n"
+        if indent is None or indent == self.indent:
+            return lines
+        fixed = set(self._lines_inside_strings())
+        return [
+            line
+            if self.source.line_at(atom.start) in fixed or not line.strip() or not line.startswith(self.indent)
+            else indent + line.removeprefix(self.indent)
+            for atom, line in zip(self.atoms, lines, strict=True)
+        ]
+
+    def _comma(self) -> list[Edit]:
+        return [] if self.comma_at is None else [Edit(self.comma_at, self.comma_at, b",")]
+
+    def _lines_inside_strings(self) -> Iterator[int]:
+        for node in (node for root in self.nodes for node in ast.walk(root)):
+            if isinstance(node, ast.Constant | ast.JoinedStr) and re.search(
+                rb"\"{3}|'{3}|\\$", self.source.text(node), re.M
+            ):
+                yield from range(node.lineno + 1, (node.end_lineno or 0) + 1)
+
+
+def outline(source: Source) -> Block:
+    return Block(source, "module", 0, len(source.data))
+
+
+def is_typing_guard(node: ast.AST) -> bool:
+    return is_type_checking(node) and not node.orelse
+
+
+def _statement_body(parent: Block, line: int) -> Body:
+    source, starts = parent.source, parent.source.line_starts
+    children: list[Block] = []
+    head = Block(source, "frame", parent.start, starts[line - 1], _header_nodes(parent), parent)
+
+    def add(kind: Kind, first: int, last: int, nodes: Sequence[ast.stmt] = ()) -> None:
+        gap = source.data[children[-1].end if children else head.end : starts[first - 1]]
+        children.append(Block(source, kind, starts[first - 1], starts[last], nodes, parent, gap))
+
+    def add_comments(first: int, end: int) -> None:
+        for number in range(first, end):
+            if (
+                source.line(number).strip()
+                and children
+                and children[-1].kind == "comment"
+                and children[-1].end == starts[number - 1]
+            ):
+                children[-1].end = starts[number]
+            elif source.line(number).strip():
+                add("comment", number, number)
+
+    limit = source.line_at(parent.end - 1) if parent.end else 0
+    for group in _sharing_lines(parent.statements):
+        kind, first, last = _kind_of(group), _first_line(source, group[0]), group[-1].end_lineno or 0
+        # A comment above an import or a docstring is more often about the file.
+        is_docstring = is_string_statement(group[0]) and group[0] is parent.statements[0]
+        while kind != "import" and not is_docstring and first > line and source.line(first - 1).strip():
+            if first <= 3 and _FILE_HEADER.match(source.line(first - 1)):
+                break
+            first -= 1
+        for number in range(last + 1, limit + 1):
+            text = source.line(number)
+            if text.strip() and not (text.strip().startswith(b"#") and text.index(b"#") > group[0].col_offset):
+                break
+            last = number if text.strip() else last
+        add_comments(line, first)
+        add(kind, first, last, group)
+        line = last + 1
+    add_comments(line, limit + 1)
+    return Body(head, children, Block(source, "frame", children[-1].end if children else 0, parent.end, (), parent))
+
+
+def _entry_body(parent: Block, display: Display) -> Body | None:
+    source, data = parent.source, parent.source.data
+    opening, closing = source.span(display)
+    if isinstance(display, ast.Dict):
+        entries = [[key, value] if key else [value] for key, value in zip(display.keys, display.values, strict=True)]
+    else:
+        entries = [[element] for element in display.elts]
+    if entries and (source.span(entries[0][0])[0] == opening or source.span(entries[-1][-1])[1] == closing):
+        return None  # a tuple without parentheses
+    at = _past_line_end(data, opening + 1)
+    head = Block(source, "frame", parent.start, at, _header_nodes(parent), parent)
+    children = []
+    for nodes in entries:
+        end = source.span(nodes[-1])[1]
+        comma_at: int | None = end
+        for token in _BETWEEN_ENTRIES.finditer(data, end, closing - 1):
+            if token[0] == b",":
+                end, comma_at = token.end(), None
+                break
+            if token[0] == b")":
+                end = comma_at = token.end()
+        blank = _BLANK_LINES.match(data, at)
+        gap = blank[0] if blank else b""
+        children.append(Block(source, "entry", at + len(gap), _past_line_end(data, end), nodes, parent, gap, comma_at))
+        at = children[-1].end
+    return Body(head, children, Block(source, "frame", at, parent.end, (), parent))
+
+
+def _past_line_end(data: bytes, at: int) -> int:
+    rest = _REST_OF_LINE.match(data, at)
+    return rest.end() if rest else at
+
+
+def _header_nodes(block: Block) -> list[ast.expr]:
+    node = block.nodes[0] if block.nodes else None
+    if isinstance(node, ast.ClassDef):
+        return [*node.decorator_list, *node.bases, *(keyword.value for keyword in node.keywords)]
+    return [node.annotation] if isinstance(node, ast.AnnAssign) else []
+
+
+def _sharing_lines(statements: Sequence[ast.stmt]) -> list[list[ast.stmt]]:
+    groups: list[list[ast.stmt]] = []
+    for node in statements:
+        if groups and groups[-1][-1].end_lineno == node.lineno:
+            groups[-1].append(node)
+        else:
+            groups.append([node])
+    return groups
+
+
+def _first_line(source: Source, node: ast.stmt) -> int:
+    line = first_line(node)
+    while getattr(node, "decorator_list", None) and not source.line(line).lstrip().startswith(b"@"):
+        line -= 1
+    return line
+
+
+def _kind_of(group: list[ast.stmt]) -> Kind:
+    statements = getattr(group[0], "body", ()) if is_typing_guard(group[0]) else group
+    if all(isinstance(node, Import) for node in statements):
+        return "import"
+    return (
+        "definition" if not is_main_guard(group[0]) and any(any(_bound_names(node)) for node in group) else "statement"
+    )
+
+
+def _bound_names(node: ast.AST) -> Iterator[str]:
+    stack = [node]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, Function | ast.ClassDef):
+            yield node.name
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            yield node.id
+        elif isinstance(node, ast.alias):
+            yield node.asname or node.name.partition(".")[0]
+        elif isinstance(node, ast.Assign):
+            stack += reversed(node.targets)
+        elif isinstance(node, ast.AnnAssign):
+            stack.append(node.target)
+        elif isinstance(node, ast.Tuple | ast.List | ast.Starred) or not isinstance(node, ast.expr | ast.AugAssign):
+            stack += reversed(list(ast.iter_child_nodes(node)))
+
+
+def _display_in(node: ast.AST | None) -> Display | None:
+    while node is not None and not isinstance(node, Display):
+        if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Return | ast.Expr):
+            node = node.value
+        elif isinstance(node, ast.FunctionDef):
+            only_returns = all(isinstance(statement, Import | ast.Expr) for statement in node.body[:-1])
+            node = node.body[-1] if only_returns and isinstance(node.body[-1], ast.Return) else None
+        elif isinstance(node, ast.Call):
+            node = node.args[0] if len(node.args) == 1 else None
+        elif isinstance(node, ast.BinOp):
+            node = node.right if isinstance(node.right, Display) else node.left
+        else:
+            node = None
+    return node

@@ -1,0 +1,286 @@
+"""The same code, spelled for another file: imports retargeted, and names that depend on their module made explicit."""
+
+import ast
+import posixpath
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+from splitter.analysis.references import Import, Reference, Use
+from splitter.analysis.statements import is_main_guard, is_string_statement, nested_statements
+from splitter.history.carry import merging
+from splitter.history.carry.crossing import Crossing
+from splitter.history.carry.merging import Hunk
+from splitter.history.carry.outline import Atom, Block
+from splitter.history.carry.snapshot import Binding, Meaning, Module
+from splitter.history.carry.statements import retarget_statement
+from splitter.project.source import Edit
+
+OLD_FILE = "_OLD_FILE"
+_FILE_STAND_IN = b".path.normpath(_os.path.join(__file__,"
+_DOTTED_STRING = re.compile(rb"[\"'](\w+(?:[.:]\w+)+)[\"']")
+_TOKEN = re.compile(rb"""[\w.\x80-\xff]+|"[\w.:]+"|'[\w.:]+'|\S""")
+
+
+class Speller:
+    def __init__(self, crossing: Crossing) -> None:
+        self._crossing = crossing
+        self.module_imports: dict[str, dict[str, Binding]] = defaultdict(dict)
+        """For each file, the modules that respelled names now go through."""
+        self.old_files: dict[str, str] = {}
+        """The files that need `OLD_FILE`, and the path that it stands for."""
+
+    def lines(self, block: Block, destination: str, indent: bytes | None = None) -> list[bytes]:
+        """`Block.lines` for a block of the commit."""
+        edits = [edit for atom in block.atoms for edit in self._import_edits(block, atom, destination)]
+        if block.is_code:
+            edits += self._name_edits(block, destination) + self._string_edits(block)
+        return block.lines(indent, edits)
+
+    def our_hunks(self, base: Block, ours: Block, indent: bytes | None) -> list[Hunk]:
+        """How ours differs from the base. Lines that only spell the same thing for another file are soft."""
+        before, after = base.lines(indent), ours.lines(indent)
+        found: list[Hunk] = []
+        for start, end, first, last in merging.differences(before, after):
+            while start < end or first < last:
+                old, new = (base.atoms[start] if start < end else None), (ours.atoms[first] if first < last else None)
+                if old and new and self._is_respelled(base, old, before[start], ours, new, after[first]):
+                    taken = 1, 1
+                elif new and self._only_binds_late(ours, new, base):
+                    taken = 0, 1
+                elif old and self._was_bound_late(base, old, ours):
+                    taken = 1, 0
+                elif not after[first:last] or b"".join(after[first:last]).strip() or start < end or not found:
+                    taken = (1, 1) if end - start == last - first else (end - start, last - first)
+                    found.append(Hunk(start, start + taken[0], tuple(after[first : first + taken[1]])))
+                    start, first = start + taken[0], first + taken[1]
+                    continue
+                else:
+                    taken = 0, last - first  # the blank line after a late import
+                found.append(Hunk(start, start + taken[0], tuple(after[first : first + taken[1]]), soft=True))
+                start, first = start + taken[0], first + taken[1]
+        return found
+
+    def _import_edits(self, block: Block, atom: Atom, destination: str) -> list[Edit]:
+        crossing, node = self._crossing, atom.declaration
+        if not isinstance(node, Import):
+            return []
+        module = crossing.theirs.module(block.path)
+        targets = {binding: crossing.retarget(binding, block.path, destination) for binding in module.bindings_of(node)}
+        return retarget_statement(module, node, targets, crossing.ours.index.package_of(destination))
+
+    def _name_edits(self, block: Block, destination: str) -> list[Edit]:
+        edits: dict[int, Edit] = {}
+        through_owner, declared = set(), defaultdict(set)
+        for reference in block.references:
+            if not isinstance(reference.node, ast.Name):
+                continue
+            start = block.source.span(reference.node)[0]
+            if not (change := self._respelled(block, reference, destination)):
+                continue
+            old, new = change
+            if not block.source.data.startswith(old.encode(), start):
+                self._crossing.stop(destination, None, f"in `{block.title}`, write `{new}` for `{old}`.")
+                continue
+            edits[start] = Edit(start, start + len(old.encode()), new.encode())
+            if new.endswith(f".{reference.name}"):
+                through_owner.add(reference.name)
+            elif "." in old and "." not in new and reference.use is Use.MUTATE and reference.function:
+                declared[reference.function].add(new)
+        found = [*edits.values(), *self._without_globals(block, through_owner)]
+        return found + [self._declaration(block, function, names) for function, names in declared.items()]
+
+    def _respelled(self, block: Block, reference: Reference, destination: str) -> tuple[str, str] | None:
+        crossing, name = self._crossing, reference.name
+        module = crossing.theirs.module(block.path)
+        if name == "__name__" or name == "__file__" or _is_file_stand_in(module, name):
+            pinned = destination != block.path and self._pinned(block, reference, destination)
+            return (name, pinned) if pinned else None
+        if name in module.definitions:
+            home = crossing.follow(Meaning(block.path, name))
+            if home and home.path and home.path != destination and name in module.rebound:
+                return name, f"{self._module_name(home.path, destination, block)}.{name}"
+            return None
+        dotted = name
+        for attribute in reference.attributes if module.importing(name) else ():
+            owner = crossing.theirs.meaning(block.path, dotted)
+            if not owner or (owner.path and owner.name) or not attribute:
+                break
+            if (
+                owner.path
+                and crossing.is_split(owner.path)
+                and attribute in crossing.theirs.module(owner.path).definitions
+            ):
+                home = crossing.follow(Meaning(owner.path, attribute))
+                if not home or not home.path or self._still_offers(owner.path, home):
+                    break
+                prefix = "" if home.path == destination else f"{self._module_name(home.path, destination, block)}."
+                return f"{dotted}.{attribute}", prefix + attribute
+            dotted += f".{attribute}"
+        return None
+
+    def _still_offers(self, path: str, home: Meaning) -> bool:
+        crossing = self._crossing
+        face = crossing.face(path)
+        if face is None or crossing.ours.index.name_of(face) != crossing.theirs.index.name_of(path):
+            return False
+        if face == home.path:
+            return True
+        if home.name in crossing.theirs.module(path).rebound:
+            return False
+        if home.name not in crossing.base.module(path).definitions:
+            return crossing.reexports(path)
+        return crossing.ours.meaning(face, home.name) == home
+
+    def _string_edits(self, block: Block) -> list[Edit]:
+        """Dotted names in strings, such as patch targets, whose module is gone or no longer has the name."""
+        crossing, edits = self._crossing, []
+        for found in _DOTTED_STRING.finditer(block.source.data, block.start, block.end):
+            parts = re.split(r"[.:]", found[1].decode())
+            modules = (".".join(parts[:end]) for end in range(len(parts) - 1, 0, -1))
+            module = next((name for name in modules if crossing.theirs.index.find(name, block.path)), "")
+            path = crossing.theirs.index.find(module, block.path) if module else None
+            if path is None or not crossing.is_split(path):
+                continue
+            name = parts[module.count(".") + 1]
+            home = crossing.follow(Meaning(path, name)) if name in crossing.theirs.module(path).definitions else None
+            if home and home.path and not self._still_offers(path, home):
+                target = home.path
+            elif not home and crossing.theirs.module(path).binds(name):
+                target = crossing.family(path)[0]
+            else:
+                continue
+            edits.append(
+                Edit(
+                    found.start(1), found.start(1) + len(module.encode()), crossing.ours.index.name_of(target).encode()
+                )
+            )
+        return edits
+
+    def _pinned(self, block: Block, reference: Reference, destination: str) -> str | None:
+        """What keeps the value of `__name__` or `__file__`."""
+        crossing, target = self._crossing, self._crossing.ours.module(destination)
+        face = crossing.face(block.path)
+        if reference.name == "__name__":
+            if face in (None, destination) or "__name__" in target.definitions or is_main_guard(block.top.nodes[0]):
+                return None
+            quote = "'" if re.search(rb"(?i)\b[rf]{1,2}\"", block.source.line(reference.line)) else '"'
+            return f"{quote}{crossing.theirs.index.name_of(block.path)}{quote}"
+        if stand_in := next((name for name in target.definitions if _is_file_stand_in(target, name)), None):
+            return stand_in
+        if reference.name != "__file__":
+            return "__file__"
+        if posixpath.dirname(destination) == posixpath.dirname(block.path) and face in (None, destination):
+            return None
+        self.old_files[destination] = block.path
+        return OLD_FILE
+
+    def _module_name(self, path: str, destination: str, block: Block) -> str:
+        """How `destination` refers to another module."""
+        module = self._crossing.ours.module(destination)
+        if name := self._crossing.ours.name_for(path, destination):
+            return name
+        binding = self._crossing.import_of(Meaning(path, ""), destination)
+        taken = block.scan.local_names | {reference.name for reference in block.references}
+        while module.binds(binding.name) or binding.name in taken:
+            binding = replace(binding, alias=f"_{binding.name}")
+        self.module_imports[destination][binding.name] = binding
+        return binding.name
+
+    def _without_globals(self, block: Block, names: set[str]) -> list[Edit]:
+        edits = []
+        for atom in block.atoms:
+            if isinstance(node := atom.declaration, ast.Global) and names.intersection(node.names):
+                left = ", ".join(name for name in node.names if name not in names)
+                alone = block.source.data[atom.start : atom.end].strip() == block.source.text(node)
+                kept = Edit(*block.source.span(node), f"global {left}".encode() if left else b"pass")
+                edits.append(Edit(atom.start, atom.end, b"") if alone and not left else kept)
+        return edits
+
+    def _declaration(self, block: Block, function: ast.FunctionDef | ast.AsyncFunctionDef, names: set[str]) -> Edit:
+        first = function.body[is_string_statement(function.body[0])]
+        start, indent = block.source.span(first)[0], block.source.line(first.lineno)[: first.col_offset]
+        return Edit(
+            start, start, f"global {', '.join(sorted(names))}".encode() + (b"; " if indent.strip() else b"\n" + indent)
+        )
+
+    def _is_respelled(self, base: Block, old: Atom, before: bytes, ours: Block, new: Atom, after: bytes) -> bool:
+        crossing = self._crossing
+        if isinstance(old.declaration, ast.Global) and isinstance(new.declaration, ast.Global):
+            gone = set(old.declaration.names) ^ set(new.declaration.names)
+            return not any(name in crossing.ours.module(ours.path).definitions for name in gone)
+        if isinstance(old.declaration, Import) and isinstance(new.declaration, Import):
+            was = crossing.base.module(base.path).bindings_of(old.declaration)
+            meanings = {(each.name, crossing.tracer.follow(crossing.base.meaning_of(each, base.path))) for each in was}
+            now = crossing.ours.module(ours.path).bindings_of(new.declaration)
+            return {(each.name, crossing.ours.meaning_of(each, ours.path)) for each in now} <= meanings
+        olds, news = _TOKEN.findall(before), _TOKEN.findall(after)
+        changed = [(one.decode(), other.decode()) for one, other in zip(olds, news, strict=False) if one != other]
+        return (
+            len(olds) == len(news) and bool(changed) and all(self._means_the_same(base, ours, *two) for two in changed)
+        )
+
+    def _means_the_same(self, base: Block, ours: Block, old: str, new: str) -> bool:
+        crossing = self._crossing
+        if "__name__" in (old, new):
+            names = crossing.base.index.name_of(base.path), crossing.ours.index.name_of(ours.path)
+            return (new if old == "__name__" else old).strip("\"'") in names
+        if "__file__" in (old, new):
+            return _is_file_stand_in(crossing.ours.module(ours.path), new) or _is_file_stand_in(
+                crossing.base.module(base.path), old
+            )
+        olds, news = (re.split(r"[.:]", word.strip("\"'")) for word in (old, new))
+        while len(olds) and len(news) and olds[-1] == news[-1]:
+            if old[0] in "\"'":
+                was = crossing.base.meaning_of_path(".".join(olds), base.path)
+                now = crossing.ours.meaning_of_path(".".join(news), ours.path)
+            else:
+                was, now = (
+                    crossing.base.meaning(base.path, ".".join(olds)),
+                    crossing.ours.meaning(ours.path, ".".join(news)),
+                )
+            if was and now:
+                return crossing.tracer.follow(was) == now
+            olds, news = olds[:-1], news[:-1]
+        return False
+
+    def _only_binds_late(self, ours: Block, atom: Atom, base: Block) -> bool:
+        """An import that ours has in a function, of what the base had at the top of the module."""
+        crossing, node = self._crossing, atom.declaration
+        if isinstance(node, ast.Global):
+            return ours.path != base.path and all(f".{name}".encode() in base.key for name in node.names)
+        bindings = crossing.ours.module(ours.path).bindings_of(node) if node and ours.is_code else []
+        local = [
+            each
+            for old in base.atoms
+            if isinstance(old.declaration, Import)
+            for each in crossing.base.module(base.path).bindings_of(old.declaration)
+        ]
+        known = {each.name: crossing.base.meaning_of(each, base.path) for each in local}
+        homes = [Meaning(path, "") for path in crossing.family(base.path)]
+        return bool(bindings) and all(
+            (now := crossing.ours.meaning_of(binding, ours.path)) is not None
+            and (
+                now in homes
+                or now
+                == crossing.tracer.follow(known.get(binding.name) or crossing.base.meaning(base.path, binding.name))
+            )
+            for binding in bindings
+        )
+
+    def _was_bound_late(self, base: Block, atom: Atom, ours: Block) -> bool:
+        """A declaration of the base that ours has no need of."""
+        crossing, node = self._crossing, atom.declaration
+        if isinstance(node, ast.Global):
+            return ours.path != base.path and all(f".{name}".encode() in ours.key for name in node.names)
+        if node is None or not base.is_code or node not in nested_statements(base.top.nodes, True):  # type: ignore[arg-type]
+            return False
+        meanings = [
+            crossing.base.meaning_of(binding, base.path)
+            for binding in crossing.base.module(base.path).bindings_of(node)
+        ]
+        return all(meaning and meaning.path and crossing.is_split(meaning.path) for meaning in meanings)
+
+
+def _is_file_stand_in(module: Module, name: str) -> bool:
+    return name in module.definitions and _FILE_STAND_IN in module.definitions[name].key

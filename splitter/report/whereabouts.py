@@ -1,0 +1,19 @@
+"""What `splitter where` prints."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from splitter.history.whereabouts import Place
+
+
+def where_json(places: Sequence[Place]) -> dict[str, object]:
+    return {"places": [asdict(place) for place in places]}
+
+
+def where_text(places: Sequence[Place]) -> str:
+    return "\n".join(f"{place.path}:{place.line}: {place.name}{_history(place)}" for place in places)
+
+
+def _history(place: Place) -> str:
+    edited = "; that line has changed, and this is the nearest" if place.changed else ""
+    return f" (was {place.was}{edited})" if place.was else ""
