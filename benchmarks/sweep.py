@@ -196,10 +196,9 @@ def main() -> int:
         print(f"{corpus}: {len(results)} modules, {tally}; {sum(tested)} tests of {len(tested)} modules\n", flush=True)
         everything += results
     verdicts = Counter(result.verdict for result in everything)
-    print(
-        f"{verdicts['reached']} of {len(everything)} reached the limit; {verdicts['broke'] + verdicts['crashed']} failed"
-    )
-    return int(bool(verdicts["broke"] or verdicts["crashed"]) or verdicts["reached"] < 0.9 * len(everything))
+    failed = verdicts["broke"] + verdicts["crashed"]
+    print(f"{verdicts['reached']} of {len(everything)} reached the limit; {failed} failed")
+    return int(failed > 0 or verdicts["reached"] < 0.9 * len(everything))
 
 
 if __name__ == "__main__":

@@ -86,12 +86,14 @@ def read_bindings(project: Project, path: str, units: list[Unit]) -> Bindings:
     for unit in units:
         if unit.kind in (Kind.PREAMBLE, Kind.ENTRY):
             continue
-        if _only_imports(unit, binders, result.import_units):
-            result.import_units.add(unit.index)
         names = dict.fromkeys(name for name in unit.scan.binds if name != "__name__")
         for name, origin in _origins(project, path, package, unit, result):
             origins[name, unit.index].append(origin)
             names[name] = None
+        # A guarded import that may replace a definition, such as a faster one in C, completes that definition.
+        replaces = unit.kind is not Kind.IMPORT and any(set(binders[name]) - result.import_units for name in names)
+        if not replaces and _only_imports(unit, binders, result.import_units):
+            result.import_units.add(unit.index)
         for name in names:
             if not _repeats_import(unit, name, binders[name], origins, result.import_units):
                 binders[name].append(unit.index)

@@ -2,13 +2,14 @@
 
 import ast
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from splitter import boilerplate
 from splitter.analysis.references import Function, Import
-from splitter.analysis.statements import bound_name, dotted_parts, last_name, string_value
+from splitter.analysis.statements import blocks_of, bound_name, dotted_parts, first_line, last_name, string_value
 from splitter.errors import SplitterError
 from splitter.project import Project
 from splitter.project.modules import absolute_name
@@ -116,13 +117,12 @@ class _Reader:
         return self.modules.find(dotted, self.source.path) == self.target
 
     def read(self) -> Importer | None:
-        imports = list(_imports(self.source.tree))
-        for node, in_function in imports:
+        for node, in_function in _imports(self.source):
             self.read_import(node, in_function)
         quoted = re.search(rb"[\"']" + re.escape(self.name.encode()) + rb"\b", self.source.data)
         has_table = boilerplate.COPIES.encode() in self.source.data
         if quoted or has_table or self.result.aliases:
-            self.read_uses(list(ast.walk(self.source.tree)), [node for node, _ in imports])
+            self.read_uses()
         found = self.result
         return found if found.from_imports or found.aliases or found.strings or found.writes else None
 
@@ -145,14 +145,19 @@ class _Reader:
         if isinstance(node, ast.Subscript) and last_name(node.value) == "modules":
             return self.is_target(string_value(node.slice))
         parts = dotted_parts(node) if node else []
+        if self.name in self.meanings.get(".".join(parts), ()):
+            return True
         meanings = self.meanings.get(parts[0], ()) if parts else ()
         return any(self.is_target(".".join([meaning, *parts[1:]])) for meaning in meanings)
 
-    def read_uses(self, nodes: list[ast.AST], imports: list[Import]) -> None:
-        for node in nodes:
-            if isinstance(node, ast.Assign) and self.is_module(node.value):
-                for target in node.targets:
-                    self.meanings[dotted_parts(target)[0] if isinstance(target, ast.Name) else ""].add(self.name)
+    def read_uses(self) -> None:
+        words = {*self.result.aliases, self.name, boilerplate.COPIES, "patch", "setattr"}
+        nodes = _nodes_mentioning(self.source, words)
+        assignments = (node for node in nodes if isinstance(node, ast.Assign) and self.is_module(node.value))
+        assigned = {".".join(dotted_parts(target)) for node in assignments for target in node.targets} - {""}
+        for name in assigned:
+            self.meanings[name].add(self.name)
+        nodes = _nodes_mentioning(self.source, words | assigned) if assigned else nodes
         for node in nodes:
             if isinstance(node, ast.Attribute):
                 self.read_attribute(node)
@@ -166,8 +171,8 @@ class _Reader:
             elif isinstance(node, ast.Assign) and last_name(node.targets[0]) == boilerplate.COPIES:
                 self.read_forwarding_table(node.value)
         if self.result.computed_write:
-            names = {value for node in nodes if (value := string_value(node)) and value.lstrip(".").isidentifier()}
-            self.result.writes += [Write(name.lstrip("."), self.result.computed_write) for name in sorted(names)]
+            names = set(re.findall(rb"[\"'](\w+)[\"']", self.source.data))
+            self.result.writes += [Write(name.decode(), self.result.computed_write) for name in sorted(names)]
         rebound = {name for node in nodes if (name := _name_bound_by(node))}
         for name in list(self.result.aliases):
             if name in rebound or len(self.meanings[name]) > 1:
@@ -233,16 +238,30 @@ class _Reader:
                 self.result.writes += [Write(name, names.lineno) for n in ast.walk(names) if (name := string_value(n))]
 
 
-def _imports(tree: ast.Module) -> Iterator[tuple[Import, bool]]:
-    """Each import, and whether a function holds it."""
-    pending: list[tuple[ast.AST, bool]] = [(tree, False)]
+def _statements_mentioning(source: Source, pattern: re.Pattern[bytes]) -> Iterator[tuple[ast.stmt, bool]]:
+    """Those whose text matches, outermost first, and whether a function holds each. Most of a file is skipped."""
+    lines = sorted({source.line_at(found.start()) for found in pattern.finditer(source.data)})
+    pending = [(node, False) for node in reversed(source.tree.body)]
     while pending:
         node, in_function = pending.pop()
-        if isinstance(node, Import):
+        following = bisect_left(lines, first_line(node))
+        if following < len(lines) and lines[following] <= (node.end_lineno or 0):
             yield node, in_function
-        in_function |= isinstance(node, Function)
-        for name in ("finalbody", "orelse", "handlers", "cases", "body"):
-            pending += [(child, in_function) for child in reversed(getattr(node, name, ()))]
+            inner = [child for block in blocks_of(node) for child in block]
+            pending += [(child, in_function or isinstance(node, Function)) for child in reversed(inner)]
+
+
+def _imports(source: Source) -> Iterator[tuple[Import, bool]]:
+    found = _statements_mentioning(source, re.compile(rb"import"))
+    return ((node, in_function) for node, in_function in found if isinstance(node, Import))
+
+
+def _nodes_mentioning(source: Source, words: set[str]) -> list[ast.AST]:
+    pattern = re.compile(b"|".join(re.escape(word.encode()) for word in words))
+    nodes: list[ast.AST] = [node for node, _ in _statements_mentioning(source, pattern)]
+    for node in nodes:
+        nodes += [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.stmt)]
+    return nodes
 
 
 def _name_bound_by(node: ast.AST) -> str | None:

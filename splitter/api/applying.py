@@ -50,8 +50,7 @@ def apply(
         change = proved_change(current, staged, placement)
         steps += _stack(current, staged, placement, change, progress) if commit or keep_blame else [change]
         current = current.after(change.files)
-    progress("")
-    outcome = land(project, steps, dry_run=dry_run, commit=commit, keep_blame=keep_blame, test=test)
+    outcome = land(project, steps, dry_run=dry_run, commit=commit, keep_blame=keep_blame, test=test, progress=progress)
     return replace(outcome, notes=(*notes, *outcome.notes))
 
 

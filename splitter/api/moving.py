@@ -1,6 +1,6 @@
 """`splitter.move`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from splitter.analysis.facts import ModuleFacts
@@ -33,10 +33,12 @@ def move(
     commit: bool = False,
     keep_blame: bool = False,
     test: str | None = None,
+    progress: Callable[[str], None] = lambda message: None,
 ) -> Outcome:
     """Moves the named definitions, with what they need. Without names, moves a whole module, package or header."""
     project = open_for_writing(source, roots)
     old, new = project.relative(source), project.relative(to)
+    progress(f"Moving from {old}")
     if names:
         if shim:
             raise UsageError("--shim is for moving a whole module. Moved names always stay available at the old path.")
@@ -55,7 +57,7 @@ def move(
 
         change = build_relocation(project, old, new, shim=shim)
         check_rules(project, change.files)
-    return land(project, [change], dry_run=dry_run, commit=commit, keep_blame=keep_blame, test=test)
+    return land(project, [change], dry_run=dry_run, commit=commit, keep_blame=keep_blame, test=test, progress=progress)
 
 
 def build_move(

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from splitter.cli.common import report_error
+from splitter.cli.landing import restore_before
 from splitter.errors import SplitterError
 
 COMMANDS = ("plan", "apply", "move", "verify", "undo", "carry", "where", "hotspots", "check", "init", "unused")
@@ -49,7 +50,8 @@ def _explain(error: Exception) -> SplitterError:
 
 @click.group("splitter", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="module-splitter", prog_name="splitter")
-def cli() -> None:
+@click.pass_context
+def cli(ctx: click.Context) -> None:
     """Split oversized modules, fix every import, and prove that nothing else changed.
 
     \b
@@ -58,6 +60,7 @@ def cli() -> None:
       splitter apply --dry-run
       splitter apply
     """
+    restore_before(ctx.invoked_subcommand)
 
 
 def main() -> None:

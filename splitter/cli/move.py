@@ -31,6 +31,5 @@ def command(source: str, names: tuple[str, ...], output_format: str, **options: 
     from splitter.api.moving import move
 
     with progress() as show:
-        show("" if options["test"] else f"Moving from {source}")
-        outcome = move(source, names, **options)
+        outcome = move(source, names, progress=show, **options)
     show_outcome(outcome, output_format)

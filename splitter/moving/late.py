@@ -37,7 +37,8 @@ def bind_late(site: Site, wants: Wants, plan: Schedule) -> frozenset[str]:
     for group in sorted(groups.values(), key=urgency):
         stuck = [want for want in group if obstacles[want]]
         # At the foot, an import of the source or of a stranger would depend on code that isn't rehearsed here.
-        for attempt in ([group] if group[0].home in site.pieces else []) + [stuck]:
+        unhurried = [want for want in group if obstacles[want] or not runners[want]]
+        for attempt in [group, unhurried, stuck] if group[0].home in site.pieces else [stuck]:
             if rehearsal.holds_at_foot(attempt):
                 break
         else:
