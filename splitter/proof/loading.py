@@ -16,7 +16,7 @@ class Loading:
         self.homes = {
             path for source, paths in change.flows.items() for path in (change.successors.get(source), *paths) if path
         }
-        cyclic = on_cycle_with(change.after.project, touched)
+        self._cyclic = cyclic = on_cycle_with(change.after.project, touched)
         self.after = Simulator(change.after, touched | cyclic)
         # Importing any other module only leads into these, one after another.
         added = touched - set(change.successors.values())
@@ -25,8 +25,8 @@ class Loading:
 
     @cached_property
     def before(self) -> Simulator:
-        touched = {module.path for module in self.change.old}
-        return Simulator(self.change.before, touched | on_cycle_with(self.change.before.project, touched))
+        """Old faults matter only as excuses for new ones, so the same modules are enough."""
+        return Simulator(self.change.before, {*(module.path for module in self.change.old), *self._cyclic})
 
     def check(self) -> None:
         reported = set()

@@ -55,7 +55,7 @@ def _check_names(change: Change, old: Module, new: Module) -> set[str]:
 
 def _may_go(change: Change, module: Module, origins: Origins) -> bool:
     """A test need not be offered twice, nor a module whose uses were all pointed elsewhere."""
-    if _is_test_file(module.path) and all(origin.item and _may_be_test(origin.item) for origin in origins):
+    if is_test_file(module.path) and all(origin.item and _may_be_test(origin.item) for origin in origins):
         return True
     names = [f"{change.before.name_of(old.path)}." for old in change.old]
     reached = [change.before.name_of(origin.path) if origin.kind == "module" else origin.name for origin in origins]
@@ -107,11 +107,11 @@ def _check_new_submodules(change: Change) -> None:
 
 
 def _check_tests(change: Change) -> None:
-    if not any(_is_test_file(path) for path in change.flows):
+    if not any(is_test_file(path) for path in change.flows):
         return
     was, now = _collected(change.before, change.old), _collected(change.after, change.new)
     for pair in change.pairs:
-        if _is_test_file(pair.old.path) and _is_test(pair.old):
+        if is_test_file(pair.old.path) and _is_test(pair.old):
             counts = was[pair.old.path, pair.old.index], now[pair.new.path, pair.new.index]
             if counts[0] != counts[1]:
                 message = f"the test `{pair.old.symbol}` is now collected {counts[1]} times, not {counts[0]}"
@@ -128,13 +128,13 @@ def _collected(side: Side, modules: list[Module]) -> Counter[tuple[str, int]]:
     """In how many test files each definition can be seen."""
     counts: Counter[tuple[str, int]] = Counter()
     for module in modules:
-        if _is_test_file(module.path):
+        if is_test_file(module.path):
             seen = (origin for name in side.bound_names(module) for origin in side.lookup(module, name))
             counts.update({(origin.path, origin.item.index) for origin in seen if origin.item})
     return counts
 
 
-def _is_test_file(path: str) -> bool:
+def is_test_file(path: str) -> bool:
     return bool(_TEST_FILE.fullmatch(posixpath.basename(path)))
 
 

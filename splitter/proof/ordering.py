@@ -10,6 +10,7 @@ from splitter.project.reach import directly_loaded, loaded_by
 from splitter.proof.change import Change, Pair
 from splitter.proof.loading import Loading
 from splitter.proof.modules import Module
+from splitter.proof.offers import is_test_file
 from splitter.proof.resolving import END
 
 if TYPE_CHECKING:
@@ -79,6 +80,8 @@ def _check_pairs(
 def _check_still_run(change: Change, module: Module, acting: list[Pair]) -> None:
     """An importer that was pointed past the old module may have relied on what running it did."""
     before, after = change.before.project, change.after.project
+    if is_test_file(module.path):  # a test runner imports each test file by itself
+        acting = [pair for pair in acting if not is_test_file(pair.new.path)]
     for importer in change.old if acting else ():
         path = change.successors.get(importer.path)
         if not path or (importer is not module and module.path not in directly_loaded(before, importer.path)):
