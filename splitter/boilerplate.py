@@ -75,4 +75,4 @@ def computed_all(submodules: list[str], with_owners: bool = False) -> str:
     hidden = ", ".join(f'"{name}"' for name in submodules)
     names = "[*dir(), *_OWNERS]" if with_owners else "dir()"
     unless = f" and name not in {{{hidden}}}" if hidden else ""
-    return f'__all__ = [name for name in {names} if not name.startswith("_"){unless}]\n'
+    return f'__all__ = [\n    name\n    for name in {names}\n    if not name.startswith("_"){unless}\n]\n'

@@ -19,6 +19,7 @@ State = tuple[str, ...]
 OWN, PROJECT, WORLD = "<own>", "<project>", "<world>"
 
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
+_ONLY_STORE_OR_SHOW = {"print", *library.MUTATING_METHODS, *library.LOGGING_METHODS}
 _STATELESS_MAKERS = {"partial", "namedtuple", "NamedTuple", "NewType", "TypeVar", "compile", "frozenset", "Struct"}
 
 
@@ -65,13 +66,20 @@ class EffectReader:
             effects.absorb(self._closure(step))
         used = [reference for reference in body.references if reference.when is When.IMPORT]
         commands = [reference for reference in used if reference.use is Use.COMMAND]
-        if commands or effects.calls_unknown or any(_takes_callback(reference) for reference in used):
+        may_call = any((each.name, *each.attributes)[-1] not in _ONLY_STORE_OR_SHOW for each in commands)
+        if may_call or effects.calls_unknown or any(_takes_callback(reference) for reference in used):
             self._run_callbacks(unit, used, effects)
         if commands or effects.changes_arguments:
             self._change_arguments(used, effects, classes_too=bool(commands))
         if commands and not any(state[0] == OWN for state in effects.writes):
             effects.writes.add((WORLD,))
+        if body.changes_results:
+            effects.writes |= {state for state in effects.reads if state[0] == OWN and self._is_data(state[1])}
         return effects
+
+    def _is_data(self, name: str) -> bool:
+        found = self.index.local(self.index.path, name)
+        return isinstance(found, Definition) and not (found.is_class or found.is_function or _is_stateless(found))
 
     def _run_callbacks(self, unit: Unit, used: list[Reference], effects: Effects) -> None:
         steps: set[_Step] = set()

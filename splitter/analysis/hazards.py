@@ -16,6 +16,7 @@ MODULE_ATTRIBUTES = {"__name__", "__file__", "__package__"}
 """A unit that reads one of these can move, with the old value pinned."""
 _UNPINNABLE = {"__doc__", "__spec__", "__loader__", "__path__", "__annotations__", "__cached__"}
 _FIND_MODULES = {"import_module", "__import__", "get", "_convert_", "run_module", "files", "attach"}
+_OWN_FRAME = re.compile(rb"(?:_getframe\(0?\)|currentframe\(\))\.f_globals")
 _DOCTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "Makefile", "noxfile.py")
 
 
@@ -51,6 +52,11 @@ def _pin_unit(facts: ModuleFacts, unit: Unit) -> bool:
     ):
         pins.setdefault(unit.index, "puts its members into its module's namespace")
         return True
+    if own_frame := _OWN_FRAME.search(facts.source.data, unit.start, unit.end):
+        line = facts.source.line_at(own_frame.start())
+        pins.setdefault(unit.index, f"reads its own frame's globals at line {line}")
+        _reaches_namespace(facts, unit, line, lists_names=False)
+        return True
     if any(ref.name == "__all__" and ref.when is When.IMPORT for ref in unit.scan.bodies[AT_IMPORT].references):
         pins.setdefault(unit.index, "builds `__all__`")
     calls = [call for call, _ in unit.scan.namespace_calls if not _is_harmless(facts, unit, call)]
@@ -78,7 +84,7 @@ def _pin_module_attributes(facts: ModuleFacts, unit: Unit) -> bool:
         name, pins = reference.name, facts.links.pins
         if name in facts.bindings.binders or reference.when is When.ANNOTATION:
             continue
-        if name in _UNPINNABLE or (name in MODULE_ATTRIBUTES and not can_replace(facts, reference)):
+        if name in _UNPINNABLE or (name in MODULE_ATTRIBUTES and not can_replace(facts.source, reference.node, name)):
             pins.setdefault(unit.index, f"reads `{name}` at line {reference.line}")
         elif name == "__name__":
             parent = parents_in(unit)[reference.node]
@@ -152,14 +158,20 @@ def _pin_unknown_names(facts: ModuleFacts, injectors: list[Unit]) -> None:
         unknown = [ref for ref in unit.scan.references if ref.name not in known and ref.when is not When.ANNOTATION]
         if unknown and unit.index not in bindings.import_units:
             pins.setdefault(
-                unit.index, f"reads `{unknown[0].name}`, which line {injectors[0].line} may bind by stealth"
+                unit.index, f"reads `{unknown[0].name}`, which line {injectors[0].line} may bind dynamically"
             )
-    assigned = {text.decode() for unit in injectors for text in _quoted_names(facts, unit)} & bindings.binders.keys()
-    _pin_readers(facts, assigned, f"which line {injectors[0].line} may rebind by stealth")
+    assigned = {text.decode() for unit in injectors for text in _assigned_names(facts, unit)} & bindings.binders.keys()
+    handles = {name for unit in injectors if unit.kind is Kind.ASSIGNMENT for name in unit.scan.binds}
+    for unit in facts.units:
+        changed = (ref for ref in unit.scan.references if ref.name in handles and ref.use is Use.MUTATE)
+        assigned.update(reference.attributes[0] for reference in changed)
+    _pin_readers(facts, assigned, f"which may be rebound through the module's namespace (line {injectors[0].line})")
 
 
-def _quoted_names(facts: ModuleFacts, unit: Unit) -> list[bytes]:
-    return re.findall(rb"""["'](\w+)["']\s*(?:\]\s*=[^=]|,)""", facts.source.data[unit.start : unit.end])
+def _assigned_names(facts: ModuleFacts, unit: Unit) -> list[bytes]:
+    """What a unit seems to assign in a namespace: `["name"] = `, `"name",`, `].name = ` or `(name=`."""
+    pattern = rb"""["'](\w+)["']\s*(?:\]\s*\S?=[^=]|[,:])|(?:\]\.|[(,]\s*)(\w+)\s*\S?=[^=]"""
+    return [b"".join(groups) for groups in re.findall(pattern, facts.source.data[unit.start : unit.end])]
 
 
 def _pin_readers(facts: ModuleFacts, names: set[str], why: str) -> None:

@@ -1,6 +1,7 @@
 """The edges that names give: what each unit needs, and which units share a name too closely to be parted."""
 
 import ast
+import re
 from bisect import bisect_left
 from itertools import pairwise
 
@@ -9,6 +10,7 @@ from splitter.analysis.facts import ModuleFacts, Tie
 from splitter.analysis.references import AT_IMPORT, Reference, Use, When
 from splitter.analysis.running import BodyKey
 from splitter.analysis.units import Unit
+from splitter.project.source import Source
 
 
 def link_names(facts: ModuleFacts) -> None:
@@ -87,7 +89,7 @@ def _link_reference(facts: ModuleFacts, unit: Unit, reference: Reference) -> Non
         if bindings.presence[name] is Presence.DELETED:
             links.ties.append(Tie(unit.index, target, f"`{name}` is deleted again"))
     looks_up = name in bindings.rebinders and reference.when is not When.ANNOTATION and reference.use is not Use.REBIND
-    if looks_up and not can_replace(facts, reference):
+    if looks_up and not can_replace(facts.source, reference.node, name):
         links.ties.append(Tie(unit.index, target, f"`{name}` is rebound, and is read where its text must not change"))
 
 
@@ -120,11 +122,10 @@ def _always_the_same(facts: ModuleFacts, name: str, reader: int) -> bool:
     return only_imports and len(spellings) == 1 and binders[0].index < reader
 
 
-def can_replace(facts: ModuleFacts, reference: Reference) -> bool:
-    """Whether the name's text is where the tree says, and isn't itself printed, as in `f"{name=}"`."""
-    if not isinstance(reference.node, ast.Name):
+def can_replace(source: Source, node: ast.AST, text: str) -> bool:
+    """Whether `text` is where the tree says that `node` is, and isn't itself printed, as in `f"{name=}"`."""
+    if not isinstance(node, ast.Name | ast.Attribute) or source.text(node) != text.encode():
         return False
-    start, end = facts.source.span(reference.node)
-    data = facts.source.data
-    shown = data[end : end + 8].lstrip()
-    return data[start:end] == reference.name.encode() and not (shown[:1] == b"=" and shown[:2] != b"==")
+    line = source.line(node.lineno)
+    in_braces = re.search(rb"\{[^}]*$", line[: node.col_offset])
+    return not (in_braces and re.match(rb"[^{}]*(?<![=!<>])=\s*(![rsa])?(:[^}]*)?\}", line[node.end_col_offset :]))

@@ -174,6 +174,7 @@ class _Reader:
             names = set(re.findall(rb"[\"'](\w+)[\"']", self.source.data))
             self.result.writes += [Write(name.decode(), self.result.computed_write) for name in sorted(names)]
         rebound = {name for node in nodes if (name := _name_bound_by(node))}
+        rebound.update(name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names)
         for name in list(self.result.aliases):
             if name in rebound or len(self.meanings[name]) > 1:
                 self.result.aliases[name] = []

@@ -68,6 +68,8 @@ class Body:
     """Attributes that are changed in place through `self`, which may belong to the class."""
     changes_class: bool = False
     changes_arguments: bool = False
+    changes_results: bool = False
+    """It changes what a call returned, which may be anybody's."""
     calls_unknown: bool = False
     """It calls a parameter, a local or the result of an expression."""
 

@@ -102,7 +102,8 @@ class _Scanner:
         changes = use is Use.MUTATE or (use in CALLS and node.attr in MUTATING_METHODS)
         if changes and isinstance(root, ast.Call) and last_name(root.func) == "type":
             context.body.changes_class = True
-        self.pending.append((root, context, Use.MUTATE if changes else Use.READ))
+        acts_on_result = use is Use.COMMAND and isinstance(root, ast.Call)
+        self.pending.append((root, context, Use.MUTATE if changes or acts_on_result else Use.READ))
 
     def visit_Subscript(self, node: ast.Subscript, context: _Context, use: Use) -> None:
         if type(node.ctx) is not ast.Load or use is Use.MUTATE:
@@ -126,7 +127,8 @@ class _Scanner:
     def visit_Call(self, node: ast.Call, context: _Context, use: Use) -> None:
         if context.in_type:
             context = context._replace(in_type=False)
-        callee_use = use if use in (Use.COMMAND, Use.DECORATE, Use.MUTATE) else Use.CALL
+        context.body.changes_results |= use is Use.MUTATE
+        callee_use = {Use.COMMAND: use, Use.DECORATE: use, Use.MUTATE: Use.COMMAND}.get(use, Use.CALL)
         self.pending.append((node.func, context, callee_use))
         arguments = [*node.args, *[keyword.value for keyword in node.keywords]]
         name = last_name(node.func)

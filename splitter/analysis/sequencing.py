@@ -26,11 +26,13 @@ def link_effects(project: Project, facts: ModuleFacts) -> None:
     code = [unit for unit in code if unit.index not in facts.traits.generated]
     effects = {unit.index: Effects() if is_main_guard(unit.node) else reader.of_unit(unit) for unit in code}
     finder = RunFinder(facts.units, facts.bindings)
+    readers = [facts.source, *(importer.source for importer in facts.outside.importers)]
+    lists_subclasses = any(b"__subclasses__" in source.data for source in readers)
     names_in: dict[BodyKey, set[str]] = {}
     for unit in code:
         if run := finder.run_by(unit, effects[unit.index].calls_unknown):
             link_runs(facts, unit, run, names_in)
-        _note_effects(facts, unit, effects[unit.index])
+        _note_effects(facts, unit, effects[unit.index], lists_subclasses)
     for earlier, later, state in conflicts(effects):
         facts.order.append((facts.units[earlier], facts.units[later]))
         _keep_order(facts, earlier, later, state)
@@ -42,11 +44,11 @@ def link_effects(project: Project, facts: ModuleFacts) -> None:
             facts.links.needs[unit.index].setdefault(entry, facts.units[entry].label)
 
 
-def _note_effects(facts: ModuleFacts, unit: Unit, effects: Effects) -> None:
+def _note_effects(facts: ModuleFacts, unit: Unit, effects: Effects, lists_subclasses: bool) -> None:
     links, traits, defined = facts.links, facts.traits, facts.bindings.defined
-    if unit.kind is Kind.CLASS and b"__subclasses__" in facts.source.data:
+    if unit.kind is Kind.CLASS and lists_subclasses:
         bases = [ref.name for ref in unit.scan.bodies[AT_IMPORT].references if ref.use is Use.INHERIT]
-        effects.writes.update((OWN, base, "__subclasses__") for base in bases if base in defined)
+        effects.writes.update((OWN, base, "__subclasses__") if base in defined else (PROJECT, base) for base in bases)
     changed = {defined[state[1]][0] for state in effects.writes if state[0] == OWN and state[1] in defined}
     traits.changes[unit.index] = changed - {unit.index}
     nameless = unit.kind is not Kind.ENTRY and not any(name.strip("_") for name in unit.scan.binds)
@@ -84,7 +86,8 @@ def _runner(facts: ModuleFacts, index: int) -> int:
 
 
 def _keep_order(facts: ModuleFacts, earlier: int, later: int, state: str) -> None:
-    earlier, later = _runner(facts, earlier), _runner(facts, later)
+    # An entry is always built before its literal is, so it has to wait only if something must come before it.
+    earlier, later = facts.units[earlier].literal or earlier, _runner(facts, later)
     if earlier != later and earlier not in facts.links.needs[later]:
         facts.links.needs[later][earlier] = state
         facts.links.ordered.add((later, earlier))

@@ -95,11 +95,27 @@ def _after(statements: Sequence[ast.AST], bound: set[str]) -> set[str] | None:
         elif isinstance(node, ast.Raise):
             return None
         elif blocks_of(node):
+            bound = bound.union(*map(target_names, _certain_targets(node)))
             ends = [end for path in _paths(node) if (end := _after(path, bound)) is not None]
             if not ends:
                 return None
             bound = set.intersection(*ends) - {handler.name for handler in getattr(node, "handlers", ())}
     return bound
+
+
+def _certain_targets(node: ast.AST) -> list[ast.expr | None]:
+    if isinstance(node, ast.With):
+        return [item.optional_vars for item in node.items]
+    return [node.target] if isinstance(node, ast.For) and _always_loops(node) else []
+
+
+def _always_loops(node: ast.For) -> bool:
+    items = node.iter
+    if isinstance(items, ast.Call) and last_name(items) == "range" and len(items.args) == 1:
+        return isinstance(items.args[0], ast.Constant) and bool(items.args[0].value)
+    if isinstance(items, ast.List | ast.Tuple | ast.Set):
+        return any(not isinstance(each, ast.Starred) for each in items.elts)
+    return bool(string_value(items))
 
 
 def _paths(node: ast.AST) -> list[list[ast.stmt]]:

@@ -7,7 +7,7 @@ from textwrap import fill
 
 from splitter import guard
 from splitter.changes import ChangeSet, FileChange
-from splitter.errors import Refusal, UsageError
+from splitter.errors import ProofFailure, Refusal, UsageError
 from splitter.move import carry_out
 from splitter.planning.mixins.classes import Mixin
 from splitter.planning.placement import Placement
@@ -49,6 +49,21 @@ def check_rules(project: Project, changes: Sequence[FileChange]) -> None:
 
 def proved_change(project: Project, staged: Project, placement: Placement) -> ChangeSet:
     """`staged` is `project`, or `project` with mixins made."""
+    importers = {importer.path for importer in placement.facts.outside.importers} - {placement.facts.path}
+    doubts: dict[str, str] = {}
+    while True:
+        try:
+            change = _proved(project, staged, placement)
+            return replace(change, notes=(*change.notes, *doubts.values()))
+        except (ProofFailure, Refusal) as error:
+            # The old path still works, so an importer whose new form is in doubt can simply keep the old one.
+            if error.path not in importers - {*doubts, *placement.destinations}:
+                raise
+            doubts[error.path] = f"{error.path} is left as it is: splitter could not prove that its imports may change."
+            placement = replace(placement, options=replace(placement.options, left_alone=frozenset(doubts)))
+
+
+def _proved(project: Project, staged: Project, placement: Placement) -> ChangeSet:
     from splitter.proof import prove
 
     files, notes = carry_out(staged, placement)

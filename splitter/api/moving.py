@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from splitter.analysis.bindings import Presence
 from splitter.analysis.facts import ModuleFacts
 from splitter.analyze import analyze
 from splitter.api.building import check_rules, open_source, proved_change
@@ -79,16 +80,20 @@ def build_move(
         first = facts.units[facts.bindings.defined.get(names[0], sorted(units))[0]]
         raise Refusal(f"`{first.label}` can't move: {error}", source, first.line) from None
     homes = dict.fromkeys(sorted(units), destination)
-    placement = Placement(facts, homes, (destination,), {destination: _summary(names)}, options)
+    placement = Placement(facts, homes, (destination,), {destination: _summary(facts, names, units)}, options)
     change = proved_change(project, project, placement)
-    return replace(change, notes=(*_came_along(facts, names, units), *change.notes, *facts.traits.warnings))
+    others = _others(facts, names, units)
+    came_along = [f"These came along, and are imported back: {', '.join(others)}."] if others else []
+    return replace(change, notes=(*came_along, *change.notes, *facts.traits.warnings))
 
 
-def _summary(names: Sequence[str]) -> str:
-    shown = [f"`{name}`" for name in names[:3]] + (["related code"] if names[3:] else [])
-    return f"{', '.join(shown[:-1])} and {shown[-1]}." if shown[1:] else f"{shown[0]} and what it needs."
+def _summary(facts: ModuleFacts, names: Sequence[str], units: set[int]) -> str:
+    shown = [f"`{name}`" for name in names[:3]]
+    if names[3:] or _others(facts, names, units):
+        shown.append("related code" if names[3:] else f"what {'they need' if names[1:] else 'it needs'}")
+    return f"Defines {', '.join(shown[:-1])}{' and ' if shown[1:] else ''}{shown[-1]}."
 
 
-def _came_along(facts: ModuleFacts, names: Sequence[str], units: set[int]) -> list[str]:
-    others = {name: None for index in sorted(units) for name in facts.names_of(facts.units[index]) if name not in names}
-    return [f"These came along, and are imported back: {', '.join(others)}."] if others else []
+def _others(facts: ModuleFacts, names: Sequence[str], units: set[int]) -> list[str]:
+    defined = dict.fromkeys(name for index in sorted(units) for name in facts.names_of(facts.units[index]))
+    return [name for name in defined if name not in names and facts.bindings.presence[name] is not Presence.DELETED]

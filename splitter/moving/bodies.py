@@ -16,7 +16,7 @@ from splitter.errors import Refusal
 from splitter.moving.copying import Copier, needed_origins
 from splitter.moving.import_edits import insert_after, margin_of, module_edit
 from splitter.moving.site import Site
-from splitter.moving.spelling import optional
+from splitter.moving.spelling import optional, sort_key
 from splitter.moving.wants import Binding, Want, Wants
 from splitter.project.source import Edit
 
@@ -182,11 +182,6 @@ def shared_imports(
         note = comment or ("  # noqa: F401, F811 (fixtures)" if fixtures and site.facts.traits.tests else "")
         text += site.style.from_import(site.spell(path, home), certain, note) if certain else ""
     return text + ("\n" if text and maybe else "") + maybe
-
-
-def sort_key(name: str) -> tuple[int, str]:
-    """Constants, classes, then the rest, as import sorters have it."""
-    return 0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2, name.lower()
 
 
 def _uses_only_the_folder(unit: Unit, reference: Reference) -> bool:

@@ -57,20 +57,21 @@ def _shared_depth(origin: Origin, attributes: tuple[str, ...]) -> int:
 
 
 def submodules_loaded_elsewhere(site: Site, name: str, references: list[Reference]) -> set[str]:
-    """Submodules that the code reaches through `import a`, and that only another import of the source loads."""
+    """Submodules that the code reaches as attributes of `name`, and that only another import of the source loads."""
     imported = site.facts.bindings.imported
     own = imported.get(name, [])
-    if not own or not all(origin.is_dotted and not origin.guard for origin in own):
+    if not own or any(origin.guard for origin in own):
         return set()
+    chains = {".".join([own[-1].meaning, *reference.attributes, ""]) for reference in references}
     found = set()
-    for origin in (origin for origins in imported.values() for origin in origins):
+    for origin in (origin for origins in imported.values() for origin in origins if not origin.guard):
         module = origin.target if isinstance(origin.node, ast.Import) else origin.target.rpartition(".")[0]
-        parts = module.split(".")
-        if parts[0] == name and len(parts) > 1 and not origin.is_dotted and not origin.guard and module != "os.path":
-            reached = any(reference.attributes[: len(parts) - 1] == tuple(parts[1:]) for reference in references)
-            if reached and not any(f"{each.target}.".startswith(f"{module}.") for each in own):
-                found.add(module)
-    return found
+        while module.startswith(f"{own[-1].meaning}.") and module != "os.path":
+            if any(chain.startswith(f"{module}.") for chain in chains):
+                found |= set() if any(f"{each.target}.".startswith(f"{module}.") for each in own) else {module}
+                break
+            module = module.rpartition(".")[0]
+    return {module for module in found if module.partition(".")[0] not in site.facts.bindings.defined}
 
 
 class Copier:

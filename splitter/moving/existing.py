@@ -10,7 +10,7 @@ from splitter.analysis.statements import bound_name, is_main_guard
 from splitter.analysis.units import Kind, Unit, split_units
 from splitter.errors import Refusal
 from splitter.moving.copying import needed_origins
-from splitter.moving.import_edits import remove_aliases
+from splitter.moving.import_edits import join_import, remove_aliases
 from splitter.moving.pieces import Piece, Wiring
 from splitter.moving.site import Site
 from splitter.moving.spelling import Style, spell_alias
@@ -172,10 +172,21 @@ class ExistingModule:
         plain = [unit for unit in self.units[:header] if unit.kind is Kind.IMPORT]
         top = preamble[-1].end if preamble else self.units[0].lead if self.units else len(self.source.data)
         edits = [self._paragraph(top, style.render(f"{_FUTURE}\n"), True)] if self._needs_future() else []
-        if imports:
+        for line in imports.splitlines(keepends=True) if plain and "isort" not in imports else ():
+            simple = re.fullmatch(r"from (\S+) import ([\w, ]+)\n", line)
+            last = plain[-1].node
+            assert isinstance(last, ast.stmt)
+            joined = simple and join_import(self.source, last, simple[1], simple[2].split(", "))
+            if joined and not any(edit.start == joined.start for edit in edits) and not self._is_edited(joined):
+                edits.append(joined)
+                imports = imports.replace(line, "", 1).strip("\n") + "\n"
+        if imports.strip():
             standard_only = plain and "\n\n" not in imports and imports.startswith(("import", "from"))
             edits.append(self._paragraph(plain[-1].end if plain else top, style.render(imports), not standard_only))
         return edits
+
+    def _is_edited(self, edit: Edit) -> bool:
+        return any(self.source.span(origin.node)[0] == edit.start for _, origin in self.from_source)
 
     def _paragraph(self, offset: int, text: bytes, apart: bool, room: int = 1) -> Edit:
         data, newline = self.source.data, self.source.newline

@@ -75,7 +75,9 @@ def _can_retarget(site: Site, forwarding: Forwarding, name: str, writes: list[tu
             return False
         if any(f"{node.value}".startswith(f"{site.facts.module}.{name}.") for node in importer.patch_strings):
             return False
-    return all(importer.path not in site.names and is_plain_string(importer, write.node) for importer, write in writes)
+    fixed = {*site.names, *site.placement.options.left_alone}
+    fixed |= {importer.path for importer, _ in writes if site.project.settings.excludes(importer.path)}
+    return all(importer.path not in fixed and is_plain_string(importer, write.node) for importer, write in writes)
 
 
 def is_plain_string(importer: Importer, node: ast.expr | None) -> bool:

@@ -4,10 +4,11 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from itertools import groupby
 
 from splitter.analysis.references import Import
 from splitter.analysis.statements import blocks_of
-from splitter.moving.spelling import Style, spell_alias, with_noqa
+from splitter.moving.spelling import Style, sort_key, spell_alias, with_noqa
 from splitter.project.source import Edit, Source, splice
 
 _MODULE = re.compile(rb"from(?:\s|\\)*((?:\.|\s|\\)*[\w.\x80-\xff]*?)(?:\s|\\)*(?<![\w\x80-\xff])import\b")
@@ -67,6 +68,23 @@ def insert_after(source: Source, node: ast.stmt, statement: str) -> Edit:
     return Edit(end, end, unended + style.render(statement, margin))
 
 
+def join_import(source: Source, near: ast.stmt, module: str, names: list[str]) -> Edit | None:
+    """Adds names to an import from the same module, if the run of top-level imports around `near` has a plain one."""
+    runs = (list(group) for _, group in groupby(source.tree.body, key=lambda node: isinstance(node, Import)))
+    style = Style.of(source)
+    for node in next((run for run in runs if near in run and not style.one_name_each), ()):
+        if not isinstance(node, ast.ImportFrom) or "." * node.level + (node.module or "") != module:
+            continue
+        last, own = node.names[-1], [spell_alias(alias) for alias in node.names]
+        fresh = [name for name in names if name not in own]
+        if last.name == "*" or not fresh or b"#" in source.text(node) or not has_own_lines(source, node):
+            continue
+        merged = sorted([*own, *fresh], key=sort_key) if own == sorted(own, key=sort_key) else [*own, *fresh]
+        if not comment_on(source, node.end_lineno or node.lineno):
+            return Edit(*source.span(node), style.render(style.from_import(module, merged)).rstrip())
+    return None
+
+
 def retarget(source: Source, node: ast.ImportFrom, modules: Mapping[ast.alias, str | None]) -> list[Edit]:
     """Takes some names from other modules instead, or with `None` not at all. Comments stay with their names."""
     groups: dict[str | None, list[ast.alias]] = defaultdict(list)
@@ -75,6 +93,11 @@ def retarget(source: Source, node: ast.ImportFrom, modules: Mapping[ast.alias, s
             groups[modules[alias]].append(alias)
     dropped = groups.pop(None, [])
     edits = []
+    for module, aliases in list(groups.items()):
+        has_comments = b"#" in source.text(node) or comment_on(source, node.end_lineno or node.lineno)
+        if not has_comments and (joined := join_import(source, node, module or "", list(map(spell_alias, aliases)))):
+            edits.append(joined)
+            dropped += groups.pop(module)
     if len(modules) == len(node.names) and groups:
         first = next(iter(groups))
         edits.append(module_edit(source, node, first or ""))

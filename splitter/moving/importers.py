@@ -7,6 +7,7 @@ from functools import cached_property
 
 from splitter.analysis.bindings import Presence
 from splitter.analysis.imported import imports_for_effect
+from splitter.analysis.linking import can_replace
 from splitter.analysis.outside import Importer
 from splitter.analysis.references import Import
 from splitter.analysis.statements import bound_name, dotted_parts, nested_statements
@@ -75,11 +76,13 @@ class ImporterEditor:
         self.homes, self.importer = homes, importer
         self.site, self.source = homes.site, importer.source
         self.package = self.site.project.modules.package_of(importer.path)
+        options = self.site.placement.options
+        self.is_left_alone = options.keep_importers or importer.path in options.left_alone
         self.kept_because: str | None = None
 
     def edits(self) -> list[Edit]:
         edits = [edit for node in self.importer.from_imports for edit in self._from_import(node)]
-        if self.site.placement.options.keep_importers or self.importer.path in self.site.pieces:
+        if self.is_left_alone or self.importer.path in self.site.pieces:
             return edits
         return edits + self._attribute_edits() + self._string_edits()
 
@@ -87,7 +90,7 @@ class ImporterEditor:
         site, home = self.site, self.homes.of(name)
         if not home or not is_offered_again(site, name):
             return home
-        if site.placement.options.keep_importers or (at_import and self.importer.path in self.homes.loaded_by_source):
+        if self.is_left_alone or (at_import and self.importer.path in self.homes.loaded_by_source):
             return None
         if not self._imports_source_anyway and (reason := self._reason(home)):
             self.kept_because = reason
@@ -97,6 +100,9 @@ class ImporterEditor:
     def _reason(self, home: str) -> str | None:
         if reason := self.homes.needs_the_source(home):
             return reason
+        through_parent = [read for read in self.importer.reads if not self._imports_module(dotted_parts(read.value))]
+        if through_parent and home not in self.site.inside:
+            return f"it reaches `{self.site.facts.module}` through its package"
         # `import a` gives `a.b` only once somebody has imported `a.b`, which may have been the source.
         for origins in self.site.facts.bindings.imported.values() if home not in self.site.inside else ():
             for origin in origins:
@@ -110,6 +116,11 @@ class ImporterEditor:
                 if used and not re.search(rb"(import|from) +" + escaped + rb"\b", self.source.data):
                     return f"it uses `{module}`, which {self.site.source} imports for it"
         return None
+
+    def _imports_module(self, parts: list[str]) -> bool:
+        """Whether a chain that means the source is backed by an import of the source itself."""
+        imports = self.importer.aliases.get(parts[0], []) if len(parts) > 1 else None
+        return imports is None or any(alias.name == ".".join(parts) for _, alias in imports)
 
     @cached_property
     def _imports_source_anyway(self) -> bool:
@@ -144,15 +155,20 @@ class ImporterEditor:
         """`big.name`. Where the source is now the package of its pieces, that spelling is still the natural one."""
         edits: list[Edit] = []
         for name, imports in self.importer.aliases.items():
-            if len(imports) == 1 and not self._is_patched_from_outside(name):
+            homes = {self.homes.of(read.attr) for read in self.importer.reads if dotted_parts(read)[:1] == [name]}
+            if len(imports) == 1 and homes - {None, *self.site.inside} and not self._is_used_from_outside(name):
                 edits += self._through_alias(name, *imports[0])
         return edits
 
-    def _is_patched_from_outside(self, alias: str) -> bool:
+    def _is_used_from_outside(self, alias: str) -> bool:
+        """Whether other files take or patch the importer's own binding of the module, or take all its names."""
         own = self.site.project.modules.name_of(self.importer.path).rpartition(".")[2]
-        if not any(dotted_parts(node)[:1] == [alias] and self.homes.of(node.attr) for node in self.importer.reads):
-            return True
-        return bool(self.site.project.mentioning(f"{own}.{alias}", f'{own}, "{alias}"', f"{own}, '{alias}'"))
+        project = self.site.project
+        taken = re.compile(
+            rf"""\b{own}(\.{alias}\b|, *["']{alias}["']| +import +(\*|(\([^)]*|.*)\b{alias}\b))""".encode()
+        )
+        others = (path for path in project.mentioning(own) if path != self.importer.path)
+        return any(taken.search(project.read(path) or b"") for path in others)
 
     def _through_alias(self, name: str, node: Import, alias: ast.alias) -> list[Edit]:
         site, source = self.site, self.source
@@ -164,7 +180,7 @@ class ImporterEditor:
             if not direct or read.attr in self.homes.written or self.homes.of(read.attr) in site.inside:
                 continue
             home = self._home(read.attr, node in self._at_import)
-            if not home or not self._is_reachable(home) or source.text(read.value) != ".".join(parts).encode():
+            if not home or not self._is_reachable(home) or not can_replace(source, read.value, ".".join(parts)):
                 continue
             if home not in spelled:
                 spelled[home] = self._import_module(home, node, is_dotted and site.names[home].startswith(f"{name}."))

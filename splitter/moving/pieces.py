@@ -144,7 +144,9 @@ class Piece:
         if self.path not in site.inside:
             uses = [(want.name, [ref for _, ref in want.uses]) for want in self.wants if want.binding is Binding.TOP]
             extra = {module for name, refs in uses for module in submodules_loaded_elsewhere(site, name, refs)}
-            copied += "".join(f"import {module}\n" for module in sorted(extra))
+            for module in sorted(extra):
+                is_read = any(want.name == module.partition(".")[0] for want in self.wants)
+                copied += f"import {module}{'' if is_read else '  # noqa: F401'}\n"
         tops = [want for want in self.wants if want.home and want.binding is Binding.TOP]
         if self.path in self.wiring.order_sensitive and len({want.home for want in tops}) > 1:
             shared = f"# isort: off\n{shared_imports(site, self.path, tops, in_order=self._load_order())}# isort: on\n"

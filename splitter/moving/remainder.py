@@ -12,12 +12,12 @@ from splitter.analysis.generated import Generated
 from splitter.analysis.statements import is_main_guard
 from splitter.analysis.testing import is_test_file
 from splitter.analysis.units import Kind, Unit
-from splitter.moving.bodies import late_imports, sort_key
+from splitter.moving.bodies import late_imports
 from splitter.moving.forwarding import Forwarding
 from splitter.moving.left_imports import LeftImports
 from splitter.moving.pieces import Wiring
 from splitter.moving.site import Site
-from splitter.moving.spelling import guarded, optional, with_noqa
+from splitter.moving.spelling import guarded, optional, sort_key, with_noqa
 from splitter.moving.text import Chunk, join, leaves_title_behind, unit_chunk
 from splitter.moving.wants import Binding
 
@@ -175,20 +175,29 @@ class Remainder:
             repeated = {want: [ref for _, ref in want.uses] for want in own if want.home is None}
             for_checkers += late_imports(site, site.source, repeated)
         replaces = facts.bindings.blind_stars or any(site.home_of(name) != site.source for name in facts.bindings.seeds)
-        if fenced and text:
+        has_neighbours = bool(facts.bindings.import_units) or len(groups) > 1
+        if fenced and text and has_neighbours:
             text = f"# isort: off\n{text}# isort: on\n"
-        elif text and (replaces or self._imports_from_source() or facts.traits.cyclic_imports):
+        elif text and has_neighbours and (replaces or self._imports_from_source() or facts.traits.cyclic_imports):
             text = f"# isort: split\n{text}# isort: split\n"
         paragraphs = [*(self._opening(comment) if is_first else []), text, maybe]
         if for_checkers:
             has_marker = any(index < position for index in facts.bindings.binders.get("TYPE_CHECKING", ()))
             self._needs_marker |= has_marker
-            paragraphs.insert(0, "" if has_marker else f"import typing as _typing{comment}\n")
+            if not has_marker:
+                paragraphs[0] = (
+                    f"import typing as _typing{comment}\n{paragraphs[0]}"
+                    if is_first
+                    else f"import typing as _typing{comment}\n\n{paragraphs[0]}"
+                )
             paragraphs.append(guarded("TYPE_CHECKING" if has_marker else "_typing.TYPE_CHECKING", for_checkers))
         return "\n".join(paragraph for paragraph in paragraphs if paragraph)
 
     def _presence(self, name: str) -> Presence:
-        return Presence.TYPING if name in self.forwarding.owners else self.facts.bindings.presence[name]
+        if name not in self.forwarding.owners:
+            return self.facts.bindings.presence[name]
+        # The forwarder offers it; an import is only for type checkers, and only if they would find it there.
+        return Presence.TYPING if name in self.facts.bindings.binders else Presence.DELETED
 
     def _imports_from_source(self) -> bool:
         wants = (want for path in self.site.pieces for want in self.wiring.wants.of[path].values())

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import networkx as nx
 
+from splitter.analysis.statements import is_type_checking
 from splitter.analysis.units import Kind
 from splitter.errors import Refusal
 from splitter.moving.site import Site
@@ -162,7 +163,8 @@ def _after_header(site: Site) -> int:
     units = site.facts.units
     moved = [units[index] for index in sorted(site.placement.homes)]
     first = next((unit for unit in moved if unit.kind in (Kind.FUNCTION, Kind.CLASS)), moved[0])
-    header = [unit.index for unit in units[: first.index] if unit.kind is Kind.IMPORT]
+    imports = (unit for unit in units[: first.index] if unit.index in site.facts.bindings.import_units)
+    header = [unit.index for unit in imports if not is_type_checking(unit.node)]
     if header:
         return header[-1] + 1
     opening = (unit for unit in units if unit.kind is not Kind.PREAMBLE and not unit.label.startswith("__"))

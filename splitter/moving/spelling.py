@@ -85,6 +85,11 @@ def spell_for_binding(target: str, package: str, relative: bool) -> str:
     return f"{spelled}{'' if spelled.endswith('.') or not spelled else '.'}{last}"
 
 
+def sort_key(name: str) -> tuple[int, str]:
+    """Constants, classes, then the rest, as import sorters have it."""
+    return 0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2, name.lower()
+
+
 def spell_alias(alias: ast.alias) -> str:
     return f"{alias.name} as {alias.asname}" if alias.asname else alias.name
 

@@ -106,7 +106,14 @@ def _spread_stays(
         held[second].append((first, why))
     for index, needed in needs.items() if not source_runs_first else ():
         for other in needed - facts.bindings.import_units:
-            held[other].append((index, "it needs that at import time"))
+            held[other].append(
+                (
+                    index,
+                    f"both touch {facts.links.needs[index][other]} at import time"
+                    if (index, other) in facts.links.ordered
+                    else "it needs that at import time",
+                )
+            )
     pending = sorted(stays)
     for anchor in pending:
         for index, why in held[anchor]:

@@ -46,6 +46,8 @@ def new_module_problem(project: Project, facts: ModuleFacts, path: str) -> str |
         return problem
     if name == facts.module:
         return "that is the source itself"
+    if facts.traits.is_script and lies_inside(facts.path, path) and not facts.path.endswith("__init__.py"):
+        return f"{facts.path} runs as a script, and could not once it is a package"
     if project.read(path) is not None:
         return None
     stem = path.removesuffix(".py").removesuffix("/__init__")

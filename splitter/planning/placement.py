@@ -12,6 +12,8 @@ class Options:
     regroup: bool = False
     keep_module_names: bool = False
     keep_importers: bool = False
+    left_alone: frozenset[str] = frozenset()
+    """Importers that keep importing from the old path."""
     late_imports: bool = True
     """Whether the imports of an existing destination may be moved to its foot."""
     max_lines: int | None = None
