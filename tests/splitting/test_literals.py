@@ -1,0 +1,97 @@
+"""Huge lists and dicts."""
+
+import pytest
+
+from tests.splitting.trial import BIG, functions
+
+SHOW = "big.T, type(big.T)"
+
+
+def rows(pattern, count=60):
+    return "".join(f"    {pattern.replace('N', str(number))}\n" for number in range(count))
+
+
+LITERALS = {
+    "tuple": f"T = (\n{rows('N,')})\n",
+    "set": f"T = {{\n{rows('N,')}}}\n",
+    "wrapped in a call": f"T = frozenset([\n{rows('N,')}])\n",
+    "ordered dict": f"import collections\n\nT = collections.OrderedDict([\n{rows('(N, N),')}])\n",
+    "dict of keywords": f"T = dict(\n{rows('keyN=N,')})\n",
+    "annotated": f"import typing\n\nT: typing.Final[list[int]] = [\n{rows('N,')}]\n",
+    "sum of lists": f"T = [\n{rows('N,', 30)}] + [\n{rows('N,', 30)}]\n",
+    "extended": f"T = [0]\nT += [\n{rows('N,')}]\n",
+    "two names": f"T = U = [\n{rows('N,')}]\n",
+    "several to a line": f"T = [\n{rows('N, -N,  # both N')}]\n",
+    "brackets on the entries' lines": f"T = [0,\n{rows('N,')}    99]\n",
+    "leading commas": f"T = [\n    0\n{rows(', N')}]\n",
+    "bracketed entries": f"T = [\n{rows('(N + 1),')}]\n",
+    "joined strings": "T = [\n" + rows("'a'\n    'N',", 30) + "]\n",
+    "strings over lines": "T = [\n" + rows("'''a\n  N''',", 30) + "]\n",
+    "equal keys": f"T = {{\n    1.0: 'a',\n{rows('N: N,')}    True: 'b',\n}}\n",
+    "shared default": f"D = []\nT = [\n{rows('(N, D),')}]\nD.append(1)\n",
+    "numbered": f"import itertools\n\nc = itertools.count()\nT = [\n{rows('(N, next(c)),')}]\n",
+    "walrus": f"T = [\n    (x := 5),\n{rows('x + N,')}]\n",
+    "lambdas that read the table": f"T = {{\n{rows('N: lambda: len(T) + later(),')}}}\n\n\ndef later():\n    return 1\n\n\nR = T[3]()\n",
+    "helper rebound below": f"K = 1\nT = [\n{rows('K + N,')}]\nK = 2\n",
+    "conditional entries": f"import sys\n\nT = [\n{rows('*([N] if sys.argv else []),')}]\n",
+    "nested": "T = {\n    'a': [\n" + rows("    N,", 25) + "    ],\n    'b': [\n" + rows("    N,", 25) + "    ],\n}\n",
+    "all": "".join(f"a{n} = {n}\n" for n in range(40)) + "__all__ = [\n" + rows("'aN',", 10) + "]\nT = __all__\n",
+}
+
+
+@pytest.mark.parametrize("case", LITERALS)
+def test_a_literal_is_split_and_keeps_its_value(trial, case):
+    trial.given(LITERALS[case], "big.R, big.T[59]()" if "lambdas" in case else SHOW)
+    if case in ("walrus", "leading commas", "helper rebound below"):  # these need only stay right
+        trial.plan(40)
+        trial.apply()
+    else:
+        trial.split(40)
+    assert not any(b"splitter" in data for path, data in trial.changed().items() if path.endswith(".py"))
+
+
+def registry():
+    topics = ("audio", "image", "text")
+    entries = "".join(f"    Codec(\n        '{t}.c{n}',\n        {t}_{n},\n    ),\n" for n in range(6) for t in topics)
+    head = "class Codec:\n    def __init__(self, name, run):\n        self.name, self.run = name, run\n\n\n"
+    return f"{head}{functions(*topics)}T = [\n{entries}]\n"
+
+
+def test_entries_go_with_their_helpers(trial):
+    trial.given(registry(), "[(each.name, each.run()) for each in big.T]")
+    trial.split(80)
+    assert "image.c3" in trial.read(trial.home_of("image_3"))
+
+
+def test_a_lazy_import_reaches_back_while_a_literal_is_built(trial):
+    trial.given(
+        f"from mill.refs import ref\n\nT = [\n{rows('N,')}]\nREFS = [\n{rows('ref(N),')}]\n"
+        "--- mill/refs.py\ndef ref(n):\n    from mill.big import T\n    return T[n]\n",
+        "big.T, big.REFS",
+    )
+    trial.split(45)
+
+
+def test_regrouping_keeps_the_winner_of_a_repeated_key(trial):
+    entries = "".join(f"    '{t}.{n}': {t}_{n},\n" for n in range(6) for t in ("audio", "image", "text"))
+    trial.given(
+        f"{functions('audio', 'image', 'text')}T = {{\n{entries}    'text.1': audio_5,\n    **{{'image.2': audio_4}},\n}}\n",
+        "sorted((key, run.__name__) for key, run in big.T.items())",
+    )
+    trial.split(45, "--regroup")
+
+
+def test_into_leaves_what_is_there(trial):
+    trial.given(
+        registry() + "--- mill/info/__init__.py\n--- mill/info/core.py\nMINE = 1\n--- mill/info/utils.py\nMINE = 2\n",
+        "sorted(each.name for each in big.T)",
+    )
+    trial.split(80, "--regroup --into mill.info")
+    assert set(trial.changed()) & set(trial.before) == {BIG}
+
+
+def test_a_literal_is_split_in_two_steps(trial):
+    trial.given(registry(), "[(each.name, each.run()) for each in big.T]")
+    trial.plan(80)
+    trial.apply("--only " + trial.read("splitter-plan.toml").split('path = "')[-1].split('"')[0])
+    trial.apply()
