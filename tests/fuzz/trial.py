@@ -1,0 +1,152 @@
+"""Carries out a program's steps with the library, and compares what its code does after each with what it did."""
+
+import re
+import shlex
+import traceback
+from contextlib import chdir
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import splitter
+from tests.fuzz.running import behaviour, offered_names, script_output
+
+
+@dataclass
+class Verdict:
+    outcome: str = "idle"
+    """`done`, `refused` or `fault`; `idle` if nothing had to move; `invalid` if the program never ran."""
+    kind: str = ""
+    """The detail without its names and numbers, to count by."""
+    detail: str = ""
+    commands: list[str] = field(default_factory=list)
+    names: dict = field(default_factory=dict)
+    homes: bool = False
+    """Each `__module__` had to be kept."""
+    first: str | None = None
+    """The importer that showed the fault when it was used first."""
+
+
+class _Fault(Exception):
+    """Its arguments are a kind and a detail."""
+
+
+def judge(program):
+    with TemporaryDirectory() as folder, chdir(folder):
+        return _Trial(program, Path(folder).resolve()).run()
+
+
+def _general(message):
+    message = re.sub(r"^the change failed its proof: |( \(\d+ more findings?\))?\. This is a bug.*", "", message)
+    message = re.sub(r"`[^`]*`|\B'[^']*'|[\w/]+\.py(:\d+)?|[\w/]+/|\d+", "_", " ".join(message.split()))
+    return re.sub(r"_(, _| -> _)+", "_", message)[:130]
+
+
+class _Trial:
+    def __init__(self, program, folder):
+        self.program, self.folder, self.root = program, folder, folder / program.root
+        self.module = program.module_of(program.source)
+        self.verdict = Verdict(homes=all(step.options.get("keep_module_names") for step in program.steps))
+
+    def run(self):
+        program, verdict = self.program, self.verdict
+        for path, content in {"splitter.toml": b"", **program.saved()}.items():
+            (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / path).write_bytes(content)
+        try:
+            verdict.names = offered_names(self.root, [self.module, *map(program.module_of, program.files)])
+        except Exception as error:
+            return Verdict("invalid", type(error).__name__, repr(error))
+        self.expected = {first: self._behaviour(first) for first in verdict.names}
+        if self.expected[self.module][-1].startswith("fails"):
+            return Verdict("invalid", "probe", self.expected[self.module][-1])
+        is_script = any("__main__" in statement for statement in program.files[program.source])
+        self.script = script_output(self.root, self.module) if is_script else None
+        try:
+            for step in program.steps:
+                self._take(step)
+        except splitter.Refusal as error:
+            verdict.outcome, verdict.kind, verdict.detail = "refused", _general(error.message), str(error)
+        except _Fault as error:
+            verdict.outcome, verdict.kind, verdict.detail = "fault", *error.args
+        return verdict
+
+    def _files(self):
+        return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in self.folder.rglob("*.py")}
+
+    def _take(self, step):
+        source = self.program.source
+        if not (self.folder / source).exists():
+            source = source.removesuffix(".py") + "/__init__.py"
+        if step.command == "move":
+            self._move(source, step)
+            return
+        if step.on_largest:
+            source = max(sorted(self._files().items()), key=lambda file: file[1].count(b"\n"))[0]
+        modules = self._call("plan", [source], source, **step.options).splits[0].modules
+        if modules and step.only is not None:
+            self._call("apply", [], only=modules[step.only % len(modules)].path)
+        if modules:
+            self._call("apply", [])
+
+    def _move(self, source, step):
+        names = step.names
+        if self.verdict.commands:
+            # An earlier move may have taken some of the names along.
+            text = (self.folder / source).read_text("utf-8-sig")
+            names = [name for name in names if re.search(rf"(?m)^(def {name}\(|class {name}\b|{name} = )", text)]
+        if names:
+            self._call("move", [source, *names], source, names, **step.options)
+
+    def _call(self, command, words, /, *arguments, **options):
+        for name, value in options.items():
+            words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+        self.verdict.commands.append(shlex.join([command, *words]))
+        before = self._files()
+        try:
+            result = getattr(splitter, command)(*arguments, **options)
+        except splitter.Refusal as error:
+            if self._files() != before:
+                raise _Fault("a refusal changed files", str(error)) from error
+            if not (error.path and error.line):
+                raise _Fault(f"a refusal has no line: {_general(error.message)}", str(error)) from error
+            if command == "apply":
+                raise _Fault(f"apply refuses a fresh plan: {_general(error.message)}", str(error)) from error
+            raise
+        except splitter.SplitterError as error:
+            raise _Fault(f"{error.kind}: {_general(error.message)}", str(error)) from error
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            raise _Fault(f"crash: {type(error).__name__} in {place.name}", traceback.format_exc(-4)) from error
+        if self._files() != before:
+            self.verdict.outcome = "done"
+            self._compare()
+        return result
+
+    def _behaviour(self, first):
+        return behaviour(self.root, self.verdict.names, first, self.verdict.homes)
+
+    def _compare(self):
+        for first, expected in self.expected.items():
+            if not expected[-1].startswith("fails"):
+                self._expect(
+                    expected, self._behaviour(first), "the source" if first == self.module else "another", first
+                )
+        for first in sorted(set(map(self.program.module_of, self._files())) - self.expected.keys()):
+            self._expect(self.expected[self.module], self._behaviour(first), "a new module", first)
+        if self.script is not None and not any(line.startswith("fails") for line in self.script):
+            self._expect(self.script, script_output(self.root, self.module), "the script", self.module)
+
+    def _expect(self, expected, found, role, first):
+        if found == expected:
+            return
+        self.verdict.first = first if role == "another" else None
+        old, new = next(pair for pair in zip_longest(expected, found, fillvalue="nothing") if pair[0] != pair[1])
+        if found and found[-1].startswith("fails"):
+            new = what = found[-1]
+        else:
+            what = "a name is lost" if "MISSING" in new else "".join(re.findall(r"raises \w+", new))
+            what = what or f"{new.split()[0].strip('0123456789')} differs"
+            what += ", and raised before" if "raises" in old else ""
+        raise _Fault(f"behaviour, from {role}: {_general(what)}", f"With {first} first:\n  was {old}\n  now {new}")
