@@ -62,7 +62,11 @@ def _check_imports(change: Change) -> None:
             change.report("resolves", *place, f"this imports {gone}, which is gone")
         elif target.kind == "module" and after.is_open(target.path):
             is_needed = entry.attribute not in (None, "*", *were_missing) and ATTEMPT not in entry.guard
-            if is_needed and not after.imported(module, entry, TYPING in entry.guard):
+            if (
+                is_needed
+                and not after.imported(module, entry, TYPING in entry.guard)
+                and not _is_rebound(after, target, entry)
+            ):
                 change.report("resolves", *place, f"`{entry.attribute}` can't be imported from {name}")
         elif name not in were_loaded and name not in _FOR_GENERATED_CODE and not _serves(change, module, entry):
             change.report("appeared", *place, f"the import of `{name}` is new, and nothing uses it")
@@ -73,6 +77,13 @@ def _check_imports(change: Change) -> None:
             is_implied = any(other.startswith((f"{name}.", name.removesuffix("__init__.py"))) for other in are_loaded)
             if not is_implied and not before.is_open(target.path):
                 change.report("vanished", entry.name, module.path, entry.line, f"`import {entry.module}` is gone")
+
+
+def _is_rebound(side: Side, target: Origin, entry: Imported) -> bool:
+    """Whether a function binds the imported name through `global`."""
+    module = side.module(target.path)
+    uses = (reference for item in (module.code if module else ()) for reference in item.usage.references)
+    return any(use.action == "rebind" and use.chain == (entry.attribute,) for use in uses)
 
 
 def _is_broken(change: Change, module: Module, entry: Imported) -> bool:

@@ -93,17 +93,23 @@ class Item:
 
 
 class Binding(NamedTuple):
-    """What one statement does to one name. With neither imports nor a definition, it deletes the name."""
+    """What one statement does to one name."""
 
     item: Item
     imports: tuple[Imported, ...]
     defined: bool
     certain: bool
+    for_checkers: bool = False
+    """The definition stands under `TYPE_CHECKING`."""
+
+    @property
+    def deletes(self) -> bool:
+        return not self.imports and not self.defined
 
     @property
     def runs(self) -> bool:
         """Whether importing the module binds the name."""
-        return self.defined or any(entry.runs for entry in self.imports)
+        return (self.defined and not self.for_checkers) or any(entry.runs for entry in self.imports)
 
 
 class Module:
@@ -140,15 +146,23 @@ class Module:
             for entry in item.imports:
                 imports[entry.name].append(entry)
             certain = statements.certainly_bound(item.node) if statements.blocks(item.node) else None
+            unrun = _only_for_checkers(item.node) if certain is not None else set()
             for name in dict.fromkeys([*item.defines, *imports]):
-                binding = Binding(item, tuple(imports[name]), name in item.defines, certain is None or name in certain)
-                found[name].append(binding)
+                is_certain = certain is None or name in certain
+                found[name].append(Binding(item, tuple(imports[name]), name in item.defines, is_certain, name in unrun))
         return dict(found)
 
     @cached_property
     def first_lines(self) -> dict[bytes, int]:
         """Statements with one text are interchangeable, so each goes by the line of the first."""
         return {item.text: item.line for item in reversed(self.code)}
+
+
+def _only_for_checkers(statement: ast.stmt) -> set[str]:
+    names: dict[bool, set[str]] = {False: set(), True: set()}
+    for node, guard, _ in statements.guarded(statement):
+        names[statements.TYPING in guard].update(statements.defined_by(node))
+    return names[True] - names[False]
 
 
 def _assigned_in_expressions(statement: ast.stmt) -> list[str]:

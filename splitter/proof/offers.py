@@ -57,6 +57,7 @@ def _may_go(change: Change, module: Module, origins: Origins) -> bool:
     """A test need not be offered twice, nor a module whose uses were all pointed elsewhere."""
     if is_test_file(module.path) and all(origin.item and _may_be_test(origin.item) for origin in origins):
         return True
+    origins = frozenset(origin for origin in origins if origin.kind != "starred")
     names = [f"{change.before.name_of(old.path)}." for old in change.old]
     reached = [change.before.name_of(origin.path) if origin.kind == "module" else origin.name for origin in origins]
     is_module = all(origin.kind in ("module", "outside") for origin in origins)
@@ -70,6 +71,8 @@ def _check_star(change: Change, old: Module, new: Module, lost: set[str]) -> Non
     if "__all__" not in new.bindings:
         now |= {name for name in _submodules(change.after, new.path) if name[0] != "_"}
     line = new.bindings["__all__"][-1].item.line if "__all__" in new.bindings else 1
+    # A variable that only functions bind may or may not have been there to import.
+    now -= change.after.forwarding(new.path)[1].keys() - old.bindings.keys()
     appeared = {finding.symbol for finding in change.findings if finding.kind == "appeared"}
     if gained := sorted(now - was - old_submodules - appeared):
         change.report(

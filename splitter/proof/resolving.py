@@ -136,8 +136,7 @@ class Side:
             for binding in reversed(bindings):
                 origins = self._bound(binding, name, typing)
                 found |= origins
-                is_deletion = not binding.imports and not binding.defined
-                if binding.certain and (is_deletion or any(origin.kind != "starred" for origin in origins)):
+                if binding.certain and (binding.deletes or any(origin.kind != "starred" for origin in origins)):
                     break
             self._names[key] = found
         return self._names[key]
@@ -213,7 +212,7 @@ class Side:
 
     def _is_bound(self, module: Module, name: str, position: int) -> bool:
         for binding in reversed(module.bindings.get(name, [])):
-            if binding.item.index < position and (binding.runs or not binding.imports):
+            if binding.item.index < position and (binding.runs or binding.deletes):
                 return binding.runs
         from_stars = (origin.kind != "starred" and SCRIPT not in origin.guard for origin in self.lookup(module, name))
         return name not in module.bindings or any(from_stars)
@@ -237,7 +236,7 @@ class Side:
 
     def _bound(self, binding: Binding, name: str, typing: bool) -> Origins:
         item = binding.item
-        found = {self._defined(item, name)} if binding.defined else set()
+        found = {self._defined(item, name)} if binding.defined and (typing or not binding.for_checkers) else set()
         for entry in binding.imports:
             if TYPING in entry.guard and not typing:
                 continue

@@ -176,3 +176,8 @@ def test_a_piece_takes_a_name_from_its_package_only_once_that_has_its_last_value
 
     assert package(f"{fallback}{faster}from ._a import _f") == set()
     assert package(f"{fallback}from ._a import _f\n{faster}") == {("resolves", "count")}
+
+
+def test_a_definition_for_type_checkers_is_not_offered_at_run_time():
+    marker, block = "import typing\n", "if typing.TYPE_CHECKING:\n    P = 1\n"
+    assert found({"shop/big.py": marker + block}, {"shop/big.py": marker, "shop/a.py": marker + block}) == set()
