@@ -3,34 +3,32 @@
 from collections.abc import Collection
 
 from splitter.planning.brief import Brief, Proposal
-from splitter.planning.layout.affinity import measure_affinity
-from splitter.planning.layout.clusters import Clusters
+from splitter.planning.layout.grouping import group_blocks
 from splitter.planning.layout.loading import hard_needs, load_order
+from splitter.planning.layout.naming import name_groups
 from splitter.planning.layout.profiles import read_profiles
-from splitter.planning.layout.words import words
+from splitter.planning.layout.staying import left_in_source
+from splitter.planning.layout.themes import Themes
+from splitter.planning.layout.wording import explain, summarize
 
 
 def propose_layout(brief: Brief, members: Collection[int] | None = None) -> list[Proposal]:
-    """New modules for the movable blocks, or for all the movable ones among `members`, in the order to load them."""
+    """New modules, in the order to load them. Blocks that none of them holds stay in the source.
+
+    With `members`, just those blocks are placed, and none that can move is left out.
+    """
     graph = brief.graph
-    movable = [b.index for b in graph.blocks if b.stays is None and (members is None or b.index in members)]
-    if not movable:
+    wanted = graph.blocks if members is None else [graph.blocks[index] for index in set(members)]
+    profiles = read_profiles(graph, [block.index for block in wanted if block.stays is None])
+    left = left_in_source(brief, profiles) if members is None else set()
+    profiles = {index: profile for index, profile in profiles.items() if index not in left}
+    if not profiles:
         return []
-    profiles = read_profiles(graph, movable)
-    needs = hard_needs(graph)
-    clusters = Clusters(brief, measure_affinity(brief, profiles), needs)
-    clusters.agglomerate(0.7)
-    for cluster in sorted(clusters.live.values(), key=lambda each: each.lines):
-        if cluster.key in clusters.live and cluster.lines < min(brief.max_lines // 8, 60):
-            clusters.absorb(cluster, list(clusters.live.values()))
-    groups = clusters.groups()
-    proposals: list[Proposal] = []
-    for number in load_order(graph, needs, groups):
-        largest = sorted((profiles[index] for index in groups[number]), key=lambda each: -each.block.lines)
-        names = [each.name for each in largest if each.name] or ["setup"]
-        options = ["_".join(words(name)) for name in names if words(name)] + ["definitions"]
-        options += [options[0] + "_more" * count for count in range(1, len(groups) + 9)]
-        name = next(each for each in options if brief.is_free(each) and all(each != p.name for p in proposals))
-        summary = f"`{names[0]}` and related code."
-        proposals.append(Proposal(name, tuple(groups[number]), summary, "they use each other"))
-    return proposals
+    needs = hard_needs(graph, left)
+    groups = group_blocks(brief, profiles, needs)
+    themes = Themes(profiles)
+    proposals = [
+        Proposal(name, group.blocks, summarize(themes, group, theme), explain(brief, themes, group, theme))
+        for group, (name, theme) in zip(groups, name_groups(brief, themes, groups), strict=True)
+    ]
+    return [proposals[number] for number in load_order(graph, needs, [group.blocks for group in groups])]

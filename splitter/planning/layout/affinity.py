@@ -1,103 +1,161 @@
-"""How strongly each two blocks belong together, from all the signals at once."""
+"""How likely each two blocks are to belong together, from all the signals at once.
+
+Each signal adds to the log-odds of a pair. The weights were fitted to modules that maintainers split by hand and to
+packages joined into one file, but for `_TAKEN` and `_COMMITS`, which those had too little to say about.
+"""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
 
+from splitter.analysis.references import Function
 from splitter.planning.brief import Brief
 from splitter.planning.layout.profiles import Profile, Profiles, Role
 from splitter.planning.layout.words import stems
 
 Affinity = dict[int, dict[int, float]]
+Traits = Sequence[Iterable[Hashable]]
+"""Something that blocks can have in common, for each block in the file's order."""
 
-W = dict(
-    use=1.0,
-    note=0.3,
-    inherit=2.0,
-    completes=5.0,
-    near=0.6,
-    word=1.0,
-    doc=0.3,
-    section=1.0,
-    imports=0.3,
-    base=0.7,
-    exception=2.0,
-    taken=0.3,
-    commit=0.5,
-    upow=0.5,
-    spow=0.25,
-    decay=0.6,
-)
-_WINDOW = 5
+# What it adds when two blocks have all their traits of one kind in common. Rare traits count for most.
+_OWN_TRAITS: list[tuple[float, Callable[[Profile], Iterable[Hashable]]]] = [
+    (0.6, lambda each: each.stems),
+    (0.8, lambda each: each.stems[:1]),
+    (0.7, lambda each: each.stems[-1:]),
+    (0.9, lambda each: stems(f"{each.name} {each.docstring}")),
+    (1.1, lambda each: [each.section] if each.section else []),
+    (0.8, lambda each: sorted(each.block.imports)),
+    (1.4, lambda each: each.decorators),
+    (1.1, lambda each: filter(None, each.unit.scan.bodies) if each.is_class else ()),
+    (1.3, lambda each: sorted({name for body in each.unit.scan.bodies.values() for name in body.attributes})),
+    (0.1, lambda each: [arg.arg for arg in node.args.args] if isinstance(node := each.unit.node, Function) else ()),
+    (0.3, lambda each: [each.role] if each.role is Role.EXCEPTION else []),
+]
+_USERS, _USED, _CIRCLE = 1.4, 2.0, 2.3
+"""Being used by the same blocks, using the same ones, and either of the two."""
+_FAMILY, _FOREIGN_BASES = 1.9, 1.1
+_TAKEN, _COMMITS = 0.3, 0.8
+"""Being imported by the same files, and changed by the same commits."""
+
+_USE, _PRIVATE_USE = 1.0, 0.8
+"""One block uses the other, and has it to itself; and more so if that one is private."""
+_NEXT_DOOR, _SAME_STRETCH = 1.2, 0.4
+"""Standing within a few definitions of each other, and within about half a module's length."""
+_ROLES = {(Role.FUNCTION, Role.FUNCTION): 0.5, (Role.CLASS, Role.CLASS): -0.0}
+_ONE_EXCEPTION = -0.6
+_BULK = -1.2
+"""The larger of the two would fill a module by itself."""
+_START, _CROWDING = -1.7, -0.6
+"""The log-odds before any signal, which fall with the number of modules that the limit calls for."""
+
+_ALL_PAIRS = 320
+"""With more blocks than this, only those that are close together among the holders of a trait are compared."""
+_COMPARISONS = 5000
+_FAINT = 0.04
 
 
 def measure_affinity(brief: Brief, profiles: Profiles) -> Affinity:
-    affinity: Affinity = {index: {} for index in profiles}
-    for first, second, weight in (*_references(profiles), *_neighbours(profiles), *_shared_traits(brief, profiles)):
-        affinity[first][second] = affinity[second][first] = affinity[first].get(second, 0) + weight
-    return affinity
+    """The chance that two blocks belong together, times their weights. Pairs that aren't listed have none."""
+    order = list(profiles.values())
+    count = len(order)
+    window = count if count <= _ALL_PAIRS else max(2, _COMPARISONS // count)
+    odds: list[dict[int, float]] = [dict.fromkeys(range(n + 1, min(n + window + 1, count)), 0.0) for n in range(count)]
+    place = {index: number for number, index in enumerate(profiles)}
+    used = [sorted(place[other] for other in each.uses | each.block.annotates if other in place) for each in order]
+    users = _inverted(used, count)
+    for weight, traits in _traits(brief, profiles, used, users):
+        _add_shared(odds, traits, weight, window)
+    for number, profile in enumerate(order):
+        for other in (place[index] for index in sorted(profile.uses) if index in place):
+            share = 1 / len(users[other])
+            gain = _USE * math.sqrt(share / len(used[number])) + _PRIVATE_USE * share * (not order[other].is_public)
+            row, later = odds[min(number, other)], max(number, other)
+            row[later] = row.get(later, 0) + gain
+    return _as_chances(brief, order, odds)
 
 
-def uses_of(profile: Profile) -> set[int]:
-    return {*profile.block.needs, *profile.block.calls}
-
-
-def _references(profiles: Profiles) -> Iterator[tuple[int, int, float]]:
-    used = {i: (uses_of(p) | p.block.annotates) & profiles.keys() for i, p in profiles.items()}
-    users = Counter(other for others in used.values() for other in others)
+def _traits(
+    brief: Brief, profiles: Profiles, used: list[list[int]], users: list[list[int]]
+) -> Iterator[tuple[float, Traits]]:
+    for weight, read in _OWN_TRAITS:
+        yield weight, [read(profile) for profile in profiles.values()]
+    yield _USERS, users
+    yield _USED, used
+    yield _CIRCLE, [[number, *used[number], *users[number]] for number in range(len(used))]
+    roots: dict[int, list[int]] = {}
+    bases: dict[int, list[str]] = {}
     for index, profile in profiles.items():
-        real = uses_of(profile)
-        for other in sorted(used[index]):
-            weight = W["use"] if other in real else W["note"]
-            yield index, other, weight / users[other] ** W["upow"] / len(used[index]) ** W["spow"]
-        for parent in profile.parents:
-            if parent in profiles:
-                yield index, parent, W["inherit"] / len(profile.parents)
-        if profile.block.completes in profiles:
-            yield index, profile.block.completes, W["completes"]
+        roots[index] = sorted({root for each in profile.parents for root in roots.get(each, [each])}) or [index]
+        bases[index] = sorted({*profile.bases, *(base for each in profile.parents for base in bases.get(each, ()))})
+    yield _FAMILY, list(roots.values())
+    yield _FOREIGN_BASES, list(bases.values())
+    owner = {name: index for index, profile in profiles.items() for name in profile.block.names}
+    taken = [{owner[name] for name in each.taken if name in owner} for each in brief.graph.facts.outside.importers]
+    yield _TAKEN, _memberships(taken, profiles)
+    yield _COMMITS, _memberships(brief.commits, profiles)
 
 
-def _neighbours(profiles: Profiles) -> Iterator[tuple[int, int, float]]:
-    order = list(profiles)
-    for distance in range(1, 4):
-        for first, second in zip(order, order[distance:], strict=False):
-            if profiles[first].section == profiles[second].section:
-                yield first, second, W["near"] * W["decay"] ** (distance - 1)
+def _inverted(used: list[list[int]], count: int) -> list[list[int]]:
+    users: list[list[int]] = [[] for _ in range(count)]
+    for number, others in enumerate(used):
+        for other in others:
+            users[other].append(number)
+    return users
 
 
-def _shared_traits(brief: Brief, profiles: Profiles) -> Iterator[tuple[int, int, float]]:
-    facts = brief.graph.facts
-    traits: dict[str, Mapping[int, Iterable[Hashable]]] = {
-        "word": {i: p.stems for i, p in profiles.items()},
-        "doc": {i: stems(f"{p.name} {p.docstring}") for i, p in profiles.items()},
-        "section": {i: [p.section] for i, p in profiles.items() if p.section},
-        "imports": {i: sorted(p.block.imports) for i, p in profiles.items()},
-        "base": {i: p.bases for i, p in profiles.items()},
-        "exception": {i: [0] for i, p in profiles.items() if p.role is Role.EXCEPTION},
-    }
-    owner = {name: i for i, p in profiles.items() for name in p.block.names}
-    taken = [{owner[name] for name in each.taken if name in owner} for each in facts.outside.importers]
-    traits["taken"] = _memberships(taken, profiles)
-    traits["commit"] = _memberships(brief.commits, profiles)
-    for kind, held in traits.items():
-        holders: dict[Hashable, list[int]] = defaultdict(list)
-        for index, each in held.items():
-            for trait in each:
-                holders[trait].append(index)
-        shared = {trait: members for trait, members in holders.items() if len(members) > 1}
-        counts = Counter(index for members in shared.values() for index in members)
-        for members in shared.values():
-            rarity = math.log(len(profiles) / len(members)) / math.log(len(profiles))
-            weight = W[kind] * rarity / min(len(members) - 1, _WINDOW)
-            for distance in range(1, _WINDOW + 1):
-                for first, second in zip(members, members[distance:], strict=False):
-                    yield first, second, weight / math.sqrt(counts[first] * counts[second])
-
-
-def _memberships(sets: Iterable[Collection[int]], profiles: Profiles) -> dict[int, list[int]]:
+def _memberships(sets: Iterable[Collection[int]], profiles: Mapping[int, Profile]) -> Traits:
     found: dict[int, list[int]] = {index: [] for index in profiles}
     for number, members in enumerate(sets):
         for index in members:
             if index in found:
                 found[index].append(number)
-    return found
+    return list(found.values())
+
+
+def _add_shared(odds: list[dict[int, float]], traits: Traits, weight: float, window: int) -> None:
+    """Adds the cosine of each two blocks' traits, each trait weighed by how rare it is."""
+    held = [dict.fromkeys(each) for each in traits]
+    spread = Counter(trait for each in held for trait in each)
+    rarity = {trait: math.log((len(held) + 1) / count) for trait, count in spread.items()}
+    holders: dict[Hashable, list[tuple[int, float]]] = defaultdict(list)
+    faint = _FAINT if window < len(held) else 0
+    for number, each in enumerate(held):
+        length = math.hypot(*map(rarity.__getitem__, each))
+        for trait in each:
+            if spread[trait] > 1 and weight * (value := rarity[trait] / length) ** 2 > faint:
+                holders[trait].append((number, value))
+    for members in holders.values():
+        for position, (number, value) in enumerate(members, 1):
+            row, scaled = odds[number], weight * value
+            for other, other_value in members[position : position + window]:
+                row[other] = row.get(other, 0) + scaled * other_value
+
+
+def _as_chances(brief: Brief, order: list[Profile], odds: list[dict[int, float]]) -> Affinity:
+    limit = max(brief.max_lines, 1)
+    start = _START + _CROWDING * math.log(max(sum(each.block.lines for each in order), 1) / limit)
+    indexes, roles, weights = (
+        [each.block.index for each in order],
+        [each.role for each in order],
+        [each.weight for each in order],
+    )
+    steps = [total / 2 for total in accumulate(weights)]
+    stretches = [2 * each.unit.line / limit for each in order]
+    bulks = [_BULK * math.sqrt(min(1, each.block.lines / limit)) for each in order]
+    affinity: Affinity = {index: {} for index in indexes}
+    exp = math.exp
+    by_role = {role: {id(other): _role_odds(role, other) for other in Role} for role in Role}
+    for number, row in enumerate(odds):
+        index, step, stretch, bulk = indexes[number], steps[number], stretches[number], bulks[number]
+        ties, weight, role_odds = affinity[index], weights[number], by_role[roles[number]]
+        for other, value in row.items():
+            value += start + role_odds[id(roles[other])] + min(bulk, bulks[other])
+            value += _NEXT_DOOR * exp(step - steps[other]) + _SAME_STRETCH * exp(-abs(stretch - stretches[other]))
+            ties[indexes[other]] = affinity[indexes[other]][index] = weight * weights[other] / (1 + exp(-value))
+    return affinity
+
+
+def _role_odds(first: Role, second: Role) -> float:
+    is_one_exception = (first is Role.EXCEPTION) != (second is Role.EXCEPTION)
+    return _ONE_EXCEPTION if is_one_exception else _ROLES.get((first, second), 0)

@@ -1,12 +1,15 @@
 """Groups of blocks that grow by merging, and always fit a module and can be loaded."""
 
 import heapq
-from collections.abc import Callable, Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from copy import copy as shallow_copy
 from dataclasses import dataclass
 
 from splitter.planning.brief import Brief
 from splitter.planning.layout.affinity import Affinity
 from splitter.planning.layout.loading import Dependencies
+from splitter.planning.layout.profiles import Profiles
 
 
 @dataclass(eq=False)
@@ -17,7 +20,7 @@ class Cluster:
     ties: dict[int, float]
     """Its affinity with other clusters."""
     volume: float
-    """All the affinity of its blocks, inside and out."""
+    """The weights of its blocks."""
     lines: int
     size: int
     most_lines: int
@@ -29,18 +32,26 @@ class Cluster:
 
 
 class Clusters:
-    def __init__(self, brief: Brief, affinity: Affinity, needs: Sequence[Collection[int]]) -> None:
+    def __init__(self, brief: Brief, profiles: Profiles, affinity: Affinity, needs: Sequence[Collection[int]]) -> None:
         self.brief = brief
+        self.needs = needs
+        self.affinity = affinity
         self.dependencies = Dependencies(needs)
+        self.weights = {index: profile.weight for index, profile in profiles.items()}
         self.live: dict[int, Cluster] = {}
         for index, ties in affinity.items():
-            block = brief.graph.blocks[index]
-            volume = sum(ties.values()) or 1e-6
+            block = profiles[index].block
+            most_lines = brief.lines_of([index])
             self.live[index] = Cluster(
-                index, [index], dict(ties), volume, block.lines, block.size, brief.lines_of([index])
+                index, [index], dict(ties), self.weights[index], block.lines, block.size, most_lines
             )
-        self.total = sum(cluster.volume for cluster in self.live.values())
+        pairs = sum(self.weights.values()) ** 2 - sum(weight**2 for weight in self.weights.values())
+        tied = sum(sum(ties.values()) for ties in affinity.values())
+        self.usual = tied / pairs if tied else 1.0
+        """The affinity of two blocks on average."""
         self._merged_into: dict[int, int] = {}
+        self.seeds: set[int] = set()
+        """Blocks that are where the user's words put them."""
 
     def of(self, index: int) -> Cluster:
         while index in self._merged_into:
@@ -50,21 +61,49 @@ class Clusters:
     def groups(self) -> list[list[int]]:
         return sorted(sorted(cluster.members) for cluster in self.live.values())
 
-    def merge(self, first: Cluster, second: Cluster, any_size: bool = False) -> Cluster | None:
-        """The merged cluster, or None if the two can't be one module."""
-        brief = self.brief
-        if first is second or (first.name and second.name and first.name != second.name):
+    def merge(
+        self, first: Cluster, second: Cluster, any_size: bool = False, with_between: bool = False
+    ) -> Cluster | None:
+        """The merged cluster, or None if the two can't be one module.
+
+        `with_between`: take along whatever needs one of them and is needed by the other.
+        """
+        if first is second:
             return None
-        most_lines = first.most_lines + second.most_lines
-        if not any_size:
-            if first.is_shared != second.is_shared:
+        between = self.dependencies.between(first.key, second.key) if with_between else set()
+        if not between <= self.live.keys():
+            return None
+        parts = [first, second, *(self.live[key] for key in between)]
+        if len({part.name for part in parts if part.name}) > 1:
+            return None
+        most_lines = self.brief.max_lines + 1 if any_size else self._most_lines(parts)
+        if most_lines is None:
+            return None
+        if between:
+            parts.sort(key=lambda part: self.dependencies.rank[part.key])
+        merged = parts[0]
+        for part in parts[1:]:
+            if not (joined := self._join(merged, part)):
                 return None
-            if first.lines + second.lines > brief.max_lines or first.size + second.size > brief.max_bytes:
+            merged = joined
+        merged.most_lines = most_lines
+        return merged
+
+    def _most_lines(self, parts: list[Cluster]) -> int | None:
+        """None unless the parts may share a module."""
+        brief = self.brief
+        lines = size = most_lines = 0
+        for part in parts:
+            if part.is_shared != parts[0].is_shared:
                 return None
-            if most_lines > brief.max_lines:
-                most_lines = brief.lines_of(first.members + second.members)
-                if most_lines > brief.max_lines:
-                    return None
+            lines, size, most_lines = lines + part.lines, size + part.size, most_lines + part.most_lines
+        if lines > brief.max_lines or size > brief.max_bytes:
+            return None
+        if most_lines > brief.max_lines:
+            most_lines = brief.lines_of([index for part in parts for index in part.members])
+        return most_lines if most_lines <= brief.max_lines else None
+
+    def _join(self, first: Cluster, second: Cluster) -> Cluster | None:
         kept, gone = (first, second) if len(first.members) >= len(second.members) else (second, first)
         if not self.dependencies.merge(kept.key, gone.key):
             return None
@@ -72,7 +111,6 @@ class Clusters:
         kept.volume += gone.volume
         kept.lines += gone.lines
         kept.size += gone.size
-        kept.most_lines = most_lines
         kept.name = kept.name or gone.name
         for key, tie in gone.ties.items():
             other = self.live[key]
@@ -83,18 +121,51 @@ class Clusters:
         self._merged_into[gone.key] = kept.key
         return kept
 
-    def closeness(self, first: Cluster, second: Cluster) -> float:
-        """How many times more affinity the two have than chance would give them."""
-        return first.ties.get(second.key, 0) * self.total / (first.volume * second.volume)
+    def reassign(self, home: Mapping[int, int]) -> None:
+        """Moves blocks to the clusters with these keys. The result must fit and be loadable."""
+        members: dict[int, list[int]] = {}
+        for index, key in sorted(home.items()):
+            members.setdefault(key, []).append(index)
+        key_of = {index: members[key][0] for index, key in home.items()}
+        blocks, old = self.brief.graph.blocks, self.live
+        self.live = {}
+        for key, group in members.items():
+            ties: dict[int, float] = defaultdict(float)
+            for index in group:
+                for other, tie in self.affinity[index].items():
+                    ties[key_of[other]] += tie
+            ties.pop(group[0], None)
+            volume = sum(self.weights[index] for index in group)
+            lines, size = sum(blocks[index].lines for index in group), sum(blocks[index].size for index in group)
+            measures = (volume, lines, size, self.brief.lines_of(group))
+            self.live[group[0]] = Cluster(group[0], group, dict(ties), *measures, old[key].name, old[key].is_shared)
+        self._merged_into = {index: key for index, key in key_of.items() if index != key}
+        needs: list[set[int]] = [set() for _ in self.needs]
+        for index, needed in enumerate(self.needs):
+            needs[key_of.get(index, index)].update(key_of.get(other, other) for other in needed)
+        self.dependencies = Dependencies([needed - {index} for index, needed in enumerate(needs)])
 
-    def agglomerate(self, least: float, allowed: Callable[[Cluster, Cluster], bool] = lambda *_: True) -> None:
+    def scattered(self, chosen: Collection[Cluster]) -> "Clusters":
+        """A copy in which the chosen clusters have fallen apart into their blocks."""
+        home = {index: key for key, cluster in self.live.items() for index in cluster.members}
+        loose = {index: cluster for cluster in chosen for index in cluster.members}
+        copy = shallow_copy(self)
+        copy.live = {**self.live, **loose}
+        copy.reassign(home | {index: index for index in loose})
+        return copy
+
+    def closeness(self, first: Cluster, second: Cluster) -> float:
+        """How many times closer their blocks are than two blocks on average."""
+        return first.ties.get(second.key, 0) / (self.usual * first.volume * second.volume)
+
+    def agglomerate(self, least: float) -> None:
         """Merges the closest two clusters again and again, while their closeness is at least `least`."""
         queue: list[tuple[float, int, int]] = []
         refused: dict[int, set[int]] = {}
         live, limit = self.live, self.brief.max_lines
 
         def offer(cluster: Cluster) -> None:
-            best, partner = least * cluster.volume / self.total, None
+            best, partner = least * cluster.volume * self.usual, None
             barred, room = refused.get(cluster.key, ()), limit - cluster.lines
             for key, tie in cluster.ties.items():
                 other = live[key]
@@ -111,7 +182,7 @@ class Clusters:
                 continue
             cluster, partner = live[key], live.get(partner_key)
             if partner and -score == self.closeness(cluster, partner):
-                if allowed(cluster, partner) and (merged := self.merge(cluster, partner)):
+                if merged := self.merge(cluster, partner):
                     refused.pop(merged.key, None)
                     if merged is partner:
                         offer(merged)
@@ -122,7 +193,8 @@ class Clusters:
 
     def absorb(self, cluster: Cluster, hosts: Collection[Cluster]) -> Cluster | None:
         """Merges a cluster with the closest host that can take it, and else with the nearest in the file."""
-        for host in sorted(hosts, key=lambda host: (-self.closeness(cluster, host), abs(host.key - cluster.key))):
+        roomy = [host for host in hosts if host.lines + cluster.lines <= self.brief.max_lines]
+        for host in sorted(roomy, key=lambda host: (-self.closeness(cluster, host), abs(host.key - cluster.key))):
             if merged := self.merge(host, cluster):
                 return merged
         return None

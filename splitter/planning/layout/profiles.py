@@ -33,17 +33,28 @@ class Role(Enum):
 class Profile:
     block: Block
     name: str
-    """The name of its largest definition; empty if it binds none."""
+    """Empty if it binds none."""
     role: Role
-    position: int
+    unit: Unit
+    """Its largest definition."""
     stems: tuple[str, ...]
     docstring: str
     """The start of its first paragraph."""
     parents: tuple[int, ...]
     """The blocks that hold its base classes."""
     bases: tuple[str, ...]
-    """The names of its base classes and decorators that come from elsewhere."""
+    """The names of its base classes that come from elsewhere."""
+    decorators: tuple[str, ...]
     section: Section | None
+
+    @property
+    def uses(self) -> set[int]:
+        return {*self.block.needs, *self.block.calls}
+
+    @property
+    def weight(self) -> float:
+        """How much it counts towards a topic: values and statements follow the definitions."""
+        return 1.0 if self.is_definition else 0.3
 
     @property
     def is_class(self) -> bool:
@@ -85,10 +96,11 @@ def read_profiles(graph: BlockGraph, members: Iterable[int]) -> Profiles:
         docstring = ast.get_docstring(node, clean=False) if isinstance(node, ast.ClassDef | Function) else None
         opening = re.split(r"\n\s*\n", (docstring or "").strip()[:_DOCSTRING_START])[0]
         section = sections.get(unit.index)
+        decorators = tuple(map(last_name, getattr(node, "decorator_list", ())))
         profiles[index] = Profile(
-            block, name, role, unit.index, tuple(stems(name)), opening, parents, tuple(foreign), section
+            block, name, role, unit, tuple(stems(name)), opening, parents, tuple(foreign), decorators, section
         )
-    return dict(sorted(profiles.items(), key=lambda item: item[1].position))
+    return dict(sorted(profiles.items(), key=lambda item: item[1].unit.index))
 
 
 def _base_name(base: ast.expr) -> str:

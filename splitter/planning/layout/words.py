@@ -55,3 +55,9 @@ def plural(word: str) -> str:
     if word.endswith(_UNCOUNTED):
         return word
     return word[:-1] + "ies" if re.search(r"[^aeiou]y$", word) else word + "s"
+
+
+def snake_case(name: str) -> str:
+    """`_Base64HTTPCodec` gives `base64_http_codec`."""
+    spaced = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z](?:[a-rt-z]|s[a-z]))", "_", name)
+    return "_".join(filter(None, spaced.lower().split("_")))

@@ -1,0 +1,44 @@
+"""Movable blocks that a maintainer would leave in the source all the same."""
+
+from splitter.planning.brief import Brief
+from splitter.planning.layout.loading import hard_needs, is_acyclic, reach
+from splitter.planning.layout.profiles import Profile, Profiles, Role
+
+_ENTRY_POINTS = {"main", "_main"}
+
+
+def left_in_source(brief: Brief, profiles: Profiles) -> set[int]:
+    """`main`, loose statements, and the private helpers of what stays. Nothing that moves uses any of them."""
+    blocks = brief.graph.blocks
+    uses = [{*block.needs, *block.calls, *block.annotates} for block in blocks]
+    users: list[set[int]] = [set() for _ in blocks]
+    for index, used in enumerate(uses):
+        for other in used - {index}:
+            users[other].add(index)
+    # What stays runs in the file's order, so a moved block that needs one staying block waits for all before it.
+    awaited = reach(profiles, hard_needs(brief.graph)) - profiles.keys()
+    barrier = max((blocks[index].units[-1].index for index in awaited), default=-1)
+    left: set[int] = set()
+    room = brief.source_room
+    pending = [index for index, profile in profiles.items() if profile.block.units[-1].index > barrier]
+    candidates = set(pending) - brief.pinned.keys()
+    while pending:
+        index = pending.pop()
+        if index not in candidates or blocks[index].lines > room:
+            continue
+        is_unused = all(user in left or user not in profiles for user in users[index])
+        if is_unused and _belongs_to_source(profiles[index], profiles, bool(users[index])):
+            left.add(index)
+            candidates.remove(index)
+            room -= blocks[index].lines
+            pending += sorted(uses[index])
+    is_loadable = not left or is_acyclic(dict(enumerate(hard_needs(brief.graph, left))))
+    return left if is_loadable else set()
+
+
+def _belongs_to_source(profile: Profile, profiles: Profiles, is_used_there: bool) -> bool:
+    if profile.role is Role.TEST or profile.block.completes in profiles:
+        return False
+    if profile.role is Role.STATEMENT or (profile.role is Role.FUNCTION and profile.name in _ENTRY_POINTS):
+        return True
+    return is_used_there and not profile.is_class and not profile.is_public

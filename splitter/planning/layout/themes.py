@@ -1,0 +1,196 @@
+"""What a group of blocks is about: the readings that could name it, each with how well it covers the group."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from splitter.planning.layout.profiles import Profile, Profiles, Role
+from splitter.planning.layout.sections import Section
+from splitter.planning.layout.words import FILLERS, all_words, plural, snake_case, stem, words
+
+_VAGUE = set(
+    re.findall(
+        r"\w+",
+        """abstract add base build call case check class create data def default do find func function generic helper
+        impl init item main misc name obj object part process py run set simple str tests util value""",
+    )
+)
+"""Words that don't tell one module from another by themselves."""
+_QUALIFIERS = {"base", "abstract", "abc", "impl", "py", "case", "test", "tests"}
+_ACTIVITIES = {
+    "parse": "parsing", "format": "formatting", "split": "splitting", "convert": "conversion", "validate": "validation",
+    "render": "rendering", "load": "loading", "read": "reading", "write": "writing", "encode": "encoding",
+    "decode": "decoding", "normalize": "normalization", "sort": "sorting", "print": "printing", "match": "matching",
+    "resolve": "resolution", "compile": "compilation", "serialize": "serialization", "check": "checks",
+    "assert": "assertions", "compare": "comparison", "merge": "merging", "generate": "generation", "group": "grouping",
+}  # fmt: skip
+"""Functions begin with verbs; modules are called by nouns."""
+_LONGEST_NAME = 24
+
+
+class Basis(Enum):
+    KIND = "kind"
+    FAMILY = "family"
+    SECTION = "section"
+    WORD = "word"
+    DEFINITION = "definition"
+    MIXTURE = "mixture"
+
+
+@dataclass(frozen=True)
+class Theme:
+    name: str
+    score: float
+    """About the share of the group that the name speaks for."""
+    basis: Basis
+    subject: str = ""
+    """The class, title, word or definition, as the code spells it."""
+
+
+def prominence(profile: Profile) -> float:
+    """How much a block shapes a reader's idea of its module."""
+    rank = 1.3 if profile.is_class else 1.0 if profile.is_definition else 0.3
+    return math.sqrt(profile.block.lines) * rank * (1.0 if profile.is_public else 0.6)
+
+
+class Themes:
+    def __init__(self, profiles: Profiles) -> None:
+        self.profiles = profiles
+        self.weight = {index: prominence(profile) for index, profile in profiles.items()}
+        self.word_weight: dict[str, float] = defaultdict(float)
+        self.section_weight: dict[Section | None, float] = defaultdict(float)
+        self.users: dict[int, list[int]] = defaultdict(list)
+        for index, profile in profiles.items():
+            self.section_weight[profile.section] += self.weight[index]
+            for word in profile.stems:
+                self.word_weight[word] += self.weight[index]
+            for used in profile.uses:
+                self.users[used].append(index)
+
+    def of(self, group: Sequence[int]) -> list[Theme]:
+        """The best first."""
+        total = sum(self.weight[index] for index in group) or 1
+        shares = {index: self.weight[index] / total for index in sorted(group, key=lambda each: -self.weight[each])}
+        readers = (self._kinds, self._families, self._sections, self._words, self._definitions, self._mixtures)
+        themes = [theme for read in readers for theme in read(shares) if theme.name.isidentifier()]
+        return sorted(themes, key=lambda theme: -theme.score * _handiness(theme.name))
+
+    def family_of(self, group: Sequence[int]) -> dict[int, list[int]]:
+        """Each class that has no parent in the group, with its descendants there."""
+        root_of: dict[int, int] = {}
+        families: dict[int, list[int]] = defaultdict(list)
+        for index in sorted(group):
+            roots = [root_of[parent] for parent in self.profiles[index].parents if parent in root_of]
+            root_of[index] = max(roots, key=self.weight.__getitem__, default=index)
+            if roots:
+                families[root_of[index]].append(index)
+        return families
+
+    def _kinds(self, shares: dict[int, float]) -> Iterator[Theme]:
+        def share(*roles: Role) -> float:
+            return sum(part for index, part in shares.items() if self.profiles[index].role in roles)
+
+        if share(Role.EXCEPTION) > 0.7:
+            yield from (Theme(name, 2, Basis.KIND, "exceptions") for name in ("exceptions", "errors"))
+        elif share(Role.TYPE) > 0.7:
+            yield from (Theme(name, 2, Basis.KIND, "type aliases") for name in ("aliases", "type_aliases"))
+        elif len(shares) > 2 and share(Role.VALUE, Role.TYPE) > 0.85:
+            yield Theme("constants", 0.7, Basis.KIND, "constants")
+
+    def _families(self, shares: dict[int, float]) -> Iterator[Theme]:
+        for root, descendants in self.family_of(list(shares)).items():
+            share = shares[root] + sum(shares[index] for index in descendants)
+            name = self.profiles[root].name
+            parts = [word for word in snake_case(name).split("_") if word not in _QUALIFIERS]
+            if parts and parts[-1] == "mixin":
+                parts.pop()
+            if parts:
+                parts[-1] = plural(parts[-1]) if len(descendants) > 1 else parts[-1]
+                yield Theme("_".join(parts), share, Basis.FAMILY, name)
+        siblings: dict[str, list[float]] = defaultdict(list)
+        for index, share in shares.items():
+            for parent in self.profiles[index].parents:
+                if parent not in shares and parent in self.profiles and self.profiles[index].role is not Role.TEST:
+                    siblings[self.profiles[parent].name].append(share)
+        for name, found in siblings.items():
+            parts = [word for word in words(name) if word not in _QUALIFIERS]
+            if parts and len(found) > 2:
+                yield Theme("_".join([*parts[:-1], plural(parts[-1])]), 0.6 * sum(found), Basis.FAMILY, name)
+
+    def _sections(self, shares: dict[int, float]) -> Iterator[Theme]:
+        members: dict[Section, list[int]] = defaultdict(list)
+        for index in shares:
+            if (section := self.profiles[index].section) and section.title:
+                members[section].append(index)
+        for section, indexes in members.items():
+            held = sum(self.weight[index] for index in indexes) / self.section_weight[section]
+            parts = [word for word in words(section.title) if word not in ("classes", "class", "functions", "code")]
+            if 0 < len(parts) <= 3 and len(indexes) > 1:
+                score = 1.25 * sum(shares[index] for index in indexes) * math.sqrt(held)
+                yield Theme("_".join(parts), score, Basis.SECTION, section.title)
+
+    def _words(self, shares: dict[int, float]) -> Iterator[Theme]:
+        members: dict[str, list[int]] = defaultdict(list)
+        for index in shares:
+            for word in self.profiles[index].stems:
+                members[word].append(index)
+        for word, indexes in members.items():
+            if len(indexes) > 1:
+                held = sum(self.weight[index] for index in indexes) / self.word_weight[word]
+                spelling, name = self._noun(word, indexes)
+                score = 1.1 * sum(shares[index] for index in indexes) * held**0.7
+                yield Theme(name, score * (0.4 if name in _VAGUE or len(name) < 3 else 1), Basis.WORD, spelling)
+
+    def _noun(self, word: str, indexes: list[int]) -> tuple[str, str]:
+        """A stem's commonest spelling, and the module name that it makes."""
+        spellings: Counter[str] = Counter()
+        heads = verbs = 0
+        for profile in (self.profiles[index] for index in indexes):
+            parts = words(profile.name)
+            spellings[next(part for part in parts if stem(part) == word)] += 2 if profile.is_class else 1
+            heads += profile.is_class and stem(parts[-1]) == word
+            verbs += profile.role is Role.FUNCTION and stem(parts[0]) == word
+        spelling = spellings.most_common(1)[0][0]
+        if heads > 1 and spelling not in _VAGUE:
+            return spelling, plural(spelling)
+        return spelling, _ACTIVITIES.get(spelling, spelling) if verbs > heads else spelling
+
+    def _definitions(self, shares: dict[int, float]) -> Iterator[Theme]:
+        lines = sum(self.profiles[index].block.lines for index in shares) or 1
+        for index, share in shares.items():
+            profile = self.profiles[index]
+            parts = snake_case(profile.name).split("_")
+            serving = sum(shares[used] for used in profile.uses if used in shares and len(self.users[used]) == 1)
+            score = 0.9 * max(share + serving / 2, profile.block.lines / lines)
+            short = [part for part in parts if part not in _QUALIFIERS and part not in FILLERS]
+            yield Theme(
+                "_".join(short), score * (0.5 if "_".join(short) in _VAGUE else 1), Basis.DEFINITION, profile.name
+            )
+            yield Theme("_".join(parts).removeprefix("test_"), score / 2, Basis.DEFINITION, profile.name)
+
+    def _mixtures(self, shares: dict[int, float]) -> Iterator[Theme]:
+        """Names for groups that no one word speaks for, by the part that they play."""
+        members = [self.profiles[index] for index in shares]
+        if any(each.role is Role.TEST for each in members):
+            return
+        serves = sum(part for index, part in shares.items() if any(user not in shares for user in self.users[index]))
+        functions = sum(shares[each.block.index] for each in members if not each.is_class)
+        leans = sum(shares[each.block.index] for each in members if (each.uses & self.profiles.keys()) - shares.keys())
+        if len(members) > 3 and functions > 0.6 and leans < 0.4 and serves > 0.2:
+            yield Theme("utils", 0.2 + 0.25 * serves, Basis.MIXTURE)
+            yield Theme("helpers", 0.15 + 0.15 * serves, Basis.MIXTURE)
+        inherited = {parent for index, each in self.profiles.items() if index not in shares for parent in each.parents}
+        if (bases := sum(part for index, part in shares.items() if index in inherited)) > 0.3:
+            yield Theme("base", 0.6 * bases, Basis.MIXTURE)
+        if any(each.role is Role.FUNCTION and each.name in ("main", "cli") for each in members):
+            yield Theme("cli", 0.35, Basis.MIXTURE)
+
+
+def _handiness(name: str) -> float:
+    """Short, plain names are worth a little coverage. A number at the end says nothing."""
+    if not name.isascii() or name[-1].isdigit():
+        return 0.01
+    return 0.88 ** (len(all_words(name)) - 1) * (0.5 if len(name) > _LONGEST_NAME else 1)

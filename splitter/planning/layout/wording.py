@@ -1,0 +1,100 @@
+"""A new module's docstring, and the reason that the plan gives for it. Both claim only what the facts show."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from splitter.planning.brief import Brief
+from splitter.planning.layout.grouping import Group
+from splitter.planning.layout.profiles import Profile, Role
+from splitter.planning.layout.themes import Basis, Theme, Themes
+
+_LONGEST_SUMMARY = 80
+_MOST_NAMED = 4
+_PLAIN_TITLE = re.compile(r"[A-Za-z][A-Za-z0-9 ,/&'-]*")
+
+
+def summarize(themes: Themes, group: Group, theme: Theme) -> str:
+    """Names the group's chief definitions, as many as a line has room for."""
+    members = sorted((themes.profiles[index] for index in group.blocks), key=lambda p: -themes.weight[p.block.index])
+    named = [each for each in members if each.name]
+    if not named:
+        return "Statements that run at import time."
+    tests = [each for each in named if each.role is Role.TEST]
+    heading = "Tests" if tests else ""
+    if theme.basis is Basis.KIND or (theme.basis is Basis.SECTION and _PLAIN_TITLE.fullmatch(theme.subject)):
+        title = theme.subject.capitalize() if theme.subject.isupper() else theme.subject
+        heading = title[0].upper() + title[1:]
+    options = _sentences(themes, tests or named, heading, theme.subject if theme.basis is Basis.DEFINITION else "")
+    return next((text for text in options if len(text) <= _LONGEST_SUMMARY), f"{_kinds(named).capitalize()}.")
+
+
+def _sentences(themes: Themes, members: list[Profile], heading: str, subject: str) -> Iterator[str]:
+    families = themes.family_of([each.block.index for each in members]) if not heading else {}
+    covered = {index for descendants in families.values() if len(descendants) > 1 for index in descendants}
+
+    def weight(profile: Profile) -> tuple[bool, float]:
+        index = profile.block.index
+        return profile.name == subject, sum(themes.weight[each] for each in (index, *families.get(index, ())))
+
+    chiefs = sorted((each for each in members if each.block.index not in covered), key=weight, reverse=True)
+    notable = [each for each in chiefs if each.is_definition and (each.is_public or each.block.index in families)]
+    notable = notable or chiefs
+    for prefix in dict.fromkeys([f"{heading}: " if heading else "", ""]):
+        for count in range(min(len(notable), _MOST_NAMED), 0, -1):
+            shown = notable[:count]
+            indexes = {each.block.index for each in shown}
+            subclasses = {child for index in indexes for child in families.get(index, ()) if child in covered}
+            rest = [each for each in members if each.block.index not in indexes | subclasses]
+            parts = [f"`{each.name}`" for each in shown]
+            owner = "its" if count == 1 else "their"
+            parts += [f"{owner} subclasses"] * bool(subclasses)
+            if rest:
+                inside = {each.block.index for each in members}
+                serve = all(_is_helper(themes, each, inside) for each in rest)
+                parts.append(("helpers" if subclasses else f"{owner} helpers") if serve else f"related {_kinds(rest)}")
+            if len(parts) == 1 and not prefix:
+                yield f"The {parts[0]} {_NOUNS.get(shown[0].role, 'definition')}."
+            yield f"{prefix}{_listed(parts)}."
+
+
+_NOUNS = {Role.CLASS: "class", Role.EXCEPTION: "exception", Role.FUNCTION: "function", Role.VALUE: "value"}
+
+
+def _is_helper(themes: Themes, profile: Profile, inside: set[int]) -> bool:
+    is_minor = not (profile.is_definition and profile.is_public)
+    return is_minor and not inside.isdisjoint(themes.users[profile.block.index])
+
+
+def _kinds(members: Sequence[Profile]) -> str:
+    roles = {each.role for each in members if each.is_definition} or {Role.VALUE}
+    plurals = {Role.TEST: "tests", Role.EXCEPTION: "exceptions", Role.FUNCTION: "functions", Role.VALUE: "values"}
+    if len(members) == 1 or (len(roles) > 1 and roles != {Role.CLASS, Role.EXCEPTION}):
+        return "code"
+    return "classes" if Role.CLASS in roles else plurals[roles.pop()]
+
+
+def _listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def explain(brief: Brief, themes: Themes, group: Group, theme: Theme) -> str:
+    members = [themes.profiles[index] for index in group.blocks]
+    if group.name and group.name not in brief.module_names:
+        is_all = all(index in brief.pinned for index in group.blocks)
+        return "pinned here on request" + ("" if is_all else ", with what belongs beside it")
+    if group.name:
+        return "named on request, and filled with what matches the name or stands closest"
+    if len(members) == 1:
+        return "it stands alone" if brief.fits(group.blocks) else "it is over the limit by itself, and can't be divided"
+    inside = set(group.blocks)
+    uses = sum(len(each.uses & inside) for each in members)
+    sharing = sum(theme.subject in each.name.lower() for each in members)
+    reasons = {
+        Basis.KIND: f"the module's {theme.subject}",
+        Basis.FAMILY: f"the family of `{theme.subject}`",
+        Basis.SECTION: f"they stand under the heading `{theme.subject}`",
+        Basis.WORD: f"{sharing} of {len(members)} names share the word `{theme.subject}`" if sharing > 1 else "",
+        Basis.DEFINITION: f"`{theme.subject}` and the code closest to it",
+    }
+    reason = reasons.get(theme.basis) or "the closest in use, words and position"
+    return reason + (f"; {uses} reference{'s stay' if uses > 1 else ' stays'} inside" if uses else "")
