@@ -70,9 +70,7 @@ def _findings(change: Change) -> list[Finding]:
 def _examine(before: Project, after: Project, paths: Sequence[str]) -> tuple[Change, Loading | None, dict[str, str]]:
     """The change with its findings, how it loads, and the files other than modules that were renamed."""
     paths = sorted(path for path in set(paths) if before.read(path) != after.read(path))
-    modules = [
-        path for path in paths if path.endswith(".py") and not other_files.is_packaging_script(before, after, path)
-    ]
+    modules = [path for path in paths if path.endswith(".py")]
     stubs = [path for path in paths if path.endswith(".pyi")]
     others = sorted(set(paths) - {*modules, *stubs})
     renames = _renames(before, after, others)

@@ -65,7 +65,9 @@ class _Names:
     def check_setting(self, old: Item, new: Item) -> None:
         """What a statement owes to its module besides names."""
         problem = None
-        if old.usage.annotated and old.module.lazy_annotations != new.module.lazy_annotations:
+        is_first = (old.module, new.module) not in self.checked
+        if old.module.lazy_annotations != new.module.lazy_annotations and old.usage.annotated and is_first:
+            self.checked.add((old.module, new.module))
             effect = "no longer evaluated" if new.module.lazy_annotations else "now evaluated"
             problem = f"the annotations of `{old.symbol}` are {effect}: the modules differ in `from __future__`"
         elif isinstance(old.node, ast.If) and is_script_test(old.node.test) and self.change.has_moved(old, new):

@@ -1,6 +1,5 @@
 """Files that are not modules: stubs, C and C++ sources, settings and the rest."""
 
-import ast
 import posixpath
 import re
 from collections import Counter
@@ -12,7 +11,6 @@ from splitter.project import Project
 from splitter.project.includes import C_SUFFIXES, IncludeIndex, scan_includes
 from splitter.proof.change import Change
 from splitter.proof.modules import Module
-from splitter.proof.statements import string_of
 from splitter.proof.strings import follows_renames
 from splitter.proof.trees import outline
 
@@ -26,34 +24,6 @@ _INCLUDE_GUARD = re.compile(rb"#[ \t]*(?:ifndef[ \t]|if[ \t]*![ \t]*defined)[ \t
 _NOT_CODE = re.compile(
     rb"//[^\n]*|/\*.*?\*/|#[ \t]*(?:pragma[ \t]+once|ifndef[ \t]+\w+|define[ \t]+\w+[ \t]*$|endif)", re.S | re.M
 )
-
-
-def is_packaging_script(before: Project, after: Project, path: str) -> bool:
-    """Whether this is a `setup.py` in which nothing changed but strings and lists of them."""
-    if posixpath.basename(path) != "setup.py" or before.read(path) is None or after.read(path) is None:
-        return False
-    try:
-        return _without_strings(before.source(path).tree) == _without_strings(after.source(path).tree)
-    except Refusal:
-        return False
-
-
-def _without_strings(tree: ast.AST) -> list[object]:
-    found: list[object] = []
-    stack = [tree]
-    while stack:
-        node = stack.pop()
-        inner = [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr_context)]
-        is_names = isinstance(node, ast.List | ast.Tuple | ast.Set) and all(
-            string_of(child) is not None for child in inner
-        )
-        if not is_names and string_of(node) is None:
-            found += [
-                type(node),
-                *(value for _, value in ast.iter_fields(node) if isinstance(value, str | int | float)),
-            ]
-            stack += inner
-    return found
 
 
 def check_stubs(change: Change, paths: Sequence[str]) -> None:
@@ -82,7 +52,7 @@ def check_other_files(change: Change, paths: Sequence[str], renames: dict[str, s
         was, now = before.read(path), after.read(renames.get(path, path))
         if was is None and path in renames.values():
             continue
-        if path.endswith(".py") or any(fnmatchcase(posixpath.basename(path), pattern) for pattern in _SETTINGS):
+        if any(fnmatchcase(posixpath.basename(path), pattern) for pattern in _SETTINGS):
             change.notes.append(f"Settings changed, and were not compared: {path}.")
         elif was is None or now is None:
             change.report("file", path, path, 1, "this file is new" if was is None else "this file is gone")

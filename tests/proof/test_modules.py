@@ -156,6 +156,7 @@ def test_settings_are_listed_and_other_files_fail():
     result = comparison(before, {"setup.py": "setup(packages=['shop', 'shop.big'])\n", "CODEOWNERS": "a @b\nc @b\n"})
     assert result.pure
     assert len(result.notes) == 2
+    assert not comparison(before, {"setup.py": "setup(packages=['shop', run()])\n"}).pure
     assert found(before, {"data.csv": "2\n"}) == {("file", "data.csv")}
     assert not comparison(before, {"setup.py": "setup(packages=['shop'], cmdclass=run())\n"}).pure
 
@@ -181,3 +182,9 @@ def test_a_piece_takes_a_name_from_its_package_only_once_that_has_its_last_value
 def test_a_definition_for_type_checkers_is_not_offered_at_run_time():
     marker, block = "import typing\n", "if typing.TYPE_CHECKING:\n    P = 1\n"
     assert found({"shop/big.py": marker + block}, {"shop/big.py": marker, "shop/a.py": marker + block}) == set()
+
+
+def test_a_packaging_script_may_be_an_importer_too():
+    before = {"big.py": "V = 1\n", "setup.py": "import big\nsetup(version=big.V, py_modules=['big'])\n"}
+    script = "import v\nsetup(version=v.V, py_modules=['big', 'v'])\n"
+    assert found(before, {"big.py": "from v import V", "v.py": "V = 1", "setup.py": script}) == set()
