@@ -9,8 +9,8 @@ from dataclasses import replace
 from splitter.proof import generated, literals, mixins
 from splitter.proof.change import Change, Pair
 from splitter.proof.modules import Item
-from splitter.proof.statements import DEFINITIONS, chain_of, string_of
-from splitter.proof.trees import align, identical, outline
+from splitter.proof.statements import DEFINITIONS, chain_of
+from splitter.proof.trees import align, outline, without_name_lists
 
 Key = Callable[[Item], Hashable]
 
@@ -40,11 +40,8 @@ def _compare(change: Change, old: Item, new: Item, unclaimed: dict[Item, None]) 
     if are_classes and len(new.node.bases) > len(old.node.bases) and mixins.compare_class(change, old, new, unclaimed):
         return
     if posixpath.basename(new.path) == "setup.py" and not change.has_moved(old, new):
-        alignment = align(old.nodes, new.nodes, _lists_of_names(new))
-        if alignment and not all(identical([was], [now]) for was, now in alignment.holes):
-            change.pairs.append(Pair(old, new, alignment.leaves))
-            change.notes.append(f"Settings changed, and were not compared: {new.path}.")
-            return
+        old, new = (replace(item, nodes=(without_name_lists(item.node),)) for item in (old, new))
+        change.notes.append(f"Settings changed, and were not compared: {new.path}.")
     holes = literals.rebuilt_in(change.after, new, unclaimed)
     alignment = align(old.nodes, new.nodes, holes)
     if alignment is None:
@@ -56,16 +53,6 @@ def _compare(change: Change, old: Item, new: Item, unclaimed: dict[Item, None]) 
     change.pairs.append(Pair(old, new, alignment.leaves))
     for old_literal, new_literal in alignment.holes:
         literals.compare_entries(change, old, old_literal, new, new_literal, unclaimed)
-
-
-def _lists_of_names(item: Item) -> set[ast.AST]:
-    """The literals that hold nothing but strings, as the lists in packaging do."""
-    found: set[ast.AST] = set()
-    for node in reversed(list(ast.walk(item.node))):
-        if isinstance(node, ast.List | ast.Tuple | ast.Set | ast.Dict):
-            parts = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
-            found |= {node} if all(part in found or string_of(part) is not None for part in parts) else set()
-    return found
 
 
 def _label(item: Item) -> Hashable:

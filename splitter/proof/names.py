@@ -244,8 +244,10 @@ def _by_node(items: list[Item]) -> dict[Any, list[tuple[Item, Reference]]]:
 
 
 def _unread_imports(items: list[Item]) -> list[tuple[Item, Imported]]:
-    read = {entry for item in items for reference in item.usage.references for entry in reference.via}
-    return [(item, entry) for item in items for entry, _ in item.usage.imports if entry not in read]
+    uses = ((item, entry) for item in items for reference in item.usage.references for entry in reference.via)
+    read = {(item, entry.name, entry.line) for item, entry in uses}
+    imports = ((item, entry) for item in items for entry, _ in item.usage.imports)
+    return [(item, entry) for item, entry in imports if (item, entry.name, entry.line) not in read]
 
 
 def _dotted(imports: Iterable[Imported]) -> set[str]:

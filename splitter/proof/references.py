@@ -40,6 +40,10 @@ class Usage:
     annotated: bool = False
 
 
+_Arms = tuple[tuple[Guard, range], ...]
+"""The blocks around a statement, each with the label that it adds and its lines."""
+
+
 @dataclass(eq=False)
 class _Scope:
     kind: Literal["module", "class", "function", "comprehension", "generic"]
@@ -53,7 +57,7 @@ class _Scope:
     """Where each name starts to be bound, which matters in a module or a class."""
     bound_until: dict[str, int] = field(default_factory=dict)
     """For a name that a class may leave unbound, the last line on which it surely hides the global."""
-    imports: dict[str, list[Imported]] = field(default_factory=dict)
+    imports: dict[str, list[tuple[Imported, _Arms]]] = field(default_factory=dict)
     globals: set[str] = field(default_factory=set)
     nonlocals: set[str] = field(default_factory=set)
 
@@ -92,17 +96,17 @@ class _Survey:
         self.bodies = bodies
         self.usage = Usage()
         self.uses: list[tuple[Chain, Time, Action, _Scope, Any]] = []
-        self.blocks: list[tuple[Sequence[ast.stmt], _Scope, Guard, bool]] = []
+        self.blocks: list[tuple[Sequence[ast.stmt], _Scope, Guard, bool, _Arms]] = []
         self.expressions: list[tuple[list[Any], _Scope, Time]] = []
 
     def run(self, nodes: Sequence[ast.AST]) -> Usage:
         module = _Scope("module", None, "import", "")
-        self.blocks.append(([node for node in nodes if isinstance(node, ast.stmt)], module, UNGUARDED, False))
+        self.blocks.append(([node for node in nodes if isinstance(node, ast.stmt)], module, UNGUARDED, False, ()))
         self.expressions.append(([node for node in nodes if isinstance(node, ast.expr)], module, "import"))
         while self.blocks:
-            block, scope, guard, copyable = self.blocks.pop()
+            block, scope, guard, copyable, around = self.blocks.pop()
             for statement in block:
-                self.statement(statement, scope, guard, copyable)
+                self.statement(statement, scope, guard, copyable, around)
         while self.expressions:
             self.walk(*self.expressions.pop())
         for use in self.uses:
@@ -114,7 +118,7 @@ class _Survey:
                 self.settle(*use)
         return self.usage
 
-    def statement(self, node: ast.stmt, scope: _Scope, guard: Guard, copyable: bool) -> None:
+    def statement(self, node: ast.stmt, scope: _Scope, guard: Guard, copyable: bool, around: _Arms) -> None:
         time: Time = "typing" if statements.TYPING in guard else scope.time
         # The commonest statements take a short cut.
         if type(node) is ast.Expr or type(node) is ast.Return:
@@ -136,14 +140,17 @@ class _Survey:
         elif imported := statements.imported_by(node, guard, copyable):
             for entry in imported:
                 scope.bind([entry.name], start)
-                scope.imports.setdefault(entry.name, []).append(entry)
+                scope.imports.setdefault(entry.name, []).append((entry, around))
                 self.usage.imports.append((entry, scope.function))
                 if scope.kind == "function":
                     self.uses.append(((entry.name,), time, "rebind", scope, node))
         elif inner:
             if isinstance(node, (ast.If, *statements.TRIES)):
                 copyable = copyable or statements.only_imports(node)
-            self.blocks += [(block, scope, under, copyable) for block, under in statements.arms(node, guard, copyable)]
+            for block, label in statements.arms(node, UNGUARDED, copyable):
+                if block:
+                    lines = range(block[0].lineno, _end(block[-1])[0] + 1)
+                    self.blocks.append((block, scope, guard | label, copyable, (*around, (label, lines))))
             self.expressions.append((_heads(node, scope), scope, time))
         elif isinstance(node, ast.AnnAssign):
             if scope.kind == "function":
@@ -185,7 +192,7 @@ class _Survey:
             body.bind(argument.arg for argument in _arguments(node.args))
         if time == "typing":
             body.time = time
-        self.blocks.append((node.body, body, frozenset([statements.TYPING] if time == "typing" else []), False))
+        self.blocks.append((node.body, body, frozenset([statements.TYPING] if time == "typing" else []), False, ()))
 
     def generic(self, node: ast.stmt, scope: _Scope) -> _Scope:
         """The scope that holds a definition's type parameters."""
@@ -316,7 +323,8 @@ class _Survey:
             if name in scope.bound and name not in scope.nonlocals and _hides(scope, name, node, start, sees_class):
                 if name in scope.imports and action != "rebind":
                     ahead = scope is not start
-                    if via := tuple(entry for entry in scope.imports[name] if ahead or entry.line <= node.lineno):
+                    earlier = (found for found in scope.imports[name] if ahead or found[0].line <= node.lineno)
+                    if via := tuple(_seen_from(node.lineno, *found) for found in earlier):
                         self.usage.references.append(Reference(chain, time, action, via, start.function, node))
                 elif action == "call" and len(chain) == 2 and name in ("self", "cls"):
                     self.usage.method_calls.append((start.function, chain[1]))
@@ -328,6 +336,12 @@ class _Survey:
         if start.private and name.startswith("__") and not name.endswith("__"):
             chain = (f"_{start.private}{name}", *chain[1:])
         self.usage.references.append(Reference(chain, time, action, (), start.function, node))
+
+
+def _seen_from(line: int, entry: Imported, around: _Arms) -> Imported:
+    """A block that holds the use as well is no condition on the import."""
+    labels = (label for label, lines in around if line not in lines)
+    return entry._replace(guard=(entry.guard & {statements.TYPING}).union(*labels))
 
 
 def _hides(scope: _Scope, name: str, node: Any, start: _Scope, sees_class: bool) -> bool:

@@ -146,6 +146,8 @@ def arms(statement: ast.stmt, guard: Guard, copyable: bool) -> list[tuple[list[a
     elif isinstance(statement, TRIES):
         caught = [condition_label(handler.type) if copyable and handler.type else "" for handler in statement.handlers]
         labels = (ATTEMPT, *(f"except {label}" for label in caught), ATTEMPT, "")
+    elif isinstance(statement, ast.For | ast.AsyncFor | ast.While | ast.Match):
+        labels = ["a block that may not run"] * len(blocks(statement))
     found = blocks(statement)
     padded = labels or [""] * len(found)
     return [(block, guard | {label} if label else guard) for block, label in zip(found, padded, strict=True)]

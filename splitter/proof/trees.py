@@ -1,6 +1,7 @@
 """Comparing two syntax trees, leaving room for the edits that a move may make."""
 
 import ast
+import copy
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -69,6 +70,28 @@ def outline(nodes: Sequence[Any], words: bool = True) -> tuple[object, ...]:
             parts.append(type(node))
             stack += (getattr(node, name, None) for name in _fields(node))
     return tuple(parts)
+
+
+def without_name_lists(statement: ast.stmt) -> ast.stmt:
+    """A copy without the lists of strings that packaging keeps, and the arguments that pass one."""
+    statement = copy.deepcopy(statement)
+    for node in reversed(list(ast.walk(statement))):
+        if isinstance(node, ast.List | ast.Tuple | ast.Set):
+            node.elts = [entry for entry in node.elts if string_of(entry) is None]
+        elif isinstance(node, ast.Dict) and all(map(_is_emptied, node.values)):
+            node.keys, node.values = [], []
+        elif isinstance(node, ast.Call):
+            node.keywords = [keyword for keyword in node.keywords if not _is_emptied(keyword.value)]
+        elif isinstance(node, ast.keyword):
+            match node.value:
+                case ast.List(elts=[ast.Starred(value=computed)]):
+                    node.value = computed
+    return statement
+
+
+def _is_emptied(node: ast.expr) -> bool:
+    is_container = isinstance(node, ast.List | ast.Tuple | ast.Set | ast.Dict)
+    return is_container and not any(isinstance(part, ast.expr) for part in ast.iter_child_nodes(node))
 
 
 def _is_leaf(node: object) -> bool:

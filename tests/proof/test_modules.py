@@ -156,6 +156,10 @@ def test_settings_are_listed_and_other_files_fail():
     result = comparison(before, {"setup.py": "setup(packages=['shop', 'shop.big'])\n", "CODEOWNERS": "a @b\nc @b\n"})
     assert result.pure
     assert len(result.notes) == 2
+    assert (
+        found({"setup.py": "setup(packages=f())"}, {"setup.py": "setup(packages=[*f(), 'a'], py_modules=['b'])"})
+        == set()
+    )
     assert not comparison(before, {"setup.py": "setup(packages=['shop', run()])\n"}).pure
     assert found(before, {"data.csv": "2\n"}) == {("file", "data.csv")}
     assert not comparison(before, {"setup.py": "setup(packages=['shop'], cmdclass=run())\n"}).pure

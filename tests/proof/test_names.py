@@ -221,3 +221,11 @@ def test_moved_code_must_not_capture_a_name_of_its_destination():
     }
     after = {"shop/big.py": "from json import loads as parse\nfrom .f import f", "shop/f.py": before["shop/big.py"]}
     assert ("resolves", "parse") in found(before, after)
+
+
+@pytest.mark.parametrize(("use", "findings"), [("        return X", set()), ("    return X", {("resolves", "X")})])
+def test_a_late_import_in_a_block_serves_only_that_block(use, findings):
+    code = f"def f(a):\n    if a:\n        a()\n{use}\n"
+    late = code.replace("a()\n", "a()\n        from shop.big import X\n")
+    after = {"shop/big.py": "from shop.f import f\nX = 1\n", "shop/f.py": late}
+    assert found({"shop/big.py": f"X = 1\n{code}"}, after) == findings
