@@ -25,6 +25,8 @@ class Crossing:
         """Definitions in conflict, by their place in the result: the user decides whether they exist."""
         self.inserted: set[Block] = set()
         """The blocks of the commit that are written anew, and replace nothing."""
+        self.coined: dict[str, dict[str, Binding]] = defaultdict(dict)
+        """For each file, the imports of names that neither side has: modules to go through, and new runs."""
         self.landings: list[Landing] = []
         self.clashes: dict[str, list[str]] = defaultdict(list)
         """For each file, what its conflict markers are about."""

@@ -41,10 +41,13 @@ class Draft:
         self._inserted: dict[Spot, list[Insertion]] = defaultdict(list)
         self._gaps: dict[Block, bytes] = {}
         self._opened: set[Block] = set()
+        self._twice: list[Block] = []
         self.clashes: list[Merged] = []
 
     def replace(self, block: Block, text: bytes | None) -> None:
         """No text deletes the block."""
+        if self._replaced.get(block, text or None) != (text or None):
+            self._twice.append(block)
         self._replaced[block] = text or None
         self._open(block.parent)
 
@@ -55,6 +58,10 @@ class Draft:
     def set_gap(self, block: Block, gap: bytes) -> None:
         self._gaps[block] = gap
         self._open(block.parent)
+
+    def overwritten(self) -> list[Block]:
+        """Blocks on which one change hides another."""
+        return [*self._twice, *(block for block in self._replaced if block in self._opened)]
 
     def settled(self, merged: Merged) -> bytes:
         """The merged text. A clash stands as the commit has it, between comments, so that imports can be mended."""
@@ -167,8 +174,9 @@ class Draft:
         insert(self._at(block, "inside"), inline=head[-1:] not in b"\r\n")
         had_comma = bool(block.children) and block.children[-1].comma_at is None
         is_tuple = isinstance(block.display, ast.Tuple) and sum(bool(part.strip()) for part in parts[1:]) == 1
-        if not had_comma and not is_tuple and parts[-1].endswith(b","):
-            parts[-1] = parts[-1][:-1]
+        if len(parts) > 1 and not had_comma and not is_tuple:
+            last = len(parts) - 1 - (parts[-1] == self._newline)
+            parts[last] = parts[last] if b"#" in parts[last] else re.sub(rb",(\s*)\Z", rb"\1", parts[last])
         return b"".join(parts)
 
 

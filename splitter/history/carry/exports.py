@@ -182,7 +182,10 @@ def _holds(module: Module, name: str) -> bool:
 def _assigned(crossing: Crossing, face: str, writers: Collection[str]) -> set[str]:
     """The names of the old module that carried code assigns or patches."""
     project = as_project(crossing.result)
-    project.python_paths = [path for path in writers if path != face]
+    # Pieces name each other all the time, but assign to the old module only by naming that.
+    stem = crossing.result.index.name_of(face).rpartition(".")[2].encode()
+    mention = re.compile(rb"import\s(?:\([^)]*|[^\n]*)\b%b\b|[\"'][\w.]*\b%b\b" % (stem, stem))
+    project.python_paths = [path for path in writers if path != face and mention.search(crossing.result.data(path))]
     names = set()
     for importer in read_outside(project, face).importers:
         module = crossing.result.module(importer.path)

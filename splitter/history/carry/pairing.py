@@ -99,5 +99,8 @@ def _pair_by_text(olds: Sequence[Block], news: Sequence[Block]) -> Pairs:
 
 
 def _comparable(old: Block, new: Block) -> bool:
+    """A run is much like the literal that it was cut from, and a mixin like its class, but they are not the same."""
+    if old.path != new.path and (old.is_class or old.display) and old.label != new.label:
+        return False
     sizes = sorted((len(old.key), len(new.key)))
     return old.kind == new.kind and old.is_class == new.is_class and sizes[1] <= 4 * sizes[0]

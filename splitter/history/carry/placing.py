@@ -2,12 +2,13 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from splitter.analysis.library import INERT_PACKAGES, MUTATING_METHODS, is_standard
 from splitter.analysis.references import CALLS, Function, Use, When
 from splitter.analysis.statements import is_main_guard
 from splitter.history.carry.crossing import Crossing
-from splitter.history.carry.drafts import Spot
+from splitter.history.carry.drafts import Insertion, Spot
 from splitter.history.carry.loading import ImportGraph
 from splitter.history.carry.outline import DOCSTRING, Block
 from splitter.history.carry.pairing import Likeness
@@ -25,6 +26,8 @@ class Placer:
         self._origin = origin
         self._module = crossing.theirs.module(origin)
         self._spots = spots
+        self.cuts: list[tuple[Spot, Insertion]] = []
+        """Text that cuts runs in two, and gathers the second halves."""
         self._readers: dict[str, dict[str, When]] = {}
         """For each name that carried code reads, the files that read it."""
 
@@ -37,9 +40,9 @@ class Placer:
                 self._graph.add(destination, home)
 
     def place(self, block: Block, container: Block | None, only_in: str | None = None) -> Spot | None:
-        """`container` is the counterpart of the block's parent."""
+        """`container` is the counterpart of the block's parent. A moved definition stays in its file, `only_in`."""
         if only_in:
-            return self._nearest_in(block, only_in)
+            return next((spot for spot in self._spots_around(block, False) if spot.anchor.path == only_in), None)
         if block.kind == "entry":
             return self._place_entry(block, container)
         if block.top is not block:
@@ -84,6 +87,8 @@ class Placer:
         sides = [next(self._placed(others), None) for others in (self._before(block), self._after(block))]
         options = [(other, self._spots[other]) for other in sides[:1] if other]
         options += [(other, _before(self._spots[other], other, self._crossing)) for other in sides[1:] if other]
+        if options and any(options[0][1] == spot for spot, _ in self.cuts):
+            return options[0][1]
         if len(options) == 2 and options[0][1].container is not options[1][1].container:
             # Between two runs either keeps the order; where entries are grouped by topic, the likeness finds it.
             likeness = Likeness()
@@ -93,7 +98,32 @@ class Placer:
             spots += self._between_runs(container, spots) or ([] if spots else [Spot(container, "inside")])
         homes = [home for name in self._needs(block) if (home := self._home(name))]
         fitting = (spot for spot in spots if self._graph.allows([(spot.anchor.path, home) for home in homes]))
-        return next(fitting, spots[0] if spots else None)
+        return next(fitting, None) or (self._cut_run(block, container, spots[0]) if spots else None)
+
+    def _cut_run(self, block: Block, container: Block | None, spot: Spot) -> Spot:
+        """A run that can't import what an entry needs is cut in two, and the entry goes between the halves."""
+        ours, run = self._crossing.ours, spot.container
+        gathered = (entry for entry in container.children if ours.run_of(entry) is run) if container else iter(())
+        star = next(gathered, None)
+        if not (star and run.body and spot.anchor.opens_line and spot.anchor.closes_line) or isinstance(
+            run.nodes[0], Function
+        ):
+            return spot
+        if isinstance(run.display, ast.Tuple) or spot.anchor.comma_at is not None:
+            return spot
+        coined, number = self._crossing.coined[star.path], 2
+        while ours.module(run.path).binds(name := f"{run.label}_{number}") or f"_{name}" in coined:
+            number += 1
+        coined[f"_{name}"] = replace(self._crossing.import_of(Meaning(run.path, name), star.path), alias=f"_{name}")
+        opening = run.source.data[run.source.span(run.nodes[0])[0] : run.body.head.end].replace(
+            run.label.encode(), name.encode(), 1
+        )
+        stars = b"**" if isinstance(run.display, ast.Dict) else b"*"
+        # New entries that follow this one stay beside it, so the second half comes after them all.
+        rank = next((other.start - 1 for other in self._placed(self._after(block))), len(block.source.data))
+        self.cuts.append((spot, Insertion(run.body.tail.raw + b"\n" + opening, rank=rank)))
+        self.cuts.append((Spot(star, "after"), Insertion(star.indent + stars + f"_{name},\n".encode(), rank=rank)))
+        return Spot(star, "after")
 
     def _between_runs(self, container: Block, spots: list[Spot]) -> list[Spot]:
         """The same places in the literal that gathers the runs, for those at the edge of a run."""
@@ -149,7 +179,10 @@ class Placer:
             first = (other for other in module.blocks if block.kind == "comment" or other.kind != "comment")
             above = next(first, module.blocks[-1])
             return Spot(above, "after" if above.label == DOCSTRING and block.kind != "comment" else "before")
-        return spot or Spot(module.root, "inside")
+        # A piece with none of its neighbours holds runs of entries, which may read it.
+        is_piece = self._crossing.face(self._origin) not in (None, path)
+        first_code = next((other for other in module.blocks if other.is_code and is_piece), None)
+        return spot or (Spot(first_code, "before") if first_code else Spot(module.root, "inside"))
 
     def _after_needs(self, spot: Spot, needs: dict[str, When]) -> Spot:
         """Where pieces are one file again, what a block needs may lie below its neighbours."""

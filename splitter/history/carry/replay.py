@@ -106,6 +106,10 @@ class _Replay:
             self._work_on(merged.tree)
             self._transplant()
             for path, draft in self._drafts.items():
+                for block in draft.overwritten():
+                    crossing.stop(
+                        path, None, f"two changes land on `{block.title}`, and only one is in. Add the other."
+                    )
                 crossing.result.write(path, draft.render(), like=crossing.ours.module(path).source)
             for path in self._importers:
                 self._respell(path)

@@ -77,10 +77,9 @@ class Rewirer:
                     top.append((binding, False))
                     continue
                 calls = [each for each in references if each.when is When.CALL]
-                late.update(
-                    {statements.late_import(module, each.function, binding): None for each in calls if each.function}
-                )
-                if not all(each.function for each in calls):
+                in_functions = [each.function for each in calls if each.function and each.function.name != "__del__"]
+                late.update(dict.fromkeys(statements.late_import(module, each, binding) for each in in_functions))
+                if len(in_functions) < len(calls):  # a lambda has no room for an import, nor a finaliser the time
                     top.append((binding, True))
                 elif len(calls) < len(references) and not module.importing(name):
                     top.append((replace(binding, for_typing=True), False))
@@ -116,19 +115,16 @@ class Rewirer:
         self._remove(path, unused)
 
     def check_order(self, path: str) -> None:
-        """Carried code must not read, as it is defined, a name that its file binds further down."""
-        module = self._result.module(path)
-        for block in module.fresh_since(self._crossing.ours.module(path)):
-            for reference in block.references:
-                binders = _binders(module, reference.name) if reference.when is When.IMPORT else []
-                if (
-                    binders
-                    and binders[0].start > block.top.start
-                    and reference.name not in BUILTINS
-                    and not module.importing("*")
-                ):
-                    reason = f"`{block.title}` reads `{reference.name}`, which this file binds later. Reorder them."
-                    self._crossing.stop(path, reference.line, reason)
+        """Code must not read, as it is defined, a name that the commit leaves bound further down."""
+        crossing, module = self._crossing, self._result.module(path)
+        fresh = module.fresh_since(crossing.ours.module(path))
+        uses = [(block, reference) for block in fresh for reference in block.references]
+        uses += [use for name, home in crossing.placed.items() if home == path for use in module.uses_of(name.name)]
+        for block, reference in uses if not module.importing("*") else ():
+            binders = _binders(module, reference.name) if reference.when is When.IMPORT else []
+            if binders and binders[0].start > block.top.start and reference.name not in BUILTINS:
+                reason = f"`{block.title}` reads `{reference.name}`, which this file binds later. Reorder them."
+                crossing.stop(path, reference.line, reason)
 
     def check_loading(self) -> None:
         if self._may_not_load:
@@ -252,8 +248,8 @@ class Rewirer:
         `None` stands for a name that had a meaning, and has lost it.
         """
         crossing = self._crossing
-        if name in self._speller.module_imports[path]:
-            return [self._speller.module_imports[path][name]], True
+        if name in crossing.coined[path]:
+            return [crossing.coined[path][name]], True
         for origin in crossing.origins[path]:
             base, theirs = crossing.base.module(origin), crossing.theirs.module(origin)
             if name in theirs.definitions:
@@ -331,9 +327,18 @@ class Rewirer:
                 self._graph.add(path, target)
                 self._may_not_load |= self._graph.has_cycle()
         module = self._result.module(path)
-        self._result.write(
-            path, statements.with_import(module, binding, module.blocks[-1] if at_foot and module.blocks else None)
-        )
+        after = module.blocks[-1] if at_foot and module.blocks else None
+        if binding.name in self._crossing.coined[path] and binding.member:
+            # A run is imported where the one that it was cut from is.
+            fellows = (
+                block
+                for block in module.blocks
+                if block.kind == "import"
+                for each in module.bindings_in(block)
+                if each.module == binding.module
+            )
+            after = after or next(fellows, None)
+        self._result.write(path, statements.with_import(module, binding, after))
 
     def _remove(self, path: str, bindings: list[Binding]) -> None:
         if not bindings:

@@ -79,7 +79,14 @@ class Module:
         ]
 
     def importing(self, name: str) -> list[Binding]:
-        return [binding for binding in self.bindings if binding.name == name]
+        return self._bindings_by_name.get(name, [])
+
+    @cached_property
+    def _bindings_by_name(self) -> dict[str, list[Binding]]:
+        found: dict[str, list[Binding]] = {}
+        for binding in self.bindings:
+            found.setdefault(binding.name, []).append(binding)
+        return found
 
     def binds(self, name: str) -> bool:
         return name in self.definitions or bool(self.importing(name))
@@ -143,6 +150,8 @@ class Snapshot:
         self._outlines = outlines
         self._roots = roots
         self._read: dict[str, bytes | None] = {}
+        self._modules: dict[str, Module] = {}
+        self._found: dict[tuple[str, str], str | None] = {}
         self.written: dict[str, bytes] = {}
 
     @cached_property
@@ -162,6 +171,7 @@ class Snapshot:
         raw = (like or self.module(path).source).encode(data)
         if raw != self.read(path):
             self.written[path] = raw
+            self._modules.pop(path, None)
 
     def data(self, path: str) -> bytes:
         return Source(path, self.read(path) or b"").data
@@ -185,12 +195,15 @@ class Snapshot:
 
     def module(self, path: str) -> Module:
         """A file that isn't there reads as empty."""
-        return self._outlines.get(path, self.index.package_of(path), self.read(path) or b"")
+        if path not in self._modules:
+            self._modules[path] = self._outlines.get(path, self.index.package_of(path), self.read(path) or b"")
+        return self._modules[path]
 
     def file_of(self, binding: Binding, importer: str) -> str | None:
         """The file that an import takes its name from, or the submodule that it names."""
-        submodule = binding.member and self.index.find(f"{binding.module}.{binding.member}", importer)
-        parent = self.index.find(binding.module, importer)
+        parent = self._find(binding.module, importer)
+        is_package = binding.member and (parent is None or parent.endswith("__init__.py"))
+        submodule = self._find(f"{binding.module}.{binding.member}", importer) if is_package else None
         if submodule and parent and parent != importer and self.parses(parent):
             module, name = self.module(parent), binding.member or ""
             shadowing = [other for other in module.importing(name) if other.identity[1:] != binding.identity[1:]]
@@ -200,7 +213,7 @@ class Snapshot:
 
     def names_a_module(self, binding: Binding, importer: str) -> bool:
         path = self.file_of(binding, importer)
-        return not binding.member or (path is not None and path != self.index.find(binding.module, importer))
+        return not binding.member or (path is not None and path != self._find(binding.module, importer))
 
     def meaning(self, path: str, dotted: str) -> Meaning | None:
         """What a global name, or an attribute of a module, leads to once imports are followed."""
@@ -238,6 +251,11 @@ class Snapshot:
             base = self.definition(self.meaning(block.path, ast.unparse(node)))
             if base and base.is_class and base is not block:
                 yield base
+
+    def _find(self, module: str, importer: str) -> str | None:
+        if (module, importer) not in self._found:
+            self._found[module, importer] = self.index.find(module, importer)
+        return self._found[module, importer]
 
     def _global(self, path: str, name: str, seen: set[Meaning]) -> Meaning | None:
         if Meaning(path, name) in seen or not self.parses(path):

@@ -12,7 +12,7 @@ from splitter.history.carry import merging
 from splitter.history.carry.crossing import Crossing
 from splitter.history.carry.merging import Hunk
 from splitter.history.carry.outline import Atom, Block
-from splitter.history.carry.snapshot import Binding, Meaning, Module
+from splitter.history.carry.snapshot import Meaning, Module
 from splitter.history.carry.statements import retarget_statement
 from splitter.project.source import Edit
 
@@ -25,8 +25,6 @@ _TOKEN = re.compile(rb"""[\w.\x80-\xff]+|"[\w.:]+"|'[\w.:]+'|\S""")
 class Speller:
     def __init__(self, crossing: Crossing) -> None:
         self._crossing = crossing
-        self.module_imports: dict[str, dict[str, Binding]] = defaultdict(dict)
-        """For each file, the modules that respelled names now go through."""
         self.old_files: dict[str, str] = {}
         """The files that need `OLD_FILE`, and the path that it stands for."""
 
@@ -184,7 +182,7 @@ class Speller:
         taken = block.scan.local_names | {reference.name for reference in block.references}
         while module.binds(binding.name) or binding.name in taken:
             binding = replace(binding, alias=f"_{binding.name}")
-        self.module_imports[destination][binding.name] = binding
+        self._crossing.coined[destination][binding.name] = binding
         return binding.name
 
     def _without_globals(self, block: Block, names: set[str]) -> list[Edit]:

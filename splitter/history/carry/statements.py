@@ -12,7 +12,7 @@ from splitter.history.carry.drafts import Draft, Insertion, Spot
 from splitter.history.carry.outline import DOCSTRING, Block, is_typing_guard
 from splitter.history.carry.snapshot import Binding, Module
 from splitter.moving import import_edits
-from splitter.moving.spelling import spell_module
+from splitter.moving.spelling import Style, guarded, spell_module
 from splitter.project.source import Edit, Source, splice
 
 _WIDTH = 88
@@ -91,7 +91,7 @@ def with_import(module: Module, binding: Binding, after: Block | None = None) ->
         fits = other.module == binding.module and other.for_typing == binding.for_typing
         if fits and binding.member not in (None, "*") and other.member not in (None, "*") and other.statement:
             return splice(source.data, _with_alias(source, other.statement, binding))
-    text = spell([binding], module.package).encode() + b"\n"
+    text = _statement(module, binding)
     draft = Draft(module.root)
     guard = next((block for block in top if block.nodes and is_typing_guard(block.nodes[0])), None)
     if binding.for_typing and guard:
@@ -99,7 +99,10 @@ def with_import(module: Module, binding: Binding, after: Block | None = None) ->
         return splice(source.data, [import_edits.insert_after(source, last, text.decode())])
     plain = [block for block in top if block.kind == "import" and block is not guard]
     if binding.for_typing:
-        spot, insertion = _after_header(module, top), Insertion(b"if TYPE_CHECKING:\n    " + text, b"\n", b"\n")
+        spot, insertion = (
+            _after_header(module, top),
+            Insertion(Style.of(source).render(guarded("TYPE_CHECKING", text.decode())), b"\n", b"\n"),
+        )
     elif after:
         spot, insertion = Spot(after, "after"), Insertion(text)
     else:
@@ -126,6 +129,13 @@ def late_import(module: Module, function: Function, binding: Binding) -> Edit:
     while source.line(line - 1).lstrip().startswith(b"#"):
         line -= 1
     return Edit(source.line_starts[line - 1], source.line_starts[line - 1], lead + text + source.newline)
+
+
+def _statement(module: Module, binding: Binding) -> bytes:
+    if not binding.member:
+        return f"{spell([binding], module.package)}\n".encode()
+    written = spell_module(binding.module, module.package, binding.relative)
+    return Style.of(module.source).from_import(written, [_aliased(binding.member, binding.alias)]).encode()
 
 
 def _aliased(name: str, alias: str | None) -> str:

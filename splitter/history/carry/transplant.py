@@ -61,7 +61,9 @@ class Transplant:
             change.spot = self._placer.place(
                 change.theirs, container, change.ours.path if stays_home and change.ours else None
             )
-            if change.spot is None:
+            if change.spot is None and change.ours:
+                self._spots[change.theirs] = Spot(change.ours, "after")
+            elif change.spot is None:
                 home = crossing.family(self._path)[0]
                 crossing.stop(
                     home,
@@ -69,8 +71,9 @@ class Transplant:
                     f"`{change.theirs.title}` is new, and what it belongs in is gone upstream. Add it by hand.",
                 )
                 continue
-            self._spots[change.theirs] = change.spot
-            crossing.inserted.add(change.theirs)
+            else:
+                self._spots[change.theirs] = change.spot
+                crossing.inserted.add(change.theirs)
             self.changes.append(change)
             self._record(change)
 
@@ -80,6 +83,8 @@ class Transplant:
                 drafts[path] = Draft(self._crossing.ours.module(path).root)
             return drafts[path]
 
+        for spot, insertion in self._placer.cuts:
+            draft_of(spot.anchor.path).insert(spot, insertion)
         for block, gap in self._gaps.items():
             draft_of(block.path).set_gap(block, gap)
         for change in sorted(self.changes, key=lambda change: (change.theirs or change.base).start):  # type: ignore[union-attr]
@@ -121,7 +126,7 @@ class Transplant:
                 continue
             elif old.kind == "entry":
                 self._anchor_run(old, new)
-            if old.key != new.key or old.lines() != new.lines():
+            if old.raw != new.raw and (old.key != new.key or old.lines() != new.lines()):
                 self._edit(old, new, ours, container)
         added = set(news) - set(pairs.values())
         for new in (new for new in news if new in added):
@@ -146,11 +151,7 @@ class Transplant:
     def _edit(self, old: Block, new: Block, ours: Block | None, container: Block | None) -> None:
         if old.kind == "import" and not ours or self._is_bookkeeping(old, ours):
             return
-        is_shallow = old.body and new.body and old.is_class == new.is_class
-        gathers = ours and ours.display and ours.body and len(ours.children) > 2 * len(old.children) + 2
-        if is_shallow and (
-            self._trace.is_scattered(old) or gathers or (old.label == "__all__" and ours and ours.key != old.key)
-        ):
+        if old.body and new.body and old.is_class == new.is_class and self._is_in_parts(old, ours):
             self._compare(old, new)
         elif ours is None:
             self._unplaced.append((Change(old, new), container))
@@ -165,6 +166,20 @@ class Transplant:
             self._unplaced.append((Change(old, new, ours), container))
         else:
             self.changes += [Change(old, new, each) for each in (ours, *self._trace.copies(old))]
+
+    def _is_in_parts(self, old: Block, ours: Block | None) -> bool:
+        """Whether a class or literal is cut up differently on the two sides, so that its children go one by one."""
+        crossing = self._crossing
+        if self._trace.is_scattered(old):
+            return True
+        if not (ours and ours.body) or ours.key == old.key:
+            return False
+        if old.is_class:
+            parts = list(crossing.base.bases_of(old))
+        else:
+            parts = [run for entry in old.children if (run := crossing.base.run_of(entry))]
+        is_inlined = any(crossing.tracer.follow(Meaning(part.path, part.label)) is None for part in parts)
+        return is_inlined or old.label == "__all__" or bool(old.display and crossing.face(self._path) is None)
 
     def _edit_frame(self, old: Block, new: Block) -> None:
         if ours := self._trace.counterpart(old):
