@@ -86,7 +86,8 @@ def _traits(
     roots: dict[int, list[int]] = {}
     bases: dict[int, list[str]] = {}
     for index, profile in profiles.items():
-        roots[index] = sorted({root for each in profile.parents for root in roots.get(each, [each])}) or [index]
+        lineage = [each for each in profile.parents if each not in profiles or not profiles[each].is_mixin]
+        roots[index] = sorted({root for each in lineage for root in roots.get(each, [each])}) or [index]
         bases[index] = sorted({*profile.bases, *(base for each in profile.parents for base in bases.get(each, ()))})
     yield _FAMILY, list(roots.values())
     yield _FOREIGN_BASES, list(bases.values())

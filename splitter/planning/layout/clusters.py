@@ -50,6 +50,8 @@ class Clusters:
         self.usual = tied / pairs if tied else 1.0
         """The affinity of two blocks on average."""
         self._merged_into: dict[int, int] = {}
+        self.set_apart: set[int] = set()
+        """Blocks whose clusters hold one kind of definition, whatever the topic."""
         self.seeds: set[int] = set()
         """Blocks that are where the user's words put them."""
 
@@ -164,12 +166,16 @@ class Clusters:
         refused: dict[int, set[int]] = {}
         live, limit = self.live, self.brief.max_lines
 
+        apart = {self.of(index).key for index in self.set_apart}
+
         def offer(cluster: Cluster) -> None:
+            if cluster.key in apart:
+                return
             best, partner = least * cluster.volume * self.usual, None
             barred, room = refused.get(cluster.key, ()), limit - cluster.lines
             for key, tie in cluster.ties.items():
                 other = live[key]
-                if tie > best * other.volume and other.lines <= room and key not in barred:
+                if tie > best * other.volume and other.lines <= room and key not in barred and key not in apart:
                     best, partner = tie / other.volume, other
             if partner:
                 heapq.heappush(queue, (-self.closeness(cluster, partner), cluster.key, partner.key))

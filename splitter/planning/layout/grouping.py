@@ -16,10 +16,14 @@ _TOPIC = 1.2
 """Clusters are one topic while their blocks are this many times closer than two blocks of the module on average."""
 _KNOT = 3
 """Two modules are joined when at least this many blocks of each use the other."""
-_CRUMB_LINES, _CRUMB_SHARE = 40, 1 / 4
-"""Fewer lines than this, or than this share of a small limit, are not worth a file."""
+_CRUMB_LINES, _CRUMB_SHARE = 40, 1 / 20
+"""Fewer lines than this, or than this share of the limit, are not worth a file."""
 _HELPER_SHARE = 1 / 8
 """Anything longer than this share of the limit is a topic of its own, however few use it."""
+_KIND = 3
+"""This many exceptions, or mixins, are worth a module."""
+_SPARE_MODULES, _MODULES_PER_LIMIT = 5, 1.7
+"""How many modules are too many: a few, and some more for each time that the code would fill the limit."""
 _TEST_ROUNDS = 4
 
 
@@ -62,6 +66,8 @@ def _cluster(
     seed_named(clusters, profiles)
     _join_completions(clusters, profiles)
     _join_families(clusters, profiles)
+    _join_mixins(clusters, profiles)
+    _gather_exceptions(clusters, profiles)
     _join_helpers(clusters, profiles)
     parts = clusters.groups()
     clusters.agglomerate(_TOPIC)
@@ -70,6 +76,7 @@ def _cluster(
     refine(clusters, parts, _TOPIC)
     _sweep_crumbs(clusters, profiles)
     _join_knots(clusters)
+    _thin_out(clusters)
     fill_named(clusters, profiles)
     return clusters
 
@@ -81,11 +88,11 @@ def _join_completions(clusters: Clusters, profiles: Profiles) -> None:
 
 
 def _join_families(clusters: Clusters, profiles: Profiles) -> None:
-    """A class goes with all its descendants if they fit one module. Of several bases the largest is the parent."""
+    """A class goes with all its descendants if they fit one module. Its parent is its largest base but for mixins."""
     parent_of = {
         index: max(parents, key=lambda parent: profiles[parent].block.lines)
         for index, profile in profiles.items()
-        if (parents := [parent for parent in profile.parents if parent in profiles])
+        if (parents := [parent for parent in profile.parents if parent in profiles and not profiles[parent].is_mixin])
     }
     lines = {index: clusters.of(index).lines for index in {*parent_of, *parent_of.values()}}
     for index in sorted(parent_of, reverse=True):
@@ -93,6 +100,37 @@ def _join_families(clusters: Clusters, profiles: Profiles) -> None:
     for index, parent in parent_of.items():
         if lines[parent] <= clusters.brief.max_lines:
             clusters.merge(clusters.of(index), clusters.of(parent), with_between=True)
+
+
+def _join_mixins(clusters: Clusters, profiles: Profiles) -> None:
+    """Mixins that cut across families stand together. Otherwise a mixin of one family belongs to it."""
+    heirs: dict[int, list[int]] = defaultdict(list)
+    for index, profile in profiles.items():
+        for parent in profile.parents:
+            if parent in profiles and profiles[parent].is_mixin:
+                heirs[parent].append(index)
+    if len(heirs) >= _KIND and sum(len(set(map(clusters.of, classes))) > 1 for classes in heirs.values()) > 1:
+        _gather(clusters, list(heirs))
+        return
+    for mixin, classes in heirs.items():
+        for index in classes if len(set(map(clusters.of, classes))) == 1 else ():
+            clusters.merge(clusters.of(mixin), clusters.of(index), with_between=True)
+
+
+def _gather_exceptions(clusters: Clusters, profiles: Profiles) -> None:
+    """Public exceptions that depend on little are expected in a module of their own, unless the user named them all."""
+    exceptions = [index for index, each in profiles.items() if each.role is Role.EXCEPTION and each.is_public]
+    if len(exceptions) >= _KIND and not clusters.brief.module_names:
+        _gather(clusters, exceptions)
+
+
+def _gather(clusters: Clusters, kind: Sequence[int]) -> None:
+    """Sets blocks of one kind apart, in a cluster that topics don't merge with."""
+    free = [index for index in kind if not clusters.of(index).name]
+    for index in free[1:]:
+        clusters.merge(clusters.of(free[0]), clusters.of(index))
+    if free and len(clusters.of(free[0]).members) >= _KIND:
+        clusters.set_apart.add(free[0])
 
 
 def _join_helpers(clusters: Clusters, profiles: Profiles) -> None:
@@ -108,18 +146,22 @@ def _join_helpers(clusters: Clusters, profiles: Profiles) -> None:
 
 
 def _sweep_crumbs(clusters: Clusters, profiles: Profiles) -> None:
-    least = min(_CRUMB_LINES, clusters.brief.max_lines * _CRUMB_SHARE)
+    limit = clusters.brief.max_lines
+    least = max(min(_CRUMB_LINES, limit / 4), limit * _CRUMB_SHARE)
     for cluster in sorted(clusters.live.values(), key=lambda each: each.lines):
         if cluster.key not in clusters.live or cluster.name:
             continue
         roles = {profiles[index].role for index in cluster.members}
-        is_small = cluster.lines < (least / 3 if roles == {Role.EXCEPTION} and len(cluster.members) > 2 else least)
+        is_small = cluster.lines < (0 if clusters.set_apart.intersection(cluster.members) else least)
         if is_small or roles == {Role.STATEMENT}:
             brief = clusters.brief
-            hosts = [each for each in clusters.live.values() if not each.name or each.name in brief.module_names]
-            related = [each for each in map(clusters.live.__getitem__, cluster.ties) if not each.name]
-            if not (len(hosts) > len(related) * 4 and clusters.absorb(cluster, related)):
-                clusters.absorb(cluster, hosts)
+            apart = set(map(clusters.of, clusters.set_apart))
+            related = [each for each in map(clusters.live.__getitem__, cluster.ties) if each not in apart]
+            for hosts in (related, clusters.live.values()):
+                if clusters.absorb(
+                    cluster, [each for each in hosts if not each.name or each.name in brief.module_names]
+                ):
+                    break
 
 
 def _join_knots(clusters: Clusters) -> None:
@@ -134,6 +176,19 @@ def _join_knots(clusters: Clusters) -> None:
     for count, first, second in sorted(knots, reverse=True):
         if count >= _KNOT:
             clusters.merge(clusters.of(first), clusters.of(second))
+
+
+def _thin_out(clusters: Clusters) -> None:
+    """Loosely related code falls into many small topics, and a reader is better served by fewer files."""
+    needed = sum(cluster.lines for cluster in clusters.live.values()) / clusters.brief.max_lines
+    apart = set(map(clusters.of, clusters.set_apart))
+    free = [cluster for cluster in clusters.live.values() if not cluster.name and cluster not in apart]
+    for cluster in sorted(free, key=lambda each: each.lines):
+        if len(clusters.live) <= _SPARE_MODULES + _MODULES_PER_LIMIT * needed:
+            break
+        if cluster.key in clusters.live and cluster.lines < clusters.brief.max_lines / 3:
+            related = map(clusters.live.__getitem__, cluster.ties)
+            clusters.absorb(cluster, [each for each in related if not each.name and each not in apart])
 
 
 def _pack(clusters: Clusters, chosen: Sequence[Cluster]) -> None:

@@ -24,7 +24,7 @@ def name_groups(brief: Brief, themes: Themes, groups: Sequence[Group]) -> list[t
         if name := groups[number].name:
             chosen[number] = name, readings[number][0]
             continue
-        for name, theme in _options(readings[number]):
+        for name, theme in _options(readings[number], own):
             if _likeness(name) not in taken and brief.is_free(name):
                 taken.add(_likeness(name))
                 chosen[number] = name, theme
@@ -44,13 +44,17 @@ def _readings(brief: Brief, themes: Themes, group: Group) -> list[Theme]:
         has_fixtures = sum(each.unit.index in traits.fixtures.values() for each in members) * 2 > len(members)
         names = ("fixtures", "helpers") if has_fixtures else ("helpers", "support")
         found = [*(Theme(name, 1, Basis.KIND, "test helpers") for name in names), *found]
+    if found:
+        return found
     # Statements that bind nothing are known by what they act on.
     label = snake_case(next((ref.name for each in members for ref in each.unit.scan.references), ""))
-    return [*found, Theme(f"{label}_setup".lstrip("_"), 0, Basis.MIXTURE)]
+    return [Theme(f"{label}_setup".lstrip("_"), 0, Basis.MIXTURE)]
 
 
-def _options(readings: list[Theme]) -> Iterator[tuple[str, Theme]]:
+def _options(readings: list[Theme], own: str) -> Iterator[tuple[str, Theme]]:
     best = readings[0]
+    if _likeness(best.name) == _likeness(own):
+        yield from ((name, best) for name in ("core", "base"))
     yield from ((theme.name, theme) for theme in readings if theme.score >= best.score * _NEARLY)
     for theme in readings[1:]:
         if theme.basis is Basis.WORD and stem(theme.subject) not in map(stem, best.name.split("_")):

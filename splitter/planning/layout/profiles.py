@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 
+from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.references import Function
 from splitter.analysis.statements import last_name
 from splitter.analysis.units import Kind, Unit
@@ -65,6 +66,10 @@ class Profile:
         return self.role in (Role.CLASS, Role.EXCEPTION, Role.FUNCTION, Role.TEST)
 
     @property
+    def is_mixin(self) -> bool:
+        return self.is_class and self.name.lower().endswith("mixin")
+
+    @property
     def is_public(self) -> bool:
         return bool(self.name) and not self.name.startswith("_")
 
@@ -83,10 +88,11 @@ def read_profiles(graph: BlockGraph, members: Iterable[int]) -> Profiles:
         name = unit.label if unit.label in block.names else next(iter(block.names), "")
         node = unit.node
         bases = [_base_name(base) for base in node.bases] if isinstance(node, ast.ClassDef) else []
-        owners = (graph.block_of[each] for base in bases for each in facts.bindings.defined.get(base, ()))
+        own = {base: found for base in bases if (found := _class_units(facts, base))}
+        owners = (graph.block_of[each] for found in own.values() for each in found)
         parents = tuple(dict.fromkeys(owner for owner in owners if owner != index))
         inherited = {profiles[parent].role for parent in parents if parent in profiles}
-        foreign = [base for base in bases if base not in facts.bindings.defined and base != "object"]
+        foreign = [base for base in bases if base not in own and base != "object"]
         if any(each.index in facts.traits.tests for each in block.units):
             role = Role.TEST
         elif Role.EXCEPTION in inherited or any(map(_EXCEPTION.search, foreign)):
@@ -101,6 +107,10 @@ def read_profiles(graph: BlockGraph, members: Iterable[int]) -> Profiles:
             block, name, role, unit, tuple(stems(name)), opening, parents, tuple(foreign), decorators, section
         )
     return dict(sorted(profiles.items(), key=lambda item: item[1].unit.index))
+
+
+def _class_units(facts: ModuleFacts, name: str) -> list[int]:
+    return [index for index in facts.bindings.defined.get(name, ()) if facts.units[index].kind is Kind.CLASS]
 
 
 def _base_name(base: ast.expr) -> str:

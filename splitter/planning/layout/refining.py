@@ -11,7 +11,7 @@ _ROUNDS = 2
 def refine(clusters: Clusters, parts: Sequence[Sequence[int]], least: float) -> None:
     """`parts` move as wholes. Two blocks gain from sharing a module as far as their closeness exceeds `least`."""
     homes = _Homes(clusters)
-    named = {index for part in parts for index in part if index in clusters.seeds}
+    named = {index for part in parts for index in part if index in clusters.seeds or homes.home[index] in homes.apart}
     movable = [part for part in parts if named.isdisjoint(part)]
     for _ in range(_ROUNDS):
         if not sum(homes.improve(part, least * clusters.usual) for part in movable):
@@ -24,6 +24,7 @@ class _Homes:
         self.clusters = clusters
         self.home = {index: key for key, cluster in clusters.live.items() for index in cluster.members}
         self.members = {key: set(cluster.members) for key, cluster in clusters.live.items()}
+        self.apart = {self.home[index] for index in clusters.set_apart}
         self.volume = {key: cluster.volume for key, cluster in clusters.live.items()}
         self.lines = {key: cluster.lines for key, cluster in clusters.live.items()}
         self.users: dict[int, list[int]] = defaultdict(list)
@@ -64,6 +65,8 @@ class _Homes:
 
     def _has_room(self, key: int, own: int, part: set[int], lines: int) -> bool:
         brief, live = self.clusters.brief, self.clusters.live
+        if key in self.apart:
+            return False
         if live[key].is_shared != live[own].is_shared or self.lines[key] + lines > brief.max_lines:
             return False
         # What a part leaves behind may have to import it, and so grow.

@@ -14,7 +14,7 @@ from splitter.planning.layout.words import FILLERS, all_words, plural, snake_cas
 _VAGUE = set(
     re.findall(
         r"\w+",
-        """abstract add base build call case check class create data def default do find func function generic helper
+        """abstract add always base build call case check class create data def default do find func function generic helper
         impl init item main misc name obj object part process py run set simple str tests util value""",
     )
 )
@@ -29,6 +29,7 @@ _ACTIVITIES = {
 }  # fmt: skip
 """Functions begin with verbs; modules are called by nouns."""
 _LONGEST_NAME = 24
+_WEAK = 0.3
 
 
 class Basis(Enum):
@@ -48,6 +49,8 @@ class Theme:
     basis: Basis
     subject: str = ""
     """The class, title, word or definition, as the code spells it."""
+    members: tuple[int, ...] = ()
+    """The blocks that it speaks for, where those are worth naming first."""
 
 
 def prominence(profile: Profile) -> float:
@@ -62,6 +65,7 @@ class Themes:
         self.weight = {index: prominence(profile) for index, profile in profiles.items()}
         self.word_weight: dict[str, float] = defaultdict(float)
         self.section_weight: dict[Section | None, float] = defaultdict(float)
+        self.children = Counter(parent for profile in profiles.values() for parent in profile.parents)
         self.users: dict[int, list[int]] = defaultdict(list)
         for index, profile in profiles.items():
             self.section_weight[profile.section] += self.weight[index]
@@ -76,7 +80,8 @@ class Themes:
         shares = {index: self.weight[index] / total for index in sorted(group, key=lambda each: -self.weight[each])}
         readers = (self._kinds, self._families, self._sections, self._words, self._definitions, self._mixtures)
         themes = [theme for read in readers for theme in read(shares) if theme.name.isidentifier()]
-        return sorted(themes, key=lambda theme: -theme.score * _handiness(theme.name))
+        themes.sort(key=lambda theme: -theme.score * _handiness(theme.name))
+        return [*_paired(themes), *themes]
 
     def family_of(self, group: Sequence[int]) -> dict[int, list[int]]:
         """Each class that has no parent in the group, with its descendants there."""
@@ -84,10 +89,18 @@ class Themes:
         families: dict[int, list[int]] = defaultdict(list)
         for index in sorted(group):
             roots = [root_of[parent] for parent in self.profiles[index].parents if parent in root_of]
+            if roots and self._heads_a_family(index):
+                roots = []
             root_of[index] = max(roots, key=self.weight.__getitem__, default=index)
             if roots:
                 families[root_of[index]].append(index)
         return families
+
+    def _heads_a_family(self, index: int) -> bool:
+        """A public class with many subclasses is better known than a private base above it."""
+        profile = self.profiles[index]
+        is_first_public = not any(self.profiles[each].is_public for each in profile.parents if each in self.profiles)
+        return profile.is_public and is_first_public and self.children[index] > 2
 
     def _kinds(self, shares: dict[int, float]) -> Iterator[Theme]:
         def share(*roles: Role) -> float:
@@ -95,6 +108,8 @@ class Themes:
 
         if share(Role.EXCEPTION) > 0.7:
             yield from (Theme(name, 2, Basis.KIND, "exceptions") for name in ("exceptions", "errors"))
+        elif sum(part for index, part in shares.items() if self.profiles[index].is_mixin) > 0.8 and len(shares) > 2:
+            yield Theme("mixins", 2, Basis.KIND, "mixins")
         elif share(Role.TYPE) > 0.7:
             yield from (Theme(name, 2, Basis.KIND, "type aliases") for name in ("aliases", "type_aliases"))
         elif len(shares) > 2 and share(Role.VALUE, Role.TYPE) > 0.85:
@@ -128,9 +143,13 @@ class Themes:
         for section, indexes in members.items():
             held = sum(self.weight[index] for index in indexes) / self.section_weight[section]
             parts = [word for word in words(section.title) if word not in ("classes", "class", "functions", "code")]
+            if len(parts) == 2 and " and " in section.title:
+                parts.insert(1, "and")
+            if parts and sum(stem(parts[-1]) in self.profiles[index].stems[-1:] for index in indexes) > 1:
+                parts[-1] = plural(parts[-1])
             if 0 < len(parts) <= 3 and len(indexes) > 1:
                 score = 1.25 * sum(shares[index] for index in indexes) * math.sqrt(held)
-                yield Theme("_".join(parts), score, Basis.SECTION, section.title)
+                yield Theme("_".join(parts), score, Basis.SECTION, section.title, tuple(indexes))
 
     def _words(self, shares: dict[int, float]) -> Iterator[Theme]:
         members: dict[str, list[int]] = defaultdict(list)
@@ -142,7 +161,8 @@ class Themes:
                 held = sum(self.weight[index] for index in indexes) / self.word_weight[word]
                 spelling, name = self._noun(word, indexes)
                 score = 1.1 * sum(shares[index] for index in indexes) * held**0.7
-                yield Theme(name, score * (0.4 if name in _VAGUE or len(name) < 3 else 1), Basis.WORD, spelling)
+                score *= 0.4 if name in _VAGUE or len(name) < 3 else 1
+                yield Theme(name, score, Basis.WORD, spelling, tuple(indexes))
 
     def _noun(self, word: str, indexes: list[int]) -> tuple[str, str]:
         """A stem's commonest spelling, and the module name that it makes."""
@@ -165,11 +185,10 @@ class Themes:
             parts = snake_case(profile.name).split("_")
             serving = sum(shares[used] for used in profile.uses if used in shares and len(self.users[used]) == 1)
             score = 0.9 * max(share + serving / 2, profile.block.lines / lines)
-            short = [part for part in parts if part not in _QUALIFIERS and part not in FILLERS]
-            yield Theme(
-                "_".join(short), score * (0.5 if "_".join(short) in _VAGUE else 1), Basis.DEFINITION, profile.name
-            )
-            yield Theme("_".join(parts).removeprefix("test_"), score / 2, Basis.DEFINITION, profile.name)
+            short = "_".join(part for part in parts if part not in _QUALIFIERS and part not in FILLERS)
+            full = "_".join(parts).removeprefix("test_")
+            for name, worth in ((short, 0.5 if short in _VAGUE else 1), (full, 0.5)):
+                yield Theme(name, score * worth, Basis.DEFINITION, profile.name, (index,))
 
     def _mixtures(self, shares: dict[int, float]) -> Iterator[Theme]:
         """Names for groups that no one word speaks for, by the part that they play."""
@@ -189,8 +208,21 @@ class Themes:
             yield Theme("cli", 0.35, Basis.MIXTURE)
 
 
+def _paired(themes: list[Theme]) -> Iterator[Theme]:
+    """Where the best name speaks for little of the group, two names are more honest."""
+    if not themes or themes[0].score >= _WEAK:
+        return
+    first = themes[0]
+    for second in themes[1:4]:
+        name = f"{first.name}_and_{second.name}"
+        is_distinct = first.members and second.members and set(first.members).isdisjoint(second.members)
+        if is_distinct and name.count("_") == 2 and len(name) <= _LONGEST_NAME + 4 and _handiness(second.name) == 1:
+            yield Theme(name, first.score, Basis.MIXTURE, members=first.members[:2] + second.members[:2])
+            return
+
+
 def _handiness(name: str) -> float:
     """Short, plain names are worth a little coverage. A number at the end says nothing."""
-    if not name.isascii() or name[-1].isdigit():
+    if not name.isascii() or name[-1].isdigit() or len(name) < 2:
         return 0.01
     return 0.88 ** (len(all_words(name)) - 1) * (0.5 if len(name) > _LONGEST_NAME else 1)

@@ -22,19 +22,20 @@ def summarize(themes: Themes, group: Group, theme: Theme) -> str:
     tests = [each for each in named if each.role is Role.TEST]
     heading = "Tests" if tests else ""
     if theme.basis is Basis.KIND or (theme.basis is Basis.SECTION and _PLAIN_TITLE.fullmatch(theme.subject)):
-        title = theme.subject.capitalize() if theme.subject.isupper() else theme.subject
-        heading = title[0].upper() + title[1:]
-    options = _sentences(themes, tests or named, heading, theme.subject if theme.basis is Basis.DEFINITION else "")
+        title = theme.subject
+        is_shouted = " " in title and (title.isupper() or title.istitle())
+        heading = title.capitalize() if is_shouted else title[0].upper() + title[1:]
+    options = _sentences(themes, tests or named, heading, set(theme.members))
     return next((text for text in options if len(text) <= _LONGEST_SUMMARY), f"{_kinds(named).capitalize()}.")
 
 
-def _sentences(themes: Themes, members: list[Profile], heading: str, subject: str) -> Iterator[str]:
+def _sentences(themes: Themes, members: list[Profile], heading: str, foremost: set[int]) -> Iterator[str]:
     families = themes.family_of([each.block.index for each in members]) if not heading else {}
     covered = {index for descendants in families.values() if len(descendants) > 1 for index in descendants}
 
     def weight(profile: Profile) -> tuple[bool, float]:
         index = profile.block.index
-        return profile.name == subject, sum(themes.weight[each] for each in (index, *families.get(index, ())))
+        return index in foremost, sum(themes.weight[each] for each in (index, *families.get(index, ())))
 
     chiefs = sorted((each for each in members if each.block.index not in covered), key=weight, reverse=True)
     notable = [each for each in chiefs if each.is_definition and (each.is_public or each.block.index in families)]

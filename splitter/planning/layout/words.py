@@ -3,9 +3,26 @@
 import re
 from functools import lru_cache
 
-_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+")
+_WORD = re.compile(r"MixIn|[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+")
 _ENDINGS = ("ations", "ation", "ators", "ator", "ions", "ings", "ing", "ion", "ies", "ers", "er", "ed", "es", "s")
-_UNCOUNTED = ("s", "ing", "ed", "al", "ic", "ous", "ive", "data", "info", "config", "ly", "json", "xml", "html", "io")
+_UNCOUNTED = (
+    "s",
+    "ing",
+    "ed",
+    "al",
+    "ic",
+    "ous",
+    "ive",
+    "data",
+    "info",
+    "config",
+    "ly",
+    "json",
+    "xml",
+    "html",
+    "io",
+    "ast",
+)
 
 FILLERS = frozenset(
     re.findall(
@@ -59,5 +76,7 @@ def plural(word: str) -> str:
 
 def snake_case(name: str) -> str:
     """`_Base64HTTPCodec` gives `base64_http_codec`."""
-    spaced = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z](?:[a-rt-z]|s[a-z]))", "_", name)
+    spaced = re.sub(
+        r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z](?:[a-rt-z]|s[a-z]))", "_", name.replace("MixIn", "Mixin")
+    )
     return "_".join(filter(None, spaced.lower().split("_")))
