@@ -195,7 +195,8 @@ def test_a_source_that_becomes_a_package_finds_its_files(trial):
 
 def test_a_subfolder_of_a_script_folder(trial):
     trial.given(
-        f"--- tools/big.py\nfrom rates import LOW\n\ndef f():\n    return LOW\n--- tools/rates.py\nLOW = 1\n--- tools/run.py\nimport big\nR = big.f()\n",
+        "--- tools/big.py\nfrom rates import LOW\n\ndef f():\n    return LOW\n--- tools/rates.py\nLOW = 1\n"
+        "--- tools/run.py\nimport big\nR = big.f()\n",
         "import run\nrun.R",
         roots=["tools"],
     )

@@ -31,6 +31,11 @@ MOVES = {
         "try:\n    import absent\nexcept ImportError as e:\n    WHY = e\ndef f():\n    return WHY.name",
         "big.f()",
     ),
+    "optional import that only the source uses": (
+        "try:\n    import math\nexcept ImportError:\n    HAVE = False\nelse:\n    HAVE = True\n"
+        "def f():\n    return HAVE\ndef g():\n    return math.pi",
+        "big.f(), big.g()",
+    ),
     "helper deleted": (
         "def deco(g):\n    return g\n@deco\ndef f(): ...\n@deco\ndef g(): ...\ndel deco",
         "big.f(), big.g()",
@@ -43,11 +48,13 @@ MOVES = {
         "big.f(), big.MYPY",
     ),
     "guard through an alias": (
-        "import typing as t\nif t.TYPE_CHECKING:\n    from absent import T\n    A = list[T]\ndef f(x: 'A' = 1):\n    return x",
+        "import typing as t\nif t.TYPE_CHECKING:\n    from absent import T\n    A = list[T]\n"
+        "def f(x: 'A' = 1):\n    return x",
         "big.f()",
     ),
     "defined by platform": (
-        "import sys\nif sys.platform == 'none':\n    def f(): return 1\n    def only(): ...\nelse:\n    def f(): return 2",
+        "import sys\nif sys.platform == 'none':\n    def f(): return 1\n    def only(): ...\nelse:\n"
+        "    def f(): return 2",
         "big.f(), hasattr(big, 'only')",
     ),
     "all extended by platform": (
@@ -60,15 +67,18 @@ MOVES = {
         "big.f(), big.__all__",
     ),
     "star that leaves a name out": (
-        "from .a import *\nfrom .b import *\ndef f():\n    return X\n--- mill/a.py\nX = 1\n--- mill/b.py\n__all__ = []\nX = 2",
+        "from .a import *\nfrom .b import *\ndef f():\n    return X\n--- mill/a.py\nX = 1\n"
+        "--- mill/b.py\n__all__ = []\nX = 2",
         "big.f()",
     ),
     "star through a star": (
-        "from .a import *\ndef f():\n    return X, os.sep\n--- mill/a.py\nfrom .b import *\n--- mill/b.py\nimport os\nX = 2",
+        "from .a import *\ndef f():\n    return X, os.sep\n--- mill/a.py\nfrom .b import *\n"
+        "--- mill/b.py\nimport os\nX = 2",
         "big.f()",
     ),
     "local settings": (
-        "X = 1\ntry:\n    from .local import *\nexcept ImportError:\n    pass\ndef f():\n    return X\n--- mill/local.py\nX = 2",
+        "X = 1\ntry:\n    from .local import *\nexcept ImportError:\n    pass\ndef f():\n    return X\n"
+        "--- mill/local.py\nX = 2",
         "big.f()",
     ),
     "copy of a name that is rebound elsewhere": (
@@ -87,12 +97,14 @@ MOVES = {
         "big.f(), big.old, big.n",
     ),
     "callable module": (
-        "import sys\nn = 0\ndef f():\n    global n\n    n += 1\nclass M(type(sys)):\n    def __call__(self):\n        return n\n"
+        "import sys\nn = 0\ndef f():\n    global n\n    n += 1\nclass M(type(sys)):\n    def __call__(self):\n"
+        "        return n\n"
         "sys.modules[__name__].__class__ = M",
         "big.f(), big(), big.n",
     ),
     "rebound global read by an importer": (
-        "n = 0\ndef f():\n    global n\n    n += 1\n--- app.py\nimport mill.big\nmill.big.f()\nfrom mill.big import n\nR = n, mill.big.n",
+        "n = 0\ndef f():\n    global n\n    n += 1\n"
+        "--- app.py\nimport mill.big\nmill.big.f()\nfrom mill.big import n\nR = n, mill.big.n",
         "app.R",
     ),
     "configured logger": (
@@ -106,7 +118,8 @@ MOVES = {
         "app.R",
     ),
     "registered by an assignment": (
-        "from mill.table import add\nHANDLE = add('a')\ndef f(): ...\n--- mill/table.py\nT = []\ndef add(x):\n    T.append(x)\n"
+        "from mill.table import add\nHANDLE = add('a')\ndef f(): ...\n"
+        "--- mill/table.py\nT = []\ndef add(x):\n    T.append(x)\n"
         "--- app.py\nfrom mill.big import f\nfrom mill.table import T\nR = T, f()",
         "app.R",
     ),
@@ -147,17 +160,21 @@ MOVES = {
         "import mill.peer\nmill.peer.h()",
     ),
     "destination reached through a third": (
-        "from mill.peer import g\ndef f():\n    return g()\n--- mill/peer.py\nfrom mill.new import N\ndef g():\n    return N\n"
+        "from mill.peer import g\ndef f():\n    return g()\n"
+        "--- mill/peer.py\nfrom mill.new import N\ndef g():\n    return N\n"
         "--- mill/new.py\nN = 1",
         "import mill.new\nbig.f()",
     ),
     "destination imports it for checkers only": (
-        "from decimal import Decimal\ndef f():\n    return Decimal(1)\n--- mill/new.py\nfrom typing import TYPE_CHECKING\n"
-        "if TYPE_CHECKING:\n    from decimal import Decimal\n    from mill.big import f\ndef g(x: 'Decimal', y: 'f'): ...",
+        "from decimal import Decimal\ndef f():\n    return Decimal(1)\n"
+        "--- mill/new.py\nfrom typing import TYPE_CHECKING\n"
+        "if TYPE_CHECKING:\n    from decimal import Decimal\n    from mill.big import f\n"
+        "def g(x: 'Decimal', y: 'f'): ...",
         "big.f()",
     ),
     "destination is star-imported": (
-        "import math\ndef f():\n    return math.pi\n--- mill/new.py\nN = 1\n--- app.py\nmath = f = 5\nfrom mill.new import *\nR = math, f, N",
+        "import math\ndef f():\n    return math.pi\n--- mill/new.py\nN = 1\n"
+        "--- app.py\nmath = f = 5\nfrom mill.new import *\nR = math, f, N",
         "app.R, big.f()",
     ),
     "destination has all": ("def f(): ...\n--- mill/new.py\n__all__ = ['N']\nN = 1", "big.f()"),
@@ -168,18 +185,21 @@ MOVES = {
         "big.f(1)",
     ),
     "destination binds the module's name otherwise": (
-        "import datetime\ndef f():\n    return datetime.MINYEAR\n--- mill/new.py\nfrom datetime import datetime\nG = datetime.min",
+        "import datetime\ndef f():\n    return datetime.MINYEAR\n"
+        "--- mill/new.py\nfrom datetime import datetime\nG = datetime.min",
         "from mill import new\nbig.f(), new.G",
     ),
     "warning filtered by module": (
-        "import warnings\nwarnings.filterwarnings('error', module=__name__)\ndef f():\n    try:\n        warnings.warn('a')\n"
+        "import warnings\nwarnings.filterwarnings('error', module=__name__)\ndef f():\n    try:\n"
+        "        warnings.warn('a')\n"
         "    except Warning:\n        return 'raised'",
         "big.f()",
     ),
     "module's doc formatted": ('"""Has %s."""\ndef f(): ...\n__doc__ %= f.__name__', "big.__doc__"),
     "function's doc shared": ("def g():\n    'Doc.'\ndef f(): ...\nf.__doc__ = g.__doc__", "big.f.__doc__"),
     "public module set on all": (
-        "def f(): ...\ndef g(): ...\nfor each in (f, g):\n    each.__module__ = 'mill'\n--- app.py\nfrom mill.big import f\nR = f.__module__",
+        "def f(): ...\ndef g(): ...\nfor each in (f, g):\n    each.__module__ = 'mill'\n"
+        "--- app.py\nfrom mill.big import f\nR = f.__module__",
         "app.R",
     ),
 }

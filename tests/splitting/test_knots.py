@@ -27,11 +27,20 @@ def test_annotations_are_cut_before_calls(trial):
     assert not any(b"        from" in data for data in trial.changed().values())
 
 
+def test_no_cut_is_made_that_a_better_place_would_save(trial):
+    errors = "".join(f"class {word}Error(Exception):\n    pass\n\n\n" for word in ("Parse", "Option", "Section"))
+    parser = padded("class Parser", "def fail(self):\n        return ParseError, OptionError, SectionError", count=10)
+    trial.given(f"{errors}{parser}class SafeParser(Parser):\n    pass\n", "len(big.SafeParser().fail())")
+    trial.split(41)
+    assert "Bound late" not in trial.said
+
+
 def test_annotations_that_an_importer_resolves(trial):
     trial.given(
         padded("class Order", "bill: 'Invoice'")
         + padded("class Invoice", "order: 'Order'")
-        + "--- app.py\nimport typing\nfrom mill import big\nR = [typing.get_type_hints(c) for c in (big.Order, big.Invoice)]\n",
+        + "--- app.py\nimport typing\nfrom mill import big\n"
+        "R = [typing.get_type_hints(c) for c in (big.Order, big.Invoice)]\n",
         "[hint.__name__ for hints in app.R for hint in hints.values()]",
     )
     trial.split(35)
@@ -42,7 +51,8 @@ def test_annotations_that_a_helper_elsewhere_resolves(trial):
         "from mill.schema import Model\n\n\n"
         + padded("class Order(Model)", "bill: 'Invoice'")
         + padded("class Invoice(Model)", "order: 'Order'")
-        + "--- mill/schema.py\nimport typing\nclass Model:\n    def hints(self):\n        return list(typing.get_type_hints(type(self)))\n",
+        + "--- mill/schema.py\nimport typing\nclass Model:\n    def hints(self):\n"
+        "        return list(typing.get_type_hints(type(self)))\n",
         "big.Order().hints(), big.Invoice().hints()",
     )
     trial.split(35)
@@ -63,7 +73,8 @@ USES = {
 def test_classes_that_use_each_other(trial, use):
     trial.given(
         padded("class Order", USES[use].format("Invoice")) + padded("class Invoice", USES[use].format("Order")),
-        "big.Order().other().__name__, big.Invoice().other().__name__, big.Order.other.__doc__, big.Invoice.other.__doc__",
+        "big.Order().other().__name__, big.Invoice().other().__name__, big.Order.other.__doc__, "
+        "big.Invoice.other.__doc__",
     )
     trial.split(35)
 
@@ -91,7 +102,8 @@ def test_a_singleton_built_at_import_from_a_knot(trial):
 
 def test_late_imports_on_request(trial):
     trial.given(
-        "LIMIT = 3\n\n\ndef f():\n    return helper() + LIMIT\n\n\ndef helper():\n    return 1\n--- app.py\nfrom mill.big import f\nR = f()\n",
+        "LIMIT = 3\n\n\ndef f():\n    return helper() + LIMIT\n\n\ndef helper():\n    return 1\n"
+        "--- app.py\nfrom mill.big import f\nR = f()\n",
         "app.R",
     )
     assert "def helper" not in trial.move("f", flags="--late-imports")
@@ -129,7 +141,8 @@ RUN = "import subprocess, sys\nprint([subprocess.check_output([sys.executable, '
 
 def test_a_script_whose_main_block_sets_globals(trial):
     trial.given(
-        "--- tool.py\nVERBOSE = False\n\n\n$code\nif __name__ == '__main__':\n    VERBOSE = True\n    args = 3\n    print(read_1(), write_1())\n",
+        "--- tool.py\nVERBOSE = False\n\n\n$code\nif __name__ == '__main__':\n    VERBOSE = True\n    args = 3\n"
+        "    print(read_1(), write_1())\n",
         RUN.format([["tool.py"], ["-m", "tool"]]),
         code=functions("read", count=10, body="return VERBOSE") + functions("write", count=10, body="return args"),
     )
@@ -138,7 +151,8 @@ def test_a_script_whose_main_block_sets_globals(trial):
 
 def test_a_script_inside_a_package(trial):
     trial.given(
-        f"import logging\n\nlog = logging.getLogger(__name__)\n\n\n$code\nif __name__ == '__main__':\n    print(read_1(), write_1())\n",
+        "import logging\n\nlog = logging.getLogger(__name__)\n\n\n$code\nif __name__ == '__main__':\n"
+        "    print(read_1(), write_1())\n",
         RUN.format([[BIG], ["-m", "mill.big"]]) + "\nbig.read_1()",
         code=functions("read", "write", count=10, body="return log.name"),
     )
@@ -160,7 +174,8 @@ def test_a_packages_main(trial):
 
 def test_new_modules_beside_a_script_hide_no_library(trial):
     trial.given(
-        "--- tool.py\n$code\nif __name__ == '__main__':\n    import json, random\n    print(json.dumps(json_1()), random.Random(1).random())\n",
+        "--- tool.py\n$code\nif __name__ == '__main__':\n    import json, random\n"
+        "    print(json.dumps(json_1()), random.Random(1).random())\n",
         RUN.format([["tool.py"]]),
         code=functions("json", "random", "token"),
     )

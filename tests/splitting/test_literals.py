@@ -31,7 +31,9 @@ LITERALS = {
     "shared default": f"D = []\nT = [\n{rows('(N, D),')}]\nD.append(1)\n",
     "numbered": f"import itertools\n\nc = itertools.count()\nT = [\n{rows('(N, next(c)),')}]\n",
     "walrus": f"T = [\n    (x := 5),\n{rows('x + N,')}]\n",
-    "lambdas that read the table": f"T = {{\n{rows('N: lambda: len(T) + later(),')}}}\n\n\ndef later():\n    return 1\n\n\nR = T[3]()\n",
+    "lambdas that read the table": (
+        f"T = {{\n{rows('N: lambda: len(T) + later(),')}}}\n\n\ndef later():\n    return 1\n\n\nR = T[3]()\n"
+    ),
     "helper rebound below": f"K = 1\nT = [\n{rows('K + N,')}]\nK = 2\n",
     "conditional entries": f"import sys\n\nT = [\n{rows('*([N] if sys.argv else []),')}]\n",
     "nested": "T = {\n    'a': [\n" + rows("    N,", 25) + "    ],\n    'b': [\n" + rows("    N,", 25) + "    ],\n}\n",
@@ -75,7 +77,8 @@ def test_a_lazy_import_reaches_back_while_a_literal_is_built(trial):
 def test_regrouping_keeps_the_winner_of_a_repeated_key(trial):
     entries = "".join(f"    '{t}.{n}': {t}_{n},\n" for n in range(6) for t in ("audio", "image", "text"))
     trial.given(
-        f"{functions('audio', 'image', 'text')}T = {{\n{entries}    'text.1': audio_5,\n    **{{'image.2': audio_4}},\n}}\n",
+        f"{functions('audio', 'image', 'text')}T = {{\n{entries}    'text.1': audio_5,\n"
+        f"    **{{'image.2': audio_4}},\n}}\n",
         "sorted((key, run.__name__) for key, run in big.T.items())",
     )
     trial.split(45, "--regroup")

@@ -69,12 +69,16 @@ WRITES = {
     "augmented": "import mill.big\nmill.big.LIMIT += 7",
     "unpacked": "from mill import big\nbig.LIMIT, other = 7, 8",
     "setattr in a loop": "from mill import big\nfor k, v in {'LIMIT': 7}.items():\n    setattr(big, k, v)",
-    "setattr from keywords": "from mill import big\ndef use(**kw):\n    for k in kw:\n        setattr(big, k, kw[k])\nuse(LIMIT=7)",
+    "setattr from keywords": (
+        "from mill import big\ndef use(**kw):\n    for k in kw:\n        setattr(big, k, kw[k])\nuse(LIMIT=7)"
+    ),
     "sys.modules": "import sys, mill.big\nsys.modules['mill.big'].LIMIT = 7",
     "module as an argument": "from mill import big\ndef tune(module):\n    module.LIMIT = 7\ntune(big)",
     "module in an attribute": "from mill import big\nclass T:\n    module = big\nT.module.LIMIT = 7",
     "module in a loop": "from mill import big\nfor module in [big]:\n    module.LIMIT = 7",
-    "module under the package's alias": "from mill import engine\nengine.LIMIT = 7\n--- mill/__init__.py\nfrom . import big as engine",
+    "module under the package's alias": (
+        "from mill import engine\nengine.LIMIT = 7\n--- mill/__init__.py\nfrom . import big as engine"
+    ),
     "module passed on": "from hub import big\nbig.LIMIT = 7\n--- hub.py\nfrom mill import big",
     "function's globals": "from mill.big import stays\nstays.__globals__['LIMIT'] = 7",
 }
@@ -162,7 +166,8 @@ def test_a_patched_constant_is_seen_in_every_piece(trial):
 
 def test_dotted_names_in_settings_still_resolve(trial):
     trial.given(
-        "def f():\n    return 1\n--- app.py\nimport pkgutil\nR = [pkgutil.resolve_name(n)() for n in ('mill.big.f', 'mill.big:f')]\n",
+        "def f():\n    return 1\n"
+        "--- app.py\nimport pkgutil\nR = [pkgutil.resolve_name(n)() for n in ('mill.big.f', 'mill.big:f')]\n",
         "app.R",
     )
     trial.move("f")

@@ -15,7 +15,8 @@ HANDLED = {
     "filled by a loop": ("T = {}\nfor i in range(3):\n    T[i] = i\ndef f():\n    return T", "f", "big.f(), big.i"),
     "loop variable deleted": ("T = {}\nfor i in 'ab':\n    T[i] = 1\ndel i\ndef f():\n    return T", "f", "big.f()"),
     "two loops share a variable": (
-        "A, B = [], []\nfor i in 'ab':\n    A.append(i)\nC = []\nfor i in 'cd':\n    C.append(i)\ndef f():\n    return A",
+        "A, B = [], []\nfor i in 'ab':\n    A.append(i)\nC = []\nfor i in 'cd':\n    C.append(i)\n"
+        "def f():\n    return A",
         "f",
         "big.f(), big.C, big.i",
     ),
@@ -183,7 +184,8 @@ HANDLED_OR_REFUSED = {
     "file name": ("import os\ndef f():\n    return os.path.basename(__file__)", "f", "big.f()"),
     "vars": ("A = 1\nT = '%(A)s' % vars()\ndef f():\n    return T", "f", "big.f()"),
     "all filled by the moved code": (
-        "__all__ = []\ndef pub(g):\n    __all__.append(g.__name__)\n    return g\n@pub\ndef g(): ...\n@pub\ndef f(): ...",
+        "__all__ = []\ndef pub(g):\n    __all__.append(g.__name__)\n    return g\n@pub\ndef g(): ...\n"
+        "@pub\ndef f(): ...",
         "f",
         "big.__all__",
     ),

@@ -14,6 +14,7 @@ from click.testing import CliRunner
 from ruff.__main__ import find_ruff_bin
 
 from splitter.cli import cli
+from tests.scratch import Scratch
 
 BIG, NEW, PLAN = "mill/big.py", "mill/new.py", "splitter-plan.toml"
 RUFF = find_ruff_bin()
@@ -65,7 +66,6 @@ class Trial:
         self.before = self.scratch.snapshot()
         self.expected = self.python(self.probe)
         assert self.expected.strip()
-        self.findings = self._findings()
 
     def python(self, code, root=None):
         setup = f"import sys; sys.path[:1] = {list(self.roots)!r}\n"
@@ -134,18 +134,18 @@ class Trial:
         return path
 
     def holds(self):
-        """The probe prints the same whichever new module comes first, and after imports are sorted and pruned."""
+        """The probe prints the same whichever new module comes first, and after imports are sorted."""
         assert self.python(self.probe) == self.expected
         for module in filter(None, map(self._module_name, self.new_files())):
             assert self.python(f"__import__({module!r})\n{self.probe}").endswith(self.expected), module
-        assert not self._findings() - self.findings
-        if self.sortable:
-            copy = self.root.parent / "sorted"
-            shutil.rmtree(copy, ignore_errors=True)
-            shutil.copytree(self.root, copy, symlinks=True)
-            rules = "I" if any(code == "F401" for code, _ in self.findings) else "I,F401"
-            if "Fixed" in self._ruff(copy, "--select", rules, "--fix-only"):
-                assert self.python(self.probe, copy) == self.expected, "after sorting imports"
+        findings = _findings(self.root)
+        unsorted = findings.pop("I001", 0)
+        # No new F401 also means that pruning imports would delete nothing that splitter wrote.
+        assert not findings or not findings - _findings(self._copy("before", self.before))
+        if unsorted and self.sortable:
+            copy = self._copy("sorted", self.scratch.snapshot())
+            _ruff(copy, "--select", "I", "--fix-only")
+            assert self.python(self.probe, copy) == self.expected, "after sorting imports"
 
     def passes_mypy(self, cache):
         command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", cache, "."]
@@ -165,15 +165,22 @@ class Trial:
                 return path.removeprefix(prefix).removesuffix(".py").removesuffix("/__init__").replace("/", ".")
         return None
 
-    def _findings(self):
-        found = json.loads(self._ruff(self.root, "--select", "F", "--output-format", "json"))
-        # Each module that needs a star import repeats it, and its finding.
-        kept = (each for each in found if each["code"] != "F403")
-        return Counter((each["code"], re.sub(r"line \d+", "", each["message"])) for each in kept)
+    def _copy(self, name, files):
+        folder = self.root.parent / name
+        shutil.rmtree(folder, ignore_errors=True)
+        Scratch(folder).write(files)
+        return folder
 
-    def _ruff(self, folder, *args):
-        command = [RUFF, "check", "--isolated", "--no-cache", "--exit-zero", "--target-version", "py311", *args, "."]
-        return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+
+def _findings(folder):
+    # Each module that needs a star import repeats it, and its F403.
+    found = json.loads(_ruff(folder, "--select", "F,I001", "--ignore", "F403", "--output-format", "json"))
+    return Counter("I001" if each["code"] == "I001" else re.sub(r"line \d+", "", each["message"]) for each in found)
+
+
+def _ruff(folder, *args):
+    command = [RUFF, "check", "--isolated", "--no-cache", "--exit-zero", "--target-version", "py311", *args, "."]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
 
 
 def _as_program(probe):
