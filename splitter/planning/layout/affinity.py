@@ -1,7 +1,7 @@
 """How likely each two blocks are to belong together, from all the signals at once.
 
 Each signal adds to the log-odds of a pair. The weights were fitted to modules that maintainers split by hand and to
-packages joined into one file, but for `_TAKEN` and `_COMMITS`, which those had too little to say about.
+packages joined into one file, but for sections, exceptions, importers and commits, of which those had too few.
 """
 
 import math
@@ -20,33 +20,33 @@ Traits = Sequence[Iterable[Hashable]]
 
 # What it adds when two blocks have all their traits of one kind in common. Rare traits count for most.
 _OWN_TRAITS: list[tuple[float, Callable[[Profile], Iterable[Hashable]]]] = [
-    (0.6, lambda each: each.stems),
-    (0.8, lambda each: each.stems[:1]),
-    (0.7, lambda each: each.stems[-1:]),
-    (0.9, lambda each: stems(f"{each.name} {each.docstring}")),
-    (1.1, lambda each: [each.section] if each.section else []),
-    (0.8, lambda each: sorted(each.block.imports)),
-    (1.4, lambda each: each.decorators),
-    (1.1, lambda each: filter(None, each.unit.scan.bodies) if each.is_class else ()),
-    (1.3, lambda each: sorted({name for body in each.unit.scan.bodies.values() for name in body.attributes})),
-    (0.1, lambda each: [arg.arg for arg in node.args.args] if isinstance(node := each.unit.node, Function) else ()),
+    (1.2, lambda each: each.stems),
+    (0.7, lambda each: each.stems[:1]),
+    (0.9, lambda each: each.stems[-1:]),
+    (1.1, lambda each: stems(f"{each.name} {each.docstring}")),
+    (0.9, lambda each: [each.section] if each.section else []),
+    (1.4, lambda each: sorted(each.block.imports)),
+    (0.9, lambda each: each.decorators),
+    (1.0, lambda each: filter(None, each.unit.scan.bodies) if each.is_class else ()),
+    (1.2, lambda each: sorted({name for body in each.unit.scan.bodies.values() for name in body.attributes})),
+    (0.2, lambda each: [arg.arg for arg in node.args.args] if isinstance(node := each.unit.node, Function) else ()),
     (0.3, lambda each: [each.role] if each.role is Role.EXCEPTION else []),
 ]
-_USERS, _USED, _CIRCLE = 1.4, 2.0, 2.3
+_USERS, _USED, _CIRCLE = 1.6, 1.9, 2.1
 """Being used by the same blocks, using the same ones, and either of the two."""
-_FAMILY, _FOREIGN_BASES = 1.9, 1.1
+_FAMILY, _FOREIGN_BASES = 1.5, 1.2
 _TAKEN, _COMMITS = 0.3, 0.8
 """Being imported by the same files, and changed by the same commits."""
 
-_USE, _PRIVATE_USE = 1.0, 0.8
+_USE, _PRIVATE_USE = 0.9, 1.0
 """One block uses the other, and has it to itself; and more so if that one is private."""
-_NEXT_DOOR, _SAME_STRETCH = 1.2, 0.4
+_NEXT_DOOR, _SAME_STRETCH = 1.0, 0.6
 """Standing within a few definitions of each other, and within about half a module's length."""
-_ROLES = {(Role.FUNCTION, Role.FUNCTION): 0.5, (Role.CLASS, Role.CLASS): -0.0}
-_ONE_EXCEPTION = -0.6
-_BULK = -1.2
+_ROLES = {(Role.FUNCTION, Role.FUNCTION): -0.1, (Role.CLASS, Role.CLASS): -0.2}
+_ONE_EXCEPTION = -0.9
+_BULK = -1.0
 """The larger of the two would fill a module by itself."""
-_START, _CROWDING = -1.7, -0.6
+_START, _CROWDING = -1.7, -0.8
 """The log-odds before any signal, which fall with the number of modules that the limit calls for."""
 
 _ALL_PAIRS = 320

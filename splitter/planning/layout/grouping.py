@@ -12,7 +12,7 @@ from splitter.planning.layout.profiles import Profiles, Role
 from splitter.planning.layout.refining import refine
 from splitter.planning.layout.steering import apply_pins, fill_named, seed_named
 
-_TOPIC = 1.2
+_TOPIC = 1.25
 """Clusters are one topic while their blocks are this many times closer than two blocks of the module on average."""
 _KNOT = 3
 """Two modules are joined when at least this many blocks of each use the other."""

@@ -14,8 +14,8 @@ from splitter.planning.layout.words import FILLERS, all_words, plural, snake_cas
 _VAGUE = set(
     re.findall(
         r"\w+",
-        """abstract add always base build call case check class create data def default do find func function generic helper
-        impl init item main misc name obj object part process py run set simple str tests util value""",
+        """abstract add always base build call case check class create data def default do find func function generic
+        helper impl init item main misc name obj object part process py run set simple str tests util value""",
     )
 )
 """Words that don't tell one module from another by themselves."""
@@ -190,6 +190,9 @@ class Themes:
             for name, worth in ((short, 0.5 if short in _VAGUE else 1), (full, 0.5)):
                 yield Theme(name, score * worth, Basis.DEFINITION, profile.name, (index,))
 
+    def _leans_out(self, profile: Profile, group: dict[int, float]) -> bool:
+        return any(used in self.profiles and used not in group for used in profile.uses)
+
     def _mixtures(self, shares: dict[int, float]) -> Iterator[Theme]:
         """Names for groups that no one word speaks for, by the part that they play."""
         members = [self.profiles[index] for index in shares]
@@ -197,11 +200,12 @@ class Themes:
             return
         serves = sum(part for index, part in shares.items() if any(user not in shares for user in self.users[index]))
         functions = sum(shares[each.block.index] for each in members if not each.is_class)
-        leans = sum(shares[each.block.index] for each in members if (each.uses & self.profiles.keys()) - shares.keys())
+        leans = sum(shares[each.block.index] for each in members if self._leans_out(each, shares))
         if len(members) > 3 and functions > 0.6 and leans < 0.4 and serves > 0.2:
             yield Theme("utils", 0.2 + 0.25 * serves, Basis.MIXTURE)
             yield Theme("helpers", 0.15 + 0.15 * serves, Basis.MIXTURE)
-        inherited = {parent for index, each in self.profiles.items() if index not in shares for parent in each.parents}
+        at_home = Counter(parent for each in members for parent in each.parents)
+        inherited = {index for index in shares if self.children[index] > at_home[index]}
         if (bases := sum(part for index, part in shares.items() if index in inherited)) > 0.3:
             yield Theme("base", 0.6 * bases, Basis.MIXTURE)
         if any(each.role is Role.FUNCTION and each.name in ("main", "cli") for each in members):
