@@ -2,7 +2,8 @@
 
 from functools import cached_property
 
-from splitter.project.reach import on_cycle_with
+from splitter.project.modules import lineage
+from splitter.project.reach import directly_loaded, on_cycle_with
 from splitter.proof.change import Change
 from splitter.proof.simulation import Fault, Run, Simulator
 
@@ -12,21 +13,18 @@ class Loading:
 
     def __init__(self, change: Change) -> None:
         self.change = change
-        touched = {module.path for module in change.new}
-        self.homes = {
-            path for source, paths in change.flows.items() for path in (change.successors.get(source), *paths) if path
-        }
-        self._cyclic = cyclic = on_cycle_with(change.after.project, touched)
-        self.after = Simulator(change.after, touched | cyclic)
-        # Importing any other module only leads into these, one after another.
-        added = touched - set(change.successors.values())
-        self.runs = self._runs(sorted(self.homes | added) + sorted(cyclic - self.homes - added))
+        seeds = _rewired(change)
+        # Importing any other module only leads into these, one after another, and they never lead back.
+        self._scope = seeds | on_cycle_with(change.after.project, seeds)
+        self.after = Simulator(change.after, self._scope)
+        self.runs = self._runs(sorted(seeds) + sorted(self._scope - seeds))
         self._old_runs: dict[str, Run] = {}
 
     @cached_property
     def before(self) -> Simulator:
         """Old faults matter only as excuses for new ones, so the same modules are enough."""
-        return Simulator(self.change.before, {*(module.path for module in self.change.old), *self._cyclic})
+        earlier = {old for old, new in self.change.successors.items() if new in self._scope}
+        return Simulator(self.change.before, {*earlier, *self.change.flows, *self._scope})
 
     def check(self) -> None:
         reported = set()
@@ -86,3 +84,17 @@ class Loading:
         message = f"`{fault.name}` is needed before {fault.cycle[0]} has bound it, when {entry} is imported first"
         message += f" (import cycle: {cycle})" if len(fault.cycle) > 1 else ""
         self.change.report("cycle", fault.name, fault.place.path, fault.place.line, message)
+
+
+def _rewired(change: Change) -> set[str]:
+    """The modules that code left or reached, and any other that now loads something besides those."""
+    touched = {module.path for module in change.new}
+    homes = touched - (change.successors.keys() & change.successors.values())
+    homes |= {path for source, paths in change.flows.items() for path in (source, *paths)} & touched
+    if not homes:
+        return touched
+    expected = homes | {f"{folder}/__init__.py" for path in homes for folder in lineage(path)}
+    before, after = change.before.project, change.after.project
+    return homes | {
+        path for path in touched - homes if directly_loaded(after, path) - directly_loaded(before, path) - expected
+    }

@@ -213,7 +213,7 @@ class Side:
     def _is_bound(self, module: Module, name: str, position: int) -> bool:
         for binding in reversed(module.bindings.get(name, [])):
             if binding.item.index < position and (binding.runs or binding.deletes):
-                return binding.runs
+                return binding.runs and (binding.certain or bool(self.lookup(module, name)))
         from_stars = (origin.kind != "starred" and SCRIPT not in origin.guard for origin in self.lookup(module, name))
         return name not in module.bindings or any(from_stars)
 

@@ -192,3 +192,13 @@ def test_a_packaging_script_may_be_an_importer_too():
     before = {"big.py": "V = 1\n", "setup.py": "import big\nsetup(version=big.V, py_modules=['big'])\n"}
     script = "import v\nsetup(version=v.V, py_modules=['big', 'v'])\n"
     assert found(before, {"big.py": "from v import V", "v.py": "V = 1", "setup.py": script}) == set()
+
+
+def test_a_cycle_beside_a_move_is_found_too():
+    before = {
+        **BIG,
+        "shop/x.py": "from .y import Y\nX = 1",
+        "shop/y.py": "Y = 1\ndef g():\n    from .x import X\n    return X",
+    }
+    after = {"shop/big.py": "import json\nfrom .a import f", "shop/a.py": PIECE}
+    assert ("cycle", "X") in found(before, {**after, "shop/y.py": "from .x import X\nY = 1\ndef g():\n    return X"})
