@@ -11,13 +11,15 @@ import argparse
 import ast
 import importlib.util
 import os
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from check import copy_package, seconds, tool
+from check import copy_package, tool
 
 FILE = "torch/testing/_internal/common_methods_invocations.py"
 COMMITS, ROUNDS, TARGET = 10, 3, 30
@@ -26,6 +28,13 @@ PARSE = [sys.executable, "-c", "import ast, sys; ast.parse(open(sys.argv[1], 'rb
 
 def run(tree, *command):
     return subprocess.run(command, cwd=tree, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def timed(tree, *command):
+    """Wall-clock and CPU time, git's included."""
+    cpu, start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
+    run(tree, *command)
+    return time.perf_counter() - start, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu
 
 
 def edit(path, number):
@@ -87,8 +96,8 @@ def main():
         parses, carries = [], []
         for _ in range(ROUNDS):
             run(tree, "git", "checkout", "-qB", "carried", "edited")
-            parses.append(seconds([*PARSE, FILE], tree))
-            carries.append(seconds([tool("splitter"), "carry", "main"], tree))
+            parses.append(timed(tree, *PARSE, FILE))
+            carries.append(timed(tree, tool("splitter"), "carry", "main"))
             count = int(run(tree, "git", "rev-list", "--count", "main..carried"))
             is_on_main = run(tree, "git", "rev-parse", f"carried~{COMMITS}") == run(tree, "git", "rev-parse", "main")
             if count != COMMITS or not is_on_main or marked_lines(tree, "carried") != marked_lines(tree, "edited"):

@@ -1,5 +1,6 @@
 """Bringing a branch, or one commit, across a split."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,5 +43,12 @@ def abort() -> Outcome:
 
 @contextmanager
 def _session(progress: Progress) -> Iterator[Session]:
-    with open_repository(Path.cwd()) as repository:
-        yield Session(repository, Replayer(repository, Project.open().settings.roots), progress)
+    # Each commit brings a new tree of a million nodes. The replayer frees them itself, and collects now and then.
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        with open_repository(Path.cwd()) as repository:
+            yield Session(repository, Replayer(repository, Project.open().settings.roots), progress)
+    finally:
+        if was_enabled:
+            gc.enable()

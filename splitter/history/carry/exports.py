@@ -1,20 +1,17 @@
-"""Keeping the old module's promise: it offers the names that the commit adds, and passes assignments on."""
+"""Keeping the old module's promise: it offers the names that the commit adds."""
 
 import ast
 import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from splitter import boilerplate
 from splitter.analysis.exports import declared_all
-from splitter.analysis.outside import read_outside
 from splitter.analysis.statements import string_value
 from splitter.history.carry import statements
 from splitter.history.carry.crossing import Crossing
 from splitter.history.carry.drafts import Draft, Insertion, Spot
-from splitter.history.carry.loading import as_project
 from splitter.history.carry.outline import Block
-from splitter.history.carry.snapshot import Binding, Meaning, Module
+from splitter.history.carry.snapshot import Meaning, Module
 
 _ALL = "__all__"
 _TEST = re.compile(rb"^(?:async )?def test|^class (?:Test|\w+\(.*Test)", re.M)
@@ -40,41 +37,22 @@ def export(crossing: Crossing, origin: str, only: Collection[Meaning] | None = N
             _set_listed(crossing, face, name, False)
 
 
-def forward_writes(crossing: Crossing, origin: str, writers: Collection[str]) -> None:
-    """Keep the forwarder's tables true, for new copies of its names and for new assignments from outside."""
-    face, result = crossing.face(origin), crossing.result
-    if face is None or len(family := crossing.family(origin)) < 2:
+def mark_offered_imports(crossing: Crossing, origin: str) -> None:
+    """New imports that only the pieces use get the `noqa` that the old module's others have."""
+    face = crossing.face(origin)
+    if face is None or len(crossing.family(origin)) < 2 or b"F401" not in crossing.ours.data(face):
         return
-    module, theirs = result.module(face), crossing.theirs.module(origin)
-    old_copies, old_owners = _tables(crossing, module)
-    owners = {name: path for name, path in old_owners.items() if name in result.module(path).definitions}
-    for name in sorted(theirs.rebound - crossing.base.module(origin).rebound):
-        home = crossing.follow(Meaning(origin, name))
-        if not home or not home.path:
-            continue
-        for path in (path for path in family if path != home.path and result.module(path).reads(name)):
-            reason = (
-                f"the commit rebinds `{name}`, of which this file has a copy. Read it as an attribute of {home.path}."
-            )
-            crossing.stop(path, next(result.module(path).uses_of(name))[1].line, reason)
-        if home.path != face and name in result.module(home.path).definitions and crossing.reexports(origin):
-            owners[name] = home.path
-    patched = _assigned(crossing, face, writers)
-    listed = {name for names in old_copies.values() for name in names}
-    # A name that carried code now reads may be bound in its file, or fetched late from its home.
-    patched |= {
-        name
-        for name in listed
-        for path in writers
-        if path in family and result.module(path).reads(name) and not crossing.ours.module(path).reads(name)
-    }
-    copies = {}
-    for path in dict.fromkeys([*old_copies, *family[1:]]):
-        names = (old_copies.get(path, set()) | (patched if path in family else set())) - owners.keys()
-        if bound := {name for name in names if _holds(result.module(path), name)}:
-            copies[path] = bound
-    if (copies, owners) != (old_copies, old_owners):
-        _write_forwarder(crossing, face, copies, owners)
+    module, ours = crossing.result.module(face), crossing.ours.module(face)
+    new = [
+        each
+        for each in module.bindings
+        if not ours.binds(each.name) and crossing.theirs.module(origin).importing(each.name)
+    ]
+    listed = _listed(module) if new else []
+    unused = [
+        each for each in new if each.module != "__future__" and each.name not in listed and not module.reads(each.name)
+    ]
+    crossing.result.write(face, statements.marked_as_offered(module, unused))
 
 
 def _is_offered(crossing: Crossing, origin: str, name: str) -> bool:
@@ -173,98 +151,3 @@ def _set_listed(crossing: Crossing, path: str, name: str, listed: bool) -> bool:
         draft.insert(spot, Insertion(spot.anchor.indent + f"{quote}{name}{quote},\n".encode(), shares_line=True))
     crossing.result.write(path, draft.render())
     return True
-
-
-def _holds(module: Module, name: str) -> bool:
-    return name in module.definitions or any(not binding.for_typing for binding in module.importing(name))
-
-
-def _assigned(crossing: Crossing, face: str, writers: Collection[str]) -> set[str]:
-    """The names of the old module that carried code assigns or patches."""
-    project = as_project(crossing.result)
-    # Pieces name each other all the time, but assign to the old module only by naming that.
-    stem = crossing.result.index.name_of(face).rpartition(".")[2].encode()
-    mention = re.compile(rb"import\s(?:\([^)]*|[^\n]*)\b%b\b|[\"'][\w.]*\b%b\b" % (stem, stem))
-    project.python_paths = [path for path in writers if path != face and mention.search(crossing.result.data(path))]
-    names = set()
-    for importer in read_outside(project, face).importers:
-        module = crossing.result.module(importer.path)
-        fresh = list(module.fresh_since(crossing.ours.module(importer.path)))
-        starts = module.source.line_starts
-        names |= {
-            write.name
-            for write in importer.writes
-            if any(each.start <= starts[write.line] - 1 < each.end for each in fresh)
-        }
-    return names
-
-
-def _tables(crossing: Crossing, module: Module) -> tuple[dict[str, set[str]], dict[str, str]]:
-    def rows(name: str) -> list[tuple[ast.AST, ...]]:
-        entries = module.definitions[name].children if name in module.definitions else []
-        return [tuple(entry.nodes) for entry in entries if len(entry.nodes) == 2]
-
-    def path_of(node: ast.AST) -> str:
-        meaning = crossing.result.meaning(module.source.path, ast.unparse(node))
-        return meaning.path or "" if meaning else ""
-
-    if boilerplate.FORWARDER not in module.definitions:
-        return {}, {}
-    copies = {
-        path_of(key): set(filter(None, map(string_value, ast.walk(value)))) for key, value in rows(boilerplate.COPIES)
-    }
-    return copies, {string_value(key) or "": path_of(value) for key, value in rows(boilerplate.OWNERS)}
-
-
-def _write_forwarder(crossing: Crossing, face: str, copies: dict[str, set[str]], owners: dict[str, str]) -> None:
-    result = crossing.result
-    module = result.module(face)
-    result.write(face, statements.without(module, [each for name in owners for each in module.importing(name)]))
-    spelled = {path: _import_module(crossing, face, path) for path in (*copies, *owners.values())}
-    for binding in (Binding("sys", None, "_sys"), Binding("types", "ModuleType", "_ModuleType")):
-        if not result.module(face).binds(binding.name):
-            result.write(face, statements.with_import(result.module(face), binding))
-    tables = {
-        boilerplate.COPIES: [f"{spelled[path]}: {_tuple(names)}" for path, names in copies.items()],
-        boilerplate.OWNERS: [f'"{name}": {spelled[path]}' for name, path in owners.items()],
-    }
-    comments = {
-        name: module.definitions[name].raw.decode().partition(f"{name} =")[0]
-        for name in tables
-        if name in module.definitions
-    }
-    text = "".join(
-        f"{comments.get(name, '')}{name} = {{\n" + "".join(f"    {row},\n" for row in rows) + "}\n"
-        for name, rows in tables.items()
-        if rows
-    )
-    text += f"\n\n{boilerplate.forwarder(bool(copies), bool(owners))}" if text else ""
-    module = result.module(face)
-    draft = Draft(module.root)
-    old = [block for block in module.blocks if block.label in tables or boilerplate.FORWARDER.encode() in block.key]
-    for block in old:
-        draft.replace(block, text.encode() if block is old[0] else None)
-    if not old:
-        last = module.blocks[-1]
-        draft.insert(
-            Spot(last, "before" if b"__main__" in last.key else "after"), Insertion(text.encode(), b"\n", b"\n")
-        )
-    result.write(face, draft.render())
-
-
-def _tuple(names: set[str]) -> str:
-    return "(" + ", ".join(f'"{name}"' for name in sorted(names)) + (",)" if len(names) == 1 else ")")
-
-
-def _import_module(crossing: Crossing, face: str, path: str) -> str:
-    """The old module's name for one of its pieces."""
-    result, module = crossing.result, crossing.result.module(face)
-    if name := result.name_for(path, face):
-        return name
-    binding = crossing.import_of(Meaning(path, ""), face)
-    binding = replace(binding, alias=f"_{binding.name}")
-    while module.binds(binding.name):
-        binding = replace(binding, alias=f"{binding.name}_")
-    last = next((block for block in reversed(module.blocks) if block.kind == "import"), None)
-    result.write(face, statements.with_import(module, binding, last))
-    return binding.name

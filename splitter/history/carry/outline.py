@@ -208,6 +208,14 @@ class Block:
             for atom, line in zip(self.atoms, lines, strict=True)
         ]
 
+    def release(self) -> None:
+        """Let go of the syntax tree, which would otherwise wait for the garbage collector. The block is then dead."""
+        if body := vars(self).get("body"):
+            for block in (body.head, *body.children, body.tail):
+                block.release()
+        vars(self.source).pop("tree", None)
+        vars(self).clear()
+
     def _comma(self) -> list[Edit]:
         return [] if self.comma_at is None else [Edit(self.comma_at, self.comma_at, b",")]
 

@@ -1,11 +1,13 @@
 """One commit, replayed on another tree. The result is git objects; no file or ref changes."""
 
+import gc
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from splitter.errors import Refusal
-from splitter.history.carry import exports, trees
+from splitter.history.carry import exports, forwarding, trees
 from splitter.history.carry.crossing import Crossing
 from splitter.history.carry.drafts import Draft
 from splitter.history.carry.loading import ImportGraph
@@ -20,6 +22,7 @@ from splitter.history.repository import LINK_MODE, Entry, Repository, RevisionFi
 
 _DOTTED_STRING = re.compile(rb"[\"'](\w+(?:\.\w+)*)[.:]\w+[\"']")
 _PLAIN_FILE = "100644"
+_COMMITS_BETWEEN_COLLECTIONS = 25
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,9 @@ class Replayer:
         self.git = repository
         self._roots = roots
         self._outlines = Outlines()
+        self._count = 0
+        self._mentioning: dict[str, set[str]] = {}
+        self.touched: set[str] = set()
         self._files: dict[str, RevisionFiles] = {}
         self.gained_lines: dict[Hashable, set[bytes]] = {}
         """Upstream may differ in thousands of files, and does so in the same way for each commit."""
@@ -42,6 +48,9 @@ class Replayer:
     def replay(self, commit: Commit, onto: Commit) -> Replayed:
         self._outlines.age()
         self._files = {key: files for key, files in self._files.items() if key in commit.parents}
+        self._count += 1
+        if self._count % _COMMITS_BETWEEN_COLLECTIONS == 0:
+            gc.collect()
         try:
             return _Replay(self, commit, onto).run()
         except Refusal as error:
@@ -54,6 +63,14 @@ class Replayer:
             return _Replay(self, commit, onto).settle(resolved)
         except Refusal:
             return resolved  # what they staged doesn't parse, and is committed as git would
+
+    def mentioning(self, snapshot: Snapshot, module: str) -> set[str]:
+        """The files that may name a module. The whole tree is read once; only carried commits change it since."""
+        if module not in self._mentioning:
+            word = snapshot.index.name_of(module).rpartition(".")[2].encode()
+            paths = (path for path in snapshot.paths() if path.endswith(".py"))
+            self._mentioning[module] = {path for path in paths if word in (snapshot.read(path) or b"")}
+        return self._mentioning[module] | self.touched
 
     def files(self, commit: str) -> RevisionFiles:
         if commit not in self._files:
@@ -200,17 +217,19 @@ class _Replay:
         for path in filter(crossing.is_split, self._transplanted):
             rewirer.drop_lost(path)
             exports.export(crossing, path)
+            exports.mark_offered_imports(crossing, path)
         files = [path for path, origins in crossing.origins.items() if origins and crossing.result.parses(path)]
         for path in files:
+            rewirer.declare_globals(path)
             rewirer.supply(path)
         for path in files:
             if path not in crossing.clashes:
                 rewirer.prune(path)
             rewirer.check_order(path)
+        touched = [path for path in files if crossing.result.read(path) != crossing.ours.read(path)]
+        self._replayer.touched.update(touched)
         for path in crossing.tracer.splits():
-            exports.forward_writes(
-                crossing, path, [each for each in files if crossing.result.read(each) != crossing.ours.read(each)]
-            )
+            forwarding.forward_writes(crossing, path, touched, partial(self._replayer.mentioning, crossing.ours))
         if not crossing.clashes:
             rewirer.check_loading()
 

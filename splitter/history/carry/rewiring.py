@@ -9,7 +9,8 @@ from dataclasses import replace
 
 from splitter import boilerplate
 from splitter.analysis.library import BUILTINS
-from splitter.analysis.references import Reference, When
+from splitter.analysis.references import Function, Reference, When
+from splitter.analysis.statements import nested_statements, target_names
 from splitter.history.carry import statements
 from splitter.history.carry.crossing import Crossing
 from splitter.history.carry.loading import ImportGraph, new_faults
@@ -60,6 +61,22 @@ class Rewirer:
                 if name.encode() in (self._result.read(path) or b"") and self._result.parses(path):
                     self._drop_imports_of(home, origin, path, path in family)
 
+    def declare_globals(self, path: str) -> None:
+        """Where `module.name = ...` has become `name = ...`, the function must say that it means the global."""
+        module, wanted = self._result.module(path), self._speller.assigned_globals[path]
+        blocks = module.fresh_since(self._crossing.ours.module(path)) if wanted else ()
+        edits = []
+        for function in (
+            node for block in blocks for root in block.nodes for node in ast.walk(root) if isinstance(node, Function)
+        ):
+            declared = {
+                name for node in nested_statements(function.body) if isinstance(node, ast.Global) for name in node.names
+            }
+            stored = target_names(function) - declared
+            if names := sorted(name for owner, name in wanted if owner == function.name and name in stored):
+                edits.append(statements.at_start_of(function, f"global {', '.join(names)}", module.source))
+        self._result.write(path, splice(module.source.data, edits))
+
     def supply(self, path: str) -> None:
         """Give a file the imports that its carried code needs."""
         module = self._result.module(path)
@@ -78,7 +95,12 @@ class Rewirer:
                     continue
                 calls = [each for each in references if each.when is When.CALL]
                 in_functions = [each.function for each in calls if each.function and each.function.name != "__del__"]
-                late.update(dict.fromkeys(statements.late_import(module, each, binding) for each in in_functions))
+                late.update(
+                    dict.fromkeys(
+                        statements.at_start_of(each, statements.spell([binding], module.package), module.source)
+                        for each in in_functions
+                    )
+                )
                 if len(in_functions) < len(calls):  # a lambda has no room for an import, nor a finaliser the time
                     top.append((binding, True))
                 elif len(calls) < len(references) and not module.importing(name):

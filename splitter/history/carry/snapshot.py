@@ -139,6 +139,8 @@ class Outlines:
         return self._recent[key]
 
     def age(self) -> None:
+        for key in self._older.keys() - self._recent.keys():
+            self._older[key].root.release()
         self._older, self._recent = self._recent, {}
 
 

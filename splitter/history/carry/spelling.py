@@ -6,8 +6,8 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from splitter.analysis.references import Import, Reference, Use
-from splitter.analysis.statements import is_main_guard, is_string_statement, nested_statements
+from splitter.analysis.references import Function, Import, Reference, Use
+from splitter.analysis.statements import is_main_guard, nested_statements
 from splitter.history.carry import merging
 from splitter.history.carry.crossing import Crossing
 from splitter.history.carry.merging import Hunk
@@ -25,6 +25,8 @@ _TOKEN = re.compile(rb"""[\w.\x80-\xff]+|"[\w.:]+"|'[\w.:]+'|\S""")
 class Speller:
     def __init__(self, crossing: Crossing) -> None:
         self._crossing = crossing
+        self.assigned_globals: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        """For each file, the functions that assigned `module.name` and now need `global name`, with the name."""
         self.old_files: dict[str, str] = {}
         """The files that need `OLD_FILE`, and the path that it stands for."""
 
@@ -69,7 +71,7 @@ class Speller:
 
     def _name_edits(self, block: Block, destination: str) -> list[Edit]:
         edits: dict[int, Edit] = {}
-        through_owner, declared = set(), defaultdict(set)
+        through_owner = set()
         for reference in block.references:
             if not isinstance(reference.node, ast.Name):
                 continue
@@ -84,9 +86,8 @@ class Speller:
             if new.endswith(f".{reference.name}"):
                 through_owner.add(reference.name)
             elif "." in old and "." not in new and reference.use is Use.MUTATE and reference.function:
-                declared[reference.function].add(new)
-        found = [*edits.values(), *self._without_globals(block, through_owner)]
-        return found + [self._declaration(block, function, names) for function, names in declared.items()]
+                self.assigned_globals[destination].add((_innermost(reference.function, reference.line).name, new))
+        return [*edits.values(), *self._without_globals(block, through_owner)]
 
     def _respelled(self, block: Block, reference: Reference, destination: str) -> tuple[str, str] | None:
         crossing, name = self._crossing, reference.name
@@ -195,13 +196,6 @@ class Speller:
                 edits.append(Edit(atom.start, atom.end, b"") if alone and not left else kept)
         return edits
 
-    def _declaration(self, block: Block, function: ast.FunctionDef | ast.AsyncFunctionDef, names: set[str]) -> Edit:
-        first = function.body[is_string_statement(function.body[0])]
-        start, indent = block.source.span(first)[0], block.source.line(first.lineno)[: first.col_offset]
-        return Edit(
-            start, start, f"global {', '.join(sorted(names))}".encode() + (b"; " if indent.strip() else b"\n" + indent)
-        )
-
     def _is_respelled(self, base: Block, old: Atom, before: bytes, ours: Block, new: Atom, after: bytes) -> bool:
         crossing = self._crossing
         if isinstance(old.declaration, ast.Global) and isinstance(new.declaration, ast.Global):
@@ -282,3 +276,12 @@ class Speller:
 
 def _is_file_stand_in(module: Module, name: str) -> bool:
     return name in module.definitions and _FILE_STAND_IN in module.definitions[name].key
+
+
+def _innermost(function: Function, line: int) -> Function:
+    around = (
+        node
+        for node in ast.walk(function)
+        if isinstance(node, Function) and node.lineno <= line <= (node.end_lineno or 0)
+    )
+    return max(around, key=lambda node: node.lineno, default=function)

@@ -50,7 +50,9 @@ def retarget_statement(
         return import_edits.remove_aliases(source, node, dropped) if dropped else []
     written = "." * node.level + (node.module or "")
     modules = {
-        old.node: new and spell_module(new.module, package, new.relative) for old, new in targets.items() if old.node
+        old.node: spell_module(new.module, package, new.relative) if new else None
+        for old, new in targets.items()
+        if old.node
     }
     moved = {alias: spelled for alias, spelled in modules.items() if spelled != written}
     return import_edits.retarget(source, node, moved) if moved else []
@@ -82,11 +84,14 @@ def retargeted(module: Module, bindings: Collection[Binding], target: str) -> by
     return splice(module.source.data, edits)
 
 
-def with_import(module: Module, binding: Binding, after: Block | None = None) -> bytes:
-    """The file with one more import: among those at its top, or else right after a given block."""
+def with_import(module: Module, binding: Binding, after: Block | None = None, apart: bool = False) -> bytes:
+    """The file with one more import: among those at its top, or else right after a given block.
+
+    `apart` keeps it out of existing statements, where it could load a module before its turn.
+    """
     source = module.source
     top = _leading_blocks(module)
-    reachable = module.blocks if after else top
+    reachable = [] if apart else module.blocks if after else top
     for other in (each for block in reachable if block.kind == "import" for each in module.bindings_in(block)):
         fits = other.module == binding.module and other.for_typing == binding.for_typing
         if fits and binding.member not in (None, "*") and other.member not in (None, "*") and other.statement:
@@ -118,9 +123,16 @@ def with_statement(module: Module, text: bytes) -> bytes:
     return draft.render()
 
 
-def late_import(module: Module, function: Function, binding: Binding) -> Edit:
-    """An import at the start of a function."""
-    source, text = module.source, spell([binding], module.package).encode()
+def marked_as_offered(module: Module, bindings: Collection[Binding]) -> bytes:
+    """The file with imports that nothing in it uses kept from linters."""
+    nodes = filter(None, {binding.statement for binding in bindings})
+    return splice(
+        module.source.data, [edit for node in nodes for edit in import_edits.noqa_edit(module.source, node, "F401")]
+    )
+
+
+def at_start_of(function: Function, statement: str, source: Source) -> Edit:
+    text = statement.encode()
     first = function.body[is_string_statement(function.body[0]) and len(function.body) > 1]
     line = first_line(first)
     lead = source.line(line)[: first.col_offset]
@@ -177,12 +189,13 @@ def _among(module: Module, blocks: list[Block], binding: Binding, text: bytes) -
     return _after_header(module, top), Insertion(text, b"\n", b"\n")
 
 
-def _rank(binding: Binding, package: str) -> tuple[int, bool, str]:
+def _rank(binding: Binding, package: str) -> tuple[int, bool, int, str]:
     if binding.module == "__future__" or binding.relative:
         section = 4 * binding.relative
     else:
         section = 1 if is_standard(binding.module) else 2 + (binding.module.split(".")[0] == package.split(".")[0])
-    return section, bool(binding.member), binding.module.lower()
+    written = spell_module(binding.module, package, binding.relative)
+    return section, bool(binding.member), len(written.lstrip(".")) - len(written), written.lower()
 
 
 def _clear_of_code(module: Module, spot: Spot, insertion: Insertion) -> Insertion:

@@ -126,6 +126,8 @@ class Transplant:
                 continue
             elif old.kind == "entry":
                 self._anchor_run(old, new)
+            elif old.kind == "import":
+                self._anchor_import(old, new)
             if old.raw != new.raw and (old.key != new.key or old.lines() != new.lines()):
                 self._edit(old, new, ours, container)
         added = set(news) - set(pairs.values())
@@ -140,6 +142,16 @@ class Transplant:
 
     def _can_move(self, block: Block) -> bool:
         return block.label != "__all__" and not self._trace.is_scattered(block)
+
+    def _anchor_import(self, old: Block, new: Block) -> None:
+        """An import that the split rewrote, or marked for linters, is still a neighbour."""
+        if old.top is not old or not (face := self._crossing.face(self._path)):
+            return
+        module = self._crossing.ours.module(face)
+        wanted = {binding.identity for binding in self._crossing.base.module(self._path).bindings_in(old)}
+        same = {each.statement for name, *_ in wanted for each in module.importing(name) if each.identity in wanted}
+        if block := next((block for block in reversed(module.blocks) if same.intersection(block.nodes)), None):
+            self._spots[new] = Spot(block, "after")
 
     def _anchor_run(self, old: Block, new: Block) -> None:
         """A run that is inline in ours stands for its last entry."""
