@@ -201,6 +201,19 @@ def test_a_fix_is_picked_back_across_the_split(shop):
     assert shop.git("log", "--format=%s", "start..release") == "Fix"
 
 
+def test_a_move_between_pieces_is_picked_back_as_an_edit(shop):
+    shop.edit(PRICES, ("\n\ndef discount(amount):\n" + AFTER_DISCOUNT, ""), commit=None)
+    shop.edit(
+        RECEIPTS, ("# Receipts", "def discount(amount):\n    return price(amount) - 2\n\n\n# Receipts"), commit=None
+    )
+    shop.edit(FACE, ("discount as discount, ", ""), ("import file_name", "import discount, file_name"), commit=None)
+    shop.edit("shop/till.py", ("big.prices", "big.receipts"))
+    shop.branch("release")
+    shop.splitter("carry", "--pick", "main")
+    assert shop.read("shop/big.py") == BIG.lstrip().replace("- 1", "- 2")
+    assert shop.python("from shop import till; print(till.ring(2))") == "pay 4\n"
+
+
 def test_a_fix_is_picked_forward(shop):
     shop.branch("release")
     shop.edit("shop/big.py", ("RATE = 2", "RATE = 3"), commit="Not picked")

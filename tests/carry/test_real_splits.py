@@ -99,11 +99,8 @@ def test_a_regrouped_entry_joins_its_topic_and_a_method_its_mixin(repo):
         for verb in ("read", "write")
         for n in range(2)
     )
-    repo.start(
-        {
-            "shop/big.py": f"class Op:\n    def __init__(self, name):\n        self.name = name\n{methods}\n\nOPS = [\n{entries}]\n"
-        }
-    )
+    head = "class Op:\n    def __init__(self, name):\n        self.name = name\n"
+    repo.start({"shop/big.py": f"{head}{methods}\n\nOPS = [\n{entries}]\n"})
     repo.splitter("plan", "shop/big.py", "--max-lines", "45", "--regroup", "--split-classes")
     repo.splitter("apply")
     repo.commit("Split")

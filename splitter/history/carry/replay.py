@@ -16,7 +16,7 @@ from splitter.history.carry.rewiring import Rewirer
 from splitter.history.carry.snapshot import Outlines, Snapshot
 from splitter.history.carry.spelling import Speller
 from splitter.history.carry.tracing import Tracer
-from splitter.history.carry.transplant import Transplant
+from splitter.history.carry.transplant import Transplant, join_moves
 from splitter.history.carry.trees import Commit, MergedTree
 from splitter.history.repository import LINK_MODE, Entry, Repository, RevisionFiles
 
@@ -186,6 +186,7 @@ class _Replay:
         transplants = [Transplant(self._crossing, graph, path) for path in self._transplanted]
         for transplant in transplants:
             transplant.plan()
+        join_moves(transplants)
         for transplant in transplants:
             transplant.write(self._drafts, self._speller)
 

@@ -20,7 +20,7 @@ _SAME_BLOCK = 0.5
 _GENERATED = (boilerplate.COPIES, boilerplate.OWNERS, boilerplate.FORWARDER)
 
 
-@dataclass
+@dataclass(eq=False)
 class Change:
     """What the commit did to one block. With `ours` the block is there; with `spot` its new text goes elsewhere."""
 
@@ -318,6 +318,27 @@ class Transplant:
         landing = Landing(action, block.title, destination)
         if block.is_code and crossing.is_split(self._path) and landing not in crossing.landings:
             crossing.landings.append(landing)
+
+
+def join_moves(transplants: list[Transplant]) -> None:
+    """A definition that goes from one piece to another, where ours has the two in one file, is only edited."""
+    deletions = {
+        (change.ours.path, change.ours.label): (transplant, change)
+        for transplant in transplants
+        for change in transplant.changes
+        if change.theirs is None and change.ours and change.ours.names and change.ours.top is change.ours
+    }
+    for change in (change for transplant in transplants for change in list(transplant.changes)):
+        new = change.theirs
+        if (
+            change.base is None
+            and new
+            and new.top is new
+            and (found := deletions.pop((change.destination or "", new.label), None))
+        ):
+            owner, deletion = found
+            owner.changes.remove(deletion)
+            change.base, change.ours, change.spot = deletion.base, deletion.ours, None
 
 
 def _placing_order(block: Block | None) -> tuple[bool, bool, int]:
