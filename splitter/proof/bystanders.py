@@ -16,10 +16,9 @@ def find_bystanders(before: Side, after: Side, old: Iterable[Module], successors
     for module in old:
         new = after.module(successors.get(module.path, ""))
         is_gone = new is None or after.name_of(new.path) != before.name_of(module.path)
-        kept = {item.text for item in new.code} if new else set()
         had = before.bound_names(module)
         lost = {name.encode() for name in had - after.bound_names(new)} if new else set()
-        has_shrunk = any(item.text not in kept for item in module.code)
+        has_shrunk = new is None or _lines(new) < _lines(module) or not _defined(module) <= _defined(new)
         if not (is_gone or lost or has_shrunk or (new and after.bound_names(new) != had)):
             continue
         texts = texts or {path: after.project.read(path) or b"" for path in after.paths if not after.is_open(path)}
@@ -37,6 +36,14 @@ def find_bystanders(before: Side, after: Side, old: Iterable[Module], successors
             ):
                 found[path] = None
     return sorted(path for path in found if before.module(path) and after.module(path))
+
+
+def _lines(module: Module) -> int:
+    return sum(item.end_line - item.line + 1 for item in module.code)
+
+
+def _defined(module: Module) -> set[str]:
+    return {name for item in module.code for name in item.defines}
 
 
 def _possible_importers(name: str, path: str, texts: dict[str, bytes]) -> list[str]:

@@ -228,7 +228,8 @@ def _not_loaded(side: Side, item: Item, reference: Reference) -> str | None:
                 inner = [side.find(item.path, entry.level, entry.module or "").path for entry, _ in item.usage.imports]
                 starts = (item.path, *filter(None, inner))
                 if not any(
-                    origin.path in directly_loaded(side.project, start) or origin.path in loaded_by(side.project, start)
+                    origin.path in load(side.project, start)
+                    for load in (directly_loaded, loaded_by)
                     for start in starts
                 ):
                     return ".".join(chain)
