@@ -205,13 +205,18 @@ def _presence(name: str, binders: list[Unit], origins: dict[tuple[str, int], lis
         starred = any(origin.spelled for origin in origins.get((name, unit.index), ()))
         if starred or name in certain_bindings(run, before):
             presence = Presence.CERTAIN
-        elif isinstance(node, ast.Delete):
+        elif isinstance(node, ast.Delete) or (not position and name in _handler_names(node)):
             presence = Presence.DELETED
         elif is_type_checking(node) and not node.orelse or isinstance(node, ast.AnnAssign):
             presence = presence if position else Presence.TYPING
         else:
             presence = Presence.MAYBE
     return presence
+
+
+def _handler_names(node: ast.AST) -> set[str | None]:
+    """`except ... as name` deletes the name again."""
+    return {handler.name for handler in getattr(node, "handlers", ())} - target_names(node)
 
 
 def _versions(name: str, binders: list[Unit]) -> list[list[int]]:

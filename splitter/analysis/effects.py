@@ -11,7 +11,7 @@ from splitter.analysis import library
 from splitter.analysis.definitions import CodeIndex, Definition, Target
 from splitter.analysis.references import AT_IMPORT, CALLS, LAMBDAS, Body, Reference, Use, When
 from splitter.analysis.scopes import parameters_of
-from splitter.analysis.statements import last_name, nested_statements
+from splitter.analysis.statements import last_name, nested_statements, target_names
 from splitter.analysis.units import Unit
 from splitter.project.modules import absolute_name
 
@@ -19,6 +19,7 @@ State = tuple[str, ...]
 OWN, PROJECT, WORLD = "<own>", "<project>", "<world>"
 
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
+_COPIERS = {"list", "dict", "set", "tuple", "sorted", "len", "copy", "deepcopy"}
 _ONLY_STORE_OR_SHOW = {"print", *library.MUTATING_METHODS, *library.LOGGING_METHODS}
 _STATELESS_MAKERS = {"partial", "namedtuple", "NamedTuple", "NewType", "TypeVar", "compile", "frozenset", "Struct"}
 
@@ -56,6 +57,7 @@ class EffectReader:
         self.index = index
         self.module = index.project.modules.name_of(index.path)
         self._direct: dict[_Step, tuple[Effects, set[_Step]]] = {}
+        self._states: dict[tuple[Definition, tuple[str, ...]], set[State]] = {}
         self._total: dict[_Step, Effects] = {}
 
     def of_unit(self, unit: Unit) -> Effects:
@@ -71,11 +73,26 @@ class EffectReader:
             self._run_callbacks(unit, used, effects)
         if commands or effects.changes_arguments:
             self._change_arguments(used, effects, classes_too=bool(commands))
+        if isinstance(unit.node, ast.For):
+            self._change_items(unit.node, used, effects)
         if commands and not any(state[0] == OWN for state in effects.writes):
             effects.writes.add((WORLD,))
         if body.changes_results:
             effects.writes |= {state for state in effects.reads if state[0] == OWN and self._is_data(state[1])}
         return effects
+
+    def _change_items(self, loop: ast.For, used: list[Reference], effects: Effects) -> None:
+        """What is done to a loop's variable is done to the things that it runs over."""
+        variables, listed = target_names(loop.target), set(ast.walk(loop.iter))
+        has_command = any(reference.use is Use.COMMAND for reference in used)
+        changes = (Use.MUTATE, Use.COMMAND, *([Use.ARGUMENT] if has_command else []))
+        if any(reference.name in variables and reference.use in changes for reference in used):
+            for reference in used:
+                found = self.index.local(self.index.path, reference.name)
+                if reference.node in listed and reference.use not in CALLS and isinstance(found, Definition):
+                    items = [] if found.is_class or found.is_function else self._made_from(found)
+                    for item in (each for each in (found, *items) if not _is_stateless(each)):
+                        effects.writes |= self._held(item, ())
 
     def _is_data(self, name: str) -> bool:
         found = self.index.local(self.index.path, name)
@@ -177,7 +194,12 @@ class EffectReader:
                 effects.reads |= self._held(found, attributes[:1])
         elif found:
             dotted = ".".join([found, *attributes])
-            if dotted.startswith(f"{self.module}.") and path != self.index.path:
+            # What a top-level `from` import took is not fetched again.
+            if (
+                dotted.startswith(f"{self.module}.")
+                and not found.startswith(f"{self.module}.")
+                and path != self.index.path
+            ):
                 effects.reenters.add(dotted.removeprefix(f"{self.module}.").partition(".")[0])
             effects.reads.add(tuple(library.STATE_READERS.get(dotted, dotted).split(".")))
             effects.reads.update((PROJECT, word) for word in (found.rpartition(".")[2], *attributes))
@@ -210,6 +232,11 @@ class EffectReader:
     def _subclass(self, base: Definition, effects: Effects) -> set[_Step]:
         steps = self._methods(base, {"__init_subclass__"})
         for member in self.index.family(base):
+            if any("__subclasses__" in body.attributes for each in member.scans for body in each.bodies.values()) or (
+                member.path != self.index.path
+                and f"{member.name}.__subclasses__".encode() in (self.index.project.read(member.path) or b"")
+            ):
+                effects.writes.add(self._state(member, ("__subclasses__",)))
             metaclasses = {last_name(each.value) for node in member.nodes for each in getattr(node, "keywords", ())}
             for reference in member.own_references:
                 if reference.use is Use.INHERIT or (reference.name, *reference.attributes)[-1] in metaclasses:
@@ -236,17 +263,36 @@ class EffectReader:
 
     def _held(self, definition: Definition, attribute: tuple[str, ...]) -> set[State]:
         """The state behind a name: its own, and that of the objects it may be another name for."""
+        if (definition, attribute) not in self._states:
+            self._states[definition, attribute] = self._find_held(definition, attribute)
+        return self._states[definition, attribute]
+
+    def _find_held(self, definition: Definition, attribute: tuple[str, ...]) -> set[State]:
         if definition.is_class:
             return {self._state(member, attribute) for member in self.index.family(definition)}
         states = {self._state(definition, attribute if definition.is_function else ())}
-        value = definition.value
-        is_view = isinstance(value, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
-        if is_view and last_name(value) not in ("list", "dict", "set", "tuple", "sorted", "len", "copy", "deepcopy"):
-            for held in self._made_from(definition):
-                if not _is_stateless(held) and not (
-                    isinstance(value, ast.Call) and (held.is_class or held.is_function)
+        views = [definition]
+        for view in views:
+            value = view.value
+            if (
+                not isinstance(value, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
+                or last_name(value) in _COPIERS
+            ):
+                continue
+            for reference in view.own_references:
+                if reference.when is not When.IMPORT or self.index.local(view.path, reference.name) is None:
+                    continue
+                is_made = isinstance(value, ast.Call)
+                target = self.index.resolve(view.path, reference.name, reference.attributes)
+                if (held := target.definition) is None:
+                    states |= set() if is_made else {target.parts[:2]}
+                elif (
+                    held not in views
+                    and not _is_stateless(held)
+                    and not (is_made and (held.is_class or held.is_function))
                 ):
                     states.add(self._state(held, ()))
+                    views.append(held)
         return states
 
     def _state(self, definition: Definition, attribute: tuple[str, ...]) -> State:

@@ -53,6 +53,8 @@ class Traits:
     is_script: bool = False
     generated: dict[int, Generated] = field(default_factory=dict)
     """Units that an earlier split wrote."""
+    metadata: set[int] = field(default_factory=set)
+    """Units such as `__version__ = ...`, which people look for in the module itself."""
     namespace_line: int | None = None
     """Where it lists its own names, so that their number and order matter."""
     keeps_module_names: str | None = None

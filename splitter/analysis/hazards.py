@@ -4,8 +4,8 @@ import ast
 import re
 
 from splitter.analysis.facts import ModuleFacts
-from splitter.analysis.generated import Generated
-from splitter.analysis.library import BUILTINS, HINT_RESOLVERS, INERT_PACKAGES, is_standard
+from splitter.analysis.introspection import find_resolved_annotations, module_name_dependence
+from splitter.analysis.library import BUILTINS, MUTATING_METHODS
 from splitter.analysis.linking import can_replace
 from splitter.analysis.references import AT_IMPORT, Use, When
 from splitter.analysis.statements import is_main_guard, last_name, string_value
@@ -16,27 +16,64 @@ MODULE_ATTRIBUTES = {"__name__", "__file__", "__package__"}
 """A unit that reads one of these can move, with the old value pinned."""
 _UNPINNABLE = {"__doc__", "__spec__", "__loader__", "__path__", "__annotations__", "__cached__"}
 _FIND_MODULES = {"import_module", "__import__", "get", "_convert_", "run_module", "files", "attach"}
+_MODULE_OWN = {"__all__", "__getattr__", "__dir__", "__test__", "__lazy_modules__", "__builtins__"}
+_MODULE_OWN |= _UNPINNABLE | MODULE_ATTRIBUTES
+_PACKAGING = ("setup.py", "setup.cfg", "pyproject.toml")
+_OWN_CLASS = re.compile(rb"modules\[__name__\]\.__class__\s*=[^=]")
 _OWN_FRAME = re.compile(rb"(?:_getframe\(0?\)|currentframe\(\))\.f_globals")
-_DOCTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "Makefile", "noxfile.py")
 
 
 def find_hazards(project: Project, facts: ModuleFacts) -> None:
-    facts.traits.is_script = facts.path.endswith("__main__.py") or any(is_main_guard(u.node) for u in facts.units)
+    _find_script(facts)
+    _pin_metadata(project, facts)
     injectors = [unit for unit in facts.units if _pin_unit(facts, unit)]
     _pin_unknown_names(facts, injectors)
     _pin_for_outside_writes(facts)
-    facts.traits.keeps_module_names = _module_name_dependence(project, facts)
-    _find_resolved_annotations(facts)
+    _pin_for_own_module_class(facts)
+    facts.traits.keeps_module_names = module_name_dependence(project, facts)
+    find_resolved_annotations(project, facts)
 
 
 def parents_in(unit: Unit) -> dict[ast.AST, ast.AST]:
     return {child: node for top in unit.nodes for node in ast.walk(top) for child in ast.iter_child_nodes(node)}
 
 
+def _find_script(facts: ModuleFacts) -> None:
+    """A file with a `__main__` block; or one that nothing imports, outside any package, and that ends in a call."""
+    traits, last = facts.traits, facts.units[-1] if facts.units else None
+    traits.is_script = facts.path.endswith("__main__.py") or any(is_main_guard(unit.node) for unit in facts.units)
+    stands_alone = facts.source.data.startswith(b"#!") or ("." not in facts.module and not facts.outside.importers)
+    if last and stands_alone and not facts.path.endswith("__init__.py") and last.index not in traits.generated:
+        call = last.node.value if isinstance(last.node, ast.Expr) else None
+        if isinstance(call, ast.Call) and last_name(call) not in MUTATING_METHODS:
+            traits.is_script = True
+            facts.links.pins[last.index] = "starts the script"
+            _wait_for_all(facts, last)
+
+
+def _pin_metadata(project: Project, facts: ModuleFacts) -> None:
+    """Build tools read `__version__` and the like out of the file's text."""
+    packaging = [path for path in project.paths() if path.rpartition("/")[2] in _PACKAGING]
+    for name, binders in facts.bindings.defined.items():
+        if re.fullmatch(r"__\w+__", name) and name not in _MODULE_OWN:
+            facts.traits.metadata.update(binders)
+            readers = (path for path in packaging if re.search(f"{name}|dynamic".encode(), project.read(path) or b""))
+            if reader := next(readers, None):
+                facts.links.pins[binders[0]] = f"may be read from this file by {reader}"
+
+
+def _pin_for_own_module_class(facts: ModuleFacts) -> None:
+    """A module has one class, so one that sets its own can't be given a forwarder."""
+    own = (unit for unit in facts.units if unit.index not in facts.traits.generated)
+    if unit := next((unit for unit in own if _OWN_CLASS.search(facts.source.data, unit.start, unit.end)), None):
+        names = {*facts.bindings.rebinders, *facts.outside.writes_by_name()}
+        _pin_readers(facts, names, f"which is rebound, in a module that sets its own class (line {unit.line})")
+
+
 def _pin_unit(facts: ModuleFacts, unit: Unit) -> bool:
     """Pins a unit that can't leave. Returns whether it may bind names that the text doesn't show."""
     pins = facts.links.pins
-    special = [name for name in unit.scan.binds if re.fullmatch(r"__\w+__", name)]
+    special = _MODULE_OWN.intersection(unit.scan.binds)
     if unit.index in facts.traits.generated:
         pins[unit.index] = ""
         return False
@@ -202,50 +239,3 @@ def _pin_for_outside_writes(facts: ModuleFacts) -> None:
         facts.traits.warnings.append(
             f"{path} doesn't parse, so it was not read. Its imports of the old path still work."
         )
-
-
-def _module_name_dependence(project: Project, facts: ModuleFacts) -> str | None:
-    sources = [facts.source, *(importer.source for importer in facts.outside.importers)]
-    if Generated.PINNED_NAME in facts.traits.generated.values():
-        return f"{facts.path} pins its `__name__`"
-    if b">>> " in facts.source.data:
-        for source in sources:
-            if re.search(rb"DocTestSuite|testmod|DocTestFinder|run_doctest", source.data):
-                return f"{source.path} runs doctests, which are found by `__module__`"
-        for path in project.paths():
-            is_settings = path.rpartition("/")[2] in _DOCTEST_SETTINGS or path.startswith(".github/workflows/")
-            if is_settings and b"--doctest-modules" in (project.read(path) or b""):
-                return f"{path} runs doctests, which are found by `__module__`"
-    name = re.escape(facts.module.encode())
-    compared = re.compile(rb"__module__(?:[\"', \w]*\))?\s*[=!]=\s*(?:[\w.]*__name__|[\"']" + name + rb"[\"'])")
-    for source in sources:
-        if found := b"__module__" in source.data and compared.search(source.data):
-            return f"{source.path}:{source.line_at(found.start())} compares `__module__`"
-    return None
-
-
-def _find_resolved_annotations(facts: ModuleFacts) -> None:
-    sources = [facts.source, *(importer.source for importer in facts.outside.importers)]
-    resolvers = [source for source in sources if any(word in source.data for word in HINT_RESOLVERS)]
-    named = {name for each in facts.outside.importers if each.source in resolvers for name in each.taken}
-    for unit in facts.units:
-        own = unit.scan.bodies[AT_IMPORT].references
-        if not any(reference.when is When.ANNOTATION for reference in own):
-            continue
-        inspected = any(ref.use in (Use.DECORATE, Use.INHERIT) and _reads_hints(facts, unit, ref.name) for ref in own)
-        if inspected or facts.source in resolvers or named.intersection(unit.scan.binds):
-            facts.traits.resolves_annotations.add(unit.index)
-        if inspected:
-            for target in facts.links.annotates[unit.index]:
-                if target < unit.index:
-                    facts.links.needs[unit.index].setdefault(target, facts.units[target].label)
-
-
-def _reads_hints(facts: ModuleFacts, unit: Unit, name: str) -> bool:
-    """Whether a decorator or base class may evaluate annotations, as validators and `singledispatch` do."""
-    if origins := facts.bindings.imported.get(name):
-        top = origins[-1].target.partition(".")[0]
-        return not (is_standard(top) or top in INERT_PACKAGES or top == facts.module.partition(".")[0])
-    if "register" in unit.scan.bodies[AT_IMPORT].attributes:
-        return True
-    return any(index in facts.traits.resolves_annotations for index in facts.bindings.defined.get(name, ()))

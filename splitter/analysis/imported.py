@@ -1,6 +1,7 @@
 """What importing another module does, beyond binding a name."""
 
 import ast
+import re
 
 from splitter.analysis.bindings import Origin
 from splitter.analysis.facts import ModuleFacts
@@ -11,10 +12,16 @@ from splitter.analysis.statements import (
     dotted_parts,
     is_main_guard,
     is_type_checking,
+    last_name,
     nested_statements,
 )
 from splitter.errors import SplitterError
 from splitter.project import Project
+
+_WRAPS = re.compile(
+    r"cache|deprecat|doc|wrap|compat|propert|module|skip|no_|with_|context|class|export|typed|final", re.I
+)
+"""Words in the names of decorators that only wrap or mark."""
 
 
 def file_of(project: Project, importer: str, origin: Origin) -> str | None:
@@ -24,10 +31,14 @@ def file_of(project: Project, importer: str, origin: Origin) -> str | None:
 
 
 def acts_when_imported(project: Project, importer: str, origin: Origin) -> bool:
-    """Whether the imported module's own top level changes, calls or decorates with something that it imported."""
     path = file_of(project, importer, origin)
+    return path is not None and path != importer and module_acts(project, path)
+
+
+def module_acts(project: Project, path: str) -> bool:
+    """Whether a module's top level changes or commands something that it imported, or registers with it."""
     try:
-        body = project.source(path).tree.body if path and path != importer else []
+        body = project.source(path).tree.body
     except SplitterError:
         return False
     statements = list(nested_statements([node for node in body if not is_main_guard(node)]))
@@ -39,7 +50,9 @@ def acts_when_imported(project: Project, importer: str, origin: Origin) -> bool:
         if getattr(node, "level", 0) or not _is_inert(getattr(node, "module", None) or alias.name)
     }
     for node in statements:
-        acts: list[ast.expr] = list(getattr(node, "decorator_list", ()))
+        acts: list[ast.expr] = [
+            each for each in getattr(node, "decorator_list", ()) if not _WRAPS.search(last_name(each))
+        ]
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             acts.append(node.value)
         elif isinstance(node, ast.Assign):

@@ -17,6 +17,24 @@ from splitter.project.source import Source
 
 _SETTERS = {"setattr", "delattr", "object", "swap_attr"}
 _PATCHERS = {"patch", "setattr", "delattr"}
+_PATCHING_WORD = re.compile(r"(?<!dis)patch|fake|stub|mock|swap", re.I)
+_ONLY_LOOK = {
+    "getattr",
+    "hasattr",
+    "dir",
+    "vars",
+    "getmembers",
+    "getsource",
+    "DocTestSuite",
+    "testmod",
+    "reload",
+    "print",
+}
+_GLOBALS_WRITE = re.compile(rb"__globals__(\[[^]]*\]\s*=[^=]|\.update\(|\s*,\s*(\{|\w+=))")
+_ANY_ASSIGNMENT = re.compile(
+    rb"(?<!\bself)(?<!\bcls)\.(?P<attribute>\w+) *[-+*|]?=(?!=)"
+    rb"|(?:setattr|\.object|swap_attr)\(\s*(?!self,)[\w.]+,\s*(?:[\"'](?P<quoted>\w+)[\"']|\w)"
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +62,8 @@ class Importer:
     """Those of them that name something to patch."""
     aliases: dict[str, list[tuple[Import, ast.alias]]] = field(default_factory=dict)
     """Names that only imports bind and that lead to the module, with those imports."""
+    module_names: set[str] = field(default_factory=set)
+    """The names that it binds to the module itself."""
     computed_write: int | None = None
     """The line of an assignment whose name is computed."""
     namespace_write: int | None = None
@@ -52,6 +72,10 @@ class Importer:
     @property
     def path(self) -> str:
         return self.source.path
+
+    @property
+    def is_involved(self) -> bool:
+        return bool(self.from_imports or self.aliases or self.strings or self.writes)
 
     @property
     def taken(self) -> set[str]:
@@ -64,6 +88,7 @@ class Outside:
     importers: tuple[Importer, ...]
     unreadable: tuple[str, ...]
     """Files that seem to import the module, and don't parse."""
+    is_loaded_by_path: bool
 
     def writes_by_name(self) -> dict[str, list[tuple[Importer, Write]]]:
         found = defaultdict(list)
@@ -75,22 +100,63 @@ class Outside:
 
 def read_outside(project: Project, path: str) -> Outside:
     """The module's own file is among the importers if it imports or patches itself."""
-    word = re.escape(project.modules.name_of(path).rpartition(".")[2].encode())
-    mention = re.compile(rb"(?:[.,(\"'\n][ \t]*|(?:import|from)[ \t]+)" + word + rb"\b")
-    candidates = {each for each in project.python_paths if _may_mention(project.read(each) or b"", word, mention)}
+    word = project.modules.name_of(path).rpartition(".")[2]
+    candidates = _files_mentioning(project, word)
     if path.endswith("__init__.py"):
         candidates |= {each for each in project.python_paths if each.startswith(path.removesuffix("__init__.py"))}
-    importers, unreadable = [], []
-    for candidate in sorted(candidates):
+    importers = _read_all(project, path, candidates, frozenset())
+    # A module that is imported is thereby offered again, as `importer.alias`.
+    relayed = {
+        (project.modules.name_of(importer.path), name)
+        for importer in importers.values()
+        if importer
+        for name in importer.module_names
+    }
+    second_hand = {
+        each
+        for module, name in relayed
+        if module and f"{module}.{name}" != project.modules.name_of(path)
+        for each in (candidates if name == word else _files_mentioning(project, name))
+        if _relay(module, name).search(project.read(each) or b"")
+    }
+    importers |= _read_all(project, path, second_hand, frozenset(map(".".join, relayed)))
+    unreadable = re.compile(rb"(?m)^\s*(from|import)\b.*\b" + re.escape(word.encode()) + rb"\b")
+    by_path = re.compile(rb"run_path|spec_from_file_location|SourceFileLoader|load_source|exec\(")
+    file_name = re.compile(rb"[\"'/]" + re.escape(path.rpartition("/")[2].encode()) + rb"[\"']")
+    texts = {each: project.read(each) or b"" for each in sorted(candidates)}
+    return Outside(
+        tuple(importer for _, importer in sorted(importers.items()) if importer and importer.is_involved),
+        tuple(
+            each for each, importer in importers.items() if importer is None and unreadable.search(texts.get(each, b""))
+        ),
+        not path.endswith("__init__.py")
+        and any(file_name.search(text) and by_path.search(text) for text in texts.values()),
+    )
+
+
+def _files_mentioning(project: Project, word: str) -> set[str]:
+    mention = re.compile(rb"(?:[.,(/\"'\n][ \t]*|(?:import|from)[ \t]+)" + re.escape(word.encode()) + rb"\b")
+    return {
+        each
+        for each in project.mentioning(word, suffixes=(".py",))
+        if _may_mention(project.read(each) or b"", word.encode(), mention)
+    }
+
+
+def _relay(module: str, name: str) -> re.Pattern[bytes]:
+    last = re.escape(module.rpartition(".")[2])
+    return re.compile(rf"\b{last}(\.{name}\b| +import +(\([^)]*|.*)\b{name}\b)".encode())
+
+
+def _read_all(project: Project, path: str, files: set[str], relayed: frozenset[str]) -> dict[str, Importer | None]:
+    """`None` for a file that doesn't parse."""
+    found: dict[str, Importer | None] = {}
+    for file in sorted(files):
         try:
-            importer = _Reader(project, path, project.source(candidate)).read()
+            found[file] = _Reader(project, path, project.source(file), relayed).read()
         except SplitterError:
-            if re.search(rb"(?m)^\s*(from|import)\b.*\b" + word + rb"\b", project.read(candidate) or b""):
-                unreadable.append(candidate)
-            continue
-        if importer:
-            importers.append(importer)
-    return Outside(tuple(importers), tuple(unreadable))
+            found[file] = None
+    return found
 
 
 def _may_mention(data: bytes, word: bytes, mention: re.Pattern[bytes]) -> bool:
@@ -103,7 +169,9 @@ def _may_mention(data: bytes, word: bytes, mention: re.Pattern[bytes]) -> bool:
 
 
 class _Reader:
-    def __init__(self, project: Project, target: str, source: Source) -> None:
+    def __init__(self, project: Project, target: str, source: Source, relayed: frozenset[str]) -> None:
+        self.relayed = relayed
+        self.patchers = set(_PATCHERS)
         self.modules = project.modules
         self.target = target
         self.name = self.modules.name_of(target)
@@ -112,19 +180,22 @@ class _Reader:
         self.meanings: dict[str, set[str]] = defaultdict(set)
 
     def is_target(self, dotted: str | None) -> bool:
+        if dotted in self.relayed:
+            return True
         if not dotted or dotted.rpartition(".")[2] != self.name.rpartition(".")[2]:
             return False
         return self.modules.find(dotted, self.source.path) == self.target
 
-    def read(self) -> Importer | None:
+    def read(self) -> Importer:
         for node, in_function in _imports(self.source):
             self.read_import(node, in_function)
         quoted = re.search(rb"[\"']" + re.escape(self.name.encode()) + rb"\b", self.source.data)
         has_table = boilerplate.COPIES.encode() in self.source.data
-        if quoted or has_table or self.result.aliases:
+        if quoted or has_table or self.result.aliases or self.relayed:
             self.read_uses()
-        found = self.result
-        return found if found.from_imports or found.aliases or found.strings or found.writes else None
+        if (self.result.from_imports or self.result.aliases) and (found := _GLOBALS_WRITE.search(self.source.data)):
+            self.result.namespace_write = self.source.line_at(found.start())
+        return self.result
 
     def read_import(self, node: Import, in_function: bool) -> None:
         module = None
@@ -136,7 +207,13 @@ class _Reader:
         for alias in node.names:
             meaning = f"{module}.{alias.name}" if module else alias.name if alias.asname else bound_name(alias)
             self.meanings[bound_name(alias)].add(meaning)
-            if self.is_target(meaning) or self.name.startswith(f"{meaning}."):
+            if alias.name == "patch":
+                self.patchers.add(bound_name(alias))
+            if self.is_target(meaning) and not in_function:
+                self.result.module_names.add(bound_name(alias))
+            if any(f"{name}.".startswith(f"{meaning}.") for name in self.relayed if name != self.name):
+                self.result.aliases[bound_name(alias)] = []
+            elif self.is_target(meaning) or self.name.startswith(f"{meaning}."):
                 self.result.aliases.setdefault(bound_name(alias), []).append((node, alias))
 
     def is_module(self, node: ast.AST | None) -> bool:
@@ -151,18 +228,20 @@ class _Reader:
         return any(self.is_target(".".join([meaning, *parts[1:]])) for meaning in meanings)
 
     def read_uses(self) -> None:
-        words = {*self.result.aliases, self.name, boilerplate.COPIES, "patch", "setattr"}
+        words = {*self.result.aliases, self.name, boilerplate.COPIES, *self.patchers}
         nodes = _nodes_mentioning(self.source, words)
         assignments = (node for node in nodes if isinstance(node, ast.Assign) and self.is_module(node.value))
         assigned = {".".join(dotted_parts(target)) for node in assignments for target in node.targets} - {""}
         for name in assigned:
             self.meanings[name].add(self.name)
         nodes = _nodes_mentioning(self.source, words | assigned) if assigned else nodes
+        contexts = {node.context_expr for node in nodes if isinstance(node, ast.withitem)}
+        contexts.update(each for node in nodes for each in getattr(node, "decorator_list", ()))
         for node in nodes:
             if isinstance(node, ast.Attribute):
                 self.read_attribute(node)
             elif isinstance(node, ast.Call):
-                self.read_call(node)
+                self.read_call(node, is_temporary=node in contexts)
             elif isinstance(node, ast.Constant):
                 if isinstance(node.value, str) and re.match(rf"{re.escape(self.name)}([.:][\w.]+)?$", node.value):
                     self.result.strings.append(node)
@@ -170,14 +249,33 @@ class _Reader:
                 self.read_namespace_write(node.value)
             elif isinstance(node, ast.Assign) and last_name(node.targets[0]) == boilerplate.COPIES:
                 self.read_forwarding_table(node.value)
-        if self.result.computed_write:
-            names = set(re.findall(rb"[\"'](\w+)[\"']", self.source.data))
-            self.result.writes += [Write(name.decode(), self.result.computed_write) for name in sorted(names)]
-        rebound = {name for node in nodes if (name := _name_bound_by(node))}
+        self.read_escapes(nodes)
+        if line := self.result.computed_write:
+            names = {b"".join(groups) for groups in re.findall(rb"[\"'](\w+)[\"']|[(,]\s*(\w+)=", self.source.data)}
+            self.result.writes += [Write(name.decode(), line) for name in sorted(names)]
+        rebound = set(map(_name_bound_by, nodes))
         rebound.update(name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names)
         for name in list(self.result.aliases):
             if name in rebound or len(self.meanings[name]) > 1:
                 self.result.aliases[name] = []
+
+    def read_escapes(self, nodes: list[ast.AST]) -> None:
+        """Once the module is passed around as a value, any assignment to an attribute in this file may be to it."""
+        understood: set[ast.AST] = {node.value for node in nodes if isinstance(node, ast.Attribute)}
+        for node in nodes:
+            if isinstance(node, ast.Call) and (last_name(node) in _ONLY_LOOK | _SETTERS or "assert" in last_name(node)):
+                understood.update(node.args[:1] if last_name(node) in _SETTERS else node.args)
+            elif isinstance(node, ast.Compare):
+                understood.update([node.left, *node.comparators])
+        loaded = (node for node in nodes if not isinstance(getattr(node, "ctx", None), ast.Store | ast.Del))
+        if not any(node not in understood and isinstance(node, ast.expr) and self.is_module(node) for node in loaded):
+            return
+        for found in _ANY_ASSIGNMENT.finditer(self.source.data):
+            line = self.source.line_at(found.start())
+            if name := found["attribute"] or found["quoted"]:
+                self.result.writes.append(Write(name.decode(), line))
+            else:
+                self.result.computed_write = self.result.computed_write or line
 
     def read_attribute(self, node: ast.Attribute) -> None:
         if self.is_module(node.value):
@@ -194,7 +292,8 @@ class _Reader:
         if by_attribute or by_call:
             self.result.namespace_write = node.lineno
 
-    def read_call(self, node: ast.Call) -> None:
+    def read_call(self, node: ast.Call, is_temporary: bool) -> None:
+        """`is_temporary`: it is a context manager or a decorator, as patches are."""
         function = last_name(node)
         named = {keyword.arg: keyword.value for keyword in node.keywords}
         first = node.args[0] if node.args else named.get("target")
@@ -215,20 +314,29 @@ class _Reader:
                 self.result.writes.append(Write(name, node.lineno, first))
             else:
                 self.result.computed_write = node.lineno
-        elif function in _PATCHERS or "patch" in function or function in ("dict", "object"):
+        elif function in self.patchers or _PATCHING_WORD.search(function) or function in ("dict", "object"):
             self.read_patch_target(first)
+        elif is_temporary and dotted and not re.search("raises|warn|log", function, re.I):
+            self.read_patch_target(first, is_certain=False)
+        if function not in _ONLY_LOOK | _SETTERS and "assert" not in function and any(map(self.is_module, node.args)):
+            given = [*map(string_value, node.args), *named]
+            self.result.writes += [Write(name, node.lineno) for name in given if name]
 
-    def read_patch_target(self, node: ast.expr) -> None:
+    def read_patch_target(self, node: ast.expr, is_certain: bool = True) -> None:
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             module, _, name = node.value.rpartition(".")
             if self.is_target(module):
-                self.result.writes.append(Write(name, node.lineno, node))
-            elif node.value.startswith(f"{self.name}."):
+                self.result.writes.append(Write(name, node.lineno, node if is_certain else None))
+            elif is_certain and node.value.startswith(f"{self.name}."):
                 self.result.patch_strings.append(node)
         elif isinstance(node, ast.JoinedStr | ast.BinOp | ast.Name | ast.Call):
             # A target that is built at run time may be any name that the file spells out.
             for text in re.findall(rb"[.\"'](\w+)[\"']", self.source.text(node)):
                 self.result.writes.append(Write(text.decode(), node.lineno))
+            if re.search(rb"\.(\{\w*\}|%s)?[\"']", self.source.text(node)) and not re.search(
+                rb"\w[\"']$", self.source.text(node)
+            ):
+                self.result.computed_write = node.lineno
             if isinstance(node, ast.Name):
                 for text in re.findall(rb"[\"']" + re.escape(self.name.encode()) + rb"\.(\w+)[\"']", self.source.data):
                     self.result.writes.append(Write(text.decode(), node.lineno))

@@ -16,6 +16,7 @@ BodyKey = tuple[int, str]
 
 _CLASS_HOOKS = ("__init_subclass__", "__class_getitem__", "__set_name__")
 _ONLY_WRAP = {"property", "staticmethod", "classmethod", "partial", "partialmethod", "TypeVar", "NewType", "field"}
+_ONLY_WRAP |= {"dict", "list", "tuple", "set", "frozenset", "namedtuple", "OrderedDict", "SimpleNamespace"}
 
 
 class RunFinder:

@@ -44,6 +44,11 @@ def is_main_guard(node: ast.AST) -> bool:
     return any(string_value(part) == "__main__" for part in parts) and "__name__" in map(last_name, parts)
 
 
+def postpones_annotations(tree: ast.Module) -> bool:
+    futures = (node for node in tree.body if isinstance(node, ast.ImportFrom) and node.module == "__future__")
+    return any(alias.name == "annotations" for node in futures for alias in node.names)
+
+
 def first_line(node: ast.stmt) -> int:
     """The line of the first decorator's expression, or of the statement."""
     return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])

@@ -21,7 +21,7 @@ def read_tests(facts: ModuleFacts) -> None:
     if not is_test_file(facts.path):
         return
     traits = facts.traits
-    traits.test_hooks = TEST_HOOKS & facts.bindings.binders.keys()
+    traits.test_hooks = facts.bindings.binders.keys() & TEST_HOOKS
     for unit in facts.units:
         if fixture := _fixture_decorator(unit):
             options = {keyword.arg: keyword.value for keyword in getattr(fixture, "keywords", ())}
@@ -30,11 +30,22 @@ def read_tests(facts: ModuleFacts) -> None:
                 traits.test_hooks.add(unit.label)
         elif _is_test(facts, unit):
             traits.tests.add(unit.index)
-    for index in sorted({*traits.tests, *traits.fixtures.values()}):
+    asked = {
+        unit.index: _asked_for(facts, unit) for unit in facts.units if unit.index not in facts.bindings.import_units
+    }
+    for index in sorted(traits.tests):
+        # pytest looks everything up in the test's module: also what its fixtures, hooks and base classes ask for.
+        names = set(traits.test_hooks)
+        sources = [index, *(binder for name in sorted(names) for binder in facts.bindings.defined.get(name, ()))]
+        for source in sources:
+            names |= asked[source]
+            own = facts.units[source].scan.bodies[AT_IMPORT].references
+            related = asked[source] | {ref.name for ref in own if ref.use in (Use.INHERIT, Use.DECORATE)}
+            binders = {binder for name in related for binder in facts.bindings.defined.get(name, ())}
+            sources += sorted(binders.difference(sources))
         unit = facts.units[index]
-        wanted = _requested_fixtures(facts, unit) | (traits.test_hooks if index in traits.tests else set())
         references = unit.scan.bodies[AT_IMPORT].references
-        references += [Reference(name, (), Use.READ, When.CALL, unit.node, None) for name in sorted(wanted)]
+        references += [Reference(name, (), Use.READ, When.CALL, unit.node, None) for name in sorted(names)]
 
 
 def tie_tests(facts: ModuleFacts) -> None:
@@ -86,12 +97,13 @@ def _is_case(facts: ModuleFacts, unit: Unit) -> bool:
     return False
 
 
-def _requested_fixtures(facts: ModuleFacts, unit: Unit) -> set[str]:
+def _asked_for(facts: ModuleFacts, unit: Unit) -> set[str]:
     """The global names of the fixtures that a unit asks for, by parameter or by string."""
     asked: set[str | None] = set()
     for node in ast.walk(unit.node):
         if isinstance(node, Function):
             asked.update(parameter.arg for parameter in parameters_of(node.args))
-        asked.add(string_value(node))
+        elif isinstance(node, ast.Call) and re.search("fixture|parametrize", last_name(node)):
+            asked.update(map(string_value, ast.walk(node)))
     defined = {facts.units[index].label for name, index in facts.traits.fixtures.items() if name in asked}
     return (defined | {name for name in facts.bindings.imported if name in asked}) - {unit.label}

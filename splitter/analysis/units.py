@@ -8,7 +8,7 @@ from enum import Enum
 
 from splitter.analysis.references import AT_IMPORT, Function, Import, Reference, Scan, Use, When
 from splitter.analysis.scopes import scan
-from splitter.analysis.statements import first_line, is_string_statement, last_name, string_value
+from splitter.analysis.statements import first_line, is_string_statement, last_name, postpones_annotations, string_value
 from splitter.project.source import Source
 
 Literal = ast.List | ast.Tuple | ast.Set | ast.Dict
@@ -61,7 +61,7 @@ class Unit:
 
 def split_units(source: Source) -> list[Unit]:
     body = source.tree.body
-    postponed = any(_is_future(node) and "annotations" in [alias.name for alias in node.names] for node in body)  # type: ignore[attr-defined]
+    postponed = postpones_annotations(source.tree)
     groups = _statement_groups(body)
     units: list[Unit] = []
     free_line = _header_end(source, groups[0][0]) if groups else 1
@@ -76,10 +76,10 @@ def split_units(source: Source) -> list[Unit]:
         named = found.binds and kind is not Kind.IMPORT
         label = next(iter(found.binds)) if named else _first_words(source.line(top).decode())
         lines = free_line - lead - sum(entry.lines for entry in entries)
-        offsets = [source.line_starts[line - 1] for line in (lead, start, free_line)]
+        lead, start, end = (source.line_starts[line - 1] for line in (lead, start, free_line))
         span = range(len(units), len(units) + len(entries))
         units += [replace(entry, label=f"{label}[{entry.label}]", literal=span.stop) for entry in entries]
-        units.append(Unit(span.stop, kind, label, tuple(nodes), *offsets, top, lines, found, None, span))  # type: ignore[call-arg]
+        units.append(Unit(span.stop, kind, label, tuple(nodes), lead, start, end, top, lines, found, None, span))
         _add_type_comments(source, units[-1])
     return _with_distinct_entry_labels(units)
 

@@ -77,22 +77,19 @@ def _restricted(placement: Placement, destinations: Collection[str]) -> Placemen
 
 
 def _with_only(project: Project, placement: Placement, chosen: set[str], notes: list[str]) -> Placement:
-    """The chosen modules alone where they can stand alone, else with those that they need."""
-    alone = _restricted(placement, chosen)
-    try:
-        if alone.homes:
-            draft(project, alone)
-        return alone
-    except Refusal:
-        plan = draft(project, placement).wiring.schedule
-    needed = {path for each in alone.destinations for path in plan.loads[each]}
+    """The chosen modules, with those that they import and that aren't there yet."""
+    if chosen.isdisjoint(placement.destinations):
+        return _restricted(placement, ())
+    plan = draft(project, placement).wiring.schedule
+    needed = {path for each in chosen.intersection(plan.loads) for path in plan.loads[each]}
     while more := {want.home for want in plan.late if want.module in needed and want.home in plan.loads} - needed:
         try:
             draft(project, _restricted(placement, needed))
             break
         except Refusal:
             needed |= {path for home in more for path in plan.loads[home or ""]}
-    notes.append(f"{', '.join(sorted(needed - chosen))} had to come first, and is part of this step.")
+    if first := sorted(needed - chosen):
+        notes.append(f"This step also makes {', '.join(first)}, which it needs.")
     return _restricted(placement, needed)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 
 from splitter.move import Draft, draft
 from splitter.planning.placement import Knot, Options, Placement
@@ -36,7 +37,16 @@ def fit(proposer: Proposer, options: Options, progress: Callable[[str], None]) -
         max_lines -= min(over_lines + attempt * max_lines // 30, max_lines // 4) if over_lines > 0 else 0
         max_bytes -= min(over_bytes + attempt * max_bytes // 30, max_bytes // 4) if over_bytes > 0 else 0
         source_slack += request.max_lines if source_is_over else 0
-    return min(tried, key=lambda each: each[0])[1:]
+    _, layout, drafted = min(tried, key=lambda each: each[0])
+    raw = proposer.facts.source.raw
+    is_steered = request.pin or request.module_names
+    if (
+        drafted
+        and not is_steered
+        and any(text.count(b"\n") >= raw.count(b"\n") and len(text) >= len(raw) for text in drafted.texts.values())
+    ):
+        return replace(layout, modules=(), homes={}), None  # The largest file would be no smaller.
+    return layout, drafted
 
 
 def _untied(

@@ -1,6 +1,7 @@
 """`splitter.move`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from splitter.analysis.bindings import Presence
@@ -73,18 +74,28 @@ def build_move(
     if destination == source:
         raise UsageError(f"{source} is both the source and the destination.")
     facts = analyze(project, source)
-    units = units_to_move(facts, names, destination, options.late_imports)
-    try:
-        check_destination(project, destination)
-    except Refusal as error:
-        first = facts.units[facts.bindings.defined.get(names[0], sorted(units))[0]]
-        raise Refusal(f"`{first.label}` can't move: {error}", source, first.line) from None
+    with _naming(facts, names[0]):
+        units = units_to_move(facts, names, destination, options.late_imports)
     homes = dict.fromkeys(sorted(units), destination)
     placement = Placement(facts, homes, (destination,), {destination: _summary(facts, names, units)}, options)
-    change = proved_change(project, project, placement)
+    with _naming(facts, names[0]):
+        check_destination(project, destination)
+        change = proved_change(project, project, placement)
     others = _others(facts, names, units)
     came_along = [f"These came along, and are imported back: {', '.join(others)}."] if others else []
     return replace(change, notes=(*came_along, *change.notes, *facts.traits.warnings))
+
+
+@contextmanager
+def _naming(facts: ModuleFacts, name: str) -> Iterator[None]:
+    """A refusal that is about something else, such as a helper or a path, still says which move it stops."""
+    try:
+        yield
+    except Refusal as error:
+        if f"`{name}`" in error.message and error.line:
+            raise
+        line = facts.units[facts.bindings.defined.get(name, [0])[0]].line
+        raise Refusal(f"`{name}` can't move: {error}", facts.path, line) from None
 
 
 def _summary(facts: ModuleFacts, names: Sequence[str], units: set[int]) -> str:

@@ -69,16 +69,12 @@ def plan(
     paths = list(dict.fromkeys(map(project.relative, files))) if files else guard.oversized(project)
     if not paths:
         raise UsageError("no Python file is over a limit, so there is nothing to plan.")
+    target = _plan_file(project, output)
     planner = _Planner(project, progress, strict=len(paths) == 1 and bool(pin or keep))
     for path in paths:
         open_source(project, path, force)
         usual_lines, usual_bytes = project.settings.limits_for(path)
         planner.add(path, max_lines or usual_lines, max_bytes or usual_bytes, _folder(project, path, into))
-    target = (
-        Path(output)
-        if output
-        else (Path.cwd() if Path.cwd().is_relative_to(project.root) else project.root) / FILE_NAME
-    )
     remarks = {
         split.source: [f"cut: {cut.module} uses `{cut.name}`, {cut.cost}" for cut in split.cuts]
         for split in planner.splits
@@ -97,6 +93,15 @@ def review(plan_file: StrPath) -> Plan:
         drafted = draft(staged, placement) if placement.homes else None
         splits.append(describe(placement.facts, split, drafted, staying_units(placement.facts), notes))
     return Plan(str(Path(plan_file).absolute()), tuple(splits))
+
+
+def _plan_file(project: Project, output: StrPath | None) -> Path:
+    folder = Path.cwd() if Path.cwd().is_relative_to(project.root) else project.root
+    target = Path(output) if output else folder / FILE_NAME
+    is_other_file = target.name != FILE_NAME and target.exists() and b"[[split]]" not in target.read_bytes()
+    if is_other_file or target.suffix == ".py":
+        raise UsageError(f"`{target}` is not a plan, and would be overwritten. Give --output a name such as plan.toml.")
+    return target
 
 
 def _folder(project: Project, source: str, into: StrPath | None) -> str | None:
@@ -122,7 +127,8 @@ class _Planner:
         self.splits: list[Split] = []
 
     def add(self, path: str, max_lines: int, max_bytes: int, folder: str | None) -> None:
-        settings, notes = self.settings, []
+        settings = self.settings
+        notes: list[str] = []
         flags = (settings.regroup, settings.keep_module_names, settings.keep_importers)
         stored = StoredSplit(path, "", max_lines, max_bytes, *flags)
         self.progress(f"Reading {path}")

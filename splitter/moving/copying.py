@@ -88,7 +88,10 @@ class Copier:
         for origin in origins:
             if for_effect and origin.node not in self.names:
                 self.unused.add(origin.node)
-            self.names[origin.node][origin.spelled or spell_alias(origin.alias)] = origin.alias
+            alias = origin.alias
+            self.names[origin.node][
+                origin.spelled or (alias.name if alias.name == alias.asname else spell_alias(alias))
+            ] = alias
             self.tops[origin.guard or origin.node] = origin.unit
 
     def guard_references(self) -> list[Reference]:
@@ -106,7 +109,7 @@ class Copier:
         for top, unit in sorted(self.tops.items(), key=lambda pair: (pair[0].lineno, pair[0].col_offset)):
             if _is_flat(top) or unit not in self.site.facts.bindings.import_units:
                 inner = nested_statements([top])
-                found += [Copy(unit, self._import(node), True) for node in inner if node in self.names]  # type: ignore[arg-type]
+                found += [Copy(unit, self._import(node), True) for node in inner if node in self.names]
             else:
                 found.append(Copy(unit, self._statement(top)))
         if extra_typing_name:
@@ -152,7 +155,7 @@ class Copier:
         comment = re.sub(r"(?i)\s*#\s*noqa: *(F401|E402)(, *(F401|E402))?\s*$", "", tool_comment(self.source, node))
         comment = with_noqa(comment, "F401") if node in self.unused else comment
         if isinstance(node, ast.Import):
-            listed = [spell_alias(alias) for alias in node.names if spell_alias(alias) in names]
+            listed = sorted(names, key=lambda name: node.names.index(self.names[node][name]))
             return "".join(f"import {name}{comment}\n" for name in listed)
         order = {alias: number for number, alias in enumerate(node.names)}
         names.sort(key=lambda name: (order.get(self.names[node][name], -1), name))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from splitter.analysis.bindings import Origin, Presence, read_bindings
 from splitter.analysis.references import AT_IMPORT, Function, Import, When
-from splitter.analysis.statements import bound_name, is_main_guard
+from splitter.analysis.statements import bound_name, is_main_guard, is_type_checking, postpones_annotations
 from splitter.analysis.units import Kind, Unit, split_units
 from splitter.errors import Refusal
 from splitter.moving.copying import needed_origins
@@ -39,6 +39,10 @@ class ExistingModule:
         ]
         runtime = (pair for pair in self.from_source if self.bindings.presence[pair[0]] is not Presence.TYPING)
         self.circular = [pair for pair in runtime if pair not in self.own_now and path not in site.inside]
+        # A package above the source always starts first, so the moved code need only stand above its import of it.
+        self.is_parent = path.endswith("__init__.py") and site.source.startswith(path.removesuffix("__init__.py"))
+        self.source_import = min((origin.unit for _, origin in self.circular), default=None) if self.is_parent else None
+        self.circular = [] if self.is_parent else self.circular
         self._check_circular()
 
     def _imported_name(self, origin: Origin) -> str:
@@ -51,6 +55,8 @@ class ExistingModule:
 
     def taken_from_source(self) -> list[int]:
         """The source's units that this module will still import, and that must therefore run before it."""
+        if self.is_parent:
+            return []
         kept = [origin for pair in self.from_source if pair not in self.own_now for origin in pair[1:]]
         binders = self.site.facts.bindings.binders
         runtime = [
@@ -122,8 +128,8 @@ class ExistingModule:
     def _check_clashes(self, wiring: Wiring, piece: Piece) -> None:
         for name, unit, problem in self._clashes(wiring, piece):
             raise Refusal(
-                f"`{unit.label}` can't move to {self.path}: {problem}. Rename one `{name}` first, or choose another "
-                "destination.",
+                f"`{unit.label}` can't move to {self.path}: {problem}. Remove or rename that `{name}` first, or "
+                "choose another destination.",
                 self.site.source,
                 unit.line,
             )
@@ -131,6 +137,14 @@ class ExistingModule:
     def _clashes(self, wiring: Wiring, piece: Piece) -> Iterator[tuple[str, Unit, str]]:
         first = self.site.units[self.path][0]
         new = {want.name: want.uses[0][0] if want.uses else first for want in piece.wants} | self.arriving
+        for name, origin in self.own_now:
+            if origin.guard and not is_type_checking(origin.guard):
+                yield (
+                    name,
+                    self.arriving[self._imported_name(origin)],
+                    f"{self._place(name)} has a fallback for `{name}`",
+                )
+        yield from ((name, new[name], problem) for name, problem in self._leaks(set(new)))
         renamed = {name: origin for name, origin in self.own_now if name != self._imported_name(origin)}
         for name, origin in renamed.items():
             yield name, self.arriving[self._imported_name(origin)], f"{self._place(name)} imports it as `{name}`"
@@ -138,12 +152,13 @@ class ExistingModule:
         for name, unit in new.items():
             if name in self.bindings.presence:
                 if name not in dict(self.own_now) and not self._means_the_same(name):
-                    yield name, unit, f"{self._place(name)} binds `{name}` to something else"
+                    yield name, unit, f"{self._place(name)} has a `{name}` of its own"
             elif name in unbound:
                 yield name, unit, f"`{name}` means something else at {self.path}:{unbound[name]}"
         for want in piece.wants:
             origins = self.site.facts.bindings.imported.get(want.name, []) if want.home is None else []
-            if origins and origins[-1].target.rpartition(".")[0] == self.site.names[self.path]:
+            is_own = bool(origins) and origins[-1].target.rpartition(".")[0] == self.site.names[self.path]
+            if is_own and not self.site.project.modules.find(origins[-1].target, self.path):
                 yield want.name, new[want.name], f"`{want.name}` is its `{origins[-1].alias.name}` under another name"
         for name in wiring.wants.unknown[self.path] & self.bindings.presence.keys():
             reader = next(unit for unit in self.site.units[self.path] if name in (r.name for r in unit.scan.references))
@@ -154,6 +169,16 @@ class ExistingModule:
                 first,
                 f"`{name}` is patched in the source, and the patch would reach {self.path}:{unbound[name]}",
             )
+
+    def _leaks(self, names: set[str]) -> Iterator[tuple[str, str]]:
+        """New public names reach whoever takes all of this module's, and may replace their own."""
+        word = self.site.names[self.path].rpartition(".")[2]
+        fresh = sorted(name for name in names - self.bindings.presence.keys() if not name.startswith("_"))
+        for path in self.site.project.mentioning(f"{word} import *") if "__all__" not in self.bindings.binders else ():
+            text = self.site.project.read(path) or b""
+            for name in fresh if path != self.site.source else ():
+                if re.search(rf"(?m)^((def|class) +{name}\b|{name} *=|(from|import) .* {name}\b)".encode(), text):
+                    yield name, f"{path} imports `*` from it, and has a `{name}` of its own"
 
     def _means_the_same(self, name: str) -> bool:
         ours, theirs = self.site.facts.bindings.imported.get(name), self.bindings.imported.get(name)
@@ -169,6 +194,7 @@ class ExistingModule:
         style = Style.of(self.source)
         header = next((unit.index for unit in self.units if unit.kind in (Kind.FUNCTION, Kind.CLASS)), len(self.units))
         preamble = [unit for unit in self.units if unit.kind is Kind.PREAMBLE]
+        header = header if self.source_import is None else min(header, self.source_import)
         plain = [unit for unit in self.units[:header] if unit.kind is Kind.IMPORT]
         top = preamble[-1].end if preamble else self.units[0].lead if self.units else len(self.source.data)
         edits = [self._paragraph(top, style.render(f"{_FUTURE}\n"), True)] if self._needs_future() else []
@@ -199,7 +225,7 @@ class ExistingModule:
     def _needs_future(self) -> bool:
         """Postponing annotations changes what they evaluate to, so the two sides must agree where it shows."""
         source = self.site.facts.source
-        ours, theirs = (_postpones(each.tree) for each in (source, self.source))
+        ours, theirs = (postpones_annotations(each.tree) for each in (source, self.source))
         annotated = next((unit for unit in self.site.units[self.path] if _is_annotated(unit.nodes)), None)
         if ours == theirs or annotated is None:
             return False
@@ -216,6 +242,8 @@ class ExistingModule:
     def _body_edits(self, body: bytes, foot: bytes, wiring: Wiring) -> list[Edit]:
         guard = next((unit for unit in self.units if is_main_guard(unit.node)), None)
         user = self._first_use({name for name, _ in self.own_now})
+        if self.source_import is not None and (not user or self.source_import < user.index):
+            user = self.units[self.source_import]
         if user:
             self._check_ready_before(user, wiring)
         end = guard.lead if guard else len(self.source.data)
@@ -237,11 +265,6 @@ def _reworded(origin: Origin) -> str:
     if isinstance(origin.node, ast.Import):
         return f"import {spell_alias(origin.alias)}"
     return f"from {'.' * origin.node.level}{origin.node.module or ''} import {spell_alias(origin.alias)}"
-
-
-def _postpones(tree: ast.Module) -> bool:
-    futures = (node for node in tree.body if isinstance(node, ast.ImportFrom) and node.module == "__future__")
-    return any(alias.name == "annotations" for node in futures for alias in node.names)
 
 
 def _is_annotated(nodes: tuple[ast.AST, ...]) -> bool:

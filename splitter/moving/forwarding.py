@@ -73,7 +73,7 @@ def _can_retarget(site: Site, forwarding: Forwarding, name: str, writes: list[tu
     for importer in site.facts.outside.importers:
         if name in importer.late_names or any(node.attr == name for node in importer.reads):
             return False
-        if any(f"{node.value}".startswith(f"{site.facts.module}.{name}.") for node in importer.patch_strings):
+        if any(str(node.value).startswith(f"{site.facts.module}.{name}.") for node in importer.patch_strings):
             return False
     fixed = {*site.names, *site.placement.options.left_alone}
     fixed |= {importer.path for importer, _ in writes if site.project.settings.excludes(importer.path)}

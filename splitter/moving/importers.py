@@ -3,10 +3,10 @@
 import ast
 import re
 from collections import Counter
-from functools import cached_property
+from functools import cache, cached_property
 
 from splitter.analysis.bindings import Presence
-from splitter.analysis.imported import imports_for_effect
+from splitter.analysis.imported import file_of, imports_for_effect, module_acts
 from splitter.analysis.linking import can_replace
 from splitter.analysis.outside import Importer
 from splitter.analysis.references import Import
@@ -16,7 +16,9 @@ from splitter.moving.import_edits import insert_after, remove_aliases, retarget,
 from splitter.moving.pieces import Wiring, keeps_module_name
 from splitter.moving.remainder import is_offered_again
 from splitter.moving.spelling import Style, spell_for_binding, spell_module
-from splitter.project.reach import directly_loaded, loaded_by
+from splitter.moving.wants import Binding
+from splitter.project.modules import lineage
+from splitter.project.reach import loaded_by
 from splitter.project.source import Edit
 
 
@@ -27,6 +29,7 @@ class NewHomes:
         self.wiring, self.site, self.forwarding = wiring, wiring.site, forwarding
         self.facts = wiring.site.facts
         self.written = self.facts.outside.writes_by_name().keys() - forwarding.retargeted.keys()
+        self._skipped: dict[str, set[str]] = {}
         self._reasons: dict[str, str | None] = {}
 
     def of(self, name: str) -> str | None:
@@ -54,21 +57,40 @@ class NewHomes:
                 *traits.named_by_module,
             }:
                 return f"{facts.place(unit.index)} is looked up under its old module"
-        copied = {name for path in loaded for name in self.wiring.wants.of[path]}
-        always = imports_for_effect(site.project, facts, used_too=False)
-        for name, origin in imports_for_effect(site.project, facts, used_too=True):
-            repeated = (name, origin) in always and origin.unit < site.units[home][-1].index
-            if name not in copied and (origin.unit in traits.cyclic_imports or not repeated):
-                return f"the import at {facts.path}:{origin.node.lineno} must still run"
+        for want in self.wiring.schedule.late:
+            if want.module in loaded and want.home is None and want.binding is not Binding.TYPING:
+                return f"`{want.name}` comes from a module that needs the source to start first"
         return None
+
+    def no_longer_loaded(self, home: str, importer: str) -> str | None:
+        """A module with effects that the source loads, and that neither `home` nor the importer would."""
+        project, facts = self.site.project, self.facts
+        if home not in self._skipped:
+            names = {name for path in self.wiring.schedule.loads[home] for name in self.wiring.wants.of[path]}
+            origins = [origin for name in names for origin in facts.bindings.imported.get(name, ()) if not origin.guard]
+            last = self.site.units[home][-1].index
+            origins += [
+                origin for _, origin in imports_for_effect(project, facts, used_too=False) if origin.unit < last
+            ]
+            files = {
+                file_of(project, facts.path, origin)
+                for origin in origins
+                if origin.unit not in facts.traits.cyclic_imports
+            }
+            kept = {each for file in files if file for each in loaded_by(project, file, {facts.path})}
+            self._skipped[home] = loaded_by(project, facts.path) - kept - self._parents - {facts.path, home}
+        skipped = self._skipped[home] and self._skipped[home] - loaded_by(project, importer, {facts.path})
+        return next((path for path in sorted(skipped) if module_acts(project, path)), None)
+
+    @cached_property
+    def _parents(self) -> set[str]:
+        return {f"{folder}/__init__.py" for folder in lineage(self.site.source.rpartition("/")[0])} - {self.site.source}
 
     @cached_property
     def loaded_by_source(self) -> set[str]:
         """Modules that may import the source while it runs, and so must go on finding it half done."""
         site = self.site
-        parents = {path for path in directly_loaded(site.project, site.source) if site.source.startswith(path[:-11])}
-        parents = {path for path in parents if path.endswith("__init__.py")}
-        return loaded_by(site.project, site.source, parents) if self.facts.traits.cyclic_imports else set()
+        return loaded_by(site.project, site.source, self._parents) if self.facts.traits.cyclic_imports else set()
 
 
 class ImporterEditor:
@@ -79,6 +101,7 @@ class ImporterEditor:
         options = self.site.placement.options
         self.is_left_alone = options.keep_importers or importer.path in options.left_alone
         self.kept_because: str | None = None
+        self._reason = cache(self._find_reason)
 
     def edits(self) -> list[Edit]:
         edits = [edit for node in self.importer.from_imports for edit in self._from_import(node)]
@@ -97,9 +120,11 @@ class ImporterEditor:
             return None
         return home
 
-    def _reason(self, home: str) -> str | None:
+    def _find_reason(self, home: str) -> str | None:
         if reason := self.homes.needs_the_source(home):
             return reason
+        if home not in self.site.inside and (path := self.homes.no_longer_loaded(home, self.importer.path)):
+            return f"{path}, which {self.site.source} loads, must still run"
         through_parent = [read for read in self.importer.reads if not self._imports_module(dotted_parts(read.value))]
         if through_parent and home not in self.site.inside:
             return f"it reaches `{self.site.facts.module}` through its package"

@@ -10,7 +10,7 @@ from splitter.analysis.library import BUILTINS
 from splitter.analysis.references import LAMBDAS, Reference
 from splitter.analysis.running import BodyKey
 from splitter.analysis.units import Unit
-from splitter.moving.schedule import Schedule
+from splitter.moving.schedule import Schedule, is_fixed_in_source
 from splitter.moving.site import Site
 from splitter.moving.use_sites import statements_using
 from splitter.moving.wants import Binding, Want, Wants
@@ -36,9 +36,10 @@ def bind_late(site: Site, wants: Wants, plan: Schedule) -> frozenset[str]:
     knots: list[tuple[Want, int, str]] = []
     for group in sorted(groups.values(), key=urgency):
         stuck = [want for want in group if obstacles[want]]
-        # At the foot, an import of the source or of a stranger would depend on code that isn't rehearsed here.
+        # At the foot, any other import would depend on code that isn't rehearsed here, or that may yet move.
+        is_rehearsed = group[0].home in site.pieces or all(is_fixed_in_source(site, want) for want in group)
         unhurried = [want for want in group if obstacles[want] or not runners[want]]
-        for attempt in [group, unhurried, stuck] if group[0].home in site.pieces else [stuck]:
+        for attempt in [group, unhurried, stuck] if is_rehearsed else [stuck]:
             if rehearsal.holds_at_foot(attempt):
                 break
         else:
@@ -158,8 +159,8 @@ class _Rehearsal:
     def _steps(self, path: str) -> Iterator[_Step]:
         units = [unit.index for unit in self.site.units[path]]
         if path == self.site.source:
-            loads = [(self.plan.positions[piece], 0, self.rank[piece], piece) for piece in self.plan.order]
-            yield from (step for *_, step in sorted([*loads, *((index, 1, 0, index) for index in units)]))
+            steps: list[str | int] = [*self.plan.order, *units]
+            yield from sorted(steps, key=lambda step: self.plan.positions[step] if isinstance(step, str) else step)
             return
         own = sorted(self.wants.of[path].values(), key=lambda want: self.rank.get(want.home or "", -1))
         yield from (want for want in own if want.binding is Binding.TOP)

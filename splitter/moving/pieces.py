@@ -203,7 +203,8 @@ class Piece:
                 chunks.append(Chunk(site.style.render(opening if is_open else f"__name__ = {own}\n")))
             chunks.append(chunk)
             if unit and afterwards and not is_open:
-                chunks.append(Chunk(site.style.render(f"{unit.label}.__module__ = {name}\n")))
+                lines = (f"{each}.__module__ = {name}\n" for each in _with_members(unit.node, ""))
+                chunks.append(Chunk(site.style.render("".join(lines))))
         return [*chunks, Chunk(site.style.render(f"__name__ = {own}\n" if is_open else ""))]
 
     def foot(self, more: str = "") -> Chunk:
@@ -222,7 +223,7 @@ class Piece:
     def new_file(self) -> bytes:
         site, style = self.site, self.site.style
         futures = [node for node in site.facts.source.tree.body if getattr(node, "module", "") == "__future__"]
-        paragraphs = [docstring(site.placement.summaries.get(self.path, ""))]
+        paragraphs = [docstring(site.placement.summaries.get(self.path, ""), site.facts.source.encoding)]
         paragraphs.append("".join(f"{ast.unparse(node)}\n" for node in futures))
         paragraphs += self.imports()
         if is_named_as_source(site, self.path):
@@ -232,6 +233,19 @@ class Piece:
         chunks = [Chunk(header), *(Chunk(style.render(paragraph)) for paragraph in paragraphs)]
         text = join(site, [*chunks, *self.body(), self.foot()])
         return site.facts.source.encode(text if text.endswith((b"\n", b"\r")) else text + style.newline)
+
+
+def _with_members(node: ast.AST, prefix: str) -> list[str]:
+    """The dotted names of a definition, and of the plain methods and classes in it."""
+    assert isinstance(node, Function | ast.ClassDef)
+    inner = node.body if isinstance(node, ast.ClassDef) else []
+    plain = [
+        each
+        for each in inner
+        if isinstance(each, ast.ClassDef) or isinstance(each, Function) and not each.decorator_list
+    ]
+    unmangled = (each for each in plain if not each.name.startswith("__") or each.name in ("__init__", "__post_init__"))
+    return [prefix + node.name, *(name for each in unmangled for name in _with_members(each, f"{prefix}{node.name}."))]
 
 
 def _is_plain_function(unit: Unit) -> bool:

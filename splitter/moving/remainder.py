@@ -135,7 +135,7 @@ class Remainder:
                     group.append((site.home(index), []))
                 group[-1][1].append(name)
         loaded: set[str] = set()
-        blocks = {}
+        blocks: dict[int, str] = {}
         for position in sorted(names):
             blocks[position] = self._block(position, names[position], loaded, is_first=not blocks)
         return {position: text for position, text in blocks.items() if text}
@@ -234,13 +234,19 @@ class Remainder:
         helpers = ("import os as _os\n" if site.source in self.wiring.bodies.old_file else "") + helpers
         fresh = [line for line in helpers.splitlines() if line.split()[-1] not in facts.bindings.imported]
         paragraphs.append("".join(f"{line}{comment}\n" for line in fresh))
-        if facts.traits.is_script and site.source_path == site.source:
+        by_path = facts.outside.is_loaded_by_path
+        if (facts.traits.is_script or by_path) and site.source_path == site.source:
             depth = facts.module.count(".") + (posixpath.basename(site.source) == "__init__.py")
-            if depth and not site.imports_own_package and Generated.SCRIPT_PATH not in self.generated:
+            if (depth or by_path) and not site.imports_own_package and Generated.SCRIPT_PATH not in self.generated:
                 paragraphs.append(boilerplate.script_path(depth))
             wants = (want for path in site.pieces for want in self.wiring.wants.of[path].values())
             reached = any(want.home == site.source and want.binding is not Binding.TYPING for want in wants)
-            if reached and not site.source.endswith("__init__.py") and Generated.SCRIPT_ALIAS not in self.generated:
+            if (
+                reached
+                and facts.traits.is_script
+                and not site.source.endswith("__init__.py")
+                and Generated.SCRIPT_ALIAS not in self.generated
+            ):
                 paragraphs.append(boilerplate.script_alias(facts.module))
         return [*paragraphs, self.wiring.bodies.old_file.get(site.source, "")]
 

@@ -43,9 +43,9 @@ def find_runs(site: Site) -> list[Run]:
         for home, entries in groups:
             seen[home] += 1
             topic = site.names[home].rpartition(".")[2].strip("_")
-            words = [topic.upper() if literal.label.isupper() else topic, literal.label.strip("_")]
-            name = "_".join(words[1:] if words[0].endswith(words[1]) and len(topic) == len(words[1]) else words)
-            name = words[0] if words[0].endswith(f"_{words[1]}") else name
+            own = literal.label.strip("_")
+            topic = topic.upper() if own.isupper() else topic
+            name = topic if f"_{own}_" in f"_{topic}_" else f"{topic}_{own}"
             name = site.invent(name + (f"_{seen[home]}" if totals[home] > 1 else ""))
             deferred = literal.index in site.facts.links.deferred
             runs.append(Run(literal, tuple(entries), home, name, site.invent(f"_{name}"), deferred))

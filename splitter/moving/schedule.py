@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import networkx as nx
 
+from splitter.analysis.imported import file_of
 from splitter.analysis.statements import is_type_checking
 from splitter.analysis.units import Kind
 from splitter.errors import Refusal
@@ -32,6 +33,10 @@ def schedule(site: Site, wants: Wants, taken_from_source: dict[str, list[int]]) 
     graph = _required_order(site)
     for path, indexes in taken_from_source.items():
         graph.add_edges_from((path, _node(site, index), {"why": (index, index)}) for index in indexes)
+        for origin in (origin for origins in site.facts.bindings.imported.values() for origin in origins):
+            runs = origin.unit in graph and not (origin.guard and is_type_checking(origin.guard))
+            if runs and not indexes and file_of(site.project, site.source, origin) == path:
+                graph.add_edge(origin.unit, path)
     _refuse_cycles(site, graph)
     late = _accept_imports(site, wants, graph)
     rank = {path: number for number, path in enumerate(site.pieces)}
@@ -88,7 +93,7 @@ def _refuse_cycles(site: Site, graph: "nx.DiGraph[Node]") -> None:
         return
     cycle = [(edge[0], edge[1]) for edge in nx.find_cycle(graph)]
     reasons = [graph.edges[edge]["why"] for edge in cycle if "why" in graph.edges[edge]]
-    files = [site.home(reason[0]) for reason in reasons]
+    files = [edge[0] if isinstance(edge[0], str) else site.source for edge in cycle if "why" in graph.edges[edge]]
     raise Refusal(
         f"these modules would need each other at import time ({' -> '.join([*files, files[0]])}): "
         f"{'; '.join(_describe(site, *reason) for reason in reasons)}. "
@@ -125,8 +130,18 @@ def _accept_imports(site: Site, wants: Wants, graph: "nx.DiGraph[Node]") -> list
         else:
             late += [want for want in candidates[ours, theirs] if not want.at_import]
     for want in late:
+        # Loaded after what stays for good, a module may be able to import it once, at its foot.
+        if is_fixed_in_source(site, want) and want.calls and not nx.has_path(graph, want.target, want.module):
+            graph.add_edge(want.module, want.target)
         want.binding = Binding.FUNCTION if want.calls else Binding.TYPING
     return late
+
+
+def is_fixed_in_source(site: Site, want: Want) -> bool:
+    """A plain definition that stays in a source which does nothing more when it is imported."""
+    facts = site.facts
+    is_plain = want.home == site.source and facts.units[want.target].kind is not Kind.STATEMENT
+    return is_plain and want.target in facts.links.pins and not facts.traits.acting and not facts.traits.cyclic_imports
 
 
 def _load_required_first(site: Site, wants: Wants, ordered: list[Node]) -> dict[str, set[str]]:

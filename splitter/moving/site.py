@@ -114,7 +114,7 @@ class Site:
     def is_relative(self) -> bool:
         if self.imports_own_package:
             return any(getattr(node, "level", 0) for node in self._imports)
-        if self.facts.traits.is_script:
+        if self.facts.traits.is_script or self.facts.outside.is_loaded_by_path:
             return False
         importers = self.facts.outside.importers
         return bool(self.inside) or any(node.level for importer in importers for node in importer.from_imports)

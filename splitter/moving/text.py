@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from splitter.analysis.units import LICENCE, PRAGMA, Kind, Unit
 from splitter.moving.site import Site
 
+_FORMATTER_SWITCH = re.compile(rb"(?m)^# ?fmt: ?(on|off)\b")
+
 
 @dataclass(frozen=True)
 class Chunk:
@@ -24,6 +26,8 @@ def join(site: Site, chunks: list[Chunk]) -> bytes:
     newline, units, data = site.style.newline, site.facts.units, site.facts.source.data
     parts: list[bytes] = []
     previous: Chunk | None = None
+    switches = [(found.start(), found[1]) for found in _FORMATTER_SWITCH.finditer(data)] if b"fmt:" in data else []
+    state = b"on"
     for chunk in (chunk for chunk in chunks if chunk.text):
         if previous:
             parts.append(b"" if previous.text.endswith((b"\n", b"\r")) else newline)
@@ -33,6 +37,11 @@ def join(site: Site, chunks: list[Chunk]) -> bytes:
             else:
                 packed = before and after and _is_packed(data, units, before, after)
                 parts.append(newline * (0 if packed else max(previous.room, chunk.room)))
+        if switches and chunk.unit:
+            # A unit keeps the formatter on or off, though the comment that switched it went elsewhere.
+            wanted = next((word for offset, word in reversed(switches) if offset < chunk.unit.lead), b"on")
+            parts.append(b"# fmt: " + wanted + newline if wanted != state else b"")
+            state = [wanted, *_FORMATTER_SWITCH.findall(chunk.text)][-1]
         parts.append(chunk.text)
         previous = chunk
     return b"".join(parts)
@@ -74,8 +83,9 @@ def file_header(site: Site) -> bytes:
     return newline.join(paragraphs)
 
 
-def docstring(summary: str) -> str:
+def docstring(summary: str, encoding: str) -> str:
     """The summary is a stranger's text, so nothing in it may end the string."""
     line = "".join(character for character in " ".join(summary.split()) if character.isprintable())
     escaped = line.replace("\\", "\\\\").replace('"', '\\"')
+    escaped = escaped.encode(encoding, "backslashreplace").decode(encoding)
     return f'"""{escaped}"""\n' if line else ""

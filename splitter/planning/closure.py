@@ -35,6 +35,8 @@ def _units_named(facts: ModuleFacts, name: str) -> list[int]:
     if origins := facts.bindings.imported.get(name):
         message = f"`{name}` is only imported here, from `{origins[-1].target.rpartition('.')[0] or name}`."
         raise UsageError(f"{message} Move it from the module that defines it.", facts.path, origins[-1].node.lineno)
+    if (owner := name.partition(".")[0]) in facts.bindings.defined:
+        raise UsageError(f"only top-level names can move. Move `{owner}`, or see `splitter plan --split-classes`.")
     raise UsageError(f"{facts.path} doesn't define `{name}`.{suggestion(name, facts.bindings.defined)}")
 
 

@@ -17,6 +17,9 @@ from splitter.project import Project
 from splitter.project.modules import dotted
 
 _DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.I)
+_FINDS_FILES = re.compile(
+    rb"\b(get_data|resource_\w+|files|(open|read)_(text|binary)|Flask|Blueprint|PackageLoader)\([^()]*(?<!\.)__name__"
+)
 _SPECIAL_FILES = ("conftest.py", "setup.py", "__main__.py", "noxfile.py", "conf.py", "manage.py")
 
 
@@ -42,12 +45,14 @@ def new_module_problem(project: Project, facts: ModuleFacts, path: str) -> str |
     name = name_of_destination(project, facts.path, path)
     if not path.endswith(".py") or not name:
         return "a module's file name ends in `.py`"
-    if problem := next(filter(None, map(module_word_problem, name.split("."))), None):
+    words = path.removesuffix(".py").split("/")[-1:] + name.split(".")
+    words += [folder for folder in path.split("/")[:-1] if "." in folder and folder in name]
+    if problem := next(filter(None, map(module_word_problem, sorted(words, key=len, reverse=True))), None):
         return problem
     if name == facts.module:
         return "that is the source itself"
-    if facts.traits.is_script and lies_inside(facts.path, path) and not facts.path.endswith("__init__.py"):
-        return f"{facts.path} runs as a script, and could not once it is a package"
+    if lies_inside(facts.path, path) and (why := _must_stay_a_file(facts)):
+        return f"{facts.path} can't become a package, because {why}"
     if project.read(path) is not None:
         return None
     stem = path.removesuffix(".py").removesuffix("/__init__")
@@ -98,13 +103,24 @@ def check_new_module(project: Project, facts: ModuleFacts, path: str, unit: Unit
         raise Refusal(f"`{unit.label}` can't go to {path}: {problem}. Choose another name.", facts.path, unit.line)
 
 
+def _must_stay_a_file(facts: ModuleFacts) -> str | None:
+    if facts.path.endswith("__init__.py"):
+        return None
+    if facts.traits.is_script:
+        return "it runs as a script"
+    if facts.outside.is_loaded_by_path:
+        return "it is loaded by its path"
+    found = _FINDS_FILES.search(facts.source.data) if b"__name__" in facts.source.data else None
+    return f"line {facts.source.line_at(found.start())} finds files beside it by `__name__`" if found else None
+
+
 def why_not_a_package(project: Project, facts: ModuleFacts) -> str | None:
     """Why the source had better stay a file of its own."""
     folder = package_folder(facts.path)
     if facts.path.endswith("__init__.py"):
         return None
-    if facts.traits.is_script or facts.source.data.startswith(b"#!"):
-        return "it runs as a script"
+    if why := _must_stay_a_file(facts) or (facts.source.data.startswith(b"#!") and "it starts with `#!`"):
+        return why
     if is_test_file(facts.path) or posixpath.basename(facts.path) in _SPECIAL_FILES:
         return "tools find it by its file name"
     if (project.root / folder).exists():

@@ -26,7 +26,7 @@ def unit_keys(facts: ModuleFacts) -> dict[int, tuple[str, ...]]:
     """The spellings of each entry and nameless statement, the shortest first. They don't depend on its position."""
     plain = {u.index: re.sub(r"#\d+$", "", u.label) for u in facts.units if not facts.names_of(u)}
     totals, seen = Counter(plain.values()), Counter[str]()
-    keys = {}
+    keys: dict[int, tuple[str, ...]] = {}
     for index, label in plain.items():
         unit = facts.units[index]
         text = b"".join(facts.source.data[unit.start : unit.end].split())
@@ -121,9 +121,9 @@ class Resolver:
         for label, own in module.entries.items():
             where = (*module.keys, "entries", label)
             listed += [(self.by_entry.get((label, key)), f"{label}[{key}]", (*where, n)) for n, key in enumerate(own)]
-        for index, key, keys in listed:
-            if index is not None:
-                self._place(index, module.path, key, keys)
+        for found, key, keys in listed:
+            if found is not None:
+                self._place(found, module.path, key, keys)
             elif not self.has_changed:
                 raise self.plan.error(f"{facts.path} has no `{key}`.{suggestion(key, self.by_key)}", keys)
             elif existing is None:
@@ -133,7 +133,7 @@ class Resolver:
         facts, hint = self.facts, suggestion(name, self.facts.bindings.defined)
         if name in facts.bindings.imported:
             return f"{facts.path} only imports `{name}`, so there is nothing to move. Take it out of the plan."
-        if self.has_changed:
+        if self.has_changed and self.split.digest:
             return (
                 f"{facts.path} has changed since it was planned, and no longer defines `{name}`.{hint} "
                 "Mend the plan, or run `splitter plan` again."

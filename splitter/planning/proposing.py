@@ -52,8 +52,12 @@ class Proposer:
         self.is_inside = lies_inside(facts.path, self.path_for("module"))
         self.literals = literals_to_split(facts, request.max_lines, request.max_bytes)
         self.kept = {index: "is kept here on request" for pattern in request.keep for index in self._matching(pattern)}
+        self.kept |= dict.fromkeys(facts.traits.metadata, "describes the module itself")
         self.kept |= self._tied_to_cyclic_imports()
         self._free: dict[str, bool] = {}
+        if request.folder is not None and (problem := new_module_problem(project, facts, self.path_for("_a_module"))):
+            message = f"the modules can't go into {request.folder or '.'}/: {problem}. Choose another `--into`."
+            raise UsageError(message, facts.path, 1)
         for name in (*request.pin, *request.module_names):
             problem = next(filter(None, map(module_word_problem, name.split("/"))), None)
             if problem := problem or new_module_problem(project, facts, self.path_for(name)):
@@ -112,7 +116,8 @@ class Proposer:
             module_names=request.module_names,
             commits=[{graph.block_of[index] for index in commit} for commit in request.commits],
         )
-        modules, homes = [], {}
+        modules = []
+        homes: dict[int, str] = {}
         for proposal in (propose_registry_layout if self.literals else propose_layout)(brief):
             units = [unit.index for index in proposal.blocks for unit in graph.blocks[index].units]
             # With `load_tests` the old module decides what runs, so its tests are still collected through it.

@@ -112,6 +112,8 @@ def read_plan(data: bytes, path: str) -> StoredPlan:
 def _read_split(fields: "_Fields") -> StoredSplit:
     modules = fields.tables("module", ["path", "summary", "reason", "names", "statements", "entries"])
     mixins = fields.tables("mixin", ["class", "name", "reason", "methods"])
+    if not fields.inner_path("source", fields.get("source", str)):
+        raise fields.error("source", "`source` must name the file to split.")
     return StoredSplit(
         source=fields.inner_path("source", fields.get("source", str)),
         digest=fields.get("digest", str, ""),
