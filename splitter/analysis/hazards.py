@@ -30,6 +30,7 @@ def find_hazards(project: Project, facts: ModuleFacts) -> None:
     _pin_unknown_names(facts, injectors)
     _pin_for_outside_writes(facts)
     _pin_for_own_module_class(facts)
+    _pin_variables_in_namespace(facts)
     facts.traits.keeps_module_names = module_name_dependence(project, facts)
     find_resolved_annotations(project, facts)
 
@@ -60,6 +61,15 @@ def _pin_metadata(project: Project, facts: ModuleFacts) -> None:
             readers = (path for path in packaging if re.search(f"{name}|dynamic".encode(), project.read(path) or b""))
             if reader := next(readers, None):
                 facts.links.pins[binders[0]] = f"may be read from this file by {reader}"
+
+
+def _pin_variables_in_namespace(facts: ModuleFacts) -> None:
+    """A variable that has moved is served by the forwarder, and so is not in `globals()`."""
+    pins = facts.links.pins
+    looking = (unit for unit in facts.units if unit.index in pins and unit.index not in facts.traits.generated)
+    if calls := [call for unit in looking for call, _ in unit.scan.namespace_calls]:
+        for name, rebinders in facts.bindings.rebinders.items():
+            pins.setdefault(rebinders[0], f"rebinds `{name}`, which line {calls[0].lineno} may look up by its name")
 
 
 def _pin_for_own_module_class(facts: ModuleFacts) -> None:

@@ -35,13 +35,29 @@ def acts_when_imported(project: Project, importer: str, origin: Origin) -> bool:
     return path is not None and path != importer and module_acts(project, path)
 
 
-def module_acts(project: Project, path: str) -> bool:
-    """Whether a module's top level changes or commands something that it imported, or registers with it."""
+def _statements(project: Project, path: str) -> list[ast.stmt]:
+    """What runs when a module is imported."""
     try:
         body = project.source(path).tree.body
     except SplitterError:
-        return False
-    statements = list(nested_statements([node for node in body if not is_main_guard(node)]))
+        return []
+    return list(nested_statements([node for node in body if not is_main_guard(node)]))
+
+
+def runs_statements(project: Project, path: str) -> bool:
+    """Whether a module calls or changes anything at all as it loads."""
+    statements = _statements(project, path)
+    statements += [inner for node in statements if isinstance(node, ast.ClassDef) for inner in node.body]
+    return module_acts(project, path) or any(
+        isinstance(getattr(node, "value", None), ast.expr)
+        and any(isinstance(each, ast.Call) for each in ast.walk(node))
+        for node in statements
+    )
+
+
+def module_acts(project: Project, path: str) -> bool:
+    """Whether a module's top level changes or commands something that it imported, or registers with it."""
+    statements = _statements(project, path)
     foreign = {
         bound_name(alias)
         for node in statements
@@ -49,6 +65,7 @@ def module_acts(project: Project, path: str) -> bool:
         for alias in node.names
         if getattr(node, "level", 0) or not _is_inert(getattr(node, "module", None) or alias.name)
     }
+    foreign.add("print")
     for node in statements:
         acts: list[ast.expr] = [
             each for each in getattr(node, "decorator_list", ()) if not _WRAPS.search(last_name(each))

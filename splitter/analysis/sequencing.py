@@ -6,7 +6,7 @@ from splitter.analysis.bindings import Presence
 from splitter.analysis.definitions import CodeIndex
 from splitter.analysis.effects import OWN, PROJECT, WORLD, EffectReader, Effects
 from splitter.analysis.facts import ModuleFacts
-from splitter.analysis.imported import acts_when_imported, file_of
+from splitter.analysis.imported import file_of, runs_statements
 from splitter.analysis.library import is_standard
 from splitter.analysis.linking import link_runs
 from splitter.analysis.ordering import conflicts
@@ -38,7 +38,7 @@ def link_effects(project: Project, facts: ModuleFacts) -> None:
         _keep_order(facts, earlier, later, state)
     _link_cyclic_imports(project, facts)
     _link_preludes(facts, code, effects)
-    _link_imports_between_effects(project, facts)
+    _link_imports_between_effects(project, facts, effects)
     for unit in code:
         for entry in unit.entries:
             facts.links.needs[unit.index].setdefault(entry, facts.units[entry].label)
@@ -112,6 +112,9 @@ def _link_cyclic_imports(project: Project, facts: ModuleFacts) -> None:
                 facts.traits.cyclic_imports.add(origin.unit)
                 wanted = facts.bindings.defined if "*" in importer.taken else importer.taken
                 for name in sorted(wanted):
+                    for rebinder in facts.bindings.rebinders.get(name, [])[:1]:
+                        why = f"rebinds `{name}`, which {importer.path} takes while this module loads"
+                        facts.links.pins.setdefault(rebinder, why)
                     for binder in facts.bindings.defined.get(name, ()):
                         if binder < origin.unit:
                             facts.links.needs[origin.unit].setdefault(binder, name)
@@ -143,16 +146,36 @@ def _link_preludes(facts: ModuleFacts, code: list[Unit], effects: dict[int, Effe
                         _need_prelude(facts, unit, prelude)
 
 
-def _link_imports_between_effects(project: Project, facts: ModuleFacts) -> None:
-    """An import further down that registers things keeps its place among the module's own registrations."""
-    acting = sorted(facts.traits.acting)
-    for origin in (origin for origins in facts.bindings.imported.values() for origin in origins):
-        if acting and acting[0] < origin.unit and acts_when_imported(project, facts.path, origin):
-            for index in acting:
-                if index < origin.unit:
-                    facts.links.needs[origin.unit].setdefault(_runner(facts, index), "the order of registrations")
+def _link_imports_between_effects(project: Project, facts: ModuleFacts, effects: dict[int, Effects]) -> None:
+    """An import further down that runs code keeps its place among the units that change or read shared state."""
+    touching = [
+        index
+        for index, each in effects.items()
+        if index in facts.traits.acting
+        or (facts.units[index].kind is not Kind.ENTRY and (each.writes or _reads_data(facts, index)))
+    ]
+    imports = {origin.unit: origin for origins in facts.bindings.imported.values() for origin in origins}
+    for unit, origin in imports.items():
+        path = file_of(project, facts.path, origin) if touching and touching[0] < unit else None
+        if (
+            path
+            and path != facts.path
+            and runs_statements(project, path)
+            and facts.bindings.presence.get(bound_name(origin.alias)) is not Presence.TYPING
+        ):
+            for index in touching:
+                if index < unit:
+                    facts.links.needs[unit].setdefault(facts.units[index].literal or index, "the order of effects")
                 else:
-                    facts.links.follows[_runner(facts, index)].add(origin.unit)
+                    facts.links.follows[_runner(facts, index)].add(unit)
+
+
+def _reads_data(facts: ModuleFacts, index: int) -> bool:
+    """Whether a unit works out a value from the project's or its own objects."""
+    own = (ref for ref in facts.units[index].scan.bodies[AT_IMPORT].references if ref.when is When.IMPORT)
+    known = (ref for ref in own if ref.use is not Use.INHERIT and ref.name in facts.bindings.presence)
+    origins = (facts.bindings.imported.get(reference.name) for reference in known)
+    return any(not each or not is_standard(each[-1].target) for each in origins)
 
 
 def _need_prelude(facts: ModuleFacts, unit: Unit, prelude: int) -> None:

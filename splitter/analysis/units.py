@@ -8,7 +8,14 @@ from enum import Enum
 
 from splitter.analysis.references import AT_IMPORT, Function, Import, Reference, Scan, Use, When
 from splitter.analysis.scopes import scan
-from splitter.analysis.statements import first_line, is_string_statement, last_name, postpones_annotations, string_value
+from splitter.analysis.statements import (
+    first_line,
+    is_main_guard,
+    is_string_statement,
+    last_name,
+    postpones_annotations,
+    string_value,
+)
 from splitter.project.source import Source
 
 Literal = ast.List | ast.Tuple | ast.Set | ast.Dict
@@ -73,7 +80,7 @@ def split_units(source: Source) -> list[Unit]:
         entries = _entries(source, nodes, len(units), postponed)
         found = scan(nodes, postponed, skip=[node for entry in entries for node in entry.nodes])
         kind = _kind(nodes, is_first=not number)
-        named = found.binds and kind is not Kind.IMPORT
+        named = found.binds and kind is not Kind.IMPORT and not is_main_guard(nodes[0])
         label = next(iter(found.binds)) if named else _first_words(source.line(top).decode())
         lines = free_line - lead - sum(entry.lines for entry in entries)
         lead, start, end = (source.line_starts[line - 1] for line in (lead, start, free_line))

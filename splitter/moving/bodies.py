@@ -9,12 +9,12 @@ from splitter import boilerplate
 from splitter.analysis.bindings import Presence
 from splitter.analysis.generated import Generated
 from splitter.analysis.hazards import MODULE_ATTRIBUTES, parents_in
-from splitter.analysis.references import Function, Reference, When
-from splitter.analysis.statements import first_line, is_string_statement, last_name, string_value
-from splitter.analysis.units import Unit
+from splitter.analysis.references import AT_IMPORT, Function, Reference, When
+from splitter.analysis.statements import bound_name, first_line, is_string_statement, last_name, string_value
+from splitter.analysis.units import Kind, Unit
 from splitter.errors import Refusal
 from splitter.moving.copying import Copier, needed_origins
-from splitter.moving.import_edits import insert_after, margin_of, module_edit
+from splitter.moving.import_edits import insert_after, margin_of, module_edit, noqa_edit
 from splitter.moving.site import Site
 from splitter.moving.spelling import optional, sort_key
 from splitter.moving.wants import Binding, Want, Wants
@@ -43,6 +43,7 @@ class BodyEditor:
             for unit in units:
                 self._pin_module_attributes(path, unit)
                 self._deepen_imports(path, unit)
+            self._mark_idle_imports(units)
             self._look_up_on_owners(wants.of[path].values())
             self._import_in_functions(path, list(wants.of[path].values()))
 
@@ -100,9 +101,29 @@ class BodyEditor:
                     self.edits[unit.index].append(module_edit(self.source, node, self.site.respell(path, node)))
 
     def _look_up_on_owners(self, wants: Iterable[Want]) -> None:
-        for want in wants:
-            for unit, reference in want.uses if want.whole_module else ():
-                self._replace(unit, reference, f"{want.name}.{reference.name}")
+        lookups = {use: want.name for want in wants if want.whole_module for use in want.uses}
+        for (unit, reference), owner in lookups.items():
+            self._replace(unit, reference, f"{owner}.{reference.name}")
+
+    def _mark_idle_imports(self, units: list[Unit]) -> None:
+        """A block that imports a name for other modules only must not lose it to a linter."""
+        facts = self.site.facts
+        blocks = [
+            unit for unit in units if unit.kind is Kind.STATEMENT and unit.index not in facts.bindings.import_units
+        ]
+        used = {reference.name for unit in units for reference in unit.scan.references} if blocks else set()
+        for unit in blocks:
+            for node in unit.scan.bodies[AT_IMPORT].imports:
+                idle = {bound_name(alias) for alias in node.names} - used
+                if any(self._is_used_or_listed(name) for name in idle):
+                    self.edits[unit.index] += noqa_edit(self.source, node, "F401")
+
+    def _is_used_or_listed(self, name: str) -> bool:
+        facts = self.site.facts
+        moved = self.site.home_of(name) != self.site.source
+        return any(reference.name == name for unit in facts.units for reference in unit.scan.references) or (
+            moved and "__all__" in facts.bindings.binders
+        )
 
     def _import_in_functions(self, path: str, wants: list[Want]) -> None:
         needed: dict[Function, dict[Want, list[Reference]]] = defaultdict(lambda: defaultdict(list))

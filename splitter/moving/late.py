@@ -4,6 +4,7 @@ functions that use it."""
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from splitter.analysis.bindings import Presence
 from splitter.analysis.library import BUILTINS
@@ -22,6 +23,7 @@ _Step = int | str | Want
 
 def bind_late(site: Site, wants: Wants, plan: Schedule) -> frozenset[str]:
     """Sets each late want's binding. Returns the modules in which the order of the imports now matters."""
+    plan.late.extend(_needed_before_offered(site, wants))
     groups: dict[tuple[str, str | int], list[Want]] = defaultdict(list)
     runners = {want: _runners(site, want) for want in plan.late}
     obstacles = {want: _obstacles(site, want, runners[want], plan) for want in plan.late}
@@ -40,7 +42,7 @@ def bind_late(site: Site, wants: Wants, plan: Schedule) -> frozenset[str]:
         is_rehearsed = group[0].home in site.pieces or all(is_fixed_in_source(site, want) for want in group)
         unhurried = [want for want in group if obstacles[want] or not runners[want]]
         for attempt in [group, unhurried, stuck] if is_rehearsed else [stuck]:
-            if rehearsal.holds_at_foot(attempt):
+            if not attempt or (group[0].module != site.source and rehearsal.holds_at_foot(attempt)):
                 break
         else:
             knots += [(want, *obstacle) for want in stuck for obstacle in obstacles[want].items()]
@@ -49,11 +51,33 @@ def bind_late(site: Site, wants: Wants, plan: Schedule) -> frozenset[str]:
     return rehearsal.starters() if any(want.binding is Binding.FOOT for want in plan.late) else frozenset()
 
 
+def _needed_before_offered(site: Site, wants: Wants) -> list[Want]:
+    """A function that stays may be called by a module that is still loading, before the source has its names."""
+    runs = site.facts.links.runs
+    called = {key for index, run in runs.items() if _runs_in(site, index) != site.source for key in run}
+    found = []
+    for want in wants.of[site.source].values() if called else ():
+        uses = [use for use in want.calls if _body_key(*use) in called]
+        if uses and want.home and want.binding is Binding.TOP:
+            found.append(replace(want, uses=uses, at_import=False, binding=Binding.FUNCTION, before={}))
+    wants.of[site.source] |= {f"{want.name} in a function": want for want in found}
+    return found
+
+
+def _runs_in(site: Site, index: int) -> str:
+    literal = site.facts.units[index].literal
+    return site.home(literal if literal is not None and literal in site.facts.links.deferred else index)
+
+
+def _body_key(unit: Unit, reference: Reference) -> BodyKey:
+    return unit.index, reference.function.name if reference.function else LAMBDAS
+
+
 def _bodies(want: Want) -> dict[BodyKey, list[Reference]]:
     """The functions that have the want, with their uses."""
     found: dict[BodyKey, list[Reference]] = defaultdict(list)
     for unit, reference in want.calls:
-        found[unit.index, reference.function.name if reference.function else LAMBDAS].append(reference)
+        found[_body_key(unit, reference)].append(reference)
     return found
 
 
@@ -140,7 +164,7 @@ class _Rehearsal:
         before = [want.binding for want in group]
         for want in group:
             want.binding = Binding.FOOT
-        if not group or self._holds():
+        if self._holds():
             return True
         for want, binding in zip(group, before, strict=True):
             want.binding = binding

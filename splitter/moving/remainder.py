@@ -8,6 +8,7 @@ from itertools import groupby
 from splitter import boilerplate
 from splitter.analysis.bindings import Presence
 from splitter.analysis.exports import declared_all
+from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.generated import Generated
 from splitter.analysis.statements import is_main_guard
 from splitter.analysis.testing import is_test_file
@@ -43,7 +44,7 @@ class Remainder:
         self.used = {ref.name for unit in self.site.units[self.site.source] for ref in unit.scan.references}
         self._needs_marker = False
         self.all_names, self.all_statement = self._generate_all()
-        self.listed = set(self.all_names or declared_all(facts.source.tree.body) or ())
+        self.listed = set(self.all_names or declared_all(facts.source.tree.body) or _surely_listed(facts))
 
     def _generate_all(self) -> tuple[list[str], str]:
         """An `__all__` where `import *` would otherwise gain submodules or lose variables."""
@@ -249,6 +250,12 @@ class Remainder:
             ):
                 paragraphs.append(boilerplate.script_alias(facts.module))
         return [*paragraphs, self.wiring.bodies.old_file.get(site.source, "")]
+
+
+def _surely_listed(facts: ModuleFacts) -> list[str]:
+    """The names that `__all__` starts with, where more are added in ways that can't be followed."""
+    first = facts.units[facts.bindings.binders["__all__"][0]].node if "__all__" in facts.bindings.binders else None
+    return declared_all([first]) or [] if isinstance(first, ast.stmt) else []
 
 
 def _may_precede_imports(unit: Unit, import_units: set[int]) -> bool:

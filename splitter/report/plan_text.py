@@ -1,7 +1,7 @@
 """A plan as a tree for the terminal."""
 
 import posixpath
-from collections import Counter
+from collections import Counter, defaultdict
 
 from click import style
 
@@ -26,7 +26,10 @@ def _split_text(split: Split) -> str:
     staying = {member.name: member for member in reversed(split.remainder.members) if member.why}
     rows = [f"{m.name} ({split.source}:{m.line}) {m.why}" for m in sorted(staying.values(), key=lambda m: m.line)]
     paragraphs.append(_section("Must stay", rows))
-    cuts = [f"{posixpath.basename(cut.module)} uses {cut.name}: {cut.cost}" for cut in split.cuts]
+    alike = defaultdict(list)
+    for cut in split.cuts:
+        alike[posixpath.basename(cut.module), cut.cost].append(cut.name)
+    cuts = [f"{module} uses {', '.join(names)}: {cost}" for (module, cost), names in alike.items()]
     paragraphs += [_section("Bound late, to untie cycles", cuts), _section("Notes", list(split.notes))]
     paragraphs.append("\n".join(f"{style('warning', fg='yellow', bold=True)}: {text}" for text in split.warnings))
     return "\n\n".join(filter(None, paragraphs))
