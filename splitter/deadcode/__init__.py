@@ -28,7 +28,7 @@ class Unused:
 
 
 def list_unused(survey: Survey) -> list[Unused]:
-    users = defaultdict(list)
+    users: dict[Symbol, list[Symbol]] = defaultdict(list)
     for user in survey.symbols:
         for used in survey.reach.uses.get(user, ()) if survey.reach.grade(user) is Grade.CERTAIN else ():
             users[used] += [user] * (user != used)

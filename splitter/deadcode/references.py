@@ -21,7 +21,7 @@ class References:
         """Modules that are handed around as objects, so that any name in them may be looked up, with the place."""
 
     def of(self, module: Module, unit: Unit) -> set[Symbol]:
-        used = set()
+        used: set[Symbol] = set()
         for reference in unit.scan.references:
             if reference.name in module.imports or "*" in module.imports:
                 attributes = tuple(filter(None, reference.attributes))

@@ -140,7 +140,8 @@ def _aliases(body: list[ast.stmt]) -> dict[ast.stmt, str]:
     """Lines that only give a method above them more names, each with the method's name."""
     counts = Counter(name for name, _ in scope_bindings(body))
     lines = Counter(line for statement in body for line in {statement.lineno, statement.end_lineno})
-    found, defined = {}, set()
+    found: dict[ast.stmt, str] = {}
+    defined = set()
     for statement in body:
         if isinstance(statement, Function):
             defined.add(statement.name)
