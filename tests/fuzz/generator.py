@@ -6,7 +6,7 @@ from tests.fuzz.statements import WRITERS, block
 
 # Each program has a few features only. With all at once, nearly every move would be refused.
 _FEATURES = [*(name for name in WRITERS if name != "plain"), "defaults", "postponed", "__all__", "script", "cycle"]
-_FEATURES += ["star", "support", "support", "outside writes", "import-time calls", "import-time calls"]
+_FEATURES += ["star", "support", "support", "outside writes", "plugin", "import-time calls", "import-time calls"]
 
 _LAYOUTS = [
     ("", "shop/", "big.py"),
@@ -87,7 +87,7 @@ class _Generator:
 
     def _source(self):
         s = self.s
-        imports = self._import_support() if s.features & {"support", "star"} else []
+        imports = self._import_support() if s.features & {"support", "star", "plugin"} else []
         writers = [each for feature in ["plain", *sorted(s.features)] for each in WRITERS.get(feature, ())]
         chosen = [WRITERS["plain"][0], *(s.pick(*writers) for _ in range(s.random.randint(3, 13)))]
         s.random.shuffle(chosen)
@@ -101,6 +101,8 @@ class _Generator:
             if symbol:
                 symbol.is_bound = True
         s.current = None
+        if "plugin" in s.features:
+            self._add_plugin(body)
         if "cycle" in s.features:
             self._add_cycle(imports, body)
         if "__all__" in s.features:
@@ -129,6 +131,14 @@ class _Generator:
             s.declare(kind, spellings.get(style, "{}").format(name), uses, is_bound=True, is_imported=True)
         listed = {"star": ["*"], "names": taken, "aliases": [f"{name} as {name}_" for name in taken]}
         return [f"from {self._path_to('support')} import {', '.join(listed[style])}" if style in listed else statement]
+
+    def _add_plugin(self, body):
+        """A module that registers something when the source imports it, part of the way down."""
+        s = self.s
+        acts = ["SEEN.append(0)", "RANK = record(0)", "@enrol\ndef extra(n=1): return n", "class Extra(Plugin): pass"]
+        taking = f"from {self._path_to('support')} import SEEN, Plugin, enrol, record"
+        self.files[f"{self.folder}plugin.py"] = [taking, s.pick(*acts)]
+        body.insert(s.random.randint(0, len(body)), self._import_module("plugin")[0])
 
     def _add_cycle(self, imports, body):
         """A module that the source imports, and that imports the source."""

@@ -55,7 +55,7 @@ def _body(s):
     if s.sometimes("global") and (variable := s.anywhere("value", own=True)):
         change = s.pick(f"+= {s.number()}", f"= {s.number()}")
         return [f"global {variable.name}", f"{variable.name} {change}", *lines, f"return {s.later()}"]
-    if s.sometimes("shadowing") and (hidden := s.anywhere("value")):
+    if s.sometimes("shadowing") and (hidden := s.anywhere("value")) and "." not in hidden.name:
         name = hidden.name
         return s.pick(
             [f"{name} = {s.number()}", f"return {name} + n"],
@@ -359,6 +359,58 @@ def dataclass(s, name):
     s.standard.add("dataclasses")
     fields = [f"size: int = {s.now()}", f"link{_annotation(s) or ': object'} = None"]
     return block(f"@dataclasses.dataclass\nclass {name}:", *fields, _function(s, "total", "self, "))
+
+
+@writes("typing", "function")
+def overloaded(s, name):
+    s.standard.add("typing")
+    return [*(f"@typing.overload\ndef {name}(n: {kind}): ..." for kind in ("int", "str")), _function(s, name)]
+
+
+@writes("typing", "function")
+def single_dispatch(s, name):
+    s.standard.add("functools")
+    head = s.pick(f"@{name}.register\ndef _(n: int):", f"@{name}.register(int)\ndef _(n):")
+    return [block(f"@functools.singledispatch\ndef {name}(n):", "return 0"), block(head, *_body(s))]
+
+
+@writes("typing", "function")
+def for_type_checkers(s, name):
+    guard = block("if TYPE_CHECKING:", "from absent import Missing")
+    function = block(f'def {name}(n: "Missing" = 1):', f"return typing.cast('Missing', {s.later()})")
+    s.standard.add("typing")
+    return ["from typing import TYPE_CHECKING", guard, function]
+
+
+@writes("typing", "value")
+def special_class(s, name):
+    kind = s.declare("other", s.new_name("class"), is_bound=True).name
+    s.standard |= {"enum", "typing"}
+    return s.pick(
+        [block(f"class {kind}(enum.Enum):", f"FIRST = {s.now()}"), f"{name} = {kind}.FIRST.value"],
+        [block(f"class {kind}(typing.NamedTuple):", f"size: int = {s.now()}"), f"{name} = {kind}().size"],
+        [
+            'T = typing.TypeVar("T")',
+            block(f"class {kind}(typing.Generic[T]):", "size = 2"),
+            f"{name} = {kind}[int].size",
+        ],
+    )
+
+
+@writes("scattered imports", "function")
+def scattered_import(s, name):
+    statement, use = s.pick(
+        ("import math", "math.floor(n)"),
+        ("import os.path", "len(os.path.sep)"),
+        ("import os", "len(os.sep)"),
+        ("from operator import neg as change", "change(-n)"),
+        ("from operator import abs as change", "change(n)"),
+        ("from math import floor; import math", "floor(math.pi)"),
+    )
+    if s.one_in(4):
+        return block(f"def {name}(n=1):", statement, f"return {use}")
+    early = [f"{name.upper()}_EARLY = {use.replace('n)', '3)')}"] if s.one_in(3) else []
+    return [statement, *early, block(f"def {name}(n=1):", f"return {use} + {s.later()}")]
 
 
 @writes("reflection", "function")

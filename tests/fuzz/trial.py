@@ -62,7 +62,9 @@ class _Trial:
         if self.expected[self.module][-1].startswith("fails"):
             return Verdict("invalid", "probe", self.expected[self.module][-1])
         is_script = any("__main__" in statement for statement in program.files[program.source])
-        self.script = script_output(self.root, self.module) if is_script else None
+        # `python -m` runs a module twice if its package imports it, and moved code then runs only once.
+        runs_twice = any(program.files[path] for path in program.files if path.endswith("__init__.py"))
+        self.script = script_output(self.root, self.module) if is_script and not runs_twice else None
         try:
             for step in program.steps:
                 self._take(step)
