@@ -50,7 +50,8 @@ def test_section_comments_divide_and_name(scratch):
 
 
 def test_shared_words_group_and_name(scratch):
-    names = [f"{verb}_{noun}" for verb in ("parse", "render") for noun in ("date", "table", "link", "list")]
+    names = [f"parse_{noun}" for noun in ("date", "table", "link", "list")]
+    names += [f"render_{noun}" for noun in ("page", "menu", "title", "form")]
     layout = lay_out(brief_for(scratch, map(function, names), 70))
     assert layout == {"parsing": set(names[:4]), "rendering": set(names[4:])}
 

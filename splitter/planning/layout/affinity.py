@@ -1,7 +1,7 @@
 """How likely each two blocks are to belong together, from all the signals at once.
 
 Each signal adds to the log-odds of a pair. The weights were fitted to modules that maintainers split by hand and to
-packages joined into one file, but for sections, exceptions, importers and commits, of which those had too few.
+packages joined into one file, but for tests, sections, exceptions, importers and commits, of which those had too few.
 """
 
 import math
@@ -23,6 +23,8 @@ _OWN_TRAITS: list[tuple[float, Callable[[Profile], Iterable[Hashable]]]] = [
     (1.2, lambda each: each.stems),
     (0.7, lambda each: each.stems[:1]),
     (0.9, lambda each: each.stems[-1:]),
+    # A test's name begins with its subject, and ends with a case that other subjects have too.
+    (2.0, lambda each: each.stems[:1] if each.role is Role.TEST else ()),
     (1.1, lambda each: stems(f"{each.name} {each.docstring}")),
     (0.9, lambda each: [each.section] if each.section else []),
     (1.4, lambda each: sorted(each.block.imports)),
@@ -46,7 +48,7 @@ _ROLES = {(Role.FUNCTION, Role.FUNCTION): -0.1, (Role.CLASS, Role.CLASS): -0.2}
 _ONE_EXCEPTION = -0.9
 _BULK = -1.0
 """The larger of the two would fill a module by itself."""
-_START, _CROWDING = -1.7, -0.8
+_START, _CROWDING = -2.3, -0.8
 """The log-odds before any signal, which fall with the number of modules that the limit calls for."""
 
 _ALL_PAIRS = 320

@@ -77,6 +77,7 @@ def _cluster(
     _sweep_crumbs(clusters, profiles)
     _join_knots(clusters)
     _thin_out(clusters)
+    _house_test_helpers(clusters, profiles)
     fill_named(clusters, profiles)
     return clusters
 
@@ -189,6 +190,20 @@ def _thin_out(clusters: Clusters) -> None:
         if cluster.key in clusters.live and cluster.lines < clusters.brief.max_lines / 3:
             related = map(clusters.live.__getitem__, cluster.ties)
             clusters.absorb(cluster, [each for each in related if not each.name and each not in apart])
+
+
+def _house_test_helpers(clusters: Clusters, profiles: Profiles) -> None:
+    """Helpers of one test module go into it if they fit, and else to the shared ones."""
+    holders = {clusters.of(index) for index, profile in profiles.items() if profile.role is Role.TEST}
+    if not holders:
+        return
+    loose = [each for each in clusters.live.values() if not (each in holders or each.is_shared or each.name)]
+    for members in [set(each.members) for each in loose]:
+        users = [index for index, profile in profiles.items() if index not in members and profile.uses & members]
+        cluster, hosts = clusters.of(min(members)), list(dict.fromkeys(map(clusters.of, users)))
+        if not (len(hosts) == 1 and clusters.merge(hosts[0], cluster)):
+            cluster.is_shared = all(profiles[index].role is not Role.TEST for index in cluster.members)
+    _pack(clusters, [cluster for cluster in clusters.live.values() if cluster.is_shared])
 
 
 def _pack(clusters: Clusters, chosen: Sequence[Cluster]) -> None:

@@ -46,7 +46,7 @@ def _title_above(facts: ModuleFacts, unit: Unit) -> str | None:
     for text, stands_apart in candidates:
         raw = [line.strip() for line in text.splitlines() if not PRAGMA.match(line.strip().encode())]
         lines = [line for each in raw if (line := " ".join(each.strip(_DECORATION).split()))]
-        title = re.sub(r"(?i)^(region|section|begin|start of)\b:? *", "", lines[0]) if lines else ""
+        title = re.sub(r"(?i)^((region|section|begin|start of)\b:? *)?(\d+[.)] +)?", "", lines[0]) if lines else ""
         is_title = bool(words(title)) and len(title.split()) <= _LONGEST_TITLE and not _NOT_A_TITLE.search(title)
         is_boxed = len(raw) == 3 and raw[0] == raw[2] == "#"
         if any(map(_RULE.search, raw)) or (is_title and len(lines) == 1 and (stands_apart or is_boxed)):

@@ -15,10 +15,11 @@ _VAGUE = set(
     re.findall(
         r"\w+",
         """abstract add always base build call case check class create data def default do find func function generic
-        helper impl init item main misc name obj object part process py run set simple str tests util value""",
+        helper impl init item main misc name obj object part process py run set simple str tests type util value""",
     )
 )
 """Words that don't tell one module from another by themselves."""
+_TITLE_PADDING = {"classes", "class", "functions", "code", "useful", "various", "stuff", "misc", "miscellaneous"}
 _QUALIFIERS = {"base", "abstract", "abc", "impl", "py", "case", "test", "tests"}
 _ACTIVITIES = {
     "parse": "parsing", "format": "formatting", "split": "splitting", "convert": "conversion", "validate": "validation",
@@ -142,7 +143,7 @@ class Themes:
                 members[section].append(index)
         for section, indexes in members.items():
             held = sum(self.weight[index] for index in indexes) / self.section_weight[section]
-            parts = [word for word in words(section.title) if word not in ("classes", "class", "functions", "code")]
+            parts = [word for word in words(section.title) if word not in _TITLE_PADDING]
             if len(parts) == 2 and " and " in section.title:
                 parts.insert(1, "and")
             if parts and sum(stem(parts[-1]) in self.profiles[index].stems[-1:] for index in indexes) > 1:

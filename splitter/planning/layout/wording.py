@@ -38,7 +38,8 @@ def _sentences(themes: Themes, members: list[Profile], heading: str, foremost: s
         return index in foremost, sum(themes.weight[each] for each in (index, *families.get(index, ())))
 
     chiefs = sorted((each for each in members if each.block.index not in covered), key=weight, reverse=True)
-    notable = [each for each in chiefs if each.is_definition and (each.is_public or each.block.index in families)]
+    known = {*families, *(foremost if len(foremost) == 1 else ())}
+    notable = [each for each in chiefs if each.is_definition and (each.is_public or each.block.index in known)]
     notable = notable or chiefs
     for prefix in dict.fromkeys([f"{heading}: " if heading else "", ""]):
         for count in range(min(len(notable), _MOST_NAMED), 0, -1):
@@ -52,7 +53,8 @@ def _sentences(themes: Themes, members: list[Profile], heading: str, foremost: s
             if rest:
                 inside = {each.block.index for each in members}
                 serve = all(_is_helper(themes, each, inside) for each in rest)
-                parts.append(("helpers" if subclasses else f"{owner} helpers") if serve else f"related {_kinds(rest)}")
+                related = "others" if prefix and prefix.lower().startswith(_kinds(rest)) else f"related {_kinds(rest)}"
+                parts.append(("helpers" if subclasses else f"{owner} helpers") if serve else related)
             if len(parts) == 1 and not prefix:
                 yield f"The {parts[0]} {_NOUNS.get(shown[0].role, 'definition')}."
             yield f"{prefix}{_listed(parts)}."
