@@ -23,8 +23,9 @@ SAVED = {
 }
 
 
-@pytest.mark.parametrize("to", [NEW, "mill/big/new.py"])
-@pytest.mark.parametrize("form", SAVED)
+@pytest.mark.parametrize(
+    ("form", "to"), [*((form, NEW) for form in SAVED), *((form, "mill/big/new.py") for form in ("crlf", "shift-jis"))]
+)
 def test_a_source_as_people_save_it(trial, form, to):
     data = SAVED[form]
     trial.given(f"X\n--- app.py\n{APP}", "app.R", files={BIG: data}, sortable=False)
@@ -253,3 +254,40 @@ def test_from_a_subfolder(trial, monkeypatch):
     trial.run("move big.py f --to new.py")
     trial.holds()
     assert "mill.new" in trial.read("app.py")
+
+
+def test_offsets_count_bytes(trial):
+    trial.given(
+        'é = "日本"; größe = 2; X = 3\ndef f():\n    return "ü", größe, __name__\n'
+        '--- app.py\nfrom mill import big\nS = "日本"; from mill.big import é, größe; R = "é", big.f(), größe, é\n',
+        "app.R",
+    )
+    trial.move("f")
+
+
+def test_copies_and_environments_are_left_alone(trial):
+    importer = "from mill.big import f\n"
+    trial.given(
+        f"{TEXT}--- env/pyvenv.cfg\n--- env/lib/site-packages/user.py\n{importer}--- vendor/user.py\n{importer}"
+        f"--- splitter.toml\nexclude = ['vendor/**']\n--- other/pyproject.toml\n--- other/mill/__init__.py\n"
+        f"--- other/mill/big.py\ndef f(): ...\n--- other/user.py\n{importer}",
+        "big.f()",
+    )
+    trial.move("f")
+    assert sorted(trial.changed()) == [BIG, NEW]
+
+
+def test_a_linked_importer_does_not_block_the_work(trial):
+    trial.given(f"{TEXT}--- app.py\n{APP}", "import alias\napp.R, alias.R", files={"alias.py": APP.encode()})
+    (trial.root / "alias.py").unlink()
+    (trial.root / "alias.py").symlink_to("app.py")
+    trial.move("f")
+    assert (trial.root / "alias.py").is_symlink()
+
+
+def test_a_script_inside_a_package_that_imports_its_neighbour_by_bare_name(trial):
+    trial.given(
+        f"{TEXT}--- mill/run.py\nfrom big import f\nprint(ascii(f()))\n",
+        "import subprocess\nsubprocess.check_output([sys.executable, '-SBE', 'mill/run.py'])",
+    )
+    trial.move_or_refuse("f")

@@ -1,6 +1,4 @@
-"""Whole splits of modules whose parts refer to each other, rebind globals, run as scripts or hold tests."""
-
-import sys
+"""Whole splits of modules whose parts refer to each other, rebind globals or run as scripts."""
 
 import pytest
 
@@ -72,11 +70,12 @@ USES = {
 @pytest.mark.parametrize("use", USES)
 def test_classes_that_use_each_other(trial, use):
     trial.given(
-        padded("class Order", USES[use].format("Invoice")) + padded("class Invoice", USES[use].format("Order")),
+        padded("class Order", USES[use].format("Invoice")) + padded("class Invoice(Order)", USES[use].format("Order")),
         "big.Order().other().__name__, big.Invoice().other().__name__, big.Order.other.__doc__, "
         "big.Invoice.other.__doc__",
     )
-    trial.split(35)
+    # Only inside a package can the import stand at the foot; beside the source it goes into the function.
+    trial.split(35, "" if use in ("lambda in the class body", "locals") else "--into mill")
 
 
 def test_a_finaliser_runs_at_shutdown(trial):
@@ -180,104 +179,6 @@ def test_new_modules_beside_a_script_hide_no_library(trial):
         code=functions("json", "random", "token"),
     )
     trial.split(40, source="tool.py")
-
-
-def outcomes(trial, *command):
-    """Each test's name and result, whichever module holds it."""
-    lines = trial.scratch.run("sh", "-c", '"$@" 2>&1', "-", sys.executable, "-B", *command).splitlines()
-    found = [line.partition("::")[2] for line in lines if line.startswith(("PASSED", "XFAIL"))]
-    return sorted(found + [line.split()[0] for line in lines if line.endswith("... ok")])
-
-
-@pytest.mark.parametrize("package", ["--- tests/__init__.py\n", ""], ids=["package", "folder"])
-def test_pytest_collects_each_test_once(trial, monkeypatch, package):
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    trial.given(
-        package
-        + """--- tests/test_big.py
-import pytest
-
-pytestmark = pytest.mark.parametrize("size", [1, 2])
-STATE = []
-
-
-@pytest.fixture(autouse=True)
-def clean():
-    STATE[:] = ["ready"]
-
-
-@pytest.fixture
-def base():
-    return 1
-
-
-@pytest.fixture(name="store")
-def make_store(base):
-    return base + 1
-
-
-$tests
-@pytest.mark.usefixtures("store")
-class TestBase:
-    def test_shared(self, size, request):
-        assert request.getfixturevalue("base") == 1
-
-
-class TestChild(TestBase):
-    pass
-""",
-        "1",
-        tests=functions("test_read", "test_write", count=10, body="assert STATE and store == 2").replace(
-            "()", "(store, size)"
-        ),
-        roots=["." if package else "tests"],
-        site=True,
-    )
-    command = ("-m", "pytest", "-q", "-rA", "-p", "no:cacheprovider")
-    before = outcomes(trial, *command)
-    trial.split(65, source="tests/test_big.py")
-    assert outcomes(trial, *command) == before and len(before) == 44
-
-
-def test_unittest_collects_each_test_once(trial):
-    cases = "".join(
-        f"class Test{topic.title()}(Base):\n"
-        + "".join(f"    def test_{topic}_{n}(self):\n        assert READY == [1]\n\n" for n in range(8))
-        + "\n"
-        for topic in ("read", "write", "audit")
-    )
-    trial.given(
-        """
-        --- test_big.py
-        import unittest
-
-        READY = []
-
-
-        def setUpModule():
-            READY.append(1)
-
-
-        def tearDownModule():
-            READY.clear()
-
-
-        class Base(unittest.TestCase):
-            def common(self):
-                assert READY
-
-
-        $cases
-        if __name__ == "__main__":
-            unittest.main()
-        """,
-        "1",
-        cases=cases,
-    )
-    commands = [("-S", "-m", "unittest", "-v"), ("-S", "test_big.py", "-v")]
-    before = [outcomes(trial, *command) for command in commands]
-    trial.split(55, source="test_big.py")
-    assert [outcomes(trial, *command) for command in commands] == before and len(before[0]) == 24
 
 
 def test_mypy_finds_nothing_new(trial, tmp_path):

@@ -60,7 +60,7 @@ with {PATCHES[case]}:
     R = {BOTH}
 R += {BOTH}
 """
-    trial.given(f"{SOURCE}--- app.py\n{test}", "app.R")
+    trial.given(f"{SOURCE}--- app.py\n{test}", "app.R", sortable=False)
     trial.move_or_refuse("f", naming="(f|LIMIT)") if case == "namespace" else trial.move("f")
 
 
@@ -260,3 +260,60 @@ def test_the_plan_says_that_module_names_change(trial):
     trial.given(functions("read", "write"), "big.read_1()")
     assert "__module__" in trial.plan().output
     assert BIG not in trial.changed()
+
+
+def test_a_stand_in_for_the_whole_module(trial):
+    trial.given(
+        """
+        def f():
+            return 1
+        --- user.py
+        def run():
+            from mill.big import f
+            return f()
+        --- app.py
+        import sys, types, user
+        sys.modules["mill.big"] = types.SimpleNamespace(f=lambda: 7)
+        R = user.run()
+        """,
+        "app.R",
+    )
+    trial.move("f")
+
+
+def test_a_patch_in_force_while_an_importer_loads(trial):
+    trial.given(
+        "def f():\n    return 1\n--- user.py\nfrom mill.big import f\nR = f()\n"
+        "--- app.py\nfrom mill import big\nbig.f = lambda: 7\nfrom user import R\n",
+        "app.R",
+        sortable=False,
+    )
+    trial.move("f")
+
+
+def test_a_value_saved_patched_and_put_back(trial):
+    trial.given(
+        "N = 1\ndef f():\n    return N\n--- app.py\nfrom mill import big\nold = big.N\nbig.N = 7\nA = big.f()\n"
+        "del big.N\nB = hasattr(big, 'N')\nbig.N = old\nR = A, B, big.f()\n",
+        "app.R",
+    )
+    trial.move("f")
+
+
+def test_a_patch_of_a_name_that_moved_code_imports_late(trial):
+    trial.given(
+        "def helper():\n    return 1\ndef f():\n    return helper()\n"
+        "--- app.py\nfrom mill import big\nbig.helper = int\n",
+        "import app\nbig.f()",
+    )
+    trial.move("f", flags="--late-imports")
+
+
+def test_a_patch_survives_two_moves(trial):
+    trial.given(
+        "N = 1\ndef f():\n    return N\ndef g():\n    return N\n--- app.py\nfrom mill import big\nbig.N = 7\n",
+        "import app\nbig.f(), big.g(), big.N",
+    )
+    trial.move("f")
+    trial.move("g", "mill/other.py")
+    trial.move("f", "mill/third.py", source="mill/new.py")

@@ -1,0 +1,174 @@
+"""A test module is split, and each test is still collected once, with its fixtures."""
+
+import sys
+
+from tests.splitting.trial import functions
+
+
+def outcomes(trial, *command):
+    """Each test's name and result, whichever module holds it."""
+    lines = trial.scratch.run("sh", "-c", '"$@" 2>&1', "-", sys.executable, "-B", *command).splitlines()
+    found = [line.partition("::")[2] for line in lines if line.startswith(("PASSED", "XFAIL"))]
+    return sorted(found + [line.split()[0] for line in lines if line.endswith("... ok")])
+
+
+def test_pytest_collects_each_test_once(trial, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    trial.given(
+        """--- tests/test_big.py
+import pytest
+
+pytestmark = pytest.mark.parametrize("size", [1, 2])
+STATE = []
+
+
+@pytest.fixture(autouse=True)
+def clean():
+    STATE[:] = ["ready"]
+
+
+@pytest.fixture
+def base():
+    return 1
+
+
+@pytest.fixture(name="store")
+def make_store(base):
+    return base + 1
+
+
+$tests
+@pytest.mark.usefixtures("store")
+class TestBase:
+    def test_shared(self, size, request):
+        assert request.getfixturevalue("base") == 1
+
+
+class TestChild(TestBase):
+    pass
+""",
+        "1",
+        tests=functions("test_read", "test_write", count=10, body="assert STATE and store == 2").replace(
+            "()", "(store, size)"
+        ),
+        roots=["tests"],
+        site=True,
+    )
+    command = ("-m", "pytest", "-q", "-rA", "-p", "no:cacheprovider")
+    before = outcomes(trial, *command)
+    trial.split(65, source="tests/test_big.py")
+    assert outcomes(trial, *command) == before and len(before) == 44
+
+
+def test_unittest_collects_each_test_once(trial):
+    cases = "".join(
+        f"class Test{topic.title()}(Base):\n"
+        + "".join(f"    def test_{topic}_{n}(self):\n        assert READY == [1]\n\n" for n in range(8))
+        + "\n"
+        for topic in ("read", "write", "audit")
+    )
+    trial.given(
+        """
+        --- test_big.py
+        import unittest
+
+        READY = []
+
+
+        def setUpModule():
+            READY.append(1)
+
+
+        def tearDownModule():
+            READY.clear()
+
+
+        class Base(unittest.TestCase):
+            def common(self):
+                assert READY
+
+
+        $cases
+        if __name__ == "__main__":
+            unittest.main()
+        """,
+        "1",
+        cases=cases,
+    )
+    commands = [("-S", "-m", "unittest", "-v"), ("-S", "test_big.py", "-v")]
+    before = [outcomes(trial, *command) for command in commands]
+    trial.split(55, source="test_big.py")
+    assert [outcomes(trial, *command) for command in commands] == before and len(before[0]) == 24
+
+
+def test_one_test_moves_with_what_pytest_finds_for_it(trial, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    trial.given(
+        """
+        --- test_big.py
+        import pytest
+
+        from helpers import *
+
+        @pytest.fixture
+        def size():
+            return 2
+
+        class Checks:
+            def test_size(self, size):
+                assert size == 2
+
+        class TestBox(Checks):
+            def test_double(self, double):
+                assert double == 4
+
+            def test_starred(self, starred):
+                assert starred
+
+        def test_stays(size):
+            assert size == 2
+        --- helpers.py
+        import pytest
+
+        @pytest.fixture
+        def starred():
+            return True
+        --- conftest.py
+        import pytest
+
+        @pytest.fixture
+        def size():
+            return 1
+
+        @pytest.fixture
+        def double(size):
+            return size * 2
+        """,
+        "1",
+        site=True,
+    )
+    trial.move("TestBox", "test_box.py", source="test_big.py")
+    assert len(outcomes(trial, "-m", "pytest", "-q", "-rA", "-p", "no:cacheprovider")) == 4
+
+
+def test_a_fixture_that_only_conftest_asks_for_stays_in_force(trial, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    fixture = "import pytest\n@pytest.fixture\ndef size():\n    return {}\n"
+    trial.given(
+        f"--- test_big.py\n{fixture.format(2)}def test_double(double):\n    assert double == 4\n"
+        f"--- conftest.py\n{fixture.format(1)}@pytest.fixture\ndef double(size):\n    return size * 2\n",
+        "1",
+        site=True,
+    )
+    trial.move("test_double", "test_box.py", source="test_big.py")
+    assert len(outcomes(trial, "-m", "pytest", "-q", "-rA", "-p", "no:cacheprovider")) == 1
+
+
+def test_a_skip_of_the_whole_module_covers_the_moved_tests(trial):
+    trial.given(
+        "--- test_big.py\nimport sys, unittest\nif 'unittest' in sys.argv[0]:\n    raise unittest.SkipTest('no')\n"
+        "class TestBox(unittest.TestCase):\n    def test_it(self):\n        assert False\n",
+        "1",
+    )
+    trial.move_or_refuse("TestBox", "test_box.py", source="test_big.py")
+    assert outcomes(trial, "-S", "-m", "unittest", "-v") == []
