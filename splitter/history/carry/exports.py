@@ -38,9 +38,9 @@ def export(crossing: Crossing, origin: str, only: Collection[Meaning] | None = N
 
 
 def mark_offered_imports(crossing: Crossing, origin: str) -> None:
-    """New imports that only the pieces use get the `noqa` that the old module's others have."""
+    """New imports that only the pieces use are still offered by the old module, so linters must leave them."""
     face = crossing.face(origin)
-    if face is None or len(crossing.family(origin)) < 2 or b"F401" not in crossing.ours.data(face):
+    if face is None or len(crossing.family(origin)) < 2:
         return
     module, ours = crossing.result.module(face), crossing.ours.module(face)
     new = [
