@@ -1,0 +1,1 @@
+"""A small shop, with one module that has grown too big."""
