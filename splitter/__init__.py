@@ -9,11 +9,29 @@ if TYPE_CHECKING:
     from splitter.api.applying import apply
     from splitter.api.checking import check
     from splitter.api.moving import move
+    from splitter.api.outcome import Outcome
     from splitter.api.planning import plan
     from splitter.api.verifying import verify
     from splitter.errors import ProofFailure, Refusal, SplitterError, UsageError
+    from splitter.guard.findings import CheckResult
+    from splitter.planning.result import Plan
+    from splitter.proof import Comparison
 
-__all__ = ["ProofFailure", "Refusal", "SplitterError", "UsageError", "apply", "check", "move", "plan", "verify"]
+__all__ = [
+    "CheckResult",
+    "Comparison",
+    "Outcome",
+    "Plan",
+    "ProofFailure",
+    "Refusal",
+    "SplitterError",
+    "UsageError",
+    "apply",
+    "check",
+    "move",
+    "plan",
+    "verify",
+]
 
 # Loaded on first use, so that `--help` and a size check don't pay for the parsers.
 _HOMES = {
@@ -22,6 +40,10 @@ _HOMES = {
     "move": "api.moving",
     "plan": "api.planning",
     "verify": "api.verifying",
+    "CheckResult": "guard.findings",
+    "Comparison": "proof",
+    "Outcome": "api.outcome",
+    "Plan": "planning.result",
     **dict.fromkeys(["ProofFailure", "Refusal", "SplitterError", "UsageError"], "errors"),
 }
 

@@ -64,8 +64,8 @@ class Remainder:
         futures = (name for unit in facts.units if unit.kind is Kind.PREAMBLE for name in unit.scan.binds)
         public |= dict.fromkeys(futures, Presence.CERTAIN)
         is_open = bindings.blind_stars or any(unit.scan.namespace_calls for unit in facts.units)
+        comment = "# `import *` binds the names that it always has, and not the new modules.\n"
         if recomputed or is_open or Presence.MAYBE in public.values() or site.source.endswith("__init__.py"):
-            comment = "# `import *` binds the names that this module has always had.\n"
             return [], comment + boilerplate.computed_all(sorted(hidden), bool(owned))
         names = [name for name in public if public[name] is Presence.CERTAIN]
         names = sorted(
@@ -73,9 +73,8 @@ class Remainder:
         )
         quoted = [f"{site.style.quote}{name}{site.style.quote}" for name in names]
         line = f"__all__ = [{', '.join(quoted)}]\n"
-        return names, line if len(line) <= site.style.width else site.style.listing(
-            "__all__ = [", quoted, "]", "", self.packed
-        )
+        listed = site.style.listing("__all__ = [", quoted, "]", "", self.packed)
+        return names, comment + (line if len(line) <= site.style.width else listed)
 
     def text(self) -> bytes:
         site, facts, data = self.site, self.facts, self.facts.source.data
