@@ -94,15 +94,12 @@ def _stop_at_narrow_patches(
 
 def _assigned(crossing: Crossing, face: str, writers: Collection[str], only_carried: bool) -> set[str]:
     """The names of the old module that these files assign or patch."""
-    project = as_project(crossing.result)
     # Pieces name each other all the time, but assign to the old module only by naming that.
     stem = re.escape(crossing.result.index.name_of(face).rpartition(".")[2].encode())
     mention = re.compile(rb"import\s(?:\([^)]*|[^\n]*)\b%b\b|[\"'][\w.]*\b%b\b" % (stem, stem))
-    project.python_paths = [
-        path for path in writers if path != face and mention.search(crossing.result.read(path) or b"")
-    ]
+    paths = [path for path in writers if path != face and mention.search(crossing.result.read(path) or b"")]
     names = set()
-    for importer in read_outside(project, face).importers:
+    for importer in read_outside(as_project(crossing.result, paths), face).importers if paths else ():
         module = crossing.result.module(importer.path)
         blocks = list(module.fresh_since(crossing.ours.module(importer.path))) if only_carried else [module.root]
         ends = module.source.line_starts

@@ -1,6 +1,7 @@
 """Which of the files concerned import which, and whether they still load in any order."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from splitter.history.carry.snapshot import Snapshot
@@ -9,9 +10,23 @@ from splitter.project.reach import directly_loaded
 from splitter.project.settings import Settings
 
 
-def as_project(snapshot: Snapshot) -> Project:
+@dataclass(frozen=True)
+class _Listing:
+    """A snapshot of which only some files are listed, so that a search reads no others."""
+
+    snapshot: Snapshot
+    listed: list[str]
+
+    def paths(self) -> list[str]:
+        return self.listed
+
+    def read(self, path: str) -> bytes | None:
+        return self.snapshot.read(path)
+
+
+def as_project(snapshot: Snapshot, only: list[str] | None = None) -> Project:
     """A view for the stages that read projects. It remembers what it has read, so take a new one after writing."""
-    project = Project(Path(), snapshot, Settings())
+    project = Project(Path(), snapshot if only is None else _Listing(snapshot, only), Settings())
     project.modules = snapshot.index
     return project
 
