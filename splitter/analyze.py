@@ -27,7 +27,7 @@ def analyze(project: Project, path: str) -> ModuleFacts:
         facts = ModuleFacts(source, project.modules.name_of(path), units, bindings, outside, Links(), Traits(), [])
         kinds = ((unit.index, generated_kind(source, facts.module, unit)) for unit in units)
         facts.traits.generated = {index: kind for index, kind in kinds if kind}
-        read_tests(facts)
+        read_tests(project, facts)
         link_names(facts)
         link_effects(project, facts)
         find_hazards(project, facts)

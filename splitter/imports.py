@@ -1,9 +1,15 @@
 """The front door of import rewriting: the project's other files follow the code to its new homes."""
 
+import ast
+
+from splitter.analysis.statements import bound_name
 from splitter.moving.forwarding import Forwarding
+from splitter.moving.import_edits import comment_on, has_own_lines
 from splitter.moving.importers import ImporterEditor, NewHomes
 from splitter.moving.pieces import Wiring
-from splitter.project.source import Edit
+from splitter.moving.site import Site
+from splitter.project.modules import absolute_name
+from splitter.project.source import Edit, Source, splice
 
 
 def follow_moved_names(wiring: Wiring, forwarding: Forwarding) -> tuple[dict[str, list[Edit]], list[str]]:
@@ -13,7 +19,12 @@ def follow_moved_names(wiring: Wiring, forwarding: Forwarding) -> tuple[dict[str
     edits: dict[str, list[Edit]] = {}
     kept: dict[str, list[str]] = {}
     for importer in site.facts.outside.importers:
-        if importer.path == site.source or site.project.settings.excludes(importer.path):
+        # The stubs of the source and its destinations are split along with them.
+        if (
+            importer.path == site.source
+            or importer.path[:-1] in site.names
+            or site.project.settings.excludes(importer.path)
+        ):
             continue
         editor = ImporterEditor(homes, importer)
         if found := editor.edits():
@@ -25,4 +36,29 @@ def follow_moved_names(wiring: Wiring, forwarding: Forwarding) -> tuple[dict[str
         f"from {site.facts.module}, because {reason}."
         for reason, paths in kept.items()
     ]
+    places = [f"{each.path}:{each.stand_in}" for each in site.facts.outside.importers if each.stand_in]
+    notes += [
+        f"Importers are left alone, because {place} puts a stand-in for the module in place." for place in places[:1]
+    ]
     return edits, notes
+
+
+def rewritten(site: Site, path: str, edits: list[Edit]) -> bytes:
+    """An importer's new bytes. Neighbouring imports of the source and its new modules are sorted by module."""
+    old = site.project.source(path)
+    source = Source(path, old.encode(splice(old.data, edits)))
+    package, ours = site.project.modules.package_of(path), set(site.names.values())
+    runs: list[list[ast.ImportFrom]] = [[]]
+    for node in source.tree.body:
+        if isinstance(node, ast.ImportFrom) and absolute_name(package, node.level, node.module) in ours:
+            if not runs[-1] or runs[-1][-1].end_lineno != node.lineno - 1:
+                runs.append([])
+            runs[-1].append(node)
+    sorting = []
+    for run in runs:
+        names = [bound_name(alias) for node in run for alias in node.names]
+        is_plain = all(has_own_lines(source, node) and not comment_on(source, node.end_lineno or 0) for node in run)
+        if is_plain and "*" not in names and len(set(names)) == len(names):
+            ordered = sorted(run, key=lambda node: (-node.level, node.module or ""))
+            sorting += [Edit(*source.span(place), source.text(node)) for place, node in zip(run, ordered, strict=True)]
+    return source.encode(splice(source.data, sorting))

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 from splitter.changes import FileChange
-from splitter.imports import follow_moved_names
+from splitter.imports import follow_moved_names, rewritten
 from splitter.moving.bodies import BodyEditor
 from splitter.moving.existing import ExistingModule
 from splitter.moving.forwarding import Forwarding, plan_forwarding
-from splitter.moving.import_edits import edited
 from splitter.moving.late import bind_late
 from splitter.moving.manifests import follow_files
 from splitter.moving.pieces import Piece, Wiring, is_named_as_source
@@ -56,7 +55,7 @@ def carry_out(project: Project, placement: Placement) -> tuple[list[FileChange],
     edits, notes = follow_moved_names(drafted.wiring, drafted.forwarding)
     for path, module in drafted.existing.items():
         texts[path] = module.rewritten(drafted.wiring, edits.pop(path, []))
-    texts |= {path: edited(project.source(path), own) for path, own in edits.items()}
+    texts |= {path: rewritten(site, path, own) for path, own in edits.items()}
     changes = site.new_package_files()
     if site.source_path != site.source:
         changes.append(FileChange(site.source, project.read(site.source), None))

@@ -12,6 +12,7 @@ from splitter.analysis.references import AT_IMPORT, Import, Use, When
 from splitter.analysis.statements import (
     bound_name,
     certain_bindings,
+    is_main_guard,
     is_type_checking,
     last_name,
     nested_statements,
@@ -68,7 +69,7 @@ class Bindings:
     versions: dict[str, list[list[int]]] = field(default_factory=dict)
     """A scratch name that is bound afresh several times, such as `_` or a loop variable: each use's binders."""
     rebinders: dict[str, list[int]] = field(default_factory=dict)
-    """Names that functions assign under `global`, with their units."""
+    """Names that functions assign under `global`, or that the `__main__` block sets for them, with those units."""
     presence: dict[str, Presence] = field(default_factory=dict)
     import_units: set[int] = field(default_factory=set)
     """Units that only import. They stay, and other modules get copies."""
@@ -104,6 +105,11 @@ def read_bindings(project: Project, path: str, units: list[Unit]) -> Bindings:
                 called_for.add(reference.name)
             if reference.use is Use.REBIND and unit.index not in result.rebinders.setdefault(reference.name, []):
                 result.rebinders[reference.name].append(unit.index)
+    for unit in (unit for unit in units if is_main_guard(unit.node)):
+        # What the script's own block assigns changes under the functions' feet, as with `global`.
+        for name in called_for.intersection(unit.scan.binds):
+            if unit.index in binders[name] and not origins.get((name, unit.index)):
+                result.rebinders.setdefault(name, []).append(unit.index)
     result.binders = dict(binders)
     for name in {**binders, **result.rebinders}:
         _classify(name, units, origins, name in called_for, result)
@@ -171,12 +177,12 @@ def _classify(
     imports = [origin for index in indexes for origin in origins.get((name, index), ())]
     trailing = [origin for origin in imports if not own or origin.unit > own[-1]]
     final = _still_matter(trailing)
-    overridden = any(not origin.guard for origin in final)
+    overridden = any(not origin.guard and (origin.alias.name != "*" or origin.spelled) for origin in final)
     for_checkers = len(indexes) == 1 and imports and result.presence[name] is Presence.TYPING
     if name not in result.rebinders and (not own or overridden or for_checkers):
         result.imported[name] = final or imports
         return
-    result.defined[name] = own or result.rebinders[name]
+    result.defined[name] = indexes[indexes.index(own[0]) :] if own else result.rebinders[name]
     if len(own) == len(indexes) > 1 and not read_later:
         versions = _versions(name, [units[index] for index in own])
         if len(versions) > 1:

@@ -182,6 +182,7 @@ class EffectReader:
                 _use_foreign(target.parts, use, at_top, effects)
             elif use in (Use.MUTATE, Use.REBIND):
                 effects.writes |= self._held(target.definition, target.parts[:1])
+                effects.writes |= self._contents(target.definition) if target.parts else set()
             else:
                 steps |= self._call(target, use, body.attributes, effects)
         return steps
@@ -260,6 +261,12 @@ class EffectReader:
             if isinstance(local, Definition) and local is not definition and reference.when is When.IMPORT:
                 found.append(local)
         return list(dict.fromkeys(found))
+
+    def _contents(self, definition: Definition) -> set[State]:
+        """The state of the objects that a list, tuple or dict was written with."""
+        items = self._made_from(definition) if isinstance(definition.value, ast.List | ast.Tuple | ast.Dict) else []
+        data = (item for item in items if not (item.is_class or item.is_function or _is_stateless(item)))
+        return {state for item in data for state in self._held(item, ())}
 
     def _held(self, definition: Definition, attribute: tuple[str, ...]) -> set[State]:
         """The state behind a name: its own, and that of the objects it may be another name for."""

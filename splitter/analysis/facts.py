@@ -29,7 +29,9 @@ class Links:
     ordered: set[tuple[int, int]] = field(default_factory=set)
     """The `(unit, needed)` pairs that come from effects alone."""
     follows: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
-    """What must have run before only if the module itself is being run, such as an early `__main__` block."""
+    """What must have run before a unit only if it stays in the module, such as an early `__main__` block."""
+    awaits: dict[int, int] = field(default_factory=dict)
+    """For a unit that changes shared state, an import above it, in mid-file, that does too."""
     calls: dict[int, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
     """What a unit's functions read when they are called, and how often."""
     annotates: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))

@@ -18,6 +18,7 @@ _UNPINNABLE = {"__doc__", "__spec__", "__loader__", "__path__", "__annotations__
 _FIND_MODULES = {"import_module", "__import__", "get", "_convert_", "run_module", "files", "attach"}
 _MODULE_OWN = {"__all__", "__getattr__", "__dir__", "__test__", "__lazy_modules__", "__builtins__"}
 _MODULE_OWN |= _UNPINNABLE | MODULE_ATTRIBUTES
+_PLAIN_VALUES = (ast.Constant, ast.Tuple, ast.List, ast.JoinedStr)
 _PACKAGING = ("setup.py", "setup.cfg", "pyproject.toml")
 _OWN_CLASS = re.compile(rb"modules\[__name__\]\.__class__\s*=[^=]")
 _OWN_FRAME = re.compile(rb"(?:_getframe\(0?\)|currentframe\(\))\.f_globals")
@@ -56,7 +57,8 @@ def _pin_metadata(project: Project, facts: ModuleFacts) -> None:
     """Build tools read `__version__` and the like out of the file's text."""
     packaging = [path for path in project.paths() if path.rpartition("/")[2] in _PACKAGING]
     for name, binders in facts.bindings.defined.items():
-        if re.fullmatch(r"__\w+__", name) and name not in _MODULE_OWN:
+        is_text = all(isinstance(getattr(facts.units[index].node, "value", None), _PLAIN_VALUES) for index in binders)
+        if re.fullmatch(r"__\w+__", name) and name not in _MODULE_OWN and (is_text or "version" in name):
             facts.traits.metadata.update(binders)
             readers = (path for path in packaging if re.search(f"{name}|dynamic".encode(), project.read(path) or b""))
             if reader := next(readers, None):
@@ -65,7 +67,10 @@ def _pin_metadata(project: Project, facts: ModuleFacts) -> None:
 
 def _pin_variables_in_namespace(facts: ModuleFacts) -> None:
     """A variable that has moved is served by the forwarder, and so is not in `globals()`."""
-    pins = facts.links.pins
+    pins, bindings = facts.links.pins, facts.bindings
+    for name, rebinders in bindings.rebinders.items():
+        if name not in bindings.binders and not name.startswith("_") and "__all__" not in bindings.binders:
+            pins.setdefault(rebinders[0], f"alone binds `{name}`, so `import *` finds that only after it has run")
     looking = (unit for unit in facts.units if unit.index in pins and unit.index not in facts.traits.generated)
     if calls := [call for unit in looking for call, _ in unit.scan.namespace_calls]:
         for name, rebinders in facts.bindings.rebinders.items():
@@ -138,7 +143,7 @@ def _pin_module_attributes(facts: ModuleFacts, unit: Unit) -> bool:
             subscript = isinstance(parent, ast.Subscript) and last_name(parent.value) == "modules"
             if subscript or (isinstance(parent, ast.Call) and last_name(parent) in _FIND_MODULES):
                 pins.setdefault(unit.index, f"looks its own module up by `__name__` at line {reference.line}")
-                _reaches_namespace(facts, unit, reference.line, lists_names=True)
+                _reaches_namespace(facts, unit, reference.line, lists_names=last_name(parent) != "_convert_")
                 return True
             if facts.traits.is_script:
                 pins.setdefault(unit.index, f"reads `__name__` at line {reference.line}, which differs in a script")
@@ -160,7 +165,8 @@ def _pin_namespace_calls(facts: ModuleFacts, unit: Unit, calls: list[ast.Call]) 
         looks_up |= isinstance(parent, ast.Subscript) and isinstance(parent.ctx, ast.Load)
         assigns = isinstance(parent, ast.Subscript) or getattr(parent, "attr", "") in ("update", "setdefault")
         lists_names = not (looks_up or assigns or function == "exec" or isinstance(parent, ast.Call | ast.BinOp))
-        injects |= not looks_up and not lists_names
+        iterates = getattr(parent, "attr", "") in ("items", "keys", "values", "copy")
+        injects |= not (looks_up or iterates or isinstance(parent, ast.For | ast.comprehension) or function == "dir")
         facts.links.pins.setdefault(unit.index, f"uses `{function}()` at line {call.lineno}")
         _reaches_namespace(facts, unit, call.lineno, lists_names or last_name(parent) in ("list", "set", "sorted"))
     return injects

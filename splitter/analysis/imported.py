@@ -48,7 +48,9 @@ def runs_statements(project: Project, path: str) -> bool:
     """Whether a module calls or changes anything at all as it loads."""
     statements = _statements(project, path)
     statements += [inner for node in statements if isinstance(node, ast.ClassDef) for inner in node.body]
-    return module_acts(project, path) or any(
+    if module_acts(project, path) or any(isinstance(node, ast.ClassDef) and node.bases for node in statements):
+        return True
+    return any(
         isinstance(getattr(node, "value", None), ast.expr)
         and any(isinstance(each, ast.Call) for each in ast.walk(node))
         for node in statements

@@ -9,6 +9,7 @@ from splitter.analysis.bindings import Presence
 from splitter.analysis.facts import ModuleFacts, Tie
 from splitter.analysis.references import AT_IMPORT, Reference, Use, When
 from splitter.analysis.running import BodyKey
+from splitter.analysis.statements import is_main_guard
 from splitter.analysis.units import Unit
 from splitter.project.source import Source
 
@@ -41,9 +42,14 @@ def link_runs(facts: ModuleFacts, unit: Unit, run: set[BodyKey], names_in: dict[
             earlier = binders[: bisect_left(binders, unit.index)]
             if earlier and name in facts.bindings.defined:
                 needs.setdefault(earlier[-1], name)
-            if earlier and len(earlier) < len(binders):
+            if earlier and len(earlier) < len(binders) and not _is_set_by_script(facts, name):
                 for reader in (index, unit.index):
                     _bind_to_version(facts, reader, name, earlier[-1])
+
+
+def _is_set_by_script(facts: ModuleFacts, name: str) -> bool:
+    """Such a variable stays in the source, where functions look it up afresh."""
+    return any(is_main_guard(facts.units[index].node) for index in facts.bindings.rebinders.get(name, ()))
 
 
 def _tie_binders(facts: ModuleFacts) -> None:
@@ -53,8 +59,8 @@ def _tie_binders(facts: ModuleFacts) -> None:
         own = [index for index in binders if index not in bindings.import_units]
         for version in bindings.versions.get(name, [own]):
             links.ties += [Tie(*pair, f"both bind `{name}`") for pair in pairwise(version)]
-        for earlier, later in pairwise(bindings.versions.get(name, [])):
-            links.follows[later[0]].add(earlier[-1])
+        for earlier in bindings.versions.get(name, [])[:-1]:
+            links.follows[bindings.defined[name][0]].add(earlier[-1])
         writers = [*own[-1:], *bindings.rebinders.get(name, ())]
         links.ties += [Tie(*pair, f"`{name}` is rebound under `global`") for pair in pairwise(writers)]
         if own and (later_imports := [index for index in binders if index > own[0] and index not in own]):
@@ -79,6 +85,8 @@ def _link_reference(facts: ModuleFacts, unit: Unit, reference: Reference) -> Non
             for index in earlier[-1:] or ([] if binders else bindings.defined[name][:1]):
                 if index < unit.index and index not in bindings.import_units:
                     links.needs[unit.index].setdefault(index, name)
+                elif index < unit.index and index in bindings.defined[name]:
+                    links.needs[unit.index] |= {bindings.defined[name][0]: name, index: name}
     if name not in bindings.defined or unit.index in bindings.defined[name]:
         return
     target = bindings.defined[name][-1]
@@ -100,10 +108,8 @@ def _bind_to_version(facts: ModuleFacts, reader: int, name: str, binder: int) ->
         binder = binder if binder not in bindings.import_units else bindings.defined[name][0]
         if reader != binder:
             facts.links.ties.append(Tie(reader, binder, f"`{name}` is read before it gets its final value"))
-        for version in bindings.versions.get(name, []):
-            if version[0] > reader:
-                facts.links.follows[version[0]].add(reader)
-                break
+        if name in bindings.versions and bindings.defined[name][0] > reader:
+            facts.links.follows[bindings.defined[name][0]].add(reader)
     elif reader not in bindings.import_units and not _always_the_same(facts, name, reader):
         facts.links.pins.setdefault(reader, f"reads `{name}` before an import binds it to something else")
 

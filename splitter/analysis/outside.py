@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from splitter import boilerplate
+from splitter.analysis.library import is_standard
 from splitter.analysis.references import Function, Import
 from splitter.analysis.statements import blocks_of, bound_name, dotted_parts, first_line, last_name, string_value
 from splitter.errors import SplitterError
@@ -30,6 +31,7 @@ _ONLY_LOOK = {
     "reload",
     "print",
 }
+_LOADS_A_FILE = re.compile(rb"run_path|spec_from_file_location|SourceFileLoader|load_source|exec\(")
 _GLOBALS_WRITE = re.compile(rb"__globals__(\[[^]]*\]\s*=[^=]|\.update\(|\s*,\s*(\{|\w+=))")
 _ANY_ASSIGNMENT = re.compile(
     rb"(?<!\bself)(?<!\bcls)\.(?P<attribute>\w+) *[-+*|]?=(?!=)"
@@ -64,6 +66,8 @@ class Importer:
     """Names that only imports bind and that lead to the module, with those imports."""
     module_names: set[str] = field(default_factory=set)
     """The names that it binds to the module itself."""
+    stand_in: int | None = None
+    """The line where it puts something else into `sys.modules` under the module's name."""
     computed_write: int | None = None
     """The line of an assignment whose name is computed."""
     namespace_write: int | None = None
@@ -121,25 +125,30 @@ def read_outside(project: Project, path: str) -> Outside:
     }
     importers |= _read_all(project, path, second_hand, frozenset(map(".".join, relayed)))
     unreadable = re.compile(rb"(?m)^\s*(from|import)\b.*\b" + re.escape(word.encode()) + rb"\b")
-    by_path = re.compile(rb"run_path|spec_from_file_location|SourceFileLoader|load_source|exec\(")
-    file_name = re.compile(rb"[\"'/]" + re.escape(path.rpartition("/")[2].encode()) + rb"[\"']")
-    texts = {each: project.read(each) or b"" for each in sorted(candidates)}
+    broken = (each for each, importer in importers.items() if importer is None)
     return Outside(
         tuple(importer for _, importer in sorted(importers.items()) if importer and importer.is_involved),
-        tuple(
-            each for each, importer in importers.items() if importer is None and unreadable.search(texts.get(each, b""))
-        ),
-        not path.endswith("__init__.py")
-        and any(file_name.search(text) and by_path.search(text) for text in texts.values()),
+        tuple(each for each in broken if unreadable.search(project.read(each) or b"")),
+        any(_loads_by_path(project, each, path) for each in candidates),
     )
+
+
+def _loads_by_path(project: Project, user: str, path: str) -> bool:
+    """Whether a file runs the module by its path, or imports it as a bare neighbour though it lies in a package."""
+    (folder, _, name), text = path.rpartition("/"), project.read(user) or b""
+    if name == "__init__.py":
+        return False
+    stem = name.removesuffix(".py")
+    bare = user.rpartition("/")[0] == folder and re.search(rf"(?m)^(from {stem} import|import {stem}\b)".encode(), text)
+    if bare and not is_standard(stem) and project.modules.find(stem, user) is None:
+        return True
+    return bool(re.search(rb"[\"'/]" + re.escape(name.encode()) + rb"[\"']", text) and _LOADS_A_FILE.search(text))
 
 
 def _files_mentioning(project: Project, word: str) -> set[str]:
     mention = re.compile(rb"(?:[.,(/\"'\n][ \t]*|(?:import|from)[ \t]+)" + re.escape(word.encode()) + rb"\b")
     return {
-        each
-        for each in project.mentioning(word, suffixes=(".py",))
-        if _may_mention(project.read(each) or b"", word.encode(), mention)
+        each for each in project.mentioning(word) if _may_mention(project.read(each) or b"", word.encode(), mention)
     }
 
 
@@ -195,6 +204,10 @@ class _Reader:
             self.read_uses()
         if (self.result.from_imports or self.result.aliases) and (found := _GLOBALS_WRITE.search(self.source.data)):
             self.result.namespace_write = self.source.line_at(found.start())
+        key = rb"[\"']" + re.escape(self.name.encode()) + rb"[\"']"
+        stand_in = rb"modules\[" + key + rb"\]\s*=[^=]|modules[\"']?\s*,\s*(\{[^}]*)?" + key
+        if quoted and self.source.path != self.target and (found := re.search(stand_in, self.source.data)):
+            self.result.stand_in = self.source.line_at(found.start())
         return self.result
 
     def read_import(self, node: Import, in_function: bool) -> None:

@@ -62,6 +62,8 @@ def _note_effects(facts: ModuleFacts, unit: Unit, effects: Effects, lists_subcla
     for name in sorted(effects.reenters & defined.keys()):
         runner = _runner(facts, unit.index)
         links.pins.setdefault(runner, f"runs code that imports `{name}` from this module meanwhile")
+        for rebinder in facts.bindings.rebinders.get(name, [])[:1]:
+            links.pins.setdefault(rebinder, f"rebinds `{name}`, which other modules read while this one loads")
         for binder in facts.bindings.binders.get(name, ()):
             if binder < runner:
                 links.needs[runner].setdefault(binder, name)
@@ -95,7 +97,11 @@ def _keep_order(facts: ModuleFacts, earlier: int, later: int, state: str) -> Non
 
 def _link_cyclic_imports(project: Project, facts: ModuleFacts) -> None:
     """A module that imports this one while it runs finds only the names that are bound by then."""
-    eager = [each for each in facts.outside.importers if facts.path in directly_loaded(project, each.path)]
+    eager = [
+        each
+        for each in facts.outside.importers
+        if each.path == facts.path or facts.path in directly_loaded(project, each.path)
+    ]
     if not eager:
         return
     parents = {each.path for each in eager if facts.path.startswith(each.path.removesuffix("__init__.py"))}
@@ -103,6 +109,8 @@ def _link_cyclic_imports(project: Project, facts: ModuleFacts) -> None:
     reach: dict[str, set[str]] = {}
     for origin in origins:
         home = file_of(project, facts.path, origin)
+        if home == facts.path and origin.target == facts.module:
+            facts.traits.cyclic_imports.add(origin.unit)
         if not home or home == facts.path or facts.bindings.presence.get(bound_name(origin.alias)) is Presence.TYPING:
             continue
         if home not in reach:
@@ -154,9 +162,12 @@ def _link_imports_between_effects(project: Project, facts: ModuleFacts, effects:
         if index in facts.traits.acting
         or (facts.units[index].kind is not Kind.ENTRY and (each.writes or _reads_data(facts, index)))
     ]
+    header_end = min(
+        (index for index in effects if not facts.units[index].label.startswith("__")), default=len(facts.units)
+    )
     imports = {origin.unit: origin for origins in facts.bindings.imported.values() for origin in origins}
     for unit, origin in imports.items():
-        path = file_of(project, facts.path, origin) if touching and touching[0] < unit else None
+        path = file_of(project, facts.path, origin) if touching and header_end < unit else None
         if (
             path
             and path != facts.path
@@ -168,6 +179,8 @@ def _link_imports_between_effects(project: Project, facts: ModuleFacts, effects:
                     facts.links.needs[unit].setdefault(facts.units[index].literal or index, "the order of effects")
                 else:
                     facts.links.follows[_runner(facts, index)].add(unit)
+                    if any(state[0] == PROJECT for state in effects[index].writes):
+                        facts.links.awaits[_runner(facts, index)] = unit
 
 
 def _reads_data(facts: ModuleFacts, index: int) -> bool:

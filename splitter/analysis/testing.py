@@ -1,6 +1,7 @@
 """What a test runner adds to a module's meaning: tests are found by name, and fixtures by parameter."""
 
 import ast
+import posixpath
 import re
 
 from splitter.analysis.facts import ModuleFacts, Tie
@@ -9,6 +10,10 @@ from splitter.analysis.references import AT_IMPORT, Function, Reference, Use, Wh
 from splitter.analysis.scopes import parameters_of
 from splitter.analysis.statements import last_name, string_value
 from splitter.analysis.units import Kind, Unit
+from splitter.project import Project
+from splitter.project.modules import lineage
+
+_SKIPS = re.compile(r"skip|SkipTest|importorskip|requires\w*|import_module")
 
 
 def is_test_file(path: str) -> bool:
@@ -16,7 +21,7 @@ def is_test_file(path: str) -> bool:
     return bool(re.fullmatch(r"test.*\.py|.*_test\.py", path.rpartition("/")[2]))
 
 
-def read_tests(facts: ModuleFacts) -> None:
+def read_tests(project: Project, facts: ModuleFacts) -> None:
     """Adds each use of a fixture or hook as a reference, so it must run before the names are linked."""
     if not is_test_file(facts.path):
         return
@@ -30,6 +35,12 @@ def read_tests(facts: ModuleFacts) -> None:
                 traits.test_hooks.add(unit.label)
         elif _is_test(facts, unit):
             traits.tests.add(unit.index)
+    folders = lineage(facts.path.rpartition("/")[0])
+    shared = b"".join(project.read(posixpath.join(folder, "conftest.py")) or b"" for folder in folders)
+    # A fixture that overrides one of conftest.py's may be asked for there alone.
+    words = set(re.findall(r"\w+", shared.decode("utf-8", "replace")))
+    traits.test_hooks |= {facts.units[index].label for name, index in traits.fixtures.items() if name in words}
+    _wait_for_skips(facts)
     asked = {
         unit.index: _asked_for(facts, unit) for unit in facts.units if unit.index not in facts.bindings.import_units
     }
@@ -46,6 +57,16 @@ def read_tests(facts: ModuleFacts) -> None:
         unit = facts.units[index]
         references = unit.scan.bodies[AT_IMPORT].references
         references += [Reference(name, (), Use.READ, When.CALL, unit.node, None) for name in sorted(names)]
+
+
+def _wait_for_skips(facts: ModuleFacts) -> None:
+    """A statement that may skip the whole module must still run before each test is defined."""
+    for unit in facts.units:
+        called = (ref for ref in unit.scan.bodies[AT_IMPORT].references if ref.use in (Use.CALL, Use.COMMAND))
+        skips = any(_SKIPS.fullmatch((ref.name, *ref.attributes)[-1]) for ref in called if "mark" not in ref.attributes)
+        if skips and unit.kind in (Kind.STATEMENT, Kind.ASSIGNMENT) and unit.index not in facts.bindings.import_units:
+            for index in facts.traits.tests:
+                facts.links.needs[index] |= {unit.index: "whether the module is skipped"} if index > unit.index else {}
 
 
 def tie_tests(facts: ModuleFacts) -> None:

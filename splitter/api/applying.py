@@ -73,7 +73,10 @@ def _restricted(placement: Placement, destinations: Collection[str]) -> Placemen
         # An entry whose own module isn't there yet goes with its literal.
         if unit.index in homes:
             homes |= {entry: homes[unit.index] for entry in unit.entries if entry not in homes}
-    return replace(placement, homes=homes, destinations=tuple(p for p in placement.destinations if p in destinations))
+    chosen = tuple(path for path in placement.destinations if path in destinations)
+    return replace(
+        placement, homes=homes, destinations=chosen, leaving_later=frozenset(placement.homes.keys() - homes.keys())
+    )
 
 
 def _with_only(project: Project, placement: Placement, chosen: set[str], notes: list[str]) -> Placement:

@@ -42,7 +42,7 @@ def _member(unit: Unit, why: str) -> Member:
 def _module(drafted: Draft, path: str, why: Mapping[int, str], summary: str, reason: str) -> Module:
     site = drafted.wiring.site
     members = tuple(_member(unit, why.get(unit.index, "")) for unit in site.units[path])
-    text = drafted.texts.get(path) or drafted.existing[path].rewritten(drafted.wiring, [])
+    text = drafted.texts[path] if path in drafted.texts else drafted.existing[path].rewritten(drafted.wiring, [])
     tops = {want.home for want in drafted.wiring.wants.of[path].values() if want.binding is Binding.TOP}
     imports = [
         each for each in (*drafted.wiring.schedule.order, site.source) if each in tops or path == site.source != each
@@ -119,12 +119,14 @@ def _over_the_limit(module: Module, stored: StoredSplit, is_source: bool) -> str
     largest = max(code, key=lambda member: member.lines, default=None)
     if largest is None or (is_source and sum(member.lines for member in code) < module.lines // 3):
         return f"{module.path} would have {size}: it takes that many to offer every old name."
-    cause = f"`{largest.name}` ({stored.source}:{largest.line}) has {largest.lines:,} lines"
+    cause = f"`{largest.name}` ({stored.source}:{largest.line}) has {largest.lines:,} line{'s' * (largest.lines != 1)}"
     if largest.why and (is_source or largest.why.startswith("goes with")):
         cause += f", and {largest.why}"
     elif largest.lines < module.lines * 0.7:
         cause += ", and the rest must be loaded together with it"
     advice = (
-        " --split-classes can turn its methods into mixins." if largest.kind == "class" and not stored.mixins else ""
+        " --split-classes can turn its methods into mixins."
+        if largest.kind == "class" and largest.lines > stored.max_lines * 0.8 and not stored.mixins
+        else ""
     )
     return f"{module.path} would have {size}: {cause}.{advice}"

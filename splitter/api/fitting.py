@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
+from splitter.errors import Refusal
 from splitter.move import Draft, draft
 from splitter.planning.placement import Knot, Options, Placement
 from splitter.planning.proposing import Layout, Proposer
@@ -68,3 +69,7 @@ def _untied(
             if untyings == _MOST_UNTYINGS or extra_needs.issuperset(knot.needs):
                 raise
             extra_needs.update(knot.needs)
+        except Refusal:
+            if limits[2] >= proposer.request.max_lines:
+                raise
+            limits = (*limits[:2], proposer.request.max_lines)  # What was left in the source may be in the way.

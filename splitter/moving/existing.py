@@ -255,7 +255,7 @@ class ExistingModule:
 
     def _check_ready_before(self, user: Unit, wiring: Wiring) -> None:
         for want in wiring.wants.of[self.path].values():
-            if want.at_import and self.bindings.defined.get(want.name, [-1])[-1] >= user.index:
+            if want.at_import and want.uses and self.bindings.binders.get(want.name, [-1])[0] >= user.index:
                 unit = want.uses[0][0]
                 message = f"`{unit.label}` needs {self._place(want.name)} first, yet {self.path}:{user.line} needs it "
                 raise Refusal(message + "before that. Choose another destination.", self.site.source, unit.line)

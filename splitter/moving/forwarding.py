@@ -71,7 +71,13 @@ def _can_retarget(site: Site, forwarding: Forwarding, name: str, writes: list[tu
     if site.placement.options.keep_importers or any(name in names for names in forwarding.copies.values()):
         return False
     for importer in site.facts.outside.importers:
-        if name in importer.late_names or any(node.attr == name for node in importer.reads):
+        imports_it = name in importer.taken and not any(writer is importer for writer, _ in writes)
+        if (
+            imports_it
+            or importer.stand_in
+            or name in importer.late_names
+            or any(node.attr == name for node in importer.reads)
+        ):
             return False
         if any(str(node.value).startswith(f"{site.facts.module}.{name}.") for node in importer.patch_strings):
             return False

@@ -68,9 +68,9 @@ class NewHomes:
         if home not in self._skipped:
             names = {name for path in self.wiring.schedule.loads[home] for name in self.wiring.wants.of[path]}
             origins = [origin for name in names for origin in facts.bindings.imported.get(name, ()) if not origin.guard]
-            last = self.site.units[home][-1].index
+            first = self.site.units[home][0].index
             origins += [
-                origin for _, origin in imports_for_effect(project, facts, used_too=False) if origin.unit < last
+                origin for _, origin in imports_for_effect(project, facts, used_too=False) if origin.unit < first
             ]
             files = {
                 file_of(project, facts.path, origin)
@@ -99,7 +99,8 @@ class ImporterEditor:
         self.site, self.source = homes.site, importer.source
         self.package = self.site.project.modules.package_of(importer.path)
         options = self.site.placement.options
-        self.is_left_alone = options.keep_importers or importer.path in options.left_alone
+        is_stood_in_for = any(each.stand_in for each in self.site.facts.outside.importers)
+        self.is_left_alone = options.keep_importers or is_stood_in_for or importer.path in options.left_alone
         self.kept_because: str | None = None
         self._reason = cache(self._find_reason)
 
@@ -163,7 +164,7 @@ class ImporterEditor:
             return []
         modules: dict[ast.alias, str | None] = {}
         for alias in node.names:
-            if alias.name in self.homes.written and not at_import:
+            if alias.name in self.homes.written and is_offered_again(self.site, alias.name):
                 continue
             if is_destination and self.homes.of(alias.name) == self.importer.path:
                 modules |= {} if alias.asname else {alias: None}

@@ -94,7 +94,7 @@ def _obstacles(site: Site, want: Want, runners: list[int], plan: Schedule) -> di
     found = dict.fromkeys(resolved, "in an annotation that is looked up at run time")
     found |= {unit.index: why for unit, ref in want.calls if (why := _no_room_for_import(site, unit, ref))}
     is_there = want.whole_module and want.home == site.source
-    early = [index for index in runners if index < want.target and not _loaded_before(site, plan, want, index)]
+    early = [index for index in runners if index <= want.target and not _loaded_before(site, plan, want, index)]
     for key, references in _bodies(want).items() if early and not is_there else ():
         runner = next((index for index in early if key in facts.links.runs[index]), None)
         if runner is None or key[0] in found:
@@ -118,6 +118,8 @@ def _no_room_for_import(site: Site, unit: Unit, reference: Reference) -> str | N
         return "in a lambda"
     if function.name == "__del__":
         return "in a finaliser, which can't import at shutdown"
+    if isinstance(reference.node, ast.Name) and reference.node.id != name:
+        return "under a mangled name"
     if reference.node is unit.node:
         return "as a fixture"
     if name in BUILTINS and site.facts.bindings.presence[name] is not Presence.CERTAIN:
@@ -219,6 +221,6 @@ class _Rehearsal:
         if isinstance(step, Want):
             return step.home is None or step.target in done or (step.whole_module and not step.at_import)
         links = site.facts.links
-        after = links.follows.get(step, ()) if first == site.source else ()
+        after = [each for each in links.follows.get(step, ()) if first == site.source == site.home(each)]
         unmet = (want for want in self.awaited[step] if want.binding is Binding.FOOT and want.target < step)
         return done.issuperset(links.needs.get(step, ())) and done.issuperset(after) and done.issuperset(unmet)

@@ -16,6 +16,8 @@ class LeftImports:
         self.wiring, self.site, self.facts = wiring, wiring.site, wiring.site.facts
         staying = self.site.units[self.site.source]
         self.once_used = {reference.name for unit in self.facts.units for reference in unit.scan.references}
+        imported = self.facts.bindings.imported
+        self.aliased = {imported[name][-1].meaning for name in self.once_used & imported.keys()}
         self.used = listed | {reference.name for unit in staying for reference in unit.scan.references}
         self.dropped = {unit.index for unit in staying if self._is_only_for_checkers(unit) and self._is_all_idle(unit)}
         kept = (unit for unit in staying if unit.index not in self.dropped)
@@ -60,7 +62,10 @@ class LeftImports:
         name = bound_name(alias)
         if name in self.facts.bindings.seeds:
             return self.site.home_of(name) != self.site.source
-        return name in self.once_used and name not in self.used and alias.asname != alias.name
+        is_loaded_for_others = "." in alias.name and any(
+            each.startswith(f"{name}.") or each == name for each in self.aliased
+        )
+        return (name in self.once_used or is_loaded_for_others) and name not in self.used and alias.asname != alias.name
 
 
 def _imports(source: Source) -> list[Import]:

@@ -97,7 +97,7 @@ class Piece:
         if self.path not in site.inside:
             acts = any(unit.index in site.facts.traits.acting for unit in site.units[self.path])
             for name, origin in imports_for_effect(site.project, site.facts, used_too=acts):
-                in_time = origin.unit < site.units[self.path][-1].index and not site.facts.links.preludes.get(
+                in_time = origin.unit < site.units[self.path][0].index and not site.facts.links.preludes.get(
                     origin.unit
                 )
                 if in_time and origin.unit not in site.facts.traits.cyclic_imports and name not in self.met:

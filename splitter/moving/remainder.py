@@ -25,7 +25,7 @@ from splitter.moving.wants import Binding
 
 def is_offered_again(site: Site, name: str) -> bool:
     """A test that moved to another test module is collected there, so it must not be found here too."""
-    index = site.facts.bindings.defined[name][-1]
+    index = site.facts.bindings.defined.get(name, [-1])[-1]
     return not (index in site.facts.traits.tests and is_test_file(site.home(index)))
 
 
@@ -85,7 +85,9 @@ class Remainder:
         staying = {unit.index for unit in self.staying}
         for index in range(len(facts.units) + 1):
             if index in blocks:
-                chunks.append(Chunk(site.style.render(blocks[index])))
+                chunks.append(
+                    Chunk(site.style.render(blocks[index]), touches=self._continues_paragraph(index, blocks[index]))
+                )
             if index == closing:
                 chunks += self._closing()
             if index in staying:
@@ -96,6 +98,13 @@ class Remainder:
         first = next(unit for unit in facts.units if unit.literal is None)
         text = data[: first.lead] + join(site, chunks)
         return facts.source.encode(text + (tail if tail.strip() or len(facts.units) - 1 in staying else b""))
+
+    def _continues_paragraph(self, position: int, block: str) -> bool:
+        """Whether the new imports are plain ones that follow the package's own."""
+        above = self.facts.units[position - 1].node if position else None
+        if not isinstance(above, ast.ImportFrom) or not block.startswith("from "):
+            return False
+        return bool(above.level) or (above.module or "").partition(".")[0] == self.facts.module.partition(".")[0]
 
     def _closing_position(self) -> int:
         last = self.facts.units[-1]
@@ -162,9 +171,7 @@ class Remainder:
             module = site.spell(site.source, path)
             presence = {name: self._presence(name) for name in names if is_offered_again(site, name)}
             certain = [name for name in presence if presence[name] is Presence.CERTAIN]
-            text += self._statements(
-                path, certain, comment, is_first=path not in loaded, has_maybe=Presence.MAYBE in presence.values()
-            )
+            text += self._statements(path, certain, comment, is_first=path not in loaded)
             loaded.add(path)
             for name in (name for name in presence if presence[name] is Presence.MAYBE):
                 maybe += optional(site.style.from_import(module, [f"{name} as {name}"]))
@@ -203,7 +210,7 @@ class Remainder:
         wants = (want for path in self.site.pieces for want in self.wiring.wants.of[path].values())
         return any(want.home == self.site.source and want.binding is Binding.TOP for want in wants)
 
-    def _statements(self, path: str, names: list[str], comment: str, is_first: bool, has_maybe: bool) -> str:
+    def _statements(self, path: str, names: list[str], comment: str, is_first: bool) -> str:
         site = self.site
         own = self.wiring.wants.of[site.source].values()
         runs = [f"{want.original} as {want.name}" for want in own if want.home == path and want.original and is_first]
@@ -216,7 +223,7 @@ class Remainder:
         if spelled or runs:
             text = site.style.from_import(site.spell(site.source, path), [*spelled, *runs], comment, self.packed)
         is_held = path in self.forwarding.modules or any(want.home == path and want.whole_module for want in own)
-        only_tests = is_test_file(path) and not has_maybe
+        only_tests = is_test_file(path) and all(unit.index in self.facts.traits.tests for unit in site.units[path])
         named_later = bool(self.facts.traits.namespace_line) and not self._must_load_early(path)
         if is_first and (is_held or not (text or only_tests or named_later)):
             text = site.import_module(site.source, path, comment if is_held else with_noqa(comment, "F401")) + text
@@ -224,7 +231,9 @@ class Remainder:
 
     def _must_load_early(self, path: str) -> bool:
         units = self.site.units[path]
-        return any(not self.facts.names_of(unit) or unit.index in self.facts.traits.acting for unit in units)
+        return bool(self.wiring.order_sensitive) or any(
+            not self.facts.names_of(unit) or unit.index in self.facts.traits.acting for unit in units
+        )
 
     def _opening(self, comment: str) -> list[str]:
         """What must come before the first of the new imports."""

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import networkx as nx
 
-from splitter.analysis.imported import file_of
+from splitter.analysis.imported import file_of, runs_statements
 from splitter.analysis.statements import is_type_checking
 from splitter.analysis.units import Kind
 from splitter.errors import Refusal
@@ -63,7 +63,7 @@ def _required_order(site: Site) -> "nx.DiGraph[Node]":
             required = other in facts.links.needs.get(index, ())
             if required and isinstance(theirs, int) and isinstance(ours, str) and ours not in site.inside:
                 raise _needs_the_source(site, index, other)
-            if ours != theirs and not graph.has_edge(ours, theirs):
+            if ours != theirs and (required or isinstance(theirs, int)) and not graph.has_edge(ours, theirs):
                 graph.add_edge(ours, theirs, why=(index, other))
     return graph
 
@@ -112,7 +112,8 @@ def _accept_imports(site: Site, wants: Wants, graph: "nx.DiGraph[Node]") -> list
         for want in wants.of[path].values():
             if want.binding is Binding.TYPING or (want.home is None and want.target not in cyclic):
                 continue
-            if want.home not in (None, site.source) or path in site.inside:
+            is_settled = want.at_import or want.target not in site.placement.leaving_later
+            if want.home not in (None, site.source) or (path in site.inside and is_settled):
                 if not (want.whole_module and want.home == site.source):
                     candidates[path, _node(site, want.target)].append(want)
             elif not want.at_import:
@@ -171,7 +172,11 @@ def _positions(site: Site, graph: "nx.DiGraph[Node]", ordered: list[Node]) -> di
         needers = (latest[each] for each in graph.predecessors(node))
         latest[node] = node if isinstance(node, int) else min(needers, default=len(site.facts.units))
     usual = _after_header(site)
-    return {path: max(earliest[path], min(usual, latest[path])) for path in site.pieces}
+    # An existing module that acts as it loads comes as late as it can, so that it doesn't overtake the source.
+    acting = {path for path in site.existing if site.facts.traits.acting and runs_statements(site.project, path)}
+    return {
+        path: latest[path] if path in acting else max(earliest[path], min(usual, latest[path])) for path in site.pieces
+    }
 
 
 def _after_header(site: Site) -> int:

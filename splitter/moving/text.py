@@ -15,6 +15,8 @@ class Chunk:
     room: int = 1
     """The blank lines that it wants around it."""
     unit: Unit | None = None
+    touches: bool = False
+    """It belongs to the paragraph above."""
 
 
 def unit_chunk(unit: Unit, text: bytes) -> Chunk:
@@ -23,7 +25,7 @@ def unit_chunk(unit: Unit, text: bytes) -> Chunk:
 
 def join(site: Site, chunks: list[Chunk]) -> bytes:
     """Units that were neighbours keep the blank lines that they had."""
-    newline, units, data = site.style.newline, site.facts.units, site.facts.source.data
+    newline, data = site.style.newline, site.facts.source.data
     parts: list[bytes] = []
     previous: Chunk | None = None
     switches = [(found.start(), found[1]) for found in _FORMATTER_SWITCH.finditer(data)] if b"fmt:" in data else []
@@ -35,7 +37,7 @@ def join(site: Site, chunks: list[Chunk]) -> bytes:
             if before and after and before.index + 1 == (after.entries.start if after.entries else after.index):
                 parts.append(data[before.end : after.lead])
             else:
-                packed = before and after and _is_packed(data, units, before, after)
+                packed = chunk.touches or (before and after and _is_packed(data, before, after))
                 parts.append(newline * (0 if packed else max(previous.room, chunk.room)))
         if switches and chunk.unit:
             # A unit keeps the formatter on or off, though the comment that switched it went elsewhere.
@@ -47,7 +49,7 @@ def join(site: Site, chunks: list[Chunk]) -> bytes:
     return b"".join(parts)
 
 
-def _is_packed(data: bytes, units: list[Unit], before: Unit, after: Unit) -> bool:
+def _is_packed(data: bytes, before: Unit, after: Unit) -> bool:
     """Whether two units come from one paragraph of the source."""
     return after.index - before.index < 50 and not re.search(rb"\n[ \t\r]*\n", data[before.end - 1 : after.start + 1])
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from splitter.analysis.hazards import parents_in
 from splitter.analysis.references import Function, Reference
-from splitter.analysis.statements import blocks_of
+from splitter.analysis.statements import blocks_of, last_name
 from splitter.analysis.units import Unit
 from splitter.moving.import_edits import margin_of
 from splitter.project.source import Source
@@ -24,7 +24,13 @@ def statements_using(source: Source, unit: Unit, references: Iterable[Reference]
         if _is_covered(node, found, parents):
             continue
         is_elif = source.text(node).startswith(b"elif")
-        if not certain or is_elif or margin_of(source, node) is None or not _is_in_function(node, parents):
+        if (
+            not certain
+            or is_elif
+            or _may_catch_name_error(node, parents)
+            or margin_of(source, node) is None
+            or not _is_in_function(node, parents)
+        ):
             return None
         found.append(node)
     return found
@@ -42,6 +48,17 @@ def _may_skip(parent: ast.AST, child: ast.AST) -> bool:
     if isinstance(parent, ast.comprehension):
         return child is not parent.iter
     return isinstance(parent, ast.Lambda | ast.ExceptHandler | ast.match_case)
+
+
+def _may_catch_name_error(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> bool:
+    """Then the statement may well run before the name exists."""
+    while node in parents:
+        node = parents[node]
+        for handler in getattr(node, "handlers", ()):
+            caught = {last_name(each) for each in ast.walk(handler.type)} if handler.type else {"Exception"}
+            if caught & {"NameError", "Exception", "BaseException"}:
+                return True
+    return False
 
 
 def _is_covered(node: ast.AST, earlier: list[ast.stmt], parents: dict[ast.AST, ast.AST]) -> bool:

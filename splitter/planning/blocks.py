@@ -74,6 +74,8 @@ def build_blocks(
     """`source_runs_first`: new modules lie inside the source's package, so they may import what stays in it."""
     links, split = facts.links, frozenset(split_literals)
     stays = {**(kept or {}), **staying_units(facts)}
+    for index, awaited in links.awaits.items() if not source_runs_first else ():
+        stays.setdefault(index, f"must run after the import at line {facts.units[awaited].line}, at import time")
     needs: dict[int, set[int]] = defaultdict(set, {index: set(needed) for index, needed in links.needs.items()})
     for index, needed in extra_needs:
         needs[index].add(needed)

@@ -110,6 +110,10 @@ def _must_stay_a_file(facts: ModuleFacts) -> str | None:
         return "it runs as a script"
     if facts.outside.is_loaded_by_path:
         return "it is loaded by its path"
+    if is_test_file(facts.path) or posixpath.basename(facts.path) in _SPECIAL_FILES:
+        return "tools find it by its file name"
+    if line := facts.traits.namespace_line:
+        return f"line {line} lists its own names, and submodules would be among them"
     found = _FINDS_FILES.search(facts.source.data) if b"__name__" in facts.source.data else None
     return f"line {facts.source.line_at(found.start())} finds files beside it by `__name__`" if found else None
 
@@ -121,12 +125,8 @@ def why_not_a_package(project: Project, facts: ModuleFacts) -> str | None:
         return None
     if why := _must_stay_a_file(facts) or (facts.source.data.startswith(b"#!") and "it starts with `#!`"):
         return why
-    if is_test_file(facts.path) or posixpath.basename(facts.path) in _SPECIAL_FILES:
-        return "tools find it by its file name"
     if (project.root / folder).exists():
         return f"{folder} exists already"
-    if line := facts.traits.namespace_line:
-        return f"line {line} lists its own names, and submodules would be among them"
     for reference in (reference for unit in facts.units for reference in unit.scan.references):
         if reference.name in ("__file__", "__spec__", "__path__", "__package__"):
             return f"line {reference.line} reads `{reference.name}`"

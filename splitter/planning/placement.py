@@ -29,6 +29,8 @@ class Placement:
     """Those paths, in the order they should load in where there is a choice."""
     summaries: Mapping[str, str] = field(default_factory=dict)
     options: Options = field(default_factory=Options)
+    leaving_later: frozenset[int] = frozenset()
+    """Units that stay for now, and that a later step will move."""
 
 
 class Knot(Refusal):

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.library import is_standard
@@ -68,7 +69,8 @@ class Proposer:
     def path_for(self, name: str, holds_tests: bool = False) -> str:
         folder, stem = posixpath.split(package_folder(self.facts.path))
         if self.request.folder is not None:
-            head, last = posixpath.split(name)
+            is_named = name in self.request.pin or name in self.request.module_names
+            head, last = posixpath.split(name if is_named or not self._hides_modules else f"_{name.lstrip('_')}")
             prefix = "test_" if holds_tests and not is_test_file(f"{last}.py") else ""
             return posixpath.join(self.request.folder, head, f"{prefix}{last}.py")
         topic = posixpath.basename(name).strip("_")
@@ -81,6 +83,15 @@ class Proposer:
             return posixpath.join(folder, f"{name}.py")
         stem = stem.strip("_") if stem.endswith("__") else stem.replace("-", "_")
         return posixpath.join(folder, f"{topic if topic.startswith(f'{stem}_') else f'{stem}_{topic}'}.py")
+
+    @cached_property
+    def _hides_modules(self) -> bool:
+        """In a package whose names can't be fixed by an `__all__`, a public submodule would join them."""
+        facts = self.facts
+        is_open = facts.traits.namespace_line or "__all__" not in facts.bindings.binders
+        return (
+            facts.path.endswith("__init__.py") and self.request.folder == package_folder(facts.path) and bool(is_open)
+        )
 
     def is_free(self, name: str) -> bool:
         if name not in self._free:

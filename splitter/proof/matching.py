@@ -139,9 +139,8 @@ class _Matcher:
 
     def _take_by_neighbours(self, olds: list[Item], news: list[Item], taken: list[tuple[Item, Item]]) -> None:
         """Among equal statements, each new one is the old one that lay nearest to its neighbours."""
-        for new in sorted(news, key=lambda item: item.path not in self.predecessors):
-            if not olds:
-                return
+        chosen: dict[tuple[str, str], list[tuple[Item, Item]]] = defaultdict(list)
+        for new in sorted(news, key=lambda item: item.path not in self.predecessors)[: len(olds)]:
             near = [
                 (twin, offset)
                 for offset in (-1, 1, -2, 2, -3, 3)
@@ -154,7 +153,13 @@ class _Matcher:
 
             best = min(olds, key=distance)
             olds.remove(best)
-            self._pair(best, new, taken)
+            self.change.twins[new.path, new.index] = best
+            chosen[best.path, new.path].append((best, new))
+        for pairs in chosen.values():  # Those that went the same way did so in order.
+            for old, new in zip(
+                *(sorted(side, key=lambda item: item.index) for side in zip(*pairs, strict=True)), strict=True
+            ):
+                self._pair(old, new, taken)
 
     def _pair(self, old: Item, new: Item, taken: list[tuple[Item, Item]]) -> None:
         del self.old[old], self.new[new]

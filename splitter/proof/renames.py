@@ -12,6 +12,7 @@ from splitter.proof.modules import Module
 from splitter.proof.resolving import Side
 from splitter.proof.statements import IMPORTS, chain_of
 from splitter.proof.trees import identical
+from splitter.shims import module_shim
 
 _REWRITTEN = re.compile(rb"from |import |#\s*(?:include|ifndef|endif|define\s+\w+$)")
 _LONGEST_SHIM = 4000
@@ -24,8 +25,6 @@ def shim_target(side: Side, module: Module) -> str | None:
         return None
     nodes = [item.node for item in module.items if item is not module.docstring]
     if named := _NAMED_IN_SHIM.search(module.source.data):
-        from splitter.relocation.shims import module_shim
-
         name = named[1].decode()
         forms = (module_shim(name, *form) for form in product((False, True), repeat=3))
         if any(identical(nodes, ast.parse(form).body[1:]) for form in forms):

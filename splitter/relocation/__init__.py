@@ -9,7 +9,7 @@ from splitter.relocation.headers import HeaderMove
 from splitter.relocation.leftovers import leftover_notes, unlisted_files
 from splitter.relocation.modules import ModuleMove
 from splitter.relocation.route import PYTHON_SUFFIXES, Route
-from splitter.relocation.shims import header_shim
+from splitter.shims import header_shim
 
 
 class Relocation:

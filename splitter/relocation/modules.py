@@ -16,8 +16,8 @@ from splitter.relocation.location import own_name_uses, pin_location
 from splitter.relocation.naming import Naming, Renaming, is_within, leaf_of, parent_of
 from splitter.relocation.outline import Outline
 from splitter.relocation.route import PYTHON_SUFFIXES, Route
-from splitter.relocation.shims import module_shim
 from splitter.relocation.strings import SETTINGS_SUFFIXES, Strings, fixed_names
+from splitter.shims import module_shim
 
 
 class ModuleMove:
