@@ -249,7 +249,9 @@ def _pin_for_outside_writes(facts: ModuleFacts) -> None:
                     facts.links.pins.setdefault(unit.index, f"must run again when {place} reloads the module")
                 names = {name for unit in state for name in facts.names_of(unit)}
             else:
-                names = {word.decode() for word in re.findall(rb"""(\w+)(?:["']|=)""", importer.source.data)}
+                texts = (importer.source.line(line), importer.source.data)
+                spelled = ({word.decode() for word in re.findall(rb"""(\w+)(?:["']|=)""", text)} for text in texts)
+                names = next((each for each in spelled if not each.isdisjoint(facts.bindings.binders)), set())
             _pin_readers(facts, names & facts.bindings.binders.keys(), f"which {place} replaces behind its back")
     for path in facts.outside.unreadable:
         facts.traits.warnings.append(

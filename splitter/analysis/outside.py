@@ -32,7 +32,7 @@ _ONLY_LOOK = {
     "print",
 }
 _LOADS_A_FILE = re.compile(rb"run_path|spec_from_file_location|SourceFileLoader|load_source|exec\(")
-_GLOBALS_WRITE = re.compile(rb"__globals__(\[[^]]*\]\s*=[^=]|\.update\(|\s*,\s*(\{|\w+=))")
+_GLOBALS_WRITE = re.compile(rb"\b(\w+)\.__globals__(\[[^]]*\]\s*=[^=]|\.update\(|\s*,\s*(\{|\w+=))")
 _ANY_ASSIGNMENT = re.compile(
     rb"(?<!\bself)(?<!\bcls)\.(?P<attribute>\w+) *[-+*|]?=(?!=)"
     rb"|(?:setattr|\.object|swap_attr)\(\s*(?!self,)[\w.]+,\s*(?:[\"'](?P<quoted>\w+)[\"']|\w)"
@@ -202,8 +202,9 @@ class _Reader:
         has_table = boilerplate.COPIES.encode() in self.source.data
         if quoted or has_table or self.result.aliases or self.relayed:
             self.read_uses()
-        if (self.result.from_imports or self.result.aliases) and (found := _GLOBALS_WRITE.search(self.source.data)):
-            self.result.namespace_write = self.source.line_at(found.start())
+        for found in _GLOBALS_WRITE.finditer(self.source.data) if b"__globals__" in self.source.data else ():
+            if found[1].decode() in self.result.taken:
+                self.result.namespace_write = self.source.line_at(found.start())
         key = rb"[\"']" + re.escape(self.name.encode()) + rb"[\"']"
         stand_in = rb"modules\[" + key + rb"\]\s*=[^=]|modules[\"']?\s*,\s*(\{[^}]*)?" + key
         if quoted and self.source.path != self.target and (found := re.search(stand_in, self.source.data)):

@@ -19,6 +19,15 @@ _ONLY_WRAP = {"property", "staticmethod", "classmethod", "partial", "partialmeth
 _ONLY_WRAP |= {"dict", "list", "tuple", "set", "frozenset", "namedtuple", "OrderedDict", "SimpleNamespace"}
 
 
+def _runs_unasked(method: str) -> bool:
+    """Special methods run without being named; those for pickling only when somebody pickles."""
+    return (
+        method.startswith("__")
+        and method.endswith("__")
+        and not method.startswith(("__reduce", "__getstate", "__setstate"))
+    )
+
+
 class RunFinder:
     def __init__(self, units: list[Unit], bindings: Bindings) -> None:
         self.units = units
@@ -110,7 +119,7 @@ class RunFinder:
                 for key, body in self.units[index].scan.bodies.items():
                     if key == AT_IMPORT:
                         continue
-                    if not body.is_method or key in attributes or key.startswith("__") and key.endswith("__"):
+                    if not body.is_method or key in attributes or _runs_unasked(key):
                         bodies.add((index, key))
                     else:
                         waiting[key].append((index, key))

@@ -15,7 +15,7 @@ from splitter.analysis.running import BodyKey, RunFinder
 from splitter.analysis.statements import bound_name, is_main_guard
 from splitter.analysis.units import Kind, Unit
 from splitter.project import Project
-from splitter.project.reach import directly_loaded, loaded_by
+from splitter.project.reach import directly_loaded, few_loaders, loaded_by
 
 _AFFECT_IMPORTS = {("sys", "path"), ("sys", "modules"), ("sys", "meta_path"), ("os", "environ"), ("builtins",)}
 
@@ -107,11 +107,14 @@ def _link_cyclic_imports(project: Project, facts: ModuleFacts) -> None:
     parents = {each.path for each in eager if facts.path.startswith(each.path.removesuffix("__init__.py"))}
     origins = [origin for group in facts.bindings.imported.values() for origin in group]
     reach: dict[str, set[str]] = {}
+    possible = few_loaders(project, [facts.path])
     for origin in origins:
         home = file_of(project, facts.path, origin)
         if home == facts.path and origin.target == facts.module:
             facts.traits.cyclic_imports.add(origin.unit)
         if not home or home == facts.path or facts.bindings.presence.get(bound_name(origin.alias)) is Presence.TYPING:
+            continue
+        if possible is not None and home not in possible:
             continue
         if home not in reach:
             reach[home] = loaded_by(project, home, already=parents | {facts.path})

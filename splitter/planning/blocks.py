@@ -87,11 +87,18 @@ def build_blocks(
         graph = _unit_graph(facts, stays, ties, needs)
         groups = [sorted(group) for group in nx.strongly_connected_components(graph)]
         stuck = [group for group in groups if len(group) > 1 and any(index in stays for index in group)]
-        caught = {index: group for group in stuck for index in group if index not in stays}
+        anchors = [
+            max((index for index in group if index in stays), key=lambda index: len(stays[index])) for group in stuck
+        ]
+        caught = {
+            index: anchor for group, anchor in zip(stuck, anchors, strict=True) for index in group if index not in stays
+        }
         if not caught:
             return _as_blocks(facts, graph, groups, stays, split)
-        for index, group in caught.items():
-            stays[index] = f"must run around {facts.place(next(each for each in group if each in stays))}, which stays"
+        stays |= {
+            index: f"must run partly before and partly after {facts.place(anchor)}, which stays"
+            for index, anchor in caught.items()
+        }
         _spread_stays(facts, stays, ties, needs, source_runs_first)
 
 

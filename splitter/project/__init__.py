@@ -28,6 +28,7 @@ class Project:
         self.settings = settings
         self._files = files
         self._sources: dict[str, Source] = {}
+        self._texts: dict[str, bytes | None] = {}
 
     @classmethod
     def open(cls, start: StrPath = ".", roots: Sequence[StrPath] = ()) -> "Project":
@@ -79,7 +80,11 @@ class Project:
         return IncludeIndex(self._paths, self.read, self.settings.include_roots)
 
     def read(self, path: str) -> bytes | None:
-        return self._sources[path].raw if path in self._sources else self._files.read(path)
+        if not path.endswith(".py"):
+            return self._sources[path].raw if path in self._sources else self._files.read(path)
+        if path not in self._texts:
+            self._texts[path] = self._files.read(path)
+        return self._texts[path]
 
     def source(self, path: str) -> "Source":
         """A Python file. Its `tree` raises `Refusal` if it doesn't parse."""
@@ -97,7 +102,7 @@ class Project:
         """Files whose bytes hold any of the words: the cheap way to find what is worth parsing."""
         needles = [word.encode() for word in words]
         texts = ((path, self.read(path) or b"") for path in self._paths if path.endswith(suffixes))
-        return [path for path, text in texts if any(needle in text for needle in needles)]
+        return [path for path, text in texts if any(map(text.__contains__, needles))]
 
 
 def _absolute(path: StrPath) -> Path:

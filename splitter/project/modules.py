@@ -45,6 +45,7 @@ class ModuleIndex:
         self._read = read
         self._given_roots = tuple(roots)
         self._roots_of_folders: dict[str, str] = {}
+        self._found: dict[tuple[str, str], str | None] = {}
         self._roots_by_top_name: dict[str, list[str]] = {}
         self._python_in: dict[str, list[str]] = defaultdict(list)
         for path in paths:
@@ -71,7 +72,12 @@ class ModuleIndex:
         top = name.partition(".")[0]
         if top and top not in self._words:
             return None
-        own_root = self.root_of(importer)
+        key = (name, self.root_of(importer))
+        if key not in self._found:
+            self._found[key] = self._search(*key, top)
+        return self._found[key]
+
+    def _search(self, name: str, own_root: str, top: str) -> str | None:
         if found := self._under(own_root, name):
             return found
         if self._under(own_root, top):

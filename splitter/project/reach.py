@@ -12,9 +12,12 @@ from splitter.project import Project
 from splitter.project.modules import absolute_name
 
 _STATEMENT = re.compile(
-    rb"(?:from[ \t]+(\.*)[ \t]*([\w.\x80-\xff]*)[ \t\\\r\n]*)?import\b[ \t]*(\((?:[^)#]|#[^\n]*)*\)|(?:\\\r?\n|[^\n#;])*)"
+    rb"(?:from[ \t]+(\.*)[ \t]*([\w.\x80-\xff]*)[ \t\\\r\n]*)?"
+    rb"import\b[ \t]*(\((?:[^)#]|#[^\n]*)*\)|(?:\\\r?\n|[^\n#;])*)"
 )
 _FUNCTION_OR_UNRUN = re.compile(rb"(?:async[ \t]+)?def\b|if[ \t]+(?:\w+\.)?TYPE_CHECKING[ \t]*:|if __name__ ==")
+_MOST_SCANNED_BACKWARDS, _COST_OF_A_SEARCH = 400, 10
+"""In files scanned."""
 _edges: WeakKeyDictionary[Project, dict[str, frozenset[str]]] = WeakKeyDictionary()
 
 
@@ -26,11 +29,48 @@ def loaded_by(project: Project, path: str, already: Set[str] = frozenset()) -> s
 def on_cycle_with(project: Project, paths: Iterable[str]) -> set[str]:
     """The files that importing one of `paths` may run, and that may import one of them in turn."""
     targets = list(paths)
+    possible = few_loaders(project, targets)
+
+    def loaded(file: str) -> Set[str]:
+        return directly_loaded(project, file) if possible is None else directly_loaded(project, file) & possible
+
     importers = defaultdict(list)
-    for file in _closure(targets, lambda file: directly_loaded(project, file)):
-        for loaded in directly_loaded(project, file):
-            importers[loaded].append(file)
+    for file in _closure(targets, loaded):
+        for other in loaded(file):
+            importers[other].append(file)
     return _closure([file for target in targets for file in importers[target]], importers.__getitem__)
+
+
+def few_loaders(project: Project, paths: Iterable[str]) -> set[str] | None:
+    """The files whose import may run one of `paths`, those included; `None` if they aren't few.
+
+    Going backwards from a module that little depends on is far quicker than following all that it imports.
+    """
+    found = set(paths)
+    pending = sorted(found)
+    near: dict[str, list[str]] = {}
+    budget = _MOST_SCANNED_BACKWARDS + len(found) ** 2
+    for path in pending:
+        module = path.removesuffix(".py").removesuffix("/__init__")
+        folder, _, word = module.rpartition("/")
+        if folder not in near:
+            # An importer either spells the parent's name, or is inside the parent and uses dots.
+            parent = project.modules.name_of(path).rpartition(".")[0].rpartition(".")[2]
+            inside = (each for each in project.python_paths if each.startswith(f"{folder}/"))
+            near[folder] = (
+                sorted({*project.mentioning(parent, suffixes=(".py",)), *inside}) if parent else project.python_paths
+            )
+        mention = re.compile(rb"[.,(\s]" + re.escape(word.encode()) + rb"\b").search
+        texts = ((each, project.read(each) or b"") for each in near[folder] if each not in found)
+        candidates = [
+            each for each, text in texts if each.startswith(f"{module}/") or (word.encode() in text and mention(text))
+        ]
+        if (budget := budget - len(candidates) - _COST_OF_A_SEARCH) < 0:
+            return None
+        fresh = [each for each in candidates if path in directly_loaded(project, each)]
+        found.update(fresh)
+        pending += fresh
+    return found
 
 
 def directly_loaded(project: Project, path: str) -> frozenset[str]:
