@@ -113,8 +113,9 @@ class _Trial:
                 raise _Fault("a refusal changed files", str(error)) from error
             if not (error.path and error.line):
                 raise _Fault(f"a refusal has no line: {_general(error.message)}", str(error)) from error
-            if command == "apply":
-                raise _Fault(f"apply refuses a fresh plan: {_general(error.message)}", str(error)) from error
+            # There is always some plan, if only one that moves nothing, and a fresh plan must apply.
+            if command != "move":
+                raise _Fault(f"{command} refuses: {_general(error.message)}", str(error)) from error
             raise
         except splitter.SplitterError as error:
             raise _Fault(f"{error.kind}: {_general(error.message)}", str(error)) from error
