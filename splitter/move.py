@@ -14,7 +14,6 @@ from splitter.moving.remainder import Remainder
 from splitter.moving.runs import find_runs
 from splitter.moving.schedule import schedule
 from splitter.moving.site import Site
-from splitter.moving.stubs import split_stub
 from splitter.moving.wants import Wants
 from splitter.planning.placement import Placement
 from splitter.project import Project
@@ -63,8 +62,16 @@ def carry_out(project: Project, placement: Placement) -> tuple[list[FileChange],
     for path, text in texts.items():
         before = project.read(path)
         changes.append(FileChange(path, before, text, site.source if before is None else None))
-    moved = {name: home for name in site.facts.bindings.defined if (home := site.home_of(name)) and home != site.source}
-    changes += split_stub(project, site.source, site.source_path, moved, site.is_relative)
+    changes += _split_stub(site)
     manifests, remarks = follow_files(project, changes)
     by_path = {change.path: change for change in (*changes, *manifests)}
     return sorted(by_path.values(), key=lambda change: change.path), [*notes, *remarks]
+
+
+def _split_stub(site: Site) -> list[FileChange]:
+    if site.project.read(f"{site.source}i") is None:
+        return []
+    from splitter.moving.stubs import split_stub
+
+    moved = {name: home for name in site.facts.bindings.defined if (home := site.home_of(name)) and home != site.source}
+    return split_stub(site.project, site.source, site.source_path, moved, site.is_relative)

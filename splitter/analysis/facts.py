@@ -59,6 +59,8 @@ class Traits:
     """Units such as `__version__ = ...`, which people look for in the module itself."""
     namespace_line: int | None = None
     """Where it lists its own names, so that their number and order matter."""
+    resource_line: int | None = None
+    """Where it hands `__name__` to something that looks for files in the module's folder."""
     keeps_module_names: str | None = None
     """Why every `__module__` must stay as it is."""
     named_by_module: set[int] = field(default_factory=set)

@@ -22,7 +22,7 @@ def generated_kind(source: Source, module: str, unit: Unit) -> Generated | None:
         return Generated.FORWARDER
     if "__name__" in names:
         return Generated.PINNED_NAME
-    if not isinstance(unit.node, ast.Assign | ast.If) or unit.lines > 12 and "__all__" not in names:
+    if not isinstance(unit.node, ast.Assign | ast.If) or unit.entries or (unit.lines > 12 and "__all__" not in names):
         return None
     text = b"".join(source.text(unit.node).split()).replace(b"'", b'"').decode()
     hidden = [

@@ -19,6 +19,7 @@ _FIND_MODULES = {"import_module", "__import__", "get", "_convert_", "run_module"
 _MODULE_OWN = {"__all__", "__getattr__", "__dir__", "__test__", "__lazy_modules__", "__builtins__"}
 _MODULE_OWN |= _UNPINNABLE | MODULE_ATTRIBUTES
 _PLAIN_VALUES = (ast.Constant, ast.Tuple, ast.List, ast.JoinedStr)
+_FINDS_FILES = re.compile(r"get_data|resource_\w+|files|(open|read)_(text|binary)|Flask|Blueprint|PackageLoader")
 _PACKAGING = ("setup.py", "setup.cfg", "pyproject.toml")
 _OWN_CLASS = re.compile(rb"modules\[__name__\]\.__class__\s*=[^=]")
 _OWN_FRAME = re.compile(rb"(?:_getframe\(0?\)|currentframe\(\))\.f_globals")
@@ -104,7 +105,8 @@ def _pin_unit(facts: ModuleFacts, unit: Unit) -> bool:
     ):
         pins.setdefault(unit.index, "puts its members into its module's namespace")
         return True
-    if own_frame := _OWN_FRAME.search(facts.source.data, unit.start, unit.end):
+    reads_frames = any("f_globals" in body.attributes for body in unit.scan.bodies.values())
+    if reads_frames and (own_frame := _OWN_FRAME.search(facts.source.data, unit.start, unit.end)):
         line = facts.source.line_at(own_frame.start())
         pins.setdefault(unit.index, f"reads its own frame's globals at line {line}")
         _reaches_namespace(facts, unit, line, lists_names=False)
@@ -134,12 +136,14 @@ def _pin_module_attributes(facts: ModuleFacts, unit: Unit) -> bool:
     """Returns whether the unit gets hold of its own module object."""
     for reference in unit.scan.references:
         name, pins = reference.name, facts.links.pins
-        if name in facts.bindings.binders or reference.when is When.ANNOTATION:
+        if name[0] != "_" or name in facts.bindings.binders or reference.when is When.ANNOTATION:
             continue
         if name in _UNPINNABLE or (name in MODULE_ATTRIBUTES and not can_replace(facts.source, reference.node, name)):
             pins.setdefault(unit.index, f"reads `{name}` at line {reference.line}")
         elif name == "__name__":
             parent = parents_in(unit)[reference.node]
+            if isinstance(parent, ast.Call) and _FINDS_FILES.fullmatch(last_name(parent)):
+                facts.traits.resource_line = reference.line
             subscript = isinstance(parent, ast.Subscript) and last_name(parent.value) == "modules"
             if subscript or (isinstance(parent, ast.Call) and last_name(parent) in _FIND_MODULES):
                 pins.setdefault(unit.index, f"looks its own module up by `__name__` at line {reference.line}")

@@ -16,9 +16,13 @@ from splitter.project.source import Source
 
 def link_names(facts: ModuleFacts) -> None:
     _tie_binders(facts)
+    imported = facts.bindings.imported
+    linked = facts.bindings.defined.keys() | {name for name, units in facts.bindings.binders.items() if len(units) > 1}
     for unit in facts.units:
         for reference in unit.scan.references:
-            if reference.name in facts.bindings.binders or reference.name in facts.bindings.rebinders:
+            if reference.name in linked or (
+                reference.name in imported and imported[reference.name][0].unit > unit.index
+            ):
                 _link_reference(facts, unit, reference)
 
 

@@ -120,7 +120,7 @@ def read_outside(project: Project, path: str) -> Outside:
         each
         for module, name in relayed
         if module and f"{module}.{name}" != project.modules.name_of(path)
-        for each in (candidates if name == word else _files_mentioning(project, name))
+        for each in (candidates if name == word else project.mentioning(module.rpartition(".")[2]))
         if _relay(module, name).search(project.read(each) or b"")
     }
     importers |= _read_all(project, path, second_hand, frozenset(map(".".join, relayed)))
@@ -242,7 +242,10 @@ class _Reader:
         return any(self.is_target(".".join([meaning, *parts[1:]])) for meaning in meanings)
 
     def read_uses(self) -> None:
-        words = {*self.result.aliases, self.name, boilerplate.COPIES, *self.patchers}
+        # A use through a parent package spells the module's own name too.
+        direct = {name for name in self.result.aliases if any(map(self.is_target, self.meanings[name]))}
+        spelled = {name.rpartition(".")[2] for name in (self.name, *self.relayed)}
+        words = {*direct, *spelled, boilerplate.COPIES, *self.patchers}
         nodes = _nodes_mentioning(self.source, words)
         assignments = (node for node in nodes if isinstance(node, ast.Assign) and self.is_module(node.value))
         assigned = {".".join(dotted_parts(target)) for node in assignments for target in node.targets} - {""}
@@ -267,6 +270,8 @@ class _Reader:
         if line := self.result.computed_write:
             names = {b"".join(groups) for groups in re.findall(rb"[\"'](\w+)[\"']|[(,]\s*(\w+)=", self.source.data)}
             self.result.writes += [Write(name.decode(), line) for name in sorted(names)]
+        if self.result.reads and self.result.aliases.keys() - direct:
+            nodes = _nodes_mentioning(self.source, set(self.result.aliases))
         rebound = set(map(_name_bound_by, nodes))
         rebound.update(name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names)
         for name in list(self.result.aliases):

@@ -3,6 +3,7 @@
 import ast
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import chain
 from typing import NamedTuple
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -14,13 +15,17 @@ LAMBDAS = "<lambda>"
 """The key of lambdas outside any function."""
 
 
-class When(Enum):
+class _Quick(Enum):
+    __hash__ = object.__hash__  # Enum's own is written in Python, and these are hashed for every reference.
+
+
+class When(_Quick):
     IMPORT = "import"
     CALL = "call"
     ANNOTATION = "annotation"
 
 
-class Use(Enum):
+class Use(_Quick):
     """What is done with a name, or with the chain of attributes that starts at it."""
 
     READ = "read"
@@ -87,4 +92,6 @@ class Scan:
 
     @property
     def references(self) -> list[Reference]:
-        return [reference for body in self.bodies.values() for reference in body.references]
+        if len(self.bodies) == 1:
+            return self.bodies[AT_IMPORT].references
+        return list(chain.from_iterable(body.references for body in self.bodies.values()))

@@ -50,19 +50,28 @@ class _Scanner:
 
     def run(self, nodes: Iterable[ast.AST]) -> Scan:
         self.push(nodes, _Context(_Scope("module"), AT_IMPORT, self.result.bodies[AT_IMPORT], When.IMPORT))
-        pending, skip = self.pending, self.skip
+        pending, skip, children = self.pending, self.skip, _Scanner.children
         while pending:
             node, context, use = pending.pop()
             if node is not None and not (skip and node in skip):
-                _VISITORS.get(type(node).__name__, _Scanner.children)(self, node, context, use)
+                _VISITORS.get(type(node).__name__, children)(self, node, context, use)
         self.resolve()
         return self.result
 
     def push(self, nodes: Iterable[Any], context: _Context, use: Use = Use.READ) -> None:
-        self.pending += [(node, context, use) for node in nodes]
+        append = self.pending.append
+        for node in nodes:
+            # Most nodes of a big table are constants, which matter only as quoted types or as this one string.
+            if type(node) is not ast.Constant or context.in_type or node.value == "__module__":
+                append((node, context, use))
 
     def children(self, node: ast.AST, context: _Context, use: Use) -> None:
-        self.push(ast.iter_child_nodes(node), context)
+        for name in node._fields:
+            value = getattr(node, name, None)
+            if type(value) is list:
+                self.push([item for item in value if isinstance(item, ast.AST)], context)
+            elif isinstance(value, ast.AST) and value._fields:
+                self.pending.append((value, context, Use.READ))
 
     def bind(self, name: str | None, node: ast.AST, context: _Context) -> None:
         if name:
@@ -128,7 +137,7 @@ class _Scanner:
         if context.in_type:
             context = context._replace(in_type=False)
         context.body.changes_results |= use is Use.MUTATE
-        callee_use = {Use.COMMAND: use, Use.DECORATE: use, Use.MUTATE: Use.COMMAND}.get(use, Use.CALL)
+        callee_use = use if use in (Use.COMMAND, Use.DECORATE) else Use.COMMAND if use is Use.MUTATE else Use.CALL
         self.pending.append((node.func, context, callee_use))
         arguments = [*node.args, *[keyword.value for keyword in node.keywords]]
         name = last_name(node.func)
@@ -257,9 +266,9 @@ class _Scanner:
             else:
                 context.body.references.append(Reference(name, (), Use.REBIND, When.CALL, node, context.function))
         for name, attributes, use, node, context in reversed(self.uses):
-            name = _mangled(name, context.class_name)
+            name = _mangled(name, context.class_name) if context.class_name else name
             node = context.quoted_in or node
-            if owner := _local_owner(name, context, node):
+            if context.scope.parent and (owner := _local_owner(name, context, node)):
                 _note_local_use(name, attributes, use, owner, context.body)
             else:
                 context.body.references.append(Reference(name, attributes, use, context.when, node, context.function))

@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from heapq import heappop, heappush
 from itertools import pairwise
 
 import networkx as nx
@@ -155,12 +157,10 @@ def _as_blocks(
     stays: Mapping[int, str],
     split: frozenset[int],
 ) -> BlockGraph:
-    condensed = nx.condensation(graph, [set(group) for group in groups])
-    order = list(nx.lexicographical_topological_sort(condensed.reverse(copy=False), key=lambda node: groups[node][0]))
-    block_of = {index: position for position, node in enumerate(order) for index in groups[node]}
+    order = _in_load_order(graph, groups)
+    block_of = {index: position for position, members in enumerate(order) for index in members}
     links, blocks = facts.links, []
-    for position, node in enumerate(order):
-        members = groups[node]
+    for position, members in enumerate(order):
         units = tuple(facts.units[index] for index in members)
         calls: Counter[int] = Counter()
         for index in members:
@@ -185,6 +185,26 @@ def _as_blocks(
         )
         blocks.append(block)
     return BlockGraph(facts, blocks, block_of, split)
+
+
+def _in_load_order(graph: "nx.DiGraph[int]", groups: list[list[int]]) -> list[list[int]]:
+    """Each group after those that it needs, and otherwise as in the file."""
+    by_first = {group[0]: group for group in groups}
+    first_of = {index: group[0] for group in groups for index in group}
+    needs = {
+        first: {first_of[other] for index in group for other in graph.succ[index]} - {first}
+        for first, group in by_first.items()
+    }
+    sorter = TopologicalSorter(needs)
+    sorter.prepare()
+    ready: list[int] = []
+    order = []
+    while sorter.is_active():
+        for first in sorter.get_ready():
+            heappush(ready, first)
+        order.append(by_first[heappop(ready)])
+        sorter.done(order[-1][0])
+    return order
 
 
 _GAP = {Kind.FUNCTION: 2, Kind.CLASS: 2, Kind.ENTRY: 0, Kind.IMPORT: 0}

@@ -17,9 +17,6 @@ from splitter.project import Project
 from splitter.project.modules import dotted
 
 _DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.I)
-_FINDS_FILES = re.compile(
-    rb"\b(get_data|resource_\w+|files|(open|read)_(text|binary)|Flask|Blueprint|PackageLoader)\([^()]*(?<!\.)__name__"
-)
 _SPECIAL_FILES = ("conftest.py", "setup.py", "__main__.py", "noxfile.py", "conf.py", "manage.py")
 
 
@@ -114,8 +111,8 @@ def _must_stay_a_file(facts: ModuleFacts) -> str | None:
         return "tools find it by its file name"
     if line := facts.traits.namespace_line:
         return f"line {line} lists its own names, and submodules would be among them"
-    found = _FINDS_FILES.search(facts.source.data) if b"__name__" in facts.source.data else None
-    return f"line {facts.source.line_at(found.start())} finds files beside it by `__name__`" if found else None
+    line = facts.traits.resource_line
+    return f"line {line} finds files beside it by `__name__`" if line else None
 
 
 def why_not_a_package(project: Project, facts: ModuleFacts) -> str | None:
