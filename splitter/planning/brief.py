@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from splitter.planning.blocks import BlockGraph
 
+_FOOT_LINES = 5
+
 
 @dataclass(frozen=True)
 class Brief:
@@ -35,7 +37,14 @@ class Brief:
         copied = sum(min(len(widths) + 2, facts.units[unit].lines) for unit, widths in statements.items())
         used = {other for index in inside for other in (*blocks[index].calls, *blocks[index].needs)} - inside
         shared = sum(1 for other in used if blocks[other].names)
-        return sum(blocks[index].lines for index in inside) + copied + min(shared, 4 + shared // 2) + 4
+        foot = _FOOT_LINES * any(map(self.reads_literal_late, inside))
+        return sum(blocks[index].lines for index in inside) + copied + min(shared, 4 + shared // 2) + foot + 4
+
+    def reads_literal_late(self, index: int) -> bool:
+        """Whether it is an entry with a lambda that reads the literal, which only an import at the foot can serve."""
+        graph = self.graph
+        literal = graph.blocks[index].units[0].literal
+        return literal is not None and graph.block_of[literal] in graph.blocks[index].calls
 
     def fits(self, members: Collection[int]) -> bool:
         size = sum(self.graph.blocks[index].size for index in members)

@@ -139,3 +139,22 @@ def test_words():
     assert len({stem(word) for word in ("parse", "parser", "parsing", "parsed")}) == 1
     assert [plural(word) for word in ("class", "policy", "key", "data")] == ["classes", "policies", "keys", "data"]
     assert snake_case("_Base64HTTPCodec") == "base64_http_codec"
+
+
+def test_a_heading_names_its_module_as_it_stands(scratch):
+    money = [function(name) for name in ("round_money", "parse_money", "format_money")]
+    levels = [function(name) for name in ("alpha", "bravo", "charlie")]
+    parts = ["import os\n\n# Money\n\n", *money, "# Level related stuff\n\n", *levels]
+    assert set(lay_out(brief_for(scratch, parts, 60))) == {"money", "level"}
+
+
+@pytest.mark.parametrize("path", ["mailbox.py", "mailboxlib.py"])
+def test_the_class_that_the_source_is_named_after_is_its_core(scratch, path):
+    assert lay_out(brief_for(scratch, [*FAMILIES, klass("MailBox", lines=70)], 80, path))["core"] == {"MailBox"}
+
+
+def test_a_mixin_with_some_methods_of_one_class_names_its_module(scratch):
+    mixins = [klass(f"_Engine{work}Mixin", lines=60) for work in ("Cooling", "Ignition")]
+    brief = brief_for(scratch, [*mixins, klass("Engine", "_EngineCoolingMixin, _EngineIgnitionMixin", lines=60)], 80)
+    assert list(lay_out(brief)) == ["cooling", "ignition", "engine"]
+    assert propose_layout(brief)[0].summary == "The cooling methods of `Engine`."

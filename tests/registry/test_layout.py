@@ -214,3 +214,14 @@ def test_a_pinned_module_takes_in_what_would_form_a_cycle_with_it(scratch):
     pins = {"Op": "extremes", "op_db[fft.op3]": "extremes"}
     text = interleaved().replace("def shape()", "def shape(made=Op)").replace("sample_fft_3,", "shape,")
     assert lay_out(scratch, text, 150, pinned=pins)["extremes"] == ["Op", "shape", "op_db[fft.op3]"]
+
+
+def test_a_literal_named_by_one_letter_lends_it_to_no_module(scratch):
+    layout = lay_out(scratch, table(120).replace("TABLE", "T"), 100)
+    assert list(layout) == ["row0_to_row59", "row60_to_row119"]
+
+
+def test_lambdas_that_read_their_literal_fill_the_first_module(scratch):
+    text = "TABLE = {\n" + "".join(f"    'row{i}': lambda: TABLE,\n" for i in range(120)) + "}\n"
+    first, second = (len(keys(labels)) for labels in lay_out(scratch, text, 100).values() if keys(labels))
+    assert first > 2 * second

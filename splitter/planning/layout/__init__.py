@@ -4,11 +4,12 @@ from collections.abc import Collection
 
 from splitter.planning.brief import Brief, Proposal
 from splitter.planning.layout.grouping import group_blocks
-from splitter.planning.layout.loading import hard_needs, load_order
+from splitter.planning.layout.loading import hard_needs
 from splitter.planning.layout.naming import name_groups
 from splitter.planning.layout.profiles import read_profiles
 from splitter.planning.layout.staying import left_in_source
 from splitter.planning.layout.themes import Themes
+from splitter.planning.layout.untying import untie
 from splitter.planning.layout.wording import explain, summarize
 
 
@@ -25,10 +26,9 @@ def propose_layout(brief: Brief, members: Collection[int] | None = None) -> list
     if not profiles:
         return []
     needs = hard_needs(graph, left)
-    groups = group_blocks(brief, profiles, needs)
+    groups = untie(brief, profiles, needs, group_blocks(brief, profiles, needs))
     themes = Themes(profiles)
-    proposals = [
+    return [
         Proposal(name, group.blocks, summarize(themes, group, theme), explain(brief, themes, group, theme))
         for group, (name, theme) in zip(groups, name_groups(brief, themes, groups), strict=True)
     ]
-    return [proposals[number] for number in load_order(graph, needs, [group.blocks for group in groups])]

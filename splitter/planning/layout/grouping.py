@@ -20,7 +20,7 @@ _CRUMB_LINES, _CRUMB_SHARE = 40, 1 / 20
 """Fewer lines than this, or than this share of the limit, are not worth a file."""
 _HELPER_SHARE = 1 / 8
 """Anything longer than this share of the limit is a topic of its own, however few use it."""
-_KIND = 3
+KIND = 3
 """This many exceptions, or mixins, are worth a module."""
 _SPARE_MODULES, _MODULES_PER_LIMIT = 5, 1.7
 """How many modules are too many: a few, and some more for each time that the code would fill the limit."""
@@ -110,7 +110,7 @@ def _join_mixins(clusters: Clusters, profiles: Profiles) -> None:
         for parent in profile.parents:
             if parent in profiles and profiles[parent].is_mixin:
                 heirs[parent].append(index)
-    if len(heirs) >= _KIND and sum(len(set(map(clusters.of, classes))) > 1 for classes in heirs.values()) > 1:
+    if len(heirs) >= KIND and sum(len(set(map(clusters.of, classes))) > 1 for classes in heirs.values()) > 1:
         _gather(clusters, list(heirs))
         return
     for mixin, classes in heirs.items():
@@ -121,7 +121,7 @@ def _join_mixins(clusters: Clusters, profiles: Profiles) -> None:
 def _gather_exceptions(clusters: Clusters, profiles: Profiles) -> None:
     """Public exceptions that depend on little are expected in a module of their own, unless the user named them all."""
     exceptions = [index for index, each in profiles.items() if each.role is Role.EXCEPTION and each.is_public]
-    if len(exceptions) >= _KIND and not clusters.brief.module_names:
+    if len(exceptions) >= KIND and not clusters.brief.module_names:
         _gather(clusters, exceptions)
 
 
@@ -130,7 +130,7 @@ def _gather(clusters: Clusters, kind: Sequence[int]) -> None:
     free = [index for index in kind if not clusters.of(index).name]
     for index in free[1:]:
         clusters.merge(clusters.of(free[0]), clusters.of(index))
-    if free and len(clusters.of(free[0]).members) >= _KIND:
+    if free and len(clusters.of(free[0]).members) >= KIND:
         clusters.set_apart.add(free[0])
 
 

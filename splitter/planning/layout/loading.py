@@ -1,14 +1,28 @@
 """Keeps groups of blocks loadable as they merge, and finds the order to load them in."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
+from typing import NamedTuple
 
 from splitter.planning.blocks import BlockGraph
 
-_LATE_IMPORT, _TYPING_IMPORT = 3, 1
+LATE_IMPORT, TYPING_IMPORT = 6, 1
 """What a reference to a later module costs: a call needs a late import, an annotation only a guarded one."""
+_OFTEN = 5
+"""A block that calls another in this many places pays double."""
+
+
+class Link(NamedTuple):
+    """How one block depends on another."""
+
+    price: int
+    """What it costs if the other is loaded later."""
+    is_needed: bool
+    is_roundabout: bool
+    """It is needed by way of code that stays, so the two can't even share a module."""
 
 
 def hard_needs(graph: BlockGraph, left: Collection[int] = ()) -> list[set[int]]:
@@ -97,28 +111,86 @@ class Dependencies:
         return found
 
 
-def load_order(graph: BlockGraph, needs: Sequence[Collection[int]], groups: Sequence[Sequence[int]]) -> list[int]:
-    """The groups' positions, so that each follows what it needs and few refer to a later one."""
-    required = _required(needs, groups)
-    cost = _costs(graph, groups)
-    owed = [sum(cost[number].values()) for number in range(len(groups))]
-    due = [sum(each[number] for each in cost) for number in range(len(groups))]
-    order: list[int] = []
-    waiting = set(range(len(groups)))
-    while waiting:
-        ready = [number for number in waiting if required[number].isdisjoint(waiting)] or list(waiting)
-        chosen = min(ready, key=lambda each: (owed[each] and 1 + owed[each] / (1 + due[each]), groups[each][0]))
-        order.append(chosen)
-        waiting.remove(chosen)
-        for other in waiting:
-            owed[other] -= cost[other][chosen]
-            due[other] -= cost[chosen][other]
-    while any([_shift(order, number, required, cost) for number in list(order)]):  # noqa: C419
-        pass
-    return order
+class Traffic:
+    """What groups of blocks need and use of each other, kept up as blocks move between them."""
+
+    def __init__(self, graph: BlockGraph, needs: Sequence[Collection[int]], groups: Sequence[Collection[int]]) -> None:
+        self.members = [set(group) for group in groups]
+        self.home = {index: number for number, group in enumerate(groups) for index in group}
+        self.uses = _links(graph, needs, self.home.keys())
+        self.users: dict[int, dict[int, Link]] = {index: {} for index in self.home}
+        self.required: list[Counter[int]] = [Counter() for _ in groups]
+        self.cost: list[Counter[int]] = [Counter() for _ in groups]
+        """What each group would pay for each other group being loaded after it."""
+        for index, links in self.uses.items():
+            for other, link in links.items():
+                self.users[other][index] = link
+                self._count(index, other, link, 1)
+
+    def vacancy(self) -> int:
+        """A group that is empty."""
+        if all(self.members):
+            self.members.append(set())
+            self.required.append(Counter())
+            self.cost.append(Counter())
+        return self.members.index(set())
+
+    def move(self, part: Collection[int], number: int) -> None:
+        links = [(index, other, link) for index in part for other, link in self.uses[index].items()]
+        links += [(user, index, link) for index in part for user, link in self.users[index].items() if user not in part]
+        for each in links:
+            self._count(*each, -1)
+        for index in part:
+            self.members[self.home[index]].remove(index)
+            self.members[number].add(index)
+            self.home[index] = number
+        for each in links:
+            self._count(*each, 1)
+
+    def _count(self, user: int, used: int, link: Link, sign: int) -> None:
+        ours, theirs = self.home[user], self.home[used]
+        needed = link.is_roundabout or (link.is_needed and ours != theirs)
+        for counts, amount in ((self.required[ours], needed), (self.cost[ours], link.price * (ours != theirs))):
+            if amount:
+                counts[theirs] += sign * amount
+                if not counts[theirs]:
+                    del counts[theirs]
+
+    def order(self) -> list[int]:
+        """The groups, so that each follows what it needs and few refer to a later one."""
+        required, cost = self.required, self.cost
+        first = {number: min(members) for number, members in enumerate(self.members) if members}
+        owed = [sum(each.values()) for each in cost]
+        due = [0] * len(cost)
+        for each in cost:
+            for number, price in each.items():
+                due[number] += price
+        order: list[int] = []
+        waiting = set(first)
+        while waiting:
+            ready = [number for number in waiting if waiting.isdisjoint(required[number])] or list(waiting)
+            chosen = min(ready, key=lambda each: (owed[each] and 1 + owed[each] / (1 + due[each]), first[each]))
+            order.append(chosen)
+            waiting.remove(chosen)
+            for other in waiting:
+                owed[other] -= cost[other].get(chosen, 0)
+                due[other] -= cost[chosen].get(other, 0)
+        while any([_shift(order, number, required, cost) for number in list(order)]):  # noqa: C419
+            pass
+        return order
+
+    def price(self, order: Sequence[int]) -> float:
+        """What the cuts cost in this order: infinitely much if it can't be loaded."""
+        waiting, total = set(order), 0
+        for number in order:
+            if not waiting.isdisjoint(self.required[number]):
+                return math.inf
+            total += sum(price for other, price in self.cost[number].items() if other in waiting)
+            waiting.remove(number)
+        return total
 
 
-def _shift(order: list[int], number: int, required: list[set[int]], cost: list[Counter[int]]) -> bool:
+def _shift(order: list[int], number: int, required: list[Counter[int]], cost: list[Counter[int]]) -> bool:
     """Moves one group to its cheapest place, if that is cheaper than where it is."""
     start = order.index(number)
     best, best_change = start, 0
@@ -135,32 +207,22 @@ def _shift(order: list[int], number: int, required: list[set[int]], cost: list[C
     return best != start
 
 
-def _required(needs: Sequence[Collection[int]], groups: Sequence[Sequence[int]]) -> list[set[int]]:
-    """The groups that each group needs, directly or through blocks that are in none."""
-    group_of = {index: number for number, group in enumerate(groups) for index in group}
-    through: dict[int, frozenset[int]] = {index: frozenset([number]) for index, number in group_of.items()}
-    loose = {index: needed for index, needed in enumerate(needs) if index not in group_of}
+def _links(graph: BlockGraph, needs: Sequence[Collection[int]], placed: Set[int]) -> dict[int, dict[int, Link]]:
+    """For each placed block, its links to the others."""
+    through = {index: frozenset([index]) for index in placed}
+    loose = {index: needed for index, needed in enumerate(needs) if index not in placed}
     for index in TopologicalSorter(loose).static_order():
         if index in loose:
             through[index] = frozenset().union(*(through[other] for other in loose[index]))
-    return [
-        {found for index in group for other in needs[index] for found in through[other]} - {number}
-        for number, group in enumerate(groups)
-    ]
-
-
-def _costs(graph: BlockGraph, groups: Sequence[Sequence[int]]) -> list[Counter[int]]:
-    """What each group would pay for each other group being loaded after it."""
-    group_of = {index: number for number, group in enumerate(groups) for index in group}
-    cost: list[Counter[int]] = [Counter() for _ in groups]
-    for number, group in enumerate(groups):
-        prices: dict[int, int] = defaultdict(int)
-        for block in (graph.blocks[index] for index in group):
-            for other in block.annotates:
-                prices[other] = prices[other] or _TYPING_IMPORT
-            for other in block.calls:
-                prices[other] += _LATE_IMPORT
-        for other, price in prices.items():
-            if group_of.get(other, number) != number:
-                cost[number][group_of[other]] += price
-    return cost
+    links = {}
+    for index in sorted(placed):
+        block = graph.blocks[index]
+        roundabout = {found for other in needs[index] if other in loose for found in through[other]}
+        prices = dict.fromkeys(block.annotates, TYPING_IMPORT)
+        prices |= {other: LATE_IMPORT * (1 + (count >= _OFTEN)) for other, count in block.calls.items()}
+        links[index] = {
+            other: Link(prices.get(other, 0), other in needs[index], other in roundabout)
+            for other in sorted({*prices, *needs[index], *roundabout})
+            if other in placed
+        }
+    return links

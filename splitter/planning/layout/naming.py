@@ -40,7 +40,8 @@ def _readings(brief: Brief, themes: Themes, group: Group) -> list[Theme]:
     found = themes.of(group.blocks)
     members = [themes.profiles[index] for index in group.blocks]
     traits = brief.graph.facts.traits
-    if traits.tests and all(each.role is not Role.TEST for each in members):
+    is_part = bool(found) and found[0].basis is Basis.METHODS
+    if traits.tests and not is_part and all(each.role is not Role.TEST for each in members):
         has_fixtures = sum(each.unit.index in traits.fixtures.values() for each in members) * 2 > len(members)
         names = ("fixtures", "helpers") if has_fixtures else ("helpers", "support")
         found = [*(Theme(name, 1, Basis.KIND, "test helpers") for name in names), *found]
@@ -53,8 +54,8 @@ def _readings(brief: Brief, themes: Themes, group: Group) -> list[Theme]:
 
 def _options(readings: list[Theme], own: str) -> Iterator[tuple[str, Theme]]:
     best = readings[0]
-    if _likeness(best.name) == _likeness(own):
-        yield from ((name, best) for name in ("core", "base"))
+    if _likeness(best.name) in (_likeness(own), _likeness(own.removesuffix("lib"))):
+        yield from ((name, best) for name in ("core", "base") if name == "core" or best.basis is Basis.FAMILY)
     yield from ((theme.name, theme) for theme in readings if theme.score >= best.score * _NEARLY)
     for theme in readings[1:]:
         if theme.basis is Basis.WORD and stem(theme.subject) not in map(stem, best.name.split("_")):
@@ -72,4 +73,4 @@ def _letters(number: int) -> str:
 
 def _likeness(name: str) -> str:
     """`block` beside `blocks` would be too easy to mix up."""
-    return name.casefold().removesuffix("s")
+    return name.casefold().replace("_", "").removesuffix("s")

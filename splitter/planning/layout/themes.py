@@ -19,7 +19,11 @@ _VAGUE = set(
     )
 )
 """Words that don't tell one module from another by themselves."""
-_TITLE_PADDING = {"classes", "class", "functions", "code", "useful", "various", "stuff", "misc", "miscellaneous"}
+_TITLE_PADDING = {
+    "classes", "class", "functions", "code", "useful", "various", "stuff", "misc", "miscellaneous", "related", "things",
+    "exported", "public", "private", "internal",
+}  # fmt: skip
+_ASIDE = re.compile(r" (?:at|for|in|of|to|that|with|used) ", re.I)
 _QUALIFIERS = {"base", "abstract", "abc", "impl", "py", "case", "test", "tests"}
 _ACTIVITIES = {
     "parse": "parsing", "format": "formatting", "split": "splitting", "convert": "conversion", "validate": "validation",
@@ -36,6 +40,7 @@ _WEAK = 0.3
 class Basis(Enum):
     KIND = "kind"
     FAMILY = "family"
+    METHODS = "methods"
     SECTION = "section"
     WORD = "word"
     DEFINITION = "definition"
@@ -66,7 +71,7 @@ class Themes:
         self.weight = {index: prominence(profile) for index, profile in profiles.items()}
         self.word_weight: dict[str, float] = defaultdict(float)
         self.section_weight: dict[Section | None, float] = defaultdict(float)
-        self.children = Counter(parent for profile in profiles.values() for parent in profile.parents)
+        self.heirs: dict[int, list[int]] = defaultdict(list)
         self.users: dict[int, list[int]] = defaultdict(list)
         for index, profile in profiles.items():
             self.section_weight[profile.section] += self.weight[index]
@@ -74,6 +79,8 @@ class Themes:
                 self.word_weight[word] += self.weight[index]
             for used in profile.uses:
                 self.users[used].append(index)
+            for parent in profile.parents:
+                self.heirs[parent].append(index)
 
     def of(self, group: Sequence[int]) -> list[Theme]:
         """The best first."""
@@ -82,7 +89,41 @@ class Themes:
         readers = (self._kinds, self._families, self._sections, self._words, self._definitions, self._mixtures)
         themes = [theme for read in readers for theme in read(shares) if theme.name.isidentifier()]
         themes.sort(key=lambda theme: -theme.score * _handiness(theme.name))
-        return [*_paired(themes), *themes]
+        return [*self._methods(shares), *_paired(themes), *themes]
+
+    def owner_of(self, index: int) -> Profile | None:
+        """The class that a private mixin holds some methods of, as those do that `--split-classes` makes."""
+        profile, heirs = self.profiles[index], self.heirs.get(index, ())
+        if len(heirs) != 1 or profile.is_public:
+            return None
+        owner = self.profiles[heirs[0]]
+        return owner if profile.name.rstrip("0123456789").endswith("Mixin") or profile.name[1:] == owner.name else None
+
+    def work_of(self, index: int, owner: Profile) -> list[str]:
+        """What such a mixin's name says beyond its owner's."""
+        own, prefix = snake_case(self.profiles[index].name).split("_"), snake_case(owner.name).split("_")
+        for word in prefix:
+            own = own[1:] if own[:1] == [word] else own
+        return [word for word in own if not word.startswith("mixin")] or ["private"]
+
+    def _methods(self, shares: dict[int, float]) -> Iterator[Theme]:
+        owned = [(index, owner) for index in shares if (owner := self.owner_of(index))]
+        if not owned or any(owner.block.index in shares for _, owner in owned):
+            return
+        owner = owned[0][1]
+        mixins = tuple(index for index, each in owned if each is owner)
+        lines = {index: self.profiles[index].block.lines for index in shares}
+        if 2 * sum(lines[index] for index in mixins) < sum(lines.values()):
+            return
+        works = ["_".join(self.work_of(index, owner)) for index in mixins]
+        both = "_and_".join(works)
+        work = both if len(works) == 2 and len(both) <= _LONGEST_NAME else works[0]
+        work = f"{work}_methods" if work in _VAGUE | FILLERS | {"private", "special"} else work
+        prefix = "_".join(word for word in snake_case(owner.name).split("_") if word not in _QUALIFIERS)
+        is_only = all(self.owner_of(index) in (None, owner) for index in self.heirs if index in self.profiles)
+        for name in [work] * is_only + [f"{prefix}_{work}".strip("_")]:
+            if name.isidentifier():
+                yield Theme(name, 2, Basis.METHODS, owner.name, mixins)
 
     def family_of(self, group: Sequence[int]) -> dict[int, list[int]]:
         """Each class that has no parent in the group, with its descendants there."""
@@ -101,7 +142,7 @@ class Themes:
         """A public class with many subclasses is better known than a private base above it."""
         profile = self.profiles[index]
         is_first_public = not any(self.profiles[each].is_public for each in profile.parents if each in self.profiles)
-        return profile.is_public and is_first_public and self.children[index] > 2
+        return profile.is_public and is_first_public and len(self.heirs.get(index, ())) > 2
 
     def _kinds(self, shares: dict[int, float]) -> Iterator[Theme]:
         def share(*roles: Role) -> float:
@@ -143,11 +184,7 @@ class Themes:
                 members[section].append(index)
         for section, indexes in members.items():
             held = sum(self.weight[index] for index in indexes) / self.section_weight[section]
-            parts = [word for word in words(section.title) if word not in _TITLE_PADDING]
-            if len(parts) == 2 and " and " in section.title:
-                parts.insert(1, "and")
-            if parts and sum(stem(parts[-1]) in self.profiles[index].stems[-1:] for index in indexes) > 1:
-                parts[-1] = plural(parts[-1])
+            parts = _title_words(section.title)
             if 0 < len(parts) <= 3 and len(indexes) > 1:
                 score = 1.25 * sum(shares[index] for index in indexes) * math.sqrt(held)
                 yield Theme("_".join(parts), score, Basis.SECTION, section.title, tuple(indexes))
@@ -206,11 +243,24 @@ class Themes:
             yield Theme("utils", 0.2 + 0.25 * serves, Basis.MIXTURE)
             yield Theme("helpers", 0.15 + 0.15 * serves, Basis.MIXTURE)
         at_home = Counter(parent for each in members for parent in each.parents)
-        inherited = {index for index in shares if self.children[index] > at_home[index]}
+        inherited = {index for index in shares if len(self.heirs.get(index, ())) > at_home[index]}
         if (bases := sum(part for index, part in shares.items() if index in inherited)) > 0.3:
             yield Theme("base", 0.6 * bases, Basis.MIXTURE)
         if any(each.role is Role.FUNCTION and each.name in ("main", "cli") for each in members):
             yield Theme("cli", 0.35, Basis.MIXTURE)
+
+
+def _title_words(title: str) -> list[str]:
+    """A heading as it stands, less its padding: `Level related stuff` gives `level`."""
+
+    def telling(text: str) -> list[str]:
+        return [word for word in words(text) if word not in _TITLE_PADDING]
+
+    if len(telling(title)) > 2:
+        title = next((clause for clause in _ASIDE.split(title) if telling(clause)), title)
+    halves = [found for half in title.split(" and ") if (found := telling(half))]
+    parts = [word for half in halves for word in ("and", *half)][1:]
+    return [*parts[:-1], plural(parts[-1])] if parts[-1:] in (["helper"], ["utility"]) else parts
 
 
 def _paired(themes: list[Theme]) -> Iterator[Theme]:

@@ -19,14 +19,24 @@ def summarize(themes: Themes, group: Group, theme: Theme) -> str:
     named = [each for each in members if each.name]
     if not named:
         return "Statements that run at import time."
+    if theme.basis is Basis.METHODS:
+        return _methods_summary(themes, theme)
     tests = [each for each in named if each.role is Role.TEST]
     heading = "Tests" if tests else ""
     if theme.basis is Basis.KIND or (theme.basis is Basis.SECTION and _PLAIN_TITLE.fullmatch(theme.subject)):
         title = theme.subject
         is_shouted = " " in title and (title.isupper() or title.istitle())
         heading = title.capitalize() if is_shouted else title[0].upper() + title[1:]
+    if len(named) == 1 and not tests:
+        heading = ""
     options = _sentences(themes, tests or named, heading, set(theme.members))
     return next((text for text in options if len(text) <= _LONGEST_SUMMARY), f"{_kinds(named).capitalize()}.")
+
+
+def _methods_summary(themes: Themes, theme: Theme) -> str:
+    works = [" ".join(themes.work_of(index, owner)) for index in theme.members if (owner := themes.owner_of(index))]
+    options = (f"The {_listed(works)} methods of `{theme.subject}`.", f"Some methods of `{theme.subject}`.")
+    return next((text for text in options if len(text) <= _LONGEST_SUMMARY), "Some methods of a class.")
 
 
 def _sentences(themes: Themes, members: list[Profile], heading: str, foremost: set[int]) -> Iterator[str]:
@@ -53,7 +63,7 @@ def _sentences(themes: Themes, members: list[Profile], heading: str, foremost: s
             if rest:
                 inside = {each.block.index for each in members}
                 serve = all(_is_helper(themes, each, inside) for each in rest)
-                related = "others" if prefix and prefix.lower().startswith(_kinds(rest)) else f"related {_kinds(rest)}"
+                related = "others" if prefix else f"related {_kinds(rest)}"
                 parts.append(("helpers" if subclasses else f"{owner} helpers") if serve else related)
             if len(parts) == 1 and not prefix:
                 yield f"The {parts[0]} {_NOUNS.get(shown[0].role, 'definition')}."
@@ -87,10 +97,10 @@ def explain(brief: Brief, themes: Themes, group: Group, theme: Theme) -> str:
         return "pinned here on request" + ("" if is_all else ", with what belongs beside it")
     if group.name:
         return "named on request, and filled with what matches the name or stands closest"
+    if theme.basis is Basis.METHODS:
+        return f"methods that `{theme.subject}` inherits, and has no room for"
     if len(members) == 1:
         return "it stands alone" if brief.fits(group.blocks) else "it is over the limit by itself, and can't be divided"
-    inside = set(group.blocks)
-    uses = sum(len(each.uses & inside) for each in members)
     sharing = sum(theme.subject in each.name.lower() for each in members)
     reasons = {
         Basis.KIND: f"the module's {theme.subject}",
@@ -99,5 +109,4 @@ def explain(brief: Brief, themes: Themes, group: Group, theme: Theme) -> str:
         Basis.WORD: f"{sharing} of {len(members)} names share the word `{theme.subject}`" if sharing > 1 else "",
         Basis.DEFINITION: f"`{theme.subject}` and the code closest to it",
     }
-    reason = reasons.get(theme.basis) or "the closest in use, words and position"
-    return reason + (f"; {uses} reference{'s stay' if uses > 1 else ' stays'} inside" if uses else "")
+    return reasons.get(theme.basis) or "the closest in use, words and position"

@@ -14,6 +14,7 @@ _UNCOUNTED = (
     "ous",
     "ive",
     "data",
+    "money",
     "info",
     "config",
     "ly",

@@ -10,7 +10,7 @@ from splitter.planning.brief import Brief, Proposal
 from splitter.planning.layout import propose_layout
 from splitter.planning.registry.cutting import Item, cut, weight
 from splitter.planning.registry.definitions import definition_drafts
-from splitter.planning.registry.drafts import Draft, fitting, name_drafts
+from splitter.planning.registry.drafts import Draft, fitting, joined, name_drafts
 from splitter.planning.registry.keys import read_entries, subject
 from splitter.planning.registry.roles import Roles, find_phases, find_roles, reach
 from splitter.planning.registry.support import WORTH_A_MODULE, describe, divide, support_drafts
@@ -103,7 +103,9 @@ def _literal_draft(brief: Brief, index: int) -> Draft:
     label = next(u.label for u in brief.graph.blocks[index].units if u.index in brief.graph.split_literals)
     noun = "_".join(subject(label))
     summary = fitting([f"`{label}`, gathered from the modules that hold its entries."], "The gathered entries.")
-    return Draft([index], [f"{noun}_registry", f"all_{noun}"], summary, f"other new modules read `{label}`")
+    return Draft(
+        [index], [joined(noun, "registry"), f"all_{noun or 'entries'}"], summary, f"other new modules read `{label}`"
+    )
 
 
 def _is_loadable(brief: Brief, proposals: Sequence[Proposal]) -> bool:

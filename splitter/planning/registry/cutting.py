@@ -1,5 +1,6 @@
 """Cutting a sequence into few runs that each fit a module, at its most natural borders."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -51,6 +52,28 @@ def cut(brief: Brief, items: Sequence[Item], spans: Sequence[Span] = ()) -> list
     whole = _runs(items, spans, [0, len(items)])
     if len(items) < 2 or brief.fits(whole[0].blocks):
         return whole
+    # Only one module can import the literal at its foot. Such entries that it has no room for stay in the literal.
+    is_one_allowed = 2 * sum(brief.reads_literal_late(item.blocks[0]) for item in items) > len(items)
+    runs = (_filled_runs if is_one_allowed else _natural_runs)(brief, items, spans)
+    # Without the helpers that these runs would share, the items may fit one module after all.
+    blocks = [block for run in runs for block in run.blocks]
+    return [Run(range(len(items)), blocks)] if brief.fits(blocks) else runs
+
+
+def _filled_runs(brief: Brief, items: Sequence[Item], spans: Sequence[Span]) -> list[Run]:
+    """Each as long as it can be."""
+    cuts = [0]
+
+    def overflows(stop: int) -> bool:
+        helpers = (span.block for span in spans if cuts[-1] <= span.first and span.last < stop)
+        return not brief.fits([*helpers, *(block for item in items[cuts[-1] : stop] for block in item.blocks)])
+
+    while cuts[-1] < len(items):
+        cuts.append(cuts[-1] + max(1, bisect_left(range(cuts[-1] + 1, len(items) + 1), True, key=overflows)))
+    return _runs(items, spans, cuts)
+
+
+def _natural_runs(brief: Brief, items: Sequence[Item], spans: Sequence[Span]) -> list[Run]:
     room = _FULL
     # Imports take room too, and how much is known only once the runs are.
     while True:

@@ -37,6 +37,8 @@ class Entry:
     section: str
     """The telling words of the comment that heads its part of the literal."""
     opens_section: bool
+    count: int
+    """More than one, where entries must stay together."""
 
     @property
     def name(self) -> str:
@@ -58,8 +60,9 @@ def stems(text: str) -> list[str]:
 
 
 def subject(label: str) -> list[str]:
-    """What a literal holds, by its name: `op` for `op_db`."""
-    return [word for word in words(label) if word not in _CONTAINERS] or words(label)
+    """What a literal holds, by its name: `op` for `op_db`. A lone letter says nothing."""
+    found = [word for word in words(label) if len(word) > 1]
+    return [word for word in found if word not in _CONTAINERS] or found
 
 
 def key_of(block: Block) -> str:
@@ -108,9 +111,12 @@ def _read_literal(graph: BlockGraph, literal: Unit, blocks: Sequence[Block]) -> 
     families = _families(constructors, literal.label)
     titles = [_title_above(graph, unit) for unit in units]
     sections = _sections(titles, {*words(literal.label), *words(Counter(constructors).most_common(1)[0][0])})
+    counts = [sum(unit.kind is Kind.ENTRY for unit in block.units) for block in blocks]
     return [
-        Entry(block.index, literal, key, shared, _namespace(key), families[made], made, section, bool(title))
-        for block, key, made, section, title in zip(blocks, keys, constructors, sections, titles, strict=True)
+        Entry(block.index, literal, key, shared, _namespace(key), families[made], made, section, bool(title), count)
+        for block, key, made, section, title, count in zip(
+            blocks, keys, constructors, sections, titles, counts, strict=True
+        )
     ]
 
 

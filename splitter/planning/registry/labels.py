@@ -25,7 +25,8 @@ def label_runs(series: Series, runs: Sequence[Run], sizes: Mapping[int, float], 
     drafts = []
     for run, part, (theme, is_home) in zip(runs, parts, themes, strict=True):
         base = joined(series.name, theme)
-        noun = plural("_".join(subject(part[0].literal.label))) or "entries"
+        held = "_".join(subject(part[0].literal.label))
+        noun = plural(held) if held else "entries"
         # The ends of a range are entries of the topic that the name puts before it.
         ends = [entry for entry in part if theme and entry.topic == theme] or part
         names = [
@@ -35,7 +36,8 @@ def label_runs(series: Series, runs: Sequence[Run], sizes: Mapping[int, float], 
             names = [base, joined(base, noun), *names]
         elif is_home:
             names = [f"other_{noun}" if series.is_alphabetical else noun, *names]
-        reason = f"{len(part)} {series.reason}" if len(part) > 1 else "one entry"
+        count = sum(entry.count for entry in part)
+        reason = f"{count} {series.reason}" if count > 1 else "one entry"
         reason += f", mostly {theme.replace('_', ' ')}" * bool(theme)
         reason += ", with their own helpers" * (len(run.blocks) > len(part))
         summary = _summary(series, part, is_whole=len(runs) == 1)
@@ -85,11 +87,12 @@ def _theme(
 
 def _summary(series: Series, part: Sequence[Entry], is_whole: bool) -> str:
     labels = " and ".join(f"`{label}`" for label in dict.fromkeys(entry.literal.label for entry in part))
-    if len(part) == 1:
+    if len(part) == 1 and part[0].count == 1:
         return fitting([f"The entry `{part[0].key}` of {labels}.", f"One entry of {labels}."], "One entry.")
     kind = f"{series.name.replace('_', ' ')} " if series.is_topic else ""
     kind = "other " * series.is_remainder + kind
     whole = [f"The {kind}entries of {labels}.", f"The {kind}entries."]
-    extents = [f"`{part[0].key}` to `{part[-1].key}`", f"`{part[0].name}` to `{part[-1].name}`"]
+    ends = [(part[0].key, part[-1].key), (part[0].name, part[-1].name)]
+    extents = [f"`{first}` to `{last}`" for first, last in ends if first != last and part[-1].count == 1]
     partial = [f"{opening} from {extent}." for opening in (whole[0][:-1], whole[1][:-1]) for extent in extents]
     return fitting(whole if is_whole else [*partial, f"Some {kind}entries of {labels}."], "Entries.")

@@ -52,10 +52,10 @@ def divide(brief: Brief, draft: Draft) -> list[Draft]:
 
 
 def describe(brief: Brief, members: Sequence[int], reason: str) -> Draft:
-    """A module named for its main class, for how most of its names begin, or else for its largest definition."""
-    blocks = sorted((brief.graph.blocks[index] for index in members), key=lambda b: (not _is_public_class(b), -b.lines))
+    """A module named for its main class, for how most of its names begin, or else for its largest public name."""
+    blocks = sorted((brief.graph.blocks[index] for index in members), key=_prominence, reverse=True)
     labels = [_label(block) for block in blocks]
-    names = ["_".join(words(label)[:4]) for label in labels[:1]]
+    names = ["_".join(_telling(label)[:4]) for label in labels[:1]]
     summaries = [
         ", ".join(f"`{label}`" for label in labels[:shown]) + " and related code" * (len(labels) > shown) + "."
         for shown in (3, 2, 1)
@@ -68,7 +68,16 @@ def describe(brief: Brief, members: Sequence[int], reason: str) -> Draft:
 
 
 def _label(block: Block) -> str:
-    return block.names[0] if block.names else key_of(block)
+    return min(block.names, key=lambda name: name.startswith("_")) if block.names else key_of(block)
+
+
+def _prominence(block: Block) -> tuple[bool, bool, int]:
+    return _is_public_class(block), any(not name.startswith("_") for name in block.names), block.lines
+
+
+def _telling(label: str) -> list[str]:
+    """`ops_by_kind` holds `ops`."""
+    return words(label.partition("_by_")[0]) or words(label)
 
 
 def _is_public_class(block: Block) -> bool:
