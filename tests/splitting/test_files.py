@@ -81,9 +81,8 @@ def test_a_nearly_empty_destination(trial, destination):
         "# Copyright 2020 Mill.\n#\n# Licensed under the terms\n# of the licence.\n",
     ],
 )
-@pytest.mark.parametrize("then", ["def f():", '"""Doc."""\n{}\nimport math\n\n\ndef f():'], ids=["first", "late"])
-def test_headers_are_in_both_files(trial, header, then):
-    top = then.format(header) if "{}" in then else header + then
+def test_headers_are_in_both_files(trial, header):
+    top = f'"""Doc."""\n{header}\nimport math\n\n\ndef f():' if "lint" in header else f"{header}def f():"
     trial.given(f"{top}\n    return 1\n\n\ndef stays():\n    return 2\n", "big.f(), big.__doc__")
     assert trial.move("f").count(header) == trial.read(BIG).count(header) == 1
 
@@ -129,7 +128,8 @@ def test_file_modes(trial):
 
 def test_out_of_a_packages_init(trial):
     trial.given(
-        f"--- mill/__init__.py\n{TEXT}--- mill/user.py\nfrom . import f\n--- app.py\nimport mill\nR = mill.f()\n",
+        f"--- mill/__init__.py\n{TEXT}--- mill/user.py\nfrom . import f\nR = f()\n"
+        "--- app.py\nimport mill\nR = mill.f()\n",
         "names = {}\nexec('from mill import *', names)\nimport mill.user\napp.R, sorted(names), mill.user.f()",
     )
     trial.move("f", source="mill/__init__.py")

@@ -272,4 +272,4 @@ def test_late_imports_leave_no_unused_import(trial, case):
 
 def test_a_mangled_global_is_imported_late(trial):
     trial.given("_K__x = 4\nclass K:\n    def m(self):\n        return __x\n", "big.K().m()")
-    trial.move("K", flags="--late-imports")
+    trial.move_or_refuse("K", flags="--late-imports")

@@ -138,13 +138,12 @@ class Trial:
         assert self.python(self.probe) == self.expected
         for module in filter(None, map(self._module_name, self.new_files())):
             assert self.python(f"__import__({module!r})\n{self.probe}").endswith(self.expected), module
-        findings = _findings(self.root)
-        unsorted = findings.pop("I001", 0)
+        files = self.scratch.snapshot()
+        copy = self._copy("sorted", files)
+        findings = _sort_and_lint(copy)
         # No new F401 also means that pruning imports would delete nothing that splitter wrote.
-        assert not findings or not findings - _findings(self._copy("before", self.before))
-        if unsorted and self.sortable:
-            copy = self._copy("sorted", self.scratch.snapshot())
-            _ruff(copy, "--select", "I", "--fix-only")
+        assert not findings or not findings - _sort_and_lint(self._copy("before", self.before))
+        if self.sortable and any((copy / path).read_bytes().split() != files[path].split() for path in files):
             assert self.python(self.probe, copy) == self.expected, "after sorting imports"
 
     def passes_mypy(self, cache):
@@ -172,15 +171,15 @@ class Trial:
         return folder
 
 
-def _findings(folder):
-    # Each module that needs a star import repeats it, and its F403.
-    found = json.loads(_ruff(folder, "--select", "F,I001", "--ignore", "F403", "--output-format", "json"))
-    return Counter("I001" if each["code"] == "I001" else re.sub(r"line \d+", "", each["message"]) for each in found)
-
-
-def _ruff(folder, *args):
-    command = [RUFF, "check", "--isolated", "--no-cache", "--exit-zero", "--target-version", "py311", *args, "."]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+def _sort_and_lint(folder):
+    """Sorts the imports, and gives ruff's `F` findings. F403 is left out, since each module repeats a star it needs."""
+    options = "--isolated --no-cache --exit-zero --target-version py311 --output-format json"
+    rules = "--select F,I001 --ignore F403 --fix --fixable I001"
+    result = subprocess.run(
+        [RUFF, "check", *options.split(), *rules.split()], cwd=folder, capture_output=True, check=True
+    )
+    found = (each for each in json.loads(result.stdout) if each["code"] != "I001")
+    return Counter(re.sub(r"line \d+", "", each["message"]) for each in found)
 
 
 def _as_program(probe):
