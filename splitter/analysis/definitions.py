@@ -9,7 +9,7 @@ from splitter.analysis.bindings import Bindings
 from splitter.analysis.references import AT_IMPORT, Body, Function, Import, Reference, Scan, Use
 from splitter.analysis.scopes import scan
 from splitter.analysis.statements import bound_name, certain_bindings, nested_statements
-from splitter.analysis.units import Unit
+from splitter.analysis.units import Kind, Unit
 from splitter.errors import SplitterError
 from splitter.project import Project
 from splitter.project.modules import absolute_name
@@ -104,6 +104,15 @@ class CodeIndex:
             scans = [units[index].scan for unit in members for index in (unit.index, *unit.entries)]
             own.definitions[name] = Definition(path, name, [unit.node for unit in members], scans)
         self._namespaces = {path: own}
+        self._registered: dict[str, list[Definition]] = defaultdict(list)
+        for unit in units:
+            for reference in unit.scan.bodies[AT_IMPORT].references if unit.kind is Kind.FUNCTION else ():
+                if reference.use is Use.DECORATE and reference.attributes == ("register",):
+                    self._registered[reference.name].append(Definition(path, unit.label, [unit.node], [unit.scan]))
+
+    def registered_with(self, function: Definition) -> list[Definition]:
+        """The cases of a `singledispatch` function."""
+        return self._registered.get(function.name, []) if function.path == self.path else []
 
     def local(self, path: str, name: str) -> Definition | str | None:
         """A module's own definition of a name, or the dotted name that it imports under it. Parses nothing more."""

@@ -5,6 +5,7 @@ project's modules, and a dotted name such as `("os", "environ")` beyond. A prefi
 """
 
 import ast
+import posixpath
 from dataclasses import dataclass, field
 
 from splitter.analysis import library
@@ -19,6 +20,7 @@ State = tuple[str, ...]
 OWN, PROJECT, WORLD = "<own>", "<project>", "<world>"
 
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
+_DISPLAYS = (ast.List, ast.Tuple, ast.Set, ast.Dict)
 _COPIERS = {"list", "dict", "set", "tuple", "sorted", "len", "copy", "deepcopy"}
 _ONLY_STORE_OR_SHOW = {"print", *library.MUTATING_METHODS, *library.LOGGING_METHODS}
 _STATELESS_MAKERS = {"partial", "namedtuple", "NamedTuple", "NewType", "TypeVar", "compile", "frozenset", "Struct"}
@@ -56,6 +58,7 @@ class EffectReader:
     def __init__(self, index: CodeIndex) -> None:
         self.index = index
         self.module = index.project.modules.name_of(index.path)
+        self._folders = {posixpath.dirname(index.path), index.path.removesuffix(".py")}
         self._direct: dict[_Step, tuple[Effects, set[_Step]]] = {}
         self._states: dict[tuple[Definition, tuple[str, ...]], set[State]] = {}
         self._total: dict[_Step, Effects] = {}
@@ -68,7 +71,9 @@ class EffectReader:
             effects.absorb(self._closure(step))
         used = [reference for reference in body.references if reference.when is When.IMPORT]
         commands = [reference for reference in used if reference.use is Use.COMMAND]
-        may_call = any((each.name, *each.attributes)[-1] not in _ONLY_STORE_OR_SHOW for each in commands)
+        may_call = body.calls_unknown or any(
+            (each.name, *each.attributes)[-1] not in _ONLY_STORE_OR_SHOW for each in commands
+        )
         if may_call or effects.calls_unknown or any(_takes_callback(reference) for reference in used):
             self._run_callbacks(unit, used, effects)
         if commands or effects.changes_arguments:
@@ -166,15 +171,17 @@ class EffectReader:
         effects.calls_unknown |= body.calls_unknown and is_own and not at_top
         for node in body.imports if not at_top else ():
             if isinstance(node, ast.ImportFrom):
-                package = self.index.project.modules.package_of(path)
-                if absolute_name(package, node.level, node.module) == self.module:
-                    effects.reenters.update(alias.name for alias in node.names)
+                steps |= self._read_local_import(path, node, body, effects)
         seen = set()
+        passes_callbacks = any(map(_takes_callback, body.references))
         for name, attributes, use, when, _, _ in body.references:
             if when is When.ANNOTATION or (name, attributes, use) in seen:
                 continue
             seen.add((name, attributes, use))
             self._note_read(path, name, attributes, use, effects)
+            if use is Use.ARGUMENT and passes_callbacks and self.index.local(path, name):
+                passed = self.index.resolve(path, name, attributes).definition
+                steps |= {(passed, passed.name)} if passed and passed.is_function else set()
             if use in (Use.READ, Use.ARGUMENT):
                 continue
             target = self.index.resolve(path, name, attributes)
@@ -185,6 +192,25 @@ class EffectReader:
                 effects.writes |= self._contents(target.definition) if target.parts else set()
             else:
                 steps |= self._call(target, use, body.attributes, effects)
+        return steps
+
+    def _read_local_import(self, path: str, node: ast.ImportFrom, body: Body, effects: Effects) -> set[_Step]:
+        """What a function imports for itself is taken to be called or, if the function changes anything, changed."""
+        modules = self.index.project.modules
+        module = absolute_name(modules.package_of(path), node.level, node.module)
+        if module == self.module:
+            effects.reenters.update(alias.name for alias in node.names)
+        home = modules.find(module, path) if module else None
+        is_near = path == self.index.path or posixpath.dirname(path) in self._folders
+        steps: set[_Step] = set()
+        for alias in node.names if home and is_near else ():
+            if (found := self.index.resolve(home or "", alias.name, ()).definition) is None:
+                continue
+            if found.is_function or found.is_class:
+                steps |= self._call(Target(found, ()), Use.CALL, body.attributes, effects)
+            elif not _is_stateless(found):
+                effects.reads |= self._held(found, ())
+                effects.writes |= self._held(found, ()) if body.attributes & {"", *library.MUTATING_METHODS} else set()
         return steps
 
     def _note_read(self, path: str, name: str, attributes: tuple[str, ...], use: Use, effects: Effects) -> None:
@@ -211,7 +237,7 @@ class EffectReader:
         if use is Use.INHERIT and definition.is_class:
             return self._subclass(definition, effects)
         if definition.is_function and not attributes:
-            return {(definition, definition.name)}
+            return {(each, each.name) for each in (definition, *self.index.registered_with(definition))}
         if definition.is_class:
             applied = ["__call__"] if use is Use.DECORATE else []
             methods = self._methods(definition, {*mentioned, *applied, *(attributes[:1] or _CONSTRUCTORS)})
@@ -222,6 +248,9 @@ class EffectReader:
         harmless = method in library.READING_METHODS or method in library.LOGGING_METHODS or _is_stateless(definition)
         if use in CALLS and (definition.is_function or not harmless or method in library.MUTATING_METHODS):
             effects.writes |= self._held(definition, ())
+        is_container = isinstance(definition.value, _DISPLAYS) or len(definition.nodes) > 1
+        if is_container and (method in library.READING_METHODS or method in library.MUTATING_METHODS):
+            return set()
         steps = {(definition, LAMBDAS)}
         for held in self._made_from(definition):
             if held.is_class:
@@ -256,7 +285,8 @@ class EffectReader:
         found = []
         for reference in definition.own_references:
             local = self.index.local(definition.path, reference.name)
-            if isinstance(local, str) and reference.use is Use.CALL:
+            is_alias = isinstance(definition.value, ast.Name | ast.Attribute)
+            if isinstance(local, str) and (reference.use is Use.CALL or is_alias or _takes_callable(definition)):
                 local = self.index.resolve(definition.path, reference.name, reference.attributes).definition
             if isinstance(local, Definition) and local is not definition and reference.when is When.IMPORT:
                 found.append(local)
@@ -264,7 +294,15 @@ class EffectReader:
 
     def _contents(self, definition: Definition) -> set[State]:
         """The state of the objects that a list, tuple or dict was written with."""
-        items = self._made_from(definition) if isinstance(definition.value, ast.List | ast.Tuple | ast.Dict) else []
+        named = definition.own_references if isinstance(definition.value, _DISPLAYS) else []
+        plain = (
+            ref
+            for ref in named
+            if ref.use is Use.READ and not ref.attributes and self.index.local(definition.path, ref.name)
+        )
+        items = filter(
+            None, (self.index.resolve(definition.path, reference.name, ()).definition for reference in plain)
+        )
         data = (item for item in items if not (item.is_class or item.is_function or _is_stateless(item)))
         return {state for item in data for state in self._held(item, ())}
 
@@ -351,6 +389,10 @@ def _only_remembers(definition: Definition) -> bool:
 
 def _takes_callback(reference: Reference) -> bool:
     return reference.use in CALLS and (reference.name, *reference.attributes)[-1] in library.CALLBACK_TAKERS
+
+
+def _takes_callable(definition: Definition) -> bool:
+    return last_name(definition.value) == "partial"
 
 
 def _is_stateless(definition: Definition) -> bool:

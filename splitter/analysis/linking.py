@@ -44,7 +44,7 @@ def link_runs(facts: ModuleFacts, unit: Unit, run: set[BodyKey], names_in: dict[
         for name in sorted(names_in[index, key]):
             binders = facts.bindings.binders.get(name, [])
             earlier = binders[: bisect_left(binders, unit.index)]
-            if earlier and name in facts.bindings.defined:
+            if earlier and name in facts.bindings.defined and earlier[-1] >= facts.bindings.defined[name][0]:
                 needs.setdefault(earlier[-1], name)
             if earlier and len(earlier) < len(binders) and not _is_set_by_script(facts, name):
                 for reader in (index, unit.index):

@@ -32,6 +32,13 @@ class RunFinder:
     def __init__(self, units: list[Unit], bindings: Bindings) -> None:
         self.units = units
         self.bindings = bindings
+        self._cases: dict[int, set[int]] = defaultdict(set)
+        """For a function or object, the units that register with it, and that a call of it may reach."""
+        for unit in units:
+            for reference in unit.scan.bodies[AT_IMPORT].references:
+                if reference.use in (Use.DECORATE, Use.COMMAND) and reference.attributes == ("register",):
+                    for index in self._binders(reference.name):
+                        self._cases[index].add(unit.index)
         self._mentions: dict[BodyKey, frozenset[int]] = {}
 
     def run_by(self, unit: Unit, calls_its_own: bool) -> set[BodyKey]:
@@ -115,7 +122,7 @@ class RunFinder:
                     bodies.update(waiting.pop(name, ()))
             elif (index := objects.pop()) not in reached and index < limit:
                 reached.add(index)
-                objects |= self._mentioned(index, AT_IMPORT) - reached
+                objects |= (self._mentioned(index, AT_IMPORT) | self._cases.get(index, set())) - reached
                 for key, body in self.units[index].scan.bodies.items():
                     if key == AT_IMPORT:
                         continue

@@ -121,6 +121,7 @@ def _link_cyclic_imports(project: Project, facts: ModuleFacts) -> None:
         for importer in eager:
             if importer.path in reach[home]:
                 facts.traits.cyclic_imports.add(origin.unit)
+                _follow_import(facts, origin.unit)
                 wanted = facts.bindings.defined if "*" in importer.taken else importer.taken
                 for name in sorted(wanted):
                     for rebinder in facts.bindings.rebinders.get(name, [])[:1]:
@@ -129,6 +130,16 @@ def _link_cyclic_imports(project: Project, facts: ModuleFacts) -> None:
                     for binder in facts.bindings.defined.get(name, ()):
                         if binder < origin.unit:
                             facts.links.needs[origin.unit].setdefault(binder, name)
+
+
+def _follow_import(facts: ModuleFacts, index: int) -> None:
+    """What needs a name of this import at import time may not run it any earlier."""
+    names = {name for name, origins in facts.bindings.imported.items() if origins[-1].unit == index}
+    for unit in facts.units[index + 1 :]:
+        if index not in facts.links.follows.get(unit.index, ()):
+            own = unit.scan.bodies[AT_IMPORT].references
+            if any(reference.name in names and reference.when is When.IMPORT for reference in own):
+                facts.links.follows[unit.index].add(index)
 
 
 def _link_preludes(facts: ModuleFacts, code: list[Unit], effects: dict[int, Effects]) -> None:

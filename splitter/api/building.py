@@ -9,7 +9,7 @@ from splitter import guard
 from splitter.changes import ChangeSet, FileChange
 from splitter.errors import ProofFailure, Refusal, UsageError
 from splitter.move import carry_out
-from splitter.planning.mixins.classes import Mixin
+from splitter.planning.mixin import Mixin
 from splitter.planning.placement import Placement
 from splitter.project import Project
 from splitter.project.generated import generated_marker

@@ -10,7 +10,7 @@ from splitter.planning.placement import Knot, Options, Placement
 from splitter.planning.proposing import Layout, Proposer
 
 _MOST_RESIZINGS = 6
-_MOST_UNTYINGS = 25
+_MOST_UNTYINGS = 40
 
 
 def fit(proposer: Proposer, options: Options, progress: Callable[[str], None]) -> tuple[Layout, Draft | None]:
@@ -53,7 +53,7 @@ def fit(proposer: Proposer, options: Options, progress: Callable[[str], None]) -
 def _untied(
     proposer: Proposer, options: Options, limits: tuple[int, int, int], extra_needs: set[tuple[int, int]]
 ) -> tuple[Layout, Draft | None]:
-    """Where a name can't be bound late after all, that becomes a need, and the layout is made again."""
+    """Where the mover refuses a layout, its objection becomes a need or a pin, and the layout is made again."""
     untyings = 0
     while True:
         layout = proposer.propose(*limits, extra_needs)
@@ -64,12 +64,15 @@ def _untied(
             return layout, draft(
                 proposer.project, Placement(proposer.facts, layout.homes, tuple(summaries), summaries, options)
             )
-        except Knot as knot:
+        except Refusal as refusal:
             untyings += 1
-            if untyings == _MOST_UNTYINGS or extra_needs.issuperset(knot.needs):
+            if isinstance(refusal, Knot) and not extra_needs.issuperset(refusal.needs):
+                extra_needs.update(refusal.needs)
+            elif limits[2] < proposer.request.max_lines:
+                limits = (*limits[:2], proposer.request.max_lines)  # What was left in the source may be in the way.
+            elif proposer.request.pin or not proposer.keep_unit_at(
+                refusal.line or 0, "can't leave without an import cycle"
+            ):
                 raise
-            extra_needs.update(knot.needs)
-        except Refusal:
-            if limits[2] >= proposer.request.max_lines:
+            if untyings == _MOST_UNTYINGS:
                 raise
-            limits = (*limits[:2], proposer.request.max_lines)  # What was left in the source may be in the way.

@@ -219,8 +219,16 @@ class _Rehearsal:
             return site.units[step][-1].index in done
         done.add(step)
         if isinstance(step, Want):
-            return step.home is None or step.target in done or (step.whole_module and not step.at_import)
+            if step.home is None:
+                # A module that imports the source must find it as far along as it always did.
+                is_cyclic = step.target in site.facts.traits.cyclic_imports and step.module in site.inside
+                return not is_cyclic or step.target in done
+            return step.target in done or (step.whole_module and not step.at_import)
         links = site.facts.links
         after = [each for each in links.follows.get(step, ()) if first == site.source == site.home(each)]
-        unmet = (want for want in self.awaited[step] if want.binding is Binding.FOOT and want.target < step)
+        unmet = (
+            want
+            for want in self.awaited[step]
+            if want.binding is Binding.FOOT and (want.target < step or want.whole_module)
+        )
         return done.issuperset(links.needs.get(step, ())) and done.issuperset(after) and done.issuperset(unmet)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from splitter.errors import UsageError, suggestion
-from splitter.planning.mixins.classes import Mixin
+from splitter.planning.mixin import Mixin
 from splitter.project.tables import Document, Keys
 
 FILE_NAME = "splitter-plan.toml"

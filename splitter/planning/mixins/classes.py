@@ -11,16 +11,6 @@ from splitter.project.source import Source
 _IMPLICIT_CLASS_METHODS = {"__new__", "__init_subclass__", "__class_getitem__"}
 
 
-@dataclass(frozen=True)
-class Mixin:
-    """Methods of `owner` that become a base class of it."""
-
-    owner: str
-    name: str
-    methods: tuple[str, ...]
-    reason: str
-
-
 @dataclass(frozen=True, eq=False)
 class Method:
     """Every `def` of one name, such as a property with its setter, and the `alias = name` lines: they move as one."""
