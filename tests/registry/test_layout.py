@@ -225,3 +225,10 @@ def test_lambdas_that_read_their_literal_fill_the_first_module(scratch):
     text = "TABLE = {\n" + "".join(f"    'row{i}': lambda: TABLE,\n" for i in range(120)) + "}\n"
     first, second = (len(keys(labels)) for labels in lay_out(scratch, text, 100).values() if keys(labels))
     assert first > 2 * second
+
+
+def test_unused_code_is_named_for_the_table_that_it_fills(scratch):
+    filling = "".join(f"tools_by_kind[{i}] = spare_{i}\n" for i in range(6))
+    spares = "".join(function(f"{word}_{i}") for i in range(6) for word in ("spare", "other"))
+    layout = lay_out(scratch, f"{interleaved()}\n\n{spares}tools_by_kind = {{}}\n{filling}", 150)
+    assert home(layout, "tools_by_kind") == "tools"

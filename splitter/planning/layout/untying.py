@@ -110,7 +110,8 @@ class _Search:
         traffic = self.traffic
         place = {number: position for position, number in enumerate(traffic.order())}
         pairs = [(user, used) for user in place for used in {*traffic.cost[user], *traffic.required[user]}]
-        knots = nx.strongly_connected_components(nx.DiGraph(pairs))
+        graph: nx.DiGraph[int] = nx.DiGraph(pairs)
+        knots = nx.strongly_connected_components(graph)
         knot_of = {number: position for position, knot in enumerate(knots) for number in knot}
         return sorted(
             (pair for pair in pairs if knot_of[pair[0]] == knot_of[pair[1]]),

@@ -1,6 +1,7 @@
 """The modules that entries share: `core` for the classes, `utils` for the helpers."""
 
-from collections import defaultdict
+import ast
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from os.path import commonprefix
@@ -52,9 +53,11 @@ def divide(brief: Brief, draft: Draft) -> list[Draft]:
 
 
 def describe(brief: Brief, members: Sequence[int], reason: str) -> Draft:
-    """A module named for its main class, for how most of its names begin, or else for its largest public name."""
+    """A module named for its main class or table, for how most of its names begin, or for its largest public name."""
     blocks = sorted((brief.graph.blocks[index] for index in members), key=_prominence, reverse=True)
     labels = [_label(block) for block in blocks]
+    if table := not _is_public_class(blocks[0]) and _central_table(blocks):
+        labels = [table, *(label for label in labels if label != table)]
     names = ["_".join(_telling(label)[:4]) for label in labels[:1]]
     summaries = [
         ", ".join(f"`{label}`" for label in labels[:shown]) + " and related code" * (len(labels) > shown) + "."
@@ -69,6 +72,19 @@ def describe(brief: Brief, members: Sequence[int], reason: str) -> Draft:
 
 def _label(block: Block) -> str:
     return min(block.names, key=lambda name: name.startswith("_")) if block.names else key_of(block)
+
+
+def _central_table(blocks: Sequence[Block]) -> str | None:
+    """A public dict or list that several of the module's statements fill or read."""
+    units = [unit for block in blocks for unit in block.units]
+    tables = {
+        unit.label
+        for unit in units
+        if isinstance(getattr(unit.node, "value", None), ast.Dict | ast.List) and not unit.label.startswith("_")
+    }
+    statements = (unit for unit in units if unit.kind not in (Kind.FUNCTION, Kind.CLASS, Kind.ENTRY))
+    uses = Counter(ref.name for unit in statements for ref in unit.scan.references if ref.name in tables)
+    return next((name for name, count in uses.most_common(1) if count > 1), None)
 
 
 def _prominence(block: Block) -> tuple[bool, bool, int]:
