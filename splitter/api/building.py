@@ -6,6 +6,7 @@ from dataclasses import replace
 from textwrap import fill
 
 from splitter import guard
+from splitter.analysis.bindings import Presence
 from splitter.changes import ChangeSet, FileChange
 from splitter.errors import ProofFailure, Refusal, UsageError
 from splitter.move import carry_out
@@ -102,7 +103,9 @@ def _moved_names(placement: Placement, path: str) -> list[str]:
     names: dict[str, None] = {}
     for unit in (facts.units[index] for index, home in sorted(placement.homes.items()) if home == path):
         if unit.literal is None:
-            names |= dict.fromkeys(facts.names_of(unit))
+            names |= {
+                name: None for name in facts.names_of(unit) if facts.bindings.presence[name] is not Presence.DELETED
+            }
         elif placement.homes.get(unit.literal) != path:
             names[f"entries of {facts.units[unit.literal].label}"] = None
     return list(names)

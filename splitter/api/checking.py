@@ -92,16 +92,9 @@ def store(project: Project, path: str, data: bytes) -> None:
     file = (project.root / path).resolve()
     if not file.is_relative_to(project.root) or ".git" in file.relative_to(project.root).parts:
         raise Refusal("this is a link that leads out of the project. Replace it with a file.", path)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    try:
-        with draft.open("xb") as stream:
-            stream.write(data)
-        if file.exists():
-            draft.chmod(file.stat().st_mode)
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
+    from splitter.writing import write_file
+
+    write_file(file, data)
 
 
 def _existing(project: Project, given: str) -> str:

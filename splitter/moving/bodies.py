@@ -199,8 +199,7 @@ def shared_imports(
                 maybe += optional(site.style.from_import(site.spell(path, home), [want.name]))
             else:
                 certain.append(f"{want.original} as {want.name}" if want.original else want.name)
-        fixtures = any(reference.node is unit.node for want in own for unit, reference in want.uses)
-        note = comment or ("  # noqa: F401, F811 (fixtures)" if fixtures and site.facts.traits.tests else "")
+        note = comment or ("  # noqa: F401 (fixtures)" if any(want.is_fixture for want in own) else "")
         text += site.style.from_import(site.spell(path, home), certain, note) if certain else ""
     return text + ("\n" if text and maybe else "") + maybe
 

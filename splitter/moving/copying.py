@@ -82,12 +82,13 @@ class Copier:
         self.source = site.facts.source
         self.names: dict[Import, dict[str, ast.alias]] = defaultdict(dict)
         self.tops: dict[ast.stmt, int] = {}
-        self.unused: set[Import] = set()
+        self.unread: set[Import] = set()
 
-    def add(self, origins: Iterable[Origin], for_effect: bool = False) -> None:
+    def add(self, origins: Iterable[Origin], is_unread: bool = False) -> None:
+        """`is_unread`: they are there for their effect, or for a test runner."""
         for origin in origins:
-            if for_effect and origin.node not in self.names:
-                self.unused.add(origin.node)
+            if is_unread and (origin.spelled or origin.alias not in self.names[origin.node].values()):
+                self.unread.add(origin.node)
             alias = origin.alias
             self.names[origin.node][
                 origin.spelled or (alias.name if alias.name == alias.asname else spell_alias(alias))
@@ -153,7 +154,7 @@ class Copier:
     def _import(self, node: Import) -> str:
         names = list(self.names[node])
         comment = re.sub(r"(?i)\s*#\s*noqa: *(F401|E402)(, *(F401|E402))?\s*$", "", tool_comment(self.source, node))
-        comment = with_noqa(comment, "F401") if node in self.unused else comment
+        comment = with_noqa(comment, "F401") if node in self.unread else comment
         if isinstance(node, ast.Import):
             listed = sorted(names, key=lambda name: node.names.index(self.names[node][name]))
             return "".join(f"import {name}{comment}\n" for name in listed)

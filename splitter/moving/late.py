@@ -10,6 +10,7 @@ from splitter.analysis.bindings import Presence
 from splitter.analysis.library import BUILTINS
 from splitter.analysis.references import LAMBDAS, Reference
 from splitter.analysis.running import BodyKey
+from splitter.analysis.statements import is_main_guard
 from splitter.analysis.units import Unit
 from splitter.moving.schedule import Schedule, is_fixed_in_source
 from splitter.moving.site import Site
@@ -224,6 +225,8 @@ class _Rehearsal:
                 is_cyclic = step.target in site.facts.traits.cyclic_imports and step.module in site.inside
                 return not is_cyclic or step.target in done
             return step.target in done or (step.whole_module and not step.at_import)
+        if first != site.source and is_main_guard(site.facts.units[step].node):
+            return True
         links = site.facts.links
         after = [each for each in links.follows.get(step, ()) if first == site.source == site.home(each)]
         unmet = (

@@ -5,9 +5,9 @@ import ast
 from splitter.analysis.references import AT_IMPORT, Import
 from splitter.analysis.statements import bound_name, is_type_checking, nested_statements
 from splitter.analysis.units import Kind, Unit
-from splitter.moving.import_edits import noqa_edit, remove_aliases
+from splitter.moving.import_edits import comment_on, noqa_edit, remove_aliases
 from splitter.moving.pieces import Wiring
-from splitter.project.source import Source, splice
+from splitter.project.source import Edit, Source, splice
 
 
 class LeftImports:
@@ -39,8 +39,32 @@ class LeftImports:
             if gone := [alias for alias in node.names if self._is_unwanted(unit, bound_name(alias))]:
                 edits += remove_aliases(source, node, gone)
         source = Source(self.facts.path, splice(source.data, edits)) if edits else source
+        if edits := self._one_a_line(source):
+            source = Source(self.facts.path, splice(source.data, edits))
         idle = (node for node in _imports(source) if any(map(self._would_be_deleted, node.names)))
         return splice(source.data, [edit for node in idle for edit in noqa_edit(source, node, "F401")])
+
+    def _one_a_line(self, source: Source) -> list[Edit]:
+        """A sorter would part `import a, b`, and leave the comment that keeps them on one alone."""
+        nodes = source.tree.body
+        idle = any(self._would_be_deleted(alias) for node in nodes if isinstance(node, Import) for alias in node.names)
+        if (
+            not idle
+            or not all(isinstance(node, Import) for node in nodes)
+            or comment_on(source, nodes[-1].end_lineno or 1)
+        ):
+            return []
+        lines = [
+            line
+            for node in nodes
+            for line in (
+                [b"import " + source.text(alias) for alias in node.names]
+                if isinstance(node, ast.Import)
+                else [source.text(node)]
+            )
+        ]
+        whole = source.span(nodes[0])[0], source.span(nodes[-1])[1]
+        return [Edit(*whole, self.site.style.newline.join(lines))] if len(lines) > 1 else []
 
     def _is_only_for_checkers(self, unit: Unit) -> bool:
         """A `TYPE_CHECKING` block offers nothing at run time. One with comments is left as it is."""

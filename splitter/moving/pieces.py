@@ -92,7 +92,7 @@ class Piece:
         for want in self.wants:
             own_guard = want.binding is Binding.TYPING and want not in self.wiring.schedule.late
             if want.home is None and (want.binding is Binding.TOP or own_guard):
-                self.copier.add(needed_origins(site, want.name, [reference for _, reference in want.uses]))
+                self.copier.add(needed_origins(site, want.name, want.references), is_unread=want.is_fixture)
         self.copier.add(self._stars())
         if self.path not in site.inside:
             acts = any(unit.index in site.facts.traits.acting for unit in site.units[self.path])
@@ -101,7 +101,7 @@ class Piece:
                     origin.unit
                 )
                 if in_time and origin.unit not in site.facts.traits.cyclic_imports and name not in self.met:
-                    self.copier.add([origin], for_effect=True)
+                    self.copier.add([origin], is_unread=True)
         seen = set(self.met)
         while fresh := [ref for ref in self.copier.guard_references() if ref.name in bindings.imported.keys() - seen]:
             seen.add(fresh[0].name)
@@ -125,7 +125,7 @@ class Piece:
             w for w in self.wants if w.binding is Binding.TYPING or (w.binding is Binding.FUNCTION and w.annotations)
         ]
         wanted = [want for want in wanted if want.home or want in late]
-        return late_imports(self.site, self.path, {want: [ref for _, ref in want.uses] for want in wanted})
+        return late_imports(self.site, self.path, {want: want.references for want in wanted})
 
     def _waits_for_prelude(self, copy: Copy, here: bool) -> bool:
         homes = [self.site.home(index) for index in self.site.facts.links.preludes.get(copy.unit, ())]
@@ -142,7 +142,7 @@ class Piece:
         waiting = [copy for copy in copies if self._waits_for_prelude(copy, here=False)]
         copied = in_paragraphs(site, [copy for copy in copies if copy not in waiting])
         if self.path not in site.inside:
-            uses = [(want.name, [ref for _, ref in want.uses]) for want in self.wants if want.binding is Binding.TOP]
+            uses = [(want.name, want.references) for want in self.wants if want.binding is Binding.TOP]
             extra = {module for name, refs in uses for module in submodules_loaded_elsewhere(site, name, refs)}
             for module in sorted(extra):
                 is_read = any(want.name == module.partition(".")[0] for want in self.wants)
@@ -210,7 +210,7 @@ class Piece:
     def foot(self, more: str = "") -> Chunk:
         site = self.site
         wanted = [want for want in self.wants if want.binding is Binding.FOOT]
-        copied = {want: [reference for _, reference in want.uses] for want in wanted if want.home is None}
+        copied = {want: want.references for want in wanted if want.home is None}
         text = late_imports(site, self.path, copied, "  # noqa: E402")
         shared: list[Want] = [want for want in wanted if want.home]
         text += shared_imports(site, self.path, shared, "  # noqa: E402", self._load_order()) + more
@@ -230,6 +230,8 @@ class Piece:
             name = f"{style.quote}{old_name(site)}{style.quote}"
             paragraphs.append(f"__name__ = {name}  # so that what is defined here keeps its `__module__`\n")
         header = file_header(site) + (style.render("# ruff: noqa: F405\n") if self.has_stars else b"")
+        if any(want.is_fixture for want in self.wants):
+            header += style.render("# ruff: noqa: F811 (parameters name imported fixtures)\n")
         chunks = [Chunk(header), *(Chunk(style.render(paragraph)) for paragraph in paragraphs)]
         text = join(site, [*chunks, *self.body(), self.foot()])
         return site.facts.source.encode(text if text.endswith((b"\n", b"\r")) else text + style.newline)

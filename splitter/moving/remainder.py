@@ -179,7 +179,7 @@ class Remainder:
                 for_checkers += site.style.from_import(module, unbound)
         if is_first:
             own = self.wiring.wants.of[site.source].values()
-            repeated = {want: [ref for _, ref in want.uses] for want in own if want.home is None}
+            repeated = {want: want.references for want in own if want.home is None}
             for_checkers += late_imports(site, site.source, repeated)
         replaces = facts.bindings.blind_stars or any(site.home_of(name) != site.source for name in facts.bindings.seeds)
         has_neighbours = bool(facts.bindings.import_units) or len(groups) > 1

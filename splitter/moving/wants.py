@@ -43,6 +43,15 @@ class Want:
     """For a function whose start is too early for the import, the statements that it precedes."""
 
     @property
+    def references(self) -> list[Reference]:
+        return [reference for _, reference in self.uses]
+
+    @property
+    def is_fixture(self) -> bool:
+        """A test runner looks for it, and no line of the test need name it."""
+        return any(reference.node is unit.node for unit, reference in self.calls)
+
+    @property
     def calls(self) -> list[tuple[Unit, Reference]]:
         return [(unit, reference) for unit, reference in self.uses if reference.when is When.CALL]
 

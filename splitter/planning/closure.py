@@ -19,7 +19,9 @@ def units_to_move(facts: ModuleFacts, names: Sequence[str], destination: str, la
     for index in asked:
         if (why := graph.blocks[graph.block_of[index]].stays) is not None:
             unit = facts.units[index]
-            message = f"`{unit.label}` can't move: it {why or 'belongs to the module itself'}. {_way_out(facts, why)}"
+            message = (
+                f"`{unit.label}` can't move: it {why or 'is bound again by an import below it'}. {_way_out(facts, why)}"
+            )
             raise Refusal(message, facts.path, unit.line)
     taker = _Taker(graph, destination, late_imports)
     taken = taker.close({graph.block_of[index] for index in asked})
@@ -76,8 +78,8 @@ class _Taker:
                 unit, needed = block.units[0], other.units[0]
                 raise Refusal(
                     f"`{unit.label}` uses {facts.place(needed.index)}, which can't come along: it "
-                    f"{other.stays or 'belongs to the module itself'}. That makes the cycle {facts.path} -> "
-                    f"{self.destination} -> {facts.path}. Use `--late-imports` to import it when it is called.",
+                    f"{other.stays or 'is an import that may replace a definition'}. That makes the cycle "
+                    f"{facts.path} -> {self.destination} -> {facts.path}. Use `--late-imports` to import it when it is called.",
                     facts.path,
                     unit.line,
                 )

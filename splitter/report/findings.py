@@ -1,10 +1,9 @@
 """The result of `check` as text, as JSON, and as GitHub's annotations."""
 
-import re
-
 import click
 
 from splitter.guard.findings import CheckResult, Finding, Link
+from splitter.report.markup import count, printable
 
 _COLOURS = {"error": "red", "warning": "yellow"}
 
@@ -14,11 +13,11 @@ def as_text(result: CheckResult) -> str:
     for finding, following in zip(result.findings, (*result.findings[1:], None), strict=False):
         place = finding.path if finding.size else f"{finding.path}:{finding.line}"
         label = click.style(finding.severity, fg=_COLOURS[finding.severity], bold=True)
-        lines.append(f"{click.style(_printable(place), bold=True)}: {label}: {_printable(finding.message)}")
-        lines += [f"    {_printable(step)}" for step in steps(finding)]
+        lines.append(f"{click.style(printable(place), bold=True)}: {label}: {printable(finding.message)}")
+        lines += [f"    {printable(step)}" for step in steps(finding)]
         if finding.command and not (following and following.command == finding.command):
-            lines.append(f"    run: {click.style(_printable(finding.command), fg='cyan')}")
-    return "\n".join([*lines, *([""] if lines else []), *map(_printable, result.notes), _summary(result)])
+            lines.append(f"    run: {click.style(printable(finding.command), fg='cyan')}")
+    return "\n".join([*lines, *([""] if lines else []), *map(printable, result.notes), _summary(result)])
 
 
 def as_json(result: CheckResult) -> dict[str, object]:
@@ -58,22 +57,11 @@ def action(link: Link) -> str:
 
 def _summary(result: CheckResult) -> str:
     errors = sum(finding.severity == "error" for finding in result.findings)
-    parts = [_counted(errors, "error") if errors else "no errors"]
-    parts += [_counted(len(result.findings) - errors, "warning")] if len(result.findings) > errors else []
-    parts += [f"{_counted(result.baselined, 'offence')} in the baseline"] if result.baselined else []
-    return f"Checked {_counted(result.checked, 'file')}: {', '.join(parts)}."
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _printable(text: str) -> str:
-    """A file's name or header must not steer the terminal, or start a line of its own."""
-    return (
-        text if text.isprintable() else re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda c: ascii(c[0])[1:-1], text)
-    )
+    parts = [count(errors, "error") if errors else "no errors"]
+    parts += [count(len(result.findings) - errors, "warning")] if len(result.findings) > errors else []
+    parts += [f"{count(result.baselined, 'offence')} in the baseline"] if result.baselined else []
+    return f"Checked {count(result.checked, 'file')}: {', '.join(parts)}."
 
 
 def _escaped(text: str) -> str:
-    return _printable(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
+    return printable(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))

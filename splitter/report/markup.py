@@ -9,12 +9,18 @@ def count(number: int, noun: str) -> str:
 
 def printable(text: str) -> str:
     """Control characters, which could steer a terminal or reverse a line, are spelled out."""
+    if text.isprintable():
+        return text
     return "".join(each if each.isprintable() or each == "\t" else repr(each)[1:-1] for each in text)
+
+
+def longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
 
 
 def code(text: str) -> str:
     """A Markdown code span."""
-    ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    ticks = "`" * (longest_ticks(text) + 1)
     padding = " " * ("`" in text)
     return f"{ticks}{padding}{printable(text)}{padding}{ticks}"
 

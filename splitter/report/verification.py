@@ -1,6 +1,5 @@
 """What `verify` prints: text, JSON, or Markdown for a pull request."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -8,6 +7,7 @@ from dataclasses import asdict
 import click
 
 from splitter.proof import Comparison, Finding, Move
+from splitter.report.markup import code, count, longest_ticks, printable, prose
 
 _TITLES = {
     "edited": "Edited",
@@ -38,15 +38,15 @@ def as_text(comparison: Comparison) -> str:
         for (old, new), moves in routes.items():
             names = [move.symbol for move in moves[:_NAMES_IN_TEXT]]
             more = f" and {len(moves) - len(names)} more" if len(moves) > len(names) else ""
-            lines.append(_printable(f"  {old} -> {new} ({_count(_lines(moves), 'line')}): {', '.join(names)}{more}"))
+            lines.append(printable(f"  {old} -> {new} ({count(_lines(moves), 'line')}): {', '.join(names)}{more}"))
         lines.append("")
     for title, entries in _sections(comparison):
         lines.append(click.style(title, bold=True))
         for place, message, diff in entries:
-            lines.append(_printable(f"  {place}: {message}"))
-            lines += [click.style(f"    {_printable(row)}", fg=_COLOURS[row[0]]) for row in diff.split("\n") if row]
+            lines.append(printable(f"  {place}: {message}"))
+            lines += [click.style(f"    {printable(row)}", fg=_COLOURS[row[0]]) for row in diff.split("\n") if row]
         lines.append("")
-    lines += [f"note: {_printable(note)}" for note in comparison.notes]
+    lines += [f"note: {printable(note)}" for note in comparison.notes]
     return "\n".join([*lines, click.style(_verdict(comparison), fg="green" if comparison.pure else "red", bold=True)])
 
 
@@ -55,36 +55,34 @@ def as_markdown(comparison: Comparison) -> str:
     for title, entries in _sections(comparison):
         blocks.append(f"### {title}")
         for place, message, diff in entries:
-            fence = "`" * max(3, _longest_ticks(diff) + 1)
+            fence = "`" * max(3, longest_ticks(diff) + 1)
             shown = f"\n\n{fence}diff\n{diff}\n{fence}" if diff else ""
-            blocks.append(f"{_code(place)}: {_prose(message)}{shown}")
+            blocks.append(f"{code(place)}: {prose(message)}{shown}")
     if comparison.notes:
-        blocks += ["### Notes", *(f"- {_prose(note)}" for note in comparison.notes)]
+        blocks += ["### Notes", *(f"- {prose(note)}" for note in comparison.notes)]
     if routes := _routes(comparison):
         rows = [
-            "| "
-            + " | ".join(cell.replace("|", "\\|") for cell in (_code(old), _code(new), f"{_lines(moves):,}"))
-            + " |"
+            "| " + " | ".join(cell.replace("|", "\\|") for cell in (code(old), code(new), f"{_lines(moves):,}")) + " |"
             for (old, new), moves in routes.items()
         ]
         blocks += ["### Moved unchanged", "\n".join(["| From | To | Lines |", "|---|---|--:|", *rows])]
-        listed = (f"- {_code(new)}: {', '.join(_code(m.symbol) for m in moves)}" for (_, new), moves in routes.items())
+        listed = (f"- {code(new)}: {', '.join(code(m.symbol) for m in moves)}" for (_, new), moves in routes.items())
         blocks.append("<details><summary>What went where</summary>\n\n" + "\n".join(listed) + "\n\n</details>")
     size = 0
-    for count, block in enumerate(blocks):
+    for shown, block in enumerate(blocks):
         size += len(block) + 2
         if size > _MOST_MARKDOWN:
-            return "\n\n".join([*blocks[:count], "The rest is too long for a comment; `--format json` has all of it."])
+            return "\n\n".join([*blocks[:shown], "The rest is too long for a comment; `--format json` has all of it."])
     return "\n\n".join(blocks)
 
 
 def _verdict(comparison: Comparison) -> str:
     if not comparison.pure:
-        return f"Not a pure move: {_count(len(comparison.findings), 'finding')}."
+        return f"Not a pure move: {count(len(comparison.findings), 'finding')}."
     if not comparison.moves:
         return "No code moved, and none changed."
     files = len({move.path for move in comparison.moves})
-    return f"A pure move: {_count(_lines(list(comparison.moves)), 'line')} went to {_count(files, 'file')}."
+    return f"A pure move: {count(_lines(list(comparison.moves)), 'line')} went to {count(files, 'file')}."
 
 
 def _routes(comparison: Comparison) -> dict[tuple[str, str], list[Move]]:
@@ -111,31 +109,3 @@ def _sections(comparison: Comparison) -> Iterator[tuple[str, list[tuple[str, str
 
 def _lines(moves: list[Move]) -> int:
     return sum(move.lines for move in moves)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _printable(text: str) -> str:
-    """The code under review must not be able to steer the reviewer's terminal."""
-    return "".join(each if each.isprintable() or each == "\t" else repr(each)[1:-1] for each in text)
-
-
-def _longest_ticks(text: str) -> int:
-    return max(map(len, re.findall("`+", text)), default=0)
-
-
-def _code(text: str) -> str:
-    ticks = "`" * (_longest_ticks(text) + 1)
-    padding = " " * ("`" in text)
-    return f"{ticks}{padding}{_printable(text)}{padding}{ticks}"
-
-
-def _prose(message: str) -> str:
-    """What stands in backticks stays code, and nothing else is read as markup."""
-    parts = _printable(message).split("`")
-    return "".join(
-        _code(part) if number % 2 and part else re.sub(r"[\\*_\[\]<>&|~#@!$]", r"\\\g<0>", part)
-        for number, part in enumerate(parts)
-    )

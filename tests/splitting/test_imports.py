@@ -45,7 +45,6 @@ SUPPLIES = {
     "imported by a call": ("import importlib\nm = importlib.import_module('math')", "m.pi", "stays"),
     "relative by a call": ("import importlib\nm = importlib.import_module('.', __package__)", "m.__name__", "stays"),
     "star over a builtin": ("from math import *", "pow(2, 2)", "stays"),
-    "star over a definition": ("pi = 3\nfrom math import *", "pi", "stays"),
     "definition over a star": ("from math import *\npi = 3", "pi, e", "stays"),
     "star from a compiled module": ("from _operator import *", "add(1, 2), abs(-1)", "stays"),
     "deleted after use": ("import math\nPI = math.pi\ndel math", "PI", "stays"),
@@ -329,3 +328,9 @@ def test_only_one_side_postpones_annotations(trial, lazy):
 def test_names_mean_something_else_at_the_destination(trial, source, destination):
     trial.given(f"{source}--- mill/new.py\n{destination}", "from mill import new\nbig.f(), new.g()")
     trial.move_or_refuse("f", naming="(len|max|pow|e|log)")
+
+
+def test_a_star_import_that_replaces_a_definition_is_bound_late(trial):
+    trial.given("pi = 3\nfrom math import *\n\n\ndef f():\n    return pi\n", "big.f()")
+    trial.fails("move mill/big.py f --to mill/new.py", "--late-imports", exit_code=1)
+    trial.move("f", "mill/new.py", "--late-imports")

@@ -44,7 +44,7 @@ LITERALS = {
 @pytest.mark.parametrize("case", LITERALS)
 def test_a_literal_is_split_and_keeps_its_value(trial, case):
     trial.given(LITERALS[case], "big.R, big.T[59]()" if "lambdas" in case else SHOW)
-    if case in ("walrus", "leading commas", "helper rebound below"):  # these need only stay right
+    if case in ("walrus", "leading commas", "helper rebound below", "dict of keywords", "sum of lists"):  # move whole
         trial.plan(40)
         trial.apply()
     else:

@@ -25,9 +25,9 @@ def test_a_deleted_name_is_not_said_to_be_imported_back(trial):
     assert "math" not in trial.said
 
 
-def test_a_pinned_file_name_reuses_the_import_of_os(trial):
+def test_a_pinned_file_name_leads_to_the_old_file(trial):
     trial.given("import os\n\n\ndef f():\n    return os.path.basename(__file__)\n", "big.f()")
-    assert "_os" not in trial.move("f")
+    assert '(__file__, "..", "big.py")' in trial.move("f")
 
 
 def test_the_folder_of_the_file_needs_no_pin_in_a_sibling(trial):
