@@ -2,7 +2,9 @@ import random
 
 import pytest
 
-from splitter.planning.registry import literals_to_split
+from splitter.planning.blocks import build_blocks
+from splitter.planning.brief import Brief
+from splitter.planning.registry import literals_to_split, propose_registry_layout
 from tests.registry.support import OP, TOPICS, entry, facts_of, function, home, interleaved, keys, lay_out, literal
 
 
@@ -232,3 +234,10 @@ def test_unused_code_is_named_for_the_table_that_it_fills(scratch):
     spares = "".join(function(f"{word}_{i}") for i in range(6) for word in ("spare", "other"))
     layout = lay_out(scratch, f"{interleaved()}\n\n{spares}tools_by_kind = {{}}\n{filling}", 150)
     assert home(layout, "tools_by_kind") == "tools"
+
+
+def test_tied_statements_may_stay_on_both_sides_of_one_that_must(scratch):
+    text = interleaved() + "(first, count) = op_db[0], 1\n__all__ = [first.name]\ncount += 1\n"
+    graph = build_blocks(facts := facts_of(scratch, text), True, literals_to_split(facts, 150, 1_000_000))
+    proposals = propose_registry_layout(Brief(graph, 150, 1_000_000, lambda name: True, source_room=50, regroup=True))
+    assert {each.name for each in proposals} == {"core", "utils", *(f"definitions/{topic}" for topic in TOPICS)}

@@ -25,8 +25,8 @@ def propose_registry_layout(brief: Brief) -> list[Proposal]:
     # Entries that wait for each other may rule out topics, and effects between them and their helpers even runs.
     for attempt in (brief, replace(brief, regroup=False)) if brief.regroup else (brief,):
         proposals = _propose(attempt, roles)
-        if _is_loadable(brief, proposals):
-            return _in_load_order(brief, proposals)
+        if (ordered := _in_load_order(brief, proposals)) is not None:
+            return ordered
     moved = sorted(index for proposal in proposals for index in proposal.blocks)
     return propose_layout(brief, set(moved)) if brief.pinned or brief.module_names else _in_file_order(brief, moved)
 
@@ -108,21 +108,27 @@ def _literal_draft(brief: Brief, index: int) -> Draft:
     )
 
 
-def _is_loadable(brief: Brief, proposals: Sequence[Proposal]) -> bool:
-    return brief.graph.is_loadable({index: proposal.name for proposal in proposals for index in proposal.blocks})
+def _in_load_order(brief: Brief, proposals: Sequence[Proposal]) -> list[Proposal] | None:
+    """As near to the given order as their needs allow, those that pass through the source included. None if none loads.
 
-
-def _in_load_order(brief: Brief, proposals: Sequence[Proposal]) -> list[Proposal]:
-    """As near to the given order as their needs allow, those that pass through the source included."""
-    blocks = brief.graph.blocks
-    node = {index: number for number, proposal in enumerate(proposals) for index in proposal.blocks}
-    staying = sorted((block for block in blocks if block.index not in node), key=lambda block: block.units[-1].index)
-    node |= {block.index: number for number, block in enumerate(staying, -len(staying))}
+    What is left in the source runs unit by unit: the parts of one block may stand on both sides of another.
+    """
+    blocks, block_of, needs = brief.graph.blocks, brief.graph.block_of, brief.graph.facts.links.needs
+    node = {u.index: number for number, each in enumerate(proposals) for i in each.blocks for u in blocks[i].units}
+    staying = sorted(block_of.keys() - node.keys())
+    node |= {index: number for number, index in enumerate(staying, -len(staying))}
     graph: nx.DiGraph[int] = nx.DiGraph()
     graph.add_nodes_from(node.values())
     nx.add_path(graph, range(-len(staying), 0))
-    edges = {(node[other], node[block.index]) for block in blocks for other in block.needs}
-    graph.add_edges_from(edge for edge in edges if edge[0] != edge[1])
+    edges = set()
+    for block in blocks:
+        pairs = [(other, unit.index) for unit in block.units for other in needs.get(unit.index, ())]
+        unexplained = block.needs - {block_of[other] for other, _ in pairs}
+        pairs += [(blocks[other].units[-1].index, block.units[-1].index) for other in unexplained]
+        edges |= {(node[earlier], node[later]) for earlier, later in pairs}
+    graph.add_edges_from(edge for edge in edges if edge[0] != edge[1] and max(edge) >= 0)
+    if not nx.is_directed_acyclic_graph(graph):
+        return None
     return [proposals[number] for number in nx.lexicographical_topological_sort(graph) if number >= 0]
 
 
