@@ -96,10 +96,13 @@ class _Trial:
         names = step.names
         if self.verdict.commands:
             # An earlier move may have taken some of the names along.
-            text = (self.folder / source).read_text("utf-8-sig")
-            names = [name for name in names if re.search(rf"(?m)^(def {name}\(|class {name}\b|{name} = )", text)]
+            names = [name for name in names if self._files_defining(name) == [source]]
         if names:
             self._call("move", [source, *names], source, names, **step.options)
+
+    def _files_defining(self, name):
+        definition = re.compile(rf"(?m)^(def {name}\(|class {name}\b|{name} = )")
+        return [path for path, content in self._files().items() if definition.search(content.decode("utf-8-sig"))]
 
     def _call(self, command, words, /, *arguments, **options):
         for name, value in options.items():
