@@ -10,7 +10,7 @@ from splitter.moving.forwarding import Forwarding, plan_forwarding
 from splitter.moving.late import bind_late
 from splitter.moving.manifests import follow_files
 from splitter.moving.pieces import Piece, Wiring, is_named_as_source
-from splitter.moving.remainder import Remainder
+from splitter.moving.remainder import remainder
 from splitter.moving.runs import find_runs
 from splitter.moving.schedule import schedule
 from splitter.moving.site import Site
@@ -41,10 +41,10 @@ def draft(project: Project, placement: Placement) -> Draft:
     wiring = Wiring(site, runs, wants, plan, bodies, order_sensitive)
     forwarding = plan_forwarding(site, wants)
     texts = {path: Piece(wiring, path).new_file() for path in plan.order if path not in existing}
-    remainder = Remainder(wiring, forwarding, packed=False).text()
-    if (limit := placement.options.max_lines) and len(remainder.splitlines()) > limit:
-        remainder = Remainder(wiring, forwarding, packed=True).text()
-    return Draft(wiring, forwarding, existing, {**texts, site.source: remainder})
+    left = remainder(wiring, forwarding, packed=False)
+    if (limit := placement.options.max_lines) and len(left.splitlines()) > limit:
+        left = remainder(wiring, forwarding, packed=True)
+    return Draft(wiring, forwarding, existing, {**texts, site.source: left})
 
 
 def carry_out(project: Project, placement: Placement) -> tuple[list[FileChange], list[str]]:

@@ -3,7 +3,9 @@
 import ast
 import re
 
+from splitter import boilerplate
 from splitter.analysis.facts import ModuleFacts
+from splitter.analysis.generated import Generated
 from splitter.analysis.introspection import find_resolved_annotations, module_name_dependence
 from splitter.analysis.library import BUILTINS, MUTATING_METHODS
 from splitter.analysis.linking import can_replace
@@ -28,6 +30,7 @@ _OWN_FRAME = re.compile(rb"(?:_getframe\(0?\)|currentframe\(\))\.f_globals")
 def find_hazards(project: Project, facts: ModuleFacts) -> None:
     _find_script(facts)
     _pin_metadata(project, facts)
+    _pin_above_renaming(facts)
     injectors = [unit for unit in facts.units if _pin_unit(facts, unit)]
     _pin_unknown_names(facts, injectors)
     _pin_for_outside_writes(facts)
@@ -76,6 +79,18 @@ def _pin_variables_in_namespace(facts: ModuleFacts) -> None:
     if calls := [call for unit in looking for call, _ in unit.scan.namespace_calls]:
         for name, rebinders in facts.bindings.rebinders.items():
             pins.setdefault(rebinders[0], f"rebinds `{name}`, which line {calls[0].lineno} may look up by its name")
+
+
+def _pin_above_renaming(facts: ModuleFacts) -> None:
+    """Moved code gets the `__name__` that the module ends up with, so what ran under another one stays."""
+    renamings = [index for index, kind in facts.traits.generated.items() if kind is Generated.PINNED_NAME] or [0]
+    first, last = renamings[0], renamings[-1]
+    is_restored = boilerplate.OWN_NAME in facts.bindings.binders
+    for unit in facts.units[first if is_restored else 0 : last]:
+        if unit.kind in (Kind.FUNCTION, Kind.CLASS) or any(ref.name == "__name__" for ref in unit.scan.references):
+            facts.links.pins.setdefault(
+                unit.index, f"runs under another `__name__` than line {facts.units[last].line} sets"
+            )
 
 
 def _pin_for_own_module_class(facts: ModuleFacts) -> None:

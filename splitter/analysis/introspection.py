@@ -2,6 +2,7 @@
 
 import re
 
+from splitter import boilerplate
 from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.generated import Generated
 from splitter.analysis.imported import file_of
@@ -16,7 +17,7 @@ _DOCTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "Ma
 
 def module_name_dependence(project: Project, facts: ModuleFacts) -> str | None:
     sources = [facts.source, *(importer.source for importer in facts.outside.importers)]
-    if Generated.PINNED_NAME in facts.traits.generated.values():
+    if Generated.PINNED_NAME in facts.traits.generated.values() and boilerplate.OWN_NAME not in facts.bindings.binders:
         return f"{facts.path} pins its `__name__`"
     if b">>> " in facts.source.data:
         for source in sources:

@@ -24,19 +24,19 @@ class Forwarding:
     """Names whose every patch is pointed at the one module that reads them."""
 
     def text(self, site: Site) -> str:
-        quote, style = site.style.quote, site.style
+        style = site.style
         tables = ""
         if self.copies:
             rows = []
             for alias, names in self.copies.items():
-                listed = [f"{quote}{name}{quote}" for name in sorted(names)]
+                listed = [style.quoted(name) for name in sorted(names)]
                 rows.append(f"{alias}: ({', '.join(listed)}{',' if len(listed) == 1 else ''})")
             tables += (
                 "# Other code assigns these names on this module, and these modules have their own binding of them.\n"
             )
             tables += style.listing(f"{boilerplate.COPIES} = {{", rows, "}")
         if self.owners:
-            rows = [f"{quote}{name}{quote}: {alias}" for name, alias in self.owners.items()]
+            rows = [f"{style.quoted(name)}: {alias}" for name, alias in self.owners.items()]
             tables += "# Functions rebind these variables, so only the module that owns each one has it.\n"
             tables += style.listing(f"{boilerplate.OWNERS} = {{", rows, "}")
         return f"{tables}\n\n{boilerplate.forwarder(bool(self.copies), bool(self.owners))}" if tables else ""

@@ -14,7 +14,6 @@ from splitter.analysis.statements import bound_name, dotted_parts, nested_statem
 from splitter.moving.forwarding import Forwarding, is_plain_string
 from splitter.moving.import_edits import insert_after, remove_aliases, retarget, tool_comment
 from splitter.moving.pieces import Wiring, keeps_module_name
-from splitter.moving.remainder import is_offered_again
 from splitter.moving.spelling import Style, spell_for_binding, spell_module
 from splitter.moving.wants import Binding
 from splitter.project.modules import lineage
@@ -112,7 +111,7 @@ class ImporterEditor:
 
     def _home(self, name: str, at_import: bool) -> str | None:
         site, home = self.site, self.homes.of(name)
-        if not home or not is_offered_again(site, name):
+        if not home or not site.offers_again(name):
             return home
         if self.is_left_alone or (at_import and self.importer.path in self.homes.loaded_by_source):
             return None
@@ -164,7 +163,7 @@ class ImporterEditor:
             return []
         modules: dict[ast.alias, str | None] = {}
         for alias in node.names:
-            if alias.name in self.homes.written and is_offered_again(self.site, alias.name):
+            if alias.name in self.homes.written and self.site.offers_again(alias.name):
                 continue
             if is_destination and self.homes.of(alias.name) == self.importer.path:
                 modules |= {} if alias.asname else {alias: None}

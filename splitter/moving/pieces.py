@@ -186,7 +186,7 @@ class Piece:
         site = self.site
         if is_named_as_source(site, self.path):
             return [chunk for chunk, _ in placed]
-        name, own = f"{site.style.quote}{old_name(site)}{site.style.quote}", boilerplate.OWN_NAME
+        name, own = site.style.quoted(old_name(site)), boilerplate.OWN_NAME
         opening = f"{own}, __name__ = __name__, {name}  # what follows keeps its old `__module__`\n"
         chunks: list[Chunk] = []
         is_open = False
@@ -227,7 +227,7 @@ class Piece:
         paragraphs.append("".join(f"{ast.unparse(node)}\n" for node in futures))
         paragraphs += self.imports()
         if is_named_as_source(site, self.path):
-            name = f"{style.quote}{old_name(site)}{style.quote}"
+            name = style.quoted(old_name(site))
             paragraphs.append(f"__name__ = {name}  # so that what is defined here keeps its `__module__`\n")
         header = file_header(site) + (style.render("# ruff: noqa: F405\n") if self.has_stars else b"")
         if any(want.is_fixture for want in self.wants):

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from splitter.analysis.references import Import
 from splitter.analysis.statements import dotted_parts, is_type_checking, nested_statements
+from splitter.analysis.testing import is_test_file
 from splitter.analysis.units import Unit
 from splitter.changes import FileChange
 from splitter.moving.spelling import Style, spell_for_binding, spell_module
@@ -48,6 +49,11 @@ class Site:
         """The module that defines a name; `None` for one that is imported, built in or unknown."""
         binders = self.facts.bindings.defined.get(name)
         return self.home(binders[-1]) if binders else None
+
+    def offers_again(self, name: str) -> bool:
+        """A test that moved to another test module is collected there, so it must not be found in the source too."""
+        index = self.facts.bindings.defined.get(name, [-1])[-1]
+        return not (index in self.facts.traits.tests and is_test_file(self.home(index)))
 
     def final_path(self, path: str) -> str:
         return self.source_path if path == self.source else path

@@ -41,6 +41,9 @@ class Style:
         lines = (margin + line if line.strip() else line for line in text.encode().splitlines(keepends=True))
         return b"".join(lines).replace(b"\n", self.newline)
 
+    def quoted(self, name: str) -> str:
+        return f"{self.quote}{name}{self.quote}"
+
     def listing(self, opening: str, items: Sequence[str], closing: str, comment: str = "", packed: bool = False) -> str:
         """Items between brackets, over several lines."""
         rows: list[str] = []

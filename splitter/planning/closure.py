@@ -79,7 +79,8 @@ class _Taker:
                 raise Refusal(
                     f"`{unit.label}` uses {facts.place(needed.index)}, which can't come along: it "
                     f"{other.stays or 'is an import that may replace a definition'}. That makes the cycle "
-                    f"{facts.path} -> {self.destination} -> {facts.path}. Use `--late-imports` to import it when it is called.",
+                    f"{facts.path} -> {self.destination} -> {facts.path}. "
+                    "Use `--late-imports` to import it when it is called.",
                     facts.path,
                     unit.line,
                 )

@@ -69,10 +69,10 @@ def as_markdown(comparison: Comparison) -> str:
         listed = (f"- {code(new)}: {', '.join(code(m.symbol) for m in moves)}" for (_, new), moves in routes.items())
         blocks.append("<details><summary>What went where</summary>\n\n" + "\n".join(listed) + "\n\n</details>")
     size = 0
-    for shown, block in enumerate(blocks):
+    for number, block in enumerate(blocks):
         size += len(block) + 2
         if size > _MOST_MARKDOWN:
-            return "\n\n".join([*blocks[:shown], "The rest is too long for a comment; `--format json` has all of it."])
+            return "\n\n".join([*blocks[:number], "The rest is too long for a comment; `--format json` has all of it."])
     return "\n\n".join(blocks)
 
 

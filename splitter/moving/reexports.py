@@ -1,0 +1,172 @@
+"""The imports that the source gains, so that it still offers every name that left."""
+
+import ast
+import posixpath
+from bisect import bisect_left
+from collections import defaultdict
+
+from splitter import boilerplate
+from splitter.analysis.bindings import Presence
+from splitter.analysis.generated import Generated
+from splitter.analysis.testing import is_test_file
+from splitter.analysis.units import Kind, Unit
+from splitter.moving.bodies import late_imports
+from splitter.moving.forwarding import Forwarding
+from splitter.moving.pieces import Wiring
+from splitter.moving.spelling import guarded, optional, sort_key, with_noqa
+from splitter.moving.wants import Binding
+
+_Group = tuple[str, list[str]]
+"""A destination, with names to import from it."""
+
+
+class Reexports:
+    def __init__(self, wiring: Wiring, forwarding: Forwarding, listed: set[str], packed: bool) -> None:
+        """`listed`: the names in `__all__`. `packed`: set names several to a line."""
+        self.wiring, self.site, self.facts = wiring, wiring.site, wiring.site.facts
+        self.forwarding, self.listed, self.packed = forwarding, listed, packed
+        self.staying = self.site.units[self.site.source]
+        self.wants = wiring.wants.of[self.site.source].values()
+        self.on_source = [
+            want
+            for path in self.site.pieces
+            for want in wiring.wants.of[path].values()
+            if want.home == self.site.source
+        ]
+        self.reads_marker = False
+        """Whether the new text reads the source's own `TYPE_CHECKING`."""
+        self._loaded: set[str] = set()
+        self.blocks = {position: self._block(position, groups) for position, groups in sorted(self._groups().items())}
+        """The text, by the unit that it precedes."""
+
+    def _groups(self) -> dict[int, list[_Group]]:
+        site, plan = self.site, self.wiring.schedule
+        in_place = self.facts.traits.namespace_line is not None
+        defined = sorted((binders[-1], name) for name, binders in self.facts.bindings.defined.items())
+        moved = [
+            (index, name) for index, name in defined if site.home(index) != site.source and site.offers_again(name)
+        ]
+        names: dict[str, list[str]] = defaultdict(list)
+        for index, name in () if in_place else moved:
+            names[site.home(index)].append(name)
+        groups: dict[int, list[_Group]] = defaultdict(list)
+        for path in plan.order:
+            groups[self._outside_literals(plan.positions[path])].append((path, sorted(names[path], key=sort_key)))
+        # A module that lists its own names has each bound where it used to be.
+        places = [*(unit.index for unit in self.staying), len(self.facts.units)]
+        for index, name in moved if in_place else ():
+            home = site.home(index)
+            here = groups[self._outside_literals(places[bisect_left(places, max(index, plan.positions[home]))])]
+            if not here or here[-1][0] != home:
+                here.append((home, []))
+            here[-1][1].append(name)
+        return groups
+
+    def _outside_literals(self, position: int) -> int:
+        units = self.facts.units
+        literal = units[position].literal if position < len(units) else None
+        return position if literal is None else literal
+
+    def _block(self, position: int, groups: list[_Group]) -> str:
+        site, facts = self.site, self.facts
+        is_first = not self._loaded
+        is_late = not all(self._may_precede_imports(unit) for unit in self.staying if unit.index < position)
+        comment = "  # noqa: E402" if is_late else ""
+        is_ordered = bool(self.wiring.order_sensitive or facts.traits.namespace_line or facts.links.preludes)
+        certain = maybe = for_checkers = ""
+        for path, names in groups if is_ordered else sorted(groups, key=lambda each: site.spell(site.source, each[0])):
+            module = site.spell(site.source, path)
+            by_presence: dict[Presence, list[str]] = defaultdict(list)
+            for name in names:
+                by_presence[self._presence(name)].append(name)
+            certain += self._statements(path, by_presence[Presence.CERTAIN], comment)
+            for name in by_presence[Presence.MAYBE]:
+                maybe += optional(site.style.from_import(module, [f"{name} as {name}"]))
+            if unbound := by_presence[Presence.TYPING]:
+                for_checkers += site.style.from_import(module, [f"{name} as {name}" for name in unbound])
+        if is_first:
+            repeated = {want: want.references for want in self.wants if want.home is None}
+            for_checkers += late_imports(site, site.source, repeated)
+        if certain and (facts.bindings.import_units or len(groups) > 1):
+            certain = self._fenced(certain, is_ordered)
+        has_marker = any(index < position for index in facts.bindings.binders.get("TYPE_CHECKING", ()))
+        self.reads_marker |= bool(for_checkers) and has_marker
+        helpers = ["import typing as _typing"] * (bool(for_checkers) and not has_marker) + self._helpers() * is_first
+        paragraphs = [
+            "".join(f"{line}{comment}\n" for line in sorted(helpers, key=lambda line: (line[0] == "f", line)))
+        ]
+        paragraphs += [*(self._opening() if is_first else ()), certain, maybe]
+        paragraphs.append(
+            for_checkers and guarded("TYPE_CHECKING" if has_marker else "_typing.TYPE_CHECKING", for_checkers)
+        )
+        return "\n".join(filter(None, paragraphs))
+
+    def _may_precede_imports(self, unit: Unit) -> bool:
+        """By the usual linters' rule."""
+        is_dunder = unit.kind is Kind.ASSIGNMENT and unit.label.startswith("__") and unit.label.endswith("__")
+        return (
+            unit.kind in (Kind.PREAMBLE, Kind.IMPORT) or is_dunder or isinstance(unit.node, ast.If | ast.Try | ast.With)
+        )
+
+    def _presence(self, name: str) -> Presence:
+        if name not in self.forwarding.owners:
+            return self.facts.bindings.presence[name]
+        # The forwarder offers it; an import is only for type checkers, and only if they would find it there.
+        return Presence.TYPING if name in self.facts.bindings.binders else Presence.DELETED
+
+    def _fenced(self, imports: str, is_ordered: bool) -> str:
+        """Keeps an import sorter from changing their order, or from mixing them with the source's own."""
+        if is_ordered:
+            return f"# isort: off\n{imports}# isort: on\n"
+        site, bindings = self.site, self.facts.bindings
+        replaces = bindings.blind_stars or any(site.home_of(name) != site.source for name in bindings.seeds)
+        comes_back = self.facts.traits.cyclic_imports or any(
+            want.binding in (Binding.TOP, Binding.FOOT) for want in self.on_source
+        )
+        return f"# isort: split\n{imports}# isort: split\n" if replaces or comes_back else imports
+
+    def _statements(self, path: str, names: list[str], comment: str) -> str:
+        site = self.site
+        is_first = path not in self._loaded
+        self._loaded.add(path)
+        own = [want for want in self.wants if want.home == path]
+        spelled = [name if self.packed or name in self.listed else f"{name} as {name}" for name in names]
+        spelled += [f"{want.original} as {want.name}" for want in own if want.original and is_first]
+        is_unread = self.packed and set(names) - self.listed - {want.name for want in own}
+        note = with_noqa(comment, "F401") if is_unread else comment
+        text = site.style.from_import(site.spell(site.source, path), spelled, note, self.packed) if spelled else ""
+        if is_first and (path in self.forwarding.modules or any(want.whole_module for want in own)):
+            return site.import_module(site.source, path, comment) + text
+        if is_first and not text and self._must_be_loaded(path):
+            return site.import_module(site.source, path, with_noqa(comment, "F401"))
+        return text
+
+    def _must_be_loaded(self, path: str) -> bool:
+        """Whether a destination has to run here, though none of its names is imported here."""
+        facts, units = self.facts, self.site.units[path]
+        if is_test_file(path) and all(unit.index in facts.traits.tests for unit in units):
+            return False
+        if not facts.traits.namespace_line or self.wiring.order_sensitive:
+            return True
+        return any(not facts.names_of(unit) or unit.index in facts.traits.acting for unit in units)
+
+    def _helpers(self) -> list[str]:
+        """The imports that generated code needs, and that the source lacks."""
+        lines = boilerplate.FORWARDER_IMPORTS.splitlines() if self.forwarding.copies or self.forwarding.owners else []
+        lines += ["import os as _os"] if self.site.source in self.wiring.bodies.old_file else []
+        return [line for line in lines if line.split()[-1] not in self.facts.bindings.imported]
+
+    def _opening(self) -> list[str]:
+        """What must come before the first of the new imports."""
+        site, facts = self.site, self.facts
+        present, by_path = set(facts.traits.generated.values()), facts.outside.is_loaded_by_path
+        is_package = posixpath.basename(site.source) == "__init__.py"
+        depth = facts.module.count(".") + is_package
+        paragraphs = []
+        may_lack_path = (by_path or (facts.traits.is_script and depth)) and not site.imports_own_package
+        if may_lack_path and Generated.SCRIPT_PATH not in present:
+            paragraphs.append(boilerplate.script_path(depth))
+        is_imported_back = any(want.binding is not Binding.TYPING for want in self.on_source)
+        if is_imported_back and facts.traits.is_script and not is_package and Generated.SCRIPT_ALIAS not in present:
+            paragraphs.append(boilerplate.script_alias(facts.module))
+        return [*paragraphs, self.wiring.bodies.old_file.get(site.source, "")]
