@@ -2,19 +2,27 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from splitter.analysis.bindings import Origin, Presence, read_bindings
 from splitter.analysis.references import AT_IMPORT, Function, Import, When
-from splitter.analysis.statements import bound_name, is_main_guard, is_type_checking, postpones_annotations
+from splitter.analysis.statements import (
+    bound_name,
+    is_main_guard,
+    is_type_checking,
+    postpones_annotations,
+    string_value,
+)
 from splitter.analysis.units import Kind, Unit, split_units
 from splitter.errors import Refusal
+from splitter.moving.at_hand import AtHand, bound_within
+from splitter.moving.bodies import old_name
 from splitter.moving.copying import needed_origins
 from splitter.moving.import_edits import join_import, remove_aliases
-from splitter.moving.pieces import Piece, Wiring
+from splitter.moving.pieces import Piece, Wiring, keeps_module_name
 from splitter.moving.site import Site
 from splitter.moving.spelling import Style, spell_alias
-from splitter.moving.text import join
+from splitter.moving.text import Chunk, join
 from splitter.moving.wants import Want
 from splitter.project.source import Edit, splice
 
@@ -58,11 +66,20 @@ class ExistingModule:
         if self.is_parent:
             return []
         kept = [origin for pair in self.from_source if pair not in self.own_now for origin in pair[1:]]
-        binders = self.site.facts.bindings.binders
         runtime = [
             origin for origin in kept if self.bindings.presence.get(bound_name(origin.alias)) is not Presence.TYPING
         ]
-        return [index for origin in runtime for index in binders.get(self._imported_name(origin), [])[-1:]]
+        return [index for origin in runtime for index in self._givers(origin)]
+
+    def _givers(self, origin: Origin) -> list[int]:
+        """The units that give an imported name its value, themselves or through a function's `global`."""
+        facts, name = self.site.facts, self._imported_name(origin)
+        rebinders = facts.bindings.rebinders.get(name, [])
+        callers = [index for index, runs in facts.links.runs.items() if any(unit in rebinders for unit, _ in runs)]
+        for unit in (facts.units[index] for index in callers if self.site.home(index) == self.path):
+            message = f"`{unit.label}` sets `{name}`, which {self.path}:{origin.node.lineno} would import before that. "
+            raise Refusal(message + "Choose another destination.", self.site.source, unit.line)
+        return sorted({*facts.bindings.binders.get(name, [])[-1:], *callers})
 
     def _check_circular(self) -> None:
         for name, origin in self.circular:
@@ -91,8 +108,12 @@ class ExistingModule:
 
     def rewritten(self, wiring: Wiring, importer_edits: list[Edit]) -> bytes:
         site, source = self.site, self.source
-        piece = Piece(wiring, self.path, self._met(wiring))
-        self._check_clashes(wiring, piece)
+        user = self._first_user()
+        at_hand = AtHand(wiring, self.path, self.units[: user.index] if user else self.units, self.bindings)
+        piece = Piece(wiring, self.path, self._met(wiring) | at_hand.met)
+        self._check_clashes(wiring, piece, at_hand)
+        for index, own in at_hand.edits.items():
+            wiring.bodies.edits[index] += own
         leaving: dict[Import, list[ast.alias]] = {}
         for _, origin in (*self.own_now, *self.circular):
             leaving.setdefault(origin.node, []).extend([origin.alias] if origin.alias.name != "*" else [])
@@ -100,9 +121,33 @@ class ExistingModule:
         paragraphs = "\n".join(piece.imports())
         edits += self._header_edits(paragraphs)
         put_last = "".join(f"{_reworded(origin)}  # noqa: E402\n" for _, origin in self.circular)
-        edits += self._body_edits(join(site, piece.body()), piece.foot(put_last).text, wiring)
-        text = splice(source.data, [*edits, *importer_edits])
+        above, below = (
+            Chunk("".join(f"{name} = {original}\n" for name, original in names.items()).encode(), 2)
+            for names in (at_hand.renamed, self._renamed())
+        )
+        edits += self._body_edits(join(site, [above, *piece.body(), below]), piece.foot(put_last).text, wiring)
+        text = splice(source.data, [*edits, *self._sparing_fallbacks(importer_edits)])
         return source.encode(text if source.data[:1].isspace() else text.lstrip(b"\r\n"))
+
+    def _renamed(self) -> dict[str, str]:
+        """The arriving names that this module imports under another, by that other name."""
+        return {name: original for name, origin in self.own_now if (original := self._imported_name(origin)) != name}
+
+    def _sparing_fallbacks(self, edits: list[Edit]) -> list[Edit]:
+        """A function that may bind an arriving name in another way too keeps its import: the name is local there."""
+        starts = self.source.line_starts
+        spared = [
+            (starts[node.lineno - 1], starts[node.end_lineno or node.lineno])
+            for unit in (self.units if edits else ())
+            for key, body in unit.scan.bodies.items()
+            for node in (body.imports if key != AT_IMPORT else ())
+            if isinstance(node, ast.ImportFrom) and _must_stay(unit, node, self.arriving.keys())
+        ]
+        return [
+            edit
+            for edit in edits
+            if not any(start <= edit.start and edit.end <= end and edit[:2] != (start, start) for start, end in spared)
+        ]
 
     def _met(self, wiring: Wiring) -> frozenset[str]:
         wants = wiring.wants.of[self.path]
@@ -125,8 +170,10 @@ class ExistingModule:
         ours = self.site.facts.bindings.presence.get(want.name)
         return self.bindings.presence[want.name] is not Presence.TYPING or ours is Presence.TYPING
 
-    def _check_clashes(self, wiring: Wiring, piece: Piece) -> None:
-        for name, unit, problem in self._clashes(wiring, piece):
+    def _check_clashes(self, wiring: Wiring, piece: Piece, at_hand: AtHand) -> None:
+        self._check_writes()
+        self._check_pinned_name()
+        for name, unit, problem in self._clashes(wiring, piece, at_hand):
             raise Refusal(
                 f"`{unit.label}` can't move to {self.path}: {problem}. Remove or rename that `{name}` first, or "
                 "choose another destination.",
@@ -134,9 +181,39 @@ class ExistingModule:
                 unit.line,
             )
 
-    def _clashes(self, wiring: Wiring, piece: Piece) -> Iterator[tuple[str, Unit, str]]:
+    def _check_writes(self) -> None:
+        """An assignment to the source's name while this module loads would be undone by the moved definition."""
+        for name, writes in self.site.facts.outside.writes_by_name().items():
+            lines = [write.line for importer, write in writes if importer.path == self.path and name in self.arriving]
+            for line in lines:
+                unit = next(unit for unit in reversed(self.units) if unit.line <= line)
+                if unit.kind not in (Kind.FUNCTION, Kind.CLASS) or self._first_use(set(unit.scan.binds)):
+                    raise Refusal(
+                        f"`{name}` can't move to {self.path}: {self.path}:{line} replaces it while that module loads, "
+                        "and the moved definition would undo that. Choose another destination.",
+                        self.site.source,
+                        self.arriving[name].line,
+                    )
+
+    def _check_pinned_name(self) -> None:
+        """Definitions take the `__name__` that is in force where they land."""
+        pins = [unit for unit in self.units if tuple(unit.scan.binds) == ("__name__",)]
+        values = [(unit, string_value(getattr(unit.node, "value", None))) for unit in pins]
+        for pin, value in [(unit, value) for unit, value in values if value][-1:]:
+            for unit in self.site.units[self.path] if value != old_name(self.site) else ():
+                if unit.kind in (Kind.FUNCTION, Kind.CLASS) and not keeps_module_name(self.site, unit):
+                    raise Refusal(
+                        f"`{unit.label}` would take the module name `{value}` from {self.path}:{pin.line}. Use "
+                        "`--keep-module-names`, or choose another destination.",
+                        self.site.source,
+                        unit.line,
+                    )
+
+    def _clashes(self, wiring: Wiring, piece: Piece, at_hand: AtHand) -> Iterator[tuple[str, Unit, str]]:
         first = self.site.units[self.path][0]
         new = {want.name: want.uses[0][0] if want.uses else first for want in piece.wants} | self.arriving
+        new |= {name: wiring.wants.of[self.path][name].uses[0][0] for name in at_hand.renamed}
+        new = {name: unit for name, unit in new.items() if name not in at_hand.repeated}
         for name, origin in self.own_now:
             if origin.guard and not is_type_checking(origin.guard):
                 yield (
@@ -145,13 +222,15 @@ class ExistingModule:
                     f"{self._place(name)} has a fallback for `{name}`",
                 )
         yield from ((name, new[name], problem) for name, problem in self._leaks(set(new)))
-        renamed = {name: origin for name, origin in self.own_now if name != self._imported_name(origin)}
-        for name, origin in renamed.items():
-            yield name, self.arriving[self._imported_name(origin)], f"{self._place(name)} imports it as `{name}`"
+        for name, original in self._renamed().items():
+            is_rebound = original in self.site.facts.bindings.rebinders
+            if name in new or is_rebound or len(self.bindings.imported.get(name, ())) != 1:
+                yield name, self.arriving[original], f"{self._place(name)} imports it as `{name}`"
         unbound = {ref.name: ref.line for unit in self.units for ref in unit.scan.references}
         for name, unit in new.items():
             if name in self.bindings.presence:
                 if name not in dict(self.own_now) and not self._means_the_same(name):
+                    at_hand.refuse_lookalike(name, unit)
                     yield name, unit, f"{self._place(name)} has a `{name}` of its own"
             elif name in unbound:
                 yield name, unit, f"`{name}` means something else at {self.path}:{unbound[name]}"
@@ -239,11 +318,18 @@ class ExistingModule:
             annotated.line,
         )
 
-    def _body_edits(self, body: bytes, foot: bytes, wiring: Wiring) -> list[Edit]:
-        guard = next((unit for unit in self.units if is_main_guard(unit.node)), None)
+    def _first_user(self) -> Unit | None:
+        """The unit that the moved code must stand above."""
         user = self._first_use({name for name, _ in self.own_now})
         if self.source_import is not None and (not user or self.source_import < user.index):
-            user = self.units[self.source_import]
+            return self.units[self.source_import]
+        return user
+
+    def _body_edits(self, body: bytes, foot: bytes, wiring: Wiring) -> list[Edit]:
+        guard = next((unit for unit in self.units if is_main_guard(unit.node)), None)
+        user = self._first_user()
+        if not body and not foot:
+            return []
         if user:
             self._check_ready_before(user, wiring)
         end = guard.lead if guard else len(self.source.data)
@@ -259,6 +345,14 @@ class ExistingModule:
                 unit = want.uses[0][0]
                 message = f"`{unit.label}` needs {self._place(want.name)} first, yet {self.path}:{user.line} needs it "
                 raise Refusal(message + "before that. Choose another destination.", self.site.source, unit.line)
+
+
+def _must_stay(unit: Unit, node: ast.ImportFrom, arriving: Set[str]) -> bool:
+    names = {bound_name(alias) for alias in node.names if alias.name in arriving}
+    if not names:
+        return False
+    attempts = (each for each in ast.walk(unit.node) if isinstance(each, ast.Try | ast.TryStar))
+    return any(node in each.body for each in attempts) or bool(names & bound_within(unit, but=node))
 
 
 def _reworded(origin: Origin) -> str:

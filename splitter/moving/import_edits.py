@@ -180,7 +180,9 @@ def _rewrite(source: Source, node: Import, kept: list[ast.alias], keep_comments:
 def _remove_statement(source: Source, node: Import) -> Edit:
     start, end = source.span(node)
     if not has_own_lines(source, node):
-        return Edit(start, end, b"pass")
+        follows = re.compile(rb"[ \t]*;[ \t]*(?=[^\s#\\])").match(source.data, end)
+        # Two imports of one line may both go, so only the gap after a statement is ever taken with it.
+        return Edit(start, follows.end(), b"") if follows else Edit(start, end, b"pass")
     first, last = node.lineno, node.end_lineno or node.lineno
     margin = source.line(first)[: node.col_offset]
     comments = [comment_on(source, line).strip() for line in range(first, last + 1)]

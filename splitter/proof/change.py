@@ -56,6 +56,8 @@ class Change:
     """Generated statements of an earlier move that this one replaced."""
     twins: dict[tuple[str, int], Item] = field(default_factory=dict)
     """The old statement for each new one, by path and index."""
+    merged: dict[Item, Item] = field(default_factory=dict)
+    """An old constant that is gone, with the same constant of another old module, which now serves for both."""
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -109,7 +111,8 @@ class Change:
 
     def _old_key(self, origin: Origin) -> tuple[object, ...]:
         if origin.item:
-            return origin.kind, origin.name, origin.path, origin.item.module.first_lines[origin.item.text], origin.guard
+            item = self.merged.get(origin.item, origin.item)
+            return origin.kind, origin.name, item.path, item.module.first_lines[item.text], origin.guard
         path = origin.path if origin.kind == "file" else self.successors.get(origin.path, origin.path)
         return origin.kind, origin.name, path, origin.guard
 

@@ -15,13 +15,13 @@ def is_generated(item: Item, module_name: str) -> bool:
     """Whether it has the form of generated code. What it does is checked where it takes effect."""
     node = item.node
     if isinstance(node, ast.ClassDef):
-        return node.name == boilerplate.FORWARDER and _is_forwarder_part(item)
+        return is_forwarder_part(item)
     if isinstance(node, ast.If):
         parts = module_name.split(".")
         depth = len(parts) - 1 + item.path.endswith("__init__.py")
         return _matches(item, boilerplate.script_alias(module_name)) or _matches(item, boilerplate.script_path(depth))
     return isinstance(node, ast.Assign | ast.AnnAssign) and (
-        _is_forwarder_part(item)
+        is_forwarder_part(item)
         or restores_name(item)
         or any(
             read(item) is not None
@@ -101,8 +101,10 @@ def forwarding(module: Module) -> tuple[list[tuple[Chain, str]], list[tuple[Chai
 _FORWARDERS = ((True, False), (False, True), (True, True))
 
 
-def _is_forwarder_part(item: Item) -> bool:
-    if isinstance(item.node, ast.Assign) and last_name(item.node.value) != boilerplate.FORWARDER:
+def is_forwarder_part(item: Item) -> bool:
+    """The class, or the statement that installs it."""
+    name = last_name(item.node.value) if isinstance(item.node, ast.Assign) else getattr(item.node, "name", "")
+    if name != boilerplate.FORWARDER:
         return False
     parts = (node for form in _FORWARDERS for node in _parsed(boilerplate.forwarder(*form)))
     return any(type(item.node) is type(node) and identical([item.node], [node]) for node in parts)

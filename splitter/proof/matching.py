@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 
-from splitter.proof import generated, literals, mixins
+from splitter.proof import generated, literals, local_forms, mixins
 from splitter.proof.change import Change, Pair
 from splitter.proof.modules import Item
 from splitter.proof.statements import DEFINITIONS, chain_of
@@ -17,10 +17,14 @@ Key = Callable[[Item], Hashable]
 
 def match_statements(change: Change) -> None:
     matcher = _Matcher(change)
-    for old, new in matcher.take(lambda item: item.text):
+    # A forwarder may keep its text while the tables that it reads are written anew.
+    forwarders = {item for item in (*matcher.old, *matcher.new) if generated.is_forwarder_part(item)}
+    for old, new in matcher.take(lambda item: item.text, forwarders):
         new.copy_of = old
         change.pairs.append(Pair(old, new))
     matcher.set_generated_aside()
+    local_forms.take_renamings(change, matcher.new)
+    local_forms.take_repeats(change, matcher.old)
     # A run may have the name of the literal that it came from, and must not be taken for it.
     parts = {run for item in matcher.new for run in literals.runs_in(change.after, item, matcher.new).values()}
     candidates = matcher.take(lambda item: (item.defines, outline(item.nodes)), parts, only=matcher.ambiguous())

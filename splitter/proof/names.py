@@ -197,11 +197,18 @@ class _Names:
         olds, news = _unread_imports([pair.old]), _unread_imports([pair.new, *pair.mixins])
         all_old = [(pair.old, entry) for entry, _ in pair.old.usage.imports]
         all_new = [(item, entry) for item in (pair.new, *pair.mixins) for entry, _ in item.usage.imports]
-        is_kept = all(any(self.same_import(*old, *new) for new in all_new) for old in olds)
+        is_kept = all(any(self.same_import(*old, *new) for new in all_new) or self.is_home(pair, *old) for old in olds)
         return is_kept and all(
             any(self.same_import(*old, *new) for old in all_old) or self.is_touched(self.change.after, *new)
             for new in news
         )
+
+    def is_home(self, pair: Pair, old: Item, entry: Imported) -> bool:
+        """Whether what an import gave has moved into the very module, so that nothing is left to import."""
+        was = self.change.before.imported(old.module, entry)
+        now = self.change.after.lookup(pair.new.module, entry.attribute or "")
+        is_here = all(origin.item and origin.path == pair.new.path for origin in now)
+        return bool(now) and is_here and self.change.same(was, now)
 
     def is_touched(self, side: Side, item: Item, entry: Imported) -> bool:
         return entry.module is not None and side.is_open(side.find(item.path, entry.level, entry.module).path)

@@ -5,6 +5,8 @@ import posixpath
 import re
 from collections import Counter
 
+from splitter import boilerplate
+from splitter.proof import generated
 from splitter.proof.change import Change, describe
 from splitter.proof.modules import Item, Module
 from splitter.proof.resolving import Origins, Side
@@ -30,6 +32,7 @@ def _check_names(change: Change, old: Module, new: Module) -> set[str]:
     """Report the names that are lost or mean something else, and return those that are lost."""
     accounted = {name for item in change.vanished if item.module is old for name in item.defines}
     helpers = {name for item in change.retired if item.module is old for name in item.defines}
+    helpers |= _only_for_generated_code(old, change.before.name_of(old.path))
     still_bound = change.after.bound_names(new)
     lost = set()
     for name in sorted(change.before.bound_names(old) - helpers - set(old.futures)):
@@ -53,6 +56,16 @@ def _check_names(change: Change, old: Module, new: Module) -> set[str]:
     return lost
 
 
+def _only_for_generated_code(module: Module, module_name: str) -> set[str]:
+    """Working names such as `_sys`. Any other code that reads one is checked as it is for every name."""
+    return {
+        name
+        for name in ("_os", "_sys", boilerplate.OWN_NAME)
+        if all(generated.is_generated(binding.item, module_name) for binding in module.bindings.get(name, ()))
+        and name in module.bindings
+    }
+
+
 def _may_go(change: Change, module: Module, origins: Origins) -> bool:
     """A test need not be offered twice, nor a module whose uses were all pointed elsewhere."""
     if is_test_file(module.path) and all(origin.item and _may_be_test(origin.item) for origin in origins):
@@ -72,7 +85,7 @@ def _check_star(change: Change, old: Module, new: Module, lost: set[str]) -> Non
         now |= {name for name in _submodules(change.after, new.path) if name[0] != "_"}
     line = new.bindings["__all__"][-1].item.line if "__all__" in new.bindings else 1
     # A variable that only functions bind may or may not have been there to import.
-    now -= change.after.forwarding(new.path)[1].keys() - old.bindings.keys()
+    now -= change.after.forwarding(new.path)[1].keys() - old.bindings.keys() - was
     appeared = {finding.symbol for finding in change.findings if finding.kind == "appeared"}
     if gained := sorted(now - was - old_submodules - appeared):
         change.report(

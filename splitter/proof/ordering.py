@@ -86,7 +86,9 @@ def _check_still_run(change: Change, module: Module, acting: list[Pair]) -> None
         path = change.successors.get(importer.path)
         if not path or (importer is not module and module.path not in directly_loaded(before, importer.path)):
             continue
-        loaded = loaded_by(after, path) | {path}
+        loaded = directly_loaded(after, path) | {path}
+        if any(_slot(pair).path not in loaded for pair in acting):
+            loaded |= loaded_by(after, path)
         if pair := next((pair for pair in acting if _slot(pair).path not in loaded), None):
             message = f"importing {path} no longer runs `{pair.old.symbol}`, which has an effect on other modules"
             change.report("order", pair.old.symbol, pair.new.path, pair.new.line, message)

@@ -52,6 +52,8 @@ class Side:
         self.opened = opened
         self.aliases: dict[str, str] = like.aliases if like else {}
         """Modules that put another in their place."""
+        self.renamings: dict[Item, str] = like.renamings if like else {}
+        """Each `new = old` that took the place of an import, and so defines nothing itself, with the `old`."""
         self.paths: frozenset[str] = like.paths if like else frozenset(project.python_paths)
         self._modules: dict[str, Module | None] = like._modules if like else {}
         self.same_as: tuple[Project, Collection[str]] = like.same_as if like else (project, ())
@@ -220,7 +222,9 @@ class Side:
     def _exported(self, module: Module) -> set[str]:
         lists = [binding.item for binding in module.bindings.get("__all__", ())]
         if lists and (hidden := generated.hidden_submodules(lists[-1])) is not None:
-            owned = self.forwarding(module.path)[1] if boilerplate.OWNERS.encode() in lists[-1].text else {}
+            # The names alone: finding their owners may lead back here, through a package's `import *`.
+            owners = generated.forwarding(module)[1] if boilerplate.OWNERS.encode() in lists[-1].text else []
+            owned = [name for _, name in owners]
             return {name for name in (*self.bound_names(module, lists[-1].index), *owned) if name[0] != "_"} - {*hidden}
         names: set[str] = set()
         is_complete = bool(lists)
@@ -236,6 +240,8 @@ class Side:
 
     def _bound(self, binding: Binding, name: str, typing: bool) -> Origins:
         item = binding.item
+        if item in self.renamings:
+            return self.lookup(item.module, self.renamings[item], item.index, typing)
         found = {self._defined(item, name)} if binding.defined and (typing or not binding.for_checkers) else set()
         for entry in binding.imports:
             if TYPING in entry.guard and not typing:
@@ -271,7 +277,10 @@ class Side:
         if name == "__name__" and (pinned := generated.pinned_name(item)):
             return Origin("text", pinned)
         if name == "__name__" and generated.restores_name(item):
-            return Origin("text", self.name_of(item.path))
+            saves = (binding.item.index for binding in item.module.bindings.get(boilerplate.OWN_NAME, ()))
+            saved = self.follow(item.module, (name,), max((at for at in saves if at < item.index), default=0)).origins
+            if len(saved) == 1:
+                return next(iter(saved))
         if path := generated.pinned_file(item):
             return Origin("file", path=path)
         return Origin("definition", name, item.path, item)

@@ -56,6 +56,11 @@ class Variables:
                         self._report(read, f"{write.item.path}:{write.line} assigns")
                 if is_global:
                     self._check_old_path(cell, write, reached)
+        for gone, kept in change.merged.items():
+            name = gone.defines[0]
+            for _, write in (*self.writes.get((gone.path, name), ()), *self.writes.get((kept.path, name), ())):
+                message = f"{gone.path} and {kept.path} now share one `{name}`, though this assigns to one of them"
+                change.report("resolves", name, write.item.path, write.line, message)
         for module in change.old:
             for name in change.before.forwarding(module.path)[0]:
                 reached = _reach(change.after, (change.successors.get(module.path, ""), name))
@@ -63,6 +68,17 @@ class Variables:
                     for (_, time, _), read in self.reads[cell].items():
                         if time == "call" and read.cell not in reached:
                             self._report(read, f"an assignment to {module.path} replaces")
+            self._check_untouched_modules(module.path)
+
+    def _check_untouched_modules(self, path: str) -> None:
+        """A forwarder that is written anew must go on serving the modules that the change left alone."""
+        change, successor = self.change, self.change.successors.get(path)
+        before, after = change.everything_open
+        for name in {name for table in before.forwarding(path) for name in table} if successor else ():
+            for other, _ in _reach(before, (path, name)) - _reach(after, (successor or "", name)):
+                if not change.before.is_open(other):
+                    message = f"an assignment to `{name}` in this module no longer reaches {other}"
+                    change.report("resolves", name, successor or "", 1, message)
 
     def _check_old_path(self, cell: Cell, write: _Use, reached: set[Cell]) -> None:
         path, name = self.change.successors.get(cell[0]), cell[1]

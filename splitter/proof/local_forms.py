@@ -1,0 +1,72 @@
+"""What becomes of code that reaches a module which had its names already: no module imports from itself."""
+
+import ast
+
+from splitter.proof.change import Change
+from splitter.proof.modules import Item
+from splitter.proof.resolving import Origin
+from splitter.proof.statements import assignment
+
+_INERT = (ast.Constant, ast.Tuple, ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.expr_context)
+_TYPE_VARIABLES = {
+    f"{module}.{name}"
+    for module in ("typing", "typing_extensions")
+    for name in ("TypeVar", "ParamSpec", "TypeVarTuple")
+}
+
+
+def take_renamings(change: Change, unclaimed: dict[Item, None]) -> None:
+    """`one = f` in the place of `from ... import f as one`. What it gives is checked wherever `one` is used."""
+    imported = {
+        (entry.name, entry.attribute)
+        for module in change.old
+        for item in module.items
+        for entry in item.imports
+        if entry.attribute and entry.name != entry.attribute
+    }
+    for item in list(unclaimed):
+        match item.node:
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Name(id=original)) if (name, original) in imported:
+                if len(item.module.bindings[name]) == 1 and _is_wanted(change, item, name):
+                    change.after.renamings[item] = original
+                    change.generated.append(item)
+                    del unclaimed[item]
+
+
+def _is_wanted(change: Change, item: Item, name: str) -> bool:
+    """The module imported the name before, or has code that reads it."""
+    olds = (old for old in change.old if change.successors.get(old.path) == item.path)
+    if bindings := [binding for old in olds for binding in old.bindings.get(name, ())]:
+        return not any(binding.defined for binding in bindings)
+    return any(use.chain[0] == name for other in item.module.code for use in other.usage.references)
+
+
+def take_repeats(change: Change, unclaimed: dict[Item, None]) -> None:
+    """A constant or type variable that gave way to the same one in the module that its name now comes from."""
+    for old in list(unclaimed):
+        name, value = assignment(old.node) or ("", None)
+        successor = change.successor(old.module)
+        if not value or not successor or not _is_constant(change, old, value):
+            continue
+        homes = [origin.item for origin in change.after.lookup(successor, name)]
+        kept = change.twins.get((homes[0].path, homes[0].index)) if len(homes) == 1 and homes[0] else None
+        if (
+            kept
+            and kept.text == old.text
+            and len(old.module.bindings[name]) == len(kept.module.bindings[name]) == 1
+            and _meanings(change, old) == _meanings(change, kept)
+        ):
+            change.merged[old] = kept
+            del unclaimed[old]
+
+
+def _is_constant(change: Change, item: Item, value: ast.expr) -> bool:
+    if not isinstance(value, ast.Call):
+        return all(isinstance(node, _INERT) for node in ast.walk(value))
+    makers = [use for use in item.usage.references if use.action == "call"]
+    origins = [origin for use in makers for origin in change.before.meaning(item, use).origins]
+    return bool(origins) and all(origin.kind == "outside" and origin.name in _TYPE_VARIABLES for origin in origins)
+
+
+def _meanings(change: Change, item: Item) -> dict[tuple[str, ...], frozenset[Origin]]:
+    return {use.chain: change.before.meaning(item, use).origins for use in item.usage.references}

@@ -1,0 +1,141 @@
+"""Moving code into a module that exists."""
+
+import pytest
+
+from tests.splitting.trial import BIG, NEW
+
+MOVE = f"move {BIG} f --to {NEW}"
+BOTH = "from mill import new\n"
+
+
+def test_an_alias_of_the_arriving_name_follows_the_moved_code(trial):
+    trial.given(
+        "def f():\n    return 1\n--- mill/new.py\nfrom .big import f as one\n\ndef g():\n    return one()\n",
+        f"{BOTH}new.g(), new.one is big.f",
+    )
+    assert trial.move("f").endswith("    return 1\n\n\none = f\n")
+
+
+def test_the_sources_alias_of_a_destinations_name_precedes_the_moved_code(trial):
+    trial.given(
+        "from .new import SIZE as N\n\ndef f(n=N):\n    return n + N\n--- mill/new.py\nSIZE = 2\n", "big.f(), big.N"
+    )
+    text = trial.move("f")
+    assert "N = SIZE\n" in text and "import" not in text
+
+
+@pytest.mark.parametrize(("line", "module"), [("import mill.new", "mill.new"), ("import mill.new as other", "other")])
+def test_the_destination_does_not_import_itself(trial, line, module):
+    trial.given(
+        f"{line}\n\ndef f(n={module}.SIZE):\n    return {module}.SIZE.real + n\n--- mill/new.py\nSIZE = 2\n",
+        f"{BOTH}new.SIZE = 5\nbig.f()",
+    )
+    assert trial.move("f") == "SIZE = 2\n\n\ndef f(n=SIZE):\n    return SIZE.real + n\n"
+
+
+@pytest.mark.parametrize(
+    "body", ["SIZE = 1\n    return new.SIZE + SIZE", "new.SIZE = 3\n    return new.SIZE", "return f'{new.SIZE=}'"]
+)
+def test_the_module_stays_in_a_name_that_would_mean_something_else_without_it(trial, body):
+    trial.given(f"{BOTH}\ndef f():\n    {body}\n--- mill/new.py\nSIZE = 2\n", "big.f(), big.new.SIZE")
+    assert body in trial.move("f")
+
+
+@pytest.mark.parametrize("line", ["N = (1, -2)", "from typing import TypeVar\n\nN = TypeVar('N', bound=int)"])
+def test_a_constant_that_both_have_is_not_repeated(trial, line):
+    trial.given(
+        f"{line}\n\ndef f():\n    return N\n\ndef g():\n    return N\n--- mill/new.py\n{line}\n",
+        f"{BOTH}big.f(), big.g(), big.f() is big.N, new.N",
+    )
+    assert trial.move("f") == f"{line}\n\n\ndef f():\n    return N\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "app", "reason"),
+    [
+        ("import logging\nN = logging.getLogger(__name__)", "", "one for `mill.big` and one for `mill.new`"),
+        ("N = []", "", "an object of its own"),
+        ("N = 1", "from mill import new\nnew.N = 2", "patched"),
+        ("N = 1", "from mill import big\nbig.N = 2", "patched"),
+    ],
+)
+def test_lookalikes_that_must_stay_apart_are_refused_with_both_ways_out(trial, line, app, reason):
+    trial.given(f"{line}\ndef f():\n    return N\n--- mill/new.py\n{line}\n--- app.py\n{app}\n", "big.f()")
+    trial.fails(MOVE, "`f`", reason, "rename `N`", "`from mill.new import N`", exit_code=1)
+
+
+def test_the_way_out_for_a_logger_works(trial):
+    trial.given(
+        "from mill.new import logger\n\ndef f():\n    return logger.name\n"
+        "--- mill/new.py\nimport logging\n\nlogger = logging.getLogger(__name__)\n",
+        "big.f()",
+    )
+    trial.move("f")
+
+
+def test_a_destination_that_replaces_the_name_as_it_loads_is_refused(trial):
+    trial.given(
+        "--- mill/__init__.py\ndef f():\n    return 1\n--- mill/new.py\nimport mill\n\nmill.f = lambda: 2\n",
+        "import mill.new\nmill.f()",
+    )
+    trial.fails(f"move mill/__init__.py f --to {NEW}", "`f`", "mill/new.py:3", exit_code=1)
+
+
+def test_the_destination_loads_after_the_call_that_binds_what_it_imports(trial):
+    trial.given(
+        """
+        --- mill/__init__.py
+        def f():
+            return 1
+
+        def start():
+            global RATE
+            RATE = 2
+
+        start()
+        --- mill/new.py
+        from . import RATE
+        """,
+        "import mill.new\nmill.f(), mill.new.RATE",
+    )
+    trial.move("f", source="mill/__init__.py")
+
+
+def test_an_import_in_a_function_leaves_no_pass_behind(trial):
+    trial.given(
+        "N = 1\ndef f():\n    return N\n--- mill/new.py\ndef g():\n    from mill.big import N, f; n = 1\n"
+        "    return f() + n\n",
+        f"{BOTH}new.g()",
+    )
+    assert "def g():\n    n = 1\n" in trial.move("f")
+
+
+def test_a_function_with_a_fallback_keeps_its_import(trial):
+    trial.given(
+        """
+        def f():
+            return 1
+        --- mill/new.py
+        def g():
+            try:
+                from mill.big import f
+            except ImportError:
+                f = None
+            return f()
+        """,
+        f"{BOTH}new.g()",
+    )
+    trial.move("f")
+
+
+@pytest.mark.parametrize("first", ["", "--keep-module-names"])
+def test_later_moves_keep_module_names_too(trial, first):
+    trial.given("class A: pass\nclass B: pass\nclass C: pass\n", "big.A.__name__, big.B.__module__, big.C.__module__")
+    trial.move("A", flags=first)
+    trial.move("B", flags="--keep-module-names")
+    trial.move("C", flags="--keep-module-names")
+
+
+def test_a_definition_does_not_take_the_name_of_a_third_module(trial):
+    trial.given("def f():\n    return 1\n--- mill/new.py\n__name__ = 'mill.old'\n", "big.f()")
+    trial.fails(MOVE, "`mill.old`", "--keep-module-names", exit_code=1)
