@@ -147,6 +147,8 @@ class EffectReader:
                 for body in member.bodies.get(key, ()):
                     following |= self._read_body(member.path, body, effects)
                     following |= self._methods(definition, body.attributes) if body.is_method else set()
+                    if body.changes_arguments and _has_mutable_default(member, key):
+                        effects.writes.add(self._state(member, ()))
                     for owner in family if body.is_method else ():
                         shared = body.changed_through_self & owner.class_attributes
                         if body.changes_class or (shared and not self._is_dataclass(owner)):
@@ -368,6 +370,17 @@ def _use_foreign(parts: tuple[str, ...], use: Use, at_top: bool, effects: Effect
     elif use is Use.COMMAND and parts[0] != "builtins" and (at_top or not known):
         # A module's own statement may configure a whole library; deep in a helper, that is seldom the point.
         effects.writes.add(parts[:-1] or parts if at_top else parts)
+
+
+def _has_mutable_default(definition: Definition, function: str) -> bool:
+    statements = [node for node in definition.nodes if isinstance(node, ast.stmt)]
+    functions = (
+        node for node in nested_statements(statements, enter_definitions=True) if isinstance(node, ast.FunctionDef)
+    )
+    defaults = (
+        each for node in functions if node.name == function for each in (*node.args.defaults, *node.args.kw_defaults)
+    )
+    return any(isinstance(default, ast.List | ast.Dict | ast.Set | ast.Call) for default in defaults)
 
 
 def _only_remembers(definition: Definition) -> bool:

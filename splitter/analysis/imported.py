@@ -15,6 +15,7 @@ from splitter.analysis.statements import (
     last_name,
     nested_statements,
 )
+from splitter.analysis.units import Kind
 from splitter.errors import SplitterError
 from splitter.project import Project
 
@@ -84,18 +85,37 @@ def module_acts(project: Project, path: str) -> bool:
 
 
 def imports_for_effect(project: Project, facts: ModuleFacts, used_too: bool) -> list[tuple[str, Origin]]:
-    """Imports that are there for what they do: unused ones of a third party's module, and the project's that act."""
+    """Imports that are there for what they do: whole modules that nothing reads, and the project's that act.
+
+    Those with code above them are left out, since a copy would run before that code.
+    """
     used = {reference.name for unit in facts.units for reference in unit.scan.references}
+    code = (
+        unit for unit in facts.units if unit.index not in facts.bindings.import_units and unit.kind is not Kind.PREAMBLE
+    )
+    header_end = next((unit.index for unit in code if not unit.label.startswith("__")), len(facts.units))
     found = []
     for name, origins in facts.bindings.imported.items():
         for origin in origins if used_too or name not in used else ():
-            if origin.alias.name == "*" or (origin.guard and is_type_checking(origin.guard)):
+            is_unrun = origin.guard is not None and is_type_checking(origin.guard)
+            if (
+                origin.alias.name == "*"
+                or is_unrun
+                or origin.unit > header_end
+                or origin.unit in facts.traits.cyclic_imports
+            ):
                 continue
-            whole_module = isinstance(origin.node, ast.Import) and not _is_inert(origin.target)
-            unused_stranger = whole_module and name not in used and not file_of(project, facts.path, origin)
-            if unused_stranger or acts_when_imported(project, facts.path, origin):
+            if (name not in used and _loads_a_module_with_code(project, facts.path, origin)) or acts_when_imported(
+                project, facts.path, origin
+            ):
                 found.append((name, origin))
     return found
+
+
+def _loads_a_module_with_code(project: Project, importer: str, origin: Origin) -> bool:
+    if path := project.modules.find(origin.target, importer):
+        return path != importer and runs_statements(project, path)
+    return isinstance(origin.node, ast.Import) and not _is_inert(origin.target)
 
 
 def _is_inert(module: str) -> bool:

@@ -46,6 +46,9 @@ def link_effects(project: Project, facts: ModuleFacts) -> None:
 
 def _note_effects(facts: ModuleFacts, unit: Unit, effects: Effects, lists_subclasses: bool) -> None:
     links, traits, defined = facts.links, facts.traits, facts.bindings.defined
+    effects.writes.update(
+        (OWN, name) for name in unit.scan.binds if name in facts.bindings.rebinders and not is_main_guard(unit.node)
+    )
     if unit.kind is Kind.CLASS and lists_subclasses:
         bases = [ref.name for ref in unit.scan.bodies[AT_IMPORT].references if ref.use is Use.INHERIT]
         effects.writes.update((OWN, base, "__subclasses__") if base in defined else (PROJECT, base) for base in bases)

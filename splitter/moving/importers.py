@@ -6,10 +6,11 @@ from collections import Counter
 from functools import cache, cached_property
 
 from splitter.analysis.bindings import Presence
-from splitter.analysis.imported import file_of, imports_for_effect, module_acts
+from splitter.analysis.imported import file_of, imports_for_effect, module_acts, runs_statements
+from splitter.analysis.library import MUTATING_METHODS
 from splitter.analysis.linking import can_replace
 from splitter.analysis.outside import Importer
-from splitter.analysis.references import Import
+from splitter.analysis.references import Import, Use, When
 from splitter.analysis.statements import bound_name, dotted_parts, nested_statements
 from splitter.moving.forwarding import Forwarding, is_plain_string
 from splitter.moving.import_edits import insert_after, remove_aliases, retarget, tool_comment
@@ -49,7 +50,9 @@ class NewHomes:
         for unit in facts.units:
             if site.home(unit.index) not in loaded:
                 changed = any(site.home(index) in loaded for index in traits.changes.get(unit.index, ()))
-                if changed or unit.index in traits.acting:
+                needs = facts.links.needs.get(unit.index, {}).items()
+                samples = any(site.home(index) in loaded and name in self._changed_by_calls for index, name in needs)
+                if changed or samples or unit.index in traits.acting:
                     return f"{facts.place(unit.index)} must still run"
             elif keeps_module_name(site, unit) and unit.index in {
                 *traits.resolves_annotations,
@@ -67,10 +70,7 @@ class NewHomes:
         if home not in self._skipped:
             names = {name for path in self.wiring.schedule.loads[home] for name in self.wiring.wants.of[path]}
             origins = [origin for name in names for origin in facts.bindings.imported.get(name, ()) if not origin.guard]
-            first = self.site.units[home][0].index
-            origins += [
-                origin for _, origin in imports_for_effect(project, facts, used_too=False) if origin.unit < first
-            ]
+            origins += [origin for _, origin in imports_for_effect(project, facts, used_too=False)]
             files = {
                 file_of(project, facts.path, origin)
                 for origin in origins
@@ -79,7 +79,31 @@ class NewHomes:
             kept = {each for file in files if file for each in loaded_by(project, file, {facts.path})}
             self._skipped[home] = loaded_by(project, facts.path) - kept - self._parents - {facts.path, home}
         skipped = self._skipped[home] and self._skipped[home] - loaded_by(project, importer, {facts.path})
-        return next((path for path in sorted(skipped) if module_acts(project, path)), None)
+        direct = self._loaded_for_effect
+        return next(
+            (
+                path
+                for path in sorted(skipped)
+                if module_acts(project, path) or (path in direct and runs_statements(project, path))
+            ),
+            None,
+        )
+
+    @cached_property
+    def _loaded_for_effect(self) -> set[str | None]:
+        """The modules that the source imports whole, and never reads."""
+        facts = self.facts
+        unread = facts.bindings.imported.keys() - {ref.name for unit in facts.units for ref in unit.scan.references}
+        origins = (origin for name in unread for origin in facts.bindings.imported[name])
+        return {self.site.project.modules.find(origin.target, facts.path) for origin in origins}
+
+    @cached_property
+    def _changed_by_calls(self) -> set[str]:
+        references = (ref for unit in self.facts.units for ref in unit.scan.references if ref.when is When.CALL)
+        changes = (Use.MUTATE, Use.REBIND)
+        return {
+            ref.name for ref in references if ref.use in changes or MUTATING_METHODS.intersection(ref.attributes[-1:])
+        }
 
     @cached_property
     def _parents(self) -> set[str]:

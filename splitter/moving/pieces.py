@@ -96,12 +96,8 @@ class Piece:
         self.copier.add(self._stars())
         if self.path not in site.inside:
             acts = any(unit.index in site.facts.traits.acting for unit in site.units[self.path])
-            for name, origin in imports_for_effect(site.project, site.facts, used_too=acts):
-                in_time = origin.unit < site.units[self.path][0].index and not site.facts.links.preludes.get(
-                    origin.unit
-                )
-                if in_time and origin.unit not in site.facts.traits.cyclic_imports and name not in self.met:
-                    self.copier.add([origin], is_unread=True)
+            wanted = imports_for_effect(site.project, site.facts, used_too=acts)
+            self.copier.add((origin for name, origin in wanted if name not in self.met), is_unread=True)
         seen = set(self.met)
         while fresh := [ref for ref in self.copier.guard_references() if ref.name in bindings.imported.keys() - seen]:
             seen.add(fresh[0].name)
@@ -128,6 +124,8 @@ class Piece:
         return late_imports(self.site, self.path, {want: want.references for want in wanted})
 
     def _waits_for_prelude(self, copy: Copy, here: bool) -> bool:
+        if copy.text.startswith(("from typing ", "import typing")):  # The block for type checkers needs it.
+            return False
         homes = [self.site.home(index) for index in self.site.facts.links.preludes.get(copy.unit, ())]
         return (
             self.path in homes if here else self.path not in homes and any(home != self.site.source for home in homes)

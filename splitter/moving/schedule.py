@@ -63,7 +63,13 @@ def _required_order(site: Site) -> "nx.DiGraph[Node]":
             required = other in facts.links.needs.get(index, ())
             if required and isinstance(theirs, int) and isinstance(ours, str) and ours not in site.inside:
                 raise _needs_the_source(site, index, other)
-            if ours != theirs and (required or isinstance(theirs, int)) and not graph.has_edge(ours, theirs):
+            both_stay = isinstance(ours, int) and isinstance(theirs, int)
+            if (
+                ours != theirs
+                and not both_stay
+                and (required or isinstance(theirs, int))
+                and not graph.has_edge(ours, theirs)
+            ):
                 graph.add_edge(ours, theirs, why=(index, other))
     return graph
 

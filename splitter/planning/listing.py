@@ -9,7 +9,8 @@ from dataclasses import replace
 from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.units import Kind, Unit
 from splitter.errors import Refusal, suggestion
-from splitter.planning.blocks import staying_units
+from splitter.planning.blocks import build_blocks, staying_units
+from splitter.planning.placement import lies_inside
 from splitter.planning.stored import StoredModule, StoredPlan, StoredSplit
 from splitter.project import Project
 from splitter.project.tables import Keys
@@ -88,6 +89,11 @@ class Resolver:
             if (literal := facts.units[index].literal) is not None
         }
         self.fixed = staying_units(facts)
+        self.is_resumed = self.has_changed and any(project.read(module.path) is not None for module in split.modules)
+        if self.is_resumed:
+            inside = all(lies_inside(facts.path, module.path) for module in split.modules)
+            graph = build_blocks(facts, inside, [unit.index for unit in facts.units if unit.entries])
+            self.fixed |= {unit.index: block.stays for block in graph.blocks if block.stays for unit in block.units}
         self.homes: dict[int, str | None] = {}
         """`None` for a unit that is known to stay."""
         self.notes: list[str] = []
@@ -142,6 +148,11 @@ class Resolver:
 
     def _place(self, index: int, home: str | None, key: str, keys: Keys) -> None:
         unit = self.facts.units[index]
+        if home and index in self.fixed and self.is_resumed:
+            self.notes.append(
+                f"`{key}` stays after all: since the earlier step, it {self.fixed[index] or 'is imported'}."
+            )
+            return
         if home and index in self.fixed:
             why = self.fixed[index] or "is part of the module's own frame"
             raise Refusal(
