@@ -29,6 +29,16 @@ ROOM_FOR_IMPORTS = 100
 GIT = ["git", "-c", "user.name=sweep", "-c", "user.email=sweep@example.invalid"]
 PREAMBLE = "import sys\nif 'django' in sys.argv[1]:\n import django.conf as c; c.settings.configure()\n"
 NAMES = PREAMBLE + "import importlib; m = [importlib.import_module(n) for n in sys.argv[1:]][-1]; print(*dir(m))"
+UNITTEST = """
+import sys, unittest, test.support
+test.support.use_resources, test.support.verbose = [], 0
+class Result(unittest.TestResult):
+    def addSuccess(self, test):
+        print("\\nPASSED", test.id(), file=sys.__stdout__)
+if __name__ == "__main__":
+    result = unittest.defaultTestLoader.loadTestsFromName(sys.argv[1]).run(Result())
+    sys.exit(not result.wasSuccessful())
+"""
 NEEDS_A_SCREEN_OR_NETWORK = re.compile(r"tk|ttk|idle|turtle|net$|nntp")
 
 
@@ -88,23 +98,28 @@ def module_name(path: str) -> str:
     return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
-def passing_tests(tree: Path, path: str) -> set[str]:
-    parts = [
-        part.lstrip("_").removeprefix("py") if part.startswith("_py") else part for part in module_name(path).split(".")
-    ]
-    beside = Path(path).parent / "tests" / f"test_{parts[-1]}.py"
+def test_command(tree: Path, path: str) -> list[str]:
+    """The arguments that run a module's tests; none if it has none that can run here."""
+    parts = [part.removeprefix("_py") for part in module_name(path).split(".")]
+    beside = Path(path).parent / "tests" / f"test_{parts[-1].removeprefix('nx_')}.py"
     if (tree / beside).exists():
-        output = python(tree, "-m", "pytest", "-q", "-rp", "-p", "no:cacheprovider", str(beside)).stdout
-        return set(re.findall(r"(?m)^PASSED (.+)", output))
-    names = [f"test_{parts[0]}.test_{parts[-1]}", f"test_{'_'.join(parts)}", f"test_{parts[0]}"]
-    found = (
-        name for name in names if any((tree / "test" / (name.replace(".", "/") + end)).exists() for end in (".py", ""))
-    )
-    name = next(found, None)
-    if not name or NEEDS_A_SCREEN_OR_NETWORK.search(name):
-        return set()
-    result = python(tree, "-m", "unittest", "-v", f"test.{name}")
-    return set(re.findall(r"(?m)^\w+ \(([\w.]+)\)(?:\n.*)? \.\.\. ok$", result.stderr))
+        return ["-m", "pytest", "-q", "-rpfE", "-p", "no:cacheprovider", str(beside)]
+    for name in (f"test_{parts[0]}.test_{parts[-1]}", f"test_{'_'.join(parts)}", f"test_{parts[0]}"):
+        exists = any((tree / "test" / (name.replace(".", "/") + end)).exists() for end in (".py", ""))
+        if exists and not NEEDS_A_SCREEN_OR_NETWORK.search(name):
+            return ["-c", UNITTEST, f"test.{name}"]
+    return []
+
+
+def run_tests(tree: Path, command: list[str]) -> tuple[set[str], bool]:
+    """The tests that pass, and whether none fails."""
+    result = python(tree, *command)
+    return set(re.findall(r"(?m)^PASSED (.+)", result.stdout)), not result.returncode
+
+
+def restore(tree: Path) -> None:
+    run([*GIT, "reset", "-q", "--hard"], tree)
+    run([*GIT, "clean", "-fdxq"], tree)
 
 
 def f_findings(tree: Path, paths: list[str]) -> Counter[str]:
@@ -130,26 +145,28 @@ def largest_definition(source: bytes) -> int:
 def try_module(tree: Path, path: str, with_tests: bool) -> Result:
     name, source = module_name(path), (tree / path).read_bytes()
     offered, findings = python(tree, "-c", NAMES, name), f_findings(tree, [path])
-    passed = passing_tests(tree, path) if with_tests else set()
-    run([*GIT, "clean", "-fdq"], tree)
     for arguments in (["plan", path, "--max-lines", str(LIMIT), "--force"], ["apply"]):
         result = run([sys.executable, "-I", "-m", "splitter", *arguments], tree)
         if result.returncode:
             said = next((line for line in result.stderr.splitlines() if line.startswith(("refused", "error"))), "")
             return Result(path, "refused" if said.startswith("refused") else "crashed", said[:400] or last_line(result))
         if arguments[0] == "plan":
-            warnings = [line for line in result.stdout.splitlines() if "over the limit" in line]
+            warnings = [line for line in result.stdout.splitlines() if line.startswith("warning") and "limit" in line]
     added = run([*GIT, "ls-files", "--others", "--exclude-standard", "*.py"], tree).stdout.split()
     pieces = [each for each in (path, *added) if (tree / each).exists()]
     for piece in pieces if not offered.returncode else ():
         now = python(tree, "-c", NAMES, module_name(piece), name)
         if lost := now.returncode or set(offered.stdout.split()) - set(now.stdout.split()) - {"__annotations__"}:
             return Result(path, "broke", f"{piece} first: {last_line(now) if now.returncode else lost}")
-    if failing := sorted(passed - passing_tests(tree, path)) if passed else []:
-        return Result(path, "broke", f"{len(failing)} tests no longer pass: {failing[:3]}")
     if more := f_findings(tree, pieces) - findings:
         return Result(path, "broke", f"new ruff findings: {dict(more)}")
     largest = max((tree / piece).read_bytes().count(b"\n") for piece in pieces)
+    command = test_command(tree, path) if with_tests else []
+    passed, all_passed = run_tests(tree, command) if command else (set(), True)
+    if not all_passed:  # Only then is it worth seeing what passes without the split.
+        restore(tree)
+        if failing := sorted(run_tests(tree, command)[0] - passed):
+            return Result(path, "broke", f"{len(failing)} tests no longer pass: {failing[:3]}")
     reached = largest <= max(LIMIT, largest_definition(source) + ROOM_FOR_IMPORTS)
     detail = f"{len(pieces)} files, largest {largest}" + ("" if reached else f"; {' '.join(warnings)[:300]}")
     return Result(path, "reached" if reached else "over", detail, len(passed))
@@ -167,8 +184,7 @@ def sweep(corpus: str, home: Path, options: argparse.Namespace) -> list[Result]:
         try:
             result = try_module(tree, path, not options.no_tests)
         finally:
-            run([*GIT, "reset", "-q", "--hard"], tree)
-            run([*GIT, "clean", "-fdxq"], tree)
+            restore(tree)
             trees.put(tree)
         print(
             f"{result.verdict:8}{path}: {result.detail}" + (f"; {result.tests} tests" if result.tests else ""),

@@ -9,6 +9,7 @@ from splitter.analysis.generated import Generated
 from splitter.analysis.outside import Outside
 from splitter.analysis.running import BodyKey
 from splitter.analysis.units import Unit
+from splitter.boilerplate import OWN_NAME
 from splitter.project.source import Source
 
 
@@ -95,6 +96,11 @@ class ModuleFacts:
     @property
     def path(self) -> str:
         return self.source.path
+
+    @property
+    def is_renamed(self) -> bool:
+        """Whether it assigns its own `__name__` for good."""
+        return Generated.PINNED_NAME in self.traits.generated.values() and OWN_NAME not in self.bindings.binders
 
     def names_of(self, unit: Unit) -> list[str]:
         """The names that get their final value from a unit."""

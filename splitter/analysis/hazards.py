@@ -3,7 +3,7 @@
 import ast
 import re
 
-from splitter import boilerplate
+from splitter.analysis.bindings import Presence
 from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.generated import Generated
 from splitter.analysis.introspection import find_resolved_annotations, module_name_dependence
@@ -85,8 +85,7 @@ def _pin_above_renaming(facts: ModuleFacts) -> None:
     """Moved code gets the `__name__` that the module ends up with, so what ran under another one stays."""
     renamings = [index for index, kind in facts.traits.generated.items() if kind is Generated.PINNED_NAME] or [0]
     first, last = renamings[0], renamings[-1]
-    is_restored = boilerplate.OWN_NAME in facts.bindings.binders
-    for unit in facts.units[first if is_restored else 0 : last]:
+    for unit in facts.units[0 if facts.is_renamed else first : last]:
         if unit.kind in (Kind.FUNCTION, Kind.CLASS) or any(ref.name == "__name__" for ref in unit.scan.references):
             facts.links.pins.setdefault(
                 unit.index, f"runs under another `__name__` than line {facts.units[last].line} sets"
@@ -94,11 +93,14 @@ def _pin_above_renaming(facts: ModuleFacts) -> None:
 
 
 def _pin_for_own_module_class(facts: ModuleFacts) -> None:
-    """A module has one class, so one that sets its own can't be given a forwarder."""
+    """A forwarder can't be given to a module that sets its own class, or that goes by another's `__name__`."""
     own = (unit for unit in facts.units if unit.index not in facts.traits.generated)
-    if unit := next((unit for unit in own if _OWN_CLASS.search(facts.source.data, unit.start, unit.end)), None):
+    sets_class = any(_OWN_CLASS.search(facts.source.data, unit.start, unit.end) for unit in own)
+    if sets_class or facts.is_renamed:
         names = {*facts.bindings.rebinders, *facts.outside.writes_by_name()}
-        _pin_readers(facts, names, f"which is rebound, in a module that sets its own class (line {unit.line})")
+        _pin_readers(
+            facts, names, f"which is rebound, in a module that sets its own {'class' if sets_class else 'name'}"
+        )
 
 
 def _pin_unit(facts: ModuleFacts, unit: Unit) -> bool:
@@ -226,18 +228,38 @@ def _pin_unknown_names(facts: ModuleFacts, injectors: list[Unit]) -> None:
     if not injectors:
         return
     known = {*bindings.binders, *bindings.rebinders, *BUILTINS, *MODULE_ATTRIBUTES}
-    for unit in facts.units:
+    for unit in (unit for unit in facts.units if unit.index not in bindings.import_units):
         unknown = [ref for ref in unit.scan.references if ref.name not in known and ref.when is not When.ANNOTATION]
-        if unknown and unit.index not in bindings.import_units:
-            pins.setdefault(
-                unit.index, f"reads `{unknown[0].name}`, which line {injectors[0].line} may bind dynamically"
-            )
+        expects_absence = b"NameError" in facts.source.data[unit.start : unit.end]
+        for reference in unknown:
+            if (
+                reference.when is When.CALL
+                and not expects_absence
+                and can_replace(facts.source, reference.node, reference.name)
+            ):
+                _look_up_on_source(facts, unit, reference.name, injectors[-1])
+            else:
+                pins.setdefault(
+                    unit.index, f"reads `{reference.name}`, which line {injectors[0].line} may bind dynamically"
+                )
     assigned = {text.decode() for unit in injectors for text in _assigned_names(facts, unit)} & bindings.binders.keys()
     handles = {name for unit in injectors if unit.kind is Kind.ASSIGNMENT for name in unit.scan.binds}
     for unit in facts.units:
         changed = (ref for ref in unit.scan.references if ref.name in handles and ref.use is Use.MUTATE)
         assigned.update(reference.attributes[0] for reference in changed)
     _pin_readers(facts, assigned, f"which may be rebound through the module's namespace (line {injectors[0].line})")
+
+
+def _look_up_on_source(facts: ModuleFacts, unit: Unit, name: str, binder: Unit) -> None:
+    """Has a name that no statement shows treated as a variable of the source."""
+    bindings = facts.bindings
+    bindings.defined[name] = bindings.rebinders[name] = [binder.index]
+    bindings.presence[name] = Presence.MAYBE
+    if unit is not binder:
+        facts.links.calls[unit.index][binder.index] += 1
+    for index, run in facts.links.runs.items():
+        if index > binder.index and any(key[0] == unit.index for key in run):
+            facts.links.needs[index].setdefault(binder.index, name)
 
 
 def _assigned_names(facts: ModuleFacts, unit: Unit) -> list[bytes]:

@@ -2,9 +2,7 @@
 
 import re
 
-from splitter import boilerplate
 from splitter.analysis.facts import ModuleFacts
-from splitter.analysis.generated import Generated
 from splitter.analysis.imported import file_of
 from splitter.analysis.library import HINT_RESOLVERS, INERT_PACKAGES, is_standard
 from splitter.analysis.references import AT_IMPORT, Use, When
@@ -17,7 +15,7 @@ _DOCTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "Ma
 
 def module_name_dependence(project: Project, facts: ModuleFacts) -> str | None:
     sources = [facts.source, *(importer.source for importer in facts.outside.importers)]
-    if Generated.PINNED_NAME in facts.traits.generated.values() and boilerplate.OWN_NAME not in facts.bindings.binders:
+    if facts.is_renamed:
         return f"{facts.path} pins its `__name__`"
     if b">>> " in facts.source.data:
         for source in sources:
@@ -31,6 +29,7 @@ def module_name_dependence(project: Project, facts: ModuleFacts) -> str | None:
     signs = {
         "compares `__module__`": rb"__module__(?:[\"', \w]*\))?\s*[=!]=\s*(?:[\w.]*__name__|[\"']" + name + rb"[\"'])",
         "asks which module defines it": rb"getmodule\(\w+\)\s*(is|==|!=)",
+        "checks `__all__`, which is done by `__module__`": rb"__all__\(\s*\w+,",
         "spells out a class's repr": rb"<class \\?'" + name + rb"\.",
         "filters warnings by module": rb"module=r?[\"']" + name + rb"\b",
     }
@@ -39,7 +38,9 @@ def module_name_dependence(project: Project, facts: ModuleFacts) -> str | None:
         if b"__module__" in source.data:
             own["builds names from `__module__`"] = rb"[\"']" + name + rb"\.[A-Z]\w*[\"']"
         for what, pattern in (
-            (*signs.items(), *own.items()) if b"module" in source.data or b"<class" in source.data else ()
+            (*signs.items(), *own.items())
+            if any(word in source.data for word in (b"module", b"<class", b"__all__("))
+            else ()
         ):
             if found := re.search(pattern, source.data):
                 return f"{source.path}:{source.line_at(found.start())} {what}"

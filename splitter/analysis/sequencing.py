@@ -182,6 +182,8 @@ def _link_imports_between_effects(project: Project, facts: ModuleFacts, effects:
     header_end = min(
         (index for index in effects if not facts.units[index].label.startswith("__")), default=len(facts.units)
     )
+    names = {reference.name for unit in facts.units for reference in unit.scan.references} if touching else set()
+    read = {origin.unit for name in names for origin in facts.bindings.imported.get(name, ())}
     imports = {origin.unit: origin for origins in facts.bindings.imported.values() for origin in origins}
     for unit, origin in imports.items():
         path = file_of(project, facts.path, origin) if touching and header_end < unit else None
@@ -196,7 +198,7 @@ def _link_imports_between_effects(project: Project, facts: ModuleFacts, effects:
                     facts.links.needs[unit].setdefault(facts.units[index].literal or index, "the order of effects")
                 else:
                     facts.links.follows[_runner(facts, index)].add(unit)
-                    if any(state[0] == PROJECT for state in effects[index].writes):
+                    if unit not in read or any(state[0] == PROJECT for state in effects[index].writes):
                         facts.links.awaits[_runner(facts, index)] = unit
 
 

@@ -8,8 +8,10 @@ from splitter import boilerplate
 from splitter.analysis.outside import Importer, Write
 from splitter.analysis.references import When
 from splitter.analysis.statements import string_value
+from splitter.errors import Refusal
 from splitter.moving.site import Site
 from splitter.moving.wants import Binding, Wants
+from splitter.project.modules import absolute_name
 
 
 @dataclass
@@ -46,6 +48,7 @@ def plan_forwarding(site: Site, wants: Wants) -> Forwarding:
     facts, result = site.facts, _earlier_tables(site)
     for name in facts.bindings.rebinders:
         if (home := site.home_of(name)) and home != site.source:
+            _refuse_stale_copy(site, name, home)
             result.owners[name] = site.alias(home)
             result.modules.add(home)
     writes = facts.outside.writes_by_name()
@@ -64,6 +67,15 @@ def plan_forwarding(site: Site, wants: Wants) -> Forwarding:
             result.modules.add(path)
     result.copies = dict(sorted(result.copies.items()))
     return result
+
+
+def _refuse_stale_copy(site: Site, name: str, home: str) -> None:
+    facts = site.facts
+    stars = [node for node in facts.source.tree.body if isinstance(node, ast.ImportFrom) and node.names[0].name == "*"]
+    for node in stars if not name.startswith("_") else ():
+        if absolute_name(site.old_package, node.level, node.module) == site.names[home]:
+            message = f"`{name}` is rebound under `global`, and this import would keep a stale copy of it. "
+            raise Refusal(f"{message}Choose another destination, or import by name here.", site.source, node.lineno)
 
 
 def _can_retarget(site: Site, forwarding: Forwarding, name: str, writes: list[tuple[Importer, Write]]) -> bool:

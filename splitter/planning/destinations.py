@@ -105,6 +105,8 @@ def _must_stay_a_file(facts: ModuleFacts) -> str | None:
         return None
     if facts.traits.is_script:
         return "it runs as a script"
+    if facts.is_renamed:
+        return "it assigns its own `__name__`, by which Python finds a package's modules"
     if facts.outside.is_loaded_by_path:
         return "it is loaded by its path"
     if is_test_file(facts.path) or posixpath.basename(facts.path) in _SPECIAL_FILES:
