@@ -88,8 +88,8 @@ class AtHand:
             return None
         [name], text = unit.scan.binds, self.site.project.source(self.path).text
         others = (self.above[index] for index in self.bindings.binders.get(name, ()) if index < len(self.above))
-        same = (other for other in others if isinstance(other.node, ast.Assign | ast.AnnAssign))
-        return next((other for other in same if text(other.node) == self.source.text(unit.node)), None)
+        own = self.source.text(unit.node)
+        return next((other for other in others if isinstance(other.node, ast.stmt) and text(other.node) == own), None)
 
     def _why_apart(self, unit: Unit) -> str:
         """Why a moved assignment can't give way to its lookalike; empty if it can."""
@@ -109,6 +109,9 @@ class AtHand:
             or name in read_outside(self.site.project, self.path).writes_by_name()
         ):
             return "one of them is assigned again or patched"
+        if all(map(self._lookalike, self.site.units[self.path])):
+            return "there is nothing else to move"
+        assert isinstance(unit.node, ast.stmt)
         text = self.source.text(unit.node)
         around = self.source.data[unit.lead : unit.end].replace(text, b"").strip()
         return "the comment on this one would be lost" if around or (unit.lines > 1 and b"#" in text) else ""

@@ -12,6 +12,7 @@ from splitter.proof.additions import check_additions
 from splitter.proof.bystanders import find_bystanders
 from splitter.proof.change import Change
 from splitter.proof.comments import check_comments
+from splitter.proof.compiling import check_compiles
 from splitter.proof.findings import Comparison, Finding, Kind, Move
 from splitter.proof.loading import Loading
 from splitter.proof.matching import match_statements
@@ -22,6 +23,7 @@ from splitter.proof.offers import check_offers
 from splitter.proof.ordering import check_order
 from splitter.proof.renames import find_renames, shim_target
 from splitter.proof.resolving import Side
+from splitter.proof.reuse import Lenders
 from splitter.proof.strings import spellings
 
 __all__ = ["Comparison", "Finding", "Move", "compare", "prove"]
@@ -77,13 +79,14 @@ def _examine(before: Project, after: Project, paths: Sequence[str]) -> tuple[Cha
     renames |= {path: header for path in others if (header := _forwards_to_new(before, after, path))}
     old, new = Side(before, set(modules)), Side(after, set(modules))
     new.same_as = before, set(paths)
+    new.read = Lenders(filter(None, map(old.module, modules))).read
     change = _pair_modules(old, new, modules, renames)
     other_files.check_stubs(change, stubs)
     other_files.check_other_files(change, others, renames)
     if not change.old and not change.new:
         return change, None, renames
     match_statements(change)
-    for check in (check_names, check_comments, check_offers, check_additions):
+    for check in (check_names, check_comments, check_offers, check_additions, check_compiles):
         check(change)
     loading = Loading(change)
     loading.check()
@@ -103,7 +106,7 @@ def _forwards_to_new(before: Project, after: Project, path: str) -> str | None:
 
 def _pair_modules(before: Side, after: Side, paths: list[str], other_renames: dict[str, str]) -> Change:
     """Open the changed modules and their bystanders, and find what each old one is now."""
-    errors = [error for side in (before, after) for path in paths if (error := _parse_error(side.project, path))]
+    errors = [error for side in (before, after) for path in paths if (error := _parse_error(side, path))]
     paths = [path for path in paths if all(error.path != path for error in errors)]
     old, new = ([module for path in paths if (module := side.module(path))] for side in (before, after))
     successors, renamed, shims = _successors(before, after, old, new)
@@ -139,9 +142,9 @@ def _successors(
     return successors | renamed, renamed, shims
 
 
-def _parse_error(project: Project, path: str) -> Refusal | None:
+def _parse_error(side: Side, path: str) -> Refusal | None:
     try:
-        _ = project.read(path) is not None and project.source(path).tree
+        _ = side.module(path) or (side.project.read(path) is not None and side.project.source(path).tree)
     except Refusal as error:
         return error
     return None

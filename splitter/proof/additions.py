@@ -1,7 +1,6 @@
 """The imports and generated statements that a move wrote: each must work, and do only what it is there for."""
 
 import ast
-import warnings
 from collections import defaultdict
 
 from splitter.proof import generated
@@ -29,8 +28,6 @@ def check_additions(change: Change) -> None:
     _check_module_names(change)
     for item in (*change.generated, *(mixin for pair in change.pairs for mixin in pair.mixins)):
         _check_bound(change, item)
-    for module in change.new:
-        _check_compiles(change, module)
 
 
 def _target(side: Side, module: Module, entry: Imported) -> Origin:
@@ -168,36 +165,3 @@ def _check_module_names(change: Change) -> None:
     for item in change.retired:
         if (pin := generated.pinned_module(item)) and pin not in pins:
             change.report_vanished(item)
-
-
-def _check_compiles(change: Change, module: Module) -> None:
-    """Statements that are as they were compile as they did, so only the others are put to the test."""
-    runs = {item.index for item in change.generated if item.module is module and item.holes}
-    body = [
-        ast.copy_location(ast.Pass(), item.node)
-        if (item.copy_of or item.index in runs) and item is not module.docstring
-        else item.node
-        for item in module.items
-    ]
-    if error := _compile_error(ast.Module(body, []), module.path):
-        sources = [
-            old
-            for old in change.old
-            if module.path in (change.successors.get(old.path), *change.flows.get(old.path, ()))
-        ]
-        if not any(_compile_error(old.source.tree, old.path) for old in sources):
-            change.report(
-                "syntax", module.path, module.path, error.lineno or 1, f"this no longer compiles: {error.msg}"
-            )
-
-
-def _compile_error(tree: ast.Module, path: str) -> SyntaxError | None:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            compile(tree, path, "exec", dont_inherit=True)
-    except SyntaxError as error:
-        return error
-    except (TypeError, ValueError, RecursionError):  # syntax newer than this interpreter, or too deep to hand over
-        return None
-    return None

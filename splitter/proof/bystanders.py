@@ -19,7 +19,8 @@ def find_bystanders(before: Side, after: Side, old: Iterable[Module], successors
         had = before.bound_names(module)
         lost = {name.encode() for name in had - after.bound_names(new)} if new else set()
         has_shrunk = new is None or _lines(new) < _lines(module) or not _defined(module) <= _defined(new)
-        if not (is_gone or lost or has_shrunk or (new and after.bound_names(new) != had)):
+        has_grown = new is not None and _lines(new) > _lines(module) and not _defined(new) <= _defined(module)
+        if not (is_gone or lost or has_shrunk or has_grown or (new and after.bound_names(new) != had)):
             continue
         texts = texts or {path: after.project.read(path) or b"" for path in after.paths if not after.is_open(path)}
         for path in _possible_importers(before.name_of(module.path), module.path, texts):
@@ -32,7 +33,7 @@ def find_bystanders(before: Side, after: Side, old: Iterable[Module], successors
                     and new
                     and before.star_names(module.path) != after.star_names(new.path)
                 )
-                or (has_shrunk and _assigned(text, module.path) & {name.encode() for name in had})
+                or ((has_shrunk or has_grown) and _assigned(text, module.path) & {name.encode() for name in had})
             ):
                 found[path] = None
     return sorted(path for path in found if before.module(path) and after.module(path))

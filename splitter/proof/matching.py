@@ -22,6 +22,8 @@ def match_statements(change: Change) -> None:
     for old, new in matcher.take(lambda item: item.text, forwarders):
         new.copy_of = old
         change.pairs.append(Pair(old, new))
+    for item in matcher.new:
+        item.parse_for_itself()
     matcher.set_generated_aside()
     local_forms.take_renamings(change, matcher.new)
     local_forms.take_repeats(change, matcher.old)

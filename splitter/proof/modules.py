@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from splitter.project.source import Source
+from splitter.project.syntax import parse
 from splitter.proof import statements
 from splitter.proof.references import Usage, survey
 from splitter.proof.statements import Imported
@@ -25,6 +26,16 @@ class Item:
     """Literals whose entries are compared one by one, and so are no part of this item."""
     copy_of: "Item | None" = None
     """An item with the same text, whose survey serves for this one too."""
+    lender: "Item | None" = None
+    """An old item with the same text, whose nodes these are."""
+    shift: int = 0
+    """How many lines further down it stands than its nodes say."""
+
+    def parse_for_itself(self) -> None:
+        """Trade borrowed nodes for some that have this file's positions."""
+        if self.lender:
+            self.nodes = tuple(parse(b"\n" * (self.line - 1) + self.text, self.path).body)
+            self.lender, self.shift = None, 0
 
     @property
     def node(self) -> Any:
@@ -37,14 +48,16 @@ class Item:
     @cached_property
     def line(self) -> int:
         first = self.nodes[0]
-        return int(min(node.lineno for node in (first, *getattr(first, "decorator_list", ()))))
+        return int(min(node.lineno for node in (first, *getattr(first, "decorator_list", ())))) + self.shift
 
     @property
     def end_line(self) -> int:
-        return int(self.node.end_lineno)
+        return int(self.node.end_lineno) + self.shift
 
     @cached_property
     def text(self) -> bytes:
+        if self.lender:
+            return self.lender.text
         source = self.module.source
         start = (
             source.span(self.nodes[0])[0] if self.line == self.nodes[0].lineno else source.line_starts[self.line - 1]
@@ -89,7 +102,7 @@ class Item:
 
     def line_of(self, surveyed_line: int) -> int:
         """Where a line that `usage` names is in this item's file."""
-        return surveyed_line - self.copy_of.line + self.line if self.copy_of else surveyed_line
+        return surveyed_line + (self.line - self.copy_of.line if self.copy_of else self.shift)
 
 
 class Binding(NamedTuple):
@@ -113,13 +126,14 @@ class Binding(NamedTuple):
 
 
 class Module:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, body: list[ast.stmt] | None = None) -> None:
+        body = source.tree.body if body is None else body
         self.source = source
         self.path = source.path
-        self.items = [Item(self, index, (node,)) for index, node in enumerate(source.tree.body)]
+        self.items = [Item(self, index, (node,)) for index, node in enumerate(body)]
         self.futures = {
             alias.name
-            for node in source.tree.body
+            for node in body
             if isinstance(node, ast.ImportFrom) and node.module == "__future__"
             for alias in node.names
         }
@@ -130,6 +144,11 @@ class Module:
     def code(self) -> list[Item]:
         """Every statement but the imports."""
         return [item for item in self.items if not item.only_imports]
+
+    @cached_property
+    def rebinding(self) -> list[Item]:
+        """The statements that may hold a `global`."""
+        return [item for item in self.code if b"global" in item.text] if b"global" in self.source.data else []
 
     @cached_property
     def bindings(self) -> dict[str, list[Binding]]:

@@ -3,13 +3,14 @@
 import ast
 import builtins
 import posixpath
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Literal, NamedTuple
 
 from splitter import boilerplate
 from splitter.errors import Refusal
 from splitter.project import Project
 from splitter.project.modules import absolute_name, lineage
+from splitter.project.source import Source
 from splitter.proof import generated
 from splitter.proof.modules import Binding, Item, Module
 from splitter.proof.references import Reference
@@ -58,6 +59,8 @@ class Side:
         self._modules: dict[str, Module | None] = like._modules if like else {}
         self.same_as: tuple[Project, Collection[str]] = like.same_as if like else (project, ())
         """Another version, whose trees serve for every file but those named."""
+        self.read: Callable[[Source], Module] = like.read if like else Module
+        """How the files that `same_as` names are parsed."""
         self._above_opened = {folder for path in opened or () for folder in lineage(path.removesuffix(".py"))}
         self._found: dict[tuple[str, int, str], Origin] = {}
         self._names: dict[tuple[str, str, int, bool], Origins] = {}
@@ -74,9 +77,9 @@ class Side:
     def module(self, path: str) -> Module | None:
         """`None` if it is not there or doesn't parse."""
         if path not in self._modules:
-            holder = self.project if path in self.same_as[1] else self.same_as[0]
+            holder, read = (self.project, self.read) if path in self.same_as[1] else (self.same_as[0], Module)
             try:
-                self._modules[path] = Module(holder.source(path)) if path in self.paths else None
+                self._modules[path] = read(holder.source(path)) if path in self.paths else None
             except Refusal:
                 self._modules[path] = None
         return self._modules[path]

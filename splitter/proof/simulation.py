@@ -158,6 +158,8 @@ class Simulator:
             for binding in module.bindings.get("*", ()):
                 if self.side.lookup(module, name, binding.item.index + 1):
                     items.append(binding.item)
+            # A name that only functions bind can't be there before one of them is.
+            items = items or [item for item in module.rebinding if _rebinds(item, name)]
             places = (item.index + (not statements.blocks(item.node)) for item in items)
             self._bound_at[path, name] = min(places, default=-1)
         return self._bound_at[path, name]
@@ -266,7 +268,7 @@ class Simulator:
             found = [node for node in item.node.body if isinstance(node, ast.FunctionDef) and node.name == name]
             if found:
                 yield Step("call", item.path, f"{item.node.name}.{name}", item.index)
-            if not found or f"super().{name}(".encode() in item.module.source.text(found[-1]):
+            if not found or f"super().{name}(".encode() in (item.lender or item).module.source.text(found[-1]):
                 classes += [base for base in self._bases(item) if base not in seen]
                 seen.update(classes)
 
@@ -276,6 +278,11 @@ class Simulator:
         ]
         meanings = [self.side.follow(item.module, chain, item.index) for chain in chains if chain]
         return [origin.item for meaning in meanings for origin in meaning.origins if origin.item]
+
+
+def _rebinds(item: Item, name: str) -> bool:
+    uses = item.usage.references if name.encode() in item.text else ()
+    return any(use.action == "rebind" and use.chain == (name,) for use in uses)
 
 
 def _cycle(running: dict[str, int], start: str) -> tuple[str, ...]:

@@ -139,3 +139,14 @@ def test_later_moves_keep_module_names_too(trial, first):
 def test_a_definition_does_not_take_the_name_of_a_third_module(trial):
     trial.given("def f():\n    return 1\n--- mill/new.py\n__name__ = 'mill.old'\n", "big.f()")
     trial.fails(MOVE, "`mill.old`", "--keep-module-names", exit_code=1)
+
+
+def test_a_constant_alone_has_nowhere_to_go_if_the_destination_has_it(trial):
+    trial.given("N = 1\n--- mill/new.py\nN = 1\n", "big.N")
+    trial.fails(f"move {BIG} N --to {NEW}", "`from mill.new import N`", exit_code=1)
+
+
+def test_a_file_keeps_its_line_endings_around_an_alias(trial):
+    files = {NEW: b"from .big import f as one\r\n\r\nV = one()\r\n"}
+    trial.given("def f():\n    return 1\n", f"{BOTH}new.V", files=files)
+    assert trial.move("f") == "def f():\r\n    return 1\r\n\r\n\r\none = f\r\n\r\n\r\nV = one()\r\n"

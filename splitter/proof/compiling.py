@@ -1,0 +1,78 @@
+"""Each new module compiles, if the code that it was made of did."""
+
+import ast
+import warnings
+
+from splitter.proof.change import Change
+from splitter.proof.modules import Item, Module
+
+_Error = tuple[int, str]
+
+
+def check_compiles(change: Change) -> None:
+    for module in change.new:
+        sources = [
+            old
+            for old in change.old
+            if module.path in (change.successors.get(old.path), *change.flows.get(old.path, ()))
+        ]
+        changed = _changed_statements(change, module)
+        body = [item.node if item in changed else ast.copy_location(ast.Pass(), item.node) for item in module.items]
+        error = _compile_error(ast.Module(body, []), module.path)
+        if error and any(_compile_error(old.source.tree, old.path) for old in sources):
+            continue
+        if not error and any(_is_newer(item) for item in module.items if item in changed or _is_generic(item)):
+            # Splitter's own reader made this tree, so another one must agree. It rejects some legal code too.
+            error = _libcst_error(module)
+            error = None if error and any(map(_libcst_error, sources)) else error
+        if error:
+            change.report("syntax", module.path, module.path, error[0], f"this no longer compiles: {error[1]}")
+
+
+def _changed_statements(change: Change, module: Module) -> set[Item]:
+    """Statements that are as they were compile as they did, so only the others are put to the test."""
+    runs = {item.index for item in change.generated if item.module is module and item.holes}
+    return {item for item in module.items if item is module.docstring or not (item.copy_of or item.index in runs)}
+
+
+def _compile_error(tree: ast.Module, path: str) -> _Error | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            compile(tree, path, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return error.lineno or 1, error.msg
+    except (TypeError, ValueError, RecursionError):  # syntax newer than this interpreter, or too deep to hand over
+        return None
+    return None
+
+
+def _is_generic(item: Item) -> bool:
+    return bool(getattr(item.node, "type_params", None)) or type(item.node).__name__ == "TypeAlias"
+
+
+def _is_newer(item: Item) -> bool:
+    """Whether the running interpreter can't read it."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            ast.parse(item.text.decode())
+    except SyntaxError:
+        return True
+    except (RecursionError, MemoryError):
+        return False
+    return False
+
+
+def _libcst_error(module: Module) -> _Error | None:
+    import libcst
+
+    try:
+        libcst.parse_module(module.source.data.decode())
+    except libcst.ParserSyntaxError as error:
+        return min(max(error.raw_line, 1), module.source.line_count), error.message.splitlines()[0]
+    except libcst.CSTValidationError as error:
+        return 1, str(error)
+    except RecursionError:
+        return None
+    return None
