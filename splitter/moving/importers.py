@@ -203,7 +203,8 @@ class ImporterEditor:
     def _attribute_edits(self) -> list[Edit]:
         """`big.name`. Where the source is now the package of its pieces, that spelling is still the natural one."""
         edits: list[Edit] = []
-        for name, imports in self.importer.aliases.items():
+        # Code that gets hold of its own module may compare others' references with it.
+        for name, imports in self.importer.aliases.items() if not self.site.facts.traits.namespace_line else ():
             homes = {self.homes.of(read.attr) for read in self.importer.reads if dotted_parts(read)[:1] == [name]}
             if len(imports) == 1 and homes - {None, *self.site.inside} and not self._is_used_from_outside(name):
                 edits += self._through_alias(name, *imports[0])
