@@ -1,0 +1,103 @@
+"""Names and module objects that no plain statement shows."""
+
+from tests.splitting.trial import BIG, functions
+
+CODE = functions("read", "write", count=10)
+
+
+def test_a_name_that_is_bound_through_globals_is_looked_up_on_the_source(trial):
+    source = "table = globals()\ntable.update({'LOW'.upper(): 3})\n\n\n"
+    trial.given(source + functions("read", "write", count=10, body="return LOW"), "big.read_1(), big.write_2()")
+    trial.split(70)
+    assert trial.home_of("read_1") != BIG
+
+
+def test_a_function_may_ask_for_a_name_that_is_not_there_yet(trial):
+    trial.given(
+        """
+        class Context:
+            def __init__(self):
+                try:
+                    self.parent = DEFAULT
+                except NameError:
+                    self.parent = None
+
+        DEFAULT = Context()
+        OTHER = Context()
+        $code
+        """,
+        "big.DEFAULT.parent, big.OTHER.parent is big.DEFAULT",
+        code=CODE,
+    )
+    trial.split(45)
+
+
+def test_a_variable_of_the_main_block_reaches_moved_functions(trial):
+    code = functions("read", "write", count=10, body="return LEVEL")
+    run = "import subprocess, sys\nsubprocess.check_output([sys.executable, '-m', 'mill.big']), big.read_1()"
+    trial.given(f"LEVEL = 0\n\n\n{code}if __name__ == '__main__':\n    LEVEL = 5\n    print(write_1())\n", run)
+    trial.split(70)
+    assert trial.home_of("write_1") != BIG
+
+
+def test_a_module_that_renames_itself_stays_a_file(trial):
+    trial.given(f"REAL = __name__\n__name__ = 'other'\n\n\n{CODE}", "big.REAL, big.read_1.__module__")
+    trial.split(55)
+    assert "REAL = __name__" in trial.read(BIG)
+
+
+def test_references_to_a_module_that_inspects_itself_are_left_alone(trial):
+    trial.given(
+        """
+        import sys
+
+        class Marker:
+            pass
+
+        def is_marked(owner, annotation):
+            return getattr(owner, annotation.partition(".")[0]) is sys.modules[__name__]
+        --- app.py
+        from __future__ import annotations
+        from mill import big
+
+        value: big.Marker
+        """,
+        "import app\nbig.is_marked(app, app.__annotations__['value'])",
+    )
+    trial.move("Marker")
+
+
+def test_a_variable_is_not_moved_behind_a_star_import(trial):
+    trial.given("from .new import *\n\nN = 0\n\ndef f():\n    global N\n    N += 1\n--- mill/new.py\nM = 1\n", "big.N")
+    trial.fails("move mill/big.py f --to mill/new.py", "stale copy", exit_code=1)
+
+
+def test_a_binding_stays_after_a_call_that_assigns_it(trial):
+    trial.given("def f():\n    global N\n    N = 1\n\nf()\nN = 2\n", "big.N")
+    trial.move("N")
+
+
+def test_a_guarded_speed_up_moves_with_the_definition_that_it_replaces(trial):
+    source = "def floor(x):\n    return 'slow'\n\ntry:\n    from math import floor\nexcept ImportError:\n    pass\n"
+    trial.given(f"{source}\ndef f():\n    return floor(2.5)\n", "big.f(), big.floor(1.5)")
+    assert "from math import floor" in trial.move("f")
+
+
+def test_a_staying_class_is_built_by_a_module_that_is_still_loading(trial):
+    trial.given(
+        """
+        def note():
+            return 1
+
+        class Kept:
+            def __init__(self):
+                self.number = note()
+
+            def look_up(self, name):
+                return globals()[name]
+
+        MADE = Kept()
+        """,
+        "big.MADE.number, big.MADE.look_up('note')()",
+    )
+    trial.move("note MADE", "mill/big/new.py")
