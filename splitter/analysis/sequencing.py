@@ -176,8 +176,7 @@ def _link_imports_between_effects(project: Project, facts: ModuleFacts, effects:
     touching = [
         index
         for index, each in effects.items()
-        if index in facts.traits.acting
-        or (facts.units[index].kind is not Kind.ENTRY and (each.writes or _reads_data(facts, index)))
+        if index in facts.traits.acting or each.writes or _reads_data(facts, index)
     ]
     header_end = min(
         (index for index in effects if not facts.units[index].label.startswith("__")), default=len(facts.units)

@@ -6,6 +6,7 @@ import posixpath
 import re
 from functools import cached_property
 
+from splitter.analysis.generated import Generated
 from splitter.analysis.references import Import
 from splitter.analysis.statements import dotted_parts, is_type_checking, nested_statements
 from splitter.analysis.testing import is_test_file
@@ -67,6 +68,9 @@ class Site:
         return spell_module(self.names[target], self.package(path), self.is_relative)
 
     def import_module(self, path: str, target: str, comment: str = "") -> str:
+        if path == self.source and Generated.PINNED_NAME in self.facts.traits.generated.values():
+            # `from . import module` finds a package's module by the package's `__name__`.
+            return f"import {self.names[target]} as {self.alias(target)}{comment}\n"
         spelled = spell_for_binding(self.names[target], self.package(path), self.is_relative)
         return self.style.module_import(spelled, self.alias(target), comment)
 

@@ -34,7 +34,7 @@ def unit_keys(facts: ModuleFacts) -> dict[int, tuple[str, ...]]:
         exact = f"{label}#{hashlib.sha256(text).hexdigest()[:4]}"
         seen[exact] += 1
         exact += f".{seen[exact]}" if seen[exact] > 1 else ""
-        keys[index] = (label, exact) if totals[label] == 1 else (exact,)
+        keys[index] = (label, exact) if totals[label] == 1 and label not in facts.bindings.defined else (exact,)
     return keys
 
 
@@ -45,7 +45,9 @@ def list_units(facts: ModuleFacts, split: StoredSplit, homes: Mapping[int, str])
     statements: dict[str | None, list[str]] = defaultdict(list)
     entries: dict[str | None, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     divided = {unit.index for unit in facts.units if _is_split(unit, homes)}
-    for unit in (unit for unit in facts.units if unit.index not in fixed):
+    for unit in (
+        unit for unit in facts.units if unit.index not in fixed or (fixed[unit.index] and facts.names_of(unit))
+    ):
         home = homes.get(unit.index)
         if unit.index not in keys:
             names[home] |= dict.fromkeys(facts.names_of(unit))
