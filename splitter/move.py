@@ -28,6 +28,8 @@ class Draft:
     existing: dict[str, ExistingModule]
     texts: dict[str, bytes]
     """By path; the source under its old one. Existing destinations are not among them."""
+    is_packed: bool
+    """Whether the source has its names several to a line, to meet the limit."""
 
 
 def draft(project: Project, placement: Placement) -> Draft:
@@ -42,9 +44,10 @@ def draft(project: Project, placement: Placement) -> Draft:
     forwarding = plan_forwarding(site, wants)
     texts = {path: Piece(wiring, path).new_file() for path in plan.order if path not in existing}
     left = remainder(wiring, forwarding, packed=False)
-    if (limit := placement.options.max_lines) and len(left.splitlines()) > limit:
+    limit = placement.options.max_lines
+    if is_packed := limit is not None and len(left.splitlines()) > limit:
         left = remainder(wiring, forwarding, packed=True)
-    return Draft(wiring, forwarding, existing, {**texts, site.source: left})
+    return Draft(wiring, forwarding, existing, {**texts, site.source: left}, is_packed)
 
 
 def carry_out(project: Project, placement: Placement) -> tuple[list[FileChange], list[str]]:

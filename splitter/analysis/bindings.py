@@ -196,7 +196,12 @@ def _still_matter(origins: list[Origin]) -> list[Origin]:
     """Drops imports that a later one replaces, or that repeat an earlier one."""
     kept: list[Origin] = []
     for origin in origins:
-        if kept and not kept[-1].guard and kept[-1].target == origin.target and origin.alias.name != "*":
+        if (
+            kept
+            and not (kept[-1].guard or origin.guard)
+            and kept[-1].target == origin.target
+            and origin.alias.name != "*"
+        ):
             continue
         if not origin.guard and (origin.alias.name != "*" or origin.spelled):
             kept = [each for each in kept if each.is_dotted and origin.is_dotted and each.target != origin.target]

@@ -10,12 +10,13 @@ from splitter.analysis.imported import file_of, runs_statements
 from splitter.analysis.library import is_standard
 from splitter.analysis.linking import link_runs
 from splitter.analysis.ordering import conflicts
+from splitter.analysis.outside import Importer
 from splitter.analysis.references import AT_IMPORT, Use, When
 from splitter.analysis.running import BodyKey, RunFinder
-from splitter.analysis.statements import bound_name, is_main_guard
+from splitter.analysis.statements import bound_name, is_main_guard, is_type_checking, nested_statements
 from splitter.analysis.units import Kind, Unit
 from splitter.project import Project
-from splitter.project.reach import directly_loaded, few_loaders, loaded_by
+from splitter.project.reach import few_loaders, loaded_by
 
 _AFFECT_IMPORTS = {("sys", "path"), ("sys", "modules"), ("sys", "meta_path"), ("os", "environ"), ("builtins",)}
 
@@ -100,11 +101,7 @@ def _keep_order(facts: ModuleFacts, earlier: int, later: int, state: str) -> Non
 
 def _link_cyclic_imports(project: Project, facts: ModuleFacts) -> None:
     """A module that imports this one while it runs finds only the names that are bound by then."""
-    eager = [
-        each
-        for each in facts.outside.importers
-        if each.path == facts.path or facts.path in directly_loaded(project, each.path)
-    ]
+    eager = [importer for importer in facts.outside.importers if _imports_as_it_loads(importer)]
     if not eager:
         return
     parents = {each.path for each in eager if facts.path.startswith(each.path.removesuffix("__init__.py"))}
@@ -133,6 +130,16 @@ def _link_cyclic_imports(project: Project, facts: ModuleFacts) -> None:
                     for binder in facts.bindings.defined.get(name, ()):
                         if binder < origin.unit:
                             facts.links.needs[origin.unit].setdefault(binder, name)
+
+
+def _imports_as_it_loads(importer: Importer) -> bool:
+    body = [node for node in importer.source.tree.body if not is_main_guard(node)]
+    run = [inner for node in body for inner in (node.orelse if is_type_checking(node) else [node])]
+    run += [inner for node in run if isinstance(node, ast.ClassDef) for inner in node.body]
+    is_run = set(nested_statements(run)).intersection
+    return bool(is_run(importer.from_imports)) or any(
+        not pairs or is_run(node for node, _ in pairs) for pairs in importer.aliases.values()
+    )
 
 
 def _follow_import(facts: ModuleFacts, index: int) -> None:

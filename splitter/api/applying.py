@@ -10,6 +10,7 @@ from splitter.api.stored_plans import open_plan, resolve_split
 from splitter.changes import ChangeSet, FileChange
 from splitter.errors import Refusal, UsageError, suggestion
 from splitter.move import draft
+from splitter.moving.schedule import Schedule
 from splitter.planning.placement import Placement
 from splitter.planning.result import Plan
 from splitter.planning.stored import StoredPlan
@@ -67,6 +68,13 @@ def _module_called(stored: StoredPlan, name: str) -> str:
     raise UsageError(f"the plan has no module `{name}`.{suggestion(name, [*paths, *stems])}")
 
 
+def _in_steps(project: Project, placement: Placement) -> tuple[Placement, Schedule]:
+    """The load order, and a placement whose parts are set as the whole will be, though the source is longer till then."""
+    whole = draft(project, placement)
+    options = replace(placement.options, max_lines=0 if whole.is_packed else None)
+    return replace(placement, options=options), whole.wiring.schedule
+
+
 def _restricted(placement: Placement, destinations: Collection[str]) -> Placement:
     homes = {index: home for index, home in placement.homes.items() if home in destinations}
     for unit in placement.facts.units:
@@ -83,7 +91,7 @@ def _with_only(project: Project, placement: Placement, chosen: set[str], notes: 
     """The chosen modules, with those that they import and that aren't there yet."""
     if chosen.isdisjoint(placement.destinations):
         return _restricted(placement, ())
-    plan = draft(project, placement).wiring.schedule
+    placement, plan = _in_steps(project, placement)
     needed = {path for each in chosen.intersection(plan.loads) for path in plan.loads[each]}
     while more := {want.home for want in plan.late if want.module in needed and want.home in plan.loads} - needed:
         try:
@@ -100,7 +108,8 @@ def _stack(
     project: Project, staged: Project, placement: Placement, whole: ChangeSet, progress: Callable[[str], None]
 ) -> list[ChangeSet]:
     """One step for each destination. One that can't stand before the next is there shares the next one's step."""
-    order = draft(staged, placement).wiring.schedule.order
+    placement, plan = _in_steps(staged, placement)
+    order = plan.order
     steps: list[ChangeSet] = []
     previous: dict[str, FileChange] = {}
     done = 0

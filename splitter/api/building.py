@@ -92,16 +92,17 @@ def details_of(placement: Placement, destinations: Sequence[str]) -> str:
     paragraphs = []
     for path in destinations:
         names = ", ".join(_moved_names(placement, path)) or "statements"
-        summary = placement.summaries.get(path, "")
-        text = f"From {placement.facts.path} to {path}: {names}. {summary}"
+        text = f"From {placement.facts.path} to {path}: {names}."
         paragraphs.append(fill(text, 72, break_long_words=False, break_on_hyphens=False))
     return "\n\n".join(paragraphs)
 
 
 def _moved_names(placement: Placement, path: str) -> list[str]:
+    """The largest first."""
     facts = placement.facts
     names: dict[str, None] = {}
-    for unit in (facts.units[index] for index, home in sorted(placement.homes.items()) if home == path):
+    units = (facts.units[index] for index, home in sorted(placement.homes.items()) if home == path)
+    for unit in sorted(units, key=lambda unit: -unit.lines):
         if unit.literal is None:
             names |= {
                 name: None for name in facts.names_of(unit) if facts.bindings.presence[name] is not Presence.DELETED

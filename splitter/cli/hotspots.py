@@ -5,7 +5,7 @@ import click
 from splitter.cli.common import echo, echo_json, format_option, progress
 
 
-@click.command("hotspots")
+@click.command("hotspots", short_help="Rank files by size, churn and authors.")
 @click.argument("paths", nargs=-1, type=click.Path())
 @click.option("--top", type=click.IntRange(min=1), default=20, show_default=True, help="How many files to list.")
 @click.option("--since", metavar="DATE", help="Count only later commits: 2025-01-31, or '6 months ago'.")

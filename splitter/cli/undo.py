@@ -16,7 +16,7 @@ def command(dry_run: bool, output_format: str) -> None:
 
     \b
     Example:
-      splitter apply
+      splitter undo --dry-run
       splitter undo
     """
     from splitter.api.undoing import undo

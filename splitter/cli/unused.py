@@ -5,7 +5,7 @@ import click
 from splitter.cli.common import echo, echo_json, format_option, progress, root_option
 
 
-@click.command("unused")
+@click.command("unused", short_help="List definitions that nothing reaches.")
 @click.argument("path", required=False, default=".", type=click.Path())
 @click.option(
     "--confidence",

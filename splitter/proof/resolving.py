@@ -3,6 +3,7 @@
 import ast
 import builtins
 import posixpath
+import re
 from collections.abc import Callable, Collection, Iterable
 from typing import Literal, NamedTuple
 
@@ -231,7 +232,7 @@ class Side:
             return {name for name in (*self.bound_names(module, lists[-1].index), *owned) if name[0] != "_"} - {*hidden}
         names: set[str] = set()
         is_complete = bool(lists)
-        for item in (item for item in module.items if lists and b"__all__" in item.text):
+        for item in (item for item in module.items if lists and re.search(rb"(?<![\"'])__all__", item.text)):
             if not isinstance(item.node, ast.FunctionDef | ast.ClassDef):
                 nodes = list(ast.walk(item.node))
                 names |= {text for node in nodes if (text := string_of(node)) and text.isidentifier()}
