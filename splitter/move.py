@@ -1,6 +1,7 @@
 """The front door of moving: from a placement to new bytes for every touched file, in memory."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 from splitter.changes import FileChange
 from splitter.imports import follow_moved_names, rewritten
@@ -58,6 +59,7 @@ def carry_out(project: Project, placement: Placement) -> tuple[list[FileChange],
     for path, module in drafted.existing.items():
         texts[path] = module.rewritten(drafted.wiring, edits.pop(path, []))
     texts |= {path: rewritten(site, path, own) for path, own in edits.items()}
+    notes += _run_at_another_time(site)
     changes = site.new_package_files()
     if site.source_path != site.source:
         changes.append(FileChange(site.source, project.read(site.source), None))
@@ -69,6 +71,17 @@ def carry_out(project: Project, placement: Placement) -> tuple[list[FileChange],
     manifests, remarks = follow_files(project, changes)
     by_path = {change.path: change for change in (*changes, *manifests)}
     return sorted(by_path.values(), key=lambda change: change.path), [*notes, *remarks]
+
+
+def _run_at_another_time(site: Site) -> list[str]:
+    """An existing module may be loaded long before the source is, which only its owner can judge."""
+    sensitive = site.facts.traits.acting | site.facts.traits.observing
+    arriving = ((path, unit) for path in sorted(site.existing) for unit in site.units[path] if unit.index in sensitive)
+    return [
+        f"`{unit.label}` reads or changes shared state as it is defined. That now happens when {path} is first "
+        "imported, which may be earlier."
+        for path, unit in islice(arriving, 1)
+    ]
 
 
 def _split_stub(site: Site) -> list[FileChange]:

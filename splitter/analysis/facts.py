@@ -70,6 +70,8 @@ class Traits:
     """Units whose quoted or postponed annotations may be looked up at run time."""
     acting: set[int] = field(default_factory=set)
     """Units that change something beyond this module when they run."""
+    observing: set[int] = field(default_factory=set)
+    """Units that work out a value from objects that others may change."""
     changes: dict[int, set[int]] = field(default_factory=dict)
     """For a unit, the units whose objects it changes."""
     cyclic_imports: set[int] = field(default_factory=set)

@@ -129,7 +129,8 @@ def _always_the_same(facts: ModuleFacts, name: str, reader: int) -> bool:
         if (alias.asname or alias.name.partition(".")[0]) in (name, "*")
     }
     only_imports = all(unit.index in facts.bindings.import_units for unit in binders)
-    return only_imports and len(spellings) == 1 and binders[0].index < reader
+    may_fall_back = any(isinstance(unit.node, ast.Try) and unit.index > reader for unit in binders)
+    return only_imports and not may_fall_back and len(spellings) == 1 and binders[0].index < reader
 
 
 def can_replace(source: Source, node: ast.AST, text: str) -> bool:

@@ -59,6 +59,8 @@ def _note_effects(facts: ModuleFacts, unit: Unit, effects: Effects, lists_subcla
     checks = nameless and not changed and not is_main_guard(unit.node)
     if effects.registers or checks or any(state[0] != OWN for state in effects.writes):
         traits.acting.add(unit.index)
+    if _reads_data(facts, unit.index):
+        traits.observing.add(unit.index)
     if effects.uses_module_name:
         traits.named_by_module.add(unit.index)
     if effects.inspects_caller:
@@ -183,7 +185,7 @@ def _link_imports_between_effects(project: Project, facts: ModuleFacts, effects:
     touching = [
         index
         for index, each in effects.items()
-        if index in facts.traits.acting or each.writes or _reads_data(facts, index)
+        if index in facts.traits.acting or each.writes or index in facts.traits.observing
     ]
     header_end = min(
         (index for index in effects if not facts.units[index].label.startswith("__")), default=len(facts.units)

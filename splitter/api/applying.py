@@ -69,7 +69,7 @@ def _module_called(stored: StoredPlan, name: str) -> str:
 
 
 def _in_steps(project: Project, placement: Placement) -> tuple[Placement, Schedule]:
-    """The load order, and a placement whose parts are set as the whole will be, though the source is longer till then."""
+    """A placement whose parts are set as the whole will be, though the source is longer until then; and its order."""
     whole = draft(project, placement)
     options = replace(placement.options, max_lines=0 if whole.is_packed else None)
     return replace(placement, options=options), whole.wiring.schedule

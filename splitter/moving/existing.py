@@ -239,6 +239,14 @@ class ExistingModule:
             is_own = bool(origins) and origins[-1].target.rpartition(".")[0] == self.site.names[self.path]
             if is_own and not self.site.project.modules.find(origins[-1].target, self.path):
                 yield want.name, new[want.name], f"`{want.name}` is its `{origins[-1].alias.name}` under another name"
+        for name in wiring.wants.of[self.path].keys() & self.bindings.imported.keys():
+            ours, theirs = self.site.facts.bindings.imported.get(name, []), self.bindings.imported[name]
+            if (
+                ours
+                and all(isinstance(each.guard, ast.Try) for each in ours)
+                and not any(each.guard for each in theirs)
+            ):
+                yield name, first, f"the source can do without `{name}`, and {self._place(name)} can't"
         for name in wiring.wants.unknown[self.path] & self.bindings.presence.keys():
             reader = next(unit for unit in self.site.units[self.path] if name in (r.name for r in unit.scan.references))
             yield name, reader, f"{self._place(name)} binds `{name}`, which the moved code doesn't mean by it"
