@@ -142,6 +142,12 @@ def largest_definition(source: bytes) -> int:
     return max((node.end_lineno or 0) - node.lineno + 1 for node in body)
 
 
+def holds_one_definition(source: bytes) -> bool:
+    """Whether a module has nothing else but its docstring, imports and a pinned `__name__`."""
+    frame = ("import ", "from ", "'", '"', "__name__ =", "if TYPE_CHECKING")
+    return sum(not ast.unparse(node).startswith(frame) for node in ast.parse(source).body) == 1
+
+
 def try_module(tree: Path, path: str, with_tests: bool) -> Result:
     name, source = module_name(path), (tree / path).read_bytes()
     offered, findings = python(tree, "-c", NAMES, name), f_findings(tree, [path])
@@ -161,13 +167,15 @@ def try_module(tree: Path, path: str, with_tests: bool) -> Result:
     if more := f_findings(tree, pieces) - findings:
         return Result(path, "broke", f"new ruff findings: {dict(more)}")
     largest = max((tree / piece).read_bytes().count(b"\n") for piece in pieces)
+    texts = [(tree / piece).read_bytes() for piece in pieces]
+    is_alone = all(holds_one_definition(text) for text in texts if text.count(b"\n") > LIMIT)
     command = test_command(tree, path) if with_tests else []
     passed, all_passed = run_tests(tree, command) if command else (set(), True)
     if not all_passed:  # Only then is it worth seeing what passes without the split.
         restore(tree)
         if failing := sorted(run_tests(tree, command)[0] - passed):
             return Result(path, "broke", f"{len(failing)} tests no longer pass: {failing[:3]}")
-    reached = largest <= max(LIMIT, largest_definition(source) + ROOM_FOR_IMPORTS)
+    reached = is_alone or largest <= max(LIMIT, largest_definition(source) + ROOM_FOR_IMPORTS)
     detail = f"{len(pieces)} files, largest {largest}" + ("" if reached else f"; {' '.join(warnings)[:300]}")
     return Result(path, "reached" if reached else "over", detail, len(passed))
 

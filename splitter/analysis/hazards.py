@@ -23,6 +23,7 @@ _MODULE_OWN |= _UNPINNABLE | MODULE_ATTRIBUTES
 _PLAIN_VALUES = (ast.Constant, ast.Tuple, ast.List, ast.JoinedStr)
 _FINDS_FILES = re.compile(r"get_data|resource_\w+|files|(open|read)_(text|binary)|Flask|Blueprint|PackageLoader")
 _PACKAGING = ("setup.py", "setup.cfg", "pyproject.toml")
+_OWN_FILE_NAME = re.compile(rb"(?<![\w.])(\w+)\.__code__\.co_filename|co_filename\s*[=!]=\s*__file__")
 _OWN_CLASS = re.compile(rb"modules\[__name__\]\.__class__\s*=[^=]")
 _OWN_FRAME = re.compile(rb"(?:_getframe\(0?\)|currentframe\(\))\.f_globals")
 
@@ -31,6 +32,7 @@ def find_hazards(project: Project, facts: ModuleFacts) -> None:
     _find_script(facts)
     _pin_metadata(project, facts)
     _pin_above_renaming(facts)
+    _pin_for_own_file_name(facts)
     injectors = [unit for unit in facts.units if _pin_unit(facts, unit)]
     _pin_unknown_names(facts, injectors)
     _pin_for_outside_writes(facts)
@@ -90,6 +92,16 @@ def _pin_above_renaming(facts: ModuleFacts) -> None:
             facts.links.pins.setdefault(
                 unit.index, f"runs under another `__name__` than line {facts.units[last].line} sets"
             )
+
+
+def _pin_for_own_file_name(facts: ModuleFacts) -> None:
+    """A module that tells its own frames by their file's name needs all its functions in that file."""
+    source = facts.source
+    for found in _OWN_FILE_NAME.finditer(source.data) if b"co_filename" in source.data else ():
+        if not found[1] or found[1].decode() in facts.bindings.defined:
+            why = f"would no longer count as this module's at line {source.line_at(found.start())}, which goes by file name"
+            for unit in (unit for unit in facts.units if len(unit.scan.bodies) > 1):
+                facts.links.pins.setdefault(unit.index, why)
 
 
 def _pin_for_own_module_class(facts: ModuleFacts) -> None:

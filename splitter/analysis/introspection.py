@@ -10,6 +10,10 @@ from splitter.analysis.units import Unit
 from splitter.project import Project
 from splitter.project.reach import directly_loaded
 
+_SIGNS_IN_SOURCE = {
+    "filters warnings by module": rb"warnings\(.*module=__name__",
+    "tells its own frames by `__name__`": rb"f_globals.*__name__.*(?:[=!]=|startswith\()\s*__name__",
+}
 _DOCTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "Makefile", "noxfile.py")
 
 
@@ -34,12 +38,12 @@ def module_name_dependence(project: Project, facts: ModuleFacts) -> str | None:
         "filters warnings by module": rb"module=r?[\"']" + name + rb"\b",
     }
     for source in sources:
-        own = {"filters warnings by module": rb"warnings\(.*module=__name__"} if source is facts.source else {}
+        own = dict(_SIGNS_IN_SOURCE) if source is facts.source else {}
         if b"__module__" in source.data:
             own["builds names from `__module__`"] = rb"[\"']" + name + rb"\.[A-Z]\w*[\"']"
         for what, pattern in (
             (*signs.items(), *own.items())
-            if any(word in source.data for word in (b"module", b"<class", b"__all__("))
+            if any(word in source.data for word in (b"module", b"<class", b"__all__(", b"f_globals"))
             else ()
         ):
             if found := re.search(pattern, source.data):

@@ -101,3 +101,14 @@ def test_a_staying_class_is_built_by_a_module_that_is_still_loading(trial):
         "big.MADE.number, big.MADE.look_up('note')()",
     )
     trial.move("note MADE", "mill/big/new.py")
+
+
+def test_a_module_that_tells_its_frames_by_file_name_keeps_its_functions(trial):
+    trial.given("def f():\n    return 1\n\nHERE = f.__code__.co_filename\n\ndef g():\n    return 2\n", "big.g()")
+    trial.fails("move mill/big.py g --to mill/new.py", "file name", exit_code=1)
+
+
+def test_a_string_that_spells_dunder_all_is_not_part_of_it(trial):
+    source = "import math\n\n__all__ = ['f']\nEVERYTHING = '__all__'\n\ndef f():\n    return EVERYTHING, math.e\n"
+    trial.given(f"{source}--- mill/__init__.py\nfrom .big import *\n", "big.f()")
+    trial.move("f")
