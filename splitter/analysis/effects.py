@@ -185,6 +185,7 @@ class EffectReader:
                 passed = self.index.resolve(path, name, attributes).definition
                 steps |= {(passed, passed.name)} if passed and passed.is_function else set()
             if use in (Use.READ, Use.ARGUMENT):
+                steps |= self._operators(path, name, attributes)
                 continue
             target = self.index.resolve(path, name, attributes)
             if target.definition is None:
@@ -195,6 +196,25 @@ class EffectReader:
             else:
                 steps |= self._call(target, use, body.attributes, effects)
         return steps
+
+    def _operators(self, path: str, name: str, attributes: tuple[str, ...]) -> set[_Step]:
+        """Merely using an object of the module's own classes may run its special methods and properties."""
+        found = self.index.local(path, name)
+        if path != self.index.path or not isinstance(found, Definition) or not isinstance(found.value, ast.Call):
+            return set()
+        classes = [held for held in self._made_from(found) if held.is_class and held.path == path]
+        special = {
+            key
+            for held in classes
+            for member in self.index.family(held)
+            for key in member.bodies
+            if key.startswith("__")
+        }
+        return {
+            step
+            for held in classes
+            for step in self._methods(held, {*attributes[:1], *special} - {*_CONSTRUCTORS, "__call__"})
+        }
 
     def _read_local_import(self, path: str, node: ast.ImportFrom, body: Body, effects: Effects) -> set[_Step]:
         """What a function imports for itself is taken to be called or, if the function changes anything, changed."""

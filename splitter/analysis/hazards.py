@@ -99,7 +99,7 @@ def _pin_for_own_file_name(facts: ModuleFacts) -> None:
     source = facts.source
     for found in _OWN_FILE_NAME.finditer(source.data) if b"co_filename" in source.data else ():
         if not found[1] or found[1].decode() in facts.bindings.defined:
-            why = f"would no longer count as this module's at line {source.line_at(found.start())}, which goes by file name"
+            why = f"must be in this file for line {source.line_at(found.start())}, which goes by file name"
             for unit in (unit for unit in facts.units if len(unit.scan.bodies) > 1):
                 facts.links.pins.setdefault(unit.index, why)
 

@@ -86,10 +86,16 @@ class Site:
         if target not in self._aliases:
             known = self.facts.bindings.imported.items()
             earlier = (name for name, origins in known if origins[-1].meaning == self.names[target] and name[0] == "_")
-            self._aliases[target] = next(earlier, None) or self.invent(
-                "_" + self.names[target].rpartition(".")[2].strip("_")
-            )
+            self._aliases[target] = next(earlier, None) or self._invent_alias(target)
         return self._aliases[target]
+
+    def _invent_alias(self, target: str) -> str:
+        """Importing a submodule of the source binds its name there, so an alias must not be another's."""
+        wish = "_" + self.names[target].rpartition(".")[2].strip("_")
+        is_taken = any(
+            f"{name}.".startswith(f"{self.facts.module}.{wish}.") for path, name in self.names.items() if path != target
+        )
+        return self.invent(f"{wish}_module" if is_taken else wish)
 
     def invent(self, wish: str) -> str:
         """A name that nothing in the source or in an existing destination uses."""

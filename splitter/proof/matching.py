@@ -18,7 +18,11 @@ Key = Callable[[Item], Hashable]
 def match_statements(change: Change) -> None:
     matcher = _Matcher(change)
     # A forwarder may keep its text while the tables that it reads are written anew.
-    forwarders = {item for item in (*matcher.old, *matcher.new) if generated.is_forwarder_part(item)}
+    forwarders = {
+        item
+        for item in (*matcher.old, *matcher.new)
+        if generated.is_forwarder_part(item) or generated.hidden_submodules(item) is not None
+    }
     for old, new in matcher.take(lambda item: item.text, forwarders):
         new.copy_of = old
         change.pairs.append(Pair(old, new))
