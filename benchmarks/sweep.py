@@ -26,6 +26,7 @@ CORPORA = ["stdlib", "networkx==3.6.1", "django==5.2.7"]
 BIG, LIMIT = 1500, 1000
 ROOM_FOR_IMPORTS = 100
 """What a module that holds one oversized definition may have beyond it."""
+LIBRARY = f"lib/python{sysconfig.get_python_version()}"
 GIT = ["git", "-c", "user.name=sweep", "-c", "user.email=sweep@example.invalid"]
 PREAMBLE = "import sys\nif 'django' in sys.argv[1]:\n import django.conf as c; c.settings.configure()\n"
 NAMES = PREAMBLE + "import importlib; m = [importlib.import_module(n) for n in sys.argv[1:]][-1]; print(*dir(m))"
@@ -69,7 +70,9 @@ def run(command: list[str], tree: Path, timeout: int = 600) -> subprocess.Comple
 def python(tree: Path, *args: str) -> subprocess.CompletedProcess[str]:
     """An interpreter that finds the scratch copy first, even for modules that it has frozen."""
     cache = f"pycache_prefix={tree}.compiled"
-    return run(["env", f"PYTHONPATH={tree}", sys.executable, "-X", "frozen_modules=off", "-X", cache, *args], tree)
+    own = tree.parents[1] / "bin" / "python"
+    interpreter = [str(own)] if own.exists() else ["env", f"PYTHONPATH={tree}", sys.executable]
+    return run([*interpreter, "-X", "frozen_modules=off", "-X", cache, *args], tree)
 
 
 def last_line(result: subprocess.CompletedProcess[str]) -> str:
@@ -78,8 +81,11 @@ def last_line(result: subprocess.CompletedProcess[str]) -> str:
 
 def fetch(corpus: str, tree: Path) -> None:
     if corpus == "stdlib":
-        unwanted = shutil.ignore_patterns("site-packages", "__pycache__", "lib-dynload", "config-*")
+        unwanted = shutil.ignore_patterns("site-packages", "__pycache__", "config-*")
         shutil.copytree(sysconfig.get_path("stdlib"), tree, ignore=unwanted)
+        # An interpreter beside the copy takes it for its own library, and so do those that its tests start.
+        (tree.parents[1] / "bin").mkdir()
+        shutil.copy(os.path.realpath(sys.executable), tree.parents[1] / "bin" / "python")
     else:
         subprocess.run(
             [sys.executable, "-m", "pip", "install", "-q", "--no-compile", "--target", tree, corpus], check=True
@@ -182,10 +188,10 @@ def try_module(tree: Path, path: str, with_tests: bool) -> Result:
 
 def sweep(corpus: str, home: Path, options: argparse.Namespace) -> list[Result]:
     trees: Queue[Path] = Queue()
-    fetch(corpus, home / "0")
-    paths = [path for path in big_modules(corpus, home / "0") if re.search(options.only, path)]
+    fetch(corpus, home / "0" / LIBRARY)
+    paths = [path for path in big_modules(corpus, home / "0" / LIBRARY) if re.search(options.only, path)]
     for number in range(options.jobs):
-        trees.put(shutil.copytree(home / "0", home / str(number)) if number else home / "0")
+        trees.put((shutil.copytree(home / "0", home / str(number)) if number else home / "0") / LIBRARY)
 
     def one(path: str) -> Result:
         tree = trees.get()

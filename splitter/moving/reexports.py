@@ -167,6 +167,16 @@ class Reexports:
         if may_lack_path and Generated.SCRIPT_PATH not in present:
             paragraphs.append(boilerplate.script_path(depth))
         is_imported_back = any(want.binding is not Binding.TYPING for want in self.on_source)
-        if is_imported_back and facts.traits.is_script and not is_package and Generated.SCRIPT_ALIAS not in present:
+        # A script that imports itself means to run twice.
+        runs_once = not any(
+            each.path == site.source and (each.aliases or each.from_imports) for each in facts.outside.importers
+        )
+        if (
+            is_imported_back
+            and runs_once
+            and facts.traits.is_script
+            and not is_package
+            and Generated.SCRIPT_ALIAS not in present
+        ):
             paragraphs.append(boilerplate.script_alias(facts.module))
         return [*paragraphs, self.wiring.bodies.old_file.get(site.source, "")]

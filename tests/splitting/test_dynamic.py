@@ -112,3 +112,11 @@ def test_a_string_that_spells_dunder_all_is_not_part_of_it(trial):
     source = "import math\n\n__all__ = ['f']\nEVERYTHING = '__all__'\n\ndef f():\n    return EVERYTHING, math.e\n"
     trial.given(f"{source}--- mill/__init__.py\nfrom .big import *\n", "big.f()")
     trial.move("f")
+
+
+def test_a_script_that_imports_itself_still_gets_a_second_copy(trial):
+    code = functions("read", "write", count=10, body="return __name__")
+    main = "if __name__ == '__main__':\n    import tool\n    print(tool.name())\n"
+    source = f"--- tool.py\ndef name():\n    return __name__\n\n\n{code.replace('__name__', 'name()')}{main}"
+    trial.given(source, "import subprocess, sys\nsubprocess.check_output([sys.executable, 'tool.py'])")
+    trial.split(70, source="tool.py")
