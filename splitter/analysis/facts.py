@@ -8,7 +8,7 @@ from splitter.analysis.bindings import Bindings
 from splitter.analysis.generated import Generated
 from splitter.analysis.outside import Outside
 from splitter.analysis.running import BodyKey
-from splitter.analysis.units import Unit
+from splitter.analysis.units import Kind, Unit
 from splitter.boilerplate import OWN_NAME
 from splitter.project.source import Source
 
@@ -103,6 +103,13 @@ class ModuleFacts:
     def is_renamed(self) -> bool:
         """Whether it assigns its own `__name__` for good."""
         return Generated.PINNED_NAME in self.traits.generated.values() and OWN_NAME not in self.bindings.binders
+
+    @property
+    def header_end(self) -> int:
+        """The first unit that is more than an import or a plain constant."""
+        code = (u for u in self.units if u.kind is not Kind.PREAMBLE and u.index not in self.bindings.import_units)
+        is_plain = (Kind.ASSIGNMENT, Kind.ENTRY)
+        return next((u.index for u in code if u.kind not in is_plain or u.scan.references), len(self.units))
 
     def names_of(self, unit: Unit) -> list[str]:
         """The names that get their final value from a unit."""

@@ -4,7 +4,7 @@ import ast
 import re
 
 from splitter.analysis.bindings import Presence
-from splitter.analysis.facts import ModuleFacts
+from splitter.analysis.facts import ModuleFacts, Tie
 from splitter.analysis.generated import Generated
 from splitter.analysis.introspection import find_resolved_annotations, module_name_dependence
 from splitter.analysis.library import BUILTINS, MUTATING_METHODS
@@ -77,10 +77,13 @@ def _pin_variables_in_namespace(facts: ModuleFacts) -> None:
     for name, rebinders in bindings.rebinders.items():
         if name not in bindings.binders and not name.startswith("_") and "__all__" not in bindings.binders:
             pins.setdefault(rebinders[0], f"alone binds `{name}`, so `import *` finds that only after it has run")
-    looking = (unit for unit in facts.units if unit.index in pins and unit.index not in facts.traits.generated)
-    if calls := [call for unit in looking for call, _ in unit.scan.namespace_calls]:
-        for name, rebinders in facts.bindings.rebinders.items():
-            pins.setdefault(rebinders[0], f"rebinds `{name}`, which line {calls[0].lineno} may look up by its name")
+    looking = [unit for unit in facts.units if unit.index in pins and unit.index not in facts.traits.generated]
+    for unit, call in ((unit, call) for unit in looking for call, _ in unit.scan.namespace_calls):
+        text = facts.source.data[unit.start : unit.end].decode()
+        for name, rebinders in bindings.rebinders.items():
+            # Text that `eval` gets from elsewhere is beyond reading, and is warned of.
+            if last_name(call) not in ("eval", "exec") or name in text:
+                pins.setdefault(rebinders[0], f"rebinds `{name}`, which line {call.lineno} may look up by its name")
 
 
 def _pin_above_renaming(facts: ModuleFacts) -> None:
@@ -102,6 +105,21 @@ def _pin_for_own_file_name(facts: ModuleFacts) -> None:
             why = f"must be in this file for line {source.line_at(found.start())}, which goes by file name"
             for unit in (unit for unit in facts.units if len(unit.scan.bodies) > 1):
                 facts.links.pins.setdefault(unit.index, why)
+    for unit in facts.units if b"co_filename" in source.data else ():
+        text = source.data[unit.start : unit.end]
+        if b"_getframe()" in text and re.search(rb"co_filename\s*[=!]=", text):
+            _tie_callers(facts, unit)
+
+
+def _tie_callers(facts: ModuleFacts, walker: Unit) -> None:
+    """A function that skips the frames of its own file needs its callers in that file."""
+    reached = [walker.index]
+    for index in reached:
+        callers = [other for other, called in facts.links.calls.items() if index in called and other not in reached]
+        facts.links.ties += [
+            Tie(other, index, f"`{walker.label}` skips the frames of its own file") for other in callers
+        ]
+        reached += callers
 
 
 def _pin_for_own_module_class(facts: ModuleFacts) -> None:

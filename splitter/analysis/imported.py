@@ -15,7 +15,6 @@ from splitter.analysis.statements import (
     last_name,
     nested_statements,
 )
-from splitter.analysis.units import Kind
 from splitter.errors import SplitterError
 from splitter.project import Project
 
@@ -90,10 +89,7 @@ def imports_for_effect(project: Project, facts: ModuleFacts, used_too: bool) -> 
     Those with code above them are left out, since a copy would run before that code.
     """
     used = {reference.name for unit in facts.units for reference in unit.scan.references}
-    code = (
-        unit for unit in facts.units if unit.index not in facts.bindings.import_units and unit.kind is not Kind.PREAMBLE
-    )
-    header_end = next((unit.index for unit in code if not unit.label.startswith("__")), len(facts.units))
+    header_end = facts.header_end
     found = []
     for name, origins in facts.bindings.imported.items():
         for origin in origins if used_too or name not in used else ():

@@ -187,9 +187,7 @@ def _link_imports_between_effects(project: Project, facts: ModuleFacts, effects:
         for index, each in effects.items()
         if index in facts.traits.acting or each.writes or index in facts.traits.observing
     ]
-    header_end = min(
-        (index for index in effects if not facts.units[index].label.startswith("__")), default=len(facts.units)
-    )
+    header_end = facts.header_end
     names = {reference.name for unit in facts.units for reference in unit.scan.references} if touching else set()
     read = {origin.unit for name in names for origin in facts.bindings.imported.get(name, ())}
     imports = {origin.unit: origin for origins in facts.bindings.imported.values() for origin in origins}

@@ -120,3 +120,23 @@ def test_a_script_that_imports_itself_still_gets_a_second_copy(trial):
     source = f"--- tool.py\ndef name():\n    return __name__\n\n\n{code.replace('__name__', 'name()')}{main}"
     trial.given(source, "import subprocess, sys\nsubprocess.check_output([sys.executable, 'tool.py'])")
     trial.split(70, source="tool.py")
+
+
+def test_a_function_that_skips_its_own_frames_keeps_its_callers(trial):
+    trial.given(
+        """
+        import sys
+
+        def outside():
+            frame = sys._getframe()
+            own = frame.f_code.co_filename
+            while frame.f_code.co_filename == own:
+                frame = frame.f_back
+            return frame.f_code.co_name
+
+        def f():
+            return outside()
+        """,
+        "big.f()",
+    )
+    assert "def f" in trial.move("outside")
