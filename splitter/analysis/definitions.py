@@ -1,6 +1,7 @@
 """Following a name to the code that defines it, in the module at hand or elsewhere in the project."""
 
 import ast
+import sys
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -97,6 +98,10 @@ class CodeIndex:
         self._bytes_left = MOST_BYTES_FOLLOWED
         self._targets: dict[tuple[str, str, tuple[str, ...]], Target] = {}
         self._families: dict[Definition, list[Definition]] = {}
+        # Where the project holds Python's own library, its other modules are judged as they are anywhere.
+        holds_library = all(project.modules.find(name, path) for name in ("os", "re"))
+        top = project.modules.name_of(path).partition(".")[0]
+        self._not_followed = sys.stdlib_module_names - {top} if holds_library else frozenset()
         own = _Namespace()
         own.imports = {name: origins[-1].meaning for name, origins in bindings.imported.items()}
         for name, indexes in bindings.defined.items():
@@ -146,6 +151,8 @@ class CodeIndex:
             if not dotted:
                 break
             outside = (*dotted.split("."), *parts[1:])
+            if outside[0] in self._not_followed:
+                break
             cuts = range(len(outside) - 1, 0, -1)
             homes = ((self.project.modules.find(".".join(outside[:cut]), path), cut) for cut in cuts)
             home, cut = next((found for found in homes if found[0]), (None, 0))

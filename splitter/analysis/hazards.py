@@ -78,7 +78,7 @@ def _pin_variables_in_namespace(facts: ModuleFacts) -> None:
         if name not in bindings.binders and not name.startswith("_") and "__all__" not in bindings.binders:
             pins.setdefault(rebinders[0], f"alone binds `{name}`, so `import *` finds that only after it has run")
     looking = [unit for unit in facts.units if unit.index in pins and unit.index not in facts.traits.generated]
-    for unit, call in ((unit, call) for unit in looking for call, _ in unit.scan.namespace_calls):
+    for unit, call in [(each, found) for each in looking for found, _ in each.scan.namespace_calls]:
         text = facts.source.data[unit.start : unit.end].decode()
         for name, rebinders in bindings.rebinders.items():
             # Text that `eval` gets from elsewhere is beyond reading, and is warned of.

@@ -126,18 +126,19 @@ class BodyEditor:
         )
 
     def _import_in_functions(self, path: str, wants: list[Want]) -> None:
+        comment = "  # noqa: F811" if path == self.site.source else ""  # There the name is imported at the top too.
         needed: dict[Function, dict[Want, list[Reference]]] = defaultdict(lambda: defaultdict(list))
         owners: dict[Function, Unit] = {}
         for want in (want for want in wants if want.binding is Binding.FUNCTION):
             for (index, _), statements in want.before.items():
-                text = late_imports(self.site, path, {want: [reference for _, reference in want.calls]})
+                text = late_imports(self.site, path, {want: [reference for _, reference in want.calls]}, comment)
                 self.edits[index] += [self._above(statement, text) for statement in statements]
             for unit, reference in want.calls:
                 if reference.function and (unit.index, reference.function.name) not in want.before:
                     needed[reference.function][want].append(reference)
                     owners[reference.function] = unit
         for function, own in needed.items():
-            text = late_imports(self.site, path, own)
+            text = late_imports(self.site, path, own, comment)
             self.edits[owners[function].index].append(self._at_start_of(function, text))
 
     def _at_start_of(self, function: Function, statements: str) -> Edit:
