@@ -197,10 +197,14 @@ class EffectReader:
                 steps |= self._call(target, use, body.attributes, effects)
         return steps
 
+    def _is_near(self, path: str) -> bool:
+        """The module itself, or one that an earlier split of it may have made. These are read more closely."""
+        return posixpath.dirname(path) in self._folders
+
     def _operators(self, path: str, name: str, attributes: tuple[str, ...]) -> set[_Step]:
         """Merely using an object of the module's own classes may run its special methods and properties."""
         found = self.index.local(path, name)
-        if path != self.index.path or not isinstance(found, Definition) or not isinstance(found.value, ast.Call):
+        if not self._is_near(path) or not isinstance(found, Definition) or not isinstance(found.value, ast.Call):
             return set()
         classes = [held for held in self._made_from(found) if held.is_class and held.path == path]
         special = {
@@ -223,9 +227,8 @@ class EffectReader:
         if module == self.module:
             effects.reenters.update(alias.name for alias in node.names)
         home = modules.find(module, path) if module else None
-        is_near = path == self.index.path or posixpath.dirname(path) in self._folders
         steps: set[_Step] = set()
-        for alias in node.names if home and is_near else ():
+        for alias in node.names if home and self._is_near(path) else ():
             if (found := self.index.resolve(home or "", alias.name, ()).definition) is None:
                 continue
             if found.is_function or found.is_class:

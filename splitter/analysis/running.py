@@ -4,19 +4,22 @@ This errs on the side of too many: whatever such a function needs must be ready 
 """
 
 import ast
+from bisect import bisect_right
 from collections import defaultdict
 
 from splitter.analysis.bindings import Bindings
 from splitter.analysis.library import CALLBACK_TAKERS, is_standard
 from splitter.analysis.references import AT_IMPORT, CALLS, Reference, Use, When
+from splitter.analysis.statements import first_line
 from splitter.analysis.units import Kind, Unit
 
 BodyKey = tuple[int, str]
 """A unit's index, and the key of one of its bodies."""
 
 _CLASS_HOOKS = ("__init_subclass__", "__class_getitem__", "__set_name__")
-_ONLY_WRAP = {"property", "staticmethod", "classmethod", "partial", "partialmethod", "TypeVar", "NewType", "field"}
-_ONLY_WRAP |= {"dict", "list", "tuple", "set", "frozenset", "namedtuple", "OrderedDict", "SimpleNamespace"}
+_NEVER_CALL = {"property", "staticmethod", "classmethod", "partial", "partialmethod", "TypeVar", "NewType", "field"}
+_NEVER_CALL |= {"dict", "list", "tuple", "set", "frozenset", "namedtuple", "OrderedDict", "SimpleNamespace"}
+_NEVER_CALL |= {"signature", "isinstance", "issubclass", "wraps", "update_wrapper", "dir", "id", "callable"}
 
 
 def _runs_unasked(method: str) -> bool:
@@ -26,6 +29,15 @@ def _runs_unasked(method: str) -> bool:
         and method.endswith("__")
         and not method.startswith(("__reduce", "__getstate", "__setstate"))
     )
+
+
+def _within_reach(unit: Unit, used: list[Reference], calls: list[Reference]) -> set[Reference]:
+    """What the calls may be handed. In a class body, that is what stands in the same statement."""
+    if not calls or not isinstance(unit.node, ast.ClassDef) or unit.scan.bodies[AT_IMPORT].calls_unknown:
+        return set(used) if calls else set()
+    starts = [first_line(node) for node in unit.node.body]
+    calling = {bisect_right(starts, call.line) for call in calls}
+    return {each for each in used if 0 in calling or bisect_right(starts, each.line) in calling}
 
 
 class RunFinder:
@@ -45,13 +57,14 @@ class RunFinder:
         """`calls_its_own`: a decorator may call the function that the unit defines."""
         used = [each for each in unit.scan.bodies[AT_IMPORT].references if each.when is When.IMPORT]
         hooks = {key for each in used if each.use is Use.INHERIT for key in self._hooks(each.name)}
-        calls = any(self._may_call_back(each) for each in used)
+        calls = [each for each in used if self._may_call_back(each)]
+        handed_over = _within_reach(unit, used, calls)
         operates = unit.kind not in (Kind.FUNCTION, Kind.CLASS)
         objects = {
             index
             for each in used
             for index in self._binders(each.name)
-            if (calls and each.use is not Use.INHERIT) or (operates and self._is_instance(index))
+            if (each in handed_over and each.use is not Use.INHERIT) or (operates and self._is_instance(index))
         }
         own = {(unit.index, key) for key in unit.scan.bodies if key != AT_IMPORT}
         if calls and (calls_its_own or unit.kind not in (Kind.FUNCTION, Kind.CLASS)):
@@ -71,7 +84,7 @@ class RunFinder:
             return True
         origins = self.bindings.imported.get(reference.name)
         standard = not origins or is_standard(origins[-1].target)
-        return called not in _ONLY_WRAP and not (standard and reference.use is Use.DECORATE)
+        return called not in _NEVER_CALL and not (standard and reference.use is Use.DECORATE)
 
     def _is_instance(self, index: int) -> bool:
         """Operators and attributes of an object that the module's own code made may run that code."""
