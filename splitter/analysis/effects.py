@@ -203,10 +203,13 @@ class EffectReader:
 
     def _operators(self, path: str, name: str, attributes: tuple[str, ...]) -> set[_Step]:
         """Merely using an object of the module's own classes may run its special methods and properties."""
-        found = self.index.local(path, name)
-        if not self._is_near(path) or not isinstance(found, Definition) or not isinstance(found.value, ast.Call):
+        found = self.index.local(path, name) if self._is_near(path) else None
+        if isinstance(found, str):
+            home = self.index.project.modules.find(found.rpartition(".")[0], path)
+            found = self.index.resolve(path, name, ()).definition if home and self._is_near(home) else None
+        if not isinstance(found, Definition) or not isinstance(found.value, ast.Call):
             return set()
-        classes = [held for held in self._made_from(found) if held.is_class and held.path == path]
+        classes = [held for held in self._made_from(found) if held.is_class and self._is_near(held.path)]
         special = {
             key
             for held in classes
