@@ -207,8 +207,8 @@ class _Reader:
                 self.result.namespace_write = self.source.line_at(found.start())
         key = rb"[\"']" + re.escape(self.name.encode()) + rb"[\"']"
         stand_in = rb"modules\[" + key + rb"\]\s*=[^=]|modules[\"']?\s*,\s*(\{[^}]*)?" + key
-        if quoted and self.source.path != self.target and (found := re.search(stand_in, self.source.data)):
-            self.result.stand_in = self.source.line_at(found.start())
+        if quoted and self.source.path != self.target and (place := re.search(stand_in, self.source.data)):
+            self.result.stand_in = self.source.line_at(place.start())
         return self.result
 
     def read_import(self, node: Import, in_function: bool) -> None:
