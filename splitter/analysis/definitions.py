@@ -26,6 +26,8 @@ class Definition:
     name: str
     nodes: list[ast.AST]
     known_scans: list[Scan] | None = None
+    first_import: str | None = None
+    """The dotted name of what it was imported as, before the module's own code bound it again."""
 
     @cached_property
     def scans(self) -> list[Scan]:
@@ -107,7 +109,8 @@ class CodeIndex:
         for name, indexes in bindings.defined.items():
             members = [units[index] for index in indexes]
             scans = [units[index].scan for unit in members for index in (unit.index, *unit.entries)]
-            own.definitions[name] = Definition(path, name, [unit.node for unit in members], scans)
+            seed = bindings.seeds[name][-1].target if name in bindings.seeds else None
+            own.definitions[name] = Definition(path, name, [unit.node for unit in members], scans, seed)
         self._namespaces = {path: own}
         self._registered: dict[str, list[Definition]] = defaultdict(list)
         for unit in units:

@@ -344,6 +344,8 @@ class EffectReader:
         if definition.is_class:
             return {self._state(member, attribute) for member in self.index.family(definition)}
         states = {self._state(definition, attribute if definition.is_function else ())}
+        if parts := tuple(filter(None, (definition.first_import or "").split("."))):
+            states |= {parts, (PROJECT, parts[-1])}
         views = [definition]
         for view in views:
             value = view.value

@@ -68,11 +68,7 @@ def _note_effects(facts: ModuleFacts, unit: Unit, effects: Effects, lists_subcla
     for name in sorted(effects.reenters & defined.keys()):
         runner = _runner(facts, unit.index)
         links.pins.setdefault(runner, f"runs code that imports `{name}` from this module meanwhile")
-        for rebinder in facts.bindings.rebinders.get(name, [])[:1]:
-            links.pins.setdefault(rebinder, f"rebinds `{name}`, which other modules read while this one loads")
-        for binder in facts.bindings.binders.get(name, ()):
-            if binder < runner:
-                links.needs[runner].setdefault(binder, name)
+        _have_bound(facts, runner, name)
     if (nameless or unit.kind is Kind.STATEMENT) and (owners := _completed(facts, unit, changed)):
         links.completes[unit.index] = owners[0]
 
@@ -126,12 +122,19 @@ def _link_cyclic_imports(project: Project, facts: ModuleFacts) -> None:
                 _follow_import(facts, origin.unit)
                 wanted = facts.bindings.defined if "*" in importer.taken else importer.taken
                 for name in sorted(wanted):
-                    for rebinder in facts.bindings.rebinders.get(name, [])[:1]:
-                        why = f"rebinds `{name}`, which {importer.path} takes while this module loads"
-                        facts.links.pins.setdefault(rebinder, why)
-                    for binder in facts.bindings.defined.get(name, ()):
-                        if binder < origin.unit:
-                            facts.links.needs[origin.unit].setdefault(binder, name)
+                    _have_bound(facts, origin.unit, name)
+
+
+def _have_bound(facts: ModuleFacts, index: int, name: str) -> None:
+    """Another module takes `name` from this one while a unit runs, so it must be there as it always was."""
+    links, rebinders = facts.links, facts.bindings.rebinders.get(name, [])
+    for rebinder in rebinders[:1]:  # A forwarder would come too late.
+        links.pins.setdefault(rebinder, f"rebinds `{name}`, which other modules read while this one loads")
+    callers = (caller for caller, run in links.runs.items() if rebinders and any(key[0] in rebinders for key in run))
+    own = facts.bindings.binders.get(name, []) if name in facts.bindings.defined else []
+    for binder in (*own, *callers):
+        if binder < index:
+            links.needs[index].setdefault(binder, name)
 
 
 def _imports_as_it_loads(importer: Importer) -> bool:

@@ -70,9 +70,15 @@ def _untied(
                 extra_needs.update(refusal.needs)
             elif limits[2] < proposer.request.max_lines:
                 limits = (*limits[:2], proposer.request.max_lines)  # What was left in the source may be in the way.
-            elif proposer.request.pin or not proposer.keep_unit_at(
-                refusal.line or 0, "can't leave without an import cycle"
+            elif proposer.request.pin or not proposer.keep(
+                _in_the_way(proposer, refusal), "can't leave without an import cycle"
             ):
                 raise
             if untyings == _MOST_UNTYINGS:
                 raise
+
+
+def _in_the_way(proposer: Proposer, refusal: Refusal) -> list[int]:
+    if isinstance(refusal, Knot):
+        return [index for pair in refusal.needs for index in pair]
+    return [unit.index for unit in proposer.facts.units if unit.line == refusal.line]

@@ -52,6 +52,7 @@ class ExistingModule:
         self.source_import = min((origin.unit for _, origin in self.circular), default=None) if self.is_parent else None
         self.circular = [] if self.is_parent else self.circular
         self._check_circular()
+        self._check_timing()
 
     def _imported_name(self, origin: Origin) -> str:
         return origin.target.removeprefix(self.site.facts.module).lstrip(".").partition(".")[0]
@@ -80,6 +81,17 @@ class ExistingModule:
             message = f"`{unit.label}` sets `{name}`, which {self.path}:{origin.node.lineno} would import before that. "
             raise Refusal(message + "Choose another destination.", self.site.source, unit.line)
         return sorted({*facts.bindings.binders.get(name, [])[-1:], *callers})
+
+    def _check_timing(self) -> None:
+        """A package runs before all its modules, so what acts on them or samples them can't move up into it."""
+        facts = self.site.facts
+        ordered = {unit.index for pair in facts.order for unit in pair} & facts.traits.observing
+        for unit in self.site.units[self.path] if self.is_parent else ():
+            if unit.index in facts.traits.acting or unit.index in ordered:
+                message = f"`{unit.label}` reads or changes shared state as it is defined, and in {self.path} it would "
+                raise Refusal(
+                    f"{message}run before the rest of the package. Choose another destination.", facts.path, unit.line
+                )
 
     def _check_circular(self) -> None:
         for name, origin in self.circular:

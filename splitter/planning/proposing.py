@@ -139,11 +139,11 @@ class Proposer:
             homes |= dict.fromkeys(units, path)
         return Layout(graph, tuple(modules), homes)
 
-    def keep_unit_at(self, line: int, why: str) -> bool:
+    def keep(self, units: Collection[int], why: str) -> bool:
         """Returns whether that changes anything."""
-        found = [unit.index for unit in self.facts.units if unit.line == line and unit.index not in self.kept]
-        self.kept |= dict.fromkeys(found, why)
-        return bool(found)
+        fresh = set(units) - self.kept.keys()
+        self.kept |= dict.fromkeys(sorted(fresh), why)
+        return bool(fresh)
 
     def _gains_all(self) -> bool:
         return self.is_inside and "__all__" not in self.facts.bindings.binders
