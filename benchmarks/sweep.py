@@ -174,14 +174,14 @@ def try_module(tree: Path, path: str, with_tests: bool) -> Result:
         return Result(path, "broke", f"new ruff findings: {dict(more)}")
     largest = max((tree / piece).read_bytes().count(b"\n") for piece in pieces)
     texts = [(tree / piece).read_bytes() for piece in pieces]
-    is_alone = all(holds_one_definition(text) for text in texts if text.count(b"\n") > LIMIT)
+    allowed = max(LIMIT, largest_definition(source) + ROOM_FOR_IMPORTS)
+    reached = all(text.count(b"\n") <= allowed or holds_one_definition(text) for text in texts)
     command = test_command(tree, path) if with_tests else []
     passed, all_passed = run_tests(tree, command) if command else (set(), True)
     if not all_passed:  # Only then is it worth seeing what passes without the split.
         restore(tree)
         if failing := sorted(run_tests(tree, command)[0] - passed):
             return Result(path, "broke", f"{len(failing)} tests no longer pass: {failing[:3]}")
-    reached = is_alone or largest <= max(LIMIT, largest_definition(source) + ROOM_FOR_IMPORTS)
     detail = f"{len(pieces)} files, largest {largest}" + ("" if reached else f"; {' '.join(warnings)[:300]}")
     return Result(path, "reached" if reached else "over", detail, len(passed))
 

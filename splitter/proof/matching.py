@@ -157,9 +157,10 @@ class _Matcher:
                 if (twin := self.change.twins.get((new.path, new.index + offset)))
             ]
 
-            def distance(old: Item, near: list[tuple[Item, int]] = near) -> float:
-                gaps = [(twin.index - old.index) / offset for twin, offset in near if twin.module is old.module]
-                return min((gap for gap in gaps if gap > 0), default=float("inf"))
+            def distance(old: Item, near: list[tuple[Item, int]] = near) -> tuple[float, int]:
+                beside = ((twin.index - old.index, offset) for twin, offset in near if twin.module is old.module)
+                gaps = ((max(gap / offset, 1), abs(offset)) for gap, offset in beside if gap / offset > 0)
+                return min(gaps, default=(float("inf"), 0))
 
             best = min(olds, key=distance)
             olds.remove(best)

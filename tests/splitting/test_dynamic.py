@@ -140,3 +140,45 @@ def test_a_function_that_skips_its_own_frames_keeps_its_callers(trial):
         "big.f()",
     )
     assert "def f" in trial.move("outside")
+
+
+def test_equal_statements_are_told_apart_by_their_neighbours(trial):
+    part = "def _build():\n    return {0}\n\nN{0} = _build()\ndel _build\n"
+    trial.given(f"class K:\n    pass\n\n{part.format(1)}\nM = N1 + 1\n\n{part.format(2)}", "big.M, big.N2")
+    trial.move("M")
+
+
+def test_adding_to_an_imported_list_keeps_its_order(trial):
+    shared = "--- mill/shared.py\nSEEN = []\n\ndef record(n):\n    SEEN.append(n)\n"
+    trial.given(f"from .shared import SEEN, record\n\nFIRST = record(1)\nSEEN += [2]\n{shared}", "big.SEEN")
+    trial.move("SEEN")
+
+
+def test_a_registration_does_not_move_up_into_the_package(trial):
+    shared = "--- mill/shared.py\nSEEN = []\n\ndef enrol(f):\n    SEEN.append(f)\n    return f\n"
+    trial.given(f"from .shared import enrol\n\n@enrol\ndef f():\n    return 1\n{shared}", "big.f()")
+    trial.fails("move mill/big.py f --to mill/__init__.py", "before the rest of the package", exit_code=1)
+
+
+def test_an_optional_import_is_not_made_a_required_one(trial):
+    source = "try:\n    import math\nexcept ImportError:\n    math = None\n\ndef f():\n    return math\n"
+    trial.given(f"{source}--- mill/new.py\nimport math\n", "big.f().pi")
+    trial.fails("move mill/big.py f --to mill/new.py", "can do without", exit_code=1)
+
+
+def test_reading_an_object_may_run_its_operators(trial):
+    trial.given(
+        """
+        ROWS = []
+
+        class Size:
+            def __add__(self, n):
+                return len(ROWS) + n
+
+        SIZE = Size()
+        BEFORE = SIZE + 0
+        ROWS.append(1)
+        """,
+        "big.BEFORE, big.ROWS",
+    )
+    trial.move("ROWS")
