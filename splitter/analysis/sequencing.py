@@ -65,7 +65,7 @@ def _note_effects(facts: ModuleFacts, unit: Unit, effects: Effects, lists_subcla
         traits.named_by_module.add(unit.index)
     if effects.inspects_caller:
         links.pins.setdefault(_runner(facts, unit.index), "runs code that writes into its caller's module")
-    for name in sorted(effects.reenters & defined.keys()):
+    for name in sorted(effects.reenters & facts.bindings.presence.keys()):
         runner = _runner(facts, unit.index)
         links.pins.setdefault(runner, f"runs code that imports `{name}` from this module meanwhile")
         _have_bound(facts, runner, name)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from splitter.errors import Refusal
 from splitter.move import Draft, draft
-from splitter.planning.placement import Knot, Options, Placement
+from splitter.planning.placement import Knot, Options, Placement, units_behind
 from splitter.planning.proposing import Layout, Proposer
 
 _MOST_RESIZINGS = 6
@@ -71,14 +71,8 @@ def _untied(
             elif limits[2] < proposer.request.max_lines:
                 limits = (*limits[:2], proposer.request.max_lines)  # What was left in the source may be in the way.
             elif proposer.request.pin or not proposer.keep(
-                _in_the_way(proposer, refusal), "can't leave without an import cycle"
+                units_behind(proposer.facts, refusal), "can't leave without an import cycle"
             ):
                 raise
             if untyings == _MOST_UNTYINGS:
                 raise
-
-
-def _in_the_way(proposer: Proposer, refusal: Refusal) -> list[int]:
-    if isinstance(refusal, Knot):
-        return [index for pair in refusal.needs for index in pair]
-    return [unit.index for unit in proposer.facts.units if unit.line == refusal.line]

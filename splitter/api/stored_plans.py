@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
+from splitter.analysis.facts import ModuleFacts
 from splitter.analyze import analyze
 from splitter.api.building import open_source, with_mixins
 from splitter.api.landing import open_for_writing
-from splitter.errors import UsageError
+from splitter.errors import Refusal, UsageError
+from splitter.move import draft
 from splitter.planning.destinations import new_module_problem
 from splitter.planning.listing import Resolver
-from splitter.planning.placement import Options, Placement, package_folder
+from splitter.planning.placement import Options, Placement, package_folder, units_behind
 from splitter.planning.stored import FILE_NAME, StoredPlan, StoredSplit, read_plan
 from splitter.project import Project, StrPath
 from splitter.project.files import find_root
@@ -54,8 +56,24 @@ def resolve_split(project: Project, plan: StoredPlan, split: StoredSplit) -> tup
                 f"a module can't be {module.path}: {problem}. Choose another path.", (*module.keys, "path")
             )
         seen.add(module.path.casefold())
-    resolver = Resolver(staged, facts, plan, split)
-    homes = resolver.resolve()
-    summaries = {module.path: module.summary for module in split.modules if module.path in homes.values()}
+    return staged, *_place(staged, facts, plan, split)
+
+
+def _place(project: Project, facts: ModuleFacts, plan: StoredPlan, split: StoredSplit) -> tuple[Placement, list[str]]:
+    """Earlier steps may have made part of the rest impossible. That part stays, with a note."""
     options = Options(split.regroup, split.keep_module_names, split.keep_importers, max_lines=split.max_lines)
-    return staged, Placement(facts, homes, tuple(summaries), summaries, options), resolver.notes
+    stuck: dict[int, str] = {}
+    while True:
+        resolver = Resolver(project, facts, plan, split, stuck)
+        homes = resolver.resolve()
+        summaries = {module.path: module.summary for module in split.modules if module.path in homes.values()}
+        placement = Placement(facts, homes, tuple(summaries), summaries, options)
+        try:
+            if resolver.is_resumed and homes:
+                draft(project, placement)
+            return placement, resolver.notes
+        except Refusal as refusal:
+            in_the_way = [index for index in units_behind(facts, refusal) if index in homes and index not in stuck]
+            if not in_the_way:
+                raise
+            stuck |= dict.fromkeys(in_the_way, "can't leave without an import cycle")

@@ -58,6 +58,9 @@ def plan_forwarding(site: Site, wants: Wants) -> Forwarding:
         for name in {ref.name for unit in units for ref in unit.scan.references if ref.when is When.CALL} & written:
             want = wants.of[path].get(name)
             readers[name][want.home if want and want.home and want.binding is Binding.FUNCTION else path] = None
+    for want in wants.of[site.source].values():
+        if want.name in written and want.home and want.binding is Binding.FUNCTION:
+            readers[want.name][want.home] = None
     for name, paths in sorted(readers.items()):
         if len(paths) == 1 and site.source not in paths and _can_retarget(site, result, name, writes.get(name, [])):
             result.retargeted[name] = next(iter(paths))

@@ -81,7 +81,10 @@ def _short(key: str) -> str:
 
 
 class Resolver:
-    def __init__(self, project: Project, facts: ModuleFacts, plan: StoredPlan, split: StoredSplit) -> None:
+    def __init__(
+        self, project: Project, facts: ModuleFacts, plan: StoredPlan, split: StoredSplit, stuck: Mapping[int, str]
+    ) -> None:
+        """`stuck`: units that can no longer leave, now that part of the plan has landed."""
         self.project, self.facts, self.plan, self.split = project, facts, plan, split
         self.has_changed = digest(facts) != split.digest
         self.by_key = {key: index for index, keys in unit_keys(facts).items() for key in keys}
@@ -94,7 +97,7 @@ class Resolver:
         self.is_resumed = self.has_changed and any(project.read(module.path) is not None for module in split.modules)
         if self.is_resumed:
             inside = all(lies_inside(facts.path, module.path) for module in split.modules)
-            graph = build_blocks(facts, inside, [unit.index for unit in facts.units if unit.entries])
+            graph = build_blocks(facts, inside, [unit.index for unit in facts.units if unit.entries], stuck)
             self.fixed |= {unit.index: block.stays for block in graph.blocks if block.stays for unit in block.units}
         self.homes: dict[int, str | None] = {}
         """`None` for a unit that is known to stay."""

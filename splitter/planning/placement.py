@@ -41,6 +41,13 @@ class Knot(Refusal):
         self.needs = needs
 
 
+def units_behind(facts: ModuleFacts, refusal: Refusal) -> list[int]:
+    """The units that the mover's refusal is about."""
+    if isinstance(refusal, Knot):
+        return [index for pair in refusal.needs for index in pair]
+    return [unit.index for unit in facts.units if (facts.path, unit.line) == (refusal.path, refusal.line)]
+
+
 def package_folder(source: str) -> str:
     """The folder that the source is, or would be, the `__init__.py` of."""
     return source.removesuffix("__init__.py").removesuffix(".py").rstrip("/")

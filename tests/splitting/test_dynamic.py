@@ -182,3 +182,26 @@ def test_reading_an_object_may_run_its_operators(trial):
         "big.BEFORE, big.ROWS",
     )
     trial.move("ROWS")
+
+
+def test_a_patch_reaches_a_staying_function_that_imports_the_name_late(trial):
+    trial.given(
+        """
+        LEVEL = 1
+
+        class Kept:
+            def __init__(self):
+                self.level = LEVEL
+
+            def look_up(self, name):
+                return globals()[name]
+
+        MADE = Kept()
+        --- app.py
+        from mill import big
+
+        big.LEVEL = 2
+        """,
+        "import app\nbig.Kept().level",
+    )
+    trial.move("LEVEL MADE", "mill/big/new.py")
