@@ -56,7 +56,7 @@ def cli(ctx: click.Context) -> None:
 
     \b
     Example:
-      splitter plan shop/models.py
+      splitter plan blog/models.py
       splitter apply --dry-run
       splitter apply
     """

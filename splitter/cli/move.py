@@ -25,8 +25,8 @@ def command(source: str, names: tuple[str, ...], output_format: str, **options: 
 
     \b
     Examples:
-      splitter move shop/models.py Basket Order --to shop/orders.py
-      splitter move shop/mail.py --to shop/notify/mail.py --shim
+      splitter move blog/models.py Post Draft --to blog/posts.py
+      splitter move blog/rss.py --to blog/feeds/rss.py --shim
     """
     from splitter.api.moving import move
 

@@ -33,8 +33,8 @@ def command(files: tuple[str, ...], everything: bool, html: str | None, output_f
 
     \b
     Examples:
-      splitter plan shop/models.py --max-lines 800
-      splitter plan shop/ops.py --regroup --into shop/opinfo --html plan.html
+      splitter plan blog/models.py --max-lines 800
+      splitter plan blog/filters.py --regroup --into blog/filtering --html plan.html
       splitter plan splitter-plan.toml --format markdown
     """
     from splitter.api.planning import plan, review

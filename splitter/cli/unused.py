@@ -23,7 +23,7 @@ def command(path: str, confidence: str, fix: bool, dry_run: bool, roots: tuple[s
 
     \b
     Example:
-      splitter unused shop/
+      splitter unused blog/
       splitter unused --fix --dry-run
     """
     from splitter.api.deadcode import unused

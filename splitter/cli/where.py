@@ -18,7 +18,7 @@ def command(target: str, revision: str | None, roots: tuple[str, ...], output_fo
     \b
     Example:
       splitter where Invoice.total
-      splitter where shop/models.py:1480 --at v2.3
+      splitter where blog/models.py:1480 --at v2.3
     """
     from splitter.api.locating import where
     from splitter.report.whereabouts import where_json, where_text

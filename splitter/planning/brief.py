@@ -14,7 +14,7 @@ class Brief:
     max_lines: int
     max_bytes: int
     is_free: Callable[[str], bool]
-    """Whether a new module may have this name, such as `parsing` or `definitions/linalg`."""
+    """Whether a new module may have this name, such as `parsing` or `definitions/audio`."""
     source_room: int = 0
     """How many lines of movable blocks the source could keep and still meet the limit."""
     regroup: bool = False

@@ -13,7 +13,7 @@ _WORD = re.compile(r"([\w./-]+)")
 
 
 def same_dotted_name(change: Change, old: Module, was: str, new: Module, now: str) -> bool:
-    """Whether two strings such as `"shop.big.total"` and `"shop.money:total"` lead to one thing."""
+    """Whether two strings such as `"blog.models.Post"` and `"blog.posts:Post"` lead to one thing."""
     before, after = change.everything_open
     origins = _named(before, old, was)
     is_known = any(origin.kind != "outside" for origin in origins) or was.rpartition(".")[2] == now.rpartition(".")[2]

@@ -17,6 +17,7 @@ _LONGEST_TITLE = 7
 @dataclass(frozen=True)
 class Section:
     first_unit: int
+    """Tells two sections with one title apart."""
     title: str
     """Empty under a bare rule."""
 

@@ -60,7 +60,7 @@ def stems(text: str) -> list[str]:
 
 
 def subject(label: str) -> list[str]:
-    """What a literal holds, by its name: `op` for `op_db`. A lone letter says nothing."""
+    """What a literal holds, by its name: `codec` for `codec_table`. A lone letter says nothing."""
     found = [word for word in words(label) if len(word) > 1]
     return [word for word in found if word not in _CONTAINERS] or found
 

@@ -21,7 +21,7 @@ _FAMILIES_TRIED = 20
 
 
 def support_drafts(brief: Brief, uses: Edges, shared: Collection[int], served: str) -> list[Draft]:
-    """`served` says whose helpers they are, such as "the entries of `op_db`"."""
+    """`served` says whose helpers they are, such as "the entries of `codec_table`"."""
     core = reach(uses, (index for index in shared if _is_public_class(brief.graph.blocks[index]))) & set(shared)
     drafts = [
         Draft(
