@@ -313,8 +313,8 @@ class EffectReader:
         found = []
         for reference in definition.own_references:
             local = self.index.local(definition.path, reference.name)
-            is_alias = isinstance(definition.value, ast.Name | ast.Attribute)
-            if isinstance(local, str) and (reference.use is Use.CALL or is_alias or _takes_callable(definition)):
+            holds_it = isinstance(definition.value, (ast.Name, ast.Attribute, *_DISPLAYS))
+            if isinstance(local, str) and (reference.use is Use.CALL or holds_it or _takes_callable(definition)):
                 local = self.index.resolve(definition.path, reference.name, reference.attributes).definition
             if isinstance(local, Definition) and local is not definition and reference.when is When.IMPORT:
                 found.append(local)

@@ -40,6 +40,21 @@ def _within_reach(unit: Unit, used: list[Reference], calls: list[Reference]) -> 
     return {each for each in used if 0 in calling or bisect_right(starts, each.line) in calling}
 
 
+def run_at_shutdown(units: list[Unit]) -> set[BodyKey]:
+    """What finalisers may call. A module with exit handlers is in use to the end, by others' finalisers too."""
+    bodies = {(unit.index, key): body for unit in units for key, body in unit.scan.bodies.items()}
+    if any("atexit" in name for unit in units for name in unit.scan.binds):
+        return set(bodies)
+    by_name: dict[str, list[BodyKey]] = defaultdict(list)
+    for key in bodies:
+        by_name[key[1]].append(key)
+    found = by_name.pop("__del__", [])
+    for key in found:
+        for name in {*bodies[key].attributes, *(each.name for each in bodies[key].references)} - {AT_IMPORT}:
+            found += by_name.pop(name, ())
+    return set(found)
+
+
 class RunFinder:
     def __init__(self, units: list[Unit], bindings: Bindings) -> None:
         self.units = units

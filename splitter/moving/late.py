@@ -9,7 +9,7 @@ from dataclasses import replace
 from splitter.analysis.bindings import Presence
 from splitter.analysis.library import BUILTINS
 from splitter.analysis.references import LAMBDAS, Reference
-from splitter.analysis.running import BodyKey
+from splitter.analysis.running import BodyKey, run_at_shutdown
 from splitter.analysis.statements import is_main_guard
 from splitter.analysis.units import Unit
 from splitter.moving.schedule import Schedule, is_fixed_in_source
@@ -27,7 +27,8 @@ def bind_late(site: Site, wants: Wants, plan: Schedule) -> frozenset[str]:
     plan.late.extend(_needed_before_offered(site, wants))
     groups: dict[tuple[str, str | int], list[Want]] = defaultdict(list)
     runners = {want: _runners(site, want) for want in plan.late}
-    obstacles = {want: _obstacles(site, want, runners[want], plan) for want in plan.late}
+    last = run_at_shutdown(site.facts.units) if plan.late else set()
+    obstacles = {want: _obstacles(site, want, runners[want], plan, last) for want in plan.late}
     for want in plan.late:
         if want.calls or obstacles[want]:
             groups[want.module, want.home or want.target].append(want)
@@ -88,11 +89,14 @@ def _runners(site: Site, want: Want) -> list[int]:
     return sorted(index for index, run in site.facts.links.runs.items() if not run.isdisjoint(bodies))
 
 
-def _obstacles(site: Site, want: Want, runners: list[int], plan: Schedule) -> dict[int, str]:
-    """The units for which an import in a function or under TYPE_CHECKING won't do, and why."""
+def _obstacles(site: Site, want: Want, runners: list[int], plan: Schedule, last: set[BodyKey]) -> dict[int, str]:
+    """The units for which an import in a function or under TYPE_CHECKING won't do, and why. `last` run at shutdown."""
     facts = site.facts
     resolved = (unit.index for unit, _ in want.annotations if unit.index in facts.traits.resolves_annotations)
     found = dict.fromkeys(resolved, "in an annotation that is looked up at run time")
+    found |= {
+        key[0]: "in code that may run at shutdown, when nothing can be imported" for key in last & {*_bodies(want)}
+    }
     found |= {unit.index: why for unit, ref in want.calls if (why := _no_room_for_import(site, unit, ref))}
     is_there = want.whole_module and want.home == site.source
     early = [index for index in runners if index <= want.target and not _loaded_before(site, plan, want, index)]
@@ -117,8 +121,6 @@ def _no_room_for_import(site: Site, unit: Unit, reference: Reference) -> str | N
     function, name = reference.function, reference.name
     if function is None:
         return "in a lambda"
-    if function.name == "__del__":
-        return "in a finaliser, which can't import at shutdown"
     if isinstance(reference.node, ast.Name) and reference.node.id != name:
         return "under a mangled name"
     if reference.node is unit.node:

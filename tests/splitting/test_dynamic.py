@@ -205,3 +205,27 @@ def test_a_patch_reaches_a_staying_function_that_imports_the_name_late(trial):
         "import app\nbig.Kept().level",
     )
     trial.move("LEVEL MADE", "mill/big/new.py")
+
+
+def test_a_call_through_a_table_reaches_an_imported_function(trial):
+    trial.given(
+        """
+        from mill.tally import count
+
+        STEPS = {"run": count}
+
+        def run():
+            return STEPS["run"]()
+
+        FIRST = run()
+        SECOND = count()
+        --- mill/tally.py
+        SEEN = []
+
+        def count():
+            SEEN.append(1)
+            return len(SEEN)
+        """,
+        "big.FIRST, big.SECOND",
+    )
+    trial.move("SECOND")

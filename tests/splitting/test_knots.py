@@ -88,6 +88,20 @@ def test_a_finaliser_runs_at_shutdown(trial):
     trial.split(35, fits=False)
 
 
+@pytest.mark.parametrize(
+    ("header", "method", "keeper"),
+    [
+        ("", "def __del__(self):\n        self.close()", "kept = big.Order()"),
+        ("import atexit\n", "pass", "class Keeper(big.Order):\n    def __del__(self): self.close()\nkept = Keeper()"),
+    ],
+)
+def test_what_may_run_at_shutdown_gets_no_import_of_its_own(trial, header, method, keeper):
+    order = padded("class Order", method, "def close(self):\n        print(Invoice.__name__)")
+    trial.given(header + order + padded("class Invoice(Order)") + CODE, f"{keeper}\n1")
+    trial.split(35, "--into mill", fits=False)
+    assert trial.home_of("Order") == trial.home_of("Invoice")
+
+
 def test_a_singleton_built_at_import_from_a_knot(trial):
     trial.given(
         padded("class Node", "def __neg__(self):\n        return Negation()")
