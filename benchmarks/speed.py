@@ -29,7 +29,7 @@ PARSE = "import ast, sys; ast.parse(open(sys.argv[1], 'rb').read())"
 EMPTY_CLICK = "import click; click.command()(lambda: None)(['--help'])"
 ROPE = f"""
 import rope.base.project, rope.refactor.move
-project = rope.base.project.Project(".", ropefolder=None)
+project = rope.base.project.Project(".", ropefolder=None, ignore_syntax_errors=True)
 source, target = project.get_file({FILE!r}), project.get_file({DESTINATION!r})
 target.create()
 mover = rope.refactor.move.create_move(project, source, source.read().index("class {CLASS}") + 6)

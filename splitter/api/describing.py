@@ -72,7 +72,8 @@ def _placement_reasons(facts: ModuleFacts, drafted: Draft) -> dict[int, str]:
         elif users[index]:
             reasons[index] = f"is shared with {len({site.home(user) for user in users[index]})} other modules"
     for first, second, why in links.ties:
-        reasons[first] = f"goes with `{facts.units[second].label}`: {why}"
+        if facts.units[first].label != facts.units[second].label:
+            reasons[first] = f"goes with `{facts.units[second].label}`: {why}"
     return reasons
 
 
