@@ -186,6 +186,7 @@ class EffectReader:
                 steps |= {(passed, passed.name)} if passed and passed.is_function else set()
             if use in (Use.READ, Use.ARGUMENT):
                 steps |= self._operators(path, name, attributes)
+                steps |= self._listed_functions(path, name) if body.calls_unknown else set()
                 continue
             target = self.index.resolve(path, name, attributes)
             if target.definition is None:
@@ -200,6 +201,15 @@ class EffectReader:
     def _is_near(self, path: str) -> bool:
         """The module itself, or one that an earlier split of it may have made. These are read more closely."""
         return posixpath.dirname(path) in self._folders
+
+    def _listed_functions(self, path: str, name: str) -> set[_Step]:
+        """Code that calls a variable may have taken it from a plain list or dict of functions."""
+        found = self.index.local(path, name)
+        if not isinstance(found, Definition) or not isinstance(found.value, _DISPLAYS):
+            return set()
+        if any(reference.use in CALLS for reference in found.own_references):
+            return set()
+        return {(held, held.name) for held in self._made_from(found) if held.is_function}
 
     def _operators(self, path: str, name: str, attributes: tuple[str, ...]) -> set[_Step]:
         """Merely using an object of the module's own classes may run its special methods and properties."""

@@ -240,6 +240,10 @@ def _wait_for_all(facts: ModuleFacts, unit: Unit) -> None:
     for earlier in facts.units[: unit.index]:
         if earlier.scan.binds and earlier.index not in facts.bindings.import_units:
             needs.setdefault(earlier.index, earlier.label)
+    for name, binders in facts.bindings.defined.items():
+        if binders[0] < unit.index < binders[-1]:  # Only a name's last value could be imported back.
+            for index in binders:
+                facts.links.pins.setdefault(index, f"binds `{name}`, which line {unit.line} may look up midway")
 
 
 def _pin_unknown_names(facts: ModuleFacts, injectors: list[Unit]) -> None:

@@ -1,5 +1,7 @@
 """Names and module objects that no plain statement shows."""
 
+import pytest
+
 from tests.splitting.trial import BIG, functions
 
 CODE = functions("read", "write", count=10)
@@ -207,15 +209,16 @@ def test_a_patch_reaches_a_staying_function_that_imports_the_name_late(trial):
     trial.move("LEVEL MADE", "mill/big/new.py")
 
 
-def test_a_call_through_a_table_reaches_an_imported_function(trial):
+@pytest.mark.parametrize("call", ['STEPS["run"]()', "[step() for step in STEPS.values()]", "[step() for step in ROW]"])
+def test_a_call_through_a_table_reaches_an_imported_function(trial, call):
     trial.given(
         """
         from mill.tally import count
 
         STEPS = {"run": count}
+        ROW = [count]
 
-        def run():
-            return STEPS["run"]()
+        $runner
 
         FIRST = run()
         SECOND = count()
@@ -227,5 +230,13 @@ def test_a_call_through_a_table_reaches_an_imported_function(trial):
             return len(SEEN)
         """,
         "big.FIRST, big.SECOND",
+        runner=f"def run():\n    return {call}\n",
     )
     trial.move("SECOND")
+
+
+def test_a_look_up_in_globals_sees_the_value_of_that_moment(trial):
+    source = "def find():\n    return globals()['LIMIT']\n\n\nLIMIT = 1\nSEEN = find()\nLIMIT = LIMIT + 1\n\n\n"
+    trial.given(source + functions("read", "write", count=10, body="return LIMIT"), "big.SEEN, big.read_1()")
+    trial.split(70)
+    assert trial.home_of("LIMIT") == trial.home_of("find")
