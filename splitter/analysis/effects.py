@@ -184,9 +184,10 @@ class EffectReader:
             if use is Use.ARGUMENT and passes_callbacks and self.index.local(path, name):
                 passed = self.index.resolve(path, name, attributes).definition
                 steps |= {(passed, passed.name)} if passed and passed.is_function else set()
+            if body.calls_unknown:
+                steps |= self._listed_functions(path, name)
             if use in (Use.READ, Use.ARGUMENT):
                 steps |= self._operators(path, name, attributes)
-                steps |= self._listed_functions(path, name) if body.calls_unknown else set()
                 continue
             target = self.index.resolve(path, name, attributes)
             if target.definition is None:
