@@ -1,5 +1,9 @@
 """Small modules to lay out."""
 
+from itertools import pairwise
+
+import networkx as nx
+
 from splitter.analyze import analyze
 from splitter.planning.blocks import build_blocks
 from splitter.planning.brief import Brief
@@ -24,13 +28,23 @@ def brief_for(scratch, parts, max_lines, path="big.py", pinned=None, is_free=lam
     return Brief(graph, max_lines, 1_000_000, is_free, pinned=pins, **options)
 
 
+def is_loadable(graph, module_of):
+    """Whether modules with these blocks can be loaded in some order. Blocks that aren't listed stay."""
+    nodes = [("module", module_of[block.index]) if block.index in module_of else block.index for block in graph.blocks]
+    staying = [block for block in graph.blocks if block.index not in module_of]
+    staying.sort(key=lambda block: block.units[-1].index)
+    edges = {(later.index, earlier.index) for earlier, later in pairwise(staying)}
+    edges |= {(nodes[block.index], nodes[needed]) for block in graph.blocks for needed in block.needs}
+    return nx.is_directed_acyclic_graph(nx.DiGraph([(user, needed) for user, needed in edges if user != needed]))
+
+
 def lay_out(brief):
     """Each module's name with the names in it, in load order, after checking what every layout promises."""
     proposals = propose_layout(brief)
     homes = {index: proposal.name for proposal in proposals for index in proposal.blocks}
     assert len(homes) == sum(len(proposal.blocks) for proposal in proposals)
     assert len({proposal.name for proposal in proposals}) == len(proposals)
-    assert brief.graph.is_loadable(homes)
+    assert is_loadable(brief.graph, homes)
     loaded = set()
     for proposal in proposals:
         blocks = [brief.graph.blocks[index] for index in proposal.blocks]

@@ -5,6 +5,7 @@ from splitter.planning.blocks import build_blocks
 from splitter.planning.brief import Brief
 from splitter.planning.registry import literals_to_split, propose_registry_layout
 from splitter.project import Project
+from tests.layout.briefs import is_loadable
 
 TOPICS = ("linalg", "fft", "special")
 OP = "class Op:\n    def __init__(self, name, sample=None):\n        self.name, self.sample = name, sample\n\n\n"
@@ -47,7 +48,7 @@ def lay_out(scratch, text, max_lines, max_bytes=1_000_000, taken=(), pinned=None
     position = {index: number for number, proposal in enumerate(proposals) for index in proposal.blocks}
     assert len(position) == sum(len(proposal.blocks) for proposal in proposals)
     assert len({proposal.name for proposal in proposals}) == len(proposals)
-    assert graph.is_loadable(position)
+    assert is_loadable(graph, position)
     for number, proposal in enumerate(proposals):
         assert brief.fits(proposal.blocks) or len(proposal.blocks) == 1
         assert proposal.name not in taken and all(part.isidentifier() for part in proposal.name.split("/"))
