@@ -10,8 +10,8 @@ from splitter.analysis.bindings import Presence
 from splitter.changes import ChangeSet, FileChange
 from splitter.errors import ProofFailure, Refusal, UsageError
 from splitter.move import carry_out
-from splitter.planning.mixin import Mixin
 from splitter.planning.placement import Placement
+from splitter.planning.stored import Mixin
 from splitter.project import Project
 from splitter.project.generated import generated_marker
 

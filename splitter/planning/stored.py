@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from splitter.errors import UsageError, suggestion
-from splitter.planning.mixin import Mixin
 from splitter.project.tables import Document, Keys
 
 FILE_NAME = "splitter-plan.toml"
@@ -17,6 +16,16 @@ _PREFACE = """\
 # Rename a module by changing its path. Move a name from one list to another, or to `stay`.
 """
 _FLAGS = ("regroup", "keep-module-names", "keep-importers")
+
+
+@dataclass(frozen=True)
+class Mixin:
+    """Methods of `owner` that become a base class of it."""
+
+    owner: str
+    name: str
+    methods: tuple[str, ...]
+    reason: str
 
 
 @dataclass(frozen=True)

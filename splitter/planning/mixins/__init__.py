@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
-from splitter.planning.mixin import Mixin
 from splitter.planning.mixins.classes import ClassBody, Method, first_line, names_in
 from splitter.planning.mixins.grouping import Group, Topics, size, words
 from splitter.planning.mixins.lookup import Lookup
 from splitter.planning.mixins.safety import Safety
+from splitter.planning.stored import Mixin
 from splitter.project import Project
 
 __all__ = ["Kept", "Mixin", "propose_mixins"]
