@@ -47,8 +47,10 @@ def _session(progress: Progress) -> Iterator[Session]:
     was_enabled = gc.isenabled()
     gc.disable()
     try:
-        with open_repository(Path.cwd()) as repository:
-            yield Session(repository, Replayer(repository, Project.open().settings.roots), progress)
+        folder = Path.cwd()
+        with open_repository(folder) as repository:
+            replayer = Replayer(repository, lambda: Project.open(folder).settings.roots)
+            yield Session(repository, replayer, progress)
     finally:
         if was_enabled:
             gc.enable()

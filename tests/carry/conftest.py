@@ -4,6 +4,8 @@ from textwrap import dedent
 
 import pytest
 
+PRICES, RECEIPTS, FACE = "shop/big/prices.py", "shop/big/receipts.py", "shop/big/__init__.py"
+AFTER_DISCOUNT = "    return price(amount) - 1\n"
 BIG = '''
 """The shop."""
 
@@ -117,11 +119,11 @@ class Repo:
     def branch(self, name="topic", at="start"):
         self.git("checkout", "-q", "-b", name, at)
 
-    def carried(self, *edits):
+    def carried(self, *edits, exit_code=0):
         """Make the edits to the big module on a branch, and carry it."""
         self.branch()
         self.edit("shop/big.py", *edits)
-        return self.splitter("carry", "main")
+        return self.splitter("carry", "main", exit_code=exit_code)
 
     def value(self, expression):
         """The same in a fresh interpreter, whichever of the split's modules is imported first."""

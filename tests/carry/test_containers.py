@@ -110,9 +110,7 @@ def test_a_run_that_cannot_import_what_an_entry_needs_is_cut_in_two(repo):
 
 def test_an_entry_changed_on_both_sides_conflicts_in_its_run(table):
     table.edit("shop/big/early.py", ('"a": 1', '"a": 7'))
-    table.branch()
-    table.edit("shop/big.py", ('"a": 1', '"a": 8'))
-    table.splitter("carry", "main", exit_code=1)
+    table.carried(('"a": 1', '"a": 8'), exit_code=1)
     assert table.has("shop/big/early.py", 'FIRST = {\n<<<<<<< HEAD\n    "a": 7,\n=======\n    "a": 8,\n>>>>>>> ')
 
 

@@ -1,9 +1,6 @@
 """Edits, additions and deletions reach the files that now hold the code."""
 
-from tests.carry.conftest import BIG, BY_HAND, TILL
-
-PRICES, RECEIPTS, FACE = "shop/big/prices.py", "shop/big/receipts.py", "shop/big/__init__.py"
-AFTER_DISCOUNT = "    return price(amount) - 1\n"
+from tests.carry.conftest import AFTER_DISCOUNT, BIG, BY_HAND, FACE, PRICES, RECEIPTS, TILL
 
 
 def test_an_edit_lands_in_the_new_file_and_nowhere_else(shop):
@@ -46,9 +43,7 @@ def test_an_import_time_need_that_cannot_be_met_stops_the_carry(repo):
             "shop/big/high.py": "from .low import LEVEL\n\n\ndef early():\n    return 1\n\n\nSIZE = LEVEL\n",
         }
     )
-    repo.branch()
-    repo.edit("shop/big.py", ("LEVEL = 3", "LEVEL = early()"))
-    assert "import cycle" in repo.splitter("carry", "main", exit_code=1).stdout
+    assert "import cycle" in repo.carried(("LEVEL = 3", "LEVEL = early()"), exit_code=1).stdout
     assert repo.git("diff", "--name-only", "--diff-filter=U")
 
 
@@ -116,9 +111,10 @@ def test_a_new_rebound_variable_reads_the_same_from_the_old_path(shop):
 
 
 def test_rebinding_a_variable_that_other_files_copy_stops_the_carry(shop):
-    shop.branch()
-    shop.edit("shop/big.py", (AFTER_DISCOUNT, "    global price\n    price = abs\n"))
-    assert f"CONFLICT {RECEIPTS}:8: the commit rebinds `price`" in shop.splitter("carry", "main", exit_code=1).stdout
+    assert (
+        f"CONFLICT {RECEIPTS}:8: the commit rebinds `price`"
+        in shop.carried((AFTER_DISCOUNT, "    global price\n    price = abs\n"), exit_code=1).stdout
+    )
 
 
 def test_a_new_patch_of_the_old_module_reaches_the_pieces(shop):
@@ -139,9 +135,10 @@ def test_a_new_patch_of_the_old_module_reaches_the_pieces(shop):
 def test_a_use_of_what_upstream_removed_stops_the_carry(shop):
     shop.edit(PRICES, ("\n\ndef discount(amount):\n" + AFTER_DISCOUNT, ""), commit=None)
     shop.edit(FACE, ("discount as discount, ", ""))
-    shop.branch()
-    shop.edit("shop/big.py", ("{price(amount)}", "{discount(amount)}"))
-    assert "uses `discount`, which one side has removed" in shop.splitter("carry", "main", exit_code=1).stdout
+    assert (
+        "uses `discount`, which one side has removed"
+        in shop.carried(("{price(amount)}", "{discount(amount)}"), exit_code=1).stdout
+    )
 
 
 def test_edits_to_different_lines_of_one_function_merge(shop):

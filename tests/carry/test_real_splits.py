@@ -87,9 +87,9 @@ def test_a_second_reader_of_a_name_whose_patch_was_retargeted_stops_the_carry(re
     face = "from .first import limit, one\nfrom .second import two\n"
     pieces = {"shop/big/first.py": f"{limit}\n\n{one}", "shop/big/second.py": two, "shop/big/__init__.py": face}
     repo.split_by_hand({**pieces, "check.py": patch.replace("big", "big.first")})
-    repo.branch()
-    repo.edit("shop/big.py", ("return 2", "return limit()"))
-    assert "check.py patches only in shop/big/first.py" in repo.splitter("carry", "main", exit_code=1).stdout
+    assert (
+        "check.py patches only in shop/big/first.py" in repo.carried(("return 2", "return limit()"), exit_code=1).stdout
+    )
 
 
 def test_a_regrouped_entry_joins_its_topic_and_a_method_its_mixin(repo):

@@ -5,9 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.carry.conftest import BIG, BY_HAND, TILL
-
-PRICES = "shop/big/prices.py"
+from tests.carry.conftest import BIG, BY_HAND, PRICES, TILL
 
 
 @pytest.fixture
@@ -90,9 +88,7 @@ def test_skip_leaves_the_commit_out_and_an_unknown_state_is_an_error(stopped):
 @pytest.mark.parametrize("side, offered", [("--ours", "True"), ("--theirs", "False")])
 def test_re_exports_follow_the_resolution_of_a_deletion(shop, side, offered):
     shop.edit("shop/big/receipts.py", ('"receipt"', '"bill"'))
-    shop.branch()
-    shop.edit("shop/big.py", ('\n\ndef file_name(folder):\n    return os.path.join(folder, "receipt")\n', ""))
-    shop.splitter("carry", "main", exit_code=1)
+    shop.carried(('\n\ndef file_name(folder):\n    return os.path.join(folder, "receipt")\n', ""), exit_code=1)
     shop.git("checkout", side, "shop/big/receipts.py")
     shop.git("add", "-u")
     shop.splitter("carry", "--continue")
@@ -109,6 +105,20 @@ def test_the_same_new_name_on_both_sides_and_other_files_conflict(shop):
     shop.splitter("carry", "main", exit_code=1)
     assert shop.has("shop/big/receipts.py", "<<<<<<< HEAD\nLIMIT = 1\n=======\nLIMIT = 2\n")
     assert shop.has("notes.txt", "<<<<<<< HEAD\nours\n=======\ntheirs\n")
+
+
+@pytest.mark.parametrize("way_out", ["--abort", "--skip"])
+def test_a_conflict_in_the_settings_does_not_block_the_way_out(shop, way_out):
+    shop.write({"splitter.toml": "max-lines = 5\n"})
+    shop.commit("Ours")
+    shop.branch()
+    shop.write({"splitter.toml": "max-lines = 6\n"})
+    shop.commit("Theirs")
+    shop.edit("shop/big.py", ("- 1", "- 2"))
+    shop.splitter("carry", "main", exit_code=1)
+    shop.splitter("carry", way_out)
+    assert shop.git("status", "--porcelain", "--branch") == "## topic"
+    assert shop.value("big.discount(10)") == "18"
 
 
 def test_unsaved_work_other_operations_and_broken_files_are_refused(shop):

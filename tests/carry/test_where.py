@@ -1,8 +1,6 @@
 import json
 
-from tests.carry.conftest import BY_HAND
-
-PRICES = "shop/big/prices.py"
+from tests.carry.conftest import BY_HAND, PRICES
 
 
 def test_a_name_is_found_bare_or_by_its_old_path_without_git(repo):

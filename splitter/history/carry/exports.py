@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from splitter.analysis.exports import declared_all
 from splitter.analysis.statements import string_value
-from splitter.history.carry import statements
+from splitter.history.carry import statements, uncertain
 from splitter.history.carry.crossing import Crossing
 from splitter.history.carry.drafts import Draft, Insertion, Spot
 from splitter.history.carry.outline import Block
@@ -93,33 +93,49 @@ def _reexport(crossing: Crossing, origin: str, face: str, home: Meaning) -> None
 
 def _update_listings(crossing: Crossing, origin: str) -> None:
     base, theirs, family = crossing.base.module(origin), crossing.theirs.module(origin), crossing.family(origin)
-    if _ALL in theirs.definitions:
+    has_face, has_list = crossing.face(origin) is not None, _ALL in theirs.definitions
+    if has_list:
         before, after = set(_listed(base)), set(_listed(theirs))
     else:
         # A list that only ours has stands for all the public names, as `import *` gave them.
-        before, after = (_public(module, crossing.face(origin) is not None) for module in (base, theirs))
-    is_whole = crossing.face(origin) is not None
-    for name in sorted(before - after):
+        before, after = _public(base, has_face), _public(theirs, has_face)
+    for name in sorted(before - after - {meaning.name for meaning in crossing.contested}):
         for path in family:
-            is_contested = any(meaning.name == name for meaning in crossing.contested)
-            is_gone = _ALL in theirs.definitions and is_whole or not crossing.result.module(path).binds(name)
-            if is_gone and not is_contested:
+            if (has_list and has_face) or not crossing.result.module(path).binds(name):
                 _set_listed(crossing, path, name, False)
-    for name in sorted(after - before) if is_whole or _ALL in theirs.definitions else ():
+    if not has_list and (not has_face or _ALL in base.definitions):
+        return
+    unsure = set() if has_list else theirs.uncertain
+    for name in sorted((after - before) | (after & unsure - base.uncertain)):
         home = crossing.follow(Meaning(origin, name)) if name in theirs.definitions else None
-        files = {family[0], *([home.path] if home and home.path else [])}
-        if _ALL not in theirs.definitions and _ALL in base.definitions:
+        files = sorted({family[0], *([home.path] if home and home.path else [])})
+        if name in unsure:
+            for path in files:
+                _list_if_bound(crossing, path, name)
             continue
-        done = [_set_listed(crossing, path, name, True) for path in sorted(files)]
-        if not any(done) and _ALL in theirs.definitions and _ALL in crossing.result.module(family[0]).definitions:
-            crossing.stop(
-                family[0], None, f"the commit adds `{name}` to `__all__`, which is not a plain list here. Add it."
-            )
+        done = [_set_listed(crossing, path, name, True) for path in files]
+        if not any(done) and has_list and _ALL in crossing.result.module(family[0]).definitions:
+            reason = f"the commit adds `{name}` to `__all__`, which is not a plain list here. Add it."
+            crossing.stop(family[0], None, reason)
+
+
+def _list_if_bound(crossing: Crossing, path: str, name: str) -> None:
+    """`import *` fails on a listed name that isn't there."""
+    listing = crossing.result.module(path).definitions.get(_ALL)
+    if not listing or not listing.display:
+        return
+    _set_listed(crossing, path, name, False)
+    module = crossing.result.module(path)
+    text = f'if "{name}" in globals():\n    __all__ += ("{name}",)\n'
+    draft = Draft(module.root)
+    draft.insert(Spot(module.foot or listing, "after"), Insertion(text.encode(), b"\n", b"\n"))
+    crossing.result.write(path, draft.render())
 
 
 def _public(module: Module, with_imports: bool) -> set[str]:
     imported = [binding.name for binding in module.bindings if with_imports and not binding.for_typing]
-    return {name for name in (*module.definitions, *imported) if not name.startswith(("_", "*"))}
+    names = {name for name in (*module.definitions, *imported) if not name.startswith(("_", "*"))}
+    return names - {name for name in names & module.uncertain if uncertain.is_never_left(module, name)}
 
 
 def _listed(module: Module) -> list[str]:

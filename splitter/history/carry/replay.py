@@ -2,12 +2,12 @@
 
 import gc
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 
 from splitter.errors import Refusal
-from splitter.history.carry import exports, forwarding, trees
+from splitter.history.carry import exports, forwarding, trees, uncertain
 from splitter.history.carry.crossing import Crossing
 from splitter.history.carry.drafts import Draft
 from splitter.history.carry.loading import ImportGraph
@@ -34,9 +34,10 @@ class Replayed:
 
 
 class Replayer:
-    def __init__(self, repository: Repository, roots: Sequence[str]) -> None:
+    def __init__(self, repository: Repository, read_roots: Callable[[], Sequence[str]]) -> None:
         self.git = repository
-        self._roots = roots
+        # Read only when needed: while a carry is stopped, the settings may be among the files in conflict.
+        self._read_roots = cache(read_roots)
         self._outlines = Outlines()
         self._count = 0
         self._mentioning: dict[str, set[str]] = {}
@@ -78,7 +79,7 @@ class Replayer:
         return self._files[commit]
 
     def snapshot(self, files: RevisionFiles) -> Snapshot:
-        return Snapshot(files, self._outlines, self._roots)
+        return Snapshot(files, self._outlines, self._read_roots())
 
 
 class _Replay:
@@ -223,6 +224,9 @@ class _Replay:
         for path in files:
             rewirer.declare_globals(path)
             rewirer.supply(path)
+        for path in filter(crossing.is_split, self._transplanted):
+            rewirer.lift_late_imports(path)
+            uncertain.guard_imports(crossing, path)
         for path in files:
             if path not in crossing.clashes:
                 rewirer.prune(path)

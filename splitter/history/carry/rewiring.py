@@ -4,22 +4,21 @@ import ast
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from splitter import boilerplate
 from splitter.analysis.library import BUILTINS
-from splitter.analysis.references import Function, Reference, When
+from splitter.analysis.references import Function, When
 from splitter.analysis.statements import nested_statements, target_names
 from splitter.history.carry import statements
 from splitter.history.carry.crossing import Crossing
+from splitter.history.carry.late import LateImports
 from splitter.history.carry.loading import ImportGraph, new_faults
-from splitter.history.carry.outline import Block
+from splitter.history.carry.needs import Uses, agrees, missing_imports
 from splitter.history.carry.snapshot import Binding, Meaning, Module
 from splitter.history.carry.spelling import OLD_FILE, Speller
 from splitter.project.source import Edit, splice
-
-Uses = list[tuple[Block, Reference]]
 
 
 class Rewirer:
@@ -28,6 +27,7 @@ class Rewirer:
         self._speller = speller
         self._result = crossing.result
         self._graph = ImportGraph(crossing.result, scope)
+        self._late = LateImports(crossing, self._graph)
         self._may_not_load = False
         self._unsettled: dict[str, set[str]] = defaultdict(set)
         """For each file, names whose meaning the commit changed: untouched code may need another import for them."""
@@ -49,7 +49,7 @@ class Rewirer:
     def drop_lost(self, origin: str, contested: bool = False) -> None:
         """Remove the imports of definitions that are no longer where they were."""
         crossing = self._crossing
-        for name in crossing.base.module(origin).definitions if crossing.is_split(origin) else ():
+        for name in crossing.base.module(origin).definitions:
             home = crossing.tracer.follow(Meaning(origin, name))
             if not home or not home.path or (home in crossing.contested) != contested:
                 continue
@@ -64,14 +64,14 @@ class Rewirer:
     def declare_globals(self, path: str) -> None:
         """Where `module.name = ...` has become `name = ...`, the function must say that it means the global."""
         module, wanted = self._result.module(path), self._speller.assigned_globals[path]
-        blocks = module.fresh_since(self._crossing.ours.module(path)) if wanted else ()
+        if not wanted:
+            return
+        blocks = module.fresh_since(self._crossing.ours.module(path))
+        nodes = (node for block in blocks for root in block.nodes for node in ast.walk(root))
         edits = []
-        for function in (
-            node for block in blocks for root in block.nodes for node in ast.walk(root) if isinstance(node, Function)
-        ):
-            declared = {
-                name for node in nested_statements(function.body) if isinstance(node, ast.Global) for name in node.names
-            }
+        for function in (node for node in nodes if isinstance(node, Function)):
+            declarations = (node for node in nested_statements(function.body) if isinstance(node, ast.Global))
+            declared = {name for node in declarations for name in node.names}
             stored = target_names(function) - declared
             if names := sorted(name for owner, name in wanted if owner == function.name and name in stored):
                 edits.append(statements.at_start_of(function, f"global {', '.join(names)}", module.source))
@@ -80,59 +80,64 @@ class Rewirer:
     def supply(self, path: str) -> None:
         """Give a file the imports that its carried code needs."""
         module = self._result.module(path)
-        uses: dict[str, Uses] = defaultdict(list)
-        for block in module.fresh_since(self._crossing.ours.module(path)):
-            for reference in block.references:
-                uses[reference.name].append((block, reference))
-        uses.update({name: found for name in sorted(self._unsettled[path]) if (found := list(module.uses_of(name)))})
-        late: dict[Edit, None] = {}
-        top: list[tuple[Binding, bool]] = []
-        for name, found in sorted(uses.items()):
-            for binding in self._missing(module, name, found):
-                references = [reference for _, reference in found]
-                if not self._must_wait(binding, path, references):
-                    top.append((binding, False))
+        in_functions: list[Edit] = []
+        at_top: list[Binding] = []
+        at_foot: list[Binding] = []
+        for name, uses in sorted(self._uses_to_supply(path).items()):
+            for binding in missing_imports(self._crossing, module, name, uses):
+                if not self._late.must_wait(path, binding, uses):
+                    at_top.append(binding)
                     continue
-                calls = [each for each in references if each.when is When.CALL]
-                in_functions = [each.function for each in calls if each.function and each.function.name != "__del__"]
-                late.update(
-                    dict.fromkeys(
-                        statements.at_start_of(each, statements.spell([binding], module.package), module.source)
-                        for each in in_functions
-                    )
-                )
-                if len(in_functions) < len(calls):  # a lambda has no room for an import, nor a finaliser the time
-                    top.append((binding, True))
-                elif len(calls) < len(references) and not module.importing(name):
-                    top.append((replace(binding, for_typing=True), False))
-        self._result.write(path, splice(module.source.data, late))
-        for binding, at_foot in top:
-            self._add(path, binding, at_foot)
+                self._may_not_load = True
+                calls = [(block, use) for block, use in uses if use.when is When.CALL]
+                functions, without_room = self._late.find_room(path, calls)
+                statement = statements.spell([binding], module.package)
+                in_functions += [statements.at_start_of(function, statement, module.source) for function in functions]
+                if without_room:
+                    self._late.check_foot(path, binding, without_room)
+                    at_foot.append(binding)
+                elif len(calls) < len(uses) and not module.importing(name):
+                    at_top.append(replace(binding, for_typing=True))
+        self._result.write(path, splice(module.source.data, dict.fromkeys(in_functions)))
+        for binding in at_top:
+            self._add(path, binding)
+        for binding in at_foot:
+            self._add(path, binding, at_foot=True)
         if path in self._speller.old_files and OLD_FILE not in module.definitions:
-            route = posixpath.relpath(self._speller.old_files[path], path).split("/")
-            self._add(path, Binding("os", None, "_os"))
-            text = boilerplate.old_file(OLD_FILE, route).encode()
-            self._result.write(path, statements.with_statement(self._result.module(path), text))
+            self._define_old_file(path)
+
+    def lift_late_imports(self, origin: str) -> None:
+        """Take the split's imports out of the functions that the commit makes run at shutdown."""
+        for path, lifted in self._late.stranded(origin).items():
+            self._remove(path, lifted)
+            for binding in dict.fromkeys(lifted):
+                module = self._result.module(path)
+                uses = [use for _, use in module.uses_of(binding.name) if use.when is When.CALL]
+                self._late.check_foot(path, binding, uses)
+                if not module.binders(binding.name):
+                    self._add(path, binding, at_foot=True)
+                elif self._result.meaning(path, binding.name) != self._result.meaning_of(binding, path):
+                    reason = f"code that may run at shutdown can't import `{binding.name}`, and the name is taken here."
+                    self._crossing.stop(path, None, f"{reason} Import it at the foot, under another name.")
 
     def prune(self, path: str) -> None:
         """Remove the imports that only the replaced text used."""
         crossing, module = self._crossing, self._result.module(path)
-        ours = crossing.ours.module(path)
-        kept = [crossing.theirs.module(origin) for origin in crossing.origins[path] if crossing.face(origin) == path]
-        fellows = {
-            each for origin in crossing.origins[path] if crossing.is_split(origin) for each in crossing.family(origin)
-        }
+        ours, origins = crossing.ours.module(path), crossing.origins[path]
+        # The old module offers whatever the commit's version of it binds.
+        offering = [crossing.theirs.module(origin) for origin in origins if crossing.face(origin) == path]
         unused = [
             binding
             for name in {reference.name for block in ours.fresh_since(module) for reference in block.references}
-            if not any(each.binds(name) for each in kept) and not module.reads(name) and not _is_listed(module, name)
+            if not (any(each.binds(name) for each in offering) or module.reads(name) or _is_listed(module, name))
             for binding in module.importing(name)
-            if binding.alias is None or binding.alias != (binding.member or binding.module)
+            if binding.alias != (binding.member or binding.module)  # `import a as a` is a re-export
         ]
-        for block in module.fresh_since(ours) if fellows else ():
+        pieces = {each for origin in filter(crossing.is_split, origins) for each in crossing.family(origin)}
+        for block in module.fresh_since(ours) if pieces else ():
             for binding in module.bindings_in(block):
                 mentions = len(re.findall(rb"\b%b\b" % re.escape(binding.name.encode()), block.raw))
-                if mentions == 1 and binding.name not in block.names and self._result.file_of(binding, path) in fellows:
+                if mentions == 1 and binding.name not in block.names and self._result.file_of(binding, path) in pieces:
                     unused.append(binding)
         self._remove(path, unused)
 
@@ -143,7 +148,7 @@ class Rewirer:
         uses = [(block, reference) for block in fresh for reference in block.references]
         uses += [use for name, home in crossing.placed.items() if home == path for use in module.uses_of(name.name)]
         for block, reference in uses if not module.importing("*") else ():
-            binders = _binders(module, reference.name) if reference.when is When.IMPORT else []
+            binders = module.binders(reference.name) if reference.when is When.IMPORT else []
             if binders and binders[0].start > block.top.start and reference.name not in BUILTINS:
                 reason = f"`{block.title}` reads `{reference.name}`, which this file binds later. Reorder them."
                 crossing.stop(path, reference.line, reason)
@@ -152,9 +157,21 @@ class Rewirer:
         if self._may_not_load:
             for name, path, line, cycle in new_faults(self._crossing.ours, self._result, self._graph.scope):
                 reason = f"`{name}` is needed before it exists, in the import cycle {' -> '.join(cycle)}."
-                self._crossing.stop(
-                    path, line, f"{reason} Move it, or the code that needs it, so that they are in one file."
-                )
+                self._crossing.stop(path, line, f"{reason} Move it and the code that needs it into one file.")
+
+    def _uses_to_supply(self, path: str) -> dict[str, Uses]:
+        module = self._result.module(path)
+        uses: dict[str, Uses] = defaultdict(list)
+        for block in module.fresh_since(self._crossing.ours.module(path)):
+            for reference in block.references:
+                uses[reference.name].append((block, reference))
+        return uses | {name: found for name in self._unsettled[path] if (found := list(module.uses_of(name)))}
+
+    def _define_old_file(self, path: str) -> None:
+        route = posixpath.relpath(self._speller.old_files[path], path).split("/")
+        self._add(path, Binding("os", None, "_os"))
+        text = boilerplate.old_file(OLD_FILE, route).encode()
+        self._result.write(path, statements.with_statement(self._result.module(path), text))
 
     def _unsettle(self, origin: str, name: str) -> None:
         for path in self._crossing.family(origin):
@@ -168,7 +185,6 @@ class Rewirer:
         theirs = crossing.theirs.module(origin)
         # A piece that binds the name anew speaks for its own code only, not for the whole module that it was cut from.
         is_replaced = theirs.binds(binding.name) and crossing.face(origin) is not None and binding.name != "*"
-        is_dotted = not binding.member and not binding.alias
         self._unsettle(origin, binding.name)
         for path in crossing.family(origin):
             module = self._result.module(path)
@@ -176,7 +192,7 @@ class Rewirer:
                 other.identity
                 for other in crossing.ours.module(path).importing(binding.name)
                 if other.identity == binding.identity
-                or (meaning and not is_dotted and crossing.ours.meaning_of(other, path) == meaning)
+                or (meaning and not binding.is_dotted and crossing.ours.meaning_of(other, path) == meaning)
             }
             if binding.module == "__future__" or is_replaced or not module.reads(binding.name):
                 gone = [other for other in module.bindings if other.identity in same]
@@ -188,19 +204,17 @@ class Rewirer:
         self._unsettle(origin, binding.name)
         if binding.module == "__future__":
             targets = family
+        elif face:
+            targets = [face]
         else:
-            targets = [face] if face else [] if theirs.reads(binding.name) else family[:1]
+            # With no old module to offer the name, the pieces that use it are supplied one by one.
+            targets = [] if theirs.reads(binding.name) else family[:1]
         for path in targets:
-            module, wanted = self._result.module(path), crossing.retarget(binding, origin, path)
-            if wanted and not any(
-                self._agrees(other, wanted, path) and other.for_typing <= wanted.for_typing for other in module.bindings
-            ):
-                self._add(path, wanted, at_foot=self._is_below_code(theirs, binding))
-
-    def _is_below_code(self, module: Module, binding: Binding) -> bool:
-        assert binding.statement is not None
-        below = [block for block in module.blocks if block.line > binding.statement.lineno]
-        return any(block.is_code for block in module.blocks) and not any(block.is_code for block in below)
+            if wanted := crossing.retarget(binding, origin, path):
+                bindings = self._result.module(path).bindings
+                present = (each for each in bindings if wanted.for_typing or not each.for_typing)
+                if not any(agrees(crossing, each, wanted, path) for each in present):
+                    self._add(path, wanted, at_foot=_is_below_code(theirs, binding))
 
     def _drop_imports_of(self, home: Meaning, origin: str, path: str, is_family: bool) -> None:
         crossing, module = self._crossing, self._result.module(path)
@@ -214,130 +228,22 @@ class Rewirer:
             for binding in module.bindings_in(block)
             if binding.member == home.name and self._result.file_of(binding, path) in sources
         ]
-        through_module = any(
-            reference.attributes[-1:] == (home.name,)
-            and self._result.meaning(path, ".".join([reference.name, *reference.attributes[:-1]]))
-            == Meaning(home.path, "")
-            for block in module.blocks
-            if block.is_code and f".{home.name}".encode() in block.key and home.path != face
-            for reference in block.references
-        )
+        is_stranded = home.path != face and self._reads_as_attribute(module, home)
         if is_family:
             self._remove(path, stale)
         elif stale and is_offered and face:
             self._result.write(path, statements.retargeted(module, stale, crossing.ours.index.name_of(face)))
         elif stale and home.path != face:
-            through_module = True
-        if through_module:
+            is_stranded = True
+        if is_stranded:
             crossing.stop(path, None, f"this file uses `{home.name}`, which the commit takes out of {home.path}.")
 
-    def _missing(self, module: Module, name: str, uses: Uses) -> Iterator[Binding]:
-        crossing, path = self._crossing, module.source.path
-        block, first = uses[0]
-        wanted, is_new = self._wanted(name, path, uses)
-        runs = any(reference.when is not When.ANNOTATION for _, reference in uses)
-        early = min((each.top.start for each, reference in uses if reference.when is When.IMPORT), default=None)
-        present = [binding for binding in module.importing(name) if not (runs and binding.for_typing)]
-        if early is not None and present and _binders(module, name)[0].start > early:
-            present = []
-        if wanted is None:
-            if not module.binds(name) and name not in BUILTINS and self._result.meaning(path, name) is None:
-                crossing.stop(
-                    path, first.line, f"`{block.title}` uses `{name}`, which one side has removed or renamed."
-                )
-            return
-        for binding in wanted:
-            is_dotted = not binding.member and not binding.alias
-            if any(self._agrees(other, binding, path) for other in (*present, *module.importing("*"))):
-                continue
-            if (
-                binding.name == "*"
-                or not (present or name in module.definitions)
-                or (is_dotted and all(not each.member and not each.alias for each in present) and present)
-            ):
-                if binding.name == "*" or module.importing(name) or self._result.meaning(path, name) is None or is_new:
-                    yield binding
-            elif is_new:
-                crossing.stop(
-                    path,
-                    first.line,
-                    f"`{name}` means one thing in the commit and another in this file. Rename one of them.",
-                )
-
-    def _wanted(self, name: str, path: str, uses: Uses) -> tuple[list[Binding] | None, bool]:
-        """The imports that bind a name as the commit has it, and whether the commit is what gave it that meaning.
-
-        `None` stands for a name that had a meaning, and has lost it.
-        """
-        crossing = self._crossing
-        if name in crossing.coined[path]:
-            return [crossing.coined[path][name]], True
-        for origin in crossing.origins[path]:
-            base, theirs = crossing.base.module(origin), crossing.theirs.module(origin)
-            if name in theirs.definitions:
-                home = crossing.follow(Meaning(origin, name))
-                if home is None:
-                    return None, False
-                return [] if home.path == path else [crossing.import_of(home, path)], name not in base.definitions
-            if bindings := theirs.importing(name):
-                is_new = {each.identity for each in bindings} != {each.identity for each in base.importing(name)}
-                upstream = [] if is_new else self._changed_upstream(name, origin)
-                chains = {".".join([name, *reference.attributes, ""]) for _, reference in uses}
-                named = [each for each in bindings if any(chain.startswith(f"{each.module}.") for chain in chains)]
-                chosen = bindings[-1:] if bindings[-1].member or bindings[-1].alias else named or bindings
-                found = upstream or [crossing.retarget(each, origin, path) for each in chosen]
-                return [each for each in found if each], is_new
-        if earlier := crossing.ours.module(path).importing(name):
-            return [each for each in earlier if self._result.meaning_of(each, path)] or None, False
-        for origin in crossing.origins[path]:
-            if name in crossing.base.module(origin).definitions and crossing.is_split(origin):
-                return (None if not crossing.theirs.module(origin).reads(name) else []), False
-            if stars := crossing.theirs.module(origin).importing("*"):
-                known = crossing.theirs.meaning(origin, name)
-                outside = [star for star in stars if crossing.theirs.file_of(star, origin) is None]
-                chosen = stars if known else outside if name not in BUILTINS and not name.startswith("_") else []
-                is_bound = self._result.module(path).binds(name)
-                return [
-                    each for star in chosen if not is_bound and (each := crossing.retarget(star, origin, path))
-                ], False
-        return [], False
-
-    def _changed_upstream(self, name: str, origin: str) -> list[Binding | None]:
-        """The old module's import of a name, if upstream now takes it from somewhere else."""
-        crossing, face = self._crossing, self._crossing.face(origin)
-        now = crossing.ours.module(face).importing(name) if face else []
-        was = crossing.tracer.follow(crossing.base.meaning(origin, name))
-        if not face or not now or crossing.ours.meaning(face, name) in (was, None):
-            return []
-        return [replace(now[-1], alias=None) if now[-1].alias == now[-1].member else now[-1]]
-
-    def _agrees(self, present: Binding, wanted: Binding, path: str) -> bool:
-        if present.identity == wanted.identity:
-            return True
-        if present.name != wanted.name or not (wanted.member or wanted.alias):
-            return False
-        meaning = self._result.meaning_of(present, path)
-        return meaning is not None and meaning == self._result.meaning_of(wanted, path)
-
-    def _must_wait(self, binding: Binding, path: str, references: list[Reference]) -> bool:
-        """Whether an import at the top would close a cycle, or run registrations in another order."""
-        target = self._result.file_of(binding, path)
-        if target is None or target not in self._graph.scope or binding.for_typing:
-            return False
-        if any(each.when is When.IMPORT for each in references):
-            return False
-        waits = self._graph.reaches(target, path) or self._would_reorder(path, target)
-        self._may_not_load |= waits
-        return waits
-
-    def _would_reorder(self, path: str, target: str) -> bool:
-        faces = filter(None, map(self._crossing.face, self._crossing.origins[path]))
-        order = [
-            self._result.file_of(binding, face) for face in faces for binding in self._result.module(face).bindings
-        ]
-        if path not in order or target not in order[order.index(path) :] or self._graph.reaches(path, target):
-            return False
-        return all(any(map(_acts, self._result.module(each).blocks)) for each in (path, target))
+    def _reads_as_attribute(self, module: Module, home: Meaning) -> bool:
+        """Whether a file spells a definition as `its_module.name`."""
+        blocks = (block for block in module.blocks if block.is_code and f".{home.name}".encode() in block.key)
+        uses = (use for block in blocks for use in block.references if use.attributes[-1:] == (home.name,))
+        owners = (".".join([use.name, *use.attributes[:-1]]) for use in uses)
+        return any(self._result.meaning(module.source.path, owner) == Meaning(home.path, "") for owner in owners)
 
     def _add(self, path: str, binding: Binding, at_foot: bool = False) -> None:
         module, target = self._result.module(path), self._result.file_of(binding, path)
@@ -349,17 +255,11 @@ class Rewirer:
                 self._graph.add(path, target)
                 self._may_not_load |= self._graph.has_cycle()
         module = self._result.module(path)
-        after = module.blocks[-1] if at_foot and module.blocks else None
+        after = module.foot if at_foot else None
         if binding.name in self._crossing.coined[path] and binding.member:
             # A run is imported where the one that it was cut from is.
-            fellows = (
-                block
-                for block in module.blocks
-                if block.kind == "import"
-                for each in module.bindings_in(block)
-                if each.module == binding.module
-            )
-            after = after or next(fellows, None)
+            fellow = next((each for each in module.bindings if each.module == binding.module), None)
+            after = after or (module.block_of(fellow) if fellow else None)
         self._result.write(path, statements.with_import(module, binding, after))
 
     def _remove(self, path: str, bindings: list[Binding]) -> None:
@@ -369,24 +269,16 @@ class Rewirer:
         module = self._result.module(path)
         if any(binding.for_typing for binding in bindings) and module.source.data.count(b"TYPE_CHECKING") == 1:
             is_face = any(self._crossing.face(origin) == path for origin in self._crossing.origins[path])
-            self._remove(path, [] if is_face else module.importing("TYPE_CHECKING"))
+            if not is_face:
+                self._remove(path, module.importing("TYPE_CHECKING"))
 
 
-def _binders(module: Module, name: str) -> list[Block]:
-    if not module.binds(name):
-        return []
-    lines = {binding.statement for binding in module.importing(name) if not binding.for_typing}
-    return [block for block in module.blocks if name in block.names or lines.intersection(block.nodes)]
+def _is_below_code(module: Module, binding: Binding) -> bool:
+    assert binding.statement is not None
+    code = [block for block in module.blocks if block.is_code]
+    return bool(code) and code[-1].line <= binding.statement.lineno
 
 
 def _is_listed(module: Module, name: str) -> bool:
     listing = module.definitions.get("__all__")
     return bool(listing and re.search(rb"[\"']%b[\"']" % re.escape(name.encode()), listing.raw))
-
-
-def _acts(block: Block) -> bool:
-    """Whether it may do more than bind a name when it runs."""
-    if not block.is_code:
-        return False
-    decorated = bool(getattr(block.nodes[0], "decorator_list", None))
-    return block.kind == "statement" or decorated or isinstance(block.nodes[0], ast.For)

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from splitter.analysis.references import Import, Reference, Use
+from splitter.analysis.statements import certain_bindings, is_main_guard
 from splitter.errors import Refusal
 from splitter.history.carry.outline import Block, is_typing_guard, outline
 from splitter.project.files import Files
@@ -34,6 +35,11 @@ class Binding:
         return self.alias or self.member or self.module.partition(".")[0]
 
     @property
+    def is_dotted(self) -> bool:
+        """`import a` or `import a.b`, either of which binds `a`."""
+        return not self.member and not self.alias
+
+    @property
     def identity(self) -> tuple[str, str, str | None]:
         """Equal for `import a` and `import a as a`."""
         return self.name, self.module, self.member
@@ -52,6 +58,12 @@ class Module:
         self.package = package
         self.root = outline(source)
         self.blocks = self.root.children
+
+    @property
+    def foot(self) -> Block | None:
+        """The last block, not counting a script's `__main__` block, which must find every name bound."""
+        blocks = reversed(self.blocks)
+        return next((block for block in blocks if not (block.nodes and is_main_guard(block.nodes[0]))), None)
 
     @cached_property
     def definitions(self) -> dict[str, Block]:
@@ -78,6 +90,9 @@ class Module:
             Binding(module, alias.name, alias.asname, node.level > 0, for_typing, node, alias) for alias in node.names
         ]
 
+    def block_of(self, binding: Binding) -> Block:
+        return next(block for block in self.blocks if binding.statement and block.holds(binding.statement))
+
     def importing(self, name: str) -> list[Binding]:
         return self._bindings_by_name.get(name, [])
 
@@ -90,6 +105,18 @@ class Module:
 
     def binds(self, name: str) -> bool:
         return name in self.definitions or bool(self.importing(name))
+
+    def binders(self, name: str) -> list[Block]:
+        """The blocks that bind a name when they run."""
+        if not self.binds(name):
+            return []
+        imports = {binding.statement for binding in self.importing(name) if not binding.for_typing}
+        return [block for block in self.blocks if name in block.names or imports.intersection(block.nodes)]
+
+    @cached_property
+    def uncertain(self) -> set[str]:
+        """The defined names that may be unbound once the module has run."""
+        return self.definitions.keys() - certain_bindings(self.source.tree.body)
 
     def uses_of(self, name: str) -> Iterator[tuple[Block, Reference]]:
         """Only the blocks, or the entries, that spell the name are scanned."""

@@ -15,6 +15,7 @@ from splitter.history.carry.pairing import out_of_order, pair
 from splitter.history.carry.placing import Placer, can_live_in_mixin
 from splitter.history.carry.snapshot import Meaning
 from splitter.history.carry.spelling import Speller
+from splitter.history.carry.uncertain import is_optional_import
 
 _SAME_BLOCK = 0.5
 _GENERATED = (boilerplate.COPIES, boilerplate.OWNERS, boilerplate.FORWARDER)
@@ -221,11 +222,7 @@ class Transplant:
         crossing = self._crossing
         if new.kind == "import" and (crossing.face(self._path) is None or not self._is_plain_import(new)):
             return
-        if (
-            new.label in _GENERATED
-            or boilerplate.FORWARDER.encode() in new.key
-            or (new.label == DOCSTRING and base.kind == "module" and not container)
-        ):
+        if self._only_joins_pieces(new) or (new.label == DOCSTRING and base.kind == "module" and not container):
             return
         is_unique = (
             new.label not in ("", "_") and (new.kind != "entry" or len(new.nodes) == 2) and new.kind != "statement"
@@ -239,6 +236,19 @@ class Transplant:
         else:
             self._spots[new] = Spot(rival, "after")
             self.changes.append(Change(None, new, rival))
+
+    def _only_joins_pieces(self, new: Block) -> bool:
+        """Whether a new block is what a split module needs, and a whole one has no use for."""
+        crossing, home = self._crossing, self._crossing.family(self._path)[0]
+        if new.label in _GENERATED or boilerplate.FORWARDER.encode() in new.key:
+            return True
+        if is_optional_import(new):
+            bindings = crossing.theirs.module(self._path).bindings_in(new)
+            sources = {crossing.theirs.file_of(binding, self._path) for binding in bindings}
+            return all(path and crossing.is_split(path) and crossing.family(path) == [home] for path in sources)
+        extends_list = new.kind == "statement" and b"__all__+=" in new.key
+        had_list = crossing.base.module(self._path).binds("__all__")
+        return extends_list and had_list and not crossing.ours.module(home).binds("__all__")
 
     def _is_plain_import(self, block: Block) -> bool:
         """A new statement that can go in as it is; any other is added name by name."""
