@@ -65,11 +65,14 @@ class DiskFiles:
                 if entry.is_dir(follow_symlinks=False):
                     if not name.startswith(".") and name not in _NEVER_SOURCE and not is_ignored(patterns, f"{path}/"):
                         pending.append((f"{path}/", patterns))
-                elif (os.path.isfile(entry) if entry.is_symlink() else entry.is_file()) and not is_ignored(
-                    patterns, path
-                ):
+                elif _is_file(entry) and not is_ignored(patterns, path):
                     found.add(path)
         return found
+
+
+def _is_file(entry: os.DirEntry[str]) -> bool:
+    """The entry's own test is quicker, but raises on a loop of links."""
+    return os.path.isfile(entry) if entry.is_symlink() else entry.is_file()
 
 
 class ChangedFiles:

@@ -35,11 +35,11 @@ def generated_marker(project: "Project", path: str) -> tuple[int, str] | None:
     For `linguist-generated` the line is 1, and the words say where the attribute is set. Turning the attribute
     off overrules a marker.
     """
-    attribute = _attribute(project, path)
-    if attribute and not attribute[0]:
+    is_set, place = _attribute(project, path)
+    if is_set is False:
         return None
     marker = _header_marker((project.read(path) or b"")[:_HEADER_BYTES].removeprefix(b"\xef\xbb\xbf"))
-    return marker or (attribute and (1, f"linguist-generated in {attribute[1]}"))
+    return marker or ((1, f"linguist-generated in {place}") if is_set else None)
 
 
 def _header_marker(head: bytes) -> tuple[int, str] | None:
@@ -64,9 +64,9 @@ def _header_marker(head: bytes) -> tuple[int, str] | None:
     return None
 
 
-def _attribute(project: "Project", path: str) -> tuple[bool, str] | None:
-    """What the last matching line of the `.gitattributes` files says, and where that line is."""
-    found = None
+def _attribute(project: "Project", path: str) -> tuple[bool | None, str]:
+    """What the last matching line of the `.gitattributes` files says, if anything, and where that line is."""
+    is_set, place = None, ""
     for folder in reversed(lineage(posixpath.dirname(path))):
         file = posixpath.join(folder, ".gitattributes")
         for number, line in enumerate((project.read(file) or b"").decode("utf-8-sig", "replace").splitlines(), 1):
@@ -74,9 +74,9 @@ def _attribute(project: "Project", path: str) -> tuple[bool, str] | None:
                 continue
             for setting in filter(None, map(_ATTRIBUTE.fullmatch, parts[3].split())):
                 if _matches(rebased(parts[1] or parts[2] or "", folder), path):
-                    generated = not setting[1] and setting[2] != "false"
-                    found = None if setting[1] == "!" else (generated, f"{file}:{number}")
-    return found
+                    is_set = None if setting[1] == "!" else not setting[1] and setting[2] != "false"
+                    place = f"{file}:{number}"
+    return is_set, place
 
 
 def _matches(pattern: str, path: str) -> bool:

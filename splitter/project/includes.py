@@ -51,6 +51,10 @@ class Include:
     active: bool = True
     """False under `#if 0`, and for the operand of `__has_include`: the header is named but not read."""
 
+    @property
+    def path(self) -> str:
+        return posixpath.normpath(self.name.replace("\\", "/"))
+
 
 @dataclass(frozen=True)
 class Included:
@@ -143,19 +147,19 @@ class IncludeIndex:
 
     def candidates(self, include: Include, includer: str) -> list[Included]:
         """The files that fit best: more than one if only `include-roots` could tell them apart."""
-        name = posixpath.normpath(include.name.replace("\\", "/"))
+        name = include.path
         folder = posixpath.dirname(includer)
         if not include.angled and (beside := self._under(folder, name)):
             return [Included(beside, None)]
         namesakes = self._named.get(name.rpartition("/")[2])
         if not namesakes:
             return []
-        for root in self._given_roots:
+        enclosing = (root for above in lineage(folder) for root in self._cmake_roots.get(above, ()))
+        for root in (*self._given_roots, *enclosing):
             if path := self._under(root, name):
                 return [Included(path, root)]
-        for declared in (*(self._cmake_roots.get(above, ()) for above in lineage(folder)), self.declared_roots):
-            if found := [Included(path, root) for root in declared if (path := self._under(root, name))]:
-                return _nearest(found, folder) if declared is self.declared_roots else found[:1]
+        if found := [Included(path, root) for root in self.declared_roots if (path := self._under(root, name))]:
+            return _nearest(found, folder)
         if include.angled and _SYSTEM_HEADER.fullmatch(name):
             return []
         if name in self._paths:
@@ -167,7 +171,7 @@ class IncludeIndex:
 
     def built_header(self, include: Include) -> str | None:
         """Where a header that is not in the tree would lie, such as one that the build makes beside its `.proto`."""
-        name = posixpath.normpath(include.name.replace("\\", "/"))
+        name = include.path
         if "/" not in name or _SYSTEM_HEADER.fullmatch(name):
             return None
         paths = (posixpath.join(root, name) for root in (*self.declared_roots, ""))
@@ -226,7 +230,7 @@ def _cmake_includes(text: str, folder: str, projects: list[str]) -> Iterator[str
         if command.lower() == "set":
             variables.update({name: ";".join(words[1:]) for name in words[:1]})
             continue
-        for word in words[command.lower().startswith("target") :]:
+        for word in words[1:] if command.lower().startswith("target") else words:
             if word and "$" not in word:
                 root = posixpath.normpath(posixpath.join(folder, word).lstrip("/"))
                 yield "" if root == "." else root

@@ -29,6 +29,23 @@ def dotted(path: str, root: str) -> str:
     return ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
 
 
+def is_within(name: str, package: str) -> bool:
+    """Whether a dotted name is `package`, or lies under it."""
+    return f"{name}.".startswith(f"{package}.")
+
+
+def parent_of(name: str) -> str:
+    return name.rpartition(".")[0]
+
+
+def leaf_of(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def top_of(name: str) -> str:
+    return name.partition(".")[0]
+
+
 def absolute_name(package: str, level: int, module: str | None) -> str | None:
     """What `from <level dots><module> import` means inside `package`; `None` if it climbs out of the top."""
     if not level:
@@ -55,7 +72,9 @@ class ModuleIndex:
 
     def root_of(self, path: str) -> str:
         """The folder that must be on `sys.path` to import this file, which need not exist yet."""
-        folder = path.rpartition("/")[0]
+        return self._root_of_folder(path.rpartition("/")[0])
+
+    def _root_of_folder(self, folder: str) -> str:
         if folder not in self._roots_of_folders:
             self._roots_of_folders[folder] = self._find_root(folder)
         return self._roots_of_folders[folder]
@@ -85,7 +104,7 @@ class ModuleIndex:
         roots = [*self._given_roots, "", "src"] if top in sys.stdlib_module_names else self._roots_offering(top)
         candidates = [(root, found) for root in dict.fromkeys(roots) if (found := self._under(root, name))]
         if len(candidates) > 1:
-            candidates = [(root, found) for root, found in candidates if self._is_plain_root(root)][:1]
+            candidates = [(root, found) for root, found in candidates if self.is_plain_root(root)][:1]
         return candidates[0][1] if candidates else None
 
     def is_package(self, folder: str) -> bool:
@@ -112,7 +131,8 @@ class ModuleIndex:
         """Every part of a dotted name that a file could have."""
         return {word for paths in self._python_in.values() for path in paths for word in path[:-3].split("/")}
 
-    def _is_plain_root(self, folder: str) -> bool:
+    def is_plain_root(self, folder: str) -> bool:
+        """Whether any file can import from a folder. Other roots serve only the scripts and tests in them."""
         if not folder or folder in self._given_roots:
             return True
         marked = any(posixpath.join(folder, marker) in self._paths for marker in PROJECT_MARKERS)
@@ -121,14 +141,15 @@ class ModuleIndex:
     def _find_root(self, folder: str) -> str:
         if given := [root for root in lineage(folder) if root in self._given_roots]:
             return given[0]
-        if folder and folder not in self._folders and not self._is_plain_root(folder):
-            return self.root_of(folder)
-        if folder and self.is_package(folder):
-            parent = posixpath.dirname(folder)
-            if self.is_package(parent) or self._is_plain_root(parent):
-                return self.root_of(folder)
+        if self.is_plain_root(folder):
+            return folder
+        parent = posixpath.dirname(folder)
+        is_new = folder not in self._folders
+        continues_parent = self.is_package(folder) and (self.is_package(parent) or self.is_plain_root(parent))
+        if is_new or continues_parent:
+            return self._root_of_folder(parent)
         base = next(ancestor for ancestor in lineage(folder) if not ancestor or not self.is_package(ancestor))
-        return base if self._is_plain_root(base) else self._root_without_init(folder, base)
+        return base if self.is_plain_root(base) else self._root_without_init(folder, base)
 
     def _root_without_init(self, folder: str, base: str) -> str:
         """`base` has no `__init__.py`: it is a root itself, or a namespace package under one."""
@@ -136,7 +157,7 @@ class ModuleIndex:
         above = lineage(base)[1:]
         enclosing = next((ancestor for ancestor in above if ancestor and self.is_package(ancestor)), None)
         if enclosing and folder != base:
-            return self.root_of(f"{enclosing}/__init__.py")
+            return self._root_of_folder(enclosing)
         for root in reversed(above):
             if any(dotted(member, root) in self._imported_names for member in members):
                 return root
@@ -146,8 +167,8 @@ class ModuleIndex:
         if not needs_parent and {dotted(member, base) for member in members} & _names_imported(texts):
             return base
         if enclosing:
-            return self.root_of(f"{enclosing}/__init__.py")
-        plain = next(root for root in above if self._is_plain_root(root))
+            return self._root_of_folder(enclosing)
+        plain = next(root for root in above if self.is_plain_root(root))
         return plain if needs_parent or posixpath.basename(plain) == "src" else base
 
     @cached_property

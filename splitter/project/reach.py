@@ -9,15 +9,19 @@ from collections.abc import Callable, Iterable, Set
 from weakref import WeakKeyDictionary
 
 from splitter.project import Project
-from splitter.project.modules import absolute_name
+from splitter.project.modules import absolute_name, leaf_of, parent_of
 
 _STATEMENT = re.compile(
-    rb"(?:from[ \t]+(\.*)[ \t]*([\w.\x80-\xff]*)[ \t\\\r\n]*)?"
-    rb"import\b[ \t]*(\((?:[^)#]|#[^\n]*)*\)|(?:\\\r?\n|[^\n#;])*)"
+    rb"(?:from\b([.\s\\]*+)([\w.\s\\\x80-\xff]*?))?"
+    rb"\bimport\b(?:[ \t]|\\\n)*(\((?:[\w\s,\\\x80-\xff]|#[^\n]*)*+\)|(?:\\\n|[^\n#;])*)"
 )
-_FUNCTION_OR_UNRUN = re.compile(rb"(?:async[ \t]+)?def\b|if[ \t]+(?:\w+\.)?TYPE_CHECKING[ \t]*:|if __name__ ==")
-_MOST_SCANNED_BACKWARDS, _COST_OF_A_SEARCH = 400, 10
-"""In files scanned."""
+_FUNCTION_OR_UNRUN = re.compile(
+    rb"(?:async[ \t]+)?def\b"
+    rb"""|if[ \t]+(?:(?:\w+\.)?TYPE_CHECKING|__name__ == ["']__main__["'])[ \t]*(?::|and (?!.* or ))"""
+)
+_BUDGET = 400
+"""How many files `few_loaders` may scan. One search through the project counts as `_COST_OF_A_SEARCH` of them."""
+_COST_OF_A_SEARCH = 10
 _edges: WeakKeyDictionary[Project, dict[str, frozenset[str]]] = WeakKeyDictionary()
 
 
@@ -49,21 +53,17 @@ def few_loaders(project: Project, paths: Iterable[str]) -> set[str] | None:
     found = set(paths)
     pending = sorted(found)
     near: dict[str, list[str]] = {}
-    budget = _MOST_SCANNED_BACKWARDS + len(found) ** 2
+    budget = _BUDGET + len(found) ** 2
     for path in pending:
         module = path.removesuffix(".py").removesuffix("/__init__")
         folder, _, word = module.rpartition("/")
         if folder not in near:
-            # An importer either spells the parent's name, or is inside the parent and uses dots.
-            parent = project.modules.name_of(path).rpartition(".")[0].rpartition(".")[2]
-            inside = (each for each in project.python_paths if each.startswith(f"{folder}/"))
-            near[folder] = (
-                sorted({*project.mentioning(parent, suffixes=(".py",)), *inside}) if parent else project.python_paths
-            )
-        mention = re.compile(rb"[.,(\s]" + re.escape(word.encode()) + rb"\b").search
+            near[folder] = _near(project, path, folder)
+        needle = word.encode()
+        mention = re.compile(rb"[.,(\s]%b\b" % re.escape(needle))
         texts = ((each, project.read(each) or b"") for each in near[folder] if each not in found)
         candidates = [
-            each for each, text in texts if each.startswith(f"{module}/") or (word.encode() in text and mention(text))
+            each for each, text in texts if each.startswith(f"{module}/") or (needle in text and mention.search(text))
         ]
         if (budget := budget - len(candidates) - _COST_OF_A_SEARCH) < 0:
             return None
@@ -73,10 +73,20 @@ def few_loaders(project: Project, paths: Iterable[str]) -> set[str] | None:
     return found
 
 
+def _near(project: Project, path: str, folder: str) -> list[str]:
+    """The files that could import a module in `folder`: they spell its package's name, or lie inside and use dots."""
+    package = leaf_of(parent_of(project.modules.name_of(path)))
+    if not package:
+        return project.python_paths
+    inside = (each for each in project.python_paths if each.startswith(f"{folder}/"))
+    return sorted({*project.mentioning(package, suffixes=(".py",)), *inside})
+
+
 def directly_loaded(project: Project, path: str) -> frozenset[str]:
+    """The files that a module's own imports name, with their parent packages and its own."""
     known = _edges.setdefault(project, {})
     if path not in known:
-        names = {project.modules.name_of(path).rpartition(".")[0], *_imported_names(project, path)}
+        names = {parent_of(project.modules.name_of(path)), *_imported_names(project, path)}
         prefixes = {name.rsplit(".", cut)[0] for name in names if name for cut in range(name.count(".") + 1)}
         found = (project.modules.find(name, path) for name in prefixes)
         known[path] = frozenset(file for file in found if file and file != path)
@@ -94,7 +104,9 @@ def _closure(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) 
 
 
 def _imported_names(project: Project, path: str) -> Iterable[str]:
-    data = b"\n" + (project.read(path) or b"").removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+    data = b"\n" + (project.read(path) or b"").removeprefix(b"\xef\xbb\xbf")
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     position = 0
     while (word := data.find(b"import", position)) >= 0:
         line_start = data.rfind(b"\n", 0, word) + 1
@@ -105,14 +117,17 @@ def _imported_names(project: Project, path: str) -> Iterable[str]:
         position = max(statement.end() if statement else 0, word + 6)
         if not statement or not _runs_at_import(data, line_start):
             continue
-        listed = re.sub(rb"#[^\n]*|[()\\]", b" ", statement[3]).decode("utf-8", "replace")
-        names = [part.split()[0] for part in listed.split(",") if part.strip()]
-        if statement[1] is None:
+        dots, origin, listed = statement.groups()
+        listed = re.sub(rb"#[^\n]*|[()\\]|\bas[\s\\]+[^\s,#]+", b"", listed)
+        names = filter(None, _unspaced(listed).split(","))
+        if dots is None:
             yield from names
-        elif module := absolute_name(
-            project.modules.package_of(path), len(statement[1]), statement[2].decode("utf-8", "replace")
-        ):
+        elif module := absolute_name(project.modules.package_of(path), dots.count(b"."), _unspaced(origin)):
             yield from (f"{module}.{name}" for name in names)
+
+
+def _unspaced(text: bytes) -> str:
+    return text.translate(None, b" \t\f\n\\").decode("utf-8", "replace")
 
 
 def _runs_at_import(data: bytes, line_start: int) -> bool:

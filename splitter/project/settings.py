@@ -114,7 +114,7 @@ def settings_in(root: Path, folder: Path) -> Settings | None:
     for file in (folder / name for name in SETTINGS_FILES):
         if file.is_file():
             data = file.read_bytes()
-            if file.name == "splitter.toml" or b"splitter" in data:
+            if file.name == "splitter.toml" or b"splitter" in data.replace(b"\0", b""):  # UTF-16 too
                 from splitter.project.settings_file import parse_settings
 
                 if found := parse_settings(data, file.relative_to(root).as_posix(), root):

@@ -74,7 +74,7 @@ def _settings(top: Table, path: str, root: Path) -> Settings:
         limits=tuple(_limit(table, folder) for table in top.tables("limits", ("paths", *_SIZE_KEYS))),
         dependency_rules=(*forbidden, *layered),
         cycle_rules=tuple(map(_acyclic, top.tables("acyclic", ("paths", *_COUNTING_KEYS)))),
-        placement_rules=tuple(map(_place, top.tables("place", ("from", "to", "names", "imports")))),
+        placement_rules=tuple(map(_placement, top.tables("place", ("from", "to", "names", "imports")))),
     )
 
 
@@ -92,11 +92,15 @@ def _slashed(table: Table, key: str, text: str) -> str:
 
 def _globs(table: Table, key: str, patterns: tuple[str, ...], folder: str) -> tuple[str, ...]:
     found = tuple(rebased(re.sub(r"^\./", "/", _slashed(table, key, pattern)), folder) for pattern in patterns)
+    _require_readable(table, key, found)
+    return found
+
+
+def _require_readable(table: Table, key: str, patterns: tuple[str, ...]) -> None:
     try:
-        matcher(found)
+        matcher(patterns)
     except (ValueError, re.error) as error:
         raise table.error(f"`{key}` holds a pattern that can't be read: {error}.", key) from None
-    return found
 
 
 def _path(table: Table, key: str, text: str, folder: str) -> str:
@@ -121,14 +125,22 @@ def _limit(table: Table, folder: str) -> Limit:
     return Limit(table.line, paths, _size(table, "max-lines"), _size(table, "max-bytes"))
 
 
+def _place(table: Table, key: str, text: str) -> str:
+    """A folder, a file, a dotted name or a glob, as rules name them."""
+    place = _slashed(table, key, text)
+    if "*" in place:
+        _require_readable(table, key, (place,))
+    return place
+
+
 def _places(table: Table, key: str) -> tuple[str, ...]:
-    return tuple(_slashed(table, key, text) for text in table.some_texts(key))
+    return tuple(_place(table, key, text) for text in table.some_texts(key))
 
 
 def _counting(table: Table, default: bool) -> Counting:
     ignored = []
     for index, text in enumerate(table.texts("ignore")):
-        importer, _, imported = (part.strip() for part in _slashed(table, "ignore", text).partition("->"))
+        importer, _, imported = (_place(table, "ignore", part) for part in text.partition("->"))
         if not importer or not imported:
             raise table.error(f'`ignore` takes "importer -> imported", not "{text}".', "ignore", index)
         ignored.append((importer, imported))
@@ -153,7 +165,7 @@ def _layers(table: Table) -> DependencyRule:
     layers = [[layer] if isinstance(layer, str) else layer for layer in order] if isinstance(order, list) else []
     if len(layers) < 2 or not all(layer and is_texts(layer) for layer in layers):
         raise table.wrong_type("order", "a list of two or more layers, highest first, each a string or a list of them")
-    places = tuple(tuple(_slashed(table, "order", place) for place in layer) for layer in layers)
+    places = tuple(tuple(_place(table, "order", place) for place in layer) for layer in layers)
     return _dependency_rule(table, "layers", places)
 
 
@@ -162,8 +174,8 @@ def _acyclic(table: Table) -> CycleRule:
     return CycleRule(table.line, paths, _counting(table, default=False))
 
 
-def _place(table: Table) -> PlacementRule:
-    old, home = (_slashed(table, key, table.text(key)) for key in ("from", "to"))
+def _placement(table: Table) -> PlacementRule:
+    old, home = (_place(table, key, table.text(key)) for key in ("from", "to"))
     names = table.some_texts("names") if "names" in table.values else ()
     rule = PlacementRule(table.line, old, home, names, table.flag("imports", True))
     if not rule.names and not rule.imports:

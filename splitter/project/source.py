@@ -43,7 +43,7 @@ class Source:
             body = raw.removeprefix(codecs.BOM_UTF8)
             text = body.decode(self.encoding)
         except UnicodeDecodeError as error:
-            line = raw.count(b"\n", 0, error.start) + 1
+            line = len(error.object[: error.start + 1].splitlines())
             message = f"this line is not valid {error.encoding}. Save the file as UTF-8, or declare its encoding."
             raise Refusal(message, path, line) from None
         except (SyntaxError, LookupError) as error:

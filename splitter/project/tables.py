@@ -181,5 +181,7 @@ def is_texts(value: object) -> bool:
 def _shown(value: object) -> str:
     if isinstance(value, dict):
         return "a table"
+    if isinstance(value, bool):
+        return str(value).lower()
     text = f'the string "{value}"' if isinstance(value, str) else str(value)
-    return text.lower() if isinstance(value, bool) else text if len(text) < 60 else f"{text[:57]}..."
+    return text if len(text) < 60 else f"{text[:57]}..."

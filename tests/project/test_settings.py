@@ -23,6 +23,7 @@ to = "paddle/fluid"
         ("splitter.toml", EXAMPLE.encode("utf-16")),
         ("splitter.toml", EXAMPLE.replace("/", "\\").replace('"', "'").encode()),
         ("pyproject.toml", f"[tool.splitter]\n{EXAMPLE}".replace("[[", "[[tool.splitter.").encode()),
+        ("pyproject.toml", f"[tool.splitter]\n{EXAMPLE}".replace("[[", "[[tool.splitter.").encode("utf-16")),
         ("splitter.toml", f"[tool.splitter]\n{EXAMPLE}".replace("[[", "[[tool.splitter.").encode()),
     ],
 )
@@ -55,6 +56,8 @@ def test_settings_read_the_same_however_they_were_saved(scratch, name, data):
         ('[[layers]]\norder = [\n["a"],\n"b"]\nignore = [\n"a -> b",\n"c"]', 7, "importer -> imported"),
         ('[[layers]]\norder = ["a"]', 2, "two or more layers"),
         ('[[layers]]\norder = ["a", ["b", "a"]]', 1, "`a` twice"),
+        ('[[forbid]]\nfrom = "a"\nto = "b/[z-a]*"', 3, "a pattern that can't be read"),
+        ('[[acyclic]]\nignore = ["a -> b.*.[z-a]"]', 2, "a pattern that can't be read"),
         ('[[limits]]\npaths = "a"', 1, "set nothing"),
         ("[pin]\ncore = 3", 2, "`core` must be"),
         ('roots = [\n"missing"]', 2, "not a folder"),

@@ -72,7 +72,8 @@ class _Rewrite:
                 elif isinstance(value, ast.expr):
                     setattr(parent, field, self._repair(value))
             pending += ast.iter_child_nodes(parent)
-        for _, offset in self.repairs.values():
+        if self.repairs:
+            _, offset = next(iter(self.repairs.values()))
             raise self.scanner.error("invalid syntax", offset)
         return tree
 
@@ -229,13 +230,7 @@ class _Rewrite:
             error.lineno = line + (error.lineno or 1) - 1
             raise
         takes_brackets = (tree.body.lineno, tree.body.col_offset) == (1, 0)
-        for node in ast.walk(tree):
-            place = vars(node)
-            for row, offset in (
-                (("lineno", "col_offset"), ("end_lineno", "end_col_offset")) if "lineno" in place else ()
-            ):
-                place[offset] += column - 1 if place[row] == 1 else 0
-                place[row] += line - 1
+        _shift(tree, line - 1, column - 1)
         if takes_brackets:
             self._placed(tree.body, start, end)
         return inner.repaired(tree).body
@@ -335,6 +330,15 @@ class _Rewrite:
             return str(ast.literal_eval(literal.decode()))
         except SyntaxError as error:
             raise self.scanner.error(error.msg, offset) from None
+
+
+def _shift(tree: ast.AST, lines: int, columns: int) -> None:
+    """Moves every node down by `lines`, and what stands on the first line to the right by `columns`."""
+    for place in map(vars, ast.walk(tree)):
+        for line, column in (("lineno", "col_offset"), ("end_lineno", "end_col_offset")):
+            if line in place:
+                place[column] += columns if place[line] == 1 else 0
+                place[line] += lines
 
 
 def _partners(tokens: Sequence[Token]) -> dict[int, int]:

@@ -149,7 +149,7 @@ class Scanner:
             echo_end, tokens = after, tokens[:-1]
         if not tokens or token.text in (b")", b"]"):
             raise self.error("f-string: valid expression required before '}'", token.start)
-        spec, end = (
-            (None, token.start) if token.text == b"}" else self._parts(token.start + 1, opening, nesting, specs + 1)
-        )
+        spec, end = None, token.start
+        if token.text != b"}":
+            spec, end = self._parts(token.start + 1, opening, nesting, specs + 1)
         return Field(start, end + 1, tokens, echo_end, conversion, spec, token.start)
