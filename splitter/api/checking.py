@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from splitter.errors import Refusal, UsageError, suggestion
 from splitter.guard.findings import CheckResult, Finding
@@ -13,7 +13,13 @@ from splitter.guard.scopes import find_scopes
 from splitter.guard.selection import Selection
 from splitter.project import Project, StrPath
 
-FIXABLE = ("placement", "old-import")
+_FIXABLE = ("placement", "old-import")
+
+
+@dataclass
+class _Log:
+    written: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def check(
@@ -37,54 +43,67 @@ def check(
     if any(limit is not None and limit < 1 for limit in (max_lines, max_bytes)):
         raise UsageError("a limit must be above 0.")
     given = [os.path.abspath(os.fspath(path).replace("\\", "/")) for path in paths or ["."]]
-    project = Project.open(os.path.commonpath(given), roots)
+    start = os.path.commonpath(given)
+    project = Project.open(start, roots)
     selected = [_existing(project, path) for path in given]
     request = Request(Selection(selected), max_lines, max_bytes, tuple(map(project.relative, roots)), update_baseline)
-    written: list[str] = []
-    notes: list[str] = []
+    log = _Log()
     if fix:
-        from splitter.api.fixing import fix_placement
-        from splitter.api.landing import open_for_writing
-
-        project = open_for_writing(os.path.commonpath(given), roots)
-        for inspection in _inspect(project, request._replace(record=False), since):
-            fixed, said = fix_placement(inspection.project, [one for one in inspection.findings if one.rule in FIXABLE])
-            written += fixed
-            notes += said
-        project = Project.open(os.path.commonpath(given), roots)
+        _fix(start, roots, request._replace(record=False), since, log)
+        project = Project.open(start, roots)
     inspections = _inspect(project, request, since)
     findings = [_advised(finding, project, request) for inspection in inspections for finding in inspection.findings]
     checked = len({path for inspection in inspections for path in inspection.checked})
     if not checked and not findings and not allow_empty:
-        where = ", ".join(f"`{path or '.'}`" for path in selected[:5])
-        what = f"has changed since {since}" if since else "is there"
-        raise UsageError(
-            f"no file was checked: under {where}, no text file {what} that is not excluded or ignored. "
-            "Pass --allow-empty if that is fine."
-        )
-    passed = CheckResult(tuple(findings), checked).ok
+        raise _nothing_checked(selected, since)
+    # After a failure the user is in the middle of something, such as a rename, and may need the old entries.
+    may_tighten = update_baseline or CheckResult(tuple(findings), checked).ok
     for inspection in inspections:
-        notes += inspection.notes
-        path = inspection.project.settings.baseline
-        # After a failure the user is in the middle of something, such as a rename, and may need the old entries.
-        if inspection.baseline is None or not (passed or update_baseline):
+        log.notes += inspection.notes
+        if inspection.baseline is None or not may_tighten:
             continue
+        path = inspection.project.settings.baseline
         if frozen:
             message = "offenders have shrunk, moved or gone. Run the check without --frozen, and commit this file."
             findings.append(Finding("baseline", path, 1, message, command="splitter check"))
-            continue
-        try:
+        elif update_baseline:
             store(project, path, inspection.baseline)
-        except OSError as error:
-            if update_baseline:
-                raise
-            notes.append(f"{path} could be tighter, but can't be written: {error.strerror}.")
+            log.written.append(path)
         else:
-            written.append(path)
-            notes += [] if update_baseline else [f"Tightened {path}. Commit it."]
+            _tighten(project, path, inspection.baseline, log)
     findings = sorted(set(findings), key=lambda one: (one.path, one.line, one.rule != "lines", one.message))
     baselined = sum(inspection.baselined for inspection in inspections)
-    return CheckResult(tuple(findings), checked, baselined, tuple(dict.fromkeys(written)), tuple(notes))
+    return CheckResult(tuple(findings), checked, baselined, tuple(dict.fromkeys(log.written)), tuple(log.notes))
+
+
+def _fix(start: str, roots: Sequence[StrPath], request: Request, since: str | None, log: _Log) -> None:
+    from splitter.api.fixing import fix_placement
+    from splitter.api.landing import open_for_writing
+
+    for inspection in _inspect(open_for_writing(start, roots), request, since):
+        written, notes = fix_placement(inspection.project, [one for one in inspection.findings if one.rule in _FIXABLE])
+        log.written += written
+        log.notes += notes
+
+
+def _nothing_checked(selected: list[str], since: str | None) -> UsageError:
+    where = ", ".join(f"`{path or '.'}`" for path in selected[:5])
+    what = f"has changed since {since}" if since else "is there"
+    return UsageError(
+        f"no file was checked: under {where}, no text file {what} that is not excluded or ignored. "
+        "Pass --allow-empty if that is fine."
+    )
+
+
+def _tighten(project: Project, path: str, baseline: bytes, log: _Log) -> None:
+    """Nobody asked for this write, so a read-only checkout doesn't fail the check."""
+    try:
+        store(project, path, baseline)
+    except OSError as error:
+        log.notes.append(f"{path} could be tighter, but can't be written: {error.strerror}.")
+    else:
+        log.written.append(path)
+        log.notes.append(f"Tightened {path}. Commit it.")
 
 
 def store(project: Project, path: str, data: bytes) -> None:
@@ -125,7 +144,7 @@ def _changed_since(project: Project, request: Request, since: str, stack: ExitSt
 
 
 def _advised(finding: Finding, project: Project, request: Request) -> Finding:
-    if finding.rule in FIXABLE:
+    if finding.rule in _FIXABLE:
         return replace(finding, command="splitter check --fix")
     if finding.size is None or finding.generated or finding.severity != "error" or not finding.path.endswith(".py"):
         return finding

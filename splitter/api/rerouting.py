@@ -14,6 +14,7 @@ from splitter.guard.placement import Detour
 from splitter.moving.import_edits import edited, insert_after, retarget
 from splitter.moving.spelling import Style, spell_for_binding, spell_module
 from splitter.project import Project
+from splitter.project.modules import leaf_of, parent_of
 from splitter.project.reach import loaded_by
 from splitter.project.source import Edit, Source
 from splitter.proof import prove
@@ -32,8 +33,9 @@ def reroute(project: Project, old: str, detours: Sequence[Detour]) -> ChangeSet:
     after = project.after(files)
     for own in by_path.values():
         _require_same_effects(project, after, old, own)
-    for violation in new_violations(project, after, by_path):
-        raise Refusal(f"importing from the new home breaks a rule: {violation.message}", violation.path, violation.line)
+    if violations := new_violations(project, after, by_path):
+        first = violations[0]
+        raise Refusal(f"importing from the new home breaks a rule: {first.message}", first.path, first.line)
     change = ChangeSet(f"Import what has left {old} from its new home", tuple(files))
     prove(project, change)
     return change
@@ -70,13 +72,13 @@ def _attribute_edits(project: Project, detours: list[Detour]) -> list[Edit]:
             name = "".join(dotted_parts(read.value)[:1])
             if len(importer.aliases.get(name, ())) != 1:
                 raise _refusal(detour, "the old module does not come from one plain import")
-            edits.append(Edit(*source.span(read.value), _module_name(project, detour).rpartition(".")[2].encode()))
+            edits.append(Edit(*source.span(read.value), leaf_of(_module_name(project, detour)).encode()))
             uses.setdefault(name, []).append(detour)
     for name, own in uses.items():
         node, _ = importer.aliases[name][0]
         statements = ""
         for module, detour in {_module_name(project, detour): detour for detour in own}.items():
-            last = module.rpartition(".")[2]
+            last = leaf_of(module)
             spelled = spell_for_binding(module, package, bool(getattr(node, "level", 0)))
             statement = Style.of(source).module_import(spelled, last)
             earlier = [f"{ast.unparse(each)}\n" for each in source.tree.body if each.lineno < node.lineno]
@@ -113,7 +115,7 @@ def _line_that_matters(project: Project, path: str, importer: Source) -> int | N
     for_effect = [origin for _, origin in imports_for_effect(project, facts, used_too=False)]
     lines += [origin.node.lineno for origin in for_effect if not file_of(project, path, origin)]
     for origin in (origin for origins in facts.bindings.imported.values() for origin in origins):
-        module = origin.target if isinstance(origin.node, ast.Import) else origin.target.rpartition(".")[0]
+        module = origin.target if isinstance(origin.node, ast.Import) else parent_of(origin.target)
         is_used = "." in module and module != "os.path" and f"{module}.".encode() in importer.data
         if is_used and not re.search(rf"(import|from) +{re.escape(module)}\b".encode(), importer.data):
             lines.append(origin.node.lineno)

@@ -123,14 +123,19 @@ def _match(project: Project, baseline: Baseline, errors: Sequence[Finding]) -> d
             spare[old.path].append(old)
     gone = {path: [baseline[old].sketch for old in olds] for path, olds in spare.items() if path not in present}
     old_names = _old_names(project, sorted({offence.path for offence in unknown}), gone)
-    for exactly in (True, False):
-        for offence in unknown:
-            for old in spare[old_names.get(offence.path, offence.path)] if offence not in matches else ():
-                renamed = old.rule in _FILE_SUBJECTS and old.subject not in present and not exactly
-                if old.rule == offence.rule and (old.subject == offence.subject or renamed):
-                    matches[offence] = old
-                    spare[old.path].remove(old)
-                    break
+
+    def same_subject(old: Offence, new: Offence) -> bool:
+        return old.subject == new.subject
+
+    def subject_is_gone(old: Offence, new: Offence) -> bool:
+        return old.rule in _FILE_SUBJECTS and old.subject not in present
+
+    for fits in (same_subject, subject_is_gone):
+        for offence in (offence for offence in unknown if offence not in matches):
+            entries = spare[old_names.get(offence.path, offence.path)]
+            if entry := next((old for old in entries if old.rule == offence.rule and fits(old, offence)), None):
+                matches[offence] = entry
+                entries.remove(entry)
     return matches
 
 

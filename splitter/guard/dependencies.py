@@ -72,11 +72,11 @@ class Dependencies:
         return [rank_of(path) for rank_of in self._rankers for path in (finding.path, finding.chain[-1].target)]
 
     def notes(self) -> list[str]:
-        return [
-            f"{first.path}:{first.line}: `{first.target}` fits several headers, so it was not followed "
-            f"(includes like it: {len(self._graph.unclear) - 1:,}). Set `include-roots`."
-            for first in self._graph.unclear[:1]
-        ]
+        if not self._graph.unclear:
+            return []
+        (path, line, name), *others = self._graph.unclear
+        problem = f"`{name}` fits several headers, so it was not followed (includes like it: {len(others):,})."
+        return [f"{path}:{line}: {problem} Set `include-roots`."]
 
 
 def introduced(before: Project, after: Project, touched: set[str]) -> list[Finding]:

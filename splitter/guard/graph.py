@@ -55,16 +55,16 @@ class DependencyGraph:
         return [
             Edge(Link(path, found.line, target), found.type_checking, found.in_function)
             for found in self._cache.imports(path, raw, self._contexts)
-            for target in self.targets(found, path)
+            for target in self._targets(found, path)
         ]
 
-    def targets(self, found: Import, importer: str) -> list[str]:
+    def _targets(self, found: Import, importer: str) -> list[str]:
         """The files that an import names: for `from a import b` that is `a.b` if it is a module, else `a`."""
         if found.level:
-            folders = importer.split("/")[: -found.level]
-            if len(folders) != importer.count("/") + 1 - found.level:
+            if found.level > importer.count("/") + 1:
                 return []
-            file, folder = self._descend("/".join(folders), found.module.split(".") if found.module else [])
+            start = "/".join(importer.split("/")[: -found.level])
+            file, folder = self._descend(start, found.module.split(".") if found.module else [])
         else:
             key = (self.project.modules.root_of(importer), found.module)
             if key not in self._absolute:

@@ -9,6 +9,7 @@ from splitter.guard.scopes import Scope
 from splitter.guard.selection import Selection
 from splitter.guard.sizes import check_sizes, require_limits_to_match
 from splitter.project import Project
+from splitter.project.settings import Settings
 
 if TYPE_CHECKING:
     from splitter.guard.baseline import Offence
@@ -39,19 +40,7 @@ class Inspection:
 
 def inspect(files: Project, scope: Scope, request: Request) -> Inspection:
     settings = scope.settings
-    overridden = replace(
-        settings,
-        max_lines=request.max_lines or settings.max_lines,
-        max_bytes=request.max_bytes or settings.max_bytes,
-        roots=request.roots or settings.roots,
-        limits=tuple(
-            limit._replace(
-                max_lines=request.max_lines or limit.max_lines, max_bytes=request.max_bytes or limit.max_bytes
-            )
-            for limit in settings.limits
-        ),
-    )
-    project = Project(files.root, files, overridden)
+    project = Project(files.root, files, _with_flags(settings, request))
     require_limits_to_match(project)
     selected = request.selection.files(project)
     findings, measured = check_sizes(project, [path for path in selected if scope.measures(path)])
@@ -66,6 +55,21 @@ def inspect(files: Project, scope: Scope, request: Request) -> Inspection:
             result.findings = dependencies.without_old_cycles(result.findings, request.earlier(project))
         result.findings = dependencies.explain(result.findings)
     return result
+
+
+def _with_flags(settings: Settings, request: Request) -> Settings:
+    """A limit that is given as a flag holds for every file, whatever `[[limits]]` says."""
+    lines, size = request.max_lines, request.max_bytes
+    limits = (
+        one._replace(max_lines=lines or one.max_lines, max_bytes=size or one.max_bytes) for one in settings.limits
+    )
+    return replace(
+        settings,
+        max_lines=lines or settings.max_lines,
+        max_bytes=size or settings.max_bytes,
+        roots=request.roots or settings.roots,
+        limits=tuple(limits),
+    )
 
 
 def _run_rules(result: Inspection, selected: list[str], selection: Selection) -> "Dependencies":

@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from splitter.errors import UsageError, suggestion
 from splitter.guard.graph import CODE_SUFFIXES
@@ -12,6 +13,15 @@ from splitter.project.globs import matcher, rebased
 from splitter.project.modules import lineage
 
 _DOTTED = re.compile(r"[^\W\d]\w*(\.\w+)*")
+
+
+class Rank(NamedTuple):
+    layer: int
+    """Counted from the highest, which is 0."""
+    place: str
+
+
+Ranker = Callable[[str], Rank | None]
 
 
 class Places:
@@ -30,49 +40,51 @@ class Places:
         literal = posixpath.normpath(posixpath.join(self._folder, place.lstrip("/"))).removesuffix(".py")
         if literal == ".":
             return [""]
-        if literal in self._samples or not _DOTTED.fullmatch(place) or place.endswith(CODE_SUFFIXES):
-            return self._named(place) or [literal] if literal not in self._samples else [literal]
+        if literal in self._samples:
+            return [literal]
+        if named := self._named(place):
+            return named
         parent, _, last = place.rpartition(".")
-        return self._named(place) or ([f"{stem}/{last}" for stem in self.stems(parent)] if parent else [literal])
+        is_dotted = parent and _DOTTED.fullmatch(place) and not place.endswith(CODE_SUFFIXES)
+        return [f"{stem}/{last}" for stem in self.stems(parent)] if is_dotted else [literal]
 
-    def ranker(self, groups: Sequence[Iterable[str]]) -> Callable[[str], tuple[int, str] | None]:
-        """A function from a path to the number of its group and the place that holds it. The narrowest one wins."""
-        by_stem: dict[str, tuple[int, str]] = {}
+    def ranker(self, layers: Sequence[Iterable[str]]) -> Ranker:
+        """A function from a path to its layer and the place that holds it. The narrowest place wins."""
+        by_stem: dict[str, Rank] = {}
         globs = []
-        for rank, group in enumerate(groups):
-            for place in group:
+        for layer, places in enumerate(layers):
+            for place in places:
                 if "*" in place:
-                    globs.append((self._glob(place), (rank, place)))
+                    globs.append((self._glob(place), Rank(layer, place)))
                 else:
-                    by_stem |= dict.fromkeys(self.stems(place), (rank, place))
-        known: dict[str, tuple[int, str] | None] = {}
+                    by_stem |= dict.fromkeys(self.stems(place), Rank(layer, place))
 
-        def rank_of(stem: str) -> tuple[int, str] | None:
-            if stem not in known:
-                known[stem] = by_stem.get(stem) or (rank_of(stem.rpartition("/")[0]) if stem else None)
-            return known[stem]
+        @cache
+        def rank_of_stem(stem: str) -> Rank | None:
+            return by_stem.get(stem) or (rank_of_stem(stem.rpartition("/")[0]) if stem else None)
 
-        def rank_of_file(path: str) -> tuple[int, str] | None:
-            plain = rank_of(path.removesuffix(".py"))
+        def rank_of(path: str) -> Rank | None:
+            plain = rank_of_stem(path.removesuffix(".py"))
             if not globs:
                 return plain
-            found = [ranked for matches, ranked in globs if matches(path)] + ([plain] if plain else [])
-            return max(found, key=lambda ranked: len(re.split(r"[./]", ranked[1].rstrip("/*"))), default=None)
+            found = [rank for matches, rank in globs if matches(path)] + ([plain] if plain else [])
+            return max(found, key=lambda rank: len(re.split(r"[./]", rank.place.rstrip("/*"))), default=None)
 
-        return rank_of_file
+        return rank_of
 
     def require(self, places: Iterable[str], line: int) -> None:
+        """Raises `UsageError` for a place with no code, which a rule would pass over in silence."""
         for place in places:
             if "*" in place and any(map(self._glob(place), self.code)):
                 continue
             if not any(stem in self._samples for stem in self.stems(place)):
-                known = (
-                    stem.removeprefix(f"{self._folder}/").removeprefix("src/" * ("/" not in place))
-                    for stem in self._samples
-                )
-                advice = suggestion(place, known if "/" in place else (stem.replace("/", ".") for stem in known))
-                message = f"this rule names `{place}`, where the project has no Python, C or C++ file.{advice}"
-                raise UsageError(message, self._project.settings.path, line)
+                message = f"this rule names `{place}`, where the project has no Python, C or C++ file."
+                raise UsageError(message + self._suggestion(place), self._project.settings.path, line)
+
+    def _suggestion(self, place: str) -> str:
+        paths = [stem.removeprefix(f"{self._folder}/") for stem in self._samples]
+        names = (path.removeprefix("src/").replace("/", ".") for path in paths)
+        return suggestion(place, paths if "/" in place else names)
 
     def _glob(self, place: str) -> Callable[[str], bool]:
         if "/" in place or place.endswith(CODE_SUFFIXES):

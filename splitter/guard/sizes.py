@@ -37,8 +37,8 @@ def check_sizes(project: Project, paths: Sequence[str]) -> tuple[list[Finding], 
         if path == settings.baseline or (settings.include and not included(path)):
             continue
         max_lines, max_bytes = settings.limits_for(path)
-        is_whole = path.endswith(_UNSPLITTABLE) or path == settings.path
-        if is_whole and not any(rule.max_lines and matcher(rule.paths)(path) for rule in settings.limits):
+        is_unsplittable = path.endswith(_UNSPLITTABLE) or path == settings.path
+        if is_unsplittable and not any(rule.max_lines and matcher(rule.paths)(path) for rule in settings.limits):
             max_lines = NO_LIMIT
         try:
             sizes = _measure(f"{root}/{path}", count_lines=max_lines != NO_LIMIT)
