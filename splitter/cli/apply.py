@@ -1,3 +1,5 @@
+"""`splitter apply`."""
+
 from typing import Any
 
 import click

@@ -1,5 +1,7 @@
 """`splitter check`."""
 
+from typing import Any
+
 import click
 
 from splitter.cli.common import echo, echo_json, format_option, root_option
@@ -16,41 +18,20 @@ from splitter.cli.common import echo, echo_json, format_option, root_option
 @click.option("--allow-empty", is_flag=True, help="Pass when the paths or --since leave no file to check.")
 @root_option
 @format_option("github", "sarif")
-def command(
-    paths: tuple[str, ...],
-    max_lines: int | None,
-    max_bytes: int | None,
-    since: str | None,
-    fix: bool,
-    update_baseline: bool,
-    frozen: bool,
-    allow_empty: bool,
-    roots: tuple[str, ...],
-    output_format: str,
-) -> None:
+def command(paths: tuple[str, ...], output_format: str, **options: Any) -> None:
     """Check sizes, layers and placement.
 
     Looks at the working folder, or at each PATH. Exits 1 if it finds an error.
 
     \b
-    Example:
+    Examples:
       splitter check --max-lines 800 src
       splitter check --since origin/main --format github
     """
     from splitter.api.checking import check
     from splitter.report import findings
 
-    result = check(
-        *paths,
-        max_lines=max_lines,
-        max_bytes=max_bytes,
-        since=since,
-        fix=fix,
-        update_baseline=update_baseline,
-        frozen=frozen,
-        allow_empty=allow_empty,
-        roots=roots,
-    )
+    result = check(*paths, **options)
     if output_format == "json":
         echo_json(findings.as_json(result))
     elif output_format == "sarif":

@@ -1,3 +1,5 @@
+"""`splitter move`."""
+
 from typing import Any
 
 import click

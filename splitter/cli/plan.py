@@ -1,3 +1,5 @@
+"""`splitter plan`."""
+
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -44,10 +46,12 @@ def command(files: tuple[str, ...], everything: bool, html: str | None, output_f
     if bool(files) == everything:
         raise click.UsageError("Name the files to split, or give --all.")
     if len(files) == 1 and files[0].endswith(".toml"):
+        if any(options.values()):
+            raise click.UsageError(f"{files[0]} is shown as it stands. Edit it, or plan the Python file afresh.")
         result = review(files[0])
     else:
         options["pin"] = _pins(options["pin"])
-        options["modules"] = [name.strip() for listed in options["modules"] for name in listed.split(",") if name]
+        options["modules"] = ",".join(options["modules"]).replace(",", " ").split()
         with progress() as show:
             result = plan(*files, progress=show, **options)
     if html:
@@ -91,6 +95,5 @@ def _show(plan: "Plan", output_format: str) -> None:
         echo(plan_markdown(plan.splits))
     else:
         shown = os.path.relpath(plan.path)
-        echo(
-            plan_text(plan, shown, f"splitter apply {'' if shown == FILE_NAME else f'{shlex.quote(shown)} '}--dry-run")
-        )
+        argument = [] if shown == FILE_NAME else [shown]
+        echo(plan_text(plan, shown, shlex.join(["splitter", "apply", *argument, "--dry-run"])))

@@ -22,7 +22,7 @@ def command(path: str, confidence: str, fix: bool, dry_run: bool, roots: tuple[s
     """List definitions and re-exports under PATH that nothing in the repository reaches.
 
     \b
-    Example:
+    Examples:
       splitter unused blog/
       splitter unused --fix --dry-run
     """

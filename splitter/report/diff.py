@@ -1,11 +1,12 @@
 """A patch for a person to read. A pipe gets the exact bytes instead."""
 
-import re
-
 import click
 
+from splitter.report.markup import printable
+
+__all__ = ["coloured", "diff_for_terminal", "printable"]
+
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def diff_for_terminal(patch: bytes) -> str:
@@ -13,11 +14,10 @@ def diff_for_terminal(patch: bytes) -> str:
     in_header = False
     for line in patch.decode(errors="backslashreplace").removesuffix("\n").split("\n"):
         in_header = line.startswith("diff --git ") or (in_header and not line.startswith("@@"))
-        text = printable(line.removesuffix("\r"))
-        shown.append(click.style(text, bold=True) if in_header else click.style(text, fg=_COLOURS.get(line[:1])))
+        line = line.removesuffix("\r")
+        shown.append(click.style(printable(line), bold=True) if in_header else coloured(line))
     return "\n".join(shown)
 
 
-def printable(text: str) -> str:
-    """Text from a user's files, with nothing left in it that a terminal would obey."""
-    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+def coloured(line: str) -> str:
+    return click.style(printable(line), fg=_COLOURS.get(line[:1]))

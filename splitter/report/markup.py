@@ -1,17 +1,26 @@
 """Keeping the user's text as text in what splitter prints."""
 
 import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+_MOST_MARKDOWN = 60_000  # a comment or description on GitHub holds 65,536 characters
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    plural = {"class": "classes", "entry": "entries"}.get(noun, f"{noun}s")
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def printable(text: str) -> str:
     """Control characters, which could steer a terminal or reverse a line, are spelled out."""
     if text.isprintable():
         return text
-    return "".join(each if each.isprintable() or each == "\t" else repr(each)[1:-1] for each in text)
+    return "".join(each if _is_harmless(each) else repr(each)[1:-1] for each in text)
+
+
+def _is_harmless(character: str) -> bool:
+    return character.isprintable() or character == "\t" or unicodedata.category(character) == "Zs"
 
 
 def longest_ticks(text: str) -> int:
@@ -36,3 +45,19 @@ def prose(message: str) -> str:
 def code_spans(message: str) -> list[str]:
     """Plain text and text in backticks, by turns."""
     return re.split(r"`([^`]+)`", printable(message))
+
+
+def table(head: str, rows: Iterable[Iterable[str]]) -> str:
+    """A Markdown table. A bar ends a cell even inside a code span, and `prose` escapes only those outside."""
+    cells = ((cell.replace("\\|", "|").replace("|", "\\|") for cell in row) for row in rows)
+    return "\n".join([head, *(f"| {' | '.join(row)} |" for row in cells)])
+
+
+def fitted(blocks: Sequence[str], apology: str) -> str:
+    """As many blocks of Markdown as a pull request holds, and then `apology` if that is not all."""
+    size = 0
+    for kept, block in enumerate(blocks):
+        size += len(block) + 2
+        if size > _MOST_MARKDOWN:
+            return "\n\n".join([*blocks[:kept], apology])
+    return "\n\n".join(blocks)

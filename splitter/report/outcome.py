@@ -5,7 +5,7 @@ from dataclasses import asdict
 import click
 
 from splitter.api.outcome import Outcome
-from splitter.report.diff import printable
+from splitter.report.markup import printable
 
 
 def outcome_text(outcome: Outcome) -> str:
@@ -31,11 +31,8 @@ def outcome_text(outcome: Outcome) -> str:
         if rows:
             lines += [click.style(heading, bold=True), *(f"  {row}" for row in rows)]
     counts = ", ".join(f"{len(paths)} {done}" for done, _, _, paths in kinds if paths)
-    if not counts:
-        return "\n".join([*lines, "No file needs to change."])
-    return "\n".join(
-        [*lines, f"Dry run, nothing written. Files: {counts}." if outcome.dry_run else f"Done. Files: {counts}."]
-    )
+    verdict = "Dry run, nothing written." if outcome.dry_run else "Done."
+    return "\n".join([*lines, f"{verdict} Files: {counts}." if counts else "No file needs to change."])
 
 
 def outcome_json(outcome: Outcome) -> dict[str, object]:
@@ -44,4 +41,4 @@ def outcome_json(outcome: Outcome) -> dict[str, object]:
 
 
 def _indented(text: str) -> str:
-    return printable(text).replace("\n", "\n    ")
+    return "\n    ".join(map(printable, text.split("\n")))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from html import escape
 from itertools import groupby
 
+from splitter.project.settings import NO_LIMIT
 from splitter.report.markup import count, printable
 from splitter.report.plan_outline import Outline
 
@@ -13,6 +14,7 @@ _WIDTH, _TOP, _ROW = 1120, 34, 24
 _STRIP, _STRIP_END = 56, 84
 _ROWS, _BARS, _BARS_END, _ROWS_END = 330, 690, 880, 950
 _LEAST_HEIGHT = 240
+_LEAST_TICK_GAP = 50
 _NAME_CHARACTERS = 44
 _HUES = (212, 28, 152, 330, 262, 48, 188, 4, 96, 292)
 
@@ -38,18 +40,17 @@ def figure(shown: Outline, prefix: str) -> str:
     height = max(_LEAST_HEIGHT, _ROW * len(shown.modules))
     pitch = height / len(shown.modules)
     middles = [_TOP + pitch * (number + 0.5) for number in range(len(shown.modules))]
-    most = max(shown.split.max_lines, *(module.lines for module in shown.modules))
-    limit = _BARS + (_BARS_END - _BARS) * shown.split.max_lines / most
+    limit = 0 if shown.split.max_lines == NO_LIMIT else shown.split.max_lines
+    most = max(1, limit, *(module.lines for module in shown.modules))
     parts = [
         f'<text class="head" x="{_STRIP}" y="18">Old file</text>',
         f'<text class="head" x="{_ROWS + 16}" y="18">New files, in load order</text>',
-        f'<text class="head" x="{limit:.0f}" y="18" text-anchor="middle">Limit: {shown.split.max_lines:,}</text>',
         f'<text class="head" x="{_ROWS_END + 8}" y="18">Imports</text>',
         *_ruler(shown.split.lines, height),
         *_flows(shown, prefix, height, middles),
         *_arcs(shown, prefix, middles),
         *(_row(shown, prefix, number, middle, most) for number, middle in enumerate(middles)),
-        f'<path class="limit" d="M{limit:.1f} {_TOP - 8}v{height + 8}"/>',
+        *(_limit(limit, most, height) if limit else ()),
         f'<path class="marker" d="M{_STRIP - 6} 0h{_STRIP_END - _STRIP + 12}" visibility="hidden"/>',
     ]
     return (
@@ -58,8 +59,15 @@ def figure(shown: Outline, prefix: str) -> str:
     )
 
 
+def _limit(limit: int, most: int, height: int) -> Iterator[str]:
+    x = _BARS + (_BARS_END - _BARS) * limit / most
+    yield f'<text class="head" x="{x:.0f}" y="18" text-anchor="middle">Limit: {limit:,}</text>'
+    yield f'<path class="limit" d="M{x:.1f} {_TOP - 8}v{height + 8}"/>'
+
+
 def _ruler(lines: int, height: int) -> Iterator[str]:
-    step = next(s for power in range(10) for first in (1, 2, 5) if (s := first * 10**power) * height >= lines * 50)
+    round_numbers = (first * 10**power for power in range(10) for first in (1, 2, 5))
+    step = next(step for step in round_numbers if step * height >= lines * _LEAST_TICK_GAP)
     for line in dict.fromkeys((1, *range(step, lines + 1, step))):
         y = _TOP + height * (line - 1) / max(1, lines)
         yield f'<text class="tick" x="{_STRIP - 8}" y="{y + 4:.0f}" text-anchor="end">{line:,}</text>'

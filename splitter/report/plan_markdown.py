@@ -3,27 +3,22 @@
 from collections.abc import Iterator, Sequence
 
 from splitter.planning.result import Split
-from splitter.report.markup import code, count, printable, prose
+from splitter.report.markup import code, count, fitted, printable, prose, table
 from splitter.report.plan_outline import BINDINGS, Outline, contents, outline
 
-_MOST_CHARACTERS = 60_000  # a description on GitHub holds 65,536
 _MOST_EDGES = 400  # Mermaid refuses a graph with more than 500
 _MOST_ROWS = 150
 
 
 def plan_markdown(splits: Sequence[Split]) -> str:
+    if not splits:
+        return "There is nothing to split.\n"
     outlines = [outline(split) for split in splits]
-    blocks = [block for each in outlines for block in _describe(each)] or ["There is nothing to split."]
-    closing = "To review, run `splitter verify BASE..HEAD`: it shows whether the change only moved code."
+    blocks = [block for each in outlines for block in _describe(each)]
+    blocks.append("To review, run `splitter verify BASE..HEAD`: it shows whether the change only moved code.")
     # The lists of names come last, as they are the first thing to do without.
-    blocks += [closing] * bool(outlines) + [_names(each) for each in outlines]
-    size = 0
-    for kept, block in enumerate(blocks):
-        size += len(block) + 2
-        if size > _MOST_CHARACTERS:
-            blocks[kept:] = ["The rest is too long for a description; `splitter plan --html FILE` shows all of it."]
-            break
-    return "\n\n".join(blocks) + "\n"
+    blocks += map(_names, outlines)
+    return fitted(blocks, "The rest is too long for a description; `splitter plan --html FILE` shows all of it.") + "\n"
 
 
 def _describe(shown: Outline) -> Iterator[str]:
@@ -58,10 +53,8 @@ def _describe(shown: Outline) -> Iterator[str]:
 
 
 def _table(head: str, rows: Sequence[Sequence[str]]) -> str:
-    # A bar ends a cell even inside a code span, and `prose` has escaped only those outside.
-    cells = ((cell.replace("\\|", "|").replace("|", "\\|") for cell in row) for row in rows[:_MOST_ROWS])
     more = f"\n\nAnd {count(len(rows) - _MOST_ROWS, 'more row')}." if len(rows) > _MOST_ROWS else ""
-    return "\n".join([head, *(f"| {' | '.join(row)} |" for row in cells)]) + more
+    return table(head, rows[:_MOST_ROWS]) + more
 
 
 def _graph(shown: Outline) -> Iterator[str]:

@@ -1,10 +1,11 @@
-"""What the page and the pull-request description both say of a split."""
+"""What the terminal, the page and the pull-request description all say of a split."""
 
 import posixpath
 from collections import Counter
 from dataclasses import dataclass
 
 from splitter.planning.result import Module, Split
+from splitter.project.settings import NO_LIMIT
 from splitter.report.markup import count
 
 BINDINGS = {"foot": "at the foot of the module", "function": "inside the function", "typing": "for type checkers only"}
@@ -38,11 +39,12 @@ class Outline:
     def headline(self) -> str:
         split, largest = self.split, max(module.lines for module in self.modules)
         over = sum(map(self.is_over, self.modules))
-        verdict = f"{count(over, 'file')} over the limit" if over else "all within the limit"
-        return (
-            f"{count(split.lines, 'line')} become {count(len(self.modules), 'file')} of at most "
-            f"{count(largest, 'line')}: {verdict} of {split.max_lines:,} lines and {split.max_bytes:,} bytes."
-        )
+        verdict = f"{count(over, 'file')} over" if over else "all within"
+        limits = ((split.max_lines, "line"), (split.max_bytes, "byte"))
+        limit = " and ".join(count(most, unit) for most, unit in limits if most != NO_LIMIT)
+        sizes = f"{count(split.lines, 'line')} become {count(len(self.modules), 'file')}"
+        sizes += f" of at most {count(largest, 'line')}"
+        return f"{sizes}: {verdict} the limit of {limit}." if limit else f"{sizes}."
 
 
 def outline(split: Split) -> Outline:
@@ -62,6 +64,5 @@ def outline(split: Split) -> Outline:
 def contents(module: Module) -> str:
     """Such as `2 classes, 40 entries`."""
     kinds = Counter(member.kind for member in module.members)
-    plurals = {"class": "classes", "function": "functions", "entry": "entries"}
-    plurals |= {"assignment": "assignments", "statement": "statements"}
-    return ", ".join(f"{kinds[k]:,} {k if kinds[k] == 1 else plural}" for k, plural in plurals.items() if kinds[k])
+    nouns = ("class", "function", "entry", "assignment", "statement")
+    return ", ".join(count(kinds[noun], noun) for noun in nouns if kinds[noun])

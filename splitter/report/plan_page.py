@@ -7,6 +7,7 @@ from html import escape
 from importlib.resources import files
 
 from splitter.planning.result import Split
+from splitter.project.settings import NO_LIMIT
 from splitter.report.markup import code_spans, count, printable
 from splitter.report.plan_figure import colour, figure
 from splitter.report.plan_outline import BINDINGS, Outline, contents, outline
@@ -92,8 +93,8 @@ def _module(shown: Outline, prefix: str, number: int) -> Iterator[str]:
         f'<span class="reason">{_prose(module.reason)}</span>'
         f'<span class="size{" over" * shown.is_over(module)}">{size}</span></summary>'
     )
-    facts = [_prose(module.summary), f"{module.bytes:,} of {split.max_bytes:,} bytes; {contents(module) or 'imports'}."]
-    yield f"<p>{' '.join(facts)}</p>"
+    allowed = "" if split.max_bytes == NO_LIMIT else f" of {split.max_bytes:,}"
+    yield f"<p>{_prose(module.summary)} {module.bytes:,}{allowed} bytes; {contents(module) or 'imports'}.</p>"
     uses = [(each.used, each.is_late) for each in shown.dependencies if each.user == number]
     users = [(each.user, each.is_late) for each in shown.dependencies if each.used == number]
     for title, others in (("Imports", uses), ("Imported by", users)):

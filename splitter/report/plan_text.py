@@ -2,12 +2,16 @@
 
 import posixpath
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from click import style
 
 from splitter.planning.result import Module, Plan, Split
+from splitter.report.markup import count, printable
+from splitter.report.plan_outline import Outline, outline
 
-_WIDTH = 110
+_CONTENTS_WIDTH = 90
+_MOST_ROWS = 40
 
 
 def plan_text(plan: Plan, plan_file: str, apply_command: str) -> str:
@@ -18,38 +22,48 @@ def plan_text(plan: Plan, plan_file: str, apply_command: str) -> str:
 
 
 def _split_text(split: Split) -> str:
-    files = sorted((split.remainder, *split.modules), key=lambda module: module.path.split("/"))
-    title = f"{style(split.source, bold=True)}: {split.lines:,} lines"
-    if split.modules:
-        title += f" -> {len(files)} files, the largest {max(module.lines for module in files):,} lines"
-    paragraphs = [title, _tree(split, files) if split.modules else ""]
-    staying = {member.name: member for member in reversed(split.remainder.members) if member.why}
-    rows = [f"{m.name} ({split.source}:{m.line}) {m.why}" for m in sorted(staying.values(), key=lambda m: m.line)]
-    paragraphs.append(_section("Must stay", rows))
-    alike = defaultdict(list)
-    for cut in split.cuts:
-        alike[posixpath.basename(cut.module), cut.cost].append(cut.name)
-    cuts = [f"{module} uses {', '.join(names)}: {cost}" for (module, cost), names in alike.items()]
-    paragraphs += [_section("Bound late, to untie cycles", cuts), _section("Notes", list(split.notes))]
-    paragraphs.append("\n".join(f"{style('warning', fg='yellow', bold=True)}: {text}" for text in split.warnings))
+    title = f"{style(printable(split.source), bold=True)}: {count(split.lines, 'line')}"
+    warning = style("warning", fg="yellow", bold=True)
+    paragraphs = [
+        title + _layout(outline(split)) if split.modules else title,
+        _section("Must stay", _staying(split)),
+        _section("Bound late, to untie cycles", _cuts(split)),
+        _section("Notes", split.notes),
+        "\n".join(f"{warning}: {printable(text)}" for text in split.warnings),
+    ]
     return "\n\n".join(filter(None, paragraphs))
 
 
-def _section(title: str, rows: list[str], most: int = 40) -> str:
-    shown = rows[:most] + ([f"... and {len(rows) - most} more; --format json lists all"] if rows[most:] else [])
-    return f"{style(title, bold=True)}:\n" + "\n".join(f"  {row}" for row in shown) if rows else ""
+def _staying(split: Split) -> list[str]:
+    first_of_name = {member.name: member for member in reversed(split.remainder.members) if member.why}
+    members = sorted(first_of_name.values(), key=lambda member: member.line)
+    return [f"{member.name} ({split.source}:{member.line}) {member.why}" for member in members]
 
 
-def _tree(split: Split, files: list[Module]) -> str:
-    top = posixpath.commonpath([posixpath.dirname(module.path) for module in files])
-    names = [posixpath.relpath(module.path, top or ".") for module in files]
-    width = max(map(len, names))
-    lines = [f"{top or '.'}/"]
+def _cuts(split: Split) -> list[str]:
+    alike = defaultdict(list)
+    for cut in split.cuts:
+        alike[posixpath.basename(cut.module), cut.cost].append(cut.name)
+    return [f"{module} uses {', '.join(names)}: {cost}" for (module, cost), names in alike.items()]
+
+
+def _section(title: str, rows: Sequence[str]) -> str:
+    lines = [f"  {printable(row)}" for row in rows[:_MOST_ROWS]]
+    if len(rows) > _MOST_ROWS:
+        lines.append(f"  ... and {len(rows) - _MOST_ROWS} more; --format json lists all")
+    return "\n".join([f"{style(title, bold=True)}:", *lines]) if rows else ""
+
+
+def _layout(shown: Outline) -> str:
+    """The end of the title, and the tree of files."""
+    files = sorted(shown.modules, key=lambda module: module.path.split("/"))
+    names = [printable(shown.name(module.path)) for module in files]
+    width, largest = max(map(len, names)), max(module.lines for module in files)
+    lines = [f" -> {len(files)} files, the largest {count(largest, 'line')}", "", f"{printable(shown.folder) or '.'}/"]
     for module, name in zip(files, names, strict=True):
         branch, trunk = ("└──", "   ") if module is files[-1] else ("├──", "│  ")
-        is_over = module.lines > split.max_lines or module.bytes > split.max_bytes
-        size = style(f"{module.lines:>6,} lines", fg="red" if is_over else "green")
-        lines.append(f"{branch} {name:<{width}} {size}  {module.reason}")
+        size = style(f"{module.lines:>6,} lines", fg="red" if shown.is_over(module) else "green")
+        lines.append(f"{branch} {name:<{width}} {size}  {printable(module.reason)}")
         if contents := _contents(module):
             lines.append(f"{trunk}   {style(contents, dim=True)}")
     return "\n".join(lines)
@@ -59,7 +73,7 @@ def _contents(module: Module) -> str:
     entries = Counter(member.name.partition("[")[0] for member in module.members if member.kind == "entry")
     named = [member for member in module.members if member.kind in ("class", "function", "assignment")]
     names = list(dict.fromkeys(m.name for m in sorted(named, key=lambda m: -m.lines) if m.name.isidentifier()))
-    parts = [f"{count:,} entries of {name}" for name, count in entries.items() if name not in names]
-    while names and len(", ".join([*parts, names[0]])) < _WIDTH - 20:
+    parts = [f"{count(number, 'entry')} of {name}" for name, number in entries.items() if name not in names]
+    while names and len(", ".join([*parts, names[0]])) < _CONTENTS_WIDTH:
         parts.append(names.pop(0))
     return ", ".join(parts) + (f" and {len(names)} more" if names else "")

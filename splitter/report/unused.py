@@ -6,7 +6,7 @@ from dataclasses import asdict
 import click
 
 from splitter.api.deadcode import Unused, UnusedReport
-from splitter.report.diff import printable
+from splitter.report.markup import count, printable
 from splitter.report.outcome import outcome_json
 
 _COLOURS = {"certain": "red", "likely": "yellow", "possible": "cyan"}
@@ -30,7 +30,7 @@ def _line(found: Unused) -> str:
 
 def _summary(report: UnusedReport) -> str:
     counts = Counter(found.confidence for found in report.findings)
-    files = f"{report.files} file{'s' * (report.files != 1)}"
+    files = count(report.files, "file")
     listed = ", ".join(f"{counts[confidence]} {confidence}" for confidence in _COLOURS if counts[confidence])
     sentences = [f"Unused in {files}: {listed}." if listed else f"Nothing found in {files}."]
     if report.hidden:

@@ -1,13 +1,14 @@
 """What `verify` prints: text, JSON, or Markdown for a pull request."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
 import click
 
 from splitter.proof import Comparison, Finding, Move
-from splitter.report.markup import code, count, longest_ticks, printable, prose
+from splitter.report.diff import coloured
+from splitter.report.markup import code, count, fitted, longest_ticks, printable, prose, table
 
 _TITLES = {
     "edited": "Edited",
@@ -23,8 +24,6 @@ _TITLES = {
 }
 _ADJUSTED = "Moved with the edits that a move needs"
 _NAMES_IN_TEXT = 6
-_MOST_MARKDOWN = 60_000  # a comment on GitHub holds 65,536 characters
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def as_json(comparison: Comparison) -> dict[str, object]:
@@ -44,7 +43,7 @@ def as_text(comparison: Comparison) -> str:
         lines.append(click.style(title, bold=True))
         for place, message, diff in entries:
             lines.append(printable(f"  {place}: {message}"))
-            lines += [click.style(f"    {printable(row)}", fg=_COLOURS[row[0]]) for row in diff.split("\n") if row]
+            lines += [f"    {coloured(row)}" for row in diff.split("\n") if row]
         lines.append("")
     lines += [f"note: {printable(note)}" for note in comparison.notes]
     return "\n".join([*lines, click.style(_verdict(comparison), fg="green" if comparison.pure else "red", bold=True)])
@@ -61,19 +60,11 @@ def as_markdown(comparison: Comparison) -> str:
     if comparison.notes:
         blocks += ["### Notes", *(f"- {prose(note)}" for note in comparison.notes)]
     if routes := _routes(comparison):
-        rows = [
-            "| " + " | ".join(cell.replace("|", "\\|") for cell in (code(old), code(new), f"{_lines(moves):,}")) + " |"
-            for (old, new), moves in routes.items()
-        ]
-        blocks += ["### Moved unchanged", "\n".join(["| From | To | Lines |", "|---|---|--:|", *rows])]
+        rows = ((code(old), code(new), f"{_lines(moves):,}") for (old, new), moves in routes.items())
+        blocks += ["### Moved unchanged", table("| From | To | Lines |\n|---|---|--:|", rows)]
         listed = (f"- {code(new)}: {', '.join(code(m.symbol) for m in moves)}" for (_, new), moves in routes.items())
         blocks.append("<details><summary>What went where</summary>\n\n" + "\n".join(listed) + "\n\n</details>")
-    size = 0
-    for number, block in enumerate(blocks):
-        size += len(block) + 2
-        if size > _MOST_MARKDOWN:
-            return "\n\n".join([*blocks[:number], "The rest is too long for a comment; `--format json` has all of it."])
-    return "\n\n".join(blocks)
+    return fitted(blocks, "The rest is too long for a comment; `--format json` has all of it.")
 
 
 def _verdict(comparison: Comparison) -> str:
@@ -82,7 +73,7 @@ def _verdict(comparison: Comparison) -> str:
     if not comparison.moves:
         return "No code moved, and none changed."
     files = len({move.path for move in comparison.moves})
-    return f"A pure move: {count(_lines(list(comparison.moves)), 'line')} went to {count(files, 'file')}."
+    return f"A pure move: {count(_lines(comparison.moves), 'line')} went to {count(files, 'file')}."
 
 
 def _routes(comparison: Comparison) -> dict[tuple[str, str], list[Move]]:
@@ -107,5 +98,5 @@ def _sections(comparison: Comparison) -> Iterator[tuple[str, list[tuple[str, str
         )
 
 
-def _lines(moves: list[Move]) -> int:
+def _lines(moves: Iterable[Move]) -> int:
     return sum(move.lines for move in moves)

@@ -1,5 +1,7 @@
 import re
+from dataclasses import replace
 
+from splitter.project.settings import NO_LIMIT
 from splitter.report.plan_markdown import plan_markdown
 from tests.report.splits import large, marked_up, small
 
@@ -15,6 +17,11 @@ def test_the_description_has_sizes_reasons_cuts_and_warnings():
     assert "| `core.py` | `sample_fft_long` | inside the function | one import a call |" in text
     assert "| `op_db` | reads `__file__` |" in text
     assert "> - `fft` is big." in text
+
+
+def test_a_limit_of_inf_is_left_out():
+    assert "all within the limit of 1,000,000 bytes." in plan_markdown([replace(small(), max_lines=NO_LIMIT)])
+    assert "at most 150 lines. " in plan_markdown([replace(small(), max_lines=NO_LIMIT, max_bytes=NO_LIMIT)])
 
 
 def test_the_graph_marks_late_imports():

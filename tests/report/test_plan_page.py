@@ -1,9 +1,11 @@
 """The plan's page, in real Chromium."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
+from splitter.project.settings import NO_LIMIT
 from splitter.report.plan_page import plan_page
 from tests.report.splits import MARKUP, large, marked_up, small
 
@@ -49,6 +51,13 @@ def test_the_picture_shows_lines_sizes_and_late_imports(show):
     assert page.locator(".row.over").get_attribute("aria-label") == "fft.py, 150 lines, over the limit"
     assert (page.locator(".arc").count(), page.locator(".arc.late").get_attribute("data-modules")) == (4, "s0m0 s0m1")
     assert "fft is big." in page.inner_text(".warnings")
+
+
+def test_without_a_limit_the_bars_still_compare_the_files(show):
+    page = show(replace(small(), max_lines=NO_LIMIT, max_bytes=NO_LIMIT))
+    widths = [bar.bounding_box()["width"] for bar in page.locator(".row > rect:last-of-type").all()]
+    assert widths[1] / widths[0] == pytest.approx(3, rel=0.02)
+    assert page.locator(".limit").count() == 0 and f"{NO_LIMIT:,}" not in page.content()
 
 
 def test_search_by_keyboard_says_where_a_name_went_and_why(show):
