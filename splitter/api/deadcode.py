@@ -6,14 +6,11 @@ from dataclasses import dataclass
 from splitter.api.landing import land, open_for_writing
 from splitter.api.outcome import Outcome
 from splitter.deadcode import Unused, list_unused, remove_certain
-from splitter.deadcode.glance import unused_in
 from splitter.deadcode.modules import Modules
 from splitter.deadcode.survey import Survey
 from splitter.errors import UsageError, suggestion
 from splitter.project import Project, StrPath
 from splitter.project.generated import generated_marker
-
-__all__ = ["Unused", "UnusedReport", "unused", "unused_in"]
 
 CONFIDENCES = ("certain", "likely", "possible")
 

@@ -30,8 +30,9 @@ class Unused:
 def list_unused(survey: Survey) -> list[Unused]:
     users: dict[Symbol, list[Symbol]] = defaultdict(list)
     for user in survey.symbols:
-        for used in survey.reach.uses.get(user, ()) if survey.reach.grade(user) is Grade.CERTAIN else ():
-            users[used] += [user] * (user != used)
+        if survey.reach.grade(user) is Grade.CERTAIN:
+            for used in survey.reach.uses.get(user, ()):
+                users[used].append(user)
     found = (one for module in survey.surveyed for one in _unused_of(survey, module, users))
     return sorted(found, key=lambda one: (one.path, one.line, one.name))
 
@@ -43,9 +44,8 @@ def _unused_of(survey: Survey, module: Module, users: dict[Symbol, list[Symbol]]
         if grade is Grade.USED or not module.is_plain(name):
             continue
         others = ", ".join(dict.fromkeys(f"`{user.name}`" for user in users.get(symbol, ()) if user.name != name))
-        reason = survey.reach.reason(symbol) or (
-            f"only unused code names it: {others}" if others else "nothing uses it"
-        )
+        own_reason = f"only unused code names it: {others}" if others else "nothing uses it"
+        reason = survey.reach.reason(symbol) or own_reason
         if definitions := [unit for unit in units if unit.kind in _KINDS]:
             lines = sum(module.source.line_at(unit.end - 1) - unit.line + 1 for unit in definitions)
             kind, line = _KINDS[definitions[0].kind], getattr(definitions[0].node, "lineno", 1)

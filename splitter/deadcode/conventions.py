@@ -59,10 +59,11 @@ def is_read_by_tools(module: Module) -> bool:
 
 def looks_itself_up(module: Module) -> str | None:
     lines = [call.lineno for unit in module.units for call, _ in unit.scan.namespace_calls]
-    if (b"__name__" in module.source.data or b"__main__" in module.source.data) and (
-        found := _OWN_NAMESPACE.search(module.source.data)
-    ):
+    data = module.source.data
+    if (b"__name__" in data or b"__main__" in data) and (found := _OWN_NAMESPACE.search(data)):
         lines.append(module.source.line_at(found.start()))
+    if b"__annotations__" in data:
+        lines += [one.line for unit in module.units for one in unit.scan.references if one.name == "__annotations__"]
     return f"{module.path}:{lines[0]}" if lines else None
 
 

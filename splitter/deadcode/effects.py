@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterator
 
 from splitter.analysis.library import BUILTINS, is_standard
 from splitter.analysis.references import Function, Import
@@ -11,13 +12,18 @@ from splitter.deadcode.grades import Grade, Verdict
 from splitter.deadcode.modules import Module, Modules, is_definition, is_import
 
 _INERT_CALLS = re.compile(
-    r"builtins\.(object|int|float|complex|str|bytes|bool|len|range|slice|type|property|staticmethod|classmethod|chr|ord)"
-    r"|(typing|typing_extensions|abc|dataclasses|enum|collections|decimal|fractions|datetime|operator|math)\.[\w.]+"
+    r"(?!.*\.(register|global_enum|setcontext)$)"
+    r"(builtins\.(object|int|float|complex|str|bool|len|range|slice|type|property|staticmethod|classmethod|chr|ord)"
+    r"|(typing|typing_extensions|abc|dataclasses|enum|collections|decimal|fractions|datetime|math)\.[\w.]+"
     r"|functools\.(partial|wraps|cache|lru_cache|cached_property|total_ordering|singledispatch)"
+    r"|operator\.(attrgetter|itemgetter|methodcaller)"
     r"|contextlib\.(async)?contextmanager|re\.(compile|escape)|logging\.getLogger|struct\.Struct|textwrap\.dedent"
-    r"|os\.(path\.\w+|getenv|environ\.get)|pathlib\.\w+|threading\.(R?Lock|local)|contextvars\.ContextVar"
+    r"|os\.(path\.\w+|getenv|environ\.get)|pathlib\.\w+|threading\.(R?Lock|local)|contextvars\.ContextVar)"
 )
-_ITERATING_CALLS = re.compile(r"builtins\.(dict|list|set|frozenset|tuple|sorted|min|max|sum|zip|enumerate)")
+_ITERATING_CALLS = re.compile(
+    r"builtins\.(bytes|dict|list|set|frozenset|tuple|sorted|min|max|sum|zip|enumerate)"
+    r"|collections\.(deque|Counter|OrderedDict)|math\.(fsum|prod)"
+)
 _ACTING_MODULES = ("readline", "rlcompleter", "site", "this", "antigravity", "encodings")
 
 
@@ -46,18 +52,32 @@ class Effects:
         return found
 
     def _acts(self, module: Module, node: ast.AST) -> bool:
-        if isinstance(node, ast.Call):
-            meaning = self._meaning(module, node.func)
-            if _ITERATING_CALLS.fullmatch(meaning):
-                return any(map(_may_be_iterator, node.args))
-            on_literal = isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Constant)
-            makes_class = meaning == "builtins.type" and len(node.args) > 1
-            return makes_class or not (on_literal or _INERT_CALLS.fullmatch(meaning))
-        if isinstance(node, ast.comprehension):
-            return _may_be_iterator(node.iter)
-        if isinstance(node, ast.Attribute | ast.Subscript):
-            return not isinstance(node.ctx, ast.Load)
+        match node:
+            case ast.Call():
+                return self._call_acts(module, node)
+            case ast.comprehension(iter=items) | ast.For(iter=items) | ast.Starred(items):
+                return _may_be_iterator(items)
+            case ast.Assign(targets, value) if any(isinstance(each, ast.Tuple | ast.List) for each in targets):
+                return _may_be_iterator(value)
+            case ast.Compare(_, [ast.In() | ast.NotIn()], [items]):
+                return _may_be_iterator(items)
+            case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
+                return True
+            case ast.Subscript(operand) | ast.BinOp(operand, ast.LShift() | ast.RShift()):
+                # A `defaultdict` grows when it is read, and `a >> b` is how pipelines are wired.
+                may_grow = last_name(operand).isupper() and b"defaultdict" in module.source.data
+                return (may_grow or _is_variable(operand)) and not is_standard(self._meaning(module, operand))
         return isinstance(node, ast.NamedExpr | ast.Global | ast.AugAssign | ast.With | ast.Assert | ast.Raise | Import)
+
+    def _call_acts(self, module: Module, call: ast.Call) -> bool:
+        meaning = self._meaning(module, call.func)
+        on_literal = isinstance(call.func, ast.Attribute) and isinstance(call.func.value, ast.Constant)
+        if _ITERATING_CALLS.fullmatch(meaning) or (on_literal and last_name(call) == "join"):
+            keys = (keyword.value for keyword in call.keywords if keyword.arg == "key")
+            calls_back = any(not _INERT_CALLS.fullmatch(self._meaning(module, key)) for key in keys)
+            return calls_back or any(map(_may_be_iterator, call.args))
+        makes_class = meaning == "builtins.type" and len(call.args) > 1
+        return makes_class or not (on_literal or _INERT_CALLS.fullmatch(meaning))
 
     @staticmethod
     def _meaning(module: Module, node: ast.expr) -> str:
@@ -68,30 +88,30 @@ class Effects:
         return f"builtins.{first}" if first in BUILTINS and first not in module.binders and not rest else ""
 
     def _watching_base(self, module: Module, node: ast.ClassDef, seen: tuple[ast.ClassDef, ...]) -> str | None:
-        for base in (*node.bases, *(keyword.value for keyword in node.keywords if keyword.arg == "metaclass")):
-            base = base.value if isinstance(base, ast.Subscript) else base
-            meaning = self._meaning(module, base)
-            first, *rest = dotted_parts(base) or [""]
-            symbols = self._modules.follow_name(module.path, first, rest).symbols
-            homes = ((self._modules.get(symbol.path), symbol.name) for symbol in symbols)
-            classes = [
-                (home, unit.node)
-                for home, name in homes
-                for unit in (home.binders.get(name, ()) if home else ())
-                if home and isinstance(unit.node, ast.ClassDef) and unit.node not in (*seen, node)
-            ]
-            if not classes and meaning != "builtins.type" and not meaning.startswith("unittest"):
-                if is_standard(meaning) or meaning.startswith("typing_extensions."):
-                    continue
-            elif classes and base in node.bases + [getattr(one, "value", None) for one in node.bases]:
-                hooks = (
-                    getattr(one, "name", "") == "__init_subclass__" for _, parent in classes for one in parent.body
-                )
-                above = (self._watching_base(home, parent, (*seen, node)) for home, parent in classes)
-                if not (self._lists_subclasses or any(hooks) or any(above)):
-                    continue
-            return ast.unparse(base)
+        """The first base or metaclass that may learn of the class."""
+        metaclasses = [keyword.value for keyword in node.keywords if keyword.arg == "metaclass"]
+        seen = (*seen, node)
+        for written in (*node.bases, *metaclasses):
+            base = written.value if isinstance(written, ast.Subscript) else written
+            parents = [(home, parent) for home, parent in self._classes(module, base) if parent not in seen]
+            if not parents:
+                watches = not _is_passive_base(self._meaning(module, base))
+            elif written in metaclasses or self._lists_subclasses:
+                watches = True
+            else:
+                watches = any(_has_hook(parent) or self._watching_base(home, parent, seen) for home, parent in parents)
+            if watches:
+                return ast.unparse(base)
         return None
+
+    def _classes(self, module: Module, node: ast.expr) -> Iterator[tuple[Module, ast.ClassDef]]:
+        """The project's classes that an expression may name."""
+        first, *rest = dotted_parts(node) or [""]
+        for path, name in self._modules.follow_name(module.path, first, rest).symbols:
+            if home := self._modules.get(path):
+                yield from (
+                    (home, one.node) for one in home.binders.get(name, ()) if isinstance(one.node, ast.ClassDef)
+                )
 
     def may_drop_import(self, name: str, path: str | None) -> bool:
         """Whether nothing is lost if a module is no longer loaded. `path` is its file, if it is in the project."""
@@ -112,6 +132,21 @@ class Effects:
             return not self.of_definition(module, unit)
         is_idle = is_import(unit) or is_main_guard(unit.node) or all(map(is_string_statement, unit.nodes))
         return is_idle or unit.kind in (Kind.PREAMBLE, Kind.ENTRY)
+
+
+def _is_passive_base(meaning: str) -> bool:
+    if meaning == "builtins.type" or meaning.startswith("unittest"):
+        return False
+    return is_standard(meaning) or meaning.startswith("typing_extensions.")
+
+
+def _has_hook(node: ast.ClassDef) -> bool:
+    return any(isinstance(member, Function) and member.name == "__init_subclass__" for member in node.body)
+
+
+def _is_variable(node: ast.expr) -> bool:
+    """By its name, neither a constant nor a class."""
+    return isinstance(node, ast.Name | ast.Attribute) and last_name(node).islower()
 
 
 def _may_be_iterator(node: ast.expr) -> bool:

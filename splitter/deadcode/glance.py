@@ -45,9 +45,8 @@ def unused_in(project: Project, path: str) -> list[tuple[str, int]]:
             dead = keep(word.decode() for word in found)
             if not (words := {name.encode() for name in dead}):
                 break
-    return sorted(
-        ((name, getattr(module.binders[name][0].node, "lineno", 1)) for name in dead), key=lambda pair: pair[::-1]
-    )
+    lines = {name: getattr(module.binders[name][0].node, "lineno", 1) for name in sorted(dead)}
+    return sorted(lines.items(), key=lambda pair: pair[1])
 
 
 def _reach(module: Module, names: set[str]) -> Reach:

@@ -4,6 +4,8 @@ from collections import defaultdict
 from enum import IntEnum
 from typing import NamedTuple
 
+_THROUGH = "it goes with "
+
 
 class Grade(IntEnum):
     """The higher, the more reason to keep a name."""
@@ -53,9 +55,6 @@ class Reach:
 
     def reason(self, symbol: Symbol) -> str:
         return self._verdicts[symbol].reason if symbol in self._verdicts else ""
-
-
-_THROUGH = "it goes with "
 
 
 def _through(user: Symbol) -> str:

@@ -5,10 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from splitter.analysis.statements import bound_name, dotted_parts, first_line, is_string_statement
+from splitter.analysis.statements import bound_name, dotted_parts, first_line, is_string_statement, last_name
 from splitter.deadcode.grades import Grade, Reach, Symbol
 from splitter.deadcode.modules import Module, Modules, stem_of
-from splitter.errors import SplitterError
 from splitter.moving.manifests.mentions import may_be_text
 from splitter.project.source import Source
 
@@ -46,15 +45,11 @@ class Mentions:
                 self._note_prefixes(path, data)
             if b"\0" in data[:1000] or not (words := words_in(data, self._words)):
                 continue
-            try:
-                source = project.source(path) if path.endswith(".py") else None
-                statements = list(_statements_with(source, words)) if source else None
-            except SplitterError:
-                statements = None
-            if statements is None:
+            if path.endswith(".py") and (module := self._modules.get(path)):
+                for statement in _statements_with(module.source, words):
+                    self._in_statement(module, statement)
+            else:
                 self._in_text(path, data, words)
-            for statement in statements or ():
-                self._in_statement(path, statement)
 
     def _note_prefixes(self, path: str, data: bytes) -> None:
         """`getattr(import_module(...), "_run_" + kind)`."""
@@ -83,7 +78,8 @@ class Mentions:
                 for dotted in _DOTTED.findall(text):
                     self._in_name(dotted, path, number, Grade.LIKELY if is_prose else Grade.POSSIBLE, None)
 
-    def _in_statement(self, path: str, statement: ast.stmt) -> None:
+    def _in_statement(self, module: Module, statement: ast.stmt) -> None:
+        path = module.path
         own = Symbol(path, getattr(statement, "name", ""))
         nodes = list(ast.walk(statement))
         # What these lead to is known: an instance's own attributes, or a reference that has been followed.
@@ -97,9 +93,12 @@ class Mentions:
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
                 for dotted in _names_in(node.value, node in docstrings):
                     self._in_name(dotted, path, node.lineno, Grade.POSSIBLE, own)
+            elif isinstance(node, ast.Call) and last_name(node) == "multiple":  # `mock.patch.multiple`
+                for keyword in node.keywords:
+                    self._doubt(keyword.arg or "", Grade.POSSIBLE, f"{path}:{keyword.lineno} may patch it", own)
             elif isinstance(node, ast.Attribute) and node.attr in self._named:
                 first = (dotted_parts(node) or [""])[0]
-                if first not in known and not ((module := self._modules.get(path)) and first in module.imports):
+                if first not in known and first not in module.imports:
                     self._doubt(node.attr, Grade.LIKELY, f"{path}:{node.lineno} reads an attribute of this name", own)
 
     def _in_name(self, dotted: str, path: str, line: int, grade: Grade, own: Symbol | None) -> None:
@@ -113,7 +112,7 @@ class Mentions:
         for held in found.modules if is_exact else ():
             for symbol in self._held.get(held, ()):
                 is_private = symbol.name.startswith("_")
-                if not is_private or path.endswith(".py") and rest:
+                if not is_private or (path.endswith(".py") and rest):
                     reason = f"{path}:{line} names its module, so it may be looked up there"
                     self._reach.doubt(symbol, Grade.LIKELY if is_private or not rest else Grade.POSSIBLE, reason)
         if not (is_exact and found.symbols):

@@ -15,7 +15,7 @@ from splitter.errors import SplitterError
 from splitter.project import Project
 from splitter.project.modules import absolute_name
 
-DEFINITIONS = (Kind.FUNCTION, Kind.CLASS, Kind.ASSIGNMENT)
+_DEFINITIONS = (Kind.FUNCTION, Kind.CLASS, Kind.ASSIGNMENT)
 
 
 class Imported(NamedTuple):
@@ -68,7 +68,7 @@ class Module:
 
 def is_definition(unit: Unit) -> bool:
     if unit.kind is not Kind.ASSIGNMENT:
-        return unit.kind in DEFINITIONS
+        return unit.kind in _DEFINITIONS
     targets = (target for node in unit.nodes for target in getattr(node, "targets", [getattr(node, "target", None)]))
     parts = (part for target in targets if target for part in ast.walk(target))
     changes = any(isinstance(node, ast.AugAssign) for node in unit.nodes)  # `+=` may change a shared list

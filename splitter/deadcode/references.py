@@ -10,8 +10,6 @@ from splitter.analysis.units import Unit
 from splitter.deadcode.grades import Symbol
 from splitter.deadcode.modules import Destination, Module, Modules
 
-_NAMED_ATTRIBUTE = re.compile(rb"""\s*,\s*["'](\w+)["']\s*[,)]""")
-
 
 class References:
     def __init__(self, modules: Modules) -> None:
@@ -35,15 +33,10 @@ class References:
         yield from found.symbols
         for path in found.modules:
             assert isinstance(node, ast.expr | ast.stmt | ast.arg)
-            chain = re.compile(rb"(?:\s*\.\s*\w+){%d}" % attributes).match(
-                module.source.data, module.source.span(node)[1]
-            )
-            if named := chain and _NAMED_ATTRIBUTE.match(module.source.data, chain.end()):
-                before = module.source.data[: module.source.span(node)[0]][-40:]
-                if re.search(rb"(attr|\.object)\(\s*\Z", before):
-                    yield from self._follow(path, named[1].decode(), ()).symbols
-                    continue
-            self.opened.setdefault(path, f"{module.path}:{node.lineno}")
+            if name := _attribute_asked_for(module.source.data, *module.source.span(node), attributes):
+                yield from self._follow(path, name, ()).symbols
+            else:
+                self.opened.setdefault(path, f"{module.path}:{node.lineno}")
 
     def _through_local_imports(self, module: Module, unit: Unit) -> Iterator[Symbol]:
         statements = [statement for body in unit.scan.bodies.values() for statement in body.imports]
@@ -57,13 +50,18 @@ class References:
                     found = self._modules.follow_import(imported, module.path, parts[1:])
                     yield from self._arrive(found, module, root, len(parts) - 1)
             # Under `global`, or in a class, other code can get at what it binds.
-            if (
-                unit.scan.global_statements
-                or imported.statement in getattr(unit.node, "body", ())
-                and isinstance(unit.node, ast.ClassDef)
-            ):
+            in_class = isinstance(unit.node, ast.ClassDef) and imported.statement in unit.node.body
+            if in_class or unit.scan.global_statements:
                 for path in self._modules.follow_import(imported, module.path).modules:
                     self.opened.setdefault(path, f"{module.path}:{imported.statement.lineno}")
+
+
+def _attribute_asked_for(data: bytes, start: int, end: int, attributes: int) -> str | None:
+    """`name` in `getattr(a.b, "name")` or `patch.object(a.b, "name")`, where `a` stands between the offsets."""
+    if not re.search(rb"(attr|\.object)\(\s*\Z", data[max(start - 40, 0) : start]):
+        return None
+    found = re.compile(rb"""(?:\s*\.\s*\w+){%d}\s*,\s*["'](\w+)["']\s*[,)]""" % attributes).match(data, end)
+    return found[1].decode() if found else None
 
 
 def _chains(unit: Unit) -> Iterator[tuple[ast.AST, list[str]]]:

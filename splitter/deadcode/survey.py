@@ -1,18 +1,20 @@
 """Grades every top-level name of some files by what in the project reaches it."""
 
-import posixpath
+import os
 import re
 from collections.abc import Iterator, Sequence
 
 from splitter.analysis.exports import declared_all
 from splitter.analysis.references import When
 from splitter.analysis.statements import bound_name, is_type_checking
+from splitter.analysis.units import Unit
 from splitter.deadcode.conventions import holds_tests, is_found_by_name, is_offered, is_read_by_tools, looks_itself_up
 from splitter.deadcode.effects import Effects
 from splitter.deadcode.grades import Grade, Reach, Symbol
 from splitter.deadcode.mentions import Mentions, words_in
 from splitter.deadcode.modules import Imported, Module, Modules, is_definition, stem_of
 from splitter.deadcode.references import References
+from splitter.project.modules import lineage, parent_of
 
 
 class Survey:
@@ -78,7 +80,8 @@ class Survey:
         name = bound_name(imported.alias)
         if loaded := self.modules.loaded_by(imported, module.path):
             self._importers.setdefault(loaded, set()).add(module.path)
-            self._starred.update([loaded] if name == "*" else [])
+            if name == "*":
+                self._starred.add(loaded)
         if name != "*" and imported in module.imports.get(name, ()):
             for symbol in self.modules.follow_import(imported, module.path).symbols:
                 self.reach.link(Symbol(module.path, name), symbol)
@@ -141,12 +144,14 @@ class Survey:
             if verdict := self._effects.of_definition(module, unit):
                 for symbol in symbols:
                     self.reach.doubt(symbol, *verdict)
-                for entry in (unit, *(module.units[index] for index in unit.entries)):
-                    for reference in entry.scan.references:
-                        if reference.when is When.IMPORT:
-                            found = self.modules.follow_name(module.path, reference.name, reference.attributes)
-                            for symbol in found.symbols:
-                                self.reach.keep(symbol)
+                self._keep_what_it_runs(module, unit)
+
+    def _keep_what_it_runs(self, module: Module, unit: Unit) -> None:
+        for entry in (unit, *(module.units[index] for index in unit.entries)):
+            for reference in entry.scan.references:
+                if reference.when is When.IMPORT:
+                    for symbol in self.modules.follow_name(module.path, reference.name, reference.attributes).symbols:
+                        self.reach.keep(symbol)
 
     def _keep_imports_that_act(self) -> bool:
         """An import stays if it is the file's last of a module whose loading matters. True if any is newly kept."""
@@ -156,38 +161,54 @@ class Survey:
         return bool(acting)
 
     def _acting_imports(self, module: Module) -> Iterator[tuple[Symbol, str]]:
-        imports = [(Symbol(module.path, name), one) for name, found in module.imports.items() for one in found]
         typed = {node for unit in module.units if is_type_checking(unit.node) for node in unit.node.body}
-        imports = [(symbol, one) for symbol, one in imports if one.statement not in typed]
-        going = [pair for pair in imports if pair[0].name != "*" and self.reach.grade(pair[0]) is Grade.CERTAIN]
+        imports = [(name, one) for name, found in module.imports.items() for one in found if one.statement not in typed]
+        going = {
+            name for name, _ in imports if name != "*" and self.reach.grade(Symbol(module.path, name)) is Grade.CERTAIN
+        }
+        if not going:
+            return
         # Another name of the same statement loads the module at the same moment.
-        staying = (
-            {(pair[1].statement, self.modules.loaded_by(pair[1], module.path)) for pair in imports if pair not in going}
-            if going
-            else set()
-        )
-        for symbol, one in going:
-            path = self.modules.loaded_by(one, module.path)
-            if (one.statement, path) in staying:
-                continue
-            if self._is_leaned_on(path) or not all(
-                self._effects.may_drop_import(one.module, each) for each in self._with_packages(path, module)
-            ):
-                staying.add((one.statement, path))
-                yield symbol, one.module
+        staying = {(one.statement, self._loaded(one, module)) for name, one in imports if name not in going}
+        for name, one in imports:
+            loading = (one.statement, self._loaded(one, module))
+            if loading not in staying and self._loading_matters(one, module):
+                staying.add(loading)
+                yield Symbol(module.path, name), one.module
 
-    def _is_leaned_on(self, path: str | None) -> bool:
-        """Some file reaches the module through its package, without importing it."""
-        return bool(path and self.modules.reached_as_attributes.get(path, set()) - self._importers.get(path, set()))
+    def _loaded(self, imported: Imported, importer: Module) -> str:
+        """The file that an import loads or, outside the project, the module's name."""
+        return self.modules.loaded_by(imported, importer.path) or _outside_module(imported)
 
-    def _with_packages(self, path: str | None, importer: Module) -> Iterator[str | None]:
-        """A module, and the packages that importing it loads first."""
-        yield path
-        folder = posixpath.dirname(path or "")
-        while folder and not importer.path.startswith(f"{folder}/"):
-            if self.modules.project.modules.is_package(folder):
-                yield f"{folder}/__init__.py"
-            folder = posixpath.dirname(folder)
+    def _loading_matters(self, imported: Imported, importer: Module) -> bool:
+        path = self.modules.loaded_by(imported, importer.path)
+        if not path:
+            name = _outside_module(imported)
+            return not self._effects.may_drop_import(name, None) or self._is_spelled_but_not_imported(name)
+        # Some file may reach the module through its package, without importing it.
+        if self.modules.reached_as_attributes.get(path, set()) - self._importers.get(path, set()):
+            return True
+        index = self.modules.project.modules
+        folders = (folder for folder in lineage(path)[1:-1] if not importer.path.startswith(f"{folder}/"))
+        packages = [f"{folder}/__init__.py" for folder in folders if index.is_package(folder)]
+        return not all(self._effects.may_drop_import(imported.module, each) for each in (path, *packages))
+
+    def _is_spelled_but_not_imported(self, name: str) -> bool:
+        """Some file uses a submodule such as `logging.handlers`, and counts on another import to load it."""
+        if not parent_of(name) or name == "os.path":
+            return False
+        project, word = self.modules.project, re.escape(name.encode())
+        used = re.compile(rb"(?<![\w.])(?<!import )(?<!from )%b\b" % word)
+        imported = re.compile(rb"import %b\b(?! as )" % word)
+        texts = (project.read(path) or b"" for path in project.mentioning(name, suffixes=(".py",)))
+        return any(used.search(text) and not imported.search(text) for text in texts)
+
+
+def _outside_module(imported: Imported) -> str:
+    """Only in the standard library can `from a import b` be seen to load `a.b` without running anything."""
+    name = f"{imported.module}.{imported.attribute}"
+    stem = os.path.join(os.path.dirname(os.__file__), *name.split("."))
+    return name if os.path.isfile(f"{stem}.py") or os.path.isdir(stem) else imported.module
 
 
 def _is_marked(module: Module, imported: Imported) -> bool:

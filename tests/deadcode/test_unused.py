@@ -4,7 +4,8 @@ from textwrap import dedent
 
 import pytest
 
-from splitter.api.deadcode import unused, unused_in
+from splitter.api.deadcode import unused
+from splitter.deadcode.glance import unused_in
 from splitter.deadcode.removal import check_removal
 from splitter.errors import ProofFailure
 from splitter.project import Project
@@ -29,6 +30,7 @@ def graded(scratch, files):
         (f"{DEAD}print(_f())\n", {}),
         (f"{DEAD}_X = _f()\n", {"_X": "likely"}),
         ("import re\n_X = re.compile('a')\n_Y, _Z = 1, 2\nprint(_Z)\n", {"_X": "certain"}),
+        ("import sys\n_A = dict[str, int], sys.argv[0], 1 << 4, sorted('ab', key=len)\n", {"_A": "certain"}),
         (f"import atexit\n@atexit.register\n{DEAD}", {"_f": "possible"}),
         (f"from functools import cache\n@cache\n{DEAD}", {"_f": "certain"}),
         ("class _A:\n    def __init_subclass__(cls): ...\nclass _B(_A): ...\n", {"_B": "possible"}),
@@ -63,6 +65,7 @@ def test_confidence_within_a_module(scratch, code, expected):
         ("b.py", "print('_f')\n", "possible"),
         ("b.py", "print a._f\n", "possible"),
         ("test_b.py", "from unittest import mock\n@mock.patch('shop.a._f')\ndef test_it(f): ...\n", None),
+        ("b.py", "from unittest import mock\nmock.patch.multiple('shop.' + 'a', _f=1)\n", "possible"),
         ("pyproject.toml", "[project.scripts]\nf = 'shop.a:_f'\n", None),
         ("setup.cfg", "[options.entry_points]\nconsole_scripts =\n    f=shop.a:_f\n", None),
         ("page.html", "{{ _f() }}\n", "possible"),
@@ -156,6 +159,50 @@ def test_fix_removes_the_certain_with_their_imports(scratch, newline):
     assert scratch.python("import app") == before
     scratch.splitter("undo")
     assert scratch.snapshot() == start
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "_A = [*items]",
+        "_A, _B = items",
+        "_A = 'a' in items",
+        "_A = ''.join(items)",
+        "_A = collections.deque(items, maxlen=0)",
+        "class _A:\n    for item in items: pass",
+        "_A = sorted([1], key=print)",
+        "_A = operator.setitem(table, 1, 2)",
+        "_A = table['new']",
+        "TABLE = table\n_A = TABLE['new']",
+        "_A: int = 1\nprint(__annotations__)",
+        "_A = task >> task",
+        "_A = collections.abc.Sequence.register(Task)",
+        "@enum.global_enum\nclass _A(enum.Enum):\n    RED = 1",
+    ],
+)
+def test_fix_leaves_a_definition_that_does_something(scratch, line):
+    start = """
+        import collections.abc, enum, operator
+        class Task:
+            def __rshift__(self, other): print("wired")
+        items, table, task = iter("ab"), collections.defaultdict(list), Task()
+    """
+    end = "print(list(items), table, isinstance(task, collections.abc.Sequence), 'RED' in dir())"
+    scratch.write({"a.py": f"{dedent(start)}{line}\n{end}\n"})
+    before = scratch.python("import a")
+    scratch.splitter("unused", "--fix")
+    assert scratch.python("import a") == before and line in scratch.read("a.py")
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["import logging.handlers as h", "from logging import handlers as h", "from logging.handlers import os as h"],
+)
+def test_fix_leaves_the_import_of_a_submodule_that_another_file_leans_on(scratch, line):
+    scratch.write({"a.py": f"{line}\nfrom json import dumps\ndef _f(): h, dumps\n"})
+    scratch.write({"app.py": "import a, json, logging\nprint(json.dumps(logging.handlers.__name__))\n"})
+    scratch.splitter("unused", "--fix")
+    assert scratch.python("import app") == '"logging.handlers"\n' and scratch.read("a.py") == f"{line}\n"
 
 
 def test_code_outside_the_path_stays_and_so_does_what_it_uses(scratch):
