@@ -3,6 +3,7 @@
 import codecs
 import re
 import tomllib
+import unicodedata
 from collections.abc import Collection
 from functools import cached_property
 from typing import Any
@@ -48,6 +49,8 @@ class Document:
             advice = " Resolve the merge conflict."
         elif "\\" in lines[line - 1]:
             advice = " Write paths with `/`, or in single quotes."
+        elif pasted := re.search("[\xa0\u2018\u2019\u201c\u201d]", lines[line - 1]):
+            advice = f" This line has a {unicodedata.name(pasted[0]).lower()}. Type a plain one."
         return UsageError(f"this is not valid TOML: {message.partition(' (at ')[0]}.{advice}", self.path, line)
 
     @cached_property

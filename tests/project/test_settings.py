@@ -65,6 +65,8 @@ def test_settings_read_the_same_however_they_were_saved(scratch, name, data):
         ('baseline = ".git/config"', 1, "inside the project"),
         ('\nexclude = ["src\\models"]', 2, "Write paths with `/`"),
         ('\nexclude = ["src\\tests"]', 2, "Write paths with `/`"),
+        ("max-lines =\xa03", 1, "has a no-break space"),
+        ("into = \u201ca\u201d", 1, "has a left double quotation mark"),
         ("a = 1\nb = [", 2, "not valid TOML"),
         ("novelty = 1\nversion = 2", 2, "Upgrade splitter"),
     ],
