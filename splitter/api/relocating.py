@@ -26,10 +26,9 @@ def build_relocation(project: Project, old: str, new: str, *, shim: bool) -> Cha
 
 
 def _prove_modules(project: Project, change: ChangeSet) -> None:
+    files = tuple(file for file in change.files if not file.path.endswith(C_SUFFIXES))
     try:
-        prove(
-            project, replace(change, files=tuple(file for file in change.files if not file.path.endswith(C_SUFFIXES)))
-        )
+        prove(project, replace(change, files=files))
     except Refusal as refusal:
         # Its last sentence is advice on moving definitions.
         problem = refusal.message.rpartition(". ")[0] or refusal.message

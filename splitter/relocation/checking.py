@@ -4,7 +4,7 @@ import re
 
 from splitter.errors import ProofFailure
 from splitter.project import Project
-from splitter.project.includes import C_SUFFIXES, Include, scan_includes
+from splitter.project.includes import C_SUFFIXES, scan_includes
 from splitter.project.source import Edit, splice
 from splitter.relocation.headers import concerned_files, live_includes
 from splitter.relocation.route import Route
@@ -26,15 +26,12 @@ def check_includes(before: Project, after: Project, route: Route, changed: list[
         for include, later in zip(live_includes(old), live_includes(new), strict=True):
             meant = before.includes.resolve(include, path)
             found = after.includes.resolve(later, new_path)
-            is_same = (
-                (found and found.path == route.moved(meant.path)) if meant else _spelling(later) == _spelling(include)
-            )
+            if meant:
+                is_same = found is not None and found.path == route.moved(meant.path)
+            else:
+                is_same = (later.name, later.angled) == (include.name, include.angled)
             if not is_same:
                 raise _failure(f"`{later.name}` is not the file that `{include.name}` was", new_path, later.line)
-
-
-def _spelling(include: Include) -> tuple[str, bool]:
-    return include.name, include.angled
 
 
 def _words(data: bytes) -> list[bytes]:

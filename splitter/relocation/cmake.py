@@ -9,7 +9,7 @@ from splitter.moving.manifests.pieces import FILE_GLOB, inside, joined
 from splitter.project import Project
 from splitter.project.modules import lineage
 from splitter.project.source import Edit, splice
-from splitter.relocation.route import Route
+from splitter.relocation.route import Route, way_from
 
 _TOKEN = re.compile(rb'#\[(=*)\[.*?\]\1\]|#[^\n]*|(\w+)\s*\(|"((?:[^"\\]|\\.)*)"|([^\s()"#]+)', re.S)
 _PATH = re.compile(r"(?P<lead>(?:\$<[^:]*:)?(?:\$\{(?P<variable>[\w-]+)\}/|\./)?)(?P<path>[^$<>]+)(?P<tail>>?)")
@@ -61,24 +61,24 @@ def _respelled(project: Project, route: Route, file: str, found: re.Match[str], 
         return None
     for base in _bases(file, found["variable"]):
         old = joined(base, found["path"])
-        if project.read(old) is not None or old and (project.root / old).is_dir():
-            new = posixpath.relpath(f"/{route.moved(old)}", f"/{route.moved(base)}")
+        if project.read(old) is not None or (old and (project.root / old).is_dir()):
+            new = way_from(route.moved(base), route.moved(old))
             return None if new == posixpath.normpath(found["path"]) else found["lead"] + new + found["tail"]
     return None
 
 
 def _left_out_of_glob(route: Route, file: str, found: re.Match[str], recursive: bool) -> list[str]:
+    """What must be added to a `file(GLOB)` for it to find what it did."""
+    bases = _bases(file, found["variable"])
+    if not bases:
+        return []
     folder, name = posixpath.split(found["path"])
-    for base in _bases(file, found["variable"])[:1]:
-        before, after = (
-            joined(joined(start, folder), f"**/{name}" if recursive else name) for start in (base, route.moved(base))
-        )
-        lost = [
-            new
-            for old, new in route.files.items()
-            if FILE_GLOB.matches(before, old) and not FILE_GLOB.matches(after, new)
-        ]
-        if route.is_folder and lost and inside(before, route.old):
-            lost = [joined(route.moved(joined(base, folder)), name)]
-        return [found["lead"] + posixpath.relpath(f"/{new}", f"/{route.moved(base)}") for new in lost]
-    return []
+    base, new_base = bases[0], route.moved(bases[0])
+    pattern = f"**/{name}" if recursive else name
+    before, after = (joined(joined(start, folder), pattern) for start in (base, new_base))
+    lost = [
+        new for old, new in route.files.items() if FILE_GLOB.matches(before, old) and not FILE_GLOB.matches(after, new)
+    ]
+    if route.is_folder and lost and inside(before, route.old):
+        lost = [joined(route.moved(joined(base, folder)), name)]
+    return [found["lead"] + way_from(new_base, new) for new in lost]

@@ -11,7 +11,7 @@ from splitter.moving.manifests.pieces import inside
 from splitter.project import Project
 from splitter.project.includes import C_SUFFIXES, HEADER_SUFFIXES, Include, Included, scan_includes
 from splitter.project.source import Edit, splice
-from splitter.relocation.route import Route
+from splitter.relocation.route import Route, way_from
 
 _GUARD = re.compile(
     rb"^[ \t]*#[ \t]*(?:ifndef[ \t]+|if[ \t]*![ \t]*defined[ \t(]+)(\w+)[^\n]*\s*#[ \t]*define[ \t]+\1\b", re.M
@@ -34,11 +34,6 @@ def live_includes(data: bytes) -> list[Include]:
     return [include for include in scan_includes(data) if include.active or is_probed(include)]
 
 
-def is_certain(project: Project, found: Included) -> bool:
-    """The file was found where a compiler is known to look, not under a root that is only likely."""
-    return found.root is None or found.root in project.includes.declared_roots
-
-
 class HeaderMove:
     def __init__(self, project: Project, route: Route, cmake: dict[str, bytes]) -> None:
         """`cmake` holds the CMake files' new text, since an include root may be among what moves."""
@@ -49,20 +44,15 @@ class HeaderMove:
         builds = (FileChange(route.moved(path), None, text) for path, text in cmake.items())
         self._later = project.after([*gone, *made, *builds])
         self.notes: list[str] = []
-        self.guards: dict[bytes, bytes] = {}
 
     def edited(self) -> dict[str, bytes]:
         """The new bytes of each file that changes, by its old path."""
-        self.guards = dict(self._renamed_guards())
-        guarded = (
-            self._project.mentioning(*(guard.decode() for guard in self.guards), suffixes=C_SUFFIXES)
-            if self.guards
-            else []
-        )
+        guards = dict(self._renamed_guards())
+        guarded = self._project.mentioning(*map(bytes.decode, guards), suffixes=C_SUFFIXES) if guards else []
         texts = {}
         for path in dict.fromkeys([*concerned_files(self._project, self._route), *guarded]):
             data = self._project.read(path) or b""
-            text = with_guards(splice(data, self._follow_includes(path, data)), self.guards)
+            text = _with_guards(splice(data, self._follow_includes(path, data)), guards)
             if text != data:
                 texts[path] = text
         return texts
@@ -87,7 +77,8 @@ class HeaderMove:
     def _check_outsider(self, path: str, include: Include) -> None:
         new_path = self._route.moved(path)
         found = self._later.includes.resolve(include, new_path)
-        if found and is_certain(self._later, found):
+        # Under a root that is only likely, a compiler may never look.
+        if found and (found.root is None or found.root in self._later.includes.declared_roots):
             message = f"`{include.name}` is from outside the project, but would mean {found.path}. Rename it."
             raise Refusal(message, path, include.line)
         if not include.angled and "/" not in include.name and posixpath.dirname(new_path) != posixpath.dirname(path):
@@ -114,7 +105,7 @@ class HeaderMove:
     ) -> Iterator[tuple[str, bool, str | None]]:
         """The best first. Only a root that this file is known to be compiled with is safe to lean on."""
         target, folder = self._route.moved(was.path), posixpath.dirname(includer)
-        relative = posixpath.relpath(f"/{target}", f"/{folder}")
+        relative = way_from(folder, target)
         yield include.name, include.angled, was.root
         if was.root is None and not relative.startswith("../"):
             yield relative, False, None
@@ -133,9 +124,8 @@ class HeaderMove:
                 continue
             defines = re.compile(rb"#[ \t]*define[ \t]+(%b|%b)\b" % (found[1], guard.encode()))
             holders = self._project.mentioning(found[1].decode(), guard, suffixes=C_SUFFIXES)
-            if rival := next(
-                (path for path in holders if path != old and defines.search(self._project.read(path) or b"")), None
-            ):
+            rivals = (path for path in holders if path != old and defines.search(self._project.read(path) or b""))
+            if rival := next(rivals, None):
                 self.notes.append(
                     f"{new}: its include guard keeps its name, since {rival} defines the old or the new one."
                 )
@@ -143,7 +133,7 @@ class HeaderMove:
                 yield found[1], guard.encode()
 
 
-def with_guards(data: bytes, guards: dict[bytes, bytes]) -> bytes:
+def _with_guards(data: bytes, guards: dict[bytes, bytes]) -> bytes:
     present = [guard for guard in guards if guard in data]
     return re.sub(rb"\b(%b)\b" % b"|".join(present), lambda found: guards[found[0]], data) if present else data
 
@@ -162,15 +152,12 @@ def _guard_for(guard: str, old: str, new: str) -> str | None:
             found = re.fullmatch(rf"(.*_|){spelled(old_parts[dropped:])}(_*|_H_*|_INCLUDED?_*|_GUARD_*)", guard.upper())
             if not found:
                 continue
-            only_name = dropped == len(old_parts) - 1 and dropped > 0
-            shares_root = old_parts[:dropped] == new_parts[:dropped] and len(new_parts) > dropped
-            kept = (
-                new_parts[-1:]
-                if only_name
-                else new_parts[dropped:]
-                if shares_root
-                else new_parts[dropped - len(old_parts) :]
-            )
+            if 0 < dropped == len(old_parts) - 1:  # it is made of the file's name alone
+                kept = new_parts[-1:]
+            elif old_parts[:dropped] == new_parts[:dropped] and len(new_parts) > dropped:  # from the same root
+                kept = new_parts[dropped:]
+            else:
+                kept = new_parts[dropped - len(old_parts) :]
             middle = spelled(kept).lower() if guard.islower() else spelled(kept)
             renamed = guard[: found.end(1)] + middle + guard[found.start(2) :]
             return None if renamed[0].isdigit() else renamed

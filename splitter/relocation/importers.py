@@ -6,20 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
+from splitter.analysis.exports import star_exports
 from splitter.analysis.references import Import
 from splitter.analysis.statements import bound_name
-from splitter.project.modules import absolute_name
+from splitter.moving.import_edits import module_edit
+from splitter.moving.spelling import spell_module
+from splitter.project.modules import absolute_name, is_within, leaf_of, parent_of, top_of
 from splitter.project.source import Edit
-from splitter.relocation.naming import Naming, Renaming, is_within, leaf_of, parent_of, top_of
+from splitter.relocation.naming import Naming, Renaming
 from splitter.relocation.outline import Chain, Outline
-from splitter.relocation.statements import (
-    add_after,
-    comment_of,
-    remove_aliases,
-    replace_module,
-    spell_alias,
-    spell_module,
-)
+from splitter.relocation.statements import add_after, comment_of, remove_aliases, spell_alias
 
 
 class Importer:
@@ -43,7 +39,7 @@ class Importer:
             made = [edit for edit in made if self._source.data[edit.start : edit.end] != edit.text]
             if made and self._source.path not in self._naming.route.files:
                 self._naming.check_reach(self._source.path, self._renaming, statement.lineno)
-            edits += [*made, *add_after(self._source, statement, list(self._added[statement]))]
+            edits += [*made, *add_after(self._source, statement, self._added[statement])]
         return edits
 
     def keep_attribute(self) -> list[Edit]:
@@ -95,28 +91,31 @@ class Importer:
         aliases = [node for node in nodes if isinstance(node, ast.alias) and not node.asname]
         if not aliases or len(aliases) < len(nodes) or any(outline.meaning(alias) != self._old for alias in aliases):
             return None
-        if self._naming.is_hidden:
-            return None
-        word = re.escape(name.encode())
-        is_offered = self._source.path.endswith("__init__.py") or f"{self._module}.{name}" in self._wanted
-        hidden_use = rb"(# *type:|>>>|\.\.\. ).*\b%b\b|\b%b *= *[}!:]|\b(global|nonlocal) .*\b%b\b" % (word, word, word)
-        is_dynamic = any(node.id in ("globals", "locals", "eval", "exec") for node in outline.names)
-        in_class = any(isinstance(outline.scope_of(alias), ast.ClassDef) for alias in aliases)
-        if (
-            is_offered
-            or is_dynamic
-            or in_class
-            or name in outline.listed_in_all
-            or re.search(hidden_use, self._source.data)
-        ):
+        if self._naming.is_hidden or self._may_be_seen_by_name(name, aliases):
             return None
         if any("." in alias.name for alias in aliases):
-            return self._full_spelling if self._full_spelling == self._new else None
+            return self._new if self._full_spelling == self._new else None
+        leaf = leaf_of(self._new)
+        return leaf if leaf not in outline.bindings and self._is_free(leaf) and not self._star_may_bind(leaf) else None
+
+    def _may_be_seen_by_name(self, name: str, aliases: list[ast.alias]) -> bool:
+        """Other files, or text that is not rewritten, may know a binding by this name."""
+        outline, word = self._outline, re.escape(name.encode())
+        # Type comments and doctests; `f"{name=}"`; declarations.
+        in_text = rb"(# *type:|>>>|\.\.\. ).*\b%b\b|\b%b *= *[}!:]|\b(global|nonlocal) .*\b%b\b" % (word, word, word)
         return (
-            leaf_of(self._new)
-            if self._is_free(leaf_of(self._new)) and leaf_of(self._new) not in outline.bindings
-            else None
+            self._source.path.endswith("__init__.py")
+            or f"{self._module}.{name}" in self._wanted
+            or name in outline.listed_in_all
+            or any(node.id in ("globals", "locals", "eval", "exec") for node in outline.names)
+            or any(isinstance(outline.scope_of(alias), ast.ClassDef) for alias in aliases)
+            or bool(re.search(in_text, self._source.data))
         )
+
+    def _star_may_bind(self, name: str) -> bool:
+        stars = (one for one in self._outline.imports if isinstance(one, ast.ImportFrom) and one.names[0].name == "*")
+        exports = (star_exports(self._naming.project, self._source.path, star) for star in stars)
+        return any(found is None or name in found.names for found in exports)
 
     def _passes_through(self, chain: Chain, alias: ast.alias) -> bool:
         """The chain starts at a package above the module, and goes down to it."""
@@ -180,7 +179,8 @@ class Importer:
         """`import a.b.c` also loaded `a.b` and bound `a`, which other code may rely on."""
         chains = (chain for chain in self._outline.chains if alias in chain.aliases)
         used = [".".join(chain.parts) for chain in chains if not self._passes_through(chain, alias)]
-        used += [top_of(self._old)] * (f"{self._module}.{top_of(self._old)}" in self._wanted)
+        if f"{self._module}.{top_of(self._old)}" in self._wanted:
+            used.append(top_of(self._old))
         others = [node for node in self._outline.binders(bound_name(alias), alias) if isinstance(node, ast.alias)]
         loaded = [self._full_spelling, *(other.name for other in others if not is_within(other.name, self._old))]
         package = parent_of(self._old)
@@ -209,7 +209,7 @@ class Importer:
             self._binding(bound[alias], bool(statement.level)) + comment_of(self._source, statement, alias)
             for alias in moving
         ]
-        self._added[statement] |= dict.fromkeys(texts[all_move:])
+        self._added[statement] |= dict.fromkeys(texts[1:] if all_move else texts)
         if all_move:
             return [Edit(*self._source.span(statement), texts[0].encode())]
         return remove_aliases(self._source, statement, moving) + self._set_module(statement, module)
@@ -217,4 +217,4 @@ class Importer:
     def _set_module(self, statement: ast.ImportFrom, module: str) -> list[Edit]:
         if absolute_name(self._package, statement.level, statement.module) == module:
             return []
-        return [replace_module(self._source, statement, spell_module(module, self._package, bool(statement.level)))]
+        return [module_edit(self._source, statement, spell_module(module, self._package, bool(statement.level)))]

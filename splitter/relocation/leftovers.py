@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterator
 
 from splitter.moving.manifests.mentions import PathFinder, may_be_text
 from splitter.project import Project
-from splitter.relocation.naming import Renaming, leaf_of, parent_of
+from splitter.project.modules import leaf_of, parent_of
+from splitter.relocation.naming import Renaming
 from splitter.relocation.route import Route
 
 _MOST_LINES = 8
@@ -16,45 +17,44 @@ _MOST_LINES = 8
 def leftover_notes(
     before: Project, after: Project, route: Route, names: Renaming | None, skip: Collection[str]
 ) -> list[str]:
-    finders = [] if route.is_folder else [PathFinder(before, path) for path in route.files]
-    shapes = [
-        _whole(route.old, r"\w.-", r"\w-") if "/" in route.old else _whole(f"{route.old}/", r"\w./-", "/")
-    ] * route.is_folder
-    shapes += _spellings(names) if names and names.old != names.new else []
+    shapes = _spellings(names) if names and names.old != names.new else []
+    if route.is_folder:
+        shapes.append(
+            _whole(route.old, r"\w.-", r"\w-") if "/" in route.old else _whole(f"{route.old}/", r"\w./-", "/")
+        )
     shape = re.compile(os.fsencode("|".join(shapes))) if shapes else None
+    files = None if route.is_folder else _FileMentions(before, after, route)
     word = os.fsencode(posixpath.splitext(posixpath.basename(route.old))[0])
-    new_spellings = [os.fsencode(text) for text in (*route.files.values(), route.new, *([names.new] if names else []))]
-    origins = {new: old for old, new in route.files.items()}
+    # The new name may begin with the old one.
+    new_names = (os.fsencode(route.new), os.fsencode(names.new if names else route.new))
     notes = []
     for path in after.paths():
-        if (
-            path in skip
-            or not may_be_text(path)
-            or word not in (data := after.read(path) or b"")
-            or b"\0" in data[:1000]
-        ):
+        data = (after.read(path) or b"") if path not in skip and may_be_text(path) else b""
+        if word not in data or b"\0" in data[:1000]:
             continue
         offsets = [found.start() for found in shape.finditer(data)] if shape else []
-        moved_finders = (PathFinder(after, new) for new in route.files.values()) if finders else ()
-        current = {offset for finder in moved_finders for offset in finder.offsets(path, data)}
-        if path not in origins:
-            offsets += [
-                offset
-                for finder in finders
-                for offset in finder.offsets(path, data)
-                if offset not in current or _names_folder(data, offset, route)
-            ]
-        lines = sorted(
-            {data.count(b"\n", 0, at) + 1 for at in offsets if not data.startswith(tuple(new_spellings[-2:]), at)}
-        )
-        if lines:
+        offsets += files.offsets(path, data) if files else []
+        if lines := sorted({data.count(b"\n", 0, at) + 1 for at in offsets if not data.startswith(new_names, at)}):
             listed = ", ".join(map(str, lines[:_MOST_LINES])) + (", ..." if lines[_MOST_LINES:] else "")
             notes.append(f"{path}:{listed}: still names {route.old}.")
     return notes
 
 
-def _names_folder(data: bytes, offset: int, route: Route) -> bool:
-    return "/" in route.old and data.startswith(os.fsencode(route.old), offset)
+class _FileMentions:
+    """Paths that led to a moved file, and no longer do."""
+
+    def __init__(self, before: Project, after: Project, route: Route) -> None:
+        self._route = route
+        self._old = [PathFinder(before, path) for path in route.files]
+        self._new = [PathFinder(after, path) for path in route.files.values()]
+
+    def offsets(self, path: str, data: bytes) -> list[int]:
+        if path in self._route.files.values():
+            return []
+        old = self._route.old
+        current = {at for finder in self._new for at in finder.offsets(path, data)}
+        found = (at for finder in self._old for at in finder.offsets(path, data))
+        return [at for at in found if at not in current or ("/" in old and data.startswith(os.fsencode(old), at))]
 
 
 def _whole(text: str, not_before: str, not_after: str) -> str:

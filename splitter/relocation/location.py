@@ -4,16 +4,23 @@ import ast
 import posixpath
 from collections.abc import Iterator
 
-from splitter.analysis.statements import is_main_guard, is_string_statement, last_name, string_value
+from splitter.analysis.references import Import
+from splitter.analysis.statements import first_line, is_main_guard, is_string_statement, last_name, string_value
 from splitter.boilerplate import old_file
 from splitter.errors import Refusal
 from splitter.moving.manifests.pieces import inside, joined
+from splitter.project.modules import is_within
 from splitter.project.source import Edit
 from splitter.relocation.naming import Naming
 from splitter.relocation.outline import Outline
+from splitter.relocation.route import way_from
 
 _PINNED_FILE = "_OLD_FILE"
 _KEEP_THE_PLACE = {"abspath", "realpath", "normpath", "resolve", "absolute", "Path", "PurePath", "str", "fspath"}
+_GO_UP = {"parent", "parents", "dirname", "split"}
+_CUT_THE_NAME = {"with_suffix", "splitext", "stem", "removesuffix", "replace", "rsplit", "rpartition"}
+_ITSELF, _NAMESAKE = 0, -1
+"""Where a path may end other than some folders up: at the file itself, or at one whose name is made from its name."""
 _READ_RESOURCES = {"files", "get_data", "read_text", "read_binary", "open_text", "open_binary", "PackageLoader"}
 
 
@@ -25,21 +32,34 @@ def pin_location(naming: Naming, outline: Outline) -> list[Edit]:
 
 def own_name_uses(outline: Outline) -> list[int]:
     """The lines that make something of `__name__`, such as a logger."""
-    guards = {
-        node for statement in outline.source.tree.body if is_main_guard(statement) for node in ast.walk(statement)
-    }
-    uses = (node for node in outline.names if node.id == "__name__" and node not in guards)
+    uses = _outside_main_guard(outline, "__name__")
     return [node.lineno for node in uses if not isinstance(outline.parents[node], ast.Subscript)]
+
+
+def own_file_uses(naming: Naming, outline: Outline) -> list[int]:
+    """The lines that hand on the moved module's new `__file__`, to code that may look beside it."""
+    if outline.source.path in naming.route.files:
+        uses = (node for node in _outside_main_guard(outline, "__file__") if _ITSELF in _climbs(outline, node))
+        return [node.lineno for node in uses if not _needs_old_file(naming, outline, node)]
+    return [
+        chain.node.lineno
+        for chain in outline.chains
+        if "__file__" in chain.parts and any(is_within(name, naming.names.old) for name in outline.meanings(chain))
+    ]
+
+
+def _outside_main_guard(outline: Outline, name: str) -> list[ast.Name]:
+    guarded = {node for statement in filter(is_main_guard, outline.source.tree.body) for node in ast.walk(statement)}
+    return [node for node in outline.names if node.id == name and node not in guarded]
 
 
 def _needs_old_file(naming: Naming, outline: Outline, node: ast.Name) -> bool:
     route, path = naming.route, outline.source.path
-    climbs = _climbs(outline, node, 0, ())
+    climbs = _climbs(outline, node)
+    if _NAMESAKE in climbs and not route.is_folder:
+        return True
     old, new = ({climb: joined(place, "../" * climb) for climb in climbs} for place in (path, route.files[path]))
     lost = {climb for climb in climbs if route.moved(old[climb]) != new[climb]}
-    # `with_suffix` finds a file of the module's own name.
-    if not route.is_folder and any(last_name(user) == "with_suffix" for user in _users(outline, node)):
-        return True
     if lost and route.is_folder and any(inside(old[climb], route.old) or old[climb] == route.old for climb in climbs):
         raise Refusal(
             "`__file__` leads from here both to files that move and to files that stay. "
@@ -55,25 +75,26 @@ def _users(outline: Outline, node: ast.AST) -> Iterator[ast.AST]:
         yield node
 
 
-def _climbs(outline: Outline, node: ast.AST, height: int, seen: tuple[str, ...]) -> set[int]:
+def _climbs(outline: Outline, node: ast.AST, height: int = _ITSELF, seen: tuple[str, ...] = ()) -> set[int]:
     """How many folders up from the file each use of a path ends, followed through variables."""
     while True:
         child, node = node, outline.parents[node]
         name = last_name(node)
+        if height == _ITSELF and _cuts_name(outline, node):
+            return {_NAMESAKE}
         if isinstance(node, ast.Call) and child is node.func and name not in ("joinpath", "with_name"):
             if name not in _KEEP_THE_PLACE:
                 return {height}
         elif isinstance(node, ast.Subscript) and last_name(child) == "parents":
             index = node.slice.value if isinstance(node.slice, ast.Constant) else 0
             height += index if isinstance(index, int) else 0
-        elif name in ("parent", "parents", "dirname", "split") or name == "with_name" and isinstance(node, ast.Call):
+        elif name in _GO_UP or (name == "with_name" and isinstance(node, ast.Call)):
             height += 1
-        elif isinstance(node, ast.BinOp) or isinstance(node, ast.Call) and name in ("join", "joinpath", "Path"):
+        elif isinstance(node, ast.BinOp) or (isinstance(node, ast.Call) and name in ("join", "joinpath", "Path")):
             parts = [node.right] if isinstance(node, ast.BinOp) else [part for part in node.args if part is not child]
-            steps = "/".join(string_value(part) or (".." if last_name(part) == "pardir" else "x") for part in parts)
-            steps = posixpath.normpath(steps.replace("\\", "/").lstrip("/") or ".")
-            height += steps.split("/").count("..")
-            if set(steps.split("/")) - {"..", "."}:
+            steps = _steps(parts)
+            height += steps.count("..")
+            if set(steps) - {"..", "."}:
                 return {height}
         elif isinstance(node, ast.Assign | ast.AnnAssign):
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
@@ -85,6 +106,22 @@ def _climbs(outline: Outline, node: ast.AST, height: int, seen: tuple[str, ...])
             return {height}
 
 
+def _cuts_name(outline: Outline, node: ast.AST) -> bool:
+    """As `__file__[:-3]` and `splitext(__file__)` do. Turning `.pyc` into `.py` leads to the file itself."""
+    if isinstance(node, ast.Subscript):
+        return isinstance(node.slice, ast.Slice)
+    if last_name(node) not in _CUT_THE_NAME:
+        return False
+    call = outline.parents[node]
+    return not isinstance(call, ast.Call) or ".pyc" not in map(string_value, call.args)
+
+
+def _steps(parts: list[ast.expr]) -> list[str]:
+    """What is joined to a path, with `x` for a part that is computed."""
+    text = "/".join(string_value(part) or (".." if last_name(part) == "pardir" else "x") for part in parts)
+    return posixpath.normpath(text.replace("\\", "/").lstrip("/") or ".").split("/")
+
+
 def _define_old_file(naming: Naming, outline: Outline, uses: list[ast.Name]) -> list[Edit]:
     source = outline.source
     if not uses:
@@ -92,20 +129,15 @@ def _define_old_file(naming: Naming, outline: Outline, uses: list[ast.Name]) -> 
     if binders := outline.bindings.get(_PINNED_FILE):
         message = f"`{_PINNED_FILE}` holds an earlier place of this file. Give it another name, then move."
         raise Refusal(message, source.path, getattr(binders[0], "lineno", 1))
-    first = next(
-        node
-        for node in source.tree.body
-        if not (is_string_statement(node) or isinstance(node, ast.Import | ast.ImportFrom))
-    )
-    above = source.tree.body[: source.tree.body.index(first)]
-    steps = posixpath.relpath(f"/{source.path}", f"/{naming.route.files[source.path]}").split("/")
+    body = source.tree.body
+    first = next(node for node in body if not (is_string_statement(node) or isinstance(node, Import)))
+    above = body[: body.index(first)]
+    steps = way_from(naming.route.files[source.path], source.path).split("/")
     text = f"import os as _os\n\n{old_file(_PINNED_FILE, steps)}".encode().replace(b"\n", source.newline)
     if above and (above[-1].end_lineno or 0) < first.lineno:
         offset = source.line_starts[above[-1].end_lineno or 0]
         return [Edit(offset, offset, text)]
-    offset = source.line_starts[
-        min([first.lineno, *(node.lineno for node in getattr(first, "decorator_list", ()))]) - 1
-    ]
+    offset = source.line_starts[first_line(first) - 1]
     return [Edit(offset, offset, text + source.newline)]
 
 
@@ -115,19 +147,28 @@ def _pin_package(naming: Naming, outline: Outline) -> Iterator[Edit]:
     if naming.route.is_folder or naming.package_after(source.path) == outline.package or not outline.package:
         return
     for node in outline.names:
-        parent, called = outline.parents[node], last_name(outline.call_around(node))
-        value = None
-        if (
-            node.id == "__package__"
-            and not isinstance(parent, ast.If | ast.UnaryOp | ast.Compare)
-            or node.id == "__name__"
-            and (called in _READ_RESOURCES or called.startswith("resource_"))
-        ):
-            value = outline.package
-        elif node.id == "__name__" and last_name(parent) in ("rpartition", "rsplit", "split", "partition"):
-            value = naming.names.old
-        if value:
-            in_double_quotes = any(
-                isinstance(user, ast.JoinedStr) and source.text(user).endswith(b'"') for user in _users(outline, node)
-            )
-            yield Edit(*source.span(node), (f"'{value}'" if in_double_quotes else f'"{value}"').encode())
+        if value := _old_value(naming, outline, node):
+            strings = (user for user in _users(outline, node) if isinstance(user, ast.JoinedStr))
+            quote = "'" if any(source.text(string).endswith(b'"') for string in strings) else '"'
+            yield Edit(*source.span(node), f"{quote}{value}{quote}".encode())
+
+
+def _old_value(naming: Naming, outline: Outline, node: ast.Name) -> str | None:
+    """What a name such as `__package__` must go on giving here, if anything."""
+    parent = outline.parents[node]
+    if node.id == "__package__" and not isinstance(parent, ast.If | ast.UnaryOp | ast.Compare):
+        return outline.package
+    if node.id == "__name__" and _reads_resource(outline, node):
+        return outline.package
+    if node.id == "__name__" and last_name(parent) in ("rpartition", "rsplit", "split", "partition"):
+        return naming.names.old
+    is_spec_field = node.id == "__spec__" and isinstance(parent, ast.Attribute)
+    if is_spec_field and (last_name(parent) in ("parent", "origin") or _reads_resource(outline, parent)):
+        message = f"`{ast.unparse(parent)}` would lead elsewhere. Use `__package__` or `__file__` here, then move."
+        raise Refusal(message, outline.source.path, node.lineno)
+    return None
+
+
+def _reads_resource(outline: Outline, argument: ast.AST) -> bool:
+    called = last_name(outline.call_around(argument))
+    return called in _READ_RESOURCES or called.startswith("resource_")

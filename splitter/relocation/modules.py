@@ -10,14 +10,17 @@ from splitter.analysis.statements import is_main_guard, last_name, string_value
 from splitter.errors import Refusal
 from splitter.moving.manifests.pieces import inside
 from splitter.project import Project
+from splitter.project.modules import is_within, leaf_of, parent_of
 from splitter.project.source import splice
 from splitter.relocation.importers import Importer
-from splitter.relocation.location import own_name_uses, pin_location
-from splitter.relocation.naming import Naming, Renaming, is_within, leaf_of, parent_of
+from splitter.relocation.location import own_file_uses, own_name_uses, pin_location
+from splitter.relocation.naming import Naming, Renaming
 from splitter.relocation.outline import Outline
 from splitter.relocation.route import PYTHON_SUFFIXES, Route
 from splitter.relocation.strings import SETTINGS_SUFFIXES, Strings, fixed_names
 from splitter.shims import module_shim
+
+_WRITTEN_BY_TOOLS = r"splitter-(plan|baseline)|\.(dist|egg)-info/"
 
 
 class ModuleMove:
@@ -49,6 +52,8 @@ class ModuleMove:
         for outline in moved:
             self._check_neighbours(outline)
         self._note_what_changes(moved)
+        self._note_new_file(outlines)
+        self._note_computed_imports()
         return texts
 
     def shim(self) -> dict[str, bytes]:
@@ -59,10 +64,11 @@ class ModuleMove:
             raise Refusal(
                 f"`{old}` becomes the package that holds `{new}`, so it can't be a shim too.", self._route.old, 1
             )
-        path = f"{self._route.old}/__init__.py" if self._route.is_folder else self._route.old.removesuffix("i")
-        is_script = not self._route.is_folder and any(
-            map(is_main_guard, self._project.source(self._route.old).tree.body)
-        )
+        if self._route.is_folder:
+            path, is_script = f"{self._route.old}/__init__.py", False
+        else:
+            path = f"{posixpath.splitext(self._route.old)[0]}.py"
+            is_script = any(map(is_main_guard, self._project.source(self._route.old).tree.body))
         text = module_shim(new, self._route.is_folder, is_script, self.naming.is_hidden)
         return {path: text.replace(b"\n", b"\r\n") if b"\r\n" in (self._project.read(path) or b"") else text}
 
@@ -75,6 +81,7 @@ class ModuleMove:
         if self._project.modules.is_package(folder):
             named = set(self._having(near, {posixpath.basename(folder)}))
             direct = [path for path in near if path in named or inside(path, folder)]
+            direct.append(f"{folder}/__init__.py".lstrip("/"))  # it may have to keep the module as an attribute
         outlines = list(self._parsed(dict.fromkeys([*moved, *direct])))
         holders = (outline.source.path for outline in outlines if outline.global_binders(leaf))
         stems = {leaf_of(self._project.modules.name_of(path)) for path in holders}
@@ -105,9 +112,7 @@ class ModuleMove:
         texts = {}
         for path in self._project.mentioning(self.naming.names.old, suffixes=SETTINGS_SUFFIXES):
             data = self._project.read(path) or b""
-            if not re.search(r"splitter-(plan|baseline)|\.(dist|egg)-info/", path) and (
-                edits := strings.in_settings(path, data)
-            ):
+            if not re.search(_WRITTEN_BY_TOOLS, path) and (edits := strings.in_settings(path, data)):
                 texts[path] = splice(data, edits)
         return texts
 
@@ -126,38 +131,54 @@ class ModuleMove:
         naming, path = self.naming, outline.source.path
         stays_beside = posixpath.dirname(self._route.files[path]) == posixpath.dirname(path)
         is_script = any(map(is_main_guard, outline.source.tree.body)) and not outline.package and not stays_beside
-        leaves_root = naming.new_root != naming.old_root and not naming.is_always_importable(naming.old_root)
-        for statement in outline.imports if is_script or leaves_root else ():
-            names = (
-                [statement.module or ""] if isinstance(statement, ast.ImportFrom) else [a.name for a in statement.names]
-            )
-            for name in names if not getattr(statement, "level", 0) else ():
-                found = self._project.modules.find(name, path)
-                if not found or found in self._route.files or self._project.modules.root_of(found) != naming.old_root:
-                    continue
-                if leaves_root:
-                    message = (
-                        f"`{name}` can be imported only from `{naming.old_root}`. Move {found} into a package first."
-                    )
-                    raise Refusal(message, path, statement.lineno)
-                self.notes.append(
-                    f"{self._route.files[path]}:{statement.lineno}: this script no longer has `{name}` "
-                    f"beside it. Run it as `python -m {naming.names.new}`."
-                )
-                return
+        leaves_root = naming.new_root != naming.old_root and not self._project.modules.is_plain_root(naming.old_root)
+        neighbour = next(self._neighbours(outline), None) if is_script or leaves_root else None
+        if not neighbour:
+            return
+        name, file, line = neighbour
+        if leaves_root:
+            message = f"`{name}` can be imported only from `{naming.old_root}`. Move {file} into a package first."
+            raise Refusal(message, path, line)
+        advice = f"Run it as `python -m {naming.names.new}`."
+        self.notes.append(f"{self._route.files[path]}:{line}: this script no longer has `{name}` beside it. {advice}")
+
+    def _neighbours(self, outline: Outline) -> Iterator[tuple[str, str, int]]:
+        """The name, file and line of each absolute import of something that stays under the old root."""
+        modules = self._project.modules
+        for statement in outline.imports:
+            if isinstance(statement, ast.Import):
+                names = [alias.name for alias in statement.names]
+            else:
+                names = [statement.module] if statement.module and not statement.level else []
+            for name in names:
+                file = modules.find(name, outline.source.path)
+                if file and file not in self._route.files and modules.root_of(file) == self.naming.old_root:
+                    yield name, file, statement.lineno
 
     def _note_what_changes(self, moved: list[Outline]) -> None:
         old, new = self.naming.names
         if self.naming.new_root != self.naming.old_root:
             self.notes.append(f"`{new}` is imported from {self.naming.new_root or '.'}/, which must be on the path.")
-        if old == new:
-            return
         places = [f"{self._route.files[one.source.path]}:{line}" for one in moved for line in own_name_uses(one)[:1]]
+        if old != new:
+            self._note_places(places, f"`__name__`, and so a logger's name, now begins with `{new}`.")
+
+    def _note_new_file(self, outlines: list[Outline]) -> None:
+        uses = ((one.source.path, line) for one in outlines for line in own_file_uses(self.naming, one)[:1])
+        places = [f"{self._route.moved(path)}:{line}" for path, line in uses]
+        self._note_places(places, "`__file__` now gives the new place. See that what is found from it is still there.")
+
+    def _note_places(self, places: list[str], message: str) -> None:
         if places:
             more = f" and {len(places) - 1} more" if places[1:] else ""
-            self.notes.append(f"{places[0]}{more}: `__name__`, and so a logger's name, now begins with `{new}`.")
+            self.notes.append(f"{places[0]}{more}: {message}")
+
+    def _note_computed_imports(self) -> None:
+        old, new = self.naming.names
         package = parent_of(old)
-        for path in self._project.mentioning("import_module", "iter_modules", "walk_packages") if package else ():
+        if old == new or not package:
+            return
+        for path in self._project.mentioning("import_module", "iter_modules", "walk_packages"):
             data = self._project.read(path) or b""
             is_inside = self._project.modules.package_of(path) == package and path not in self._route.files
             lead = rb"(?:%b)?\." % re.escape(package.encode()) if is_inside else re.escape(package.encode()) + rb"\."
@@ -181,9 +202,7 @@ def _is_unbound(outline: Outline, name: str) -> bool:
 def _names_wanted(outline: Outline) -> Iterator[str]:
     """Every dotted name that the file reaches for, with its beginnings."""
     names = {outline.meaning(alias) for statement in outline.imports for alias in statement.names}
-    names |= {
-        ".".join([outline.meaning(alias), *chain.parts[1:]]) for chain in outline.chains for alias in chain.aliases
-    }
+    names |= {name for chain in outline.chains for name in outline.meanings(chain)}
     names |= {str(node.value) for node in outline.strings if re.fullmatch(r"[\w.]+", str(node.value))}
     for name in names | _reached_indirectly(outline):
         while name:
@@ -199,13 +218,11 @@ def _reached_indirectly(outline: Outline) -> set[str]:
         found |= {f"{star}.{node.id}" for node in outline.names if node.id not in outline.bindings for star in stars}
     for chain in outline.chains:
         call = outline.call_around(chain.node)
-        takes_name = last_name(call) in ("getattr", "setattr", "hasattr", "delattr", "object")
-        if (
-            call
-            and takes_name
-            and call.args[1:]
-            and call.args[0] is chain.node
-            and (name := string_value(call.args[1]))
-        ):
-            found |= {".".join([outline.meaning(alias), *chain.parts[1:], name]) for alias in chain.aliases}
+        if call and last_name(call) in ("getattr", "setattr", "hasattr", "delattr", "object"):
+            name = string_value(call.args[1]) if call.args[1:] and call.args[0] is chain.node else None
+            found |= {f"{holder}.{name}" for holder in outline.meanings(chain) if name}
+    for node in outline.strings:
+        call = outline.call_around(node)
+        if call and last_name(call) == "__import__":  # the other strings are its `fromlist`
+            found |= {f"{node.value!s}.{name}" for name in map(string_value, ast.walk(call)) if name}
     return found

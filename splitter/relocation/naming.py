@@ -1,6 +1,7 @@
 """The old and new dotted name of what moves, which depend on where the importer stands."""
 
 import ast
+import keyword
 import posixpath
 import re
 import sys
@@ -11,26 +12,9 @@ from splitter.analysis.library import BUILTINS
 from splitter.errors import Refusal, UsageError
 from splitter.moving.manifests.pieces import inside
 from splitter.project import Project
-from splitter.project.files import PROJECT_MARKERS
-from splitter.project.modules import dotted, lineage
+from splitter.project.modules import dotted, is_within, leaf_of, lineage, top_of
 from splitter.relocation.outline import Outline, line_of
-from splitter.relocation.route import PYTHON_SUFFIXES, Route, is_importable
-
-
-def is_within(name: str, package: str) -> bool:
-    return f"{name}.".startswith(f"{package}.")
-
-
-def parent_of(name: str) -> str:
-    return name.rpartition(".")[0]
-
-
-def leaf_of(name: str) -> str:
-    return name.rpartition(".")[2]
-
-
-def top_of(name: str) -> str:
-    return name.partition(".")[0]
+from splitter.relocation.route import PYTHON_SUFFIXES, Route
 
 
 class Renaming(NamedTuple):
@@ -45,6 +29,7 @@ class Naming:
     def __init__(self, project: Project, route: Route) -> None:
         self.project = project
         self.route = route
+        self._modules = project.modules
         self._outlines: dict[str, Outline] = {}
         self._member = min((path for path in route.files if path.endswith(PYTHON_SUFFIXES)), key=_shallowest_module)
         self.old_root = self._root_above(route.old, self._member)
@@ -52,34 +37,29 @@ class Naming:
         self.names = Renaming(dotted(route.old, self.old_root), dotted(route.new, self.new_root))
 
     def _root_above(self, place: str, member: str) -> str:
-        root = self.project.modules.root_of(member)
+        root = self._modules.root_of(member)
         is_script_folder = self.route.is_folder and (root == place or inside(root, place))
-        return self.project.modules.root_of(place) if is_script_folder else root
+        return self._modules.root_of(place) if is_script_folder else root
 
     def outline(self, path: str) -> Outline:
         if path not in self._outlines:
-            self._outlines[path] = Outline(self.project.source(path), self.project.modules.package_of(path))
+            self._outlines[path] = Outline(self.project.source(path), self._modules.package_of(path))
         return self._outlines[path]
 
     def package_after(self, path: str) -> str:
         if path not in self.route.files:
-            return self.project.modules.package_of(path)
+            return self._modules.package_of(path)
         return dotted(posixpath.dirname(self.route.files[path]), self.new_root)
-
-    def is_always_importable(self, root: str) -> bool:
-        """Other roots are on the path only for the scripts and tests that lie in them."""
-        marked = any(self.project.read(posixpath.join(root, marker)) is not None for marker in PROJECT_MARKERS)
-        return not root or root in self.project.settings.roots or posixpath.basename(root) == "src" or marked
 
     def renamings(self, importer: str) -> list[Renaming]:
         """A file can have several names: `util` beside it, and `scripts.util` from the root."""
         found = []
-        is_at_home = self.project.modules.root_of(importer) == self.new_root or importer in self.route.files
+        is_at_home = self._modules.root_of(importer) == self.new_root or importer in self.route.files
         for root in lineage(self.route.old)[1:]:
             old = dotted(self.route.old, root)
             if not old or not self._reaches(importer, root):
                 continue
-            by_new_root = root == self.old_root and (is_at_home or self.is_always_importable(self.new_root))
+            by_new_root = root == self.old_root and (is_at_home or self._modules.is_plain_root(self.new_root))
             if not by_new_root and inside(self.route.new, root):
                 found.append(Renaming(old, dotted(self.route.new, root)))
             else:
@@ -87,17 +67,17 @@ class Naming:
         return found
 
     def _reaches(self, importer: str, root: str) -> bool:
-        found = self.project.modules.find(dotted(self._member, root), importer)
+        found = self._modules.find(dotted(self._member, root), importer)
         if found or self._member.endswith(".py"):
             return found == self._member
         return root == self.old_root
 
     def check_reach(self, importer: str, renaming: Renaming, line: int) -> None:
         """Refuse to write an import that would work only from another folder."""
-        is_near = importer in self.route.files or self.project.modules.root_of(importer) == self.new_root
+        is_near = importer in self.route.files or self._modules.root_of(importer) == self.new_root
         if renaming.new != self.names.new or is_near or self.new_root == self.old_root:
             return
-        if not self.is_always_importable(self.new_root):
+        if not self._modules.is_plain_root(self.new_root):
             raise Refusal(
                 f"`{renaming.old}` is imported here, and `{self.new_root}` is not on this file's import path. "
                 "Move it into a package, or pass that folder as --root.",
@@ -109,16 +89,15 @@ class Naming:
         """The `__init__.py` of the package around a module or folder."""
         place = posixpath.dirname(place) if posixpath.basename(place).startswith("__init__.") else place
         path = posixpath.join(posixpath.dirname(place), "__init__.py")
-        return self.outline(path) if self.project.modules.is_package(posixpath.dirname(place)) else None
+        return self.outline(path) if self._modules.is_package(posixpath.dirname(place)) else None
 
     def _other_bindings(self, place: str, name: str) -> list[ast.AST]:
+        """Where the package around `place` binds a name to anything but what moves."""
         init = self.init_of(place)
-        nodes = init.global_binders(name) if init else []
-        return [
-            node
-            for node in nodes
-            if not (init and isinstance(node, ast.alias) and init.meaning(node) == self.names.old)
-        ]
+        if not init:
+            return []
+        nodes = init.global_binders(name)
+        return [node for node in nodes if not isinstance(node, ast.alias) or init.meaning(node) != self.names.old]
 
     @cached_property
     def is_hidden(self) -> bool:
@@ -143,41 +122,38 @@ class Naming:
 
     def new_packages(self) -> list[str]:
         """The new folders that need an `__init__.py`: all but those among namespace packages and scripts."""
-        modules = self.project.modules
         folders = [folder for folder in lineage(self.route.new)[1:] if inside(folder, self.new_root)]
-        new = [folder for folder in folders if not modules.holds_python(folder)]
+        new = [folder for folder in folders if not self._modules.holds_python(folder)]
         new = [folder for folder in new if f"{folder}/__init__.py" not in self.route.files.values()]
         if not new:
             return []
         above = posixpath.dirname(new[-1])
-        was_packaged = modules.is_package(posixpath.dirname(self._member)) or "." not in self.names.old
-        at_root = above == self.new_root and self.is_always_importable(above) and was_packaged
-        return new if modules.is_package(above) or at_root else []
+        was_packaged = self._modules.is_package(posixpath.dirname(self._member)) or "." not in self.names.old
+        at_root = above == self.new_root and self._modules.is_plain_root(above) and was_packaged
+        return new if self._modules.is_package(above) or at_root else []
 
     def check_new_name(self) -> None:
         old, new = self.names
-        if is_importable(old) and not is_importable(new):
+        if _is_importable(old) and not _is_importable(new):
             raise UsageError(f"`{new}` is not a name that Python can import. Choose another destination.")
         for place in lineage(self.route.new)[:-1]:
             name = leaf_of(dotted(place, self.new_root)) if inside(place, self.new_root) else ""
-            if not name or self.project.modules.holds_python(place) or is_within(old, dotted(place, self.new_root)):
+            if not name or self._modules.holds_python(place) or is_within(old, dotted(place, self.new_root)):
                 continue
             init = self.init_of(place)
             for node in self._other_bindings(place, name):
                 if init and not self._comes_from_the_move(init, node, name):
                     message = f"importing `{new}` would replace this package's `{name}`. Choose another name."
                     raise Refusal(message, init.source.path, line_of(node))
-        if top_of(new) != top_of(old) and not self.project.modules.holds_python(
-            posixpath.join(self.new_root, top_of(new))
-        ):
-            self._check_new_top(top_of(new))
+        top = top_of(new)
+        if top != top_of(old) and not self._modules.holds_python(posixpath.join(self.new_root, top)):
+            self._check_new_top(top)
 
     def _comes_from_the_move(self, init: Outline, node: ast.AST, name: str) -> bool:
         """`from .new import new` binds the name last, and nothing will import the module afresh."""
         from_old = isinstance(node, ast.alias) and is_within(init.meaning(node), self.names.old)
-        return (
-            from_old and self.is_hidden and init.scope_of(node) is init.source.tree and name == leaf_of(self.names.old)
-        )
+        is_global = init.scope_of(node) is init.source.tree
+        return from_old and is_global and self.is_hidden and name == leaf_of(self.names.old)
 
     def _check_new_top(self, top: str) -> None:
         if top in sys.stdlib_module_names:
@@ -186,12 +162,16 @@ class Naming:
         imported = re.compile(rb"^[ \t]*(?:from|import)[ \t]+%b\b" % re.escape(top.encode()), re.M)
         for path in self.project.mentioning(top):
             data = self.project.read(path) or b""
-            sees_it = self.is_always_importable(self.new_root) or self.project.modules.root_of(path) == self.new_root
-            if sees_it and (found := imported.search(data)) and not self.project.modules.find(top, path):
+            sees_it = self._modules.is_plain_root(self.new_root) or self._modules.root_of(path) == self.new_root
+            if sees_it and (found := imported.search(data)) and not self._modules.find(top, path):
                 message = (
                     f"`{top}` is imported here from outside the project, and would be hidden. Choose another name."
                 )
                 raise Refusal(message, path, data.count(b"\n", 0, found.start()) + 1)
+
+
+def _is_importable(name: str) -> bool:
+    return all(part.isidentifier() and not keyword.iskeyword(part) for part in name.split("."))
 
 
 def _shallowest_module(path: str) -> tuple[bool, int, bool, str]:

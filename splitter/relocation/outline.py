@@ -13,8 +13,9 @@ from splitter.analysis.statements import bound_name, last_name, string_value
 from splitter.errors import Refusal
 from splitter.project.modules import absolute_name
 from splitter.project.source import Source
+from splitter.project.syntax import ParamSpec, TypeVar, TypeVarTuple
 
-_SCOPES = (Function, ast.Lambda, ast.ClassDef, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _DOTTED = re.compile(rb"(?<![\w.\x80-\xff])[A-Za-z_\x80-\xff][\w\x80-\xff]*(?:\.[\w\x80-\xff]+)*")
 
 
@@ -66,6 +67,8 @@ class Outline:
                 self.bindings[name].append(node)
             case ast.ExceptHandler(name=str(name)) | ast.MatchAs(name=str(name)) | ast.MatchStar(str(name)):
                 self.bindings[name].append(node)
+            case ast.MatchMapping(rest=str(name)) | TypeVar(name=name) | TypeVarTuple(name=name) | ParamSpec(name=name):
+                self.bindings[name].append(node)
             case ast.Global(names) | ast.Nonlocal(names):
                 declared = self._globals if isinstance(node, ast.Global) else self._nonlocals
                 declared.update((self.scope_of(node), name) for name in names)
@@ -73,12 +76,17 @@ class Outline:
     def scope_of(self, node: ast.AST) -> ast.AST:
         if isinstance(node, ast.arg):
             return self.parents[self.parents[node]]
+        parent = self.parents.get(node)
+        is_walrus = isinstance(parent, ast.NamedExpr) and parent.target is node
+        child = node
         while node in self.parents:
-            child, node = node, self.parents[node]
-            # Decorators, defaults, annotations and bases belong to the scope outside.
-            if isinstance(node, Function | ast.ClassDef) and not isinstance(child, ast.stmt):
-                continue
-            if isinstance(node, _SCOPES) and not isinstance(child, ast.arguments):
+            grandchild, child, node = child, node, self.parents[node]
+            # Decorators, defaults, annotations, bases and a comprehension's first iterable belong to the scope outside.
+            if isinstance(node, Function | ast.ClassDef) and isinstance(child, ast.stmt):
+                break
+            if isinstance(node, ast.Lambda) and child is node.body:
+                break
+            if isinstance(node, _Comprehension) and not is_walrus and grandchild is not node.generators[0].iter:
                 break
         return node
 
@@ -118,6 +126,10 @@ class Outline:
         if isinstance(statement, ast.ImportFrom):
             return f"{self.module_of(statement)}.{alias.name}"
         return alias.name if alias.asname else bound_name(alias)
+
+    def meanings(self, chain: Chain) -> list[str]:
+        """The dotted names that a chain may stand for."""
+        return [".".join([self.meaning(alias), *chain.parts[1:]]) for alias in chain.aliases]
 
     @cached_property
     def chains(self) -> list[Chain]:
@@ -180,12 +192,9 @@ class Outline:
     def checked_span(self, chain: Chain, length: int) -> tuple[int, int]:
         """The place of a chain's first parts. Inside some f-strings, `ast` gives wrong ones."""
         start, end = chain.start, chain.ends[length - 1]
-        if re.sub(rb"[\s\\]", b"", self.source.data[start:end]).decode(errors="replace") != ".".join(
-            chain.parts[:length]
-        ):
-            message = (
-                f"`{'.'.join(chain.parts[:length])}` can't be rewritten in this spelling. Assign it to a name first."
-            )
+        name = ".".join(chain.parts[:length])
+        if re.sub(rb"[\s\\]", b"", self.source.data[start:end]) != name.encode():
+            message = f"`{name}` can't be rewritten in this spelling. Assign it to a name first."
             raise Refusal(message, self.source.path, chain.node.lineno)
         return start, end
 

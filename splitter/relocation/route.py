@@ -1,6 +1,5 @@
 """Which files go where, from the two paths that the user gave."""
 
-import keyword
 import posixpath
 import re
 from dataclasses import dataclass
@@ -32,15 +31,21 @@ class Route:
         return any(path.endswith(suffixes) for path in self.files)
 
 
+def way_from(folder: str, path: str) -> str:
+    """`path` as it is written in `folder`, with `..` where needed."""
+    return posixpath.relpath(f"/{path}", f"/{folder}")
+
+
 def find_route(project: Project, old: str, new: str) -> Route:
     paths = set(project.paths())
     if old not in paths and not any(inside(path, old) for path in paths):
         old, new = _from_dotted_names(project, old, new)
     is_folder = old not in paths
-    if not old or is_folder and inside(new, old):
+    if not old or (is_folder and inside(new, old)):
         raise UsageError(f"`{old or '.'}` can't move into itself.")
-    if new != old and (not new or any(inside(path, new) for path in paths)) or not is_folder and "." not in _name(new):
-        new = posixpath.join(new, _name(old))
+    is_existing_folder = new != old and (not new or any(inside(path, new) for path in paths))
+    if is_existing_folder or not (is_folder or "." in posixpath.basename(new)):
+        new = posixpath.join(new, posixpath.basename(old))
     if new == old:
         raise UsageError(f"`{old}` is there already.")
     if is_folder:
@@ -54,16 +59,12 @@ def find_route(project: Project, old: str, new: str) -> Route:
     return route
 
 
-def _name(path: str) -> str:
-    return posixpath.basename(path)
-
-
 def _from_dotted_names(project: Project, old: str, new: str) -> tuple[str, str]:
     found = project.modules.find(old, "") if re.fullmatch(r"[\w.]+", old) else None
     if not found:
         problem = "is empty, or git ignores it" if (project.root / old).exists() else "does not exist"
         raise UsageError(f"`{old}` {problem}.{suggestion(old, project.paths())}")
-    is_package = _name(found) == "__init__.py"
+    is_package = posixpath.basename(found) == "__init__.py"
     if "/" not in new and not new.endswith(".py"):
         new = posixpath.join(project.modules.root_of(found), *new.split("."))
         new += "" if is_package or project.modules.holds_python(new) else ".py"
@@ -78,7 +79,7 @@ def _with_companions(project: Project, old: str, new: str) -> dict[str, str]:
         raise UsageError(f"`{old}` is not a Python module or a C or C++ file. Move it with `git mv`.")
     if new_suffix not in kind:
         raise UsageError(f"`{new}` must end in `{old_suffix}`, or name a folder.")
-    if _name(old_stem) == "__init__":
+    if posixpath.basename(old_stem) == "__init__":
         raise UsageError(f"`{old}` is the package itself. Move its folder, or name the definitions to move.")
     files = {old: new}
     for suffix in PYTHON_SUFFIXES if old_suffix in PYTHON_SUFFIXES else C_SUFFIXES:
@@ -101,7 +102,7 @@ def _check_room(project: Project, route: Route) -> None:
         if any((project.root / place).is_symlink() for place in lineage(old)[:-1]):
             raise Refusal("this is a link, which could point elsewhere after a move. Move it by hand first.", old, 1)
         blockers = [taken[place.casefold()] for place in lineage(new) if place.casefold() in taken]
-        if blockers or project.read(new) is not None and new.casefold() != old.casefold():
+        if blockers or (project.read(new) is not None and new.casefold() != old.casefold()):
             raise Refusal(f"`{(blockers or [new])[0]}` exists already. Choose another destination.", old, 1)
     if not route.holds(PYTHON_SUFFIXES):
         return
@@ -109,7 +110,3 @@ def _check_room(project: Project, route: Route) -> None:
     rivals = [f"{place}.py" for place in lineage(stem)[:-1]] + [f"{stem}/__init__.py"]
     if rival := next((path for path in rivals if path.casefold() in taken), None):
         raise Refusal(f"`{route.new}` would clash with this module of the same name. Choose another.", rival, 1)
-
-
-def is_importable(name: str) -> bool:
-    return all(part.isidentifier() and not keyword.iskeyword(part) for part in name.split("."))

@@ -2,47 +2,21 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from splitter.analysis.references import Import
+from splitter.moving.import_edits import insert_after, tool_comment
 from splitter.project.source import Edit, Source
-
-_REST_OF_LINE = re.compile(rb"[ \t]*(#[^\r\n]*)?(?=[\r\n]|\Z)")
-_PRAGMA = re.compile(rb"#\s*(noqa|type:|pylint:|pyright:|isort:)")
 
 
 def spell_alias(name: str, bound: str | None) -> str:
     return f"{name} as {bound}" if bound else name
 
 
-def spell_module(module: str, package: str, relative: bool) -> str:
-    """`module` as a file in `package` writes it after `from`."""
-    own, parts = package.split("."), module.split(".")
-    shared = next((index for index, pair in enumerate(zip(own, parts, strict=False)) if pair[0] != pair[1]), None)
-    shared = min(len(own), len(parts)) if shared is None else shared
-    return "." * (len(own) - shared + 1) + ".".join(parts[shared:]) if relative and package and shared else module
-
-
-def replace_module(source: Source, statement: ast.ImportFrom, text: str) -> Edit:
-    start = source.span(statement)[0]
-    found = re.compile(rb"from[\s\\]*(.*?)[\s\\]*\bimport[\s\\(]*(#[^\r\n]*\s*)*\Z", re.S)
-    written = found.match(source.data, start, source.span(statement.names[0])[0])
-    assert written
-    before = b" " if written.start(1) == start + len(b"from") else b""
-    after = b" " if source.data.startswith(b"import", written.end(1)) else b""
-    return Edit(written.start(1), written.end(1), before + text.encode() + after)
-
-
-def add_after(source: Source, statement: ast.stmt, texts: Sequence[str]) -> list[Edit]:
+def add_after(source: Source, statement: Import, texts: Iterable[str]) -> list[Edit]:
     """New statements after an import, under the same guard and with the same pragma."""
-    start, end = source.span(statement)
-    indent = source.data[source.line_starts[statement.lineno - 1] : start]
-    rest = _REST_OF_LINE.match(source.data, end)
-    if indent.strip() or not rest:
-        return [Edit(end, end, b"; " + text.partition("  #")[0].encode()) for text in texts]
-    pragma = rest[0] if rest[1] and _PRAGMA.match(rest[1]) else b""
-    lines = (text.encode() + (b"" if "#" in text else pragma) for text in texts)
-    return [Edit(rest.end(), rest.end(), source.newline + indent + line) for line in lines]
+    pragma = tool_comment(source, statement)
+    return [insert_after(source, statement, f"{text}{'' if '#' in text else pragma}\n") for text in texts]
 
 
 def comment_of(source: Source, statement: Import, alias: ast.alias) -> str:
@@ -52,7 +26,7 @@ def comment_of(source: Source, statement: Import, alias: ast.alias) -> str:
 
 
 def remove_aliases(source: Source, statement: Import, aliases: Sequence[ast.alias]) -> list[Edit]:
-    """Take some names, but not all, out of a statement."""
+    """Take some names, but not all, out of a statement. Only the comment on a name's own line goes with it."""
     edits = []
     last_kept = max(index for index, alias in enumerate(statement.names) if alias not in aliases)
     for index, alias in enumerate(statement.names):

@@ -4,12 +4,15 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from splitter.analysis.statements import last_name, string_value
+from splitter.errors import Refusal
 from splitter.moving.manifests import followed_places
 from splitter.moving.manifests.pieces import inside
+from splitter.project.modules import absolute_name, is_within
 from splitter.project.source import Edit
-from splitter.relocation.naming import Naming, Renaming, is_within
+from splitter.relocation.naming import Naming, Renaming
 from splitter.relocation.outline import Outline
 
 SETTINGS_SUFFIXES = (".toml", ".cfg", ".ini", ".yaml", ".yml", ".json", ".importlinter", "entry_points.txt")
@@ -18,6 +21,8 @@ _TAKE_MODULES = re.compile(
     r"import_?(module|string|orskip|_)|_?_import__|find_spec|run_module|patch|resolve_name|include"
 )
 _LISTS_OF_MODULES = re.compile(r"pytest_plugins|extensions|.*(_APPS|_MODULES?|_PLUGINS|URLCONF)")
+_ENTRY_POINT_NAME = r"(\s*[\w.-]+\s*=\s*)?"
+_OPEN_END = r"([.:]|\.%s|\.\{\w*\}| *\[[\w, ]+\])?"
 _BEFORE_VALUE = r"""(?:^|["'=,\[]|: |- |-> |-p |ext://)[ \t]*"""
 _AFTER_VALUE = r"""["',\]]| *\[| -|[ \t]*(?:[#=]|\r?$)"""
 _RUNS_CODE = r"(?:^[ \t]*(?:>>> |\.\.\. )?[ \t]*|; *)(?:from {0}[\w.]* import |import {0}\b)|(?:^| )-m {0}\b"
@@ -36,7 +41,7 @@ def fixed_names(outlines: Iterable[Outline], moved: Iterable[Outline]) -> set[st
             call, parent = outline.call_around(node), outline.parents[node]
             decorates = call and call in getattr(outline.parents[call], "decorator_list", ())
             names_task = decorates and isinstance(parent, ast.keyword) and parent.arg == "name"
-            if names_task or "ogger" in last_name(call) and not follows_module:
+            if names_task or ("ogger" in last_name(call) and not follows_module):
                 found.add(str(node.value))
     return found
 
@@ -64,19 +69,17 @@ class Strings:
         text, route = str(node.value), self._naming.route
         old, new = self._renaming
         if "/" in text and route.moved(text) != text:
-            yield from self._replace(outline, node, text, route.moved(text))
+            yield from _replace(outline, node, text, route.moved(text))
         elif text.startswith("."):
             yield from self._follow_relative(outline, node)
         elif old == new or old not in text:
             return
-        elif found := re.fullmatch(
-            rf"(\s*[\w.-]+\s*=\s*)?({self._reference})([.:]|\.%s|\.\{{\w*\}}| *\[[\w, ]+\])?", text
-        ):
-            is_asked_for = self._takes_module(outline, node) or bool(
-                found[1] and outline.source.path.endswith("setup.py")
-            )
-            if is_asked_for or text not in self._fixed and self._is_meant(found[2], is_open=bool(found[3])):
-                yield from self._replace(outline, node, found[2], new + found[2][len(old) :])
+        elif found := re.fullmatch(f"{_ENTRY_POINT_NAME}({self._reference}){_OPEN_END}", text):
+            entry_point, reference, open_end = found.groups()
+            is_asked_for = _takes_module(outline, node) or (entry_point and outline.source.path.endswith("setup.py"))
+            if is_asked_for or (text not in self._fixed and self._is_meant(reference, is_open=bool(open_end))):
+                self._check_import_call(outline, node)
+                yield from _replace(outline, node, reference, new + reference[len(old) :])
         elif outline.source.path.endswith("setup.py") and "=" in text:
             yield from self._replace_all(outline, node, rf"(?<==)( *){self._old}(?=[\w.]*:)(?!\w)")
         elif re.search(_RUNS_CODE.format(self._old), text, re.M):
@@ -89,27 +92,17 @@ class Strings:
             return self._naming.defines(following)
         return "." in self._renaming.old or (is_open and self._naming.route.is_folder)
 
-    @staticmethod
-    def _takes_module(outline: Outline, node: ast.expr) -> bool:
-        parent = outline.parents[node]
-        if isinstance(parent, ast.JoinedStr):
-            return parent.values[0] is node and Strings._takes_module(outline, parent)
-        if (call := outline.call_around(node)) and call.args[:1] == [node]:
-            is_table = isinstance(call.func, ast.Attribute) and last_name(call.func.value) == "modules"
-            return is_table or bool(_TAKE_MODULES.fullmatch(last_name(call)))
-        if call:
-            return last_name(call) in ("import_module", "setitem", "delitem") and (
-                last_name(call) == "import_module" or last_name(call.args[0]) == "modules"
+    def _check_import_call(self, outline: Outline, node: ast.Constant) -> None:
+        """Without a `fromlist`, `__import__` gives the top package, from which the way down has changed."""
+        call = outline.call_around(node)
+        if not call or last_name(call) != "__import__" or isinstance(outline.parents[call], ast.Expr):
+            return
+        has_fromlist = len(call.args) > 3 or any(keyword.arg == "fromlist" for keyword in call.keywords)
+        if not has_fromlist and any("." in name for name in self._renaming):
+            message = (
+                f"`__import__` would no longer lead to `{self._renaming.old}`. Use `importlib.import_module` first."
             )
-        if isinstance(parent, ast.Subscript):
-            return last_name(parent.value) == "modules"
-        if isinstance(parent, ast.Compare):
-            return any(last_name(side) in ("modules", "__module__") for side in (parent.left, *parent.comparators))
-        if isinstance(parent, ast.List | ast.Tuple):
-            if "-m" in map(string_value, parent.elts[: parent.elts.index(node)][-1:]):
-                return True
-            parent = outline.parents[parent]
-        return isinstance(parent, ast.Assign) and bool(_LISTS_OF_MODULES.fullmatch(last_name(parent.targets[0])))
+            raise Refusal(message, outline.source.path, node.lineno)
 
     def _follow_relative(self, outline: Outline, node: ast.Constant) -> Iterator[Edit]:
         """`import_module(".name", package)`."""
@@ -118,31 +111,15 @@ class Strings:
         if last_name(call) not in ("import_module", "find_spec") or len(arguments) != 2 or arguments[0] is not node:
             return
         module = self._naming.project.modules.name_of(outline.source.path)
-        base = string_value(arguments[1]) or {"__package__": outline.package, "__name__": module}.get(
-            last_name(arguments[1])
-        )
-        if not base:
+        own_names = {"__package__": outline.package, "__name__": module}
+        base = string_value(arguments[1]) or own_names.get(last_name(arguments[1]), "")
+        name = text.lstrip(".")
+        level = len(text) - len(name)
+        if not (meant := absolute_name(base, level, name)):
             return
-
-        def resolved(package: str) -> str:
-            level = len(text) - len(text.lstrip("."))
-            return ".".join([*package.split(".")[: package.count(".") + 2 - level], text[level:]])
-
-        base_after, target = self._renaming.apply(base), self._renaming.apply(resolved(base))
-        if resolved(base_after) != target:
-            yield from self._replace(
-                outline, node, text, target.removeprefix(base_after) if is_within(target, base_after) else target
-            )
-
-    @staticmethod
-    def _replace(outline: Outline, node: ast.Constant, old: str, new: str) -> Iterator[Edit]:
-        source = outline.source
-        start, end = source.span(node)
-        found = re.compile(rb"(?<![\w.{])%b(?! *=)" % re.escape(old.encode())).search(source.data, start, end)
-        if found:
-            yield Edit(*found.span(), new.encode())
-        elif not isinstance(outline.parents[node], ast.JoinedStr):  # it is written in parts
-            yield Edit(start, end, repr(str(node.value).replace(old, new, 1)).encode())
+        base, target = self._renaming.apply(base), self._renaming.apply(meant)
+        if absolute_name(base, level, name) != target:
+            yield from _replace(outline, node, text, target.removeprefix(base) if is_within(target, base) else target)
 
     def _replace_all(self, outline: Outline, node: ast.Constant, shape: str) -> Iterator[Edit]:
         # An escaped line break ends in a letter, which would pass for part of the name.
@@ -154,7 +131,7 @@ class Strings:
     def in_settings(self, path: str, data: bytes) -> list[Edit]:
         """A name counts where it is a whole value or key, outside comments."""
         old, new = self._renaming
-        if old == new or not inside(self._naming.route.old, posixpath.dirname(path)) and "." not in old:
+        if old == new or ("." not in old and not inside(self._naming.route.old, posixpath.dirname(path))):
             return []
         followed = followed_places(path, data)
         value = rf"{_BEFORE_VALUE}({self._reference})(?={_AFTER_VALUE})"
@@ -171,3 +148,36 @@ class Strings:
             if is_entry_point or self._is_meant(reference):
                 edits.append(Edit(start, start + len(old.encode()), new.encode()))
         return edits
+
+
+def _takes_module(outline: Outline, node: ast.expr) -> bool:
+    """Whether a string stands where the name of a module is expected."""
+    parent = outline.parents[node]
+    if isinstance(parent, ast.JoinedStr):
+        return parent.values[0] is node and _takes_module(outline, parent)
+    if call := outline.call_around(node):
+        called = last_name(call)
+        if call.args[:1] == [node]:
+            is_table = isinstance(call.func, ast.Attribute) and last_name(call.func.value) == "modules"
+            return is_table or bool(_TAKE_MODULES.fullmatch(called))
+        return called == "import_module" or (
+            called in ("setitem", "delitem") and "modules" in map(last_name, call.args[:1])
+        )
+    if isinstance(parent, ast.Subscript):
+        return last_name(parent.value) == "modules"
+    if isinstance(parent, ast.Compare):
+        return any(last_name(side) in ("modules", "__module__") for side in (parent.left, *parent.comparators))
+    if isinstance(parent, ast.List | ast.Tuple):
+        if any(string_value(flag) == "-m" and value is node for flag, value in pairwise(parent.elts)):
+            return True
+        parent = outline.parents[parent]
+    return isinstance(parent, ast.Assign) and bool(_LISTS_OF_MODULES.fullmatch(last_name(parent.targets[0])))
+
+
+def _replace(outline: Outline, node: ast.Constant, old: str, new: str) -> Iterator[Edit]:
+    source = outline.source
+    start, end = source.span(node)
+    if found := re.compile(rb"(?<![\w.{])%b(?! *=)" % re.escape(old.encode())).search(source.data, start, end):
+        yield Edit(*found.span(), new.encode())
+    elif not isinstance(outline.parents[node], ast.JoinedStr):  # it is written in parts
+        yield Edit(start, end, repr(str(node.value).replace(old, new, 1)).encode())

@@ -38,6 +38,14 @@ FORMS = {
         "from importlib import import_module\n"
         "result = import_module('shop.old.mail').send(), import_module('.mail', 'shop.old').send()"
     ),
+    "first_iterable": "import shop.old.mail\nresult = [shop for shop in [shop.old.mail.send()]]",
+    "walrus": (
+        "import shop.old.mail\ndef f(x):\n    [shop := x for _ in 'a']\n    return shop.old.mail\n"
+        "result = f.__code__.co_names"
+    ),
+    "captured": "from shop.old import mail\nmatch {}:\n    case {**post}: result = mail.send()",
+    "post": "post = 1\nresult = post",
+    "starred": "from shop.old import mail\nfrom form_post import *\nresult = mail.send()",
     "top": "import helper\nfrom helper import rate\nresult = helper.rate(), rate(), 'helper', 'helper.txt'",
     "offered": "import form_top\nresult = form_top.helper.rate()",
 }
@@ -89,6 +97,7 @@ def test_importers_keep_their_style(scratch):
         ("from .mail import mail\n", "from shop import mail; print(mail())"),
         ("__all__ = ['mail']\n", "from shop import *; print(mail.mail())"),
         ("from .mail import mail as go\nONE = mail.mail()\n", "import shop; print(shop.ONE)"),
+        ("", "print(__import__('shop', fromlist=['mail']).mail.mail())"),
         ("from . import mail\n", "import shop; print(shop.mail.mail())"),
     ],
 )
@@ -96,6 +105,13 @@ def test_the_old_package_offers_what_it_did(scratch, init, probe):
     scratch.write({"shop/__init__.py": init, "shop/mail.py": "def mail():\n    return 1\n", "app.py": probe})
     move(scratch, "shop/mail.py", "shop/notify/post.py")
     assert scratch.python("import app") == scratch.python(probe) == "1\n"
+
+
+def test_a_package_that_never_names_the_module_still_offers_it_to_getattr(scratch):
+    scratch.write({**SHOP, "app.py": "import shop.tax\nprint(getattr(shop, 'tax').RATE)\n"})
+    before = scratch.python("import app")
+    move(scratch, "shop/tax.py", "shop/money/vat.py")
+    assert scratch.python("import app") == before
 
 
 def test_data_files_are_still_found(scratch):
@@ -123,6 +139,35 @@ def test_data_files_are_still_found(scratch):
     assert scratch.snapshot() == start
     move(scratch, "shop/old/reader.py", "shop/io/reader.py")
     assert scratch.python("import app") == before
+
+
+@pytest.mark.parametrize("new", ["shop/post.py", "shop/deep/mail.py"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        "__file__[:-3] + '.txt'",
+        "os.path.splitext(__file__)[0] + '.txt'",
+        "__file__.replace('.py', '.txt')",
+        "Path(__file__).with_name(Path(__file__).stem + '.txt')",
+        "(me := Path(__file__).resolve().with_suffix('.txt'))",
+        "__file__.replace('.pyc', '.py')",
+    ],
+)
+def test_a_file_that_is_named_after_the_module_is_still_found(scratch, path, new):
+    mail = f"import os\nfrom pathlib import Path\nprint(open({path}).read().replace('x', '')[:6])\n"
+    scratch.write(
+        {"shop/__init__.py": "", "shop/mail.py": mail, "shop/mail.txt": "hello", "app.py": "import shop.mail"}
+    )
+    before = scratch.python("import app")
+    move(scratch, "shop/mail.py", new)
+    assert scratch.python("import app") == before
+
+
+def test_a_path_that_can_not_be_followed_is_pointed_out(scratch):
+    scratch.write({**SHOP, "shop/tax.py": "import loader\nloader.beside(__file__)\n"})
+    scratch.write({"app.py": "import helper\n\nprint(helper.__file__)\n"})
+    assert "shop/money/tax.py:2: `__file__` now gives" in move(scratch, "shop/tax.py", "shop/money/tax.py")
+    assert "app.py:3: `__file__` now gives" in move(scratch, "helper.py", "shop/helper.py")
 
 
 def test_entry_points_settings_and_packaging_follow(scratch):
@@ -202,6 +247,8 @@ def test_a_package_shim_gives_the_same_submodules(scratch, first):
         ({}, "shop/tax.py", "shop/old.py", Refusal, "clash"),
         ({}, "shop/tax.py", "json.py", Refusal, "standard library"),
         ({"app.py": "import yaml\n"}, "shop/tax.py", "yaml.py", Refusal, "app.py:1"),
+        ({"app.py": "__import__('helper').rate()\n"}, "helper.py", "shop/helper.py", Refusal, "app.py:1"),
+        ({"shop/a.py": "print(__spec__.parent)\n"}, "shop/a.py", "shop/old/a.py", Refusal, "`__spec__.parent`"),
         ({}, "shop/tax.py", "shop/old/FEE.py", Refusal, "shop/old/__init__.py:1"),
         ({"bin/a.py": "import b\n", "bin/b.py": ""}, "bin/a.py", "shop/a.py", Refusal, "bin/a.py:1"),
         (
