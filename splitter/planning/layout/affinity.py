@@ -1,16 +1,18 @@
 """How likely each two blocks are to belong together, from all the signals at once.
 
 Each signal adds to the log-odds of a pair. The weights were fitted to modules that maintainers split by hand and to
-packages joined into one file, but for tests, sections, exceptions, importers and commits, of which those had too few.
+packages joined into one file. Those for tests, sections, exceptions, importers and commits were not: that sample had
+too few of them.
 """
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate
 
 from splitter.analysis.references import Function
 from splitter.planning.brief import Brief
+from splitter.planning.layout.edges import inverted
 from splitter.planning.layout.profiles import Profile, Profiles, Role
 from splitter.planning.layout.words import stems
 
@@ -62,10 +64,12 @@ def measure_affinity(brief: Brief, profiles: Profiles) -> Affinity:
     order = list(profiles.values())
     count = len(order)
     window = count if count <= _ALL_PAIRS else max(2, _COMPARISONS // count)
+    # Blocks go by their numbers in `order` here, and each has a row of log-odds with later ones.
     odds: list[dict[int, float]] = [dict.fromkeys(range(n + 1, min(n + window + 1, count)), 0.0) for n in range(count)]
     place = {index: number for number, index in enumerate(profiles)}
     used = [sorted(place[other] for other in each.uses | each.block.annotates if other in place) for each in order]
-    users = _inverted(used, count)
+    users_of = inverted(dict(enumerate(used)))
+    users = [users_of[number] for number in range(count)]
     for weight, traits in _traits(brief, profiles, used, users):
         _add_shared(odds, traits, weight, window)
     for number, profile in enumerate(order):
@@ -99,15 +103,8 @@ def _traits(
     yield _COMMITS, _memberships(brief.commits, profiles)
 
 
-def _inverted(used: list[list[int]], count: int) -> list[list[int]]:
-    users: list[list[int]] = [[] for _ in range(count)]
-    for number, others in enumerate(used):
-        for other in others:
-            users[other].append(number)
-    return users
-
-
-def _memberships(sets: Iterable[Collection[int]], profiles: Mapping[int, Profile]) -> Traits:
+def _memberships(sets: Iterable[Collection[int]], profiles: Profiles) -> Traits:
+    """For each block, the numbers of the sets that hold it."""
     found: dict[int, list[int]] = {index: [] for index in profiles}
     for number, members in enumerate(sets):
         for index in members:
@@ -138,22 +135,20 @@ def _add_shared(odds: list[dict[int, float]], traits: Traits, weight: float, win
 def _as_chances(brief: Brief, order: list[Profile], odds: list[dict[int, float]]) -> Affinity:
     limit = max(brief.max_lines, 1)
     start = _START + _CROWDING * math.log(max(sum(each.block.lines for each in order), 1) / limit)
-    indexes, roles, weights = (
-        [each.block.index for each in order],
-        [each.role for each in order],
-        [each.weight for each in order],
-    )
+    indexes = [each.block.index for each in order]
+    roles = [each.role for each in order]
+    weights = [each.weight for each in order]
     steps = [total / 2 for total in accumulate(weights)]
     stretches = [2 * each.unit.line / limit for each in order]
     bulks = [_BULK * math.sqrt(min(1, each.block.lines / limit)) for each in order]
     affinity: Affinity = {index: {} for index in indexes}
     exp = math.exp
-    by_role = {role: {id(other): _role_odds(role, other) for other in Role} for role in Role}
+    by_role = {role: {other: _role_odds(role, other) for other in Role} for role in Role}
     for number, row in enumerate(odds):
         index, step, stretch, bulk = indexes[number], steps[number], stretches[number], bulks[number]
         ties, weight, role_odds = affinity[index], weights[number], by_role[roles[number]]
         for other, value in row.items():
-            value += start + role_odds[id(roles[other])] + min(bulk, bulks[other])
+            value += start + role_odds[roles[other]] + min(bulk, bulks[other])
             value += _NEXT_DOOR * exp(step - steps[other]) + _SAME_STRETCH * exp(-abs(stretch - stretches[other]))
             ties[indexes[other]] = affinity[indexes[other]][index] = weight * weights[other] / (1 + exp(-value))
     return affinity

@@ -2,12 +2,13 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from copy import copy as shallow_copy
+from collections.abc import Collection, Mapping
+from copy import copy
 from dataclasses import dataclass
 
 from splitter.planning.brief import Brief
 from splitter.planning.layout.affinity import Affinity
+from splitter.planning.layout.edges import Edges
 from splitter.planning.layout.loading import Dependencies
 from splitter.planning.layout.profiles import Profiles
 
@@ -24,7 +25,7 @@ class Cluster:
     lines: int
     size: int
     most_lines: int
-    """No fewer than its module would have. Adding these up saves most exact counts."""
+    """An upper bound on its module's length, imports included. Adding these up saves most exact counts."""
     name: str | None = None
     """The user's name for it."""
     is_shared: bool = False
@@ -32,19 +33,13 @@ class Cluster:
 
 
 class Clusters:
-    def __init__(self, brief: Brief, profiles: Profiles, affinity: Affinity, needs: Sequence[Collection[int]]) -> None:
+    def __init__(self, brief: Brief, profiles: Profiles, affinity: Affinity, needs: Edges) -> None:
         self.brief = brief
         self.needs = needs
         self.affinity = affinity
         self.dependencies = Dependencies(needs)
         self.weights = {index: profile.weight for index, profile in profiles.items()}
-        self.live: dict[int, Cluster] = {}
-        for index, ties in affinity.items():
-            block = profiles[index].block
-            most_lines = brief.lines_of([index])
-            self.live[index] = Cluster(
-                index, [index], dict(ties), self.weights[index], block.lines, block.size, most_lines
-            )
+        self.live = {index: self._new_cluster([index], dict(ties)) for index, ties in affinity.items()}
         pairs = sum(self.weights.values()) ** 2 - sum(weight**2 for weight in self.weights.values())
         tied = sum(sum(ties.values()) for ties in affinity.values())
         self.usual = tied / pairs if tied else 1.0
@@ -55,10 +50,35 @@ class Clusters:
         self.seeds: set[int] = set()
         """Blocks that are where the user's words put them."""
 
+    def _new_cluster(self, members: list[int], ties: dict[int, float]) -> Cluster:
+        blocks = self.brief.graph.blocks
+        return Cluster(
+            key=members[0],
+            members=members,
+            ties=ties,
+            volume=sum(self.weights[index] for index in members),
+            lines=sum(blocks[index].lines for index in members),
+            size=sum(blocks[index].size for index in members),
+            most_lines=self.brief.lines_of(members),
+        )
+
     def of(self, index: int) -> Cluster:
         while index in self._merged_into:
             index = self._merged_into[index]
         return self.live[index]
+
+    def homes(self) -> dict[int, int]:
+        """Each block, with its cluster's key."""
+        return {index: key for key, cluster in self.live.items() for index in cluster.members}
+
+    def apart(self) -> set[Cluster]:
+        """The clusters that hold one kind of definition, whatever the topic."""
+        return set(map(self.of, self.set_apart))
+
+    def related(self, cluster: Cluster) -> list[Cluster]:
+        """Those that it has any affinity with, and that are open to topics."""
+        apart = self.apart()
+        return [self.live[key] for key in cluster.ties if self.live[key] not in apart]
 
     def groups(self) -> list[list[int]]:
         return sorted(sorted(cluster.members) for cluster in self.live.values())
@@ -129,32 +149,28 @@ class Clusters:
         for index, key in sorted(home.items()):
             members.setdefault(key, []).append(index)
         key_of = {index: members[key][0] for index, key in home.items()}
-        blocks, old = self.brief.graph.blocks, self.live
-        self.live = {}
+        old, self.live = self.live, {}
         for key, group in members.items():
             ties: dict[int, float] = defaultdict(float)
             for index in group:
                 for other, tie in self.affinity[index].items():
                     ties[key_of[other]] += tie
             ties.pop(group[0], None)
-            volume = sum(self.weights[index] for index in group)
-            lines, size = sum(blocks[index].lines for index in group), sum(blocks[index].size for index in group)
-            measures = (volume, lines, size, self.brief.lines_of(group))
-            self.live[group[0]] = Cluster(group[0], group, dict(ties), *measures, old[key].name, old[key].is_shared)
+            cluster = self.live[group[0]] = self._new_cluster(group, dict(ties))
+            cluster.name, cluster.is_shared = old[key].name, old[key].is_shared
         self._merged_into = {index: key for index, key in key_of.items() if index != key}
-        needs: list[set[int]] = [set() for _ in self.needs]
-        for index, needed in enumerate(self.needs):
+        needs: dict[int, set[int]] = {index: set() for index in self.needs}
+        for index, needed in self.needs.items():
             needs[key_of.get(index, index)].update(key_of.get(other, other) for other in needed)
-        self.dependencies = Dependencies([needed - {index} for index, needed in enumerate(needs)])
+        self.dependencies = Dependencies({index: needed - {index} for index, needed in needs.items()})
 
     def scattered(self, chosen: Collection[Cluster]) -> "Clusters":
         """A copy in which the chosen clusters have fallen apart into their blocks."""
-        home = {index: key for key, cluster in self.live.items() for index in cluster.members}
         loose = {index: cluster for cluster in chosen for index in cluster.members}
-        copy = shallow_copy(self)
-        copy.live = {**self.live, **loose}
-        copy.reassign(home | {index: index for index in loose})
-        return copy
+        trial = copy(self)
+        trial.live = self.live | loose
+        trial.reassign(self.homes() | {index: index for index in loose})
+        return trial
 
     def closeness(self, first: Cluster, second: Cluster) -> float:
         """How many times closer their blocks are than two blocks on average."""
@@ -165,10 +181,10 @@ class Clusters:
         queue: list[tuple[float, int, int]] = []
         refused: dict[int, set[int]] = {}
         live, limit = self.live, self.brief.max_lines
-
-        apart = {self.of(index).key for index in self.set_apart}
+        apart = {cluster.key for cluster in self.apart()}
 
         def offer(cluster: Cluster) -> None:
+            """Queues the cluster with its closest partner."""
             if cluster.key in apart:
                 return
             best, partner = least * cluster.volume * self.usual, None
@@ -187,6 +203,7 @@ class Clusters:
             if key not in live:
                 continue
             cluster, partner = live[key], live.get(partner_key)
+            # An offer is stale if either side has merged since.
             if partner and -score == self.closeness(cluster, partner):
                 if merged := self.merge(cluster, partner):
                     refused.pop(merged.key, None)

@@ -1,13 +1,13 @@
 """The steps from single blocks to modules, strongest reasons first."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from splitter.planning.brief import Brief
 from splitter.planning.layout.affinity import Affinity, measure_affinity
 from splitter.planning.layout.clusters import Cluster, Clusters
-from splitter.planning.layout.loading import reach
+from splitter.planning.layout.edges import Edges, inverted, reach
 from splitter.planning.layout.profiles import Profiles, Role
 from splitter.planning.layout.refining import refine
 from splitter.planning.layout.steering import apply_pins, fill_named, seed_named
@@ -20,7 +20,7 @@ _CRUMB_LINES, _CRUMB_SHARE = 40, 1 / 20
 """Fewer lines than this, or than this share of the limit, are not worth a file."""
 _HELPER_SHARE = 1 / 8
 """Anything longer than this share of the limit is a topic of its own, however few use it."""
-KIND = 3
+ENOUGH_OF_A_KIND = 3
 """This many exceptions, or mixins, are worth a module."""
 _SPARE_MODULES, _MODULES_PER_LIMIT = 5, 1.7
 """How many modules are too many: a few, and some more for each time that the code would fill the limit."""
@@ -34,13 +34,13 @@ class Group:
     """The user's name for it."""
 
 
-def group_blocks(brief: Brief, profiles: Profiles, needs: Sequence[Collection[int]]) -> list[Group]:
+def group_blocks(brief: Brief, profiles: Profiles, needs: Edges) -> list[Group]:
     affinity = measure_affinity(brief, profiles)
     shared: set[int] = set()
     clusters = _cluster(brief, profiles, needs, affinity, shared)
     # Taking helpers out of a test module regroups the tests, which may leave other helpers shared.
     for _ in range(_TEST_ROUNDS):
-        if not (more := _shared_by_tests(clusters, profiles, needs) - shared):
+        if not (more := _shared_by_tests(clusters, profiles) - shared):
             break
         shared |= more
         clusters = _cluster(brief, profiles, needs, affinity, shared)
@@ -56,9 +56,7 @@ def _groups(clusters: Clusters) -> list[Group]:
     return sorted(groups, key=lambda group: group.blocks)
 
 
-def _cluster(
-    brief: Brief, profiles: Profiles, needs: Sequence[Collection[int]], affinity: Affinity, shared: set[int]
-) -> Clusters:
+def _cluster(brief: Brief, profiles: Profiles, needs: Edges, affinity: Affinity, shared: set[int]) -> Clusters:
     clusters = Clusters(brief, profiles, affinity, needs)
     for index in shared:
         clusters.live[index].is_shared = True
@@ -71,7 +69,7 @@ def _cluster(
     _join_helpers(clusters, profiles)
     parts = clusters.groups()
     clusters.agglomerate(_TOPIC)
-    _pack(clusters, [cluster for cluster in clusters.live.values() if cluster.is_shared])
+    _pack_shared(clusters)
     _sweep_crumbs(clusters, profiles)
     refine(clusters, parts, _TOPIC)
     _sweep_crumbs(clusters, profiles)
@@ -110,18 +108,23 @@ def _join_mixins(clusters: Clusters, profiles: Profiles) -> None:
         for parent in profile.parents:
             if parent in profiles and profiles[parent].is_mixin:
                 heirs[parent].append(index)
-    if len(heirs) >= KIND and sum(len(set(map(clusters.of, classes))) > 1 for classes in heirs.values()) > 1:
+
+    def cuts_across(mixin: int) -> bool:
+        return len(set(map(clusters.of, heirs[mixin]))) > 1
+
+    if len(heirs) >= ENOUGH_OF_A_KIND and sum(map(cuts_across, heirs)) > 1:
         _gather(clusters, list(heirs))
         return
     for mixin, classes in heirs.items():
-        for index in classes if len(set(map(clusters.of, classes))) == 1 else ():
-            clusters.merge(clusters.of(mixin), clusters.of(index), with_between=True)
+        if not cuts_across(mixin):
+            for index in classes:
+                clusters.merge(clusters.of(mixin), clusters.of(index), with_between=True)
 
 
 def _gather_exceptions(clusters: Clusters, profiles: Profiles) -> None:
     """Public exceptions that depend on little are expected in a module of their own, unless the user named them all."""
     exceptions = [index for index, each in profiles.items() if each.role is Role.EXCEPTION and each.is_public]
-    if len(exceptions) >= KIND and not clusters.brief.module_names:
+    if len(exceptions) >= ENOUGH_OF_A_KIND and not clusters.brief.module_names:
         _gather(clusters, exceptions)
 
 
@@ -130,45 +133,38 @@ def _gather(clusters: Clusters, kind: Sequence[int]) -> None:
     free = [index for index in kind if not clusters.of(index).name]
     for index in free[1:]:
         clusters.merge(clusters.of(free[0]), clusters.of(index))
-    if free and len(clusters.of(free[0]).members) >= KIND:
+    if free and len(clusters.of(free[0]).members) >= ENOUGH_OF_A_KIND:
         clusters.set_apart.add(free[0])
 
 
 def _join_helpers(clusters: Clusters, profiles: Profiles) -> None:
     """A value or a private definition goes with the only block that uses it."""
-    users = defaultdict(list)
+    users = inverted({index: profile.uses for index, profile in profiles.items()})
     for index, profile in profiles.items():
-        for used in profile.uses & profiles.keys():
-            users[used].append(index)
-    for index, profile in profiles.items():
-        is_minor = profile.role is not Role.TEST and not (profile.is_definition and profile.is_public)
+        is_minor = profile.role is not Role.TEST and not profile.is_public_definition
         if is_minor and len(users[index]) == 1 and profile.block.lines < clusters.brief.max_lines * _HELPER_SHARE:
             clusters.merge(clusters.of(index), clusters.of(users[index][0]))
 
 
 def _sweep_crumbs(clusters: Clusters, profiles: Profiles) -> None:
-    limit = clusters.brief.max_lines
+    """A cluster that is not worth a file joins a related one, or else any that has room."""
+    limit, asked_for = clusters.brief.max_lines, clusters.brief.module_names
     least = max(min(_CRUMB_LINES, limit / 4), limit * _CRUMB_SHARE)
     for cluster in sorted(clusters.live.values(), key=lambda each: each.lines):
         if cluster.key not in clusters.live or cluster.name:
             continue
         roles = {profiles[index].role for index in cluster.members}
-        is_small = cluster.lines < (0 if clusters.set_apart.intersection(cluster.members) else least)
+        is_small = cluster.lines < least and cluster not in clusters.apart()
         if is_small or roles == {Role.STATEMENT}:
-            brief = clusters.brief
-            apart = set(map(clusters.of, clusters.set_apart))
-            related = [each for each in map(clusters.live.__getitem__, cluster.ties) if each not in apart]
-            for hosts in (related, clusters.live.values()):
-                if clusters.absorb(
-                    cluster, [each for each in hosts if not each.name or each.name in brief.module_names]
-                ):
+            for hosts in (clusters.related(cluster), clusters.live.values()):
+                if clusters.absorb(cluster, [host for host in hosts if not host.name or host.name in asked_for]):
                     break
 
 
 def _join_knots(clusters: Clusters) -> None:
     """Cutting between clusters that call each other back and forth would cost many late imports."""
     blocks = clusters.brief.graph.blocks
-    home = {index: cluster.key for cluster in clusters.live.values() for index in cluster.members}
+    home = clusters.homes()
     callers: dict[tuple[int, int], int] = defaultdict(int)
     for index, key in home.items():
         for other in {home[used] for used in (*blocks[index].calls, *blocks[index].needs) if used in home} - {key}:
@@ -182,14 +178,13 @@ def _join_knots(clusters: Clusters) -> None:
 def _thin_out(clusters: Clusters) -> None:
     """Loosely related code falls into many small topics, and a reader is better served by fewer files."""
     needed = sum(cluster.lines for cluster in clusters.live.values()) / clusters.brief.max_lines
-    apart = set(map(clusters.of, clusters.set_apart))
+    apart = clusters.apart()
     free = [cluster for cluster in clusters.live.values() if not cluster.name and cluster not in apart]
     for cluster in sorted(free, key=lambda each: each.lines):
         if len(clusters.live) <= _SPARE_MODULES + _MODULES_PER_LIMIT * needed:
             break
         if cluster.key in clusters.live and cluster.lines < clusters.brief.max_lines / 3:
-            related = map(clusters.live.__getitem__, cluster.ties)
-            clusters.absorb(cluster, [each for each in related if not each.name and each not in apart])
+            clusters.absorb(cluster, [each for each in clusters.related(cluster) if not each.name])
 
 
 def _house_test_helpers(clusters: Clusters, profiles: Profiles) -> None:
@@ -203,23 +198,24 @@ def _house_test_helpers(clusters: Clusters, profiles: Profiles) -> None:
         cluster, hosts = clusters.of(min(members)), list(dict.fromkeys(map(clusters.of, users)))
         if not (len(hosts) == 1 and clusters.merge(hosts[0], cluster)):
             cluster.is_shared = all(profiles[index].role is not Role.TEST for index in cluster.members)
-    _pack(clusters, [cluster for cluster in clusters.live.values() if cluster.is_shared])
+    _pack_shared(clusters)
 
 
-def _pack(clusters: Clusters, chosen: Sequence[Cluster]) -> None:
+def _pack_shared(clusters: Clusters) -> None:
+    """The helpers that test modules share fill as few modules as they can."""
     hosts: list[Cluster] = []
-    for cluster in chosen:
+    for cluster in [each for each in clusters.live.values() if each.is_shared]:
         merged = clusters.absorb(cluster, hosts)
         hosts = [host for host in hosts if host.key in clusters.live and host is not merged] + [merged or cluster]
 
 
-def _shared_by_tests(clusters: Clusters, profiles: Profiles, needs: Sequence[Collection[int]]) -> set[int]:
+def _shared_by_tests(clusters: Clusters, profiles: Profiles) -> set[int]:
     """The helpers that more than one test module would use, and all that these use in turn."""
     tests = {index for index, profile in profiles.items() if profile.role is Role.TEST}
     if not tests:
         return set()
     blocks = clusters.brief.graph.blocks
-    uses = [{*needs[block.index], *block.calls, *block.annotates} - tests for block in blocks]
+    uses = {block.index: {*clusters.needs[block.index], *block.calls, *block.annotates} - tests for block in blocks}
     for index, profile in profiles.items():
         if profile.block.completes is not None:
             uses[profile.block.completes].add(index)
@@ -227,7 +223,7 @@ def _shared_by_tests(clusters: Clusters, profiles: Profiles, needs: Sequence[Col
     shared: set[int] = set()
     for cluster in clusters.live.values():
         if own := tests.intersection(cluster.members):
-            reached = reach(own, uses)
+            reached = reach(uses, own)
             shared |= reached & seen
             seen |= reached
     return (shared & profiles.keys()) - tests - clusters.brief.pinned.keys()

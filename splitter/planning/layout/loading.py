@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Collection, Sequence, Set
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import NamedTuple
 
 from splitter.planning.blocks import BlockGraph
+from splitter.planning.layout.edges import Edges
 
 LATE_IMPORT, TYPING_IMPORT = 6, 1
 """What a reference to a later module costs: a call needs a late import, an annotation only a guarded one."""
@@ -25,16 +26,16 @@ class Link(NamedTuple):
     """It is needed by way of code that stays, so the two can't even share a module."""
 
 
-def hard_needs(graph: BlockGraph, left: Collection[int] = ()) -> list[set[int]]:
+def hard_needs(graph: BlockGraph, left: Collection[int] = ()) -> dict[int, set[int]]:
     """For each block, those that must run before it. What stays in the source keeps its order."""
-    needs = [set(block.needs) for block in graph.blocks]
+    needs = {block.index: set(block.needs) for block in graph.blocks}
     staying = [block for block in graph.blocks if block.stays is not None or block.index in left]
     for earlier, later in pairwise(sorted(staying, key=lambda block: block.units[-1].index)):
         needs[later.index].add(earlier.index)
     return needs
 
 
-def is_acyclic(needs: Mapping[int, Iterable[int]]) -> bool:
+def is_acyclic(needs: Edges) -> bool:
     try:
         TopologicalSorter(needs).prepare()
     except CycleError:
@@ -42,30 +43,19 @@ def is_acyclic(needs: Mapping[int, Iterable[int]]) -> bool:
     return True
 
 
-def reach(starts: Iterable[int], edges: Sequence[Iterable[int]]) -> set[int]:
-    """The starts, and all that they lead to."""
-    found = set(starts)
-    pending = list(found)
-    while pending:
-        for other in edges[pending.pop()]:
-            if other not in found:
-                found.add(other)
-                pending.append(other)
-    return found
-
-
 class Dependencies:
     """An acyclic graph whose nodes merge. A topological order is kept up, so a search for a cycle stays local."""
 
-    def __init__(self, needs: Sequence[Collection[int]]) -> None:
-        self.needs = [set(each) for each in needs]
+    def __init__(self, needs: Edges) -> None:
+        """`needs` lists every node, from 0 on."""
+        self.needs = [set(needed) for needed in needs.values()]
         self.users: list[set[int]] = [set() for _ in needs]
-        for user, needed in enumerate(needs):
+        for user, needed in needs.items():
             for other in needed:
                 self.users[other].add(user)
         self.rank = list(range(len(needs)))
-        if any(other > user for user, needed in enumerate(needs) for other in needed):
-            for rank, node in enumerate(TopologicalSorter(dict(enumerate(needs))).static_order()):
+        if any(other > user for user, needed in needs.items() for other in needed):
+            for rank, node in enumerate(TopologicalSorter(needs).static_order()):
                 self.rank[node] = rank
 
     def between(self, first: int, second: int) -> set[int]:
@@ -84,6 +74,7 @@ class Dependencies:
         elif not self.users[early].isdisjoint(before):
             return False
         else:
+            # The same ranks are dealt out again: to what `late` needs, the merged node, and what needs `early`.
             after = self._within(early, self.users, early, late)
             free = sorted(rank[node] for node in (*before, *after, early, late))
             del free[len(before)]
@@ -100,6 +91,7 @@ class Dependencies:
         return True
 
     def _within(self, start: int, edges: list[set[int]], early: int, late: int) -> set[int]:
+        """What `start` leads to among the nodes that rank between `early` and `late`."""
         rank, low, high = self.rank, self.rank[early], self.rank[late]
         found: set[int] = set()
         pending = [start]
@@ -114,7 +106,7 @@ class Dependencies:
 class Traffic:
     """What groups of blocks need and use of each other, kept up as blocks move between them."""
 
-    def __init__(self, graph: BlockGraph, needs: Sequence[Collection[int]], groups: Sequence[Collection[int]]) -> None:
+    def __init__(self, graph: BlockGraph, needs: Edges, groups: Sequence[Collection[int]]) -> None:
         self.members = [set(group) for group in groups]
         self.home = {index: number for number, group in enumerate(groups) for index in group}
         self.uses = _links(graph, needs, self.home.keys())
@@ -150,7 +142,8 @@ class Traffic:
     def _count(self, user: int, used: int, link: Link, sign: int) -> None:
         ours, theirs = self.home[user], self.home[used]
         needed = link.is_roundabout or (link.is_needed and ours != theirs)
-        for counts, amount in ((self.required[ours], needed), (self.cost[ours], link.price * (ours != theirs))):
+        price = link.price if ours != theirs else 0
+        for counts, amount in ((self.required[ours], needed), (self.cost[ours], price)):
             if amount:
                 counts[theirs] += sign * amount
                 if not counts[theirs]:
@@ -160,6 +153,7 @@ class Traffic:
         """The groups, so that each follows what it needs and few refer to a later one."""
         required, cost = self.required, self.cost
         first = {number: min(members) for number, members in enumerate(self.members) if members}
+        # Among the waiting groups: what each would pay for loading next, and what the others would save by it.
         owed = [sum(each.values()) for each in cost]
         due = [0] * len(cost)
         for each in cost:
@@ -169,14 +163,17 @@ class Traffic:
         waiting = set(first)
         while waiting:
             ready = [number for number in waiting if waiting.isdisjoint(required[number])] or list(waiting)
-            chosen = min(ready, key=lambda each: (owed[each] and 1 + owed[each] / (1 + due[each]), first[each]))
+            chosen = min(ready, key=lambda each: (owed[each] / (1 + due[each]), first[each]))
             order.append(chosen)
             waiting.remove(chosen)
             for other in waiting:
                 owed[other] -= cost[other].get(chosen, 0)
                 due[other] -= cost[chosen].get(other, 0)
-        while any([_shift(order, number, required, cost) for number in list(order)]):  # noqa: C419
-            pass
+        shifted = True
+        while shifted:
+            shifted = False
+            for number in list(order):
+                shifted |= _shift(order, number, required, cost)
         return order
 
     def price(self, order: Sequence[int]) -> float:
@@ -207,10 +204,11 @@ def _shift(order: list[int], number: int, required: list[Counter[int]], cost: li
     return best != start
 
 
-def _links(graph: BlockGraph, needs: Sequence[Collection[int]], placed: Set[int]) -> dict[int, dict[int, Link]]:
+def _links(graph: BlockGraph, needs: Edges, placed: Set[int]) -> dict[int, dict[int, Link]]:
     """For each placed block, its links to the others."""
+    # For each block, the nearest placed blocks that it stands for: itself, or those that it needs.
     through = {index: frozenset([index]) for index in placed}
-    loose = {index: needed for index, needed in enumerate(needs) if index not in placed}
+    loose = {index: needed for index, needed in needs.items() if index not in placed}
     for index in TopologicalSorter(loose).static_order():
         if index in loose:
             through[index] = frozenset().union(*(through[other] for other in loose[index]))
@@ -219,7 +217,7 @@ def _links(graph: BlockGraph, needs: Sequence[Collection[int]], placed: Set[int]
         block = graph.blocks[index]
         roundabout = {found for other in needs[index] if other in loose for found in through[other]}
         prices = dict.fromkeys(block.annotates, TYPING_IMPORT)
-        prices |= {other: LATE_IMPORT * (1 + (count >= _OFTEN)) for other, count in block.calls.items()}
+        prices |= {other: LATE_IMPORT * (2 if count >= _OFTEN else 1) for other, count in block.calls.items()}
         links[index] = {
             other: Link(prices.get(other, 0), other in needs[index], other in roundabout)
             for other in sorted({*prices, *needs[index], *roundabout})

@@ -53,9 +53,12 @@ def _readings(brief: Brief, themes: Themes, group: Group) -> list[Theme]:
 
 
 def _options(readings: list[Theme], own: str) -> Iterator[tuple[str, Theme]]:
+    """Names to try, the best first. `own` is the source's name."""
     best = readings[0]
     if _likeness(best.name) in (_likeness(own), _likeness(own.removesuffix("lib"))):
-        yield from ((name, best) for name in ("core", "base") if name == "core" or best.basis is Basis.FAMILY)
+        yield "core", best
+        if best.basis is Basis.FAMILY:
+            yield "base", best
     yield from ((theme.name, theme) for theme in readings if theme.score >= best.score * _NEARLY)
     for theme in readings[1:]:
         if theme.basis is Basis.WORD and stem(theme.subject) not in map(stem, best.name.split("_")):

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 
 from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.references import Function
@@ -13,13 +13,14 @@ from splitter.analysis.units import Kind, Unit
 from splitter.planning.blocks import Block, BlockGraph
 from splitter.planning.layout.sections import Section, read_sections
 from splitter.planning.layout.words import stems
+from splitter.project.syntax import TypeAlias
 
 _EXCEPTION = re.compile(r"(Error|Exception|Warning|Exit|Interrupt)$|^StopIteration$")
 _TYPE_MAKERS = {"TypeVar", "NewType", "ParamSpec", "TypeVarTuple", "Union", "Optional", "Callable", "Literal"}
 _DOCSTRING_START = 200
 
 
-class Role(Enum):
+class Role(StrEnum):
     TEST = "test"
     EXCEPTION = "exception"
     CLASS = "class"
@@ -73,40 +74,55 @@ class Profile:
     def is_public(self) -> bool:
         return bool(self.name) and not self.name.startswith("_")
 
+    @property
+    def is_public_definition(self) -> bool:
+        return self.is_definition and self.is_public
+
 
 Profiles = dict[int, Profile]
 """By block, in the file's order."""
 
 
 def read_profiles(graph: BlockGraph, members: Iterable[int]) -> Profiles:
-    facts = graph.facts
-    sections = read_sections(facts)
+    sections = read_sections(graph.facts)
     profiles: Profiles = {}
     for index in sorted(members):
-        block = graph.blocks[index]
-        unit = max(block.units, key=lambda each: (each.kind in (Kind.CLASS, Kind.FUNCTION), each.lines))
-        name = unit.label if unit.label in block.names else next(iter(block.names), "")
-        node = unit.node
-        bases = [_base_name(base) for base in node.bases] if isinstance(node, ast.ClassDef) else []
-        own = {base: found for base in bases if (found := _class_units(facts, base))}
-        owners = (graph.block_of[each] for found in own.values() for each in found)
-        parents = tuple(dict.fromkeys(owner for owner in owners if owner != index))
-        inherited = {profiles[parent].role for parent in parents if parent in profiles}
-        foreign = [base for base in bases if base not in own and base != "object"]
-        if any(each.index in facts.traits.tests for each in block.units):
-            role = Role.TEST
-        elif Role.EXCEPTION in inherited or any(map(_EXCEPTION.search, foreign)):
-            role = Role.EXCEPTION
-        else:
-            role = _role(unit, name)
-        docstring = ast.get_docstring(node, clean=False) if isinstance(node, ast.ClassDef | Function) else None
-        opening = re.split(r"\n\s*\n", (docstring or "").strip()[:_DOCSTRING_START])[0]
-        section = sections.get(unit.index)
-        decorators = tuple(map(last_name, getattr(node, "decorator_list", ())))
-        profiles[index] = Profile(
-            block, name, role, unit, tuple(stems(name)), opening, parents, tuple(foreign), decorators, section
-        )
+        profiles[index] = _profile(graph, graph.blocks[index], sections, profiles)
     return dict(sorted(profiles.items(), key=lambda item: item[1].unit.index))
+
+
+def _profile(graph: BlockGraph, block: Block, sections: dict[int, Section], earlier: Profiles) -> Profile:
+    facts = graph.facts
+    unit = max(block.units, key=lambda each: (each.kind in (Kind.CLASS, Kind.FUNCTION), each.lines))
+    name = unit.label if unit.label in block.names else next(iter(block.names), "")
+    bases = [_base_name(base) for base in unit.node.bases] if isinstance(unit.node, ast.ClassDef) else []
+    owners = dict.fromkeys(graph.block_of[index] for base in bases for index in _class_units(facts, base))
+    parents = tuple(owner for owner in owners if owner != block.index)
+    foreign = tuple(base for base in bases if base != "object" and not _class_units(facts, base))
+    inherited = {earlier[parent].role for parent in parents if parent in earlier}
+    if any(each.index in facts.traits.tests for each in block.units):
+        role = Role.TEST
+    elif Role.EXCEPTION in inherited or any(map(_EXCEPTION.search, foreign)):
+        role = Role.EXCEPTION
+    else:
+        role = _role(unit, name)
+    return Profile(
+        block=block,
+        name=name,
+        role=role,
+        unit=unit,
+        stems=tuple(stems(name)),
+        docstring=_docstring_start(unit.node),
+        parents=parents,
+        bases=foreign,
+        decorators=tuple(map(last_name, getattr(unit.node, "decorator_list", ()))),
+        section=sections.get(unit.index),
+    )
+
+
+def _docstring_start(node: ast.AST) -> str:
+    docstring = ast.get_docstring(node, clean=False) if isinstance(node, ast.ClassDef | Function) else None
+    return re.split(r"\n\s*\n", (docstring or "").strip()[:_DOCSTRING_START])[0]
 
 
 def _class_units(facts: ModuleFacts, name: str) -> list[int]:
@@ -127,6 +143,6 @@ def _role(unit: Unit, name: str) -> Role:
         return Role.STATEMENT
     value = getattr(node, "value", None)
     is_camel = bool(re.fullmatch(r"_*[A-Z]\w*[a-z]\w*", name))
-    is_alias = type(node).__name__ == "TypeAlias" or last_name(getattr(node, "annotation", None)) == "TypeAlias"
+    is_alias = isinstance(node, TypeAlias) or last_name(getattr(node, "annotation", None)) == "TypeAlias"
     is_made = isinstance(value, ast.Call | ast.Subscript) and _base_name(value) in _TYPE_MAKERS
     return Role.TYPE if is_alias or is_made or (is_camel and isinstance(value, ast.Subscript)) else Role.VALUE

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from splitter.planning.layout.clusters import Clusters
+from splitter.planning.layout.edges import inverted
 
 _ROUNDS = 2
 
@@ -11,8 +12,8 @@ _ROUNDS = 2
 def refine(clusters: Clusters, parts: Sequence[Sequence[int]], least: float) -> None:
     """`parts` move as wholes. Two blocks gain from sharing a module as far as their closeness exceeds `least`."""
     homes = _Homes(clusters)
-    named = {index for part in parts for index in part if index in clusters.seeds or homes.home[index] in homes.apart}
-    movable = [part for part in parts if named.isdisjoint(part)]
+    fixed = clusters.seeds.union(*(cluster.members for cluster in clusters.apart()))
+    movable = [part for part in parts if fixed.isdisjoint(part)]
     for _ in range(_ROUNDS):
         if not sum(homes.improve(part, least * clusters.usual) for part in movable):
             break
@@ -22,21 +23,23 @@ def refine(clusters: Clusters, parts: Sequence[Sequence[int]], least: float) -> 
 class _Homes:
     def __init__(self, clusters: Clusters) -> None:
         self.clusters = clusters
-        self.home = {index: key for key, cluster in clusters.live.items() for index in cluster.members}
+        self.home = clusters.homes()
         self.members = {key: set(cluster.members) for key, cluster in clusters.live.items()}
-        self.apart = {self.home[index] for index in clusters.set_apart}
+        self.apart = {cluster.key for cluster in clusters.apart()}
         self.volume = {key: cluster.volume for key, cluster in clusters.live.items()}
         self.lines = {key: cluster.lines for key, cluster in clusters.live.items()}
-        self.users: dict[int, list[int]] = defaultdict(list)
+        self.users = inverted(clusters.needs)
         self.edges: dict[int, Counter[int]] = defaultdict(Counter)
         """Needs between clusters, and blocks that are in none."""
-        for index, needed in enumerate(clusters.needs):
+        for index, needed in clusters.needs.items():
             for other in needed:
-                self.users[other].append(index)
                 self.edges[self._node(index)][self._node(other)] += 1
 
     def improve(self, part: Sequence[int], price: float) -> bool:
+        """Moves a part to the cluster where it gains most, and says whether there was one."""
         clusters, home, own = self.clusters, self.home, self.home[part[0]]
+        if len(self.members[own]) == len(part):
+            return False
         inside = set(part)
         weight = sum(clusters.weights[index] for index in part)
         ties: dict[int, float] = defaultdict(float)
@@ -44,13 +47,10 @@ class _Homes:
             for other, tie in clusters.affinity[index].items():
                 if other not in inside:
                     ties[home[other]] += tie
-        is_alone = len(self.members[own]) == len(part)
         staying = ties.pop(own, 0) - price * weight * (self.volume[own] - weight)
         gains = [
             (gain, key) for key, tie in ties.items() if (gain := tie - price * weight * self.volume[key]) > staying
         ]
-        if is_alone or not gains:
-            return False
         lines = sum(clusters.brief.graph.blocks[index].lines for index in part)
         for _, key in sorted(gains, reverse=True):
             if self._has_room(key, own, inside, lines):

@@ -1,7 +1,8 @@
 """Movable blocks that a maintainer would leave in the source all the same."""
 
 from splitter.planning.brief import Brief
-from splitter.planning.layout.loading import hard_needs, is_acyclic, reach
+from splitter.planning.layout.edges import inverted, reach
+from splitter.planning.layout.loading import hard_needs, is_acyclic
 from splitter.planning.layout.profiles import Profile, Profiles, Role
 
 _ENTRY_POINTS = {"main", "_main"}
@@ -10,13 +11,10 @@ _ENTRY_POINTS = {"main", "_main"}
 def left_in_source(brief: Brief, profiles: Profiles) -> set[int]:
     """`main`, loose statements, and the private helpers of what stays. Nothing that moves uses any of them."""
     blocks = brief.graph.blocks
-    uses = [{*block.needs, *block.calls, *block.annotates} for block in blocks]
-    users: list[set[int]] = [set() for _ in blocks]
-    for index, used in enumerate(uses):
-        for other in used - {index}:
-            users[other].add(index)
+    uses = {block.index: {*block.needs, *block.calls, *block.annotates} - {block.index} for block in blocks}
+    users = inverted(uses)
     # What stays runs in the file's order, so a moved block that needs one staying block waits for all before it.
-    awaited = reach(profiles, hard_needs(brief.graph)) - profiles.keys()
+    awaited = reach(hard_needs(brief.graph), profiles) - profiles.keys()
     barrier = max((blocks[index].units[-1].index for index in awaited), default=-1)
     left: set[int] = set()
     room = brief.source_room
@@ -32,7 +30,7 @@ def left_in_source(brief: Brief, profiles: Profiles) -> set[int]:
             candidates.remove(index)
             room -= blocks[index].lines
             pending += sorted(uses[index])
-    is_loadable = not left or is_acyclic(dict(enumerate(hard_needs(brief.graph, left))))
+    is_loadable = not left or is_acyclic(hard_needs(brief.graph, left))
     return left if is_loadable else set()
 
 

@@ -35,9 +35,9 @@ def seed_named(clusters: Clusters, profiles: Profiles) -> None:
     hosts = {cluster.name: cluster.key for cluster in clusters.live.values() if cluster.name}
     matches = []
     for index, profile in profiles.items():
-        scores = sorted(((_match(name, profile), name) for name in names), reverse=True)
-        if scores[0][0] >= _SURE and (len(scores) == 1 or scores[0][0] > scores[1][0]):
-            matches.append((-scores[0][0], index, scores[0][1]))
+        (best, name), *others = sorted(((_match(name, profile), name) for name in names), reverse=True)
+        if best >= _SURE and all(score < best for score, _ in others):
+            matches.append((-best, index, name))
     for _, index, name in sorted(matches):
         cluster = clusters.of(index)
         if cluster.name:
@@ -61,7 +61,7 @@ def fill_named(clusters: Clusters, profiles: Profiles) -> None:
     _absorb_unnamed(clusters)
     if leftover := _unnamed(clusters):
         # No named module has room for these as wholes. If they fit block by block, no module need be added.
-        before = {index: key for key, cluster in clusters.live.items() for index in cluster.members}
+        before = clusters.homes()
         trial = clusters.scattered(leftover)
         _absorb_unnamed(trial)
         if not _unnamed(trial):
@@ -80,7 +80,8 @@ def _absorb_unnamed(clusters: Clusters) -> None:
     """One merge can clear the way for another, so this goes on until none succeeds."""
     names = clusters.brief.module_names
     count = 0
-    while count != (count := len(clusters.live)):
+    while count != len(clusters.live):
+        count = len(clusters.live)
         hosts = {each.name: each for each in clusters.live.values() if each.name in names}
         for cluster in sorted(_unnamed(clusters), key=lambda each: -each.lines):
             topical = [host for name, host in hosts.items() if name and not _promised_role(name)]
@@ -116,7 +117,9 @@ def _match(name: str, profile: Profile) -> float:
             score += 2 * _SURE + (profile.is_class and profile.stems[-1] == word) + 1 / len(profile.stems)
         else:
             score += _SURE * (word in heading) + (word in described)
-    return score / len(wanted) + (len(wanted) - 1) * 0.1 * (score >= 2 * _SURE * len(wanted))
+    # Of two names that both match in full, the longer says more.
+    bonus = 0.1 * (len(wanted) - 1) if score >= 2 * _SURE * len(wanted) else 0
+    return score / len(wanted) + bonus
 
 
 def _suitability(name: str, cluster: Cluster, profiles: Profiles) -> tuple[float, int]:

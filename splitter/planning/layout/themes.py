@@ -7,22 +7,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
+from splitter.planning.layout.edges import inverted
 from splitter.planning.layout.profiles import Profile, Profiles, Role
 from splitter.planning.layout.sections import Section
-from splitter.planning.layout.words import FILLERS, all_words, plural, snake_case, stem, words
+from splitter.planning.layout.words import FILLERS, all_words, plural, snake_case, stem, word_set, words
 
-_VAGUE = set(
-    re.findall(
-        r"\w+",
-        """abstract add always base build call case check class create data def default do find func function generic
-        helper impl init item main misc name obj object part process py run set simple str tests type util value""",
-    )
-)
+_VAGUE = word_set("""
+    abstract add always base build call case check class create data def default do find func function generic helper
+    impl init item main misc name obj object part process py run set simple str tests type util value
+""")
 """Words that don't tell one module from another by themselves."""
-_TITLE_PADDING = {
-    "classes", "class", "functions", "code", "useful", "various", "stuff", "misc", "miscellaneous", "related", "things",
-    "exported", "public", "private", "internal",
-}  # fmt: skip
+_TITLE_PADDING = word_set("""
+    class classes code exported functions internal misc miscellaneous private public related stuff things useful various
+""")
 _ASIDE = re.compile(r" (?:at|for|in|of|to|that|with|used) ", re.I)
 _QUALIFIERS = {"base", "abstract", "abc", "impl", "py", "case", "test", "tests"}
 _ACTIVITIES = {
@@ -35,6 +32,9 @@ _ACTIVITIES = {
 """Functions begin with verbs; modules are called by nouns."""
 _LONGEST_NAME = 24
 _WEAK = 0.3
+
+_Shares = dict[int, float]
+"""A group's blocks, the most prominent first, each with its share of the group's prominence."""
 
 
 class Basis(Enum):
@@ -59,7 +59,7 @@ class Theme:
     """The blocks that it speaks for, where those are worth naming first."""
 
 
-def prominence(profile: Profile) -> float:
+def _prominence(profile: Profile) -> float:
     """How much a block shapes a reader's idea of its module."""
     rank = 1.3 if profile.is_class else 1.0 if profile.is_definition else 0.3
     return math.sqrt(profile.block.lines) * rank * (1.0 if profile.is_public else 0.6)
@@ -68,25 +68,29 @@ def prominence(profile: Profile) -> float:
 class Themes:
     def __init__(self, profiles: Profiles) -> None:
         self.profiles = profiles
-        self.weight = {index: prominence(profile) for index, profile in profiles.items()}
+        self.weight = {index: _prominence(profile) for index, profile in profiles.items()}
         self.word_weight: dict[str, float] = defaultdict(float)
         self.section_weight: dict[Section | None, float] = defaultdict(float)
-        self.heirs: dict[int, list[int]] = defaultdict(list)
-        self.users: dict[int, list[int]] = defaultdict(list)
+        self.heirs = inverted({index: profile.parents for index, profile in profiles.items()})
+        self.users = inverted({index: profile.uses for index, profile in profiles.items()})
         for index, profile in profiles.items():
             self.section_weight[profile.section] += self.weight[index]
             for word in profile.stems:
                 self.word_weight[word] += self.weight[index]
-            for used in profile.uses:
-                self.users[used].append(index)
-            for parent in profile.parents:
-                self.heirs[parent].append(index)
 
     def of(self, group: Sequence[int]) -> list[Theme]:
         """The best first."""
         total = sum(self.weight[index] for index in group) or 1
         shares = {index: self.weight[index] / total for index in sorted(group, key=lambda each: -self.weight[each])}
-        readers = (self._kinds, self._families, self._sections, self._words, self._definitions, self._mixtures)
+        readers = (
+            self._kinds,
+            self._families,
+            self._siblings,
+            self._sections,
+            self._words,
+            self._definitions,
+            self._mixtures,
+        )
         themes = [theme for read in readers for theme in read(shares) if theme.name.isidentifier()]
         themes.sort(key=lambda theme: -theme.score * _handiness(theme.name))
         return [*self._methods(shares), *_paired(themes), *themes]
@@ -106,7 +110,8 @@ class Themes:
             own = own[1:] if own[:1] == [word] else own
         return [word for word in own if not word.startswith("mixin")] or ["private"]
 
-    def _methods(self, shares: dict[int, float]) -> Iterator[Theme]:
+    def _methods(self, shares: _Shares) -> Iterator[Theme]:
+        """A group that is mostly mixins of a class in another module is named for the work of their methods."""
         owned = [(index, owner) for index in shares if (owner := self.owner_of(index))]
         if not owned or any(owner.block.index in shares for _, owner in owned):
             return
@@ -119,9 +124,10 @@ class Themes:
         both = "_and_".join(works)
         work = both if len(works) == 2 and len(both) <= _LONGEST_NAME else works[0]
         work = f"{work}_methods" if work in _VAGUE | FILLERS | {"private", "special"} else work
-        prefix = "_".join(word for word in snake_case(owner.name).split("_") if word not in _QUALIFIERS)
-        is_only = all(self.owner_of(index) in (None, owner) for index in self.heirs if index in self.profiles)
-        for name in [work] * is_only + [f"{prefix}_{work}".strip("_")]:
+        prefix = "_".join(_unqualified(owner.name))
+        qualified = f"{prefix}_{work}".strip("_")
+        is_only_owner = all(self.owner_of(index) in (None, owner) for index in self.heirs if index in self.profiles)
+        for name in (work, qualified) if is_only_owner else (qualified,):
             if name.isidentifier():
                 yield Theme(name, 2, Basis.METHODS, owner.name, mixins)
 
@@ -144,7 +150,7 @@ class Themes:
         is_first_public = not any(self.profiles[each].is_public for each in profile.parents if each in self.profiles)
         return profile.is_public and is_first_public and len(self.heirs.get(index, ())) > 2
 
-    def _kinds(self, shares: dict[int, float]) -> Iterator[Theme]:
+    def _kinds(self, shares: _Shares) -> Iterator[Theme]:
         def share(*roles: Role) -> float:
             return sum(part for index, part in shares.items() if self.profiles[index].role in roles)
 
@@ -157,16 +163,19 @@ class Themes:
         elif len(shares) > 2 and share(Role.VALUE, Role.TYPE) > 0.85:
             yield Theme("constants", 0.7, Basis.KIND, "constants")
 
-    def _families(self, shares: dict[int, float]) -> Iterator[Theme]:
+    def _families(self, shares: _Shares) -> Iterator[Theme]:
         for root, descendants in self.family_of(list(shares)).items():
             share = shares[root] + sum(shares[index] for index in descendants)
             name = self.profiles[root].name
-            parts = [word for word in snake_case(name).split("_") if word not in _QUALIFIERS]
+            parts = _unqualified(name)
             if parts and parts[-1] == "mixin":
                 parts.pop()
             if parts:
                 parts[-1] = plural(parts[-1]) if len(descendants) > 1 else parts[-1]
                 yield Theme("_".join(parts), share, Basis.FAMILY, name)
+
+    def _siblings(self, shares: _Shares) -> Iterator[Theme]:
+        """Subclasses of a base that is in another module."""
         siblings: dict[str, list[float]] = defaultdict(list)
         for index, share in shares.items():
             for parent in self.profiles[index].parents:
@@ -177,7 +186,7 @@ class Themes:
             if parts and len(found) > 2:
                 yield Theme("_".join([*parts[:-1], plural(parts[-1])]), 0.6 * sum(found), Basis.FAMILY, name)
 
-    def _sections(self, shares: dict[int, float]) -> Iterator[Theme]:
+    def _sections(self, shares: _Shares) -> Iterator[Theme]:
         members: dict[Section, list[int]] = defaultdict(list)
         for index in shares:
             if (section := self.profiles[index].section) and section.title:
@@ -189,7 +198,7 @@ class Themes:
                 score = 1.25 * sum(shares[index] for index in indexes) * math.sqrt(held)
                 yield Theme("_".join(parts), score, Basis.SECTION, section.title, tuple(indexes))
 
-    def _words(self, shares: dict[int, float]) -> Iterator[Theme]:
+    def _words(self, shares: _Shares) -> Iterator[Theme]:
         members: dict[str, list[int]] = defaultdict(list)
         for index in shares:
             for word in self.profiles[index].stems:
@@ -216,22 +225,21 @@ class Themes:
             return spelling, plural(spelling)
         return spelling, _ACTIVITIES.get(spelling, spelling) if verbs > heads else spelling
 
-    def _definitions(self, shares: dict[int, float]) -> Iterator[Theme]:
+    def _definitions(self, shares: _Shares) -> Iterator[Theme]:
         lines = sum(self.profiles[index].block.lines for index in shares) or 1
         for index, share in shares.items():
             profile = self.profiles[index]
-            parts = snake_case(profile.name).split("_")
             serving = sum(shares[used] for used in profile.uses if used in shares and len(self.users[used]) == 1)
             score = 0.9 * max(share + serving / 2, profile.block.lines / lines)
-            short = "_".join(part for part in parts if part not in _QUALIFIERS and part not in FILLERS)
-            full = "_".join(parts).removeprefix("test_")
+            short = "_".join(word for word in _unqualified(profile.name) if word not in FILLERS)
+            full = snake_case(profile.name).removeprefix("test_")
             for name, worth in ((short, 0.5 if short in _VAGUE else 1), (full, 0.5)):
                 yield Theme(name, score * worth, Basis.DEFINITION, profile.name, (index,))
 
-    def _leans_out(self, profile: Profile, group: dict[int, float]) -> bool:
+    def _leans_out(self, profile: Profile, group: _Shares) -> bool:
         return any(used in self.profiles and used not in group for used in profile.uses)
 
-    def _mixtures(self, shares: dict[int, float]) -> Iterator[Theme]:
+    def _mixtures(self, shares: _Shares) -> Iterator[Theme]:
         """Names for groups that no one word speaks for, by the part that they play."""
         members = [self.profiles[index] for index in shares]
         if any(each.role is Role.TEST for each in members):
@@ -248,6 +256,11 @@ class Themes:
             yield Theme("base", 0.6 * bases, Basis.MIXTURE)
         if any(each.role is Role.FUNCTION and each.name in ("main", "cli") for each in members):
             yield Theme("cli", 0.35, Basis.MIXTURE)
+
+
+def _unqualified(name: str) -> list[str]:
+    """`BaseBlockManager` gives `block`, `manager`."""
+    return [word for word in snake_case(name).split("_") if word not in _QUALIFIERS]
 
 
 def _title_words(title: str) -> list[str]:

@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 import networkx as nx
 
 from splitter.planning.brief import Brief
-from splitter.planning.layout.grouping import KIND, Group
+from splitter.planning.layout.edges import Edges
+from splitter.planning.layout.grouping import ENOUGH_OF_A_KIND, Group
 from splitter.planning.layout.loading import LATE_IMPORT, TYPING_IMPORT, Link, Traffic
 from splitter.planning.layout.profiles import Profile, Profiles, Role
 
@@ -27,7 +28,7 @@ _EFFORT = 500_000
 _Part = frozenset[int]
 
 
-def untie(brief: Brief, profiles: Profiles, needs: Sequence[Collection[int]], groups: Sequence[Group]) -> list[Group]:
+def untie(brief: Brief, profiles: Profiles, needs: Edges, groups: Sequence[Group]) -> list[Group]:
     """The groups in the order to load them, after the moves that pay."""
     traffic = Traffic(brief.graph, needs, [group.blocks for group in groups])
     names = {number: group.name for number, group in enumerate(groups) if group.name}
@@ -82,16 +83,17 @@ class _Search:
                     self.price = price
 
     def _is_light(self, index: int) -> bool:
+        """Whether it is small enough to move, and the user had no say in where it is."""
         profile, brief = self.profiles[index], self.brief
-        is_asked = self.traffic.home[index] in self.named and profile.is_definition and profile.is_public
+        is_asked = self.traffic.home[index] in self.named and profile.is_public_definition
         is_small = profile.block.lines <= max(_SMALL_LINES, brief.max_lines * _BLOCK_SHARE)
         return is_small and index not in brief.pinned and not (is_asked and brief.module_names)
 
     def _exceptions(self, members: Collection[int]) -> set[int]:
-        """Those of a module of exceptions. Any other module gives none."""
+        """The exceptions among a module's members, if it is a module of exceptions."""
         definitions = [index for index in members if self.profiles[index].is_definition]
         found = {index for index in definitions if self.profiles[index].role is Role.EXCEPTION}
-        return found if len(found) >= KIND and 2 * len(found) > len(definitions) else set()
+        return found if len(found) >= ENOUGH_OF_A_KIND and 2 * len(found) > len(definitions) else set()
 
     def _spread(self, starts: Collection[int], links: dict[int, dict[int, Link]] | None = None) -> set[int]:
         """The starts with their bonds, and with the light blocks of the same module that `links` lead to."""
@@ -123,8 +125,8 @@ class _Search:
         traffic = self.traffic
         links = [(a, b) for a in traffic.members[user] for b in traffic.uses[a] if traffic.home[b] == used]
         yield from (frozenset(traffic.members[each]) for each in (user, used) if self._is_loose(each))
-        for side, onward in ((1, traffic.uses), (0, traffic.users)):
-            ends = sorted({link[side] for link in links} - self.fixed)
+        for linked, onward in (({b for _, b in links}, traffic.uses), ({a for a, _ in links}, traffic.users)):
+            ends = sorted(linked - self.fixed)
             for starts in (ends, *([end] for end in ends)) if ends else ():
                 yield frozenset(self._spread(starts, onward))
                 yield frozenset(self._spread(starts))
@@ -138,8 +140,7 @@ class _Search:
         best: tuple[_Part, int, float] | None = None
         least = self.price
         for part in self._parts(user, used):
-            lines = sum(self.profiles[index].block.lines for index in part)
-            if part in self.tried or lines > max(_SMALL_LINES, self.brief.max_lines * _PART_SHARE):
+            if part in self.tried or self._lines(part) > max(_SMALL_LINES, self.brief.max_lines * _PART_SHARE):
                 continue
             self.tried.add(part)
             for host, upset in self._hosts(part):
@@ -155,22 +156,26 @@ class _Search:
         """The modules that a part has most to do with, and then a new one, each with the harm of moving there."""
         traffic, members = self.traffic, [self.profiles[index] for index in part]
         own = traffic.home[min(part)]
+        is_whole = part == traffic.members[own]
+        if is_whole and own in self.named:
+            return
         upset = self._upset(members, [self.profiles[index] for index in traffic.members[own] - part])
         is_alien = any(each.is_definition and each.role is not Role.EXCEPTION for each in members)
-        lines = sum(each.block.lines for each in members)
+        room = self.brief.max_lines - self._lines(part)
         linked = (other for index in sorted(part) for other in (*traffic.uses[index], *traffic.users[index]))
         hosts = [
             host
             for host, _ in Counter(traffic.home[other] for other in linked).most_common()
             if host != own
-            and lines + sum(self.profiles[index].block.lines for index in traffic.members[host]) < self.brief.max_lines
+            and self._lines(traffic.members[host]) < room
             and not (is_alien and self._exceptions(traffic.members[host]))
         ]
-        if part == traffic.members[own] and own in self.named:
-            return
         yield from ((host, upset) for host in hosts[:_HOSTS_TRIED])
-        if not self.brief.module_names and part != traffic.members[own] and any(each.name for each in members):
+        if not self.brief.module_names and not is_whole and any(each.name for each in members):
             yield traffic.vacancy(), upset + _NEW_MODULE
+
+    def _lines(self, members: Collection[int]) -> int:
+        return sum(self.profiles[index].block.lines for index in members)
 
     def _upset(self, leaving: Sequence[Profile], left: Sequence[Profile]) -> float:
         if not left:

@@ -7,10 +7,12 @@ from splitter.planning.brief import Brief
 from splitter.planning.layout.grouping import Group
 from splitter.planning.layout.profiles import Profile, Role
 from splitter.planning.layout.themes import Basis, Theme, Themes
+from splitter.planning.layout.words import plural
 
 _LONGEST_SUMMARY = 80
 _MOST_NAMED = 4
 _PLAIN_TITLE = re.compile(r"[A-Za-z][A-Za-z0-9 ,/&'-]*")
+_NOUNS = {Role.CLASS: "class", Role.EXCEPTION: "exception", Role.FUNCTION: "function", Role.VALUE: "value"}
 
 
 def summarize(themes: Themes, group: Group, theme: Theme) -> str:
@@ -40,6 +42,7 @@ def _methods_summary(themes: Themes, theme: Theme) -> str:
 
 
 def _sentences(themes: Themes, members: list[Profile], heading: str, foremost: set[int]) -> Iterator[str]:
+    """Summaries, from the fullest to the shortest. `foremost` holds the blocks that the module is named for."""
     families = themes.family_of([each.block.index for each in members]) if not heading else {}
     covered = {index for descendants in families.values() if len(descendants) > 1 for index in descendants}
 
@@ -51,39 +54,35 @@ def _sentences(themes: Themes, members: list[Profile], heading: str, foremost: s
     known = {*families, *(foremost if len(foremost) == 1 else ())}
     notable = [each for each in chiefs if each.is_definition and (each.is_public or each.block.index in known)]
     notable = notable or chiefs
-    for prefix in dict.fromkeys([f"{heading}: " if heading else "", ""]):
+    inside = {each.block.index for each in members}
+    for prefix in (f"{heading}: ", "") if heading else ("",):
         for count in range(min(len(notable), _MOST_NAMED), 0, -1):
             shown = notable[:count]
             indexes = {each.block.index for each in shown}
             subclasses = {child for index in indexes for child in families.get(index, ()) if child in covered}
             rest = [each for each in members if each.block.index not in indexes | subclasses]
             parts = [f"`{each.name}`" for each in shown]
-            owner = "its" if count == 1 else "their"
-            parts += [f"{owner} subclasses"] * bool(subclasses)
-            if rest:
-                inside = {each.block.index for each in members}
-                serve = all(_is_helper(themes, each, inside) for each in rest)
-                related = "others" if prefix else f"related {_kinds(rest)}"
-                parts.append(("helpers" if subclasses else f"{owner} helpers") if serve else related)
+            their = "its" if count == 1 else "their"
+            if subclasses:
+                parts.append(f"{their} subclasses")
+            if rest and all(_is_helper(themes, each, inside) for each in rest):
+                parts.append("helpers" if subclasses else f"{their} helpers")
+            elif rest:
+                parts.append("others" if prefix else f"related {_kinds(rest)}")
             if len(parts) == 1 and not prefix:
                 yield f"The {parts[0]} {_NOUNS.get(shown[0].role, 'definition')}."
             yield f"{prefix}{_listed(parts)}."
 
 
-_NOUNS = {Role.CLASS: "class", Role.EXCEPTION: "exception", Role.FUNCTION: "function", Role.VALUE: "value"}
-
-
 def _is_helper(themes: Themes, profile: Profile, inside: set[int]) -> bool:
-    is_minor = not (profile.is_definition and profile.is_public)
-    return is_minor and not inside.isdisjoint(themes.users[profile.block.index])
+    return not profile.is_public_definition and not inside.isdisjoint(themes.users[profile.block.index])
 
 
 def _kinds(members: Sequence[Profile]) -> str:
     roles = {each.role for each in members if each.is_definition} or {Role.VALUE}
-    plurals = {Role.TEST: "tests", Role.EXCEPTION: "exceptions", Role.FUNCTION: "functions", Role.VALUE: "values"}
     if len(members) == 1 or (len(roles) > 1 and roles != {Role.CLASS, Role.EXCEPTION}):
         return "code"
-    return "classes" if Role.CLASS in roles else plurals[roles.pop()]
+    return plural(Role.CLASS if Role.CLASS in roles else roles.pop())
 
 
 def _listed(parts: Sequence[str]) -> str:

@@ -8,11 +8,13 @@ import networkx as nx
 
 from splitter.planning.brief import Brief, Proposal
 from splitter.planning.layout import propose_layout
+from splitter.planning.layout.edges import reach
 from splitter.planning.registry.cutting import Item, cut, weight
 from splitter.planning.registry.definitions import definition_drafts
 from splitter.planning.registry.drafts import Draft, fitting, joined, name_drafts
 from splitter.planning.registry.keys import read_entries, subject
-from splitter.planning.registry.roles import Roles, find_phases, find_roles, reach
+from splitter.planning.registry.phases import Phases, find_phases
+from splitter.planning.registry.roles import Roles, find_roles
 from splitter.planning.registry.support import WORTH_A_MODULE, describe, divide, support_drafts
 
 _FEW_MODULES = 3
@@ -22,7 +24,7 @@ _FOLDER = "definitions/"
 def propose_registry_layout(brief: Brief) -> list[Proposal]:
     """New modules for a graph with split literals, in load order."""
     roles = find_roles(brief)
-    # Entries that wait for each other may rule out topics, and effects between them and their helpers even runs.
+    # Entries that wait for each other may rule out topics. Effects between them and their helpers may rule out runs.
     for attempt in (brief, replace(brief, regroup=False)) if brief.regroup else (brief,):
         proposals = _propose(attempt, roles)
         if (ordered := _in_load_order(brief, proposals)) is not None:
@@ -37,28 +39,37 @@ def _propose(brief: Brief, roles: Roles) -> list[Proposal]:
     main = max(literals, key=len)[0].literal.label if literals else ""
     holders = definition_drafts(brief, roles, phases.of, literals, main)
     holders = [part for draft in holders for part in divide(brief, draft)]
-    shared: dict[int, list[int]] = defaultdict(list)
-    for index in sorted(roles.helpers.difference(*(draft.blocks for draft in holders))):
-        shared[phases.if_shared[index]].append(index)
     served = f"the entries of `{main}`" if len(literals) == 1 and not roles.tables else "the definitions"
-    common = set(shared.pop(phases.first, []))
+    ownerless = roles.helpers.difference(*(draft.blocks for draft in holders))
+    support, leftovers = _helper_drafts(brief, roles, phases, ownerless, served)
+    # A table that is only too long needs no `definitions/` folder.
+    is_few = sum(draft.holds_entries for draft in holders) <= _FEW_MODULES
+    is_plain = is_few and not brief.regroup and (roles.rest or not support)
+    if is_plain and len(literals) == 1:
+        holders = [_named_after("_".join(subject(main)), draft) for draft in holders]
+    drafts = [*support, *leftovers, *holders, *(_literal_draft(brief, index) for index in roles.literals)]
+    drafts = _with_asked_names(brief, drafts, may_be_arbitrary=not roles.rest)
+    has_folder = not is_plain and not brief.module_names and brief.is_free(f"{_FOLDER}entries")
+    return _with_rest(brief, name_drafts(brief, drafts, _FOLDER if has_folder else ""), roles.rest)
+
+
+def _helper_drafts(
+    brief: Brief, roles: Roles, phases: Phases, helpers: set[int], served: str
+) -> tuple[list[Draft], list[Draft]]:
+    """`core` and `utils`; and modules for the helpers that no entry uses, or that can't load with the others."""
+    by_phase: dict[int, list[int]] = defaultdict(list)
+    for index in sorted(helpers):
+        by_phase[phases.if_shared[index]].append(index)
+    common = set(by_phase.pop(phases.first, []))
     unused = common - reach(roles.uses, roles.uses.keys() - roles.helpers)
     if unused != common and weight(brief, unused) < WORTH_A_MODULE:
         unused = set()
-    drafts = support_drafts(brief, roles.uses, common - unused, served)
-    is_plain = (
-        not brief.regroup and (roles.rest or not drafts) and sum(d.holds_entries for d in holders) <= _FEW_MODULES
-    )
-    if is_plain and len(literals) == 1:
-        holders = [_named_after("_".join(subject(main)), draft) for draft in holders]
-    if unused:
-        drafts += divide(brief, describe(brief, sorted(unused), "code that no entry uses"))
-    for members in shared.values():
-        drafts += divide(brief, describe(brief, members, "code that can't load at the same time as the other helpers"))
-    drafts += holders + [_literal_draft(brief, index) for index in roles.literals]
-    drafts = _with_asked_names(brief, drafts, may_be_arbitrary=not roles.rest)
-    has_folder = not is_plain and not brief.module_names and brief.is_free(f"{_FOLDER}entries")
-    return _with_rest(brief, name_drafts(brief, drafts, _FOLDER * has_folder), roles.rest)
+    leftovers = divide(brief, describe(brief, sorted(unused), "code that no entry uses")) if unused else []
+    for members in by_phase.values():
+        leftovers += divide(
+            brief, describe(brief, members, "code that can't load at the same time as the other helpers")
+        )
+    return support_drafts(brief, roles.uses, common - unused, served), leftovers
 
 
 def _named_after(noun: str, draft: Draft) -> Draft:
@@ -71,12 +82,15 @@ def _named_after(noun: str, draft: Draft) -> Draft:
 def _with_asked_names(brief: Brief, drafts: list[Draft], may_be_arbitrary: bool) -> list[Draft]:
     """The user's names that no entry bears go to modules that could be called so, or else to entries in turn."""
     unused = [path for path in brief.module_names if all(draft.path != path for draft in drafts)]
-    for is_exact in (True, False) if may_be_arbitrary else (True,):
-        for position, draft in enumerate(drafts):
-            suited = (p for p in unused if (p.rpartition("/")[2] in draft.names if is_exact else draft.holds_entries))
-            if not draft.path and (path := next(suited, None)):
-                drafts[position] = replace(draft, path=path)
-                unused.remove(path)
+    for position, draft in enumerate(drafts):
+        suited = [path for path in unused if path.rpartition("/")[2] in draft.names]
+        if suited and not draft.path:
+            drafts[position] = replace(draft, path=suited[0])
+            unused.remove(suited[0])
+    if may_be_arbitrary:
+        nameless = [position for position, draft in enumerate(drafts) if draft.holds_entries and not draft.path]
+        for position, path in zip(nameless, unused, strict=False):
+            drafts[position] = replace(drafts[position], path=path)
     return drafts
 
 
@@ -114,6 +128,7 @@ def _in_load_order(brief: Brief, proposals: Sequence[Proposal]) -> list[Proposal
     What is left in the source runs unit by unit: the parts of one block may stand on both sides of another.
     """
     blocks, block_of, needs = brief.graph.blocks, brief.graph.block_of, brief.graph.facts.links.needs
+    # Proposals are nodes 0, 1, ..., and the units that stay are the negative ones, in their order.
     node = {u.index: number for number, each in enumerate(proposals) for i in each.blocks for u in blocks[i].units}
     staying = sorted(block_of.keys() - node.keys())
     node |= {index: number for number, index in enumerate(staying, -len(staying))}

@@ -12,9 +12,8 @@ _STEPS = 40
 """About how many places to cut are weighed within a module's length. This keeps the search linear."""
 _FULL = 0.92
 """A module that is filled to the limit would be over it with the next entry."""
-_UNEVENNESS = 1.2
-_MIXTURE = 1.6
-_TOGETHERNESS = 2.0
+_UNEVENNESS, _PURITY, _TOGETHERNESS = 1.2, 1.6, 2.0
+"""A run costs by the square of its size, and gains by how much of it bears one mark and by the helpers it takes in."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +106,7 @@ def _best_cuts(brief: Brief, items: Sequence[Item], spans: Sequence[Span], room:
             closing[step_at[span.last]].append((step_at[span.first], weight(brief, [span.block])))
     sizes = [sum(weights[position] for position in step) for step in steps]
     marks = _marks(items, weights, steps)
+    # For each place: the least cost of all that comes before it, and where the last run then starts.
     best = [(0.0, 0)] + [(float("inf"), 0)] * len(steps)
     for start in range(len(steps)):
         base = best[start][0] + 1 + items[places[start]].border
@@ -120,7 +120,7 @@ def _best_cuts(brief: Brief, items: Sequence[Item], spans: Sequence[Span], room:
             for mark, size in marks[step].items():
                 borne[mark] = total = borne.get(mark, 0.0) + size
                 purest = max(purest, total)
-            cost = _UNEVENNESS * ((own + joined) / room) ** 2 - (_MIXTURE * purest + _TOGETHERNESS * joined) / room
+            cost = _UNEVENNESS * ((own + joined) / room) ** 2 - (_PURITY * purest + _TOGETHERNESS * joined) / room
             best[step + 1] = min(best[step + 1], (base + cost, start))
     chosen = [len(steps)]
     while chosen[-1]:
@@ -135,8 +135,9 @@ def _places(items: Sequence[Item], weights: Sequence[float], stride: float) -> l
         filled += weights[position - 1]
         if not best or items[position].border <= items[best].border:
             best = position
-        if filled >= stride or weights[position] >= stride:
-            places += {best: None, position: None} if weights[position] >= stride else [best]
+        is_long = weights[position] >= stride
+        if filled >= stride or is_long:
+            places += [best, position] if is_long and best != position else [best]
             best, filled = 0, 0.0
     return [*places, len(items)]
 

@@ -7,11 +7,12 @@ from itertools import groupby
 
 from splitter.planning.blocks import Block
 from splitter.planning.brief import Brief
+from splitter.planning.layout.edges import reach
 from splitter.planning.registry.cutting import Item, Span, cut, weight
 from splitter.planning.registry.drafts import Draft
 from splitter.planning.registry.keys import Entry, order_matters, stems, words
 from splitter.planning.registry.labels import label_runs, label_tables
-from splitter.planning.registry.roles import Roles, first_users, reach
+from splitter.planning.registry.roles import Roles, first_users
 from splitter.planning.registry.series import Series, by_topic, in_order
 from splitter.planning.registry.support import describe
 
@@ -28,6 +29,7 @@ def definition_drafts(
     rows = [_items(each.entries) for each in series]
     rows += [[Item((table,)) for table in family] for family in families]
     rows += [[Item(tuple(members))] for members in roles.pinned.values()]
+    # The rows are cut in one go, since a helper belongs to a row only if no other uses it.
     runs = (cut(brief, items, spans) for items, spans in zip(rows, _spans(roles, phase, rows), strict=True))
     drafts = [draft for each in series for draft in label_runs(each, next(runs), sizes, main)]
     for family in families:
@@ -70,6 +72,7 @@ def _table_name(block: Block) -> str:
 
 
 def _items(entries: Sequence[Entry]) -> list[Item]:
+    """A cut costs more the more alike the entries on its two sides are, and less at a section's title."""
     items, before, words_before = [], entries[0], set[str]()
     for entry in entries:
         own = set(stems(entry.name))

@@ -2,7 +2,7 @@
 
 import keyword
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from splitter.planning.brief import Brief, Proposal
@@ -42,8 +42,11 @@ def name_range(names: Sequence[str], said: str = "") -> str:
 
 
 def _shortened(name: str, said: str) -> str:
+    """One end of a range, in which a `to` of its own would mislead."""
     found = [word for word in words(name) if word not in words(said)]
-    found = found[:1] * (found != ["to"]) + [word for word in found[1:] if word not in ("to", "with")]
+    if found == ["to"]:
+        return ""
+    found[1:] = [word for word in found[1:] if word not in ("to", "with")]
     while len(found) > 1 and len("_".join(found)) > _END_WIDTH:
         del found[-2 if found[-1].isdigit() and len(found) > 2 else -1]
     return "_".join(found)[: 2 * _END_WIDTH]
@@ -55,16 +58,15 @@ def name_drafts(brief: Brief, drafts: Sequence[Draft], folder: str) -> list[Prop
     taken = {folder.rstrip("/"), *brief.pinned.values(), *brief.module_names}
     named: dict[str, Proposal] = {}
     for draft in sorted(drafts, key=lambda draft: draft.is_pinned):
-        paths = (folder * draft.holds_entries + name for name in _candidates(draft))
-        wanted = draft.path or folder * draft.holds_entries + next(_candidates(draft))
-        joins = wanted in pinned and brief.fits([*pinned[wanted], *draft.blocks])
-        if draft.is_pinned or (wanted not in named and (joins or (draft.path and wanted not in pinned))):
-            name = wanted
-        else:
+        prefix = folder if draft.holds_entries else ""
+        name = draft.path or prefix + next(_candidates(draft))
+        may_have_it = brief.fits([*pinned[name], *draft.blocks]) if name in pinned else bool(draft.path)
+        if not draft.is_pinned and (name in named or not may_have_it):
+            paths = (prefix + candidate for candidate in _candidates(draft))
             name = next(path for path in paths if path not in taken and brief.is_free(path))
         taken.add(name)
         known = named.get(name, Proposal(name, (), draft.summary, draft.reason))
-        named[name] = Proposal(name, tuple(sorted([*known.blocks, *draft.blocks])), known.summary, known.reason)
+        named[name] = replace(known, blocks=tuple(sorted([*known.blocks, *draft.blocks])))
     return list(named.values())
 
 

@@ -98,26 +98,38 @@ def _first_entry(block: Block) -> Unit:
 
 
 def _read_literal(graph: BlockGraph, literal: Unit, blocks: Sequence[Block]) -> list[Entry]:
-    keys = [_unqualified(graph, key_of(block)) for block in blocks]
-    shared = ""
-    while True:
-        prefixes = Counter(found[0] for key in keys if (found := _PREFIX.match(key)))
-        prefix, count = prefixes.most_common(1)[0] if prefixes else ("", 0)
-        if count < 0.95 * len(keys):
-            break
-        keys, shared = [key.removeprefix(prefix) for key in keys], "_".join(words(prefix))
+    keys, shared = _without_shared_prefix([_unqualified(graph, key_of(block)) for block in blocks])
     units = [_first_entry(block) for block in blocks]
     constructors = [_constructor(unit) for unit in units]
     families = _families(constructors, literal.label)
     titles = [_title_above(graph, unit) for unit in units]
     sections = _sections(titles, {*words(literal.label), *words(Counter(constructors).most_common(1)[0][0])})
-    counts = [sum(unit.kind is Kind.ENTRY for unit in block.units) for block in blocks]
     return [
-        Entry(block.index, literal, key, shared, _namespace(key), families[made], made, section, bool(title), count)
-        for block, key, made, section, title, count in zip(
-            blocks, keys, constructors, sections, titles, counts, strict=True
+        Entry(
+            block=block.index,
+            literal=literal,
+            key=key,
+            shared_prefix=shared,
+            namespace=_namespace(key),
+            family=families[constructor],
+            constructor=constructor,
+            section=section,
+            opens_section=bool(title),
+            count=sum(unit.kind is Kind.ENTRY for unit in block.units),
         )
+        for block, key, constructor, section, title in zip(blocks, keys, constructors, sections, titles, strict=True)
     ]
+
+
+def _without_shared_prefix(keys: list[str]) -> tuple[list[str], str]:
+    """The keys without the dotted parts that nearly all begin with, and the last of those parts."""
+    shared = ""
+    while True:
+        prefixes = Counter(found[0] for key in keys if (found := _PREFIX.match(key)))
+        prefix, count = prefixes.most_common(1)[0] if prefixes else ("", 0)
+        if count < 0.95 * len(keys):
+            return keys, shared
+        keys, shared = [key.removeprefix(prefix) for key in keys], "_".join(words(prefix))
 
 
 def _unqualified(graph: BlockGraph, key: str) -> str:
@@ -131,10 +143,11 @@ def _namespace(key: str) -> str:
 
 
 def _constructor(unit: Unit) -> str:
-    return next((last_name(node) or "" for node in reversed(unit.nodes[:2]) if isinstance(node, ast.Call)), "")
+    return next((last_name(node) for node in reversed(unit.nodes[:2]) if isinstance(node, ast.Call)), "")
 
 
 def _families(constructors: Sequence[str], label: str) -> dict[str, str]:
+    """Each constructor, with the words that set it apart; none for one that makes most of the entries."""
     counts = Counter(constructors)
     spread = Counter(word for name in counts for word in set(words(name)))
     plain = {word for word, count in spread.items() if count > 1 and 2 * count > len(counts)} | {*words(label)}

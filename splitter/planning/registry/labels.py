@@ -12,7 +12,8 @@ from splitter.planning.registry.series import Series, title
 _MOSTLY = 0.7
 
 _Marks = dict[tuple[int, str], tuple[int, float]]
-"""Keyed by rank and text: a literal's title comes before a topic, and that before a word."""
+"""The count and size of the entries that bear each mark. A mark is a rank and a text: a literal's title ranks before
+a topic, and that before a word."""
 
 
 def label_runs(series: Series, runs: Sequence[Run], sizes: Mapping[int, float], main: str) -> list[Draft]:
@@ -20,40 +21,47 @@ def label_runs(series: Series, runs: Sequence[Run], sizes: Mapping[int, float], 
     totals = _weigh(series, series.entries, sizes, main)
     parts = [series.entries[run.items.start : run.items.stop] for run in runs]
     themes = [_theme(series, part, totals, sizes, main) if len(runs) > 1 else ("", True) for part in parts]
+    # If just one run of a topic has no theme of its own, it bears the topic's plain name.
     if series.is_topic and themes.count(("", False)) == 1 and all(is_home or not theme for theme, is_home in themes):
         themes[themes.index(("", False))] = ("", True)
     drafts = []
     for run, part, (theme, is_home) in zip(runs, parts, themes, strict=True):
-        base = joined(series.name, theme)
-        held = "_".join(subject(part[0].literal.label))
-        noun = plural(held) if held else "entries"
-        # The ends of a range are entries of the topic that the name puts before it.
-        ends = [entry for entry in part if theme and entry.topic == theme] or part
-        names = [
-            joined(base, name_range([entry.key if series.is_alphabetical else entry.name for entry in ends], base))
-        ]
-        if is_home and base:
-            names = [base, joined(base, noun), *names]
-        elif is_home:
-            names = [f"other_{noun}" if series.is_alphabetical else noun, *names]
         count = sum(entry.count for entry in part)
         reason = f"{count} {series.reason}" if count > 1 else "one entry"
-        reason += f", mostly {theme.replace('_', ' ')}" * bool(theme)
-        reason += ", with their own helpers" * (len(run.blocks) > len(part))
-        summary = _summary(series, part, is_whole=len(runs) == 1)
-        drafts.append(Draft(run.blocks, names, summary, reason, True, series.path if run is runs[0] else None))
+        if theme:
+            reason += f", mostly {theme.replace('_', ' ')}"
+        if len(run.blocks) > len(part):
+            reason += ", with their own helpers"
+        names, summary = _names(series, part, theme, is_home), _summary(series, part, is_whole=len(runs) == 1)
+        path = series.path if run is runs[0] else None
+        drafts.append(Draft(run.blocks, names, summary, reason, holds_entries=True, path=path))
     return drafts
+
+
+def _names(series: Series, part: Sequence[Entry], theme: str, is_home: bool) -> list[str]:
+    """Only the place to look for a theme is named for it alone. Any run may be named for its range of keys."""
+    base = joined(series.name, theme)
+    # The ends of a range are entries of the topic that the name puts before it.
+    ends = [entry for entry in part if theme and entry.topic == theme] or part
+    ranged = joined(base, name_range([entry.key if series.is_alphabetical else entry.name for entry in ends], base))
+    if not is_home:
+        return [ranged]
+    noun = plural("_".join(subject(part[0].literal.label)) or "entry")
+    if base:
+        return [base, joined(base, noun), ranged]
+    return [f"other_{noun}" if series.is_alphabetical else noun, ranged]
 
 
 def label_tables(labels: Sequence[str], blocks: Sequence[int], main: str) -> Draft:
     """A module of literals that moved whole."""
     own = [[word for word in subject(label) if word not in words(main)] or words(label) for label in labels]
-    common = "_".join(word for word in next(iter(own)) if all(word in each for each in own))
+    common = "_".join(word for word in own[0] if all(word in each for each in own))
     names = [common, joined(common, "tables"), name_range(["_".join(each) for each in own])]
     listed = ", ".join(f"`{label}`" for label in labels)
     summary = fitting([f"The entries of {listed}.", f"The {common.replace('_', ' ')} tables."], "Tables.")
     reason = f"{len(labels)} related tables" if len(labels) > 1 else f"the table {listed}"
-    reason += ", with their own helpers" * (len(blocks) > len(labels))
+    if len(blocks) > len(labels):
+        reason += ", with their own helpers"
     return Draft(blocks, names, summary, reason, holds_entries=True)
 
 
@@ -90,7 +98,7 @@ def _summary(series: Series, part: Sequence[Entry], is_whole: bool) -> str:
     if len(part) == 1 and part[0].count == 1:
         return fitting([f"The entry `{part[0].key}` of {labels}.", f"One entry of {labels}."], "One entry.")
     kind = f"{series.name.replace('_', ' ')} " if series.is_topic else ""
-    kind = "other " * series.is_remainder + kind
+    kind = f"other {kind}" if series.is_remainder else kind
     whole = [f"The {kind}entries of {labels}.", f"The {kind}entries."]
     ends = [(part[0].key, part[-1].key), (part[0].name, part[-1].name)]
     extents = [f"`{first}` to `{last}`" for first, last in ends if first != last and part[-1].count == 1]

@@ -28,5 +28,6 @@ def _is_too_big(facts: ModuleFacts, literal: Unit, max_lines: int, max_bytes: in
     # Whole, it would have to import every helper, a line each.
     if lines + len(users) + min(_HEADER_LINES, max_lines // 10) > max_lines:
         return True
+    # Or most of its entries have helpers of their own, which would not fit one module.
     private = [facts.units[helper].lines for helper, count in users.items() if count == 1]
     return 2 * len(private) >= len(literal.entries) and 3 * lines > max_lines and sum(private) > max_lines

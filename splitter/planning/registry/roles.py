@@ -1,14 +1,13 @@
 """What each block is to the split literals: an entry, a helper, or something that is better left in the source."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from splitter.planning.blocks import Block, BlockGraph
 from splitter.planning.brief import Brief
+from splitter.planning.layout.edges import Edges, inverted, reach
 from splitter.planning.registry.keys import key_of, words
-
-Edges = Mapping[int, Collection[int]]
 
 
 @dataclass(frozen=True)
@@ -25,26 +24,6 @@ class Roles:
     """Code that has nothing to do with the literals, and is too much to stay."""
     uses: Edges
     """For a block, the helpers that belong with it unless they are shared."""
-
-
-@dataclass(frozen=True)
-class Phases:
-    of: Mapping[int, int]
-    if_shared: Mapping[int, int]
-    """A shared helper loads before all the entries, if it can."""
-    first: int
-    """That of the first entries."""
-
-
-def reach(edges: Edges, starts: Iterable[int]) -> set[int]:
-    found = set(starts)
-    pending = list(found)
-    while pending:
-        for other in edges.get(pending.pop(), ()):
-            if other not in found:
-                found.add(other)
-                pending.append(other)
-    return found
 
 
 def first_users(edges: Edges, starts: Iterable[int]) -> dict[int, int]:
@@ -66,23 +45,12 @@ def find_roles(brief: Brief) -> Roles:
     movable = {block.index for block in blocks if block.stays is None}
     literals = {graph.block_of[unit] for unit in graph.split_literals}
     entries = {graph.block_of[entry] for unit in graph.split_literals for entry in graph.facts.units[unit].entries}
-    entries = entries & movable - literals
+    entries = (entries & movable) - literals
     edges = {index: movable & {*blocks[index].needs, *blocks[index].calls} for index in movable}
     required = reach(edges, entries)
-    optional = movable - required
-    derived = optional & _derived(graph, literals)
-    unrelated = _lines(graph, (index for index in optional - literals if not _is_table(blocks[index])))
-    is_ordinary = unrelated > _lines(graph, required - entries)
+    derived = _derived(graph, literals) & (movable - required)
     sent = movable & brief.pinned.keys()
-    rest: set[int] = set()
-    if is_ordinary and _lines(graph, optional) <= brief.source_room:
-        moved = reach(edges, required | sent)
-    elif is_ordinary and 2 * unrelated > brief.max_lines:
-        moved, rest = required, reach(edges, optional - literals | sent) - required
-    else:
-        last = max(literals, default=len(blocks))
-        trailing = {index for index in optional - derived if index > last}
-        moved = _moved(brief, edges, movable - derived - trailing | sent, derived - literals, trailing)
+    moved, rest = _leaving(brief, edges, entries, literals, required, derived)
     pinned = _pinned(brief, sent & moved, moved - entries - literals)
     free = moved.difference(*pinned.values())
     body = free - entries - literals
@@ -94,11 +62,31 @@ def find_roles(brief: Brief) -> Roles:
     return Roles(sorted(entries & free), sorted(tables), sorted(free & literals), helpers, pinned, sorted(rest), uses)
 
 
+def _leaving(
+    brief: Brief, edges: Edges, entries: set[int], literals: set[int], required: set[int], derived: set[int]
+) -> tuple[set[int], set[int]]:
+    """The blocks that leave as part of the registry, and those that leave to be laid out like any other code.
+
+    `edges` has every block that can move, and `required` those that the entries can't do without.
+    """
+    graph, movable = brief.graph, set(edges)
+    optional, sent = movable - required, movable & brief.pinned.keys()
+    unrelated = _lines(graph, (index for index in optional - literals if not _is_table(graph.blocks[index])))
+    is_ordinary = unrelated > _lines(graph, required - entries)
+    if is_ordinary and _lines(graph, optional) <= brief.source_room:
+        return reach(edges, required | sent), set()
+    if is_ordinary and 2 * unrelated > brief.max_lines:
+        return required, reach(edges, (optional - literals) | sent) - required
+    last = max(literals, default=len(graph.blocks))
+    trailing = {index for index in optional - derived if index > last}
+    return _moved(brief, edges, (movable - derived - trailing) | sent, derived - literals, trailing), set()
+
+
 def _pinned(brief: Brief, sent: set[int], helpers: set[int]) -> dict[str, list[int]]:
     """A module with a pinned helper takes in what it needs to load, so that `core` and `utils` may import it."""
     imported = {brief.pinned[index] for index in sent & helpers}
     pulling = helpers | {index for index in sent if brief.pinned[index] in imported}
-    needs = {index: brief.graph.blocks[index].needs & helpers - sent for index in pulling}
+    needs = {index: (brief.graph.blocks[index].needs & helpers) - sent for index in pulling}
     home = first_users(needs, sorted(sent))
     pinned: dict[str, list[int]] = defaultdict(list)
     for index, user in sorted(home.items()):
@@ -116,10 +104,7 @@ def _is_table(block: Block) -> bool:
 
 def _derived(graph: BlockGraph, literals: set[int]) -> set[int]:
     """The literals, and what depends on them or on anything else that stays."""
-    users: dict[int, list[int]] = defaultdict(list)
-    for block in graph.blocks:
-        for other in (*block.needs, *block.calls):
-            users[other].append(block.index)
+    users = inverted({block.index: (*block.needs, *block.calls) for block in graph.blocks})
     return reach(users, literals | {block.index for block in graph.blocks if block.stays})
 
 
@@ -162,37 +147,3 @@ def _adopt_unused(
             host = next((namesakes[ending] for ending in endings if ending in namesakes), nearby)
             if host is not None:
                 uses[host].add(index)
-
-
-def find_phases(graph: BlockGraph, roles: Roles) -> Phases:
-    """When each moved block loads, counted in the literals and staying statements that moved code waits for.
-
-    Entries that read an earlier literal can't share a module with that literal's entries. Modules that each hold
-    one phase never form a cycle through the source.
-    """
-    moved = set(roles.uses)
-    gates = {other for index in moved for other in graph.blocks[index].needs} - moved
-    phase: dict[int, int] = {}
-    earliest: dict[int, int] = {}
-    passed = 0
-    for block in graph.blocks:
-        if block.index in moved:
-            earliest[block.index] = max((earliest[other] for other in block.needs), default=0)
-        else:
-            phase[block.index] = passed
-            passed += block.index in gates
-            earliest[block.index] = passed
-    latest = dict(phase)
-    for block in reversed(graph.blocks):
-        for other in block.needs & moved if block.index in latest else ():
-            latest[other] = min(latest.get(other, passed), latest[block.index])
-    anchors = {index: latest.get(index, earliest[index]) for index in sorted(moved - roles.helpers)}
-    user = first_users(roles.uses, sorted(anchors, key=anchors.__getitem__))
-    main = min(anchors.values(), default=0)
-    for block in reversed(graph.blocks):
-        if (index := block.index) in moved:
-            wanted = anchors[user[index]] if index in user else main
-            phase[index] = max(earliest[index], min(wanted, latest.get(index, passed)))
-            for other in block.needs & moved:
-                latest[other] = min(latest.get(other, passed), phase[index])
-    return Phases(phase, {index: max(earliest[index], min(phase[index], main)) for index in roles.helpers}, main)

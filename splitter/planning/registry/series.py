@@ -48,14 +48,14 @@ def by_topic(brief: Brief, sizes: Mapping[int, float], entries: Sequence[Entry],
     """The surest signs of a topic are tried first, each on the entries that are left."""
     named, left = _asked_for(brief, entries)
     topics = _Topics(sizes, left)
-    topics.gather(lambda entry: [entry.namespace], "entries under `{mark}`", _SMALL, 5)
+    topics.gather(lambda entry: [entry.namespace], "entries under `{mark}`", many=5)
     topics.gather_literals(main)
-    topics.gather(lambda entry: [entry.family], "entries made by `{first.constructor}`", _SMALL, 10)
-    if topics.overflow():
+    topics.gather(lambda entry: [entry.family], "entries made by `{first.constructor}`")
+    if topics.overflows():
         # What is left under the title of a topic that is gathered already was only filed near it.
         known = {word for each in topics.found for word in words(each.name)}
         reason = "entries that comments file under {title}"
-        topics.gather(lambda entry: [entry.section] * known.isdisjoint(words(entry.section)), reason, _SMALL, 10)
+        topics.gather(lambda entry: [entry.section] if known.isdisjoint(words(entry.section)) else [], reason)
     topics.gather_words()
     series = [*named, *(part for topic in topics.found for part in _subtopics(sizes, topic))]
     if not series:
@@ -68,18 +68,17 @@ def by_topic(brief: Brief, sizes: Mapping[int, float], entries: Sequence[Entry],
 
 def _subtopics(sizes: Mapping[int, float], topic: Series) -> list[Series]:
     """A topic that overflows is divided by words, if they account for enough of it."""
+    if not topic.is_topic:
+        return [topic]
     parts = _Topics(sizes, topic.entries)
     parts.gather_words()
-    if not topic.is_topic or parts.size(parts.left) > 0.7 * parts.size(topic.entries):
+    if parts.size(parts.left) > 0.7 * parts.size(topic.entries):
         return [topic]
     found = [
         replace(each, name=f"{topic.name}_{each.name}", reason=f"{topic.name} {each.reason}") for each in parts.found
     ]
-    return (
-        [*found, replace(topic, entries=parts.left, reason=f"other {topic.reason}", is_remainder=True)]
-        if parts.left
-        else found
-    )
+    remainder = replace(topic, entries=parts.left, reason=f"other {topic.reason}", is_remainder=True)
+    return [*found, remainder] if parts.left else found
 
 
 def _phrase(series: Series) -> str:
@@ -113,8 +112,13 @@ class _Topics:
     def size(self, entries: Iterable[Entry]) -> float:
         return sum(self._sizes[entry.block] for entry in entries)
 
-    def gather(self, marks: Callable[[Entry], Iterable[str]], reason: str, least: float, many: int) -> None:
-        """Makes a topic of each mark that enough entries bear. Entries with one key go where the first marked does."""
+    def gather(
+        self, marks: Callable[[Entry], Iterable[str]], reason: str, least: float = _SMALL, many: int = 10
+    ) -> None:
+        """Makes a topic of each mark that enough entries bear. Entries with one key go where the first marked does.
+
+        A topic fills `least` of a module: a third of that will do for `many` keys, and one or two need three times it.
+        """
         marks_of: dict[str, list[str]] = {}
         for entry in self.left:
             marks_of[entry.key] = marks_of.get(entry.key) or list(filter(None, marks(entry)))
@@ -133,18 +137,18 @@ class _Topics:
                 taken.update(entry.block for entry in members)
         self.left = [entry for entry in self.left if entry.block not in taken]
 
-    def overflow(self) -> bool:
+    def overflows(self) -> bool:
         return self.size(self.left) > 1 - _SMALL
 
     def gather_words(self) -> None:
-        if self.overflow():
+        if self.overflows():
             least = min(1.5 * _SMALL, self.size(self.left) / 16)
             names = {entry.name for entry in self.left}
             counts = Counter(word for name in names for word in stems(name))
             telling = {word for word, count in counts.items() if 2 < count < 0.9 * len(names)}
             reason = "entries with `{mark}` in their names"
             known = len(self.found)
-            self.gather(lambda entry: [w for w in stems(entry.name) if w in telling], reason, least, 10)
+            self.gather(lambda entry: [w for w in stems(entry.name) if w in telling], reason, least)
             self.found[known:] = [replace(each, name=_phrase(each)) for each in self.found[known:]]
 
     def gather_literals(self, main: str) -> None:

@@ -11,10 +11,10 @@ import networkx as nx
 from splitter.analysis.units import Kind
 from splitter.planning.blocks import Block
 from splitter.planning.brief import Brief
+from splitter.planning.layout.edges import Edges, inverted, reach
 from splitter.planning.registry.cutting import Item, cut, weight
 from splitter.planning.registry.drafts import Draft, fitting, joined, name_range
 from splitter.planning.registry.keys import key_of, stems, words
-from splitter.planning.registry.roles import Edges, reach
 
 WORTH_A_MODULE = 0.1
 _FAMILIES_TRIED = 20
@@ -56,15 +56,16 @@ def describe(brief: Brief, members: Sequence[int], reason: str) -> Draft:
     """A module named for its main class or table, for how most of its names begin, or for its largest public name."""
     blocks = sorted((brief.graph.blocks[index] for index in members), key=_prominence, reverse=True)
     labels = [_label(block) for block in blocks]
-    if table := not _is_public_class(blocks[0]) and _central_table(blocks):
+    has_class = _is_public_class(blocks[0])
+    if not has_class and (table := _central_table(blocks)):
         labels = [table, *(label for label in labels if label != table)]
-    names = ["_".join(_telling(label)[:4]) for label in labels[:1]]
+    names = ["_".join(_telling(labels[0])[:4])]
     summaries = [
-        ", ".join(f"`{label}`" for label in labels[:shown]) + " and related code" * (len(labels) > shown) + "."
+        ", ".join(f"`{label}`" for label in labels[:shown]) + (" and related code." if len(labels) > shown else ".")
         for shown in (3, 2, 1)
     ]
     prefix = _prefix(labels)
-    if prefix and not _is_public_class(blocks[0]):
+    if prefix and not has_class:
         names = [prefix, f"shared_{prefix}", *names]
         summaries.insert(0, f"The `{prefix}` helpers.")
     return Draft(members, names, fitting(summaries, "Supporting code."), reason)
@@ -116,14 +117,12 @@ def _inner_edges(brief: Brief, members: Collection[int]) -> dict[int, set[int]]:
 def _top_family(brief: Brief, members: set[int]) -> set[int]:
     """The largest class or set of namesakes that can leave with its own helpers, and that the others don't use."""
     blocks, edges = brief.graph.blocks, _inner_edges(brief, members)
-    users: dict[int, set[int]] = defaultdict(set)
+    users = inverted(edges)
     seeds: dict[str, set[int]] = defaultdict(set)
     classes = {index for index in members if _is_public_class(blocks[index])}
-    for index, used in edges.items():
-        for other in used:
-            users[other].add(index)
-        if index in classes or not classes:
-            seeds[_label(blocks[index]) if classes else "".join(words(_label(blocks[index]))[:1])].add(index)
+    for index in sorted(classes or members):
+        label = _label(blocks[index])
+        seeds[label if classes else "".join(words(label)[:1])].add(index)
     best: set[int] = set()
     for seed in sorted(seeds.values(), key=lambda seed: -weight(brief, seed))[:_FAMILIES_TRIED]:
         above = reach(users, seed)
@@ -146,7 +145,8 @@ def _slices(brief: Brief, draft: Draft, keeps_name: bool) -> list[Draft]:
     drafts = []
     for part in parts:
         described = describe(brief, part, f"code for which `{draft.names[0]}` has no room")
-        prefix = _prefix(labels := [_label(blocks[index]) for index in part])
+        labels = [_label(blocks[index]) for index in part]
+        prefix = _prefix(labels)
         if prefix and prefix == described.names[0]:
             skipped = len(words(prefix))
             ends = ["".join(words(label)[skipped : skipped + 1]) for label in labels if prefix in label.lower()]
