@@ -1,5 +1,6 @@
 from splitter.moving.mixins import extract_mixins
-from splitter.planning.mixins import Mixin, propose_mixins
+from splitter.planning.mixins import propose_mixins
+from splitter.planning.stored import Mixin
 from splitter.project import Project
 
 PATH = "store.py"

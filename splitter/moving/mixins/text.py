@@ -4,17 +4,20 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from splitter.planning.mixins import Mixin
-from splitter.planning.mixins.classes import first_line
-from splitter.planning.mixins.lookup import last_word
+from splitter.analysis.units import LICENCE, PRAGMA
+from splitter.planning.mixins.nodes import (
+    last_word,
+    top_line,
+)
 from splitter.planning.mixins.safety import Safety
-from splitter.project.source import Edit
+from splitter.planning.stored import Mixin
+from splitter.project.source import Edit, Source
+from splitter.project.syntax import TypeVarTuple
 
-TYPING_IMPORT = b"import typing as _typing"
+_TYPING_IMPORT = b"import typing as _typing"
 """A private name, so that `import *` from the module binds no more than it did."""
 
 _BLANK_LINES = re.compile(rb"(?:[ \t\f]*(?:\r\n|\n|\r))*")
-_FILE_HEADER = re.compile(rb"^#!|coding[:=]|copyright|licen[cs]e|(?:mypy|pyright|ruff|flake8|pylint):", re.I)
 _WIDTH = 88
 
 
@@ -24,6 +27,7 @@ class Extraction:
         self.node = safety.owner.node
         self.source = safety.owner.source
         self.types = safety.types
+        self.generic_base = self.types.generic_base if self.types.checked else None
         self.mixins = mixins
         self.needs_typing = False
         function = next(iter(self.owner.methods.values())).defs[0]
@@ -49,12 +53,15 @@ class Extraction:
 
     def _top_line(self) -> int:
         """Above the class's own comments, but below those that belong to the file."""
-        top = start = first_line(self.node, self.source)
+        top = start = top_line(self.source, self.node)
         above = self.source.tree.body.index(self.node)
         floor = (self.source.tree.body[above - 1].end_lineno or 0) if above else 0
         while top - 1 > floor and self.source.line(top - 1).startswith(b"#"):
             top -= 1
-        is_header = not above and any(_FILE_HEADER.search(self.source.line(line)) for line in range(top, start))
+        comments = map(self.source.line, range(top, start))
+        is_header = not above and any(
+            text[:2] == b"#!" or PRAGMA.match(text) or LICENCE.search(text) for text in comments
+        )
         return start if is_header else top
 
     def _class(self, mixin: Mixin) -> bytes:
@@ -104,27 +111,22 @@ class Extraction:
     def _generic_heading(self) -> str:
         if parameters := getattr(self.node, "type_params", ()):
             return f"[{', '.join(self.source.text(parameter).decode() for parameter in parameters)}]"
-        base = self.types.generic_base if self.types.checked else None
+        base = self.generic_base
         return f"({ast.unparse(base)})" if base else ""
 
     def _type_arguments(self) -> str:
         if parameters := getattr(self.node, "type_params", ()):
-            stars = {"TypeVarTuple": "*"}
-            return f"[{', '.join(stars.get(type(part).__name__, '') + part.name for part in parameters)}]"
-        base = self.types.generic_base if self.types.checked else None
+            names = (f"*{part.name}" if isinstance(part, TypeVarTuple) else part.name for part in parameters)
+            return f"[{', '.join(names)}]"
+        base = self.generic_base
         return ast.unparse(base).removeprefix(ast.unparse(base.value)) if base else ""
 
     def _bases(self) -> list[Edit]:
         """The mixins come first, so that their methods still override those of the old bases."""
         source, node, newline = self.source, self.node, self.source.newline.decode()
         names = [mixin.name + self._type_arguments() for mixin in self.mixins]
-        parameters = getattr(node, "type_params", ())
-        if parameters:
-            heading = re.compile(rb"(?:[\s,)]|#[^\r\n]*)*\][\s\\]*").match(source.data, source.span(parameters[-1])[1])
-        else:
-            heading = re.compile(rb"class[\s\\]+[^\s\\(:]+[\s\\]*").match(source.data, source.span(node)[0])
-        assert heading
-        offset, has_brackets = heading.end(), source.data[heading.end() : heading.end() + 1] == b"("
+        offset = self._end_of_name()
+        has_brackets = source.data.startswith(b"(", offset)
         stacked = "".join(f"{newline}{self.indent}{name}," for name in names)
         is_long = len(source.line(node.lineno)) + len(", ".join(names)) + 2 > _WIDTH
         arguments: list[ast.expr | ast.keyword] = [*node.bases, *node.keywords]
@@ -141,3 +143,27 @@ class Extraction:
             opening = f"{stacked}{newline}{self.indent}"
             return [Edit(offset, offset, opening.encode()), Edit(end, end, f",{newline}".encode())]
         return [Edit(offset, offset, f"{', '.join(names)}, ".encode())]
+
+    def _end_of_name(self) -> int:
+        """Where the bases begin, or would: after the class's name and its type parameters."""
+        source = self.source
+        if parameters := getattr(self.node, "type_params", ()):
+            found = re.compile(rb"(?:[\s,)]|#[^\r\n]*)*\][\s\\]*").match(source.data, source.span(parameters[-1])[1])
+        else:
+            found = re.compile(rb"class[\s\\]+[^\s\\(:]+[\s\\]*").match(source.data, source.span(self.node)[0])
+        assert found
+        return found.end()
+
+
+def typing_import(source: Source, first_edit: int) -> Edit:
+    """After the imports that open the file."""
+    opening = None
+    for node in source.tree.body:
+        is_docstring = node is source.tree.body[0] and ast.get_docstring(source.tree) is not None
+        if not is_docstring and not isinstance(node, ast.Import | ast.ImportFrom):
+            break
+        opening = node
+    if opening is None:
+        return Edit(first_edit, first_edit, _TYPING_IMPORT + source.newline * 3)
+    offset = source.line_starts[opening.end_lineno or opening.lineno]
+    return Edit(offset, offset, _TYPING_IMPORT + source.newline)

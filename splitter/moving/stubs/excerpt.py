@@ -4,24 +4,15 @@ import ast
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from splitter.moving.stubs.outline import Guard, Item, Leaf, Outline
 from splitter.project.source import Edit, splice
 
-_WIDTH = 79
 _BLANK_LINES = re.compile(rb"(?:[ \t\f]*(?:\r\n|\n|\r))*")
 
 
-def import_line(heading: str, names: Sequence[str], newline: bytes, indent: str = "", comment: str = "") -> bytes:
-    text = f"{indent}{heading} {', '.join(names)}"
-    if len(text) > _WIDTH and heading != "import" and names != ["*"]:
-        text = f"{indent}{heading} ({comment}\n" + "".join(f"{indent}    {name},\n" for name in names) + f"{indent})"
-    else:
-        text += comment
-    return f"{text}\n".encode().replace(b"\n", newline)
-
-
-def without_leading_blanks(text: bytes) -> bytes:
+def _without_leading_blanks(text: bytes) -> bytes:
     return _BLANK_LINES.sub(b"", text, count=1)
 
 
@@ -38,11 +29,7 @@ class Excerpt:
     def text(self) -> bytes:
         pieces = self._pieces(self.outline.body)
         if self.after_imports:
-            opening = 0
-            for index, part in enumerate(self.outline.body):
-                if not _opens_file(part):
-                    break
-                opening = index + 1
+            opening = len(list(takewhile(_opens_file, self.outline.body)))
             pieces.insert(opening, (True, self.after_imports))
             if opening + 1 < len(pieces):
                 pieces[opening + 1] = (True, pieces[opening + 1][1])
@@ -65,10 +52,10 @@ class Excerpt:
         for spaced, text in pieces:
             gap_owed |= spaced
             if text:
-                lacks_gap = gap_owed and without_leading_blanks(text) == text
+                lacks_gap = gap_owed and _without_leading_blanks(text) == text
                 texts.append(self.outline.source.newline + text if lacks_gap else text)
                 gap_owed = False
-        return without_leading_blanks(b"".join(texts))
+        return _without_leading_blanks(b"".join(texts))
 
     def _guard(self, guard: Guard) -> bytes:
         bodies = [self._join(self._pieces(arm.body)) for arm in guard.arms]
@@ -76,21 +63,21 @@ class Excerpt:
             bodies.pop()
         return b"".join(
             self.outline.lines(arm.first, arm.last)
-            + (body or self._indent(arm.body[0]).encode() + b"pass" + self.outline.source.newline)
+            + (body or self._indent(arm.body[0]) + b"pass" + self.outline.source.newline)
             for arm, body in zip(guard.arms, bodies, strict=False)
         )
 
-    def _indent(self, part: Leaf | Guard) -> str:
+    def _indent(self, part: Leaf | Guard) -> bytes:
         line = self.outline.source.line(part.items[0].node.lineno if isinstance(part, Leaf) else part.arms[0].last)
-        return line[: len(line) - len(line.lstrip())].decode()
+        return line[: len(line) - len(line.lstrip())]
 
     def _leaf(self, leaf: Leaf, imported: set[str]) -> bytes:
-        source = self.outline.source
+        style = self.outline.style
         kept = [item for item in leaf.items if item in self.kept]
         text = self._kept_text(leaf, kept) if kept else b""
         for name in sorted({name for item in leaf.items for name in item.binds if name in self.stand_ins} - imported):
             module, clause = self.stand_ins[name]
-            text += import_line(f"from {module} import", [clause], source.newline, self._indent(leaf))
+            text += style.render(style.from_import(module, [clause]), self._indent(leaf))
             imported.add(name)
         return text
 
@@ -109,17 +96,17 @@ class Excerpt:
         return splice(text, edits)
 
     def _part_of_import(self, leaf: Leaf, kept: list[Item]) -> bytes:
-        source, node = self.outline.source, kept[0].node
-        heading = "import"
-        if isinstance(node, ast.ImportFrom):
-            heading = f"from {self.respell(node) or '.' * node.level + (node.module or '')} import"
+        source, style, node = self.outline.source, self.outline.style, kept[0].node
         aliases = [item.alias for item in kept if item.alias]
         lines = dict.fromkeys([node.lineno, *(alias.lineno for alias in aliases), leaf.last])
         comments = (source.line(number).partition(b"#")[2].rstrip().decode() for number in lines)
         comment = "".join(f"  #{comment}" for comment in comments if comment)
         clauses = [ast.unparse(alias) for alias in aliases]
-        above = self.outline.lines(leaf.first, node.lineno - 1)
-        return above + import_line(heading, clauses, source.newline, self._indent(leaf), comment)
+        if isinstance(node, ast.ImportFrom):
+            text = style.from_import(self.respell(node) or "." * node.level + (node.module or ""), clauses, comment)
+        else:
+            text = f"import {', '.join(clauses)}{comment}\n"
+        return self.outline.lines(leaf.first, node.lineno - 1) + style.render(text, self._indent(leaf))
 
 
 def _opens_file(part: Leaf | Guard) -> bool:

@@ -4,12 +4,13 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from splitter.analysis.statements import first_line
-from splitter.planning.mixins.lookup import dotted_name, last_word
+from splitter.analysis.references import Function, Import
+from splitter.analysis.statements import bound_name, dotted_parts, first_line, is_string_statement, last_name
+from splitter.analysis.units import LICENCE, PRAGMA
+from splitter.moving.spelling import Style
 from splitter.project.source import Source
 
 _VARIABLES = {"TypeVar", "ParamSpec", "TypeVarTuple"}
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,10 @@ class Item:
     alias: ast.alias | None = None
     repeatable: bool = False
     """Each stub that needs it may have its own: imports and type variables have no identity."""
+
+    @property
+    def is_import(self) -> bool:
+        return self.repeatable and not isinstance(self.node, ast.Assign)
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,7 @@ class Guard:
 class Outline:
     def __init__(self, source: Source) -> None:
         self.source = source
+        self.style = Style.of(source)
         self.items: list[Item] = []
         self.header_lines = self._header_lines()
         self.body = self._block(source.tree.body, self.header_lines + 1, frozenset())
@@ -68,11 +74,15 @@ class Outline:
             for node in ast.walk(item.node)
             if isinstance(node, ast.Constant)
         }
+        """The names in `__all__`."""
 
     def lines(self, first: int, last: int) -> bytes:
         starts = self.source.line_starts
         text = self.source.data[starts[first - 1] : starts[last]]
         return text + self.source.newline if text and text[-1:] not in b"\r\n" else text
+
+    def is_repeatable(self, name: str) -> bool:
+        return all(item.repeatable for item in self.binders[name])
 
     def always_binds(self, name: str, body: Sequence[Leaf | Guard] | None = None) -> bool:
         return any(
@@ -88,15 +98,17 @@ class Outline:
         if not body:
             return self.source.line_count
         line = first_line(body[0]) - 1
-        if not isinstance(body[0], ast.Import | ast.ImportFrom | ast.Expr):
-            while line and (text := self.source.line(line).strip()) and not _is_file_wide(text):
+        if not isinstance(body[0], Import | ast.Expr):
+            while (
+                line and (text := self.source.line(line).strip()) and not (PRAGMA.match(text) or LICENCE.search(text))
+            ):
                 line -= 1
         return line
 
     def _block(self, body: list[ast.stmt], first: int, guards: frozenset[str]) -> tuple[Leaf | Guard, ...]:
         runs: list[list[ast.stmt]] = []
         for node in body:
-            describes = runs and _is_text(node) and isinstance(runs[-1][-1], ast.Assign | ast.AnnAssign)
+            describes = runs and is_string_statement(node) and isinstance(runs[-1][-1], ast.Assign | ast.AnnAssign)
             if runs and (describes or runs[-1][-1].end_lineno == node.lineno):
                 runs[-1].append(node)
             else:
@@ -135,7 +147,7 @@ class Outline:
     def _guard(self, node: ast.If, first: int, guards: frozenset[str]) -> Guard:
         arms, start = [], first
         for test, body in self._arms(node):
-            guards |= frozenset(_reads(test, frozenset())) if test else frozenset()
+            guards |= frozenset(_reads(test) if test else ())
             heading = first_line(body[0]) - 1
             while self.source.line(heading).strip()[:1] in (b"", b"#"):
                 heading -= 1
@@ -148,16 +160,12 @@ def roots(dotted_names: frozenset[str]) -> set[str]:
     return {name.partition(".")[0] for name in dotted_names}
 
 
-def bound_name(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
-
-
 def bindings(body: Sequence[ast.AST]) -> set[str]:
     """The names that statements bind in their own scope."""
     names, stack = set(), list(body)
     while stack:
         node = stack.pop()
-        if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
+        if isinstance(node, Function | ast.ClassDef):
             names.add(node.name)
         elif isinstance(node, ast.alias):
             names.add(bound_name(node))
@@ -170,29 +178,29 @@ def bindings(body: Sequence[ast.AST]) -> set[str]:
 
 def _items(run: list[ast.stmt], guards: frozenset[str]) -> Iterator[Item]:
     node = run[0]
-    if len(run) == 1 and isinstance(node, ast.Import | ast.ImportFrom):
+    if len(run) == 1 and isinstance(node, Import):
         for alias in node.names:
             yield Item(node, frozenset({bound_name(alias)}), guards, guards, alias, repeatable=True)
         return
-    reads = guards.union(*(_reads(statement, frozenset()) for statement in run))
+    reads = guards.union(*map(_reads, run))
     inner = [part for statement in run for part in ast.walk(statement)]
     imports_only = any(isinstance(part, ast.alias) for part in inner) and not any(
         isinstance(part, ast.ClassDef) for part in inner
     )
     call = node.value if isinstance(node, ast.Assign) else None
-    is_variable = isinstance(call, ast.Call) and last_word(call.func) in _VARIABLES
+    is_variable = isinstance(call, ast.Call) and last_name(call.func) in _VARIABLES
     yield Item(node, frozenset(bindings(run)), reads, guards, repeatable=imports_only or is_variable)
 
 
-def _reads(root: ast.AST, hidden: frozenset[str]) -> Iterator[str]:
+def _reads(root: ast.AST) -> Iterator[str]:
     """Dotted names that come from the module, those in quoted types too."""
-    stack = [(root, hidden, True)]
+    stack = [(root, frozenset[str](), True)]
     while stack:
         node, hidden, is_type = stack.pop()
         hidden |= {parameter.name for parameter in getattr(node, "type_params", ())}
-        if name := dotted_name(node):
-            if name.partition(".")[0] not in hidden and isinstance(getattr(node, "ctx", None), ast.Load):
-                yield name
+        if parts := dotted_parts(node):
+            if parts[0] not in hidden and isinstance(getattr(node, "ctx", None), ast.Load):
+                yield ".".join(parts)
         elif isinstance(node, ast.Constant):
             if is_type and isinstance(node.value, str) and (quoted := _expression(node.value)):
                 stack.append((quoted, hidden, False))
@@ -206,7 +214,7 @@ def _reads(root: ast.AST, hidden: frozenset[str]) -> Iterator[str]:
                 earlier |= bindings([part])
             heading = [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.stmt)]
             stack += [(child, hidden, True) for child in heading]
-        elif not _is_text(node):
+        elif not is_string_statement(node):
             values = _plain_values(node)
             stack += [(child, hidden, is_type and child not in values) for child in ast.iter_child_nodes(node)]
 
@@ -221,9 +229,9 @@ def _plain_values(node: ast.AST) -> Sequence[ast.AST | None]:
     """The children in which a string is only a string."""
     if isinstance(node, ast.arguments):
         return [*node.defaults, *node.kw_defaults]
-    if isinstance(node, ast.Subscript) and last_word(node.value) == "Literal":
+    if isinstance(node, ast.Subscript) and last_name(node.value) == "Literal":
         return [node.slice]
-    if isinstance(node, ast.AnnAssign) and last_word(node.annotation) != "TypeAlias":
+    if isinstance(node, ast.AnnAssign) and last_name(node.annotation) != "TypeAlias":
         return [node.value]
     if isinstance(node, ast.Assign | ast.AugAssign) and not isinstance(node.value, ast.Call | ast.Subscript):
         return [node.value]
@@ -235,12 +243,3 @@ def _expression(text: str) -> ast.expr | None:
         return ast.parse(text.strip(), mode="eval").body
     except (SyntaxError, ValueError):
         return None
-
-
-def _is_text(node: ast.AST) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)
-
-
-def _is_file_wide(comment: bytes) -> bool:
-    marks = (b"coding", b"mypy:", b"pyright:", b"ruff:", b"flake8:", b"copyright", b"license", b"licence")
-    return any(mark in comment.lower() for mark in marks)

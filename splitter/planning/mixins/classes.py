@@ -5,10 +5,17 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from splitter.planning.mixins.lookup import Definition, Function, dotted_name, last_word, scope_bindings
+from splitter.analysis.references import Function
+from splitter.analysis.statements import first_line
+from splitter.planning.mixins.lookup import Definition
+from splitter.planning.mixins.nodes import (
+    dotted_name,
+    last_word,
+    receiver,
+    scope_bindings,
+    top_line,
+)
 from splitter.project.source import Source
-
-_IMPLICIT_CLASS_METHODS = {"__new__", "__init_subclass__", "__class_getitem__"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +90,7 @@ class ClassBody:
             if not isinstance(statement, Function) and statement not in self._aliases
         ]
         self.other_bindings = dict(reversed(list(scope_bindings(self.other_statements))))
+        """Each name that those bind, with the first that does."""
         self.methods = self._methods()
         self.members = {name: method for method in self.methods.values() for name in (method.name, *method.aliases)}
 
@@ -91,12 +99,13 @@ class ClassBody:
         return (self.node.end_lineno or 0) - first_line(self.node) + 1
 
     def text(self, first: int, last: int) -> bytes:
+        """Whole lines, the last included."""
         return self.source.data[self.source.line_starts[first - 1] : self.source.line_starts[last]]
 
     def _methods(self) -> dict[str, Method]:
         statements: dict[str, list[ast.stmt]] = defaultdict(list)
         spans = defaultdict(list)
-        previous_end = first_line(self.node.body[0], self.source) - 1
+        previous_end = top_line(self.source, self.node.body[0]) - 1
         while previous_end > self.node.lineno and self.source.line(previous_end).strip()[:1] in (b"", b"#"):
             previous_end -= 1
         for statement in self.node.body:
@@ -140,48 +149,3 @@ def _aliases(body: list[ast.stmt]) -> dict[ast.stmt, str]:
             if has_own_lines and all(counts[dotted_name(target)] == 1 for target in statement.targets):
                 found[statement] = name
     return found
-
-
-def first_line(node: ast.stmt, source: Source | None = None) -> int:
-    decorators: list[ast.expr] = getattr(node, "decorator_list", [])
-    line = decorators[0].lineno if decorators else node.lineno
-    while decorators and source and not source.line(line).lstrip().startswith(b"@"):
-        line -= 1
-    return line
-
-
-def parameters(function: Function | ast.Lambda) -> list[ast.arg]:
-    given = function.args
-    return [*given.posonlyargs, *given.args, *given.kwonlyargs, *filter(None, (given.vararg, given.kwarg))]
-
-
-def receiver(function: Function) -> str | None:
-    """The name of `self` or `cls`."""
-    positional = [*function.args.posonlyargs, *function.args.args]
-    is_static = any(last_word(node) == "staticmethod" for node in function.decorator_list)
-    return positional[0].arg if positional and not is_static else None
-
-
-def receives_class(function: Function) -> bool:
-    decorators = {last_word(node) for node in function.decorator_list}
-    return "classmethod" in decorators or function.name in _IMPLICIT_CLASS_METHODS
-
-
-def annotations(function: Function) -> list[ast.expr]:
-    return [node for node in (*(arg.annotation for arg in parameters(function)), function.returns) if node]
-
-
-def defaults(function: Function) -> list[ast.expr]:
-    return [node for node in (*function.args.defaults, *function.args.kw_defaults) if node]
-
-
-def names_in(*roots: ast.AST) -> set[str]:
-    return {node.id for root in roots for node in ast.walk(root) if isinstance(node, ast.Name)}
-
-
-def is_dunder(name: str) -> bool:
-    return name.startswith("__") and name.endswith("__")
-
-
-def is_mangled(name: str) -> bool:
-    return name.startswith("__") and not name.endswith("__")

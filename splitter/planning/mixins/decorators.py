@@ -3,8 +3,14 @@
 import ast
 from collections.abc import Iterator
 
-from splitter.planning.mixins.classes import parameters
-from splitter.planning.mixins.lookup import Definition, Function, Lookup, Target, dotted_name, last_word, scope_bindings
+from splitter.analysis.references import Function
+from splitter.analysis.scopes import parameters_of
+from splitter.planning.mixins.lookup import Definition, Lookup, Target
+from splitter.planning.mixins.nodes import (
+    dotted_name,
+    last_word,
+    scope_bindings,
+)
 from splitter.project.source import Source
 
 _PURE_MODULES = (
@@ -62,7 +68,7 @@ class Purity:
             )
         steps = list(_run_now(node.body, levels))
         functions = [node, *(step for step in steps if isinstance(step, Function))]
-        own = {parameter.arg for function in functions for parameter in parameters(function)}
+        own = {parameter.arg for function in functions for parameter in parameters_of(function.args)}
         own |= {name for function in functions for name, made in scope_bindings(function.body) if _is_fresh(made)}
         return all(self._of_step(source, step, own, depth + 1) for step in steps)
 
@@ -89,6 +95,7 @@ class Purity:
 
 
 def _run_now(body: list[ast.stmt] | list[ast.expr], levels: int) -> Iterator[ast.AST]:
+    """The nodes that run with the body: its own and, with `levels` at 2, those of the functions that it defines."""
     stack: list[tuple[ast.AST, int]] = [(node, levels) for node in body]
     while stack:
         node, level = stack.pop()
@@ -113,5 +120,5 @@ def _is_fresh(statement: ast.AST) -> bool:
 
 
 def _uses_second_parameter(hook: Function) -> bool:
-    owner = [parameter.arg for parameter in parameters(hook)][1:2]
+    owner = [parameter.arg for parameter in parameters_of(hook.args)][1:2]
     return any(isinstance(node, ast.Name) and node.id in owner for node in ast.walk(hook))

@@ -4,18 +4,22 @@ import heapq
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, count, pairwise
 
+from splitter.analysis.statements import first_line
 from splitter.planning.layout.words import stem as stem_of
 from splitter.planning.layout.words import words as topic_words
-from splitter.planning.mixins.classes import ClassBody, Method, first_line
+from splitter.planning.mixins.classes import ClassBody, Method
 
 Group = tuple[Method, ...]
 
 _EMPTY_IN_A_CLASS = {"case", "class", "function", "functions", "helper", "impl", "method", "methods", "set", "try"}
-_WEIGHTS = {"word": 1.0, "attribute": 0.5, "global": 0.4, "section": 0.8}
+_WORDS, _ATTRIBUTES, _GLOBALS, _SECTION = 1.0, 0.5, 0.4, 0.8
+"""How strongly it ties two methods to have these in common. Rare ones count for most."""
 _CALL, _NEIGHBOUR = 0.6, 0.25
+_ALL_PAIRS = 200
+"""Where more methods than this have something in common, it ties only neighbours among them."""
 _LONGEST_TITLE = 3
 
 
@@ -65,13 +69,12 @@ class Topics:
         ties = self._ties(methods)
         queue = [(-tie, a, b) for a in ties for b, tie in ties[a].items() if a < b]
         heapq.heapify(queue)
-        for joined in count(len(methods)):
-            while queue:
-                _, a, b = heapq.heappop(queue)
-                if a in groups and b in groups and self._may_join(groups[a], groups[b], room, fits):
-                    break
-            else:
-                break
+        numbers = count(len(methods))
+        while queue:
+            _, a, b = heapq.heappop(queue)
+            if not (a in groups and b in groups and self._may_join(groups[a], groups[b], room, fits)):
+                continue
+            joined = next(numbers)
             groups[joined] = tuple(sorted(groups.pop(a) + groups.pop(b), key=lambda method: method.line))
             for other in sorted((ties[a].keys() | ties[b].keys()) & groups.keys()):
                 tie = ties[joined][other] = ties[other][joined] = ties[a].get(other, 0) + ties[b].get(other, 0)
@@ -82,12 +85,12 @@ class Topics:
         if size(one) + size(other) > room:
             return False
         apart = self._stands_alone(one, room) and self._stands_alone(other, room)
-        return not (apart and self.title(one)[:1] != self.title(other)[:1]) and fits(one + other)
+        return not (apart and self.titles(one)[0][:1] != self.titles(other)[0][:1]) and fits(one + other)
 
     def _stands_alone(self, group: Group, room: int) -> bool:
         if size(group) >= room / 3:
             return True
-        return len(group) >= 5 and size(group) >= room / 10 and self._common(group)[1] >= 0.75 * len(group)
+        return len(group) >= 5 and size(group) >= room / 10 and self._most_sharing(group) >= 0.75 * len(group)
 
     def _ties(self, methods: Sequence[Method]) -> dict[int, dict[int, float]]:
         ties: dict[int, dict[int, float]] = defaultdict(lambda: defaultdict(float))
@@ -96,8 +99,7 @@ class Topics:
             ties[a][b] += weight
             ties[b][a] += weight
 
-        for kind, weight in _WEIGHTS.items():
-            features = [self._features(method, kind) for method in methods]
+        for weight, features in self._features(methods):
             holders = defaultdict(list)
             for index, found in enumerate(features):
                 for feature in found:
@@ -105,7 +107,7 @@ class Topics:
             rarity = {feature: math.log((len(methods) + 1) / len(held)) ** 2 for feature, held in holders.items()}
             norms = [math.sqrt(sum(rarity[feature] for feature in found)) for found in features]
             for feature, held in holders.items():
-                for a, b in combinations(held, 2) if len(held) <= 200 else pairwise(held):
+                for a, b in combinations(held, 2) if len(held) <= _ALL_PAIRS else pairwise(held):
                     tie(a, b, weight * rarity[feature] / norms[a] / norms[b])
         callers = defaultdict(list)
         for index, method in enumerate(methods):
@@ -118,21 +120,17 @@ class Topics:
                 tie(index - distance, index, _NEIGHBOUR / distance)
         return ties
 
-    def _features(self, method: Method, kind: str) -> list[str]:
-        if kind == "word":
-            return self.stems[method]
-        if kind == "section":
-            return [self.sections[method]] if method in self.sections else []
-        return sorted(method.used if kind == "attribute" else method.names & self.module_names)
+    def _features(self, methods: Sequence[Method]) -> Iterator[tuple[float, list[list[str]]]]:
+        yield _WORDS, [self.stems[method] for method in methods]
+        yield _ATTRIBUTES, [sorted(method.used) for method in methods]
+        yield _GLOBALS, [sorted(method.names & self.module_names) for method in methods]
+        yield _SECTION, [[self.sections[method]] if method in self.sections else [] for method in methods]
 
-    def _common(self, group: Group) -> tuple[str, int]:
-        """The section or word that most of the group's methods share, and how many do."""
+    def _most_sharing(self, group: Group) -> int:
+        """How many of the group's methods share its commonest section or word."""
         shared = Counter(self.sections[method] for method in group if method in self.sections)
         shared.update(stem for method in group for stem in self.stems[method] if self.spread[stem] < len(self.stems))
-        return shared.most_common(1)[0] if shared else ("", 0)
-
-    def title(self, group: Group) -> list[str]:
-        return self.titles(group)[0]
+        return max(shared.values(), default=0)
 
     def titles(self, group: Group) -> list[list[str]]:
         """Words that say what the group does, the best choice first."""

@@ -2,16 +2,17 @@
 
 import ast
 import builtins
-import sys
-from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from splitter.analysis.references import Function
 from splitter.errors import Refusal
+from splitter.planning.mixins.nodes import (
+    dotted_name,
+    scope_bindings,
+)
 from splitter.project import Project
 from splitter.project.modules import absolute_name
 from splitter.project.source import Source
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 # Known by name, even where the project holds their source.
 _WELL_KNOWN = {"abc", "collections", "contextlib", "dataclasses", "enum", "functools", "typing", "unittest"}
@@ -27,41 +28,6 @@ Target = Definition | str | None
 """A definition in the project, the dotted name of something outside it, or `None` for what can't be told."""
 
 
-def dotted_name(node: ast.AST) -> str:
-    """`a.b.c` for a chain of attributes on a name, else the empty string."""
-    parts = []
-    while isinstance(node, ast.Attribute):
-        parts.append(node.attr)
-        node = node.value
-    return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else ""
-
-
-def last_word(node: ast.AST) -> str:
-    """`c` for `a.b.c`, `a.b.c(...)` and `a.b.c[...]`."""
-    node = node.func if isinstance(node, ast.Call) else node.value if isinstance(node, ast.Subscript) else node
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
-
-
-def is_standard(target: Target) -> bool:
-    return isinstance(target, str) and target.partition(".")[0] in sys.stdlib_module_names
-
-
-def scope_bindings(body: Sequence[ast.AST]) -> Iterator[tuple[str, ast.AST]]:
-    """Each name that statements bind in their own scope, in order, with the statement that binds it."""
-    stack = [(node, node) for node in reversed(body)]
-    while stack:
-        node, statement = stack.pop()
-        statement = node if isinstance(node, ast.stmt) else statement
-        if isinstance(node, Function | ast.ClassDef):
-            yield node.name, node
-        elif isinstance(node, ast.alias):
-            yield node.asname or node.name.partition(".")[0], statement
-        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-            yield node.id, statement
-        elif not isinstance(node, ast.Lambda):
-            stack += [(child, statement) for child in reversed(list(ast.iter_child_nodes(node)))]
-
-
 class Lookup:
     def __init__(self, project: Project) -> None:
         self.project = project
@@ -75,15 +41,16 @@ class Lookup:
             return None
 
     def globals_of(self, source: Source) -> dict[str, list[ast.AST]]:
+        """Each name of a module, with the statements that bind it."""
         if source.path not in self._tables:
             table = self._tables[source.path] = {}
             for name, statement in scope_bindings(source.tree.body):
                 table.setdefault(name, []).append(statement)
         return self._tables[source.path]
 
-    def resolve(self, source: Source, node: ast.AST, depth: int = 0) -> Target:
+    def resolve(self, source: Source, node: ast.AST) -> Target:
         name = dotted_name(node.value if isinstance(node, ast.Subscript) else node)
-        return self._in_module(source, name, depth) if name else None
+        return self._in_module(source, name, 0) if name else None
 
     def bases(self, owner: Definition) -> list[Target]:
         assert isinstance(owner.node, ast.ClassDef)
@@ -114,6 +81,7 @@ class Lookup:
         return f"builtins.{name}" if hasattr(builtins, first) else None
 
     def _through(self, source: Source, statement: ast.AST, first: str, rest: str, depth: int) -> Target:
+        """What `first + rest` means, where the statement binds `first`."""
         if isinstance(statement, Function | ast.ClassDef):
             for part in rest.split(".")[1:]:
                 members = dict(scope_bindings(statement.body)) if isinstance(statement, ast.ClassDef) else {}

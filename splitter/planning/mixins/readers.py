@@ -5,8 +5,17 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from splitter.planning.mixins.classes import ClassBody, first_line, parameters, receiver, receives_class
-from splitter.planning.mixins.lookup import Definition, Function, Lookup, last_word, scope_bindings
+from splitter.analysis.references import Function
+from splitter.analysis.scopes import parameters_of
+from splitter.analysis.statements import first_line, nested_statements, string_value
+from splitter.planning.mixins.classes import ClassBody
+from splitter.planning.mixins.lookup import Definition, Lookup
+from splitter.planning.mixins.nodes import (
+    last_word,
+    receiver,
+    receives_class,
+    scope_bindings,
+)
 from splitter.project.source import Source
 
 Role = Literal["class", "instance", "namespace", "bases", "order"]
@@ -20,6 +29,10 @@ _ATTRIBUTES: dict[str, Role] = {
     "__mro__": "order",
 }
 _CALLS: dict[str, Role] = {"vars": "namespace", "getmro": "order", "get_original_bases": "bases"}
+_METACLASS_PARAMETERS: dict[str, tuple[Role | None, ...]] = {
+    "__new__": (None, None, "bases", "namespace"),
+    "__init__": ("class", None, "bases", "namespace"),
+}
 _SHOWN = {"namespace": "own `__dict__`", "bases": "bases", "order": "MRO"}
 _HARMLESS_CLASS_DECORATORS = (
     "attr.",
@@ -33,6 +46,7 @@ _HARMLESS_CLASS_DECORATORS = (
     "warnings.deprecated",
 )
 _QUESTIONS = {("getattr", 3), ("hasattr", 2), ("isinstance", 2), ("issubclass", 2)}
+"""Functions, with their numbers of arguments, that any class can answer."""
 _DEEPEST_CALL = 3
 
 
@@ -80,8 +94,9 @@ class Readers:
             found = {
                 Definition(source, node)
                 for source in sources.values()
-                for node in _classes(source.tree)
-                if self.family.intersection(self.lookup.bases(Definition(source, node)))
+                for node in nested_statements(source.tree.body, enter_definitions=True)
+                if isinstance(node, ast.ClassDef)
+                and self.family.intersection(self.lookup.bases(Definition(source, node)))
             }
             names = {member.node.name for member in found - self.family}
             self.family |= found
@@ -117,16 +132,18 @@ class Readers:
                 if isinstance(method, Function) and method.name == "__prepare__":
                     yield Sighting(None, f"{where} watches the class body run")
                 elif isinstance(method, Function):
-                    roles: list[Role | None] = ["class"]
-                    if method.name in ("__new__", "__init__"):
-                        roles = ["class" if method.name == "__init__" else None, None, "bases", "namespace"]
-                        if method.args.vararg and _is_taken_apart(method, method.args.vararg.arg):
-                            yield Sighting(None, f"{where} may look at the methods of the class itself")
-                    for parameter, role in zip([*method.args.posonlyargs, *method.args.args], roles, strict=False):
-                        if role:
-                            yield from self._follow(Definition(target.source, method), parameter.arg, role, 1)
-                    if method.name == "__new__":
-                        yield from self._scan(target.source, method.body, {"__new__": "class"}, 1)
+                    yield from self._in_metaclass_method(target.source, method, where)
+
+    def _in_metaclass_method(self, source: Source, method: Function, where: str) -> Iterator[Sighting]:
+        roles = _METACLASS_PARAMETERS.get(method.name, ("class",))
+        if method.name in _METACLASS_PARAMETERS and _takes_arguments_apart(method):
+            yield Sighting(None, f"{where} may look at the methods of the class itself")
+        for parameter, role in zip([*method.args.posonlyargs, *method.args.args], roles, strict=False):
+            if role:
+                yield from self._follow(Definition(source, method), parameter.arg, role, 1)
+        if method.name == "__new__":
+            # There the class is what a call of `__new__` returns.
+            yield from self._scan(source, method.body, {"__new__": "class"}, 1)
 
     def _in_decorator(self, source: Source, decorator: ast.expr) -> Iterator[Sighting]:
         target = self.lookup.resolve(source, decorator.func if isinstance(decorator, ast.Call) else decorator)
@@ -134,7 +151,7 @@ class Readers:
             # Any function in it may be the one that is handed the class.
             for function in ast.walk(target.node):
                 if isinstance(function, Function):
-                    for parameter in parameters(function)[: 1 if function is target.node else 2]:
+                    for parameter in parameters_of(function.args)[: 1 if function is target.node else 2]:
                         if parameter.arg != "self":
                             yield from self._follow(Definition(target.source, function), parameter.arg, "class", 1)
         elif not (target or "").startswith(_HARMLESS_CLASS_DECORATORS):
@@ -161,7 +178,8 @@ class Readers:
             if isinstance(node, ast.Attribute):
                 yield from self._member_used(scope, node, parent, place)
             elif isinstance(node, ast.Call):
-                yield from self._called(scope, node, parent, place, depth)
+                yield from self._called(scope, node, parent, place)
+                yield from self._passed_on(scope, node, depth)
 
     def _looked_into(
         self, node: ast.expr, role: Role, parent: ast.AST | None, enclosing: ast.AST | None, place: str
@@ -186,12 +204,10 @@ class Readers:
         elif isinstance(parent, ast.Attribute) and parent.attr == "__qualname__" and scope.role(node.value):
             yield Sighting(node.attr, f"{place} reads its `__qualname__`")
 
-    def _called(
-        self, scope: "_Scope", call: ast.Call, parent: ast.AST | None, place: str, depth: int
-    ) -> Iterator[Sighting]:
+    def _called(self, scope: "_Scope", call: ast.Call, parent: ast.AST | None, place: str) -> Iterator[Sighting]:
         word = last_word(call)
         if call.args and scope.role(call.args[0]) == "class":
-            name = _string(call.args[1]) if len(call.args) > 1 else None
+            name = string_value(call.args[1]) if len(call.args) > 1 else None
             if word == "super":
                 attribute = parent.attr if isinstance(parent, ast.Attribute) else None
                 yield Sighting(attribute, f"`{ast.unparse(call)}` at {place} would find it in the mixin")
@@ -200,10 +216,13 @@ class Readers:
             elif word in ("getsource", "getsourcelines"):
                 yield Sighting(None, f"{place} reads the class's source")
         if word in ("object", "patch") and any(keyword.arg == "autospec" for keyword in call.keywords):
-            for text in filter(None, map(_string, call.args)):
+            for text in filter(None, map(string_value, call.args)):
                 method = self.owner.members.get(text.rpartition(".")[2])
                 if method and method.decorators:
                     yield Sighting(method.name, f"{place} patches it with `autospec`, which reads the class's own")
+
+    def _passed_on(self, scope: "_Scope", call: ast.Call, depth: int) -> Iterator[Sighting]:
+        """Follows the class into a function or constructor of the project that is given it."""
         given = [(index, scope.role(value)) for index, value in enumerate(call.args)]
         named = [(keyword.arg, scope.role(keyword.value)) for keyword in call.keywords]
         if not any(role for _, role in [*given, *named]):
@@ -214,7 +233,7 @@ class Readers:
             target = Definition(target.source, constructor) if isinstance(constructor, Function) else None
             given = [(index + 1, role) for index, role in given]
         if isinstance(target, Definition) and isinstance(target.node, Function):
-            names = [parameter.arg for parameter in parameters(target.node)]
+            names = [parameter.arg for parameter in parameters_of(target.node.args)]
             for name, role in [*((names[index], role) for index, role in given if index < len(names)), *named]:
                 if name and role:
                     yield from self._follow(target, name, role, depth + 1)
@@ -232,8 +251,8 @@ class _Scope:
     def learn(self, node: ast.AST) -> None:
         if isinstance(node, ast.Assign) and (role := self.role(node.value)) in ("class", "instance"):
             self.roles.update({target.id: role for target in node.targets if isinstance(target, ast.Name)})
-        elif isinstance(node, ast.alias) and node.name == self.readers.owner.name:
-            self.roles.update({node.asname: "class"} if node.asname else {})
+        elif isinstance(node, ast.alias) and node.name == self.readers.owner.name and node.asname:
+            self.roles[node.asname] = "class"
         for loop in [node] if isinstance(node, ast.For) else getattr(node, "generators", ()):
             if isinstance(loop.target, ast.Name) and self._yields_class(loop.iter):
                 self.roles[loop.target.id] = "class"
@@ -245,7 +264,7 @@ class _Scope:
         return any(word.encode() in text for word in words)
 
     def forget(self, function: Function) -> None:
-        for parameter in parameters(function):
+        for parameter in parameters_of(function.args):
             self.roles.pop(parameter.arg, None)
 
     def _yields_class(self, values: ast.expr) -> bool:
@@ -286,7 +305,7 @@ class _Scope:
 
 
 def _walk(
-    body: Sequence[ast.AST], enters: Callable[[Function], bool] = bool
+    body: Sequence[ast.AST], enters: Callable[[Function], bool] = lambda function: True
 ) -> Iterator[tuple[ast.AST, ast.AST | None, ast.AST | None]]:
     """Nodes in the order of the text, with their parents and grandparents."""
     stack: list[tuple[ast.AST, ast.AST | None, ast.AST | None]] = [(node, None, None) for node in reversed(body)]
@@ -298,28 +317,14 @@ def _walk(
         stack += [(child, node, parent) for child in reversed(list(ast.iter_child_nodes(node)))]
 
 
-def _classes(tree: ast.Module) -> Iterator[ast.ClassDef]:
-    stack: list[ast.AST] = [tree]
-    while stack:
-        node = stack.pop()
-        if isinstance(node, ast.ClassDef):
-            yield node
-        for field in ("body", "orelse", "finalbody", "handlers", "cases"):
-            stack += getattr(node, field, ())
-
-
-def _string(node: ast.AST) -> str | None:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
-
-
 def _key(namespace: ast.expr, parent: ast.AST | None, enclosing: ast.AST | None) -> str | None:
     """The one name that `d["name"]`, `"name" in d` or `d.get("name")` asks for."""
     if isinstance(parent, ast.Subscript) and parent.value is namespace:
-        return _string(parent.slice)
+        return string_value(parent.slice)
     if isinstance(parent, ast.Compare) and parent.comparators == [namespace]:
-        return _string(parent.left)
+        return string_value(parent.left)
     if isinstance(parent, ast.Attribute) and isinstance(enclosing, ast.Call) and enclosing.args:
-        return _string(enclosing.args[0]) if parent.attr in ("get", "pop", "setdefault") else None
+        return string_value(enclosing.args[0]) if parent.attr in ("get", "pop", "setdefault") else None
     return None
 
 
@@ -341,13 +346,15 @@ def _visits_each_alike(role: Role, parent: ast.AST | None, enclosing: ast.AST | 
         return all(
             isinstance(use, ast.Call)
             and (last_word(use), len(use.args)) in _QUESTIONS
-            and (last_word(use).startswith("is") or bool(_string(use.args[1])))
+            and (last_word(use).startswith("is") or bool(string_value(use.args[1])))
             for use in uses
         )
     searches = ("__dict__", "vars", "getattr", "hasattr", "issubclass")
     return all(isinstance(use, ast.Compare) or (use and last_word(use) in searches) for use in uses)
 
 
-def _is_taken_apart(method: Function, arguments: str) -> bool:
-    uses = (parent for node, parent, _ in _walk(method.body) if isinstance(node, ast.Name) and node.id == arguments)
+def _takes_arguments_apart(method: Function) -> bool:
+    """Whether it does more with its `*args` than pass them on."""
+    name = method.args.vararg and method.args.vararg.arg
+    uses = (parent for node, parent, _ in _walk(method.body) if isinstance(node, ast.Name) and node.id == name)
     return any(not isinstance(parent, ast.Starred) for parent in uses)

@@ -4,18 +4,21 @@ import ast
 from collections.abc import Iterator
 from functools import cached_property
 
-from splitter.planning.mixins.classes import (
-    ClassBody,
-    Method,
+from splitter.analysis.library import is_standard
+from splitter.analysis.references import Function
+from splitter.analysis.scopes import parameters_of
+from splitter.planning.mixins.classes import ClassBody, Method
+from splitter.planning.mixins.decorators import Purity
+from splitter.planning.mixins.lookup import Definition, Lookup
+from splitter.planning.mixins.nodes import (
     annotations,
     defaults,
     is_dunder,
     is_mangled,
+    last_word,
     names_in,
-    parameters,
+    scope_bindings,
 )
-from splitter.planning.mixins.decorators import Purity
-from splitter.planning.mixins.lookup import Definition, Function, Lookup, is_standard, last_word, scope_bindings
 from splitter.planning.mixins.readers import Readers, Sighting
 from splitter.planning.mixins.typed import Types
 
@@ -26,6 +29,7 @@ _OWN_HOOKS = {
 _NO_PLAIN_BASES = ("typing.NamedTuple", "typing.TypedDict", "typing.Protocol")
 _BUILT_FROM_BODY = ("enum.", "ctypes.")
 _ACCESSORS = ("setter", "getter", "deleter")
+_PLAIN_DECORATORS = {"property", "staticmethod", "classmethod", "overload", *_ACCESSORS}
 
 
 class Safety:
@@ -95,7 +99,7 @@ class Safety:
         for statement in owner.node.body:
             reader = statement.name if isinstance(statement, Function) else None
             for node in _run_with_class(statement) if reader or statement in others else ():
-                if isinstance(node, Function) and not reader:
+                if isinstance(node, ast.Lambda) or (isinstance(node, Function) and not reader):
                     yield from self._of_super(list(ast.walk(node)), None)
                 elif isinstance(node, ast.Call) and last_word(node) in ("locals", "vars", "dir", "exec", "eval"):
                     if not node.args or last_word(node) in ("exec", "eval"):
@@ -104,8 +108,6 @@ class Safety:
                     yield Sighting(node.id, f"the class body uses it on line {node.lineno}")
                     if reader:
                         yield Sighting(reader, f"its heading uses `{node.id}` from the class body")
-                elif isinstance(node, ast.Lambda):
-                    yield from self._of_super(list(ast.walk(node)), None)
             bound.update(name for name, _ in scope_bindings([statement]))
         for name, binder in owner.other_bindings.items():
             yield Sighting(name, f"the class body also binds it on line {getattr(binder, 'lineno', 0)}")
@@ -133,10 +135,8 @@ class Safety:
                     yield f"`@{last_word(decorator)}` may depend on when, or in which class, it is applied"
             if not all(self._purity.of_value(source, value) for value in defaults(function)):
                 yield "a default value comes from a call, which would run earlier"
-        if method.decorators and self._unread_base:
-            plain = {"property", "staticmethod", "classmethod", "overload", *_ACCESSORS}
-            if method.decorators - plain:
-                yield f"it is decorated, and the base {self._unread_base} is outside the project and may collect it"
+        if method.decorators - _PLAIN_DECORATORS and self._unread_base:
+            yield f"it is decorated, and the base {self._unread_base} is outside the project and may collect it"
         if not ast.get_docstring(method.defs[0]) and self._inherits_docstring(method.name):
             yield "`inspect.getdoc` would no longer find the docstring that it inherits"
 
@@ -169,22 +169,20 @@ class Safety:
                 calls.discard(call)
                 if name != user:
                     yield Sighting(name, f"`super().{name}` on line {call.lineno} would find it in the mixin")
-        for call in sorted(calls, key=lambda call: call.lineno)[:1]:
-            yield Sighting(None, f"`super()` on line {call.lineno} is asked for a name that can't be told")
+        if calls:
+            line = min(call.lineno for call in calls)
+            yield Sighting(None, f"`super()` on line {line} is asked for a name that can't be told")
 
     def _of_subclasses(self, readers: Readers) -> Iterator[Sighting]:
         """In `class D(A, Owner, H)` where `A` derives from `H`, `H` comes between the owner and its mixins."""
         for member in sorted(readers.family, key=lambda member: (member.source.path, member.node.lineno)):
             bases = self.lookup.bases(member)
-            for index, base in enumerate(bases):
+            for index in (index for index, base in enumerate(bases) if base in readers.family):
                 earlier = [other for other in bases[:index] if isinstance(other, Definition)]
-                shared = {found for other in earlier for found in self.lookup.ancestors(other)} - {*self.ancestors}
-                for later in bases[index + 1 :] if base in readers.family else ():
-                    if later in shared and later != "builtins.object":
-                        reason = (
-                            f"another base of `{member.node.name}` ({member.source.path}) would come before the mixin"
-                        )
-                        yield Sighting(None, reason)
+                shared = {found for other in earlier for found in self.lookup.ancestors(other)}
+                if shared.intersection(bases[index + 1 :]) - {*self.ancestors, "builtins.object"}:
+                    subclass = f"`{member.node.name}` ({member.source.path})"
+                    yield Sighting(None, f"another base of {subclass} would come before the mixin")
 
 
 def _is_plain_super(call: ast.Call) -> bool:
@@ -213,9 +211,8 @@ def _reads_own_qualified_name(method: Method) -> bool:
 def _run_time_names(method: Method) -> set[str]:
     hints = {part for node in method.nodes if isinstance(node, ast.AnnAssign) for part in ast.walk(node.annotation)}
     used = (node for function in method.defs for part in function.body for node in ast.walk(part))
-    return {node.id for node in used if isinstance(node, ast.Name) and node not in hints} | names_in(
-        *(value for function in method.defs for value in defaults(function))
-    )
+    in_defaults = names_in(*(value for function in method.defs for value in defaults(function)))
+    return in_defaults | {node.id for node in used if isinstance(node, ast.Name) and node not in hints}
 
 
 def _private_name(method: Method) -> str | None:
@@ -225,7 +222,7 @@ def _private_name(method: Method) -> str | None:
         parameter.arg
         for node in method.nodes
         if isinstance(node, Function | ast.Lambda)
-        for parameter in parameters(node)
+        for parameter in parameters_of(node.args)
     }
     names = [method.name, *method.aliases, *sorted(method.names - local)]
     for node in method.nodes:

@@ -8,14 +8,16 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from splitter.planning.mixins.classes import ClassBody, Method, annotations, first_line, names_in, parameters
-from splitter.planning.mixins.lookup import (
-    Definition,
-    Function,
-    Lookup,
-    Target,
+from splitter.analysis.references import Function
+from splitter.analysis.scopes import parameters_of
+from splitter.analysis.statements import first_line
+from splitter.planning.mixins.classes import ClassBody, Method
+from splitter.planning.mixins.lookup import Definition, Lookup, Target
+from splitter.planning.mixins.nodes import (
+    annotations,
     dotted_name,
     last_word,
+    names_in,
     scope_bindings,
 )
 
@@ -89,7 +91,7 @@ class Types:
         return bases[-1] if is_generic and isinstance(bases[-1], ast.Subscript) else None
 
     @cached_property
-    def variables(self) -> set[str]:
+    def _variables(self) -> set[str]:
         """The class's type variables."""
         subscripts = [base.slice for base in self.owner.node.bases if isinstance(base, ast.Subscript)]
         found = {name for name in names_in(*subscripts) if self._may_be_variable(name)}
@@ -101,8 +103,9 @@ class Types:
 
     @cached_property
     def _unshared_variables(self) -> set[str]:
+        """Those that a mixin can't have too."""
         has_parameters = bool(getattr(self.owner.node, "type_params", ()))
-        return set() if self.generic_base or has_parameters else self.variables
+        return set() if self.generic_base or has_parameters else self._variables
 
     def pinned(self) -> Iterator[tuple[str, str]]:
         """Methods whose move would change the types that the rest of the project sees."""
@@ -122,18 +125,20 @@ class Types:
 
     def _may_store(self, method: Method, name: str) -> bool:
         """To assign an undeclared attribute in a base class defines it there, for the whole class."""
-        first = self._first_stores[name]
+        first_method, first_statement = self._first_stores[name]
         is_member = name in self.owner.other_bindings or name in self.owner.members
-        if not is_member and not self._is_checked(method) and not self._is_checked(first[0]):
+        if not is_member and not self._is_checked(method) and not self._is_checked(first_method):
             return True  # its type is unknown either way
-        defines = first[0] is method and not is_member
+        defines = first_method is method and not is_member
         if defines and self._may_inherit(name):
             return False
         if self._declaration(name):
             return True
         is_alone = sum(name in other.stored for other in self.owner.methods.values()) == 1
-        stands_alone = isinstance(first[1], ast.Assign) and not set(ast.walk(first[1].value)) & set(method.selves)
-        return defines and is_alone and stands_alone
+        needs_no_self = isinstance(first_statement, ast.Assign) and set(method.selves).isdisjoint(
+            ast.walk(first_statement.value)
+        )
+        return defines and is_alone and needs_no_self
 
     def _may_inherit(self, name: str) -> bool:
         if name in self.inherited:
@@ -148,14 +153,16 @@ class Types:
 
     def is_loose(self, method: Method) -> bool:
         """Whether the method uses `self` in ways for which most of the checks would have to be turned off."""
-        return self.checked and "index" in self._escapes(method)
+        return self.checked and self._escapes(method) >= _SELF_ELSEWHERE
 
     def declarations(self, names: Collection[str]) -> Declarations:
+        if not self.checked:
+            return Declarations((), ())
         methods = [self.owner.methods[name] for name in names]
-        checked = [method for method in methods if self.checked and self._is_checked(method)]
+        checked = list(filter(self._is_checked, methods))
         wanted = set().union(*(method.used for method in checked), *(method.stored for method in methods))
         own = {name for method in methods for name in (method.name, *method.aliases)}
-        wanted = wanted - own - set(dir(object)) if self.checked else set()
+        wanted -= own.union(dir(object))
         # An annotated assignment declares its attribute wherever it goes.
         wanted -= {
             name
@@ -174,28 +181,14 @@ class Types:
         return Declarations(tuple(lines), tuple(sorted(silenced)))
 
     def _escapes(self, method: Method) -> set[str]:
+        """The errors that the method's uses of `self` and `super` may bring."""
         if not self._is_checked(method):
             return set()
         codes = {"misc", "no-any-return"} if "super" in method.names or "override" in method.decorators else set()
-        if any((parameters(node) or [ast.arg("")])[0].annotation for node in method.defs if method.selves):
+        if any((parameters_of(node.args) or [ast.arg("")])[0].annotation for node in method.defs if method.selves):
             return codes | {"misc"}
         for node in method.selves:
-            parent = method.parents[node]
-            if isinstance(parent, ast.Attribute) and parent.attr != "__class__":
-                continue
-            if isinstance(parent, ast.Attribute) or (isinstance(parent, ast.Call) and last_word(parent) == "type"):
-                is_name = getattr(method.parents[parent], "attr", "") in ("__name__", "__qualname__")
-                codes |= set() if is_name else _SELF_ELSEWHERE
-            elif isinstance(parent, ast.Return):
-                returns_self = all(
-                    function.returns and last_word(function.returns) == "Self" for function in method.defs
-                )
-                codes |= set() if returns_self else {"return-value"}
-            elif isinstance(parent, ast.keyword) or (isinstance(parent, ast.Call) and node in parent.args):
-                takes_any = last_word(parent) in ("getattr", "setattr", "hasattr", "id", "repr", "str", "super")
-                codes |= set() if takes_any else _SELF_AS_ARGUMENT
-            elif not isinstance(parent, ast.FormattedValue):
-                codes |= _SELF_ELSEWHERE
+            codes |= _errors_for_self(method, node)
         return codes
 
     # One declaration
@@ -221,7 +214,7 @@ class Types:
 
     def _is_portable(self, hint: ast.expr) -> bool:
         names = _type_names(hint)
-        visible = all(name in self.globals or name in _BUILTINS or name in self.variables for name in names)
+        visible = all(name in self.globals or name in _BUILTINS or name in self._variables for name in names)
         special = {last_word(node) for node in ast.walk(hint)} & {"Final", "InitVar", "TypeAlias"}
         is_bare = not isinstance(hint, ast.Subscript) and last_word(hint) == "ClassVar"
         return visible and not special and not is_bare and not names & self._unshared_variables
@@ -327,6 +320,22 @@ class Types:
             and "__new__" not in dict(scope_bindings(found.node.body))
             for found in (target, *self.lookup.ancestors(target))
         )
+
+
+def _errors_for_self(method: Method, use: ast.Name) -> set[str]:
+    parent = method.parents[use]
+    if isinstance(parent, ast.Attribute) and parent.attr != "__class__":
+        return set()
+    if isinstance(parent, ast.Attribute) or (isinstance(parent, ast.Call) and last_word(parent) == "type"):
+        is_name = getattr(method.parents[parent], "attr", "") in ("__name__", "__qualname__")
+        return set() if is_name else _SELF_ELSEWHERE
+    if isinstance(parent, ast.Return):
+        returns_self = all(function.returns and last_word(function.returns) == "Self" for function in method.defs)
+        return set() if returns_self else {"return-value"}
+    if isinstance(parent, ast.keyword) or (isinstance(parent, ast.Call) and use in parent.args):
+        takes_any = last_word(parent) in ("getattr", "setattr", "hasattr", "id", "repr", "str", "super")
+        return set() if takes_any else _SELF_AS_ARGUMENT
+    return set() if isinstance(parent, ast.FormattedValue) else _SELF_ELSEWHERE
 
 
 def _parameter_type(method: Method, statement: ast.Assign) -> ast.expr | None:
