@@ -4,8 +4,11 @@ import posixpath
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 Span = tuple[int, int]
+Form = Literal["list", "words", "string", "other"]
+"""How a value is written. `words` is a list without brackets."""
 
 
 @dataclass(frozen=True)
@@ -26,14 +29,17 @@ class Setting:
     name: Entry
     entries: tuple[Entry, ...]
     value: Span
-    form: str = "list"
-    """`list`, `words` (a list without brackets), `string`, or `other`."""
+    form: Form
     table: Span | None = None
     """The braces or the call that the setting stands in."""
 
     @property
     def texts(self) -> list[str]:
         return [entry.text for entry in self.entries]
+
+    @property
+    def dotted_key(self) -> str:
+        return ".".join(self.key).replace("_", "-")
 
     def is_at(self, *key: str) -> bool:
         return [part.replace("_", "-") for part in self.key] == list(key)
@@ -62,8 +68,7 @@ class Document:
         return next((setting for setting in self.settings if setting.is_at(*key)), None)
 
     def where(self, offset: int) -> str:
-        line = self.data.count(b"\n", 0, offset) + 1
-        return f"{self.path}:{line}"
+        return f"{self.path}:{line_number(self.data, offset)}"
 
     def replace(self, span: Span, text: bytes) -> None:
         self.data = self.data[: span[0]] + text + self.data[span[1] :]
@@ -154,6 +159,14 @@ class Document:
             # `("a", "b")` must stay a tuple.
             self.replace((len(kept if self.data[end : end + 1] == b")" else kept.removesuffix(b",")), end), b"")
 
+    def add_to_table(self, table: str, line: bytes) -> None:
+        """Put a line first in a TOML table, which is made if it is not there."""
+        header = re.search(rb"^\[" + re.escape(table.encode()) + rb"\][^\r\n]*", self.data, re.M)
+        if header:
+            self.replace((header.end(), header.end()), self.newline + line)
+        else:
+            self.data = self.newline.join([self.data.rstrip(), b"", f"[{table}]".encode(), line, b""])
+
 
 def _escaped(text: str, opening: bytes) -> bytes:
     data = text.encode(errors="surrogateescape")
@@ -163,3 +176,7 @@ def _escaped(text: str, opening: bytes) -> bytes:
 
 def decoded(data: bytes) -> str:
     return data.decode(errors="surrogateescape")
+
+
+def line_number(data: bytes, offset: int) -> int:
+    return data.count(b"\n", 0, offset) + 1

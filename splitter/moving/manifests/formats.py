@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from splitter.errors import Refusal
-from splitter.moving.manifests.document import Entry, Setting, Span, decoded
+from splitter.moving.manifests.document import Entry, Form, Setting, Span, decoded
 from splitter.project.source import Source
 
 _TOML_TOKEN = re.compile(
@@ -43,6 +43,7 @@ class _TomlScanner:
     def __init__(self, data: bytes) -> None:
         tokens = [token for token in _TOML_TOKEN.finditer(data + b"\n") if not token[0].startswith(b"#")]
         self._tokens = tokens[::-1]
+        """Those that are left, the next one last."""
         self._end = 0
         self._found: list[Setting] = []
 
@@ -57,7 +58,7 @@ class _TomlScanner:
                 self._take()
             else:
                 self._pair(table, b"\n")
-        return [replace(found, key=found.key[found.key[0] == "tool" :]) for found in self._found]
+        return [replace(found, key=found.key[1:]) if found.key[0] == "tool" else found for found in self._found]
 
     def _next(self) -> bytes:
         return self._tokens[-1][0]
@@ -88,7 +89,7 @@ class _TomlScanner:
         name = replace(names[-1], whole=(names[0].whole[0], self._end), separator=separator)
         self._found.append(Setting(key, name, tuple(entries), (start, self._end), form))
 
-    def _value(self, key: tuple[str, ...]) -> tuple[str, list[Entry]]:
+    def _value(self, key: tuple[str, ...]) -> tuple[Form, list[Entry]]:
         first = self._take()
         if first[0][:1] in b"\"'":
             return "string", [self._entry(first)]

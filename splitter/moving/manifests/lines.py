@@ -46,7 +46,7 @@ def follow_owners(document: Document, pieces: Pieces) -> None:
     for origin, old in owners.items():
         for piece in pieces.of[origin]:
             new = deciding(piece)
-            if not inside(piece, base) or new and new.texts == old.texts:
+            if not inside(piece, base) or (new and new.texts == old.texts):
                 continue
             is_by_folder = not old.name.text.endswith(posixpath.basename(origin))
             if new and is_by_folder and new.name.text.strip("*/") and not _owns(new.name.text, origin):

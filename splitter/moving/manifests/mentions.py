@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from splitter.errors import Refusal
+from splitter.moving.manifests.document import line_number
 from splitter.project import Project
 from splitter.project.includes import HEADER_SUFFIXES
 
@@ -29,7 +30,7 @@ def may_be_text(path: str) -> bool:
     return not path.endswith(_NOT_TEXT) and not _NOT_WRITTEN_BY_HAND.search(path)
 
 
-def spelled_paths(data: bytes, name: str) -> Iterator[tuple[int, str]]:
+def _spelled_paths(data: bytes, name: str) -> Iterator[tuple[int, str]]:
     """The offset and text of each path whose last part is `name`."""
     for found in re.finditer(re.escape(name.encode(errors="surrogateescape")) + rb"(?![\w-]|\.\w)", data):
         lead = re.search(rb"[\w./\\-]*\Z", data[max(found.start() - 200, 0) : found.start()])
@@ -50,7 +51,7 @@ class PathFinder:
         self._namesakes = {other for other in project.paths() if f"/{other}".endswith(f"/{self.name}")} - {path}
 
     def offsets(self, file: str, data: bytes) -> Iterator[int]:
-        for offset, text in spelled_paths(data, self.name):
+        for offset, text in _spelled_paths(data, self.name):
             if self._is_meant(text, file, line_around(data, offset)):
                 yield offset
 
@@ -83,7 +84,7 @@ def working_mentions(project: Project, finder: PathFinder) -> Iterator[tuple[str
         offsets = (
             at for at in finder.offsets(file, data) if not _COMMENT.search(data[data.rfind(b"\n", 0, at) + 1 : at])
         )
-        lines = {data.count(b"\n", 0, offset) + 1 for offset in offsets}
+        lines = {line_number(data, offset) for offset in offsets}
         if lines and file.endswith(".py"):
             lines &= _lines_with_paths(project, file, finder.name)
         if b"\0" not in data[:1000]:

@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cache, cached_property
+from functools import cached_property
 
 from splitter.changes import FileChange
 from splitter.project import Project
+from splitter.project.globs import matcher
 from splitter.project.modules import lineage
 
 
@@ -22,14 +23,11 @@ class Dialect:
     """What follows a folder's name to take in all it holds; `None` if each file must be named."""
 
 
-@cache
-def _gitignore(pattern: str) -> Callable[[str], bool]:
-    from pathspec import GitIgnoreSpec
-
+def _gitignore(pattern: str, path: str) -> bool:
     try:
-        return GitIgnoreSpec.from_lines([pattern]).match_file
+        return matcher((pattern,))(path)
     except (ValueError, re.error):
-        return lambda path: False
+        return False
 
 
 def _fnmatches(pattern: str, path: str) -> bool:
@@ -39,14 +37,14 @@ def _fnmatches(pattern: str, path: str) -> bool:
 
 
 def _globs(pattern: str, path: str) -> bool:
-    return pattern in (".", "./") or _gitignore("/" + pattern.removeprefix("./").lstrip("/"))(path)
+    return pattern in (".", "./") or _gitignore("/" + pattern.removeprefix("./").lstrip("/"), path)
 
 
 def _globs_file(pattern: str, path: str) -> bool:
     return _globs(pattern, path) and ("**" in pattern or pattern.removeprefix("./").count("/") == path.count("/"))
 
 
-GITIGNORE = Dialect(lambda pattern, path: _gitignore(pattern)(path), "/")
+GITIGNORE = Dialect(_gitignore, "/")
 FNMATCH = Dialect(_fnmatches, "/*")
 GLOB = Dialect(_globs, "")
 FILE_GLOB = Dialect(_globs_file, None)
@@ -57,6 +55,11 @@ def inside(path: str, folder: str) -> str | None:
     if not folder:
         return path
     return path[len(folder) + 1 :] if path.startswith(f"{folder}/") else None
+
+
+def top_part(path: str, folder: str) -> str:
+    """The file or folder in `folder` that is or holds `path`; empty if it lies elsewhere."""
+    return (inside(path, folder) or "").partition("/")[0]
 
 
 def joined(folder: str, path: str) -> str:
@@ -120,15 +123,18 @@ class Pieces:
 
     def moved_pattern(self, pattern: str, base: str) -> list[str]:
         """A pattern that spells out the moved folder goes with it."""
-        old, new = (inside(folder, base) for folder in self.moved_folder or ("", ""))
+        if not self.moved_folder:
+            return [pattern]
+        old, new = (inside(folder, base) for folder in self.moved_folder)
         found = old and new and re.fullmatch(rf"(!?(?:\.?/|\*+/)?){re.escape(old)}(/.*)?", pattern)
-        if not found or not self.moved_folder:
+        if not found:
             return [pattern]
         moved = f"{found[1]}{new}{found[2] or ''}"
         names_the_rest = not (found[2] or "").strip("/*") and not self.is_emptied(self.moved_folder[0])
         return [pattern, moved] if names_the_rest else [moved]
 
     def spell(self, origin: str, piece: str, base: str, dialect: Dialect, like: str) -> str:
+        """A pattern that covers `piece`, and begins as the pattern `like` does."""
         widest = piece if dialect.folder is None else self.widest(origin, piece)
         lead = re.match(r"\.?/|\*+/(?=.*/)|", like)
         assert lead

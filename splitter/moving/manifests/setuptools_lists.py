@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from splitter.moving.manifests.document import Document, Setting
-from splitter.moving.manifests.pieces import FILE_GLOB, Pieces, inside, joined
-from splitter.moving.manifests.tools import add_table, follow_list
+from splitter.moving.manifests.pieces import FILE_GLOB, Pieces, inside, joined, top_part
+from splitter.moving.manifests.tools import follow_list
 from splitter.project.modules import dotted, lineage
 
 # What setuptools passes over when it looks for the code by itself.
@@ -43,6 +43,7 @@ class SetuptoolsLists:
         return [(document, setting) for document, setting in found if setting.is_at("setuptools", *key)]
 
     def _under(self, *key: str) -> list[tuple[Document, Setting]]:
+        """The settings directly inside a table."""
         found = ((document, setting) for document in self._documents for setting in document.settings)
         return [pair for pair in found if pair[1].is_at("setuptools", *key, pair[1].key[-1].replace("_", "-"))]
 
@@ -71,6 +72,7 @@ class SetuptoolsLists:
         return {name: joined(self._folder, folder) for name, folder in folders.items()}
 
     def _name(self, path: str) -> str | None:
+        """The dotted name that a file or folder has in the wheel."""
         for package, folder in sorted(self._folders.items(), key=lambda item: -len(item[1])):
             if path == folder or inside(path, folder):
                 return ".".join(filter(None, [package, dotted(path, folder)]))
@@ -86,7 +88,7 @@ class SetuptoolsLists:
     def _is_shipped(self, path: str) -> bool:
         package = self._name(posixpath.dirname(path))
         is_init = posixpath.basename(path) == "__init__.py"
-        if not is_init and self._name(path) in self._texts("py-modules") or package in self._texts("packages"):
+        if (not is_init and self._name(path) in self._texts("py-modules")) or package in self._texts("packages"):
             return True
         if not package or not self._finds() or self._is_excluded(package):
             return False
@@ -139,7 +141,7 @@ class SetuptoolsLists:
         elif setting:
             document.add_beside(setting, option if document.path.endswith("toml") else option.replace("-", "_"), [name])
         else:
-            add_table(document, b"tool.setuptools", f"{option} = ".encode() + document.listed([name]))
+            document.add_to_table("tool.setuptools", f"{option} = ".encode() + document.listed([name]))
 
     def _drop_what_is_gone(self) -> None:
         def is_gone(option: str, name: str) -> bool:
@@ -159,14 +161,12 @@ class SetuptoolsLists:
 
     def _note_computed(self, shipped: list[str]) -> None:
         unknown = [piece for origin, new in self._pieces.of.items() if origin not in shipped for piece in new]
-        for option in ("packages", "py-modules"):
-            folders = [posixpath.dirname(piece) for piece in unknown if self._name(piece) and piece.endswith(".py")]
-            if option == "packages":
-                matters = not self._finds() and any(map(self._pieces.is_new_folder, folders))
-            else:
-                matters = any(not self._name(posixpath.dirname(origin)) for origin in self._pieces.of)
+        folders = [posixpath.dirname(piece) for piece in unknown if self._name(piece) and piece.endswith(".py")]
+        adds_package = not self._finds() and any(map(self._pieces.is_new_folder, folders))
+        adds_module = folders and any(not self._name(posixpath.dirname(origin)) for origin in self._pieces.of)
+        for option, matters in (("packages", adds_package), ("py-modules", adds_module)):
             for document, setting in self._all(option):
-                if matters and folders and setting.form == "other":
+                if matters and setting.form == "other":
                     place = document.where(setting.value[0])
                     self._pieces.notes.append(
                         f"{place}: `{setting.key[-1]}` is computed. Check that it has the new files."
@@ -210,20 +210,20 @@ class SetuptoolsLists:
             return
         origins = [origin for origin in self._pieces.of if self._top(origin) in before]
         tops = {self._top(piece) for origin in origins for piece in self._pieces.of[origin] if piece.endswith(".py")}
-        if not origins or len(after) == 1 and tops <= after:
+        if not origins or (len(after) == 1 and tops <= after):
             return
         paths = [path for path in self._pieces.later.python_paths if self._top(path) in tops | before]
         modules = sorted(top.removesuffix(".py") for top in map(self._top, paths) if top.endswith(".py"))
         packages = sorted({package for path in paths if (package := self._name(posixpath.dirname(path)))})
         for option, names in (("packages", packages), ("py-modules", modules)):
             if names and pyproject.find("project", "name"):
-                add_table(pyproject, b"tool.setuptools", f"{option} = ".encode() + pyproject.listed(names))
+                pyproject.add_to_table("tool.setuptools", f"{option} = ".encode() + pyproject.listed(names))
             elif names:
                 document, setting = self._all("name")[0]
                 document.add_beside(setting, option.replace("-", "_"), names)
 
     def _top(self, path: str) -> str:
-        return (inside(path, self._folder) or "").partition("/")[0]
+        return top_part(path, self._folder)
 
     def _discovered(self, paths: Sequence[str]) -> set[str]:
         tops = {top for top in map(self._top, paths) if top[:1].isalpha()}

@@ -1,11 +1,10 @@
 """Settings of linters, type checkers, coverage and build tools that list paths or modules."""
 
-import posixpath
 import re
 from dataclasses import replace
 
 from splitter.moving.manifests.document import Document, Setting
-from splitter.moving.manifests.pieces import FNMATCH, GITIGNORE, GLOB, Dialect, Pieces, inside, joined
+from splitter.moving.manifests.pieces import FNMATCH, GITIGNORE, GLOB, Dialect, Pieces, joined
 
 _PATH_LISTS = {
     r"(ruff|flake8)\.(.+\.)?(extend-)?(exclude|include|per-file-ignores)": FNMATCH,
@@ -24,7 +23,7 @@ _KEYED_BY_PATH = r"ruff\.(lint\.)?(extend-)?per-file-(ignores|target-version)"
 
 def follow_tools(document: Document, pieces: Pieces) -> None:
     for setting in reversed(document.settings):
-        key = ".".join(setting.key).replace("_", "-")
+        key = setting.dotted_key
         dialect = next((dialect for keys, dialect in _PATH_LISTS.items() if re.fullmatch(keys, key)), None)
         if re.fullmatch(_KEYED_BY_PATH, ".".join(setting.key[:-1])):
             _follow_key(document, setting, pieces)
@@ -43,8 +42,7 @@ def follow_tools(document: Document, pieces: Pieces) -> None:
 
 
 def is_followed(setting: Setting) -> bool:
-    key = ".".join(setting.key).replace("_", "-")
-    return any(re.fullmatch(keys, key) for keys in (*_PATH_LISTS, _MODULE_LISTS))
+    return any(re.fullmatch(keys, setting.dotted_key) for keys in (*_PATH_LISTS, _MODULE_LISTS))
 
 
 def follow_list(document: Document, setting: Setting, pieces: Pieces, base: str, dialect: Dialect) -> None:
@@ -72,51 +70,3 @@ def _follow_table(document: Document, setting: Setting, pieces: Pieces) -> None:
     patterns = pieces.follow_patterns(listed, base, GLOB)[listed.index(setting.texts[0])]
     document.understood += setting.texts
     document.respell(replace(setting.entries[0], whole=setting.table), patterns)
-
-
-def follow_discovery(document: Document, pieces: Pieces, backend: str) -> None:
-    """Hatch, Poetry, Flit and uv ship the one module or package that has the project's name, unless told more."""
-    told = r"hatch\.build\.(targets\.wheel\.)?(packages|include|only-include)|poetry\.packages.*"
-    if any(re.fullmatch(told, ".".join(setting.key)) for setting in document.settings):
-        return
-    keys = ("flit.module.name", "flit.metadata.module", "uv.build-backend.module-name", "project.name", "poetry.name")
-    named = next((found for key in keys if (found := document.find(*key.split("."))) and found.entries), None)
-    if not named:
-        return
-    name = re.sub(r"[-.]", "_", named.texts[0]).lower() if named.key[-2] in ("project", "poetry") else named.texts[0]
-    for root in ("", "src"):
-        base = joined(document.folder, root)
-
-        def top(path: str, base: str = base) -> str:
-            return (inside(path, base) or "").partition("/")[0]
-
-        origins = [path for path in pieces.of if top(path).removesuffix(".py") == name.partition(".")[0]]
-        kept = {top(path) for path in origins if path not in pieces.gone}
-        tops = sorted({*kept, *(top(piece) for origin in origins for piece in pieces.of[origin])} - {""})
-        if any(found.removesuffix(".py") != name.partition(".")[0] for found in tops):
-            _list_tops(document, pieces, backend, named, [posixpath.join(root, found) for found in tops])
-
-
-def _list_tops(document: Document, pieces: Pieces, backend: str, named: Setting, paths: list[str]) -> None:
-    if backend == "poetry":
-        parts = (posixpath.split(path) for path in paths)
-        listed = ", ".join(f'{{ include = "{top}"' + (f', from = "{root}" }}' if root else " }") for root, top in parts)
-        add_table(document, b"tool.poetry", f"packages = [{listed}]".encode())
-    elif backend == "hatchling":
-        add_table(document, b"tool.hatch.build.targets.wheel", b"packages = " + document.listed(paths))
-    elif len(paths) == 1 and named.key[-2] not in ("project", "poetry"):
-        document.respell(named.entries[0], [posixpath.basename(paths[0]).removesuffix(".py")])
-    else:
-        pieces.notes.append(
-            f"{document.where(named.value[0])}: {backend} ships only `{named.texts[0]}`, but the code is now in "
-            f"{', '.join(paths)}. Keep it in one package of that name, or the wheel will lack some of it."
-        )
-
-
-def add_table(document: Document, table: bytes, line: bytes) -> None:
-    """Put a line first in a TOML table, which is made if it is not there."""
-    header = re.search(rb"^\[" + re.escape(table) + rb"\][^\r\n]*", document.data, re.M)
-    if header:
-        document.replace((header.end(), header.end()), document.newline + line)
-    else:
-        document.data = document.newline.join([document.data.rstrip(), b"", b"[" + table + b"]", line, b""])
