@@ -9,8 +9,8 @@ from splitter.api.landing import open_for_writing
 from splitter.errors import Refusal, UsageError
 from splitter.move import draft
 from splitter.planning.destinations import new_module_problem
-from splitter.planning.listing import Resolver
 from splitter.planning.placement import Options, Placement, package_folder, units_behind
+from splitter.planning.resolving import Resolver
 from splitter.planning.stored import FILE_NAME, StoredPlan, StoredSplit, read_plan
 from splitter.project import Project, StrPath
 from splitter.project.files import find_root
@@ -45,18 +45,22 @@ def resolve_split(project: Project, plan: StoredPlan, split: StoredSplit) -> tup
     open_source(project, path, force=True)
     staged = with_mixins(project, path, split.mixins)
     facts = analyze(staged, path)
+    _check_paths(staged, facts, plan, split)
+    return staged, *_place(staged, facts, plan, split)
+
+
+def _check_paths(project: Project, facts: ModuleFacts, plan: StoredPlan, split: StoredSplit) -> None:
     seen: set[str] = set()
     for module in split.modules:
         problem = "another module has that path" if module.path.casefold() in seen else None
         stem = module.path.removesuffix(".py")
         if any(other.path.startswith(f"{stem}/") for other in split.modules):
             problem = f"the plan also has a folder {stem}/"
-        if problem := problem or new_module_problem(staged, facts, module.path):
+        if problem := problem or new_module_problem(project, facts, module.path):
             raise plan.error(
                 f"a module can't be {module.path}: {problem}. Choose another path.", (*module.keys, "path")
             )
         seen.add(module.path.casefold())
-    return staged, *_place(staged, facts, plan, split)
 
 
 def _place(project: Project, facts: ModuleFacts, plan: StoredPlan, split: StoredSplit) -> tuple[Placement, list[str]]:

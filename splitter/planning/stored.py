@@ -39,6 +39,7 @@ class StoredModule:
     entries: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """For a big literal, the keys of the entries that come here."""
     keys: Keys = ()
+    """Where it stands in the plan file, for errors."""
 
 
 @dataclass(frozen=True)
@@ -121,10 +122,11 @@ def read_plan(data: bytes, path: str) -> StoredPlan:
 def _read_split(fields: "_Fields") -> StoredSplit:
     modules = fields.tables("module", ["path", "summary", "reason", "names", "statements", "entries"])
     mixins = fields.tables("mixin", ["class", "name", "reason", "methods"])
-    if not fields.inner_path("source", fields.get("source", str)):
+    source = fields.inner_path("source", fields.get("source", str))
+    if not source:
         raise fields.error("source", "`source` must name the file to split.")
     return StoredSplit(
-        source=fields.inner_path("source", fields.get("source", str)),
+        source=source,
         digest=fields.get("digest", str, ""),
         max_lines=fields.get("max-lines", int, StoredSplit.max_lines),
         max_bytes=fields.get("max-bytes", int, StoredSplit.max_bytes),

@@ -1,0 +1,153 @@
+"""From the names in a plan back to the units of a file, which may have changed since it was planned."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+from splitter.analysis.facts import ModuleFacts
+from splitter.errors import Refusal, suggestion
+from splitter.planning.blocks import build_blocks, staying_units
+from splitter.planning.listing import digest, short_key, unit_keys
+from splitter.planning.placement import lies_inside
+from splitter.planning.stored import StoredModule, StoredPlan, StoredSplit
+from splitter.project import Project
+from splitter.project.tables import Keys
+
+
+class Resolver:
+    def __init__(
+        self, project: Project, facts: ModuleFacts, plan: StoredPlan, split: StoredSplit, stuck: Mapping[int, str]
+    ) -> None:
+        """`stuck`: units that can no longer leave, now that part of the plan has landed."""
+        self.project, self.facts, self.plan, self.split = project, facts, plan, split
+        self.has_changed = digest(facts) != split.digest
+        self.by_key = {key: index for index, keys in unit_keys(facts).items() for key in keys}
+        self.by_entry = {
+            (facts.units[literal].label, short_key(key.removeprefix(facts.units[literal].label))): index
+            for key, index in self.by_key.items()
+            if (literal := facts.units[index].literal) is not None
+        }
+        self.fixed = staying_units(facts)
+        self.is_resumed = self.has_changed and any(project.read(module.path) is not None for module in split.modules)
+        """Whether part of the plan has landed already."""
+        if self.is_resumed:
+            inside = all(lies_inside(facts.path, module.path) for module in split.modules)
+            graph = build_blocks(facts, inside, [unit.index for unit in facts.units if unit.entries], stuck)
+            self.fixed |= {unit.index: block.stays for block in graph.blocks if block.stays for unit in block.units}
+        self.homes: dict[int, str | None] = {}
+        """`None` for a unit that is known to stay."""
+        self.notes: list[str] = []
+
+    def resolve(self) -> dict[int, str]:
+        for module in self.split.modules:
+            self._place_module(module)
+        for number, key in enumerate(self.split.stay):
+            for index in self.facts.bindings.defined.get(key) or ([self.by_key[key]] if key in self.by_key else []):
+                self._place(index, None, key, (*self.split.keys, "stay", number))
+        self._follow_ties()
+        if self.has_changed:
+            self._bring_new_code_along()
+        self._place_the_unlisted()
+        self._follow_ties()
+        return {index: home for index, home in sorted(self.homes.items()) if home}
+
+    def _place_module(self, module: StoredModule) -> None:
+        facts = self.facts
+        existing = self.project.read(module.path)
+        for number, name in enumerate(module.names):
+            keys = (*module.keys, "names", number)
+            if name in facts.bindings.defined:
+                for index in facts.bindings.defined[name]:
+                    self._place(index, module.path, name, keys)
+            elif not (existing and name.isidentifier() and re.search(rb"\b" + name.encode() + rb"\b", existing)):
+                raise self.plan.error(self._unknown_name(name), keys)
+        listed = [
+            (self.by_key.get(key), key, (*module.keys, "statements", n)) for n, key in enumerate(module.statements)
+        ]
+        for label, own in module.entries.items():
+            where = (*module.keys, "entries", label)
+            listed += [(self.by_entry.get((label, key)), f"{label}[{key}]", (*where, n)) for n, key in enumerate(own)]
+        for found, key, keys in listed:
+            if found is not None:
+                self._place(found, module.path, key, keys)
+            elif not self.has_changed:
+                raise self.plan.error(f"{facts.path} has no `{key}`.{suggestion(key, self.by_key)}", keys)
+            elif existing is None:
+                self.notes.append(f"`{key}` is no longer in {facts.path} as it was planned.")
+
+    def _unknown_name(self, name: str) -> str:
+        facts, hint = self.facts, suggestion(name, self.facts.bindings.defined)
+        if name in facts.bindings.imported:
+            return f"{facts.path} only imports `{name}`, so there is nothing to move. Take it out of the plan."
+        if self.has_changed and self.split.digest:
+            return (
+                f"{facts.path} has changed since it was planned, and no longer defines `{name}`.{hint} "
+                "Mend the plan, or run `splitter plan` again."
+            )
+        return f"{facts.path} doesn't define `{name}`.{hint}"
+
+    def _place(self, index: int, home: str | None, key: str, keys: Keys) -> None:
+        unit = self.facts.units[index]
+        if home and index in self.fixed and self.is_resumed:
+            why = self.fixed[index] or "is imported"
+            self.notes.append(f"`{key}` stays after all: since the earlier step, it {why}.")
+            return
+        if home and index in self.fixed:
+            why = self.fixed[index] or "is part of the module's own frame"
+            raise Refusal(
+                f"`{key}` can't move to {home}: it {why}. Take it out of the plan.", self.facts.path, unit.line
+            )
+        if self.homes.setdefault(index, home) != home:
+            other = self.homes[index] or "`stay`"
+            same = "is listed for both"
+            if key != unit.label:
+                same = f"is bound by the statement that binds `{unit.label}`, so it can't be in both"
+            raise self.plan.error(f"`{key}` {same} {other} and {home or '`stay`'}. Keep it in one of them.", keys)
+
+    def _follow_ties(self) -> None:
+        facts, homes = self.facts, self.homes
+        partners = defaultdict(list)
+        for first, second, why in facts.links.ties:
+            partners[first].append((second, why))
+            partners[second].append((first, why))
+        pending = [index for index in sorted(homes) if homes[index]]
+        for index in pending:
+            for other, why in partners[index]:
+                if other not in homes and other not in self.fixed:
+                    homes[other] = homes[index]
+                    pending.append(other)
+                elif homes.get(other) != homes[index]:
+                    raise Refusal(
+                        f"{facts.place(index)} and {facts.place(other)} must be in one module, because {why}. The plan "
+                        f"has them in {homes[index]} and {homes.get(other) or facts.path}; put them together.",
+                        facts.path,
+                        facts.units[index].line,
+                    )
+
+    def _bring_new_code_along(self) -> None:
+        """Code that was added since goes to the first module that needs it."""
+        links, order = self.facts.links, [module.path for module in self.split.modules]
+        for path in order:
+            pending = [index for index, home in self.homes.items() if home == path]
+            for index in pending:
+                for other in (*links.needs.get(index, ()), *links.calls.get(index, ())):
+                    if other not in self.homes and other not in self.fixed and self.facts.units[other].literal is None:
+                        self.homes[other] = path
+                        pending.append(other)
+                        self.notes.append(f"{self.facts.place(other)} is new, and goes to {path}, which needs it.")
+
+    def _place_the_unlisted(self) -> None:
+        """A statement follows the definition that it completes, and an entry the one above it."""
+        homes = self.homes
+        for unit in self.facts.units:
+            owner = self.facts.links.completes.get(unit.index)
+            if owner is not None and unit.index not in self.fixed and not self.facts.names_of(unit):
+                homes.setdefault(unit.index, homes.get(owner))
+            above = next((homes[entry] for entry in unit.entries if entry in homes), homes.get(unit.index))
+            for entry in unit.entries:
+                stays = entry in self.fixed or self._is_earlier_run(entry)
+                above = homes.setdefault(entry, homes.get(unit.index) if stays else above)
+
+    def _is_earlier_run(self, entry: int) -> bool:
+        """Whether it unpacks a run that an earlier step took out, as `*_name` or `**_name`."""
+        return bool(re.match(rb"[ \t]*\*[ \t*]*_", self.facts.source.line(self.facts.units[entry].line)))
