@@ -1,3 +1,5 @@
+import sys
+
 from splitter.moving.mixins import extract_mixins
 from splitter.planning.mixins import propose_mixins
 from splitter.planning.stored import Mixin
@@ -27,3 +29,9 @@ def split(scratch, max_lines):
     mixins, kept = propose_mixins(project, PATH, max_lines)
     scratch.write({PATH: extract_mixins(project, PATH, mixins)})
     return mixins, kept
+
+
+def check(scratch, target=PATH):
+    """Strict mypy and pyflakes' rules both pass."""
+    scratch.run(sys.executable, "-m", "mypy", "--strict", "--cache-dir", scratch.root.parent / "mypy", target)
+    scratch.run(sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--select=F", target)

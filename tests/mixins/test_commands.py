@@ -1,6 +1,4 @@
-import sys
-
-from tests.mixins.support import filler
+from tests.mixins.support import check, filler
 
 STORE = (
     '''from decimal import Decimal
@@ -44,8 +42,7 @@ def test_split_class_behaves_and_checks_as_before(scratch):
     scratch.splitter("apply")
     assert scratch.python(PROBE) == before
     assert max(text.count(b"\n") for path, text in scratch.snapshot().items() if path.endswith(".py")) <= 80
-    scratch.run(sys.executable, "-m", "mypy", "--strict", "--cache-dir", scratch.root.parent / "mypy", "shop")
-    scratch.run(sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--select=F", "shop")
+    check(scratch, "shop")
 
 
 def test_edited_plan_is_checked_afresh(scratch):

@@ -78,6 +78,15 @@ REFUSED = {
     "vars of own type": (store(body="    def names(self): return list(vars(type(self)))\n"), "own `__dict__`"),
     "vars in a function": (store(below="def names(c): return list(c.__dict__)\nnames(Store)"), "own `__dict__`"),
     "vars of an instance's type": (store(below="def names(o): return vars(type(o))\nnames(Store())"), "`__dict__`"),
+    "vars in a class method": (
+        store(below="class Book:\n    @classmethod\n    def add(cls, kind): return list(vars(kind))\nBook.add(Store)"),
+        "own `__dict__`",
+    ),
+    "vars in an inherited constructor": (
+        store(below="class Book:\n    def __init__(s, kind): print(vars(kind))\nclass Log(Book): pass\nLog(Store)"),
+        "own `__dict__`",
+    ),
+    "dict by getattr": (store(below="names = list(getattr(Store, '__dict__', ()))"), "own `__dict__`"),
     "vars in a loop": (store(below="for kind in (Store, int):\n    print(vars(kind))"), "own `__dict__`"),
     "bases": (store(below="parent = Store.__bases__[0]"), "bases"),
     "mro": (store(below="names = [c.__name__ for c in Store.mro()]"), "MRO"),
@@ -238,6 +247,15 @@ def test_moved(scratch, text, probe):
 def test_reader_in_another_file(scratch):
     scratch.write({PATH: STORE, "app.py": "from store import Store as S\nprint(S.__dict__)\n"})
     with pytest.raises(Refusal, match="app.py:2"):
+        extract(scratch, _Loading="load")
+
+
+def test_reader_of_a_subclass_whose_name_is_not_ascii(scratch):
+    app = "from store import État\nclass Last(État):\n    def load(self): return 2\n"
+    mixed = "from store import Base, Left\nfrom app import Last\nclass Both(Left, Last, Base): pass\n"
+    scratch.write({PATH: store(below=f"{BASE}class Left(Base): pass\nclass État(Store): pass")})
+    scratch.write({"app.py": app, "mixed.py": mixed})
+    with pytest.raises(Refusal, match="another base of `Both`"):
         extract(scratch, _Loading="load")
 
 

@@ -1,9 +1,7 @@
-import sys
-
 import pytest
 
 from splitter.errors import Refusal
-from tests.mixins.support import PATH, extract
+from tests.mixins.support import PATH, check, extract
 
 TYPED = """
     from collections.abc import AsyncIterator
@@ -78,11 +76,6 @@ TYPED = """
 PROBE = (
     "import asyncio; from store import *; s = Store('ba', 1); print(dir(), asyncio.run(s.first()), s.load(), s.hits)"
 )
-
-
-def check(scratch):
-    scratch.run(sys.executable, "-m", "mypy", "--strict", "--cache-dir", scratch.root.parent / "mypy", PATH)
-    scratch.run(sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--select=F", PATH)
 
 
 def test_typed_class_still_passes_strict_checks(scratch):

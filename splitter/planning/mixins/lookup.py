@@ -63,6 +63,15 @@ class Lookup:
                 found += [base for base in dict.fromkeys(self.bases(target)) if base not in found]
         return found[1:]
 
+    def constructor(self, owner: Definition) -> Definition | None:
+        """A class's `__init__`, its own or inherited, if the project holds it."""
+        for target in (owner, *self.ancestors(owner)):
+            if isinstance(target, Definition):
+                found = dict(scope_bindings(target.node.body)).get("__init__")
+                if isinstance(found, Function):
+                    return Definition(target.source, found)
+        return None
+
     def _in_module(self, source: Source, name: str, depth: int) -> Target:
         if depth > _LONGEST_CHAIN:
             return None

@@ -14,7 +14,6 @@ from splitter.planning.mixins.nodes import (
     last_word,
     receiver,
     receives_class,
-    scope_bindings,
 )
 from splitter.project.source import Source
 
@@ -76,7 +75,9 @@ class Readers:
     def _in_expected_texts(self, source: Source) -> Iterator[Sighting]:
         """Python's own messages and reprs hold qualified names, and tests quote them."""
         endings = rb"(?:\\?\.<locals>|\\?\(\\?\) (?:missing|takes|got)| of <| at 0x)"
-        for found in re.finditer(rb"\b%s\\?\.(\w+)%s" % (self.owner.name.encode(), endings), source.data):
+        for found in re.finditer(
+            rb"(?<!\w)%s\\?\.([\w\x80-\xff]+)%s" % (self.owner.name.encode(), endings), source.data
+        ):
             yield Sighting(
                 found[1].decode(), f"{source.path}:{source.line_at(found.start())} quotes its qualified name"
             )
@@ -86,7 +87,8 @@ class Readers:
         sources: dict[str, Source] = {}
         names = {self.owner.name}
         while names:
-            pattern = re.compile(rf"\b(?:{'|'.join(map(re.escape, names))})\b".encode())
+            # In bytes, `\b` would miss a name that begins or ends outside ASCII.
+            pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)".encode())
             for path in [self.owner.source.path, *self.lookup.project.mentioning(*names, suffixes=(".py",))]:
                 is_named = path == self.owner.source.path or pattern.search(self.lookup.project.read(path) or b"")
                 if path not in sources and is_named and (source := self.lookup.parsed(path)):
@@ -223,18 +225,19 @@ class Readers:
 
     def _passed_on(self, scope: "_Scope", call: ast.Call, depth: int) -> Iterator[Sighting]:
         """Follows the class into a function or constructor of the project that is given it."""
-        given = [(index, scope.role(value)) for index, value in enumerate(call.args)]
+        positional = [scope.role(value) for value in call.args]
         named = [(keyword.arg, scope.role(keyword.value)) for keyword in call.keywords]
-        if not any(role for _, role in [*given, *named]):
+        if not any(positional) and not any(role for _, role in named):
             return
         target = self.lookup.resolve(scope.source, call.func)
-        if isinstance(target, Definition) and isinstance(target.node, ast.ClassDef):
-            constructor = dict(scope_bindings(target.node.body)).get("__init__")
-            target = Definition(target.source, constructor) if isinstance(constructor, Function) else None
-            given = [(index + 1, role) for index, role in given]
+        is_constructed = isinstance(target, Definition) and isinstance(target.node, ast.ClassDef)
+        if isinstance(target, Definition) and is_constructed:
+            target = self.lookup.constructor(target)
         if isinstance(target, Definition) and isinstance(target.node, Function):
             names = [parameter.arg for parameter in parameters_of(target.node.args)]
-            for name, role in [*((names[index], role) for index, role in given if index < len(names)), *named]:
+            if is_constructed or "classmethod" in map(last_word, target.node.decorator_list):
+                names = names[1:]
+            for name, role in [*zip(names, positional, strict=False), *named]:
                 if name and role:
                     yield from self._follow(target, name, role, depth + 1)
 
@@ -284,16 +287,15 @@ class _Scope:
         if self.by_name and isinstance(node, ast.Name | ast.Attribute) and last_word(node) == self.readers.owner.name:
             found = self.readers.lookup.resolve(self.source, node)
             return "class" if found == self.readers.owner.definition or not isinstance(found, Definition) else None
-        if isinstance(node, ast.Attribute) and (node.attr == "__class__" or node.attr in _ATTRIBUTES):
-            inner = self.role(node.value, depth + 1)
-            if node.attr == "__class__":
-                return "class" if inner == "instance" else None
-            return _ATTRIBUTES[node.attr] if inner == "class" else None
+        if isinstance(node, ast.Attribute):
+            return self._attribute_role(node.value, node.attr, depth)
         if not isinstance(node, ast.Call):
             return None
         word = last_word(node)
         if word == "__new__" and word in self.roles:
             return "class"
+        if word == "getattr" and len(node.args) > 1:
+            return self._attribute_role(node.args[0], string_value(node.args[1]) or "", depth)
         if word == "mro" and isinstance(node.func, ast.Attribute):
             return "order" if self.role(node.func.value, depth + 1) == "class" else None
         if node.args and (word == "type" or word in _CALLS):
@@ -302,6 +304,11 @@ class _Scope:
                 return "class" if inner == "instance" else None
             return _CALLS[word] if inner == "class" else None
         return "instance" if self.role(node.func, depth + 1) == "class" else None
+
+    def _attribute_role(self, holder: ast.expr, name: str, depth: int) -> Role | None:
+        if name == "__class__":
+            return "class" if self.role(holder, depth + 1) == "instance" else None
+        return _ATTRIBUTES[name] if name in _ATTRIBUTES and self.role(holder, depth + 1) == "class" else None
 
 
 def _walk(
