@@ -59,7 +59,7 @@ class Resolver:
             if name in facts.bindings.defined:
                 for index in facts.bindings.defined[name]:
                     self._place(index, module.path, name, keys)
-            elif not (existing and name.isidentifier() and re.search(rb"\b" + name.encode() + rb"\b", existing)):
+            elif not (existing and name.isidentifier() and re.search(rb"(?<!\w)%b(?!\w)" % name.encode(), existing)):
                 raise self.plan.error(self._unknown_name(name), keys)
         listed = [
             (self.by_key.get(key), key, (*module.keys, "statements", n)) for n, key in enumerate(module.statements)
