@@ -9,6 +9,7 @@ import pytest
 from splitter.changes import FileChange
 from splitter.moving.manifests import follow_files, path_mentions
 from splitter.project import Project
+from tests.moving.support import write_changes
 
 
 def to_package(path):
@@ -29,11 +30,7 @@ def to_sibling(path, piece, *inits):
 
 def follow(scratch, changes):
     edits, notes = follow_files(Project.open(scratch.root), changes)
-    for change in [*changes, *edits]:
-        if change.after is None:
-            (scratch.root / change.path).unlink()
-        else:
-            scratch.write({change.path: change.after})
+    write_changes(scratch, [*changes, *edits])
     return notes
 
 
@@ -55,6 +52,24 @@ EDITS = {
         SUBPACKAGE,
         "[tool.setuptools]\npackages = [\n  'app',\n  'shop'  # ours\n]\n",
         "[tool.setuptools]\npackages = [\n  'app',\n  'shop',  # ours\n  'shop.model'\n]\n",
+    ),
+    "a search that is commented out": (
+        "pyproject.toml",
+        SPLIT,
+        '[tool.setuptools]\npackages = ["shop"]\n# [tool.setuptools.packages.find]\n',
+        '[tool.setuptools]\npackages = ["shop", "shop.big"]\n# [tool.setuptools.packages.find]\n',
+    ),
+    "inline tables": (
+        "pyproject.toml",
+        SPLIT,
+        'tool = { setuptools = { packages = ["shop"] } }\n',
+        'tool = { setuptools = { packages = ["shop", "shop.big"] } }\n',
+    ),
+    "a variable that grows": (
+        "setup.py",
+        SPLIT,
+        "ALL = ['shop']\nALL.append('zoo')\nsetup(packages=ALL)\n",
+        "ALL = ['shop', 'shop.big']\nALL.append('zoo')\nsetup(packages=ALL)\n",
     ),
     "crlf and a bom": (
         "setup.cfg",
@@ -171,6 +186,11 @@ def test_lists_that_already_hold_are_left_alone(scratch, file, text):
         ("pyproject.toml", "[tool.mypy]\nexclude = ['^shop/big\\.py$']\n", "pyproject.toml:2"),
         (".pre-commit-config.yaml", "repos: []\nexclude: shop/big.py\n", ".pre-commit-config.yaml:2"),
         ("setup.py", "setup(\n  packages=mine(),\n)\n", "setup.py:2"),
+        ("setup.py", "ALL = ['zoo']\nALL += ['shop']\nsetup(packages=ALL)\n", "setup.py:3"),
+        ("setup.py", "ALL = []\nALL.append('shop')\nsetup(packages=ALL)\n", "setup.py:3"),
+        ("setup.py", "ALL = ['shop']\nif FULL: ALL = ['shop', 'zoo']\nsetup(packages=ALL)\n", "setup.py:3"),
+        ("setup.py", "given = {}\ngiven['packages'] = ['shop']\nsetup(name='shop', **given)\n", "setup.py:2"),
+        ("setup.py", b"# coding: latin-1\nsetup(author='\xe9', packages=['shop'])\n", "setup.py:2"),
     ],
 )
 def test_what_cannot_be_updated_is_listed(scratch, file, text, place):
@@ -191,6 +211,7 @@ HATCH = f'[build-system]\nbuild-backend = "hatchling.build"\n{PROJECT}'
 BUILDS = {
     "pyproject": {"pyproject.toml": f'{PROJECT}[tool.setuptools]\npy-modules = ["big"]\n'},
     "discovered": {"pyproject.toml": PROJECT},
+    "indented table": {"pyproject.toml": f"{PROJECT}  [tool.setuptools]\n  zip-safe = false\n"},
     "setup.cfg": {"pyproject.toml": "", "setup.cfg": "[metadata]\nname = big\n[options]\npy_modules = big\n"},
     "setup.py": {"setup.py": "import setuptools\nsetuptools.setup(name='big', py_modules=['big'])\n"},
     "hatch": {"pyproject.toml": f'{HATCH}[tool.hatch.build.targets.wheel]\nonly-include = ["big.py"]\n'},
@@ -215,6 +236,21 @@ def test_the_wheel_has_every_piece(scratch, name, piece):
     site = installed(scratch, "hatchling.build" if "hatch" in name else "setuptools.build_meta")
     code = f"import big, {piece}; print({piece}.PRICE)"
     assert subprocess.check_output([sys.executable, "-S", "-c", code], cwd=site, text=True) == "3\n"
+
+
+def test_a_table_that_cannot_be_opened_again_is_left_to_the_user(scratch):
+    text = f"{HATCH}[tool.hatch.build]\ntargets.wheel.reproducible = true\n"
+    scratch.write({"big.py": "", "pyproject.toml": text})
+    (note,) = follow(scratch, to_sibling("big.py", "big_price.py"))
+    assert '`packages = ["big.py", "big_price.py"]`' in note
+    assert scratch.read("pyproject.toml") == text
+
+
+def test_a_move_passes_over_settings_with_short_keys(scratch):
+    pyproject = '[tool]\nsetuptools = { packages = ["shop"] }\n'
+    scratch.write({**SHOP, "pyproject.toml": pyproject, "CODEOWNERS": "setuptools @ann\nshop @bo\n"})
+    scratch.splitter("move", "shop", "--to", "store")
+    assert scratch.read("pyproject.toml") == pyproject.replace("shop", "store")
 
 
 def test_the_pieces_of_an_installed_script_are_shipped(scratch):

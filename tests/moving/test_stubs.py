@@ -4,6 +4,7 @@ import pytest
 
 from splitter.moving.stubs import split_stub
 from splitter.project import Project
+from tests.moving.support import write_changes
 
 SOURCE = """
     def total(prices): return sum(prices)
@@ -16,11 +17,7 @@ SOURCE = """
 def split(scratch, files, homes, rest="shop/big.py", relative=True):
     scratch.write({"shop/__init__.py": "", "shop/big.py": SOURCE, **files})
     changes = split_stub(Project.open(), "shop/big.py", rest, homes, relative)
-    for change in changes:
-        if change.after is None:
-            (scratch.root / change.path).unlink()
-        else:
-            scratch.write({change.path: change.after})
+    write_changes(scratch, changes)
     return {change.path: change.after and change.after.decode() for change in changes}
 
 

@@ -2,8 +2,9 @@
 
 import posixpath
 import re
+import tomllib
 
-from splitter.moving.manifests.document import Document, Setting
+from splitter.moving.manifests.document import Document, Setting, decoded
 from splitter.moving.manifests.pieces import Pieces, joined, top_part
 
 
@@ -28,12 +29,14 @@ def follow_discovery(document: Document, pieces: Pieces, backend: str) -> None:
 
 
 def _list_tops(document: Document, pieces: Pieces, backend: str, named: Setting, paths: list[str]) -> None:
+    if backend in ("poetry", "hatchling"):
+        document.understood += paths
     if backend == "poetry":
         parts = (posixpath.split(path) for path in paths)
         listed = ", ".join(f'{{ include = "{top}"' + (f', from = "{root}" }}' if root else " }") for root, top in parts)
-        document.add_to_table("tool.poetry", f"packages = [{listed}]".encode())
+        add_to_table(document, pieces, "tool.poetry", f"packages = [{listed}]".encode())
     elif backend == "hatchling":
-        document.add_to_table("tool.hatch.build.targets.wheel", b"packages = " + document.listed(paths))
+        add_to_table(document, pieces, "tool.hatch.build.targets.wheel", b"packages = " + document.listed(paths))
     elif len(paths) == 1 and named.key[-2] not in ("project", "poetry"):
         document.respell(named.entries[0], [posixpath.basename(paths[0]).removesuffix(".py")])
     else:
@@ -41,3 +44,19 @@ def _list_tops(document: Document, pieces: Pieces, backend: str, named: Setting,
             f"{document.where(named.value[0])}: {backend} ships only `{named.texts[0]}`, but the code is now in "
             f"{', '.join(paths)}. Keep it in one package of that name, or the wheel will lack some of it."
         )
+
+
+def add_to_table(document: Document, pieces: Pieces, table: str, line: bytes) -> None:
+    """Put a line first in a TOML table, which is made if it is not there."""
+    if header := re.search(rb"^([ \t]*)\[%b\][^\r\n]*" % re.escape(table.encode()), document.data, re.M):
+        data = document.data[: header.end()] + document.newline + header[1] + line + document.data[header.end() :]
+    else:
+        data = document.newline.join([document.data.rstrip(), b"", f"[{table}]".encode(), line, b""])
+    try:
+        tomllib.loads(data.decode("utf-8-sig"))
+    except (ValueError, RecursionError):
+        # A table that was written inline or with dotted keys can't have a header too.
+        advice = f"Add `{decoded(line)}` to `{table}`, or the wheel will lack some code."
+        pieces.notes.append(f"{document.path}: splitter can't add a setting to this file as it is written. {advice}")
+    else:
+        document.data = data

@@ -159,14 +159,6 @@ class Document:
             # `("a", "b")` must stay a tuple.
             self.replace((len(kept if self.data[end : end + 1] == b")" else kept.removesuffix(b",")), end), b"")
 
-    def add_to_table(self, table: str, line: bytes) -> None:
-        """Put a line first in a TOML table, which is made if it is not there."""
-        header = re.search(rb"^\[" + re.escape(table.encode()) + rb"\][^\r\n]*", self.data, re.M)
-        if header:
-            self.replace((header.end(), header.end()), self.newline + line)
-        else:
-            self.data = self.newline.join([self.data.rstrip(), b"", f"[{table}]".encode(), line, b""])
-
 
 def _escaped(text: str, opening: bytes) -> bytes:
     data = text.encode(errors="surrogateescape")

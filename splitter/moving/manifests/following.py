@@ -86,7 +86,8 @@ def followed_places(path: str, data: bytes) -> set[int]:
     known = _FORMATS.get(posixpath.basename(path))
     places = set()
     for setting in known.scan(data) if known else ():
-        if setting.key[0] == "setuptools" and setting.key[1] not in ("dynamic", "entry_points", "cmdclass"):
+        tool, *rest = setting.key
+        if tool == "setuptools" and rest and rest[0] not in ("dynamic", "entry_points", "cmdclass"):
             places |= {entry.place[0] for entry in (setting.name, *setting.entries)}
         elif is_followed(setting):
             places |= {entry.place[0] for entry in setting.entries}

@@ -4,6 +4,7 @@ import ast
 import codecs
 import re
 import tomllib
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -37,6 +38,10 @@ def scan_toml(data: bytes, tool: tuple[str, ...] = ()) -> list[Setting]:
     return _TomlScanner(data).scan(tool)
 
 
+def _without_tool(key: tuple[str, ...]) -> tuple[str, ...]:
+    return key[1:] if key[0] == "tool" and len(key) > 1 else key
+
+
 class _TomlScanner:
     """Reads TOML that is known to be valid."""
 
@@ -58,7 +63,7 @@ class _TomlScanner:
                 self._take()
             else:
                 self._pair(table, b"\n")
-        return [replace(found, key=found.key[1:]) if found.key[0] == "tool" else found for found in self._found]
+        return [replace(found, key=_without_tool(found.key)) for found in self._found]
 
     def _next(self) -> bytes:
         return self._tokens[-1][0]
@@ -161,11 +166,21 @@ class _SetupScanner:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._variables: dict[str, ast.expr] = {}
+        values: dict[str, list[ast.expr]] = defaultdict(list)
+        self._changed: set[str] = set()
+        """Variables that may come to hold more than they were assigned."""
         for node in ast.walk(source.tree):
             match node:
                 case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
-                    self._variables.setdefault(name, value)
+                    values[name].append(value)
+                case ast.AugAssign(ast.Name(name)) | ast.Attribute(ast.Name(name), "append" | "extend" | "insert"):
+                    self._changed.add(name)
+        # Of several lists that one variable is given, an edit would reach only one.
+        self._variables = {
+            name: first
+            for name, (first, *others) in values.items()
+            if not (others and isinstance(first, ast.List | ast.Tuple))
+        }
 
     def scan(self) -> Iterator[Setting]:
         for node in ast.walk(self._source.tree):
@@ -205,6 +220,8 @@ class _SetupScanner:
 
     def _settings(self, key: tuple[str, ...], name: Entry, given: ast.expr) -> Iterator[Setting]:
         node = self._resolve(given)
+        if node is not given and isinstance(given, ast.Name) and given.id in self._changed:
+            yield Setting(key, name, (), self._span(given), "other")
         if isinstance(node, ast.BinOp):
             for side in (node.left, node.right):
                 if side is not given and not isinstance(self._resolve(side), ast.BinOp):

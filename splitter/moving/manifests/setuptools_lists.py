@@ -1,9 +1,11 @@
 """Keeps in the wheel what setuptools put there: `packages`, `py_modules`, `scripts` and package data."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from splitter.moving.manifests.discovery import add_to_table
 from splitter.moving.manifests.document import Document, Setting
 from splitter.moving.manifests.pieces import FILE_GLOB, Pieces, inside, joined, top_part
 from splitter.moving.manifests.tools import follow_list
@@ -12,6 +14,8 @@ from splitter.project.modules import dotted, lineage
 # What setuptools passes over when it looks for the code by itself.
 _NOT_DISCOVERED = {"setup", "conftest", "test", "tests", "example", "examples", "noxfile", "tasks", "manage"}
 _NOT_DISCOVERED |= {"build", "ci", "bin", "doc", "docs", "scripts", "tools", "util", "utils", "benchmark", "benchmarks"}
+_FIND_TABLE = re.compile(rb"^[ \t]*\[tool\.setuptools\.packages\.find\]", re.M)
+"""It may be empty, and then has no setting to show for itself."""
 
 
 class SetuptoolsLists:
@@ -28,7 +32,8 @@ class SetuptoolsLists:
         scripts = [origin for origin in self._pieces.of if inside(origin, self._folder) in self._scripts()]
         self._follow_data()
         self._follow_scripts()
-        if not (self._all("packages") or self._all("py-modules") or self._finds() or scripts):
+        has_list = any(self._all(option) or self._computed(option) for option in ("packages", "py-modules"))
+        if not (has_list or self._finds() or scripts):
             self._follow_discovery()
             return
         for origin in dict.fromkeys([*shipped, *scripts]):
@@ -54,7 +59,7 @@ class SetuptoolsLists:
         return [posixpath.normpath(text) for text in self._texts("scripts") + self._texts("script-files")]
 
     def _finds(self) -> bool:
-        in_toml = any(b"[tool.setuptools.packages.find]" in document.data for document in self._documents)
+        in_toml = any(_FIND_TABLE.search(document.data) for document in self._documents)
         asked = self._all("packages", "find") or self._under("packages", "find")
         return bool(
             in_toml or asked or any(text.startswith("find") and ":" in text for text in self._texts("packages"))
@@ -141,7 +146,7 @@ class SetuptoolsLists:
         elif setting:
             document.add_beside(setting, option if document.path.endswith("toml") else option.replace("-", "_"), [name])
         else:
-            document.add_to_table("tool.setuptools", f"{option} = ".encode() + document.listed([name]))
+            add_to_table(document, self._pieces, "tool.setuptools", f"{option} = ".encode() + document.listed([name]))
 
     def _drop_what_is_gone(self) -> None:
         def is_gone(option: str, name: str) -> bool:
@@ -165,12 +170,19 @@ class SetuptoolsLists:
         adds_package = not self._finds() and any(map(self._pieces.is_new_folder, folders))
         adds_module = folders and any(not self._name(posixpath.dirname(origin)) for origin in self._pieces.of)
         for option, matters in (("packages", adds_package), ("py-modules", adds_module)):
-            for document, setting in self._all(option):
-                if matters and setting.form == "other":
-                    place = document.where(setting.value[0])
-                    self._pieces.notes.append(
-                        f"{place}: `{setting.key[-1]}` is computed. Check that it has the new files."
-                    )
+            for place, name in self._computed(option) if matters else ():
+                self._pieces.notes.append(f"{place}: `{name}` is computed. Check that it has the new files.")
+
+    def _computed(self, option: str) -> list[tuple[str, str]]:
+        """The places where a list is given in a way that can't be read, each with its name there."""
+        if given := self._all(option):
+            return [
+                (each.where(setting.value[0]), setting.key[-1]) for each, setting in given if setting.form == "other"
+            ]
+        # `setup.py` is a program, and may get its arguments to `setup()` in any way.
+        last, name = self._documents[-1], option.replace("-", "_")
+        found = re.search(rb"""^[^#\n]*\b%b\b["'\]]*\s*[=:]""" % name.encode(), last.data, re.M)
+        return [(last.where(found.start()), name)] if found and last.path.endswith(".py") else []
 
     def _follow_scripts(self) -> None:
         for option in ("scripts", "script-files"):
@@ -217,7 +229,9 @@ class SetuptoolsLists:
         packages = sorted({package for path in paths if (package := self._name(posixpath.dirname(path)))})
         for option, names in (("packages", packages), ("py-modules", modules)):
             if names and pyproject.find("project", "name"):
-                pyproject.add_to_table("tool.setuptools", f"{option} = ".encode() + pyproject.listed(names))
+                add_to_table(
+                    pyproject, self._pieces, "tool.setuptools", f"{option} = ".encode() + pyproject.listed(names)
+                )
             elif names:
                 document, setting = self._all("name")[0]
                 document.add_beside(setting, option.replace("-", "_"), names)
