@@ -3,6 +3,7 @@
 from weakref import WeakKeyDictionary
 
 from splitter.analysis.bindings import read_bindings
+from splitter.analysis.deletions import closing_deletions
 from splitter.analysis.facts import Links, ModuleFacts, Traits
 from splitter.analysis.generated import generated_kind
 from splitter.analysis.hazards import find_hazards
@@ -22,7 +23,7 @@ def analyze(project: Project, path: str) -> ModuleFacts:
     if path not in known:
         source = project.source(path)
         units = split_units(source)
-        bindings = read_bindings(project, path, units)
+        bindings = read_bindings(project, path, units, closing_deletions(units))
         outside = read_outside(project, path)
         facts = ModuleFacts(source, project.modules.name_of(path), units, bindings, outside, Links(), Traits(), [])
         kinds = ((unit.index, generated_kind(source, facts.module, unit)) for unit in units)

@@ -59,7 +59,7 @@ def carry_out(project: Project, placement: Placement) -> tuple[list[FileChange],
     for path, module in drafted.existing.items():
         texts[path] = module.rewritten(drafted.wiring, edits.pop(path, []))
     texts |= {path: rewritten(site, path, own) for path, own in edits.items()}
-    notes += _run_at_another_time(site)
+    notes += _run_at_another_time(site) + shifted_lines(drafted)
     changes = site.new_package_files()
     if site.source_path != site.source:
         changes.append(FileChange(site.source, project.read(site.source), None))
@@ -82,6 +82,16 @@ def _run_at_another_time(site: Site) -> list[str]:
         "imported, which may be earlier."
         for path, unit in islice(arriving, 1)
     ]
+
+
+def shifted_lines(drafted: Draft) -> list[str]:
+    """A note on the first line that a test names, and that the change puts elsewhere."""
+    site = drafted.wiring.site
+    was, now = site.facts.source.raw.splitlines(), drafted.texts[site.source].splitlines()
+    for line, place in sorted(site.facts.traits.expected_lines.items()):
+        if site.source_path != site.source or now[line - 1 : line] != was[line - 1 : line]:
+            return [f"{place} names line {line} of {site.source}, which moves. `splitter where` finds its new place."]
+    return []
 
 
 def _split_stub(site: Site) -> list[FileChange]:

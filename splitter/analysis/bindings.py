@@ -2,19 +2,20 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 
+from splitter.analysis.deletions import Deletion
 from splitter.analysis.exports import star_exports
 from splitter.analysis.library import BUILTINS
 from splitter.analysis.references import AT_IMPORT, Import, Use, When
 from splitter.analysis.statements import (
     bound_name,
     certain_bindings,
+    decorator_names,
     is_main_guard,
     is_type_checking,
-    last_name,
     nested_statements,
     target_names,
 )
@@ -77,15 +78,18 @@ class Bindings:
     """Star imports whose names aren't known exactly."""
     opaque_stars: list[Origin] = field(default_factory=list)
     """Those of them whose names aren't known at all."""
+    deletions: Sequence[Deletion] = ()
+    """These don't count among the binders of their names."""
 
 
-def read_bindings(project: Project, path: str, units: list[Unit]) -> Bindings:
-    result = Bindings()
+def read_bindings(project: Project, path: str, units: list[Unit], deletions: Sequence[Deletion] = ()) -> Bindings:
+    result = Bindings(deletions=deletions)
+    deleting = {deletion.unit for deletion in deletions}
     package = project.modules.package_of(path)
     origins: dict[tuple[str, int], list[Origin]] = defaultdict(list)
     binders: dict[str, list[int]] = defaultdict(list)
     for unit in units:
-        if unit.kind in (Kind.PREAMBLE, Kind.ENTRY):
+        if unit.kind in (Kind.PREAMBLE, Kind.ENTRY) or unit.index in deleting:
             continue
         names = dict.fromkeys(name for name in unit.scan.binds if name != "__name__")
         for name, origin in _origins(project, path, package, unit, result):
@@ -113,6 +117,7 @@ def read_bindings(project: Project, path: str, units: list[Unit]) -> Bindings:
     result.binders = dict(binders)
     for name in {**binders, **result.rebinders}:
         _classify(name, units, origins, name in called_for, result)
+    result.presence |= {name: Presence.DELETED for deletion in deletions for name in deletion.names}
     return result
 
 
@@ -242,7 +247,7 @@ def _versions(name: str, binders: list[Unit]) -> list[list[int]]:
         if not versions or (not overloading and (loops or (not reads and name in certain_bindings(unit.nodes)))):
             versions.append([])
         versions[-1].append(unit.index)
-        overloading = "overload" in map(last_name, getattr(node, "decorator_list", ()))
+        overloading = "overload" in decorator_names(node)
     return versions
 
 

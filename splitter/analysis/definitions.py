@@ -9,7 +9,7 @@ from functools import cached_property
 from splitter.analysis.bindings import Bindings
 from splitter.analysis.references import AT_IMPORT, Body, Function, Import, Reference, Scan, Use
 from splitter.analysis.scopes import scan
-from splitter.analysis.statements import bound_name, certain_bindings, nested_statements
+from splitter.analysis.statements import bound_name, certain_bindings, decorator_names, last_name, nested_statements
 from splitter.analysis.units import Kind, Unit
 from splitter.errors import SplitterError
 from splitter.project import Project
@@ -17,7 +17,9 @@ from splitter.project.modules import absolute_name
 
 MOST_BYTES_FOLLOWED = 1_500_000
 """Beyond this much other source, the project's own code is judged as a stranger's would be."""
+DISPLAYS = (ast.List, ast.Tuple, ast.Set, ast.Dict)
 _LONGEST_REEXPORT_CHAIN = 8
+_STATELESS_MAKERS = {"partial", "namedtuple", "NamedTuple", "NewType", "TypeVar", "compile", "frozenset", "Struct"}
 
 
 @dataclass(eq=False)
@@ -50,6 +52,23 @@ class Definition:
     def is_import(self) -> bool:
         """Imported inside a block that does more than import."""
         return any(isinstance(node, Import) for node in self._statements)
+
+    @cached_property
+    def is_stateless(self) -> bool:
+        if self.is_import:
+            return True
+        if isinstance(self.value, ast.Call):
+            return last_name(self.value) in _STATELESS_MAKERS
+        return isinstance(self.value, ast.Constant | ast.JoinedStr | ast.Lambda | ast.Compare)
+
+    @property
+    def is_data(self) -> bool:
+        """An object that can be changed, other than a class or function."""
+        return not (self.is_class or self.is_function or self.is_stateless)
+
+    @property
+    def is_dataclass(self) -> bool:
+        return any("dataclass" in decorator_names(node) for node in self.nodes)
 
     @cached_property
     def value(self) -> ast.expr | None:

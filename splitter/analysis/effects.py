@@ -1,53 +1,21 @@
-"""What a unit changes and observes when it runs, following its calls through the project's own code.
-
-State is named by tuples: `("<own>", name, attribute)` in the module at hand, `("<project>", name)` in another of the
-project's modules, and a dotted name such as `("os", "environ")` beyond. A prefix stands for all that is under it.
-"""
+"""What a unit changes and observes when it runs, following its calls through the project's own code."""
 
 import ast
 import posixpath
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 
 from splitter.analysis import library
-from splitter.analysis.definitions import CodeIndex, Definition, Target
-from splitter.analysis.references import AT_IMPORT, CALLS, LAMBDAS, Body, Reference, Use, When
+from splitter.analysis.definitions import DISPLAYS, CodeIndex, Definition, Target
+from splitter.analysis.foreign import use_foreign
+from splitter.analysis.references import AT_IMPORT, CALLS, LAMBDAS, Body, Import, Reference, Use, When
 from splitter.analysis.scopes import parameters_of
+from splitter.analysis.state import OWN, PROJECT, WORLD, Effects, States
 from splitter.analysis.statements import last_name, nested_statements, target_names
 from splitter.analysis.units import Unit
 from splitter.project.modules import absolute_name
 
-State = tuple[str, ...]
-OWN, PROJECT, WORLD = "<own>", "<project>", "<world>"
-
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
-_DISPLAYS = (ast.List, ast.Tuple, ast.Set, ast.Dict)
-_COPIERS = {"list", "dict", "set", "tuple", "sorted", "len", "copy", "deepcopy"}
 _ONLY_STORE_OR_SHOW = {"print", *library.MUTATING_METHODS, *library.LOGGING_METHODS}
-_STATELESS_MAKERS = {"partial", "namedtuple", "NamedTuple", "NewType", "TypeVar", "compile", "frozenset", "Struct"}
-
-
-@dataclass
-class Effects:
-    writes: set[State] = field(default_factory=set)
-    reads: set[State] = field(default_factory=set)
-    reenters: set[str] = field(default_factory=set)
-    """Names that other modules' code fetches from this module meanwhile."""
-    registers: bool = False
-    """It hands something to code that can't be read, which may keep it."""
-    uses_module_name: bool = False
-    inspects_caller: bool = False
-    changes_arguments: bool = False
-    calls_unknown: bool = False
-
-    def absorb(self, other: "Effects") -> None:
-        self.writes |= other.writes
-        self.reads |= other.reads
-        self.reenters |= other.reenters
-        self.registers |= other.registers
-        self.uses_module_name |= other.uses_module_name
-        self.inspects_caller |= other.inspects_caller
-        self.changes_arguments |= other.changes_arguments
-        self.calls_unknown |= other.calls_unknown
 
 
 _Step = tuple[Definition, str]
@@ -60,7 +28,8 @@ class EffectReader:
         self.module = index.project.modules.name_of(index.path)
         self._folders = {posixpath.dirname(index.path), index.path.removesuffix(".py")}
         self._direct: dict[_Step, tuple[Effects, set[_Step]]] = {}
-        self._states: dict[tuple[Definition, tuple[str, ...]], set[State]] = {}
+        self.states = States(index)
+        self._listed: dict[Definition, set[_Step]] = {}
         self._total: dict[_Step, Effects] = {}
 
     def of_unit(self, unit: Unit) -> Effects:
@@ -86,6 +55,13 @@ class EffectReader:
             effects.writes |= {state for state in effects.reads if state[0] == OWN and self._is_data(state[1])}
         return effects
 
+    def add_indirect_calls(self, effects: Effects, bodies: Iterable[tuple[Unit, str]]) -> None:
+        """Code that calls a variable may call any of the module's functions that are within its reach."""
+        for unit, key in bodies:
+            for name in unit.scan.binds:
+                if isinstance(found := self.index.local(self.index.path, name), Definition):
+                    effects.absorb(self._closure((found, key)))
+
     def _change_items(self, loop: ast.For, used: list[Reference], effects: Effects) -> None:
         """What is done to a loop's variable is done to the things that it runs over."""
         variables, listed = target_names(loop.target), set(ast.walk(loop.iter))
@@ -95,13 +71,13 @@ class EffectReader:
             for reference in used:
                 found = self.index.local(self.index.path, reference.name)
                 if reference.node in listed and reference.use not in CALLS and isinstance(found, Definition):
-                    items = [] if found.is_class or found.is_function else self._made_from(found)
-                    for item in (each for each in (found, *items) if not _is_stateless(each)):
-                        effects.writes |= self._held(item, ())
+                    items = [] if found.is_class or found.is_function else self.states.made_from(found)
+                    for item in (each for each in (found, *items) if not each.is_stateless):
+                        effects.writes |= self.states.behind(item, ())
 
     def _is_data(self, name: str) -> bool:
         found = self.index.local(self.index.path, name)
-        return isinstance(found, Definition) and not (found.is_class or found.is_function or _is_stateless(found))
+        return isinstance(found, Definition) and found.is_data
 
     def _run_callbacks(self, unit: Unit, used: list[Reference], effects: Effects) -> None:
         steps: set[_Step] = set()
@@ -117,10 +93,10 @@ class EffectReader:
     def _change_arguments(self, used: list[Reference], effects: Effects, classes_too: bool) -> None:
         for reference in used:
             found = self.index.local(self.index.path, reference.name)
-            if reference.use is not Use.ARGUMENT or not isinstance(found, Definition) or _is_stateless(found):
+            if reference.use is not Use.ARGUMENT or not isinstance(found, Definition) or found.is_stateless:
                 continue
             if classes_too or not (found.is_class or found.is_function):
-                effects.writes |= self._held(found, reference.attributes[:1])
+                effects.writes |= self.states.behind(found, reference.attributes[:1])
 
     def _closure(self, first: _Step) -> Effects:
         if first not in self._total:
@@ -147,20 +123,18 @@ class EffectReader:
                 for body in member.bodies.get(key, ()):
                     following |= self._read_body(member.path, body, effects)
                     following |= self._methods(definition, body.attributes) if body.is_method else set()
+                    if body.calls_unknown and member.is_function:  # It may call a parameter's default.
+                        following |= self._functions_in(member)
                     if body.changes_arguments and _has_mutable_default(member, key):
-                        effects.writes.add(self._state(member, ()))
+                        effects.writes.add(self.states.of(member, ()))
                     for owner in family if body.is_method else ():
                         shared = body.changed_through_self & owner.class_attributes
-                        if body.changes_class or (shared and not self._is_dataclass(owner)):
-                            effects.writes.add(self._state(owner, ()))
+                        if body.changes_class or (shared and not owner.is_dataclass):
+                            effects.writes.add(self.states.of(owner, ()))
             if definition.path != self.index.path and _only_remembers(definition):
                 effects.writes.clear()
             self._direct[step] = effects, following
         return self._direct[step]
-
-    def _is_dataclass(self, definition: Definition) -> bool:
-        decorators = (each for node in definition.nodes for each in getattr(node, "decorator_list", ()))
-        return "dataclass" in map(last_name, decorators)
 
     def _read_body(self, path: str, body: Body, effects: Effects, at_top: bool = False) -> set[_Step]:
         steps: set[_Step] = set()
@@ -172,6 +146,8 @@ class EffectReader:
         effects.changes_arguments |= body.changes_arguments and is_own
         effects.calls_unknown |= body.calls_unknown and is_own and not at_top
         for node in body.imports if not at_top else ():
+            if self._binds_this_module(path, node):
+                effects.reenters |= body.attributes
             if isinstance(node, ast.ImportFrom):
                 steps |= self._read_local_import(path, node, body, effects)
         seen = set()
@@ -191,10 +167,10 @@ class EffectReader:
                 continue
             target = self.index.resolve(path, name, attributes)
             if target.definition is None:
-                _use_foreign(target.parts, use, at_top, effects)
+                use_foreign(target.parts, use, at_top, effects)
             elif use in (Use.MUTATE, Use.REBIND):
-                effects.writes |= self._held(target.definition, target.parts[:1])
-                effects.writes |= self._contents(target.definition) if target.parts else set()
+                effects.writes |= self.states.behind(target.definition, target.parts[:1])
+                effects.writes |= self.states.in_contents(target.definition) if target.parts else set()
             else:
                 steps |= self._call(target, use, body.attributes, effects)
         return steps
@@ -206,11 +182,15 @@ class EffectReader:
     def _listed_functions(self, path: str, name: str) -> set[_Step]:
         """Code that calls a variable may have taken it from a plain list or dict of functions."""
         found = self.index.local(path, name)
-        if not isinstance(found, Definition) or not isinstance(found.value, _DISPLAYS):
+        if not isinstance(found, Definition) or not isinstance(found.value, DISPLAYS):
             return set()
-        if any(reference.use in CALLS for reference in found.own_references):
-            return set()
-        return {(held, held.name) for held in self._made_from(found) if held.is_function}
+        if found not in self._listed:
+            is_plain = not any(reference.use in CALLS for reference in found.own_references)
+            self._listed[found] = self._functions_in(found) if is_plain else set()
+        return self._listed[found]
+
+    def _functions_in(self, definition: Definition) -> set[_Step]:
+        return {(held, held.name) for held in self.states.made_from(definition) if held.is_function}
 
     def _operators(self, path: str, name: str, attributes: tuple[str, ...]) -> set[_Step]:
         """Merely using an object of the module's own classes may run its special methods and properties."""
@@ -220,7 +200,7 @@ class EffectReader:
             found = self.index.resolve(path, name, ()).definition if home and self._is_near(home) else None
         if not isinstance(found, Definition) or not isinstance(found.value, ast.Call):
             return set()
-        classes = [held for held in self._made_from(found) if held.is_class and self._is_near(held.path)]
+        classes = [held for held in self.states.made_from(found) if held.is_class and self._is_near(held.path)]
         special = {
             key
             for held in classes
@@ -233,6 +213,12 @@ class EffectReader:
             for held in classes
             for step in self._methods(held, {*attributes[:1], *special} - {*_CONSTRUCTORS, "__call__"})
         }
+
+    def _binds_this_module(self, path: str, node: Import) -> bool:
+        if isinstance(node, ast.Import):
+            return any(alias.name == self.module for alias in node.names)
+        package = absolute_name(self.index.project.modules.package_of(path), node.level, node.module)
+        return any(f"{package}.{alias.name}" == self.module for alias in node.names)
 
     def _read_local_import(self, path: str, node: ast.ImportFrom, body: Body, effects: Effects) -> set[_Step]:
         """What a function imports for itself is taken to be called or, if the function changes anything, changed."""
@@ -247,9 +233,10 @@ class EffectReader:
                 continue
             if found.is_function or found.is_class:
                 steps |= self._call(Target(found, ()), Use.CALL, body.attributes, effects)
-            elif not _is_stateless(found):
-                effects.reads |= self._held(found, ())
-                effects.writes |= self._held(found, ()) if body.attributes & {"", *library.MUTATING_METHODS} else set()
+            elif not found.is_stateless:
+                effects.reads |= self.states.behind(found, ())
+                if body.attributes & {"", *library.MUTATING_METHODS}:
+                    effects.writes |= self.states.behind(found, ())
         return steps
 
     def _note_read(self, path: str, name: str, attributes: tuple[str, ...], use: Use, effects: Effects) -> None:
@@ -257,7 +244,7 @@ class EffectReader:
         if isinstance(found, Definition):
             # Naming a class or function, as a base or a value, sees its identity and none of its state.
             if attributes or use in CALLS or not (found.is_class or found.is_function):
-                effects.reads |= self._held(found, attributes[:1])
+                effects.reads |= self.states.behind(found, attributes[:1])
         elif found:
             dotted = ".".join([found, *attributes])
             # What a top-level `from` import took is not fetched again.
@@ -281,17 +268,17 @@ class EffectReader:
             applied = ["__call__"] if use is Use.DECORATE else []
             methods = self._methods(definition, {*mentioned, *applied, *(attributes[:1] or _CONSTRUCTORS)})
             if attributes and (definition, attributes[0]) not in methods and attributes[-1] in library.MUTATING_METHODS:
-                effects.writes.add(self._state(definition, attributes[:1]))
+                effects.writes.add(self.states.of(definition, attributes[:1]))
             return methods
         method = attributes[-1] if attributes else "__call__"
-        harmless = method in library.READING_METHODS or method in library.LOGGING_METHODS or _is_stateless(definition)
+        harmless = method in library.READING_METHODS or method in library.LOGGING_METHODS or definition.is_stateless
         if use in CALLS and (definition.is_function or not harmless or method in library.MUTATING_METHODS):
-            effects.writes |= self._held(definition, ())
-        is_container = isinstance(definition.value, _DISPLAYS) or len(definition.nodes) > 1
+            effects.writes |= self.states.behind(definition, ())
+        is_container = isinstance(definition.value, DISPLAYS) or len(definition.nodes) > 1
         if is_container and (method in library.READING_METHODS or method in library.MUTATING_METHODS):
             return set()
         steps = {(definition, LAMBDAS)}
-        for held in self._made_from(definition):
+        for held in self.states.made_from(definition):
             if held.is_class:
                 steps |= self._methods(held, {method, *mentioned, *_CONSTRUCTORS})
             elif method not in library.READING_METHODS:
@@ -305,110 +292,19 @@ class EffectReader:
                 member.path != self.index.path
                 and f"{member.name}.__subclasses__".encode() in (self.index.project.read(member.path) or b"")
             ):
-                effects.writes.add(self._state(member, ("__subclasses__",)))
+                effects.writes.add(self.states.of(member, ("__subclasses__",)))
             metaclasses = {last_name(each.value) for node in member.nodes for each in getattr(node, "keywords", ())}
             for reference in member.own_references:
                 if reference.use is Use.INHERIT or (reference.name, *reference.attributes)[-1] in metaclasses:
                     target = self.index.resolve(member.path, reference.name, reference.attributes)
                     if target.definition is None:
-                        _use_foreign(target.parts, Use.INHERIT, True, effects)
+                        use_foreign(target.parts, Use.INHERIT, True, effects)
                     elif reference.use is not Use.INHERIT:
                         steps |= self._methods(target.definition, {"__new__", "__init__", "__prepare__"})
         return steps
 
     def _methods(self, definition: Definition, names: set[str]) -> set[_Step]:
         return {(definition, name) for member in self.index.family(definition) for name in member.bodies.keys() & names}
-
-    def _made_from(self, definition: Definition) -> list[Definition]:
-        """The definitions of the same module, or classes from any, that a value was made from."""
-        found = []
-        for reference in definition.own_references:
-            local = self.index.local(definition.path, reference.name)
-            holds_it = isinstance(definition.value, (ast.Name, ast.Attribute, *_DISPLAYS))
-            if isinstance(local, str) and (reference.use is Use.CALL or holds_it or _takes_callable(definition)):
-                local = self.index.resolve(definition.path, reference.name, reference.attributes).definition
-            if isinstance(local, Definition) and local is not definition and reference.when is When.IMPORT:
-                found.append(local)
-        return list(dict.fromkeys(found))
-
-    def _contents(self, definition: Definition) -> set[State]:
-        """The state of the objects that a list, tuple or dict was written with."""
-        named = definition.own_references if isinstance(definition.value, _DISPLAYS) else []
-        plain = (
-            ref
-            for ref in named
-            if ref.use is Use.READ and not ref.attributes and self.index.local(definition.path, ref.name)
-        )
-        items = filter(
-            None, (self.index.resolve(definition.path, reference.name, ()).definition for reference in plain)
-        )
-        data = (item for item in items if not (item.is_class or item.is_function or _is_stateless(item)))
-        return {state for item in data for state in self._held(item, ())}
-
-    def _held(self, definition: Definition, attribute: tuple[str, ...]) -> set[State]:
-        """The state behind a name: its own, and that of the objects it may be another name for."""
-        if (definition, attribute) not in self._states:
-            self._states[definition, attribute] = self._find_held(definition, attribute)
-        return self._states[definition, attribute]
-
-    def _find_held(self, definition: Definition, attribute: tuple[str, ...]) -> set[State]:
-        if definition.is_class:
-            return {self._state(member, attribute) for member in self.index.family(definition)}
-        states = {self._state(definition, attribute if definition.is_function else ())}
-        if parts := tuple(filter(None, (definition.first_import or "").split("."))):
-            states |= {parts, (PROJECT, parts[-1])}
-        views = [definition]
-        for view in views:
-            value = view.value
-            if (
-                not isinstance(value, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
-                or last_name(value) in _COPIERS
-            ):
-                continue
-            for reference in view.own_references:
-                if reference.when is not When.IMPORT or self.index.local(view.path, reference.name) is None:
-                    continue
-                is_made = isinstance(value, ast.Call)
-                target = self.index.resolve(view.path, reference.name, reference.attributes)
-                if (held := target.definition) is None:
-                    states |= set() if is_made else {target.parts[:2]}
-                elif (
-                    held not in views
-                    and not _is_stateless(held)
-                    and not (is_made and (held.is_class or held.is_function))
-                ):
-                    states.add(self._state(held, ()))
-                    views.append(held)
-        return states
-
-    def _state(self, definition: Definition, attribute: tuple[str, ...]) -> State:
-        if definition.path != self.index.path:
-            return PROJECT, definition.name
-        return OWN, definition.name, *filter(None, attribute)
-
-
-def _use_foreign(parts: tuple[str, ...], use: Use, at_top: bool, effects: Effects) -> None:
-    """Judge, by its name alone, a use of something that the project doesn't define."""
-    parts = tuple(filter(None, parts))
-    prefixes = [".".join(parts[:end]) for end in range(1, len(parts) + 1)]
-    shared = next((library.SHARED_STATE[prefix] for prefix in prefixes if prefix in library.SHARED_STATE), None)
-    standard = library.is_standard(parts[0])
-    known = standard or parts[0] in library.INERT_PACKAGES
-    if use is Use.MUTATE:
-        effects.writes.add(parts)
-    elif use is Use.INHERIT:
-        effects.registers |= not known
-        effects.uses_module_name |= parts[0] == "django"
-    elif shared:
-        effects.writes.add(tuple(shared.split(".")))
-    elif parts[-1] in library.MUTATING_METHODS and len(parts) > 2 and parts[0] != "builtins" and use is not Use.CALL:
-        effects.writes.add(parts[:-1])
-    elif use is Use.DECORATE and not known:
-        effects.writes.add(parts[:-1] if len(parts) > 2 else parts)
-        effects.uses_module_name |= parts[-1] in library.NAMED_BY_MODULE
-    elif use is Use.COMMAND and parts[0] != "builtins" and (at_top or not known):
-        # A module's own statement may configure a whole library; deep in a helper, that is seldom the point.
-        effects.writes.add(parts[:-1] or parts if at_top else parts)
 
 
 def _has_mutable_default(definition: Definition, function: str) -> bool:
@@ -441,16 +337,3 @@ def _only_remembers(definition: Definition) -> bool:
 
 def _takes_callback(reference: Reference) -> bool:
     return reference.use in CALLS and (reference.name, *reference.attributes)[-1] in library.CALLBACK_TAKERS
-
-
-def _takes_callable(definition: Definition) -> bool:
-    return last_name(definition.value) == "partial"
-
-
-def _is_stateless(definition: Definition) -> bool:
-    value = definition.value
-    if definition.is_import:
-        return True
-    if isinstance(value, ast.Call):
-        return last_name(value) in _STATELESS_MAKERS
-    return isinstance(value, ast.Constant | ast.JoinedStr | ast.Lambda | ast.Compare)

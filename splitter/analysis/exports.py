@@ -7,7 +7,13 @@ from dataclasses import dataclass
 
 from splitter.analysis.library import is_standard
 from splitter.analysis.scopes import scan
-from splitter.analysis.statements import certain_bindings, dotted_parts, nested_statements, string_value
+from splitter.analysis.statements import (
+    certain_bindings,
+    dotted_parts,
+    is_type_checking,
+    nested_statements,
+    string_value,
+)
 from splitter.errors import SplitterError
 from splitter.project import Project
 from splitter.project.modules import absolute_name
@@ -35,7 +41,7 @@ def star_exports(project: Project, importer: str, node: ast.ImportFrom, seen: tu
     except SplitterError:
         return None
     statements = list(nested_statements(body))
-    found = scan(body, postponed_annotations=True, skip=[*_function_bodies(statements)])
+    found = scan(body, postponed_annotations=True, skip=_not_run(statements))
     if "__all__" in found.binds:
         listed = declared_all(body)
         return None if listed is None else Exports(frozenset(listed), exact=True)
@@ -79,9 +85,12 @@ def _change_to_all(node: ast.stmt) -> tuple[str, ast.expr] | None:
     return None
 
 
-def _function_bodies(statements: list[ast.stmt]) -> list[ast.stmt]:
-    definitions = (node for node in statements if isinstance(node, ast.FunctionDef | ast.ClassDef))
-    return [inner for node in definitions for inner in node.body]
+def _not_run(statements: list[ast.stmt]) -> list[ast.stmt]:
+    """The blocks that bind no name of the module."""
+    skipped = (
+        node for node in statements if isinstance(node, ast.FunctionDef | ast.ClassDef) or is_type_checking(node)
+    )
+    return [inner for node in skipped for inner in node.body]
 
 
 def _standard_exports(module: str) -> Exports | None:

@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from splitter.analysis.bindings import Bindings
 from splitter.analysis.generated import Generated
 from splitter.analysis.outside import Outside
 from splitter.analysis.running import BodyKey
+from splitter.analysis.state import Effects
 from splitter.analysis.units import Kind, Unit
 from splitter.boilerplate import OWN_NAME
 from splitter.project.source import Source
@@ -62,12 +64,15 @@ class Traits:
     """Where it lists its own names, so that their number and order matter."""
     resource_line: int | None = None
     """Where it hands `__name__` to something that looks for files in the module's folder."""
+    expected_lines: dict[int, str] = field(default_factory=dict)
+    """Lines that a test names together with the file, each with the place in that test."""
     keeps_module_names: str | None = None
     """Why every `__module__` must stay as it is."""
     named_by_module: set[int] = field(default_factory=set)
     """Units whose `__module__` is put to use as they are defined."""
     resolves_annotations: set[int] = field(default_factory=set)
     """Units whose quoted or postponed annotations may be looked up at run time."""
+    effects: dict[int, Effects] = field(default_factory=dict)
     acting: set[int] = field(default_factory=set)
     """Units that change something beyond this module when they run."""
     observing: set[int] = field(default_factory=set)
@@ -104,12 +109,21 @@ class ModuleFacts:
         """Whether it assigns its own `__name__` for good."""
         return Generated.PINNED_NAME in self.traits.generated.values() and OWN_NAME not in self.bindings.binders
 
-    @property
+    @cached_property
+    def code(self) -> list[Unit]:
+        """The units other than the docstring and the imports."""
+        return [u for u in self.units if u.kind is not Kind.PREAMBLE and u.index not in self.bindings.import_units]
+
+    @cached_property
+    def names_read(self) -> frozenset[str]:
+        """Every global name that some unit uses."""
+        return frozenset(reference.name for unit in self.units for reference in unit.scan.references)
+
+    @cached_property
     def header_end(self) -> int:
         """The first unit that is more than an import or a plain constant."""
-        code = (u for u in self.units if u.kind is not Kind.PREAMBLE and u.index not in self.bindings.import_units)
         is_plain = (Kind.ASSIGNMENT, Kind.ENTRY)
-        return next((u.index for u in code if u.kind not in is_plain or u.scan.references), len(self.units))
+        return next((u.index for u in self.code if u.kind not in is_plain or u.scan.references), len(self.units))
 
     def names_of(self, unit: Unit) -> list[str]:
         """The names that get their final value from a unit."""

@@ -4,7 +4,8 @@ import ast
 import re
 
 from splitter.analysis.bindings import Presence
-from splitter.analysis.facts import ModuleFacts, Tie
+from splitter.analysis.facts import ModuleFacts
+from splitter.analysis.frames import find_frame_hazards
 from splitter.analysis.generated import Generated
 from splitter.analysis.introspection import find_resolved_annotations, module_name_dependence
 from splitter.analysis.library import BUILTINS, MUTATING_METHODS
@@ -13,6 +14,7 @@ from splitter.analysis.references import AT_IMPORT, Use, When
 from splitter.analysis.statements import is_main_guard, last_name, string_value
 from splitter.analysis.units import Kind, Unit
 from splitter.project import Project
+from splitter.project.reach import directly_loaded
 
 MODULE_ATTRIBUTES = {"__name__", "__file__", "__package__"}
 """A unit that reads one of these can move, with the old value pinned."""
@@ -23,16 +25,16 @@ _MODULE_OWN |= _UNPINNABLE | MODULE_ATTRIBUTES
 _PLAIN_VALUES = (ast.Constant, ast.Tuple, ast.List, ast.JoinedStr)
 _FINDS_FILES = re.compile(r"get_data|resource_\w+|files|(open|read)_(text|binary)|Flask|Blueprint|PackageLoader")
 _PACKAGING = ("setup.py", "setup.cfg", "pyproject.toml")
-_OWN_FILE_NAME = re.compile(rb"(?<![\w.])(\w+)\.__code__\.co_filename|co_filename\s*[=!]=\s*__file__")
 _OWN_CLASS = re.compile(rb"modules\[__name__\]\.__class__\s*=[^=]")
 _OWN_FRAME = re.compile(rb"(?:_getframe\(0?\)|currentframe\(\))\.f_globals")
 
 
 def find_hazards(project: Project, facts: ModuleFacts) -> None:
     _find_script(facts)
+    _warn_of_second_run(project, facts)
     _pin_metadata(project, facts)
     _pin_above_renaming(facts)
-    _pin_for_own_file_name(facts)
+    find_frame_hazards(facts)
     injectors = [unit for unit in facts.units if _pin_unit(facts, unit)]
     _pin_unknown_names(facts, injectors)
     _pin_for_outside_writes(facts)
@@ -57,6 +59,16 @@ def _find_script(facts: ModuleFacts) -> None:
             traits.is_script = True
             facts.links.pins[last.index] = "starts the script"
             _wait_for_all(facts, last)
+
+
+def _warn_of_second_run(project: Project, facts: ModuleFacts) -> None:
+    if not facts.traits.is_script or not facts.traits.acting:
+        return
+    loaded = directly_loaded(project, facts.path) - {facts.path}
+    if importer := next((each for each in facts.outside.importers if each.path in loaded), None):
+        facts.traits.warnings.append(
+            f"{importer.path} imports this script, which runs it a second time. Code that moves will run only once."
+        )
 
 
 def _pin_metadata(project: Project, facts: ModuleFacts) -> None:
@@ -95,31 +107,6 @@ def _pin_above_renaming(facts: ModuleFacts) -> None:
             facts.links.pins.setdefault(
                 unit.index, f"runs under another `__name__` than line {facts.units[last].line} sets"
             )
-
-
-def _pin_for_own_file_name(facts: ModuleFacts) -> None:
-    """A module that tells its own frames by their file's name needs all its functions in that file."""
-    source = facts.source
-    for found in _OWN_FILE_NAME.finditer(source.data) if b"co_filename" in source.data else ():
-        if not found[1] or found[1].decode() in facts.bindings.defined:
-            why = f"must be in this file for line {source.line_at(found.start())}, which goes by file name"
-            for unit in (unit for unit in facts.units if len(unit.scan.bodies) > 1):
-                facts.links.pins.setdefault(unit.index, why)
-    for unit in facts.units if b"co_filename" in source.data else ():
-        text = source.data[unit.start : unit.end]
-        if b"_getframe()" in text and re.search(rb"co_filename\s*[=!]=", text):
-            _tie_callers(facts, unit)
-
-
-def _tie_callers(facts: ModuleFacts, walker: Unit) -> None:
-    """A function that skips the frames of its own file needs its callers in that file."""
-    reached = [walker.index]
-    for index in reached:
-        callers = [other for other, called in facts.links.calls.items() if index in called and other not in reached]
-        facts.links.ties += [
-            Tie(other, index, f"`{walker.label}` skips the frames of its own file") for other in callers
-        ]
-        reached += callers
 
 
 def _pin_for_own_module_class(facts: ModuleFacts) -> None:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Collection
 
 from splitter.analysis.bindings import Origin
 from splitter.analysis.facts import ModuleFacts
@@ -30,7 +31,7 @@ def file_of(project: Project, importer: str, origin: Origin) -> str | None:
     return next((found for name in names if name and (found := project.modules.find(name, importer))), None)
 
 
-def acts_when_imported(project: Project, importer: str, origin: Origin) -> bool:
+def _acts_when_imported(project: Project, importer: str, origin: Origin) -> bool:
     path = file_of(project, importer, origin)
     return path is not None and path != importer and module_acts(project, path)
 
@@ -84,28 +85,34 @@ def module_acts(project: Project, path: str) -> bool:
 
 
 def imports_for_effect(project: Project, facts: ModuleFacts, used_too: bool) -> list[tuple[str, Origin]]:
-    """Imports that are there for what they do: whole modules that nothing reads, and the project's that act.
-
-    Those with code above them are left out, since a copy would run before that code.
-    """
-    used = {reference.name for unit in facts.units for reference in unit.scan.references}
-    header_end = facts.header_end
+    """Imports that are there for what they do: whole modules that nothing reads, and the project's that act."""
     found = []
     for name, origins in facts.bindings.imported.items():
-        for origin in origins if used_too or name not in used else ():
-            is_unrun = origin.guard is not None and is_type_checking(origin.guard)
-            if (
-                origin.alias.name == "*"
-                or is_unrun
-                or origin.unit > header_end
-                or origin.unit in facts.traits.cyclic_imports
-            ):
-                continue
-            if (name not in used and _loads_a_module_with_code(project, facts.path, origin)) or acts_when_imported(
-                project, facts.path, origin
+        is_unread = name not in facts.names_read
+        for origin in origins if used_too or is_unread else ():
+            if _can_be_repeated(facts, origin) and (
+                (is_unread and _loads_a_module_with_code(project, facts.path, origin))
+                or _acts_when_imported(project, facts.path, origin)
             ):
                 found.append((name, origin))
     return found
+
+
+def header_imports_of(project: Project, facts: ModuleFacts, paths: Collection[str]) -> list[tuple[str, Origin]]:
+    """One import for each of these modules that the header loads, and that runs code."""
+    found: dict[str, tuple[str, Origin]] = {}
+    for name, origins in facts.bindings.imported.items() if paths else ():
+        origin, path = origins[-1], file_of(project, facts.path, origins[-1])
+        if path and path in paths and _can_be_repeated(facts, origin) and runs_statements(project, path):
+            found.setdefault(path, (name, origin))
+    return list(found.values())
+
+
+def _can_be_repeated(facts: ModuleFacts, origin: Origin) -> bool:
+    """Not one with code above it, since a copy would run before that code."""
+    is_unrun = origin.guard is not None and is_type_checking(origin.guard)
+    is_in_header = origin.unit <= facts.header_end
+    return is_in_header and not (is_unrun or origin.alias.name == "*" or origin.unit in facts.traits.cyclic_imports)
 
 
 def _loads_a_module_with_code(project: Project, importer: str, origin: Origin) -> bool:

@@ -22,6 +22,10 @@ READING_METHODS = _words("""
 LOGGING_METHODS = _words("debug info warn warning error exception critical log")
 CALLBACK_TAKERS = _words("map filter sorted min max reduce starmap")
 
+BASE_HOOK = "__mro_entries__"
+"""Runs only when its object is given as a base, in a `class` statement or to one of `CLASS_MAKERS`."""
+CLASS_MAKERS = _words("new_class resolve_bases make_dataclass create_model")
+
 TYPE_CONSTRUCTORS = _words("""
     Annotated Callable ClassVar Collection Dict FrozenSet Generator Generic Iterable Iterator List Mapping
     MutableMapping Optional Sequence Set Tuple Type Union dict frozenset list set tuple type

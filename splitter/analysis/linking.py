@@ -24,6 +24,11 @@ def link_names(facts: ModuleFacts) -> None:
                 reference.name in imported and imported[reference.name][0].unit > unit.index
             ):
                 _link_reference(facts, unit, reference)
+    for deletion in facts.bindings.deletions:
+        facts.links.pins[deletion.unit] = f"deletes `{min(deletion.names)}` from this module"
+        if not deletion.names <= imported.keys():  # Only the source has such a name, until this deletes it.
+            for index in sorted(deletion.users - facts.bindings.import_units):
+                facts.links.needs[deletion.unit].setdefault(index, facts.units[index].label)
 
 
 def link_runs(facts: ModuleFacts, unit: Unit, run: set[BodyKey], names_in: dict[BodyKey, set[str]]) -> None:
@@ -110,10 +115,11 @@ def _bind_to_version(facts: ModuleFacts, reader: int, name: str, binder: int) ->
     bindings = facts.bindings
     if name in bindings.defined:
         binder = binder if binder not in bindings.import_units else bindings.defined[name][0]
-        if reader != binder:
-            facts.links.ties.append(Tie(reader, binder, f"`{name}` is read before it gets its final value"))
+        runner = facts.units[reader].literal or reader  # An entry may be built only when its literal is.
+        for index in sorted({reader, runner} - {binder}):
+            facts.links.ties.append(Tie(index, binder, f"`{name}` is read before it gets its final value"))
         if name in bindings.versions and bindings.defined[name][0] > reader:
-            facts.links.follows[bindings.defined[name][0]].add(reader)
+            facts.links.follows[bindings.defined[name][0]].add(runner)
     elif reader not in bindings.import_units and not _always_the_same(facts, name, reader):
         facts.links.pins.setdefault(reader, f"reads `{name}` before an import binds it to something else")
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from splitter.analysis.effects import OWN, PROJECT, WORLD, Effects, State
+from splitter.analysis.state import OWN, PROJECT, WORLD, Effects, State
 
 
 def conflicts(effects: Mapping[int, Effects]) -> Iterator[tuple[int, int, str]]:
@@ -30,6 +30,16 @@ def conflicts(effects: Mapping[int, Effects]) -> Iterator[tuple[int, int, str]]:
             else:
                 readers[state].append(unit)
             yield from ((other, unit, describe(state)) for other in earlier)
+
+
+def shared_state(ours: Effects, theirs: Effects) -> str | None:
+    """An object of the project that one of two modules' units changes, and the other changes or reads."""
+
+    def names(states: set[State]) -> set[str]:
+        return {state[1] for state in states if state[0] in (OWN, PROJECT)}
+
+    changed = names(ours.writes) & names(theirs.reads | theirs.writes) | names(ours.reads) & names(theirs.writes)
+    return min(changed, default=None)
 
 
 def describe(state: State) -> str:

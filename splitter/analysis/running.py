@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections import defaultdict
 
 from splitter.analysis.bindings import Bindings
-from splitter.analysis.library import CALLBACK_TAKERS, is_standard
+from splitter.analysis.library import BASE_HOOK, CALLBACK_TAKERS, is_standard
 from splitter.analysis.references import AT_IMPORT, CALLS, Reference, Use, When
 from splitter.analysis.statements import first_line
 from splitter.analysis.units import Kind, Unit
@@ -17,18 +17,15 @@ BodyKey = tuple[int, str]
 """A unit's index, and the key of one of its bodies."""
 
 _CLASS_HOOKS = ("__init_subclass__", "__class_getitem__", "__set_name__")
+_WAIT_TO_BE_ASKED = {"__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", BASE_HOOK}
 _NEVER_CALL = {"property", "staticmethod", "classmethod", "partial", "partialmethod", "TypeVar", "NewType", "field"}
 _NEVER_CALL |= {"dict", "list", "tuple", "set", "frozenset", "namedtuple", "OrderedDict", "SimpleNamespace"}
 _NEVER_CALL |= {"signature", "isinstance", "issubclass", "wraps", "update_wrapper", "dir", "id", "callable"}
 
 
 def _runs_unasked(method: str) -> bool:
-    """Special methods run without being named; those for pickling only when somebody pickles."""
-    return (
-        method.startswith("__")
-        and method.endswith("__")
-        and not method.startswith(("__reduce", "__getstate", "__setstate"))
-    )
+    """Special methods run without being named, but for those that wait for a pickle or a subclass."""
+    return method.startswith("__") and method.endswith("__") and method not in _WAIT_TO_BE_ASKED
 
 
 def _within_reach(unit: Unit, used: list[Reference], calls: list[Reference]) -> set[Reference]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from splitter.analysis.library import MUTATING_METHODS, TYPE_CONSTRUCTORS, TYPE_FUNCTIONS
+from splitter.analysis.library import BASE_HOOK, CLASS_MAKERS, MUTATING_METHODS, TYPE_CONSTRUCTORS, TYPE_FUNCTIONS
 from splitter.analysis.references import AT_IMPORT, CALLS, LAMBDAS, Body, Function, Import, Reference, Scan, Use, When
 from splitter.analysis.statements import blocks_of, bound_name, certain_bindings, last_name, target_names
 
@@ -141,6 +141,8 @@ class _Scanner:
         self.pending.append((node.func, context, callee_use))
         arguments = [*node.args, *[keyword.value for keyword in node.keywords]]
         name = last_name(node.func)
+        if name in CLASS_MAKERS:
+            context.body.attributes.add(BASE_HOOK)
         if name in TYPE_FUNCTIONS:
             types = arguments[TYPE_FUNCTIONS[name]]
             self.push(types, context._replace(in_type=True))
@@ -219,6 +221,8 @@ class _Scanner:
         self.push(node.decorator_list, context, Use.DECORATE)
         generic = self.with_type_parameters(node, context)
         self.push(node.bases, generic, Use.INHERIT)
+        if node.bases:
+            context.body.attributes.add(BASE_HOOK)
         for keyword in node.keywords:
             self.push([keyword.value], generic, Use.CALL if keyword.arg == "metaclass" else Use.ARGUMENT)
         scope = _Scope("class", generic.scope, class_body=node.body)

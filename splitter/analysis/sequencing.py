@@ -4,7 +4,7 @@ import ast
 
 from splitter.analysis.bindings import Presence
 from splitter.analysis.definitions import CodeIndex
-from splitter.analysis.effects import OWN, PROJECT, WORLD, EffectReader, Effects
+from splitter.analysis.effects import EffectReader
 from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.imported import file_of, runs_statements
 from splitter.analysis.library import is_standard
@@ -13,6 +13,7 @@ from splitter.analysis.ordering import conflicts
 from splitter.analysis.outside import Importer
 from splitter.analysis.references import AT_IMPORT, Use, When
 from splitter.analysis.running import BodyKey, RunFinder
+from splitter.analysis.state import OWN, PROJECT, WORLD, Effects
 from splitter.analysis.statements import bound_name, is_main_guard, is_type_checking, nested_statements
 from splitter.analysis.units import Kind, Unit
 from splitter.project import Project
@@ -22,10 +23,10 @@ _AFFECT_IMPORTS = {("sys", "path"), ("sys", "modules"), ("sys", "meta_path"), ("
 
 
 def link_effects(project: Project, facts: ModuleFacts) -> None:
-    code = [u for u in facts.units if u.kind is not Kind.PREAMBLE and u.index not in facts.bindings.import_units]
+    code = [unit for unit in facts.code if unit.index not in facts.traits.generated]
     reader = EffectReader(CodeIndex(project, facts.path, facts.units, facts.bindings))
-    code = [unit for unit in code if unit.index not in facts.traits.generated]
     effects = {unit.index: Effects() if is_main_guard(unit.node) else reader.of_unit(unit) for unit in code}
+    facts.traits.effects = effects
     finder = RunFinder(facts.units, facts.bindings)
     readers = [facts.source, *(importer.source for importer in facts.outside.importers)]
     lists_subclasses = any(b"__subclasses__" in source.data for source in readers)
@@ -33,6 +34,8 @@ def link_effects(project: Project, facts: ModuleFacts) -> None:
     for unit in code:
         if run := finder.run_by(unit, effects[unit.index].calls_unknown):
             link_runs(facts, unit, run, names_in)
+            if effects[unit.index].calls_unknown:
+                reader.add_indirect_calls(effects[unit.index], ((facts.units[index], key) for index, key in run))
         _note_effects(facts, unit, effects[unit.index], lists_subclasses)
     for earlier, later, state in conflicts(effects):
         facts.order.append((facts.units[earlier], facts.units[later]))

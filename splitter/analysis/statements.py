@@ -17,6 +17,10 @@ def last_name(node: ast.AST | None) -> str:
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
 
 
+def decorator_names(node: ast.AST) -> list[str]:
+    return [last_name(decorator) for decorator in getattr(node, "decorator_list", ())]
+
+
 def dotted_parts(node: ast.AST) -> list[str]:
     """`["a", "b"]` for `a.b`; empty for anything but a chain of names."""
     parts = []

@@ -42,6 +42,8 @@ def apply(
         progress(f"Reading {split.source}")
         split = replace(split, keep_importers=split.keep_importers or keep_importers)
         staged, placement, remarks = resolve_split(current, stored, split)
+        made = frozenset(module.path for module in split.modules if staged.read(module.path) is not None)
+        placement = replace(placement, made_earlier=made)
         placement = _with_only(staged, placement, chosen, remarks) if chosen else placement
         if not placement.homes:
             notes.append(f"Nothing is left to move out of {placement.facts.path}.")
@@ -93,15 +95,21 @@ def _with_only(project: Project, placement: Placement, chosen: set[str], notes: 
         return _restricted(placement, ())
     placement, plan = _in_steps(project, placement)
     needed = {path for each in chosen.intersection(plan.loads) for path in plan.loads[each]}
-    while more := {want.home for want in plan.late if want.module in needed and want.home in plan.loads} - needed:
-        try:
-            draft(project, _restricted(placement, needed))
-            break
-        except Refusal:
-            needed |= {path for home in more for path in plan.loads[home or ""]}
+    while (rest := [path for path in plan.order if path not in needed]) and not _can_stand(project, placement, needed):
+        bound_late = {want.home for want in plan.late if want.module in needed}
+        for path in [each for each in rest if each in bound_late] or rest[:1]:
+            needed |= plan.loads[path]
     if first := sorted(needed - chosen):
         notes.append(f"This step also makes {', '.join(first)}, which it needs.")
     return _restricted(placement, needed)
+
+
+def _can_stand(project: Project, placement: Placement, destinations: Collection[str]) -> bool:
+    try:
+        draft(project, _restricted(placement, destinations))
+    except Refusal:
+        return False
+    return True
 
 
 def _stack(

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.units import Kind, Unit
-from splitter.move import Draft
+from splitter.move import Draft, shifted_lines
 from splitter.moving.pieces import keeps_module_name
 from splitter.moving.wants import Binding, Want
 from splitter.planning.result import Cut, Member, Module, Split
@@ -106,7 +106,7 @@ def _consequences(drafted: Draft) -> list[str]:
     if any(run.is_deferred for run in drafted.wiring.runs):
         literals = ", ".join(dict.fromkeys(f"`{run.literal.label}`" for run in drafted.wiring.runs if run.is_deferred))
         notes.append(f"Entries of {literals} sit in functions, so that they are still built at the same point.")
-    return notes
+    return notes + shifted_lines(drafted)
 
 
 def _over_the_limit(module: Module, stored: StoredSplit, is_source: bool) -> str:

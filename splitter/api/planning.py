@@ -153,9 +153,8 @@ class _Planner:
             order = drafted.wiring.schedule.order
             stored = replace(stored, modules=tuple(sorted(layout.modules, key=lambda module: order.index(module.path))))
             notes += _history_notes(facts, history, drafted) + _dead_code_notes(project, facts, drafted)
-        stays = {unit.index: block.stays for block in layout.graph.blocks if block.stays for unit in block.units}
         self.stored.append(list_units(facts, stored, layout.homes))
-        self.splits.append(describe(facts, stored, drafted, stays, notes))
+        self.splits.append(describe(facts, stored, drafted, layout.graph.stays, notes))
 
     def _with_mixins(self, stored: StoredSplit, notes: list[str]) -> StoredSplit:
         from splitter.planning.mixins import propose_mixins

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Set
 
 from splitter.analysis.bindings import Origin, Presence, read_bindings
@@ -18,7 +19,7 @@ from splitter.errors import Refusal
 from splitter.moving.at_hand import AtHand, bound_within
 from splitter.moving.bodies import old_name
 from splitter.moving.copying import needed_origins
-from splitter.moving.import_edits import join_import, remove_aliases
+from splitter.moving.import_edits import join_import, noqa_edit, remove_aliases
 from splitter.moving.pieces import Piece, Wiring, keeps_module_name
 from splitter.moving.site import Site
 from splitter.moving.spelling import Style, spell_alias
@@ -26,6 +27,7 @@ from splitter.moving.text import Chunk, join
 from splitter.moving.wants import Want
 from splitter.project.source import Edit, splice
 
+_MARKER = "TYPE_CHECKING"
 _FUTURE = "from __future__ import annotations"
 
 
@@ -126,10 +128,7 @@ class ExistingModule:
         self._check_clashes(wiring, piece, at_hand)
         for index, own in at_hand.edits.items():
             wiring.bodies.edits[index] += own
-        leaving: dict[Import, list[ast.alias]] = {}
-        for _, origin in (*self.own_now, *self.circular):
-            leaving.setdefault(origin.node, []).extend([origin.alias] if origin.alias.name != "*" else [])
-        edits = [edit for node, aliases in leaving.items() if aliases for edit in remove_aliases(source, node, aliases)]
+        edits = self._drop_imports(piece)
         paragraphs = "\n".join(piece.imports())
         edits += self._header_edits(paragraphs)
         put_last = "".join(f"{_reworded(origin)}  # noqa: E402\n" for _, origin in self.circular)
@@ -140,6 +139,35 @@ class ExistingModule:
         edits += self._body_edits(join(site, [above, *piece.body(), below]), piece.foot(put_last).text, wiring)
         text = splice(source.data, [*edits, *self._sparing_fallbacks(importer_edits)])
         return source.encode(text if source.data[:1].isspace() else text.lstrip(b"\r\n"))
+
+    def _drop_imports(self, piece: Piece) -> list[Edit]:
+        """Removes the imports of what arrives, and those that go to the foot."""
+        leaving: dict[Import, list[ast.alias]] = defaultdict(list)
+        for _, origin in (*self.own_now, *self.circular):
+            if origin.alias.name != "*":
+                leaving[origin.node].append(origin.alias)
+        gone = {node for node, aliases in leaving.items() if set(aliases) == set(node.names)}
+        emptied = [unit for unit in self.units if self._holds_only(unit, gone)]
+        edits = [self._without_block(unit) for unit in emptied]
+        for node, aliases in leaving.items():
+            if not any(node in unit.scan.bodies[AT_IMPORT].imports for unit in emptied):
+                edits += remove_aliases(self.source, node, aliases)
+        kept = (unit for unit in (*self.units, *self.site.units[self.path]) if unit not in emptied)
+        is_read = piece.typing_block or any(ref.name == _MARKER for unit in kept for ref in unit.scan.references)
+        for origin in self.bindings.imported.get(_MARKER, ()) if emptied and not is_read else ():
+            edits += noqa_edit(self.source, origin.node, "F401")
+        return edits
+
+    def _holds_only(self, unit: Unit, imports: Set[ast.stmt]) -> bool:
+        """Whether it is a `TYPE_CHECKING` block with nothing in it but some of these."""
+        node = unit.node
+        return is_type_checking(node) and not node.orelse and imports >= set(node.body)
+
+    def _without_block(self, unit: Unit) -> Edit:
+        """Its comments are left; if it has none, the blank lines above it go too."""
+        comments = re.findall(rb"#[^\r\n]*", self.source.data[unit.lead : unit.end])
+        start = self.units[unit.index - 1].end if unit.index and not comments else unit.lead
+        return Edit(start, unit.end, b"".join(comment + self.source.newline for comment in comments))
 
     def _renamed(self) -> dict[str, str]:
         """The arriving names that this module imports under another, by that other name."""

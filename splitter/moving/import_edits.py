@@ -187,8 +187,12 @@ def _remove_statement(source: Source, node: Import) -> Edit:
     margin = source.line(first)[: node.col_offset]
     comments = [comment_on(source, line).strip() for line in range(first, last + 1)]
     left = [comment for comment in comments if comment and not _FOR_TOOLS.match(comment)]
-    if margin and any(block == [node] for parent in ast.walk(source.tree) for block in blocks_of(parent)):
+    blocks = (block for parent in ast.walk(source.tree) for block in blocks_of(parent)) if margin else ()
+    opened = next((block for block in blocks if block[0] is node), None)
+    if opened == [node]:
         left.append("pass")
+    elif opened and not left and not source.line(last + 1).strip():
+        last += 1  # A block doesn't begin with a blank line.
     text = b"".join(margin + line.encode() + source.newline for line in left)
     return Edit(source.line_starts[first - 1], source.line_starts[last], text)
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from functools import cache, cached_property
 
-from splitter.analysis.bindings import Presence
+from splitter.analysis.bindings import Origin, Presence
 from splitter.analysis.imported import file_of, imports_for_effect, module_acts, runs_statements
 from splitter.analysis.library import MUTATING_METHODS
 from splitter.analysis.linking import can_replace
@@ -62,7 +62,15 @@ class NewHomes:
         for want in self.wiring.schedule.late:
             if want.module in loaded and want.home is None and want.binding is not Binding.TYPING:
                 return f"`{want.name}` comes from a module that needs the source to start first"
+        for name, origins in facts.bindings.imported.items():
+            # Such a cycle may hold only when it is entered at the source, as this import may be what ensures.
+            if any(each.unit in traits.cyclic_imports and self._takes_a_name(each) for each in origins):
+                return f"`{name}` comes from a module that needs the source to start first"
         return None
+
+    def _takes_a_name(self, origin: Origin) -> bool:
+        is_module = self.site.project.modules.find(origin.target, self.facts.path)
+        return isinstance(origin.node, ast.ImportFrom) and not is_module
 
     def no_longer_loaded(self, home: str, importer: str) -> str | None:
         """A module with effects that the source loads, and that neither `home` nor the importer would."""
@@ -241,11 +249,8 @@ class ImporterEditor:
         is_offered = (
             self.importer.path.endswith("__init__.py") or alias.asname == alias.name or tool_comment(source, node)
         )
-        unused = (
-            replaced == self._mentions[name]
-            and not is_offered
-            and not re.search(rb"[\"']" + name.encode() + rb"\b", source.data)
-        )
+        is_quoted = re.search(rb"[\"']" + name.encode() + rb"\b(?!\.py\b)", source.data)
+        unused = replaced == self._mentions[name] and not is_offered and not is_quoted
         if edits and unused and node not in self.importer.from_imports:
             if len(node.names) == 1 and statements.count("\n") == 1:
                 return [*edits, Edit(*source.span(node), statements.strip().encode())]

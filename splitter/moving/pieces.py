@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from splitter import boilerplate
 from splitter.analysis.bindings import Origin
-from splitter.analysis.imported import imports_for_effect
+from splitter.analysis.imported import header_imports_of, imports_for_effect
 from splitter.analysis.library import BUILTINS
 from splitter.analysis.references import Function, When
 from splitter.analysis.units import Kind, Unit
@@ -97,6 +97,8 @@ class Piece:
         if self.path not in site.inside:
             acts = any(unit.index in site.facts.traits.acting for unit in site.units[self.path])
             wanted = imports_for_effect(site.project, site.facts, used_too=acts)
+            if any(unit.index in site.facts.traits.observing for unit in site.units[self.path]) or acts:
+                wanted += header_imports_of(site.project, site.facts, site.placement.made_earlier)
             self.copier.add((origin for name, origin in wanted if name not in self.met), is_unread=True)
         seen = set(self.met)
         while fresh := [ref for ref in self.copier.guard_references() if ref.name in bindings.imported.keys() - seen]:

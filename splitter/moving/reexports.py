@@ -109,6 +109,8 @@ class Reexports:
         )
 
     def _presence(self, name: str) -> Presence:
+        if any(name in each.names and self.site.stays(each.unit) for each in self.facts.bindings.deletions):
+            return Presence.CERTAIN  # Until the source deletes it.
         if name not in self.forwarding.owners:
             return self.facts.bindings.presence[name]
         # The forwarder offers it; an import is only for type checkers, and only if they would find it there.

@@ -12,6 +12,7 @@ from splitter.analysis.units import Kind
 from splitter.errors import Refusal
 from splitter.moving.site import Site
 from splitter.moving.wants import Binding, Want, Wants
+from splitter.planning.placement import Tangle
 
 Node = str | int
 """A destination's path, or the index of a unit that stays."""
@@ -100,12 +101,13 @@ def _refuse_cycles(site: Site, graph: "nx.DiGraph[Node]") -> None:
     cycle = [(edge[0], edge[1]) for edge in nx.find_cycle(graph)]
     reasons = [graph.edges[edge]["why"] for edge in cycle if "why" in graph.edges[edge]]
     files = [edge[0] if isinstance(edge[0], str) else site.source for edge in cycle if "why" in graph.edges[edge]]
-    raise Refusal(
+    raise Tangle(
         f"these modules would need each other at import time ({' -> '.join([*files, files[0]])}): "
         f"{'; '.join(_describe(site, *reason) for reason in reasons)}. "
         "Put those in one module, or move one of them to a module of its own.",
         site.source,
         site.facts.units[reasons[0][0]].line,
+        reasons,
     )
 
 
@@ -177,7 +179,7 @@ def _positions(site: Site, graph: "nx.DiGraph[Node]", ordered: list[Node]) -> di
     for node in reversed(ordered):
         needers = (latest[each] for each in graph.predecessors(node))
         latest[node] = node if isinstance(node, int) else min(needers, default=len(site.facts.units))
-    usual = _after_header(site)
+    usual = max(_after_header(site), _after_expected_lines(site))
     # An existing module that acts as it loads comes as late as it can, so that it doesn't overtake the source.
     acting = {path for path in site.existing if site.facts.traits.acting and runs_statements(site.project, path)}
     return {
@@ -195,3 +197,11 @@ def _after_header(site: Site) -> int:
         return header[-1] + 1
     opening = (unit for unit in units if unit.kind is not Kind.PREAMBLE and not unit.label.startswith("__"))
     return next(opening, moved[0]).index
+
+
+def _after_expected_lines(site: Site) -> int:
+    """New imports go below the lines that tests name, where everything down to those stays."""
+    units = site.facts.units
+    first_moved = units[min(site.placement.homes)]
+    last = max((line for line in site.facts.traits.expected_lines if line < first_moved.line), default=0)
+    return max((unit.index + 1 for unit in units if unit.line <= last), default=0)

@@ -24,7 +24,7 @@ class Site:
 
     def __init__(self, project: Project, placement: Placement) -> None:
         self.project = project
-        self.placement = placement
+        self.placement = placement.with_deletions()
         self.facts = facts = placement.facts
         self.source = facts.path
         self.pieces = placement.destinations
@@ -45,6 +45,9 @@ class Site:
 
     def home(self, index: int) -> str:
         return self.placement.homes.get(index, self.source)
+
+    def stays(self, index: int) -> bool:
+        return index not in self.placement.homes
 
     def home_of(self, name: str) -> str | None:
         """The module that defines a name; `None` for one that is imported, built in or unknown."""

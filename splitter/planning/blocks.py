@@ -48,16 +48,8 @@ class BlockGraph:
     """A unit's index, with its block's."""
     split_literals: frozenset[int]
     """Units whose entries are blocks of their own."""
-
-    def is_loadable(self, module_of: Mapping[int, object]) -> bool:
-        """Whether modules with these blocks can be loaded in some order. Blocks that aren't listed stay."""
-        graph: nx.DiGraph[object] = nx.DiGraph()
-        nodes = [("module", module_of[b.index]) if b.index in module_of else b.index for b in self.blocks]
-        staying = sorted((b for b in self.blocks if b.index not in module_of), key=lambda b: b.units[-1].index)
-        graph.add_edges_from((later.index, earlier.index) for earlier, later in pairwise(staying))
-        edges = {(nodes[block.index], nodes[needed]) for block in self.blocks for needed in block.needs}
-        graph.add_edges_from(edge for edge in edges if edge[0] != edge[1])
-        return nx.is_directed_acyclic_graph(graph)
+    stays: Mapping[int, str]
+    """Each unit that can't leave, with its own reason."""
 
 
 def staying_units(facts: ModuleFacts) -> dict[int, str]:
@@ -184,7 +176,7 @@ def _as_blocks(
             stays=max((stays[index] for index in members if index in stays), key=len, default=None),
         )
         blocks.append(block)
-    return BlockGraph(facts, blocks, block_of, split)
+    return BlockGraph(facts, blocks, block_of, split, stays)
 
 
 def _in_load_order(graph: "nx.DiGraph[int]", groups: list[list[int]]) -> list[list[int]]:

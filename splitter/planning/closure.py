@@ -17,7 +17,7 @@ def units_to_move(facts: ModuleFacts, names: Sequence[str], destination: str, la
     split = {literal for index in asked if (literal := facts.units[index].literal) is not None}
     graph = build_blocks(facts, lies_inside(facts.path, destination), split)
     for index in asked:
-        if (why := graph.blocks[graph.block_of[index]].stays) is not None:
+        if (why := graph.stays.get(index)) is not None:
             unit = facts.units[index]
             message = (
                 f"`{unit.label}` can't move: it {why or 'is bound again by an import below it'}. {_way_out(facts, why)}"

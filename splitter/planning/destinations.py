@@ -124,6 +124,8 @@ def why_not_a_package(project: Project, facts: ModuleFacts) -> str | None:
         return None
     if why := _must_stay_a_file(facts) or (facts.source.data.startswith(b"#!") and "it starts with `#!`"):
         return why
+    if expected := facts.traits.expected_lines:
+        return f"{expected[min(expected)]} names the file"
     if (project.root / folder).exists():
         return f"{folder} exists already"
     for reference in (reference for unit in facts.units for reference in unit.scan.references):

@@ -1,7 +1,7 @@
 """What planning hands to the mover."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from splitter.analysis.facts import ModuleFacts
 from splitter.errors import Refusal
@@ -31,19 +31,34 @@ class Placement:
     options: Options = field(default_factory=Options)
     leaving_later: frozenset[int] = frozenset()
     """Units that stay for now, and that a later step will move."""
+    made_earlier: frozenset[str] = frozenset()
+    """The modules that earlier steps of the plan made."""
+
+    def with_deletions(self) -> "Placement":
+        """A `del` follows its names where they leave together with all their readers."""
+        homes = dict(self.homes)
+        for deletion in self.facts.bindings.deletions:
+            home, *others = {homes.get(index) for index in deletion.users}
+            if home and not others:
+                homes[deletion.unit] = home
+        return replace(self, homes=homes)
 
 
-class Knot(Refusal):
-    """A name can't be bound late. It would do if, in each of `needs`, the second unit were loaded before the first."""
+class Tangle(Refusal):
+    """The modules can't load. In each of `needs`, the first unit waits for the second."""
 
     def __init__(self, message: str, path: str, line: int, needs: list[tuple[int, int]]) -> None:
         super().__init__(message, path, line)
         self.needs = needs
 
 
+class Knot(Tangle):
+    """A name can't be bound late. A layout that met `needs` would do."""
+
+
 def units_behind(facts: ModuleFacts, refusal: Refusal) -> list[int]:
     """The units that the mover's refusal is about."""
-    if isinstance(refusal, Knot):
+    if isinstance(refusal, Tangle):
         return [index for pair in refusal.needs for index in pair]
     return [unit.index for unit in facts.units if (facts.path, unit.line) == (refusal.path, refusal.line)]
 

@@ -55,6 +55,7 @@ class Proposer:
         self.kept = {index: "is kept here on request" for pattern in request.keep for index in self._matching(pattern)}
         self.kept |= dict.fromkeys(facts.traits.metadata, "describes the module itself")
         self.kept |= self._tied_to_cyclic_imports()
+        self.kept |= self._above_expected_lines()
         self._free: dict[str, bool] = {}
         if request.folder is not None and (problem := new_module_problem(project, facts, self.path_for("_a_module"))):
             message = f"the modules can't go into {request.folder or '.'}/: {problem}. Choose another `--into`."
@@ -179,6 +180,13 @@ class Proposer:
                         message = f"`{unit.label}` can't be pinned to `{module}`: it {why}. Take that pin away."
                         raise Refusal(message, facts.path, unit.line)
         return pinned
+
+    def _above_expected_lines(self) -> dict[int, str]:
+        """A line keeps its number if nothing above it changes, which is worth it only near the top."""
+        facts, expected = self.facts, self.facts.traits.expected_lines
+        last = max((line for line in expected if line <= self.request.max_lines // 3), default=0)
+        above = (unit.index for unit in facts.units if facts.units[unit.literal or unit.index].line <= last)
+        return dict.fromkeys(above, f"keeps line {last} in its place, which {expected.get(last)} expects")
 
     def _tied_to_cyclic_imports(self) -> dict[int, str]:
         """Outside the source's package, a module that repeats such an import could not be imported first."""

@@ -59,11 +59,8 @@ def _check_imports(change: Change) -> None:
             change.report("resolves", *place, f"this imports {gone}, which is gone")
         elif target.kind == "module" and after.is_open(target.path):
             is_needed = entry.attribute not in (None, "*", *were_missing) and ATTEMPT not in entry.guard
-            if (
-                is_needed
-                and not after.imported(module, entry, TYPING in entry.guard)
-                and not _is_rebound(after, target, entry)
-            ):
+            found = after.imported(module, entry, TYPING in entry.guard, after.reached_in(target.path, module.path))
+            if is_needed and not found and not _is_rebound(after, target, entry):
                 change.report("resolves", *place, f"`{entry.attribute}` can't be imported from {name}")
         elif name not in were_loaded and name not in _FOR_GENERATED_CODE and not _serves(change, module, entry):
             change.report("appeared", *place, f"the import of `{name}` is new, and nothing uses it")

@@ -95,6 +95,14 @@ class Change:
     def everything_open(self) -> tuple[Side, Side]:
         return self.before.opening(None), self.after.opening(None)
 
+    def reads_the_same(self, one: Item, other: Item) -> bool:
+        """Whether the names in two old statements with one text mean the same in both."""
+        first, second = (
+            {use.chain: self.before.meaning(item, use).origins for use in item.usage.references}
+            for item in (one, other)
+        )
+        return first == second
+
     def same(self, old: Origins, new: Origins) -> bool:
         """Whether names in the two versions are bound to the same things."""
         was, now = {self._old_key(origin) for origin in old}, {self._new_key(origin) for origin in new}

@@ -4,7 +4,6 @@ import ast
 
 from splitter.proof.change import Change
 from splitter.proof.modules import Item
-from splitter.proof.resolving import Origin
 from splitter.proof.statements import assignment
 
 _INERT = (ast.Constant, ast.Tuple, ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.expr_context)
@@ -54,7 +53,7 @@ def take_repeats(change: Change, unclaimed: dict[Item, None]) -> None:
             kept
             and kept.text == old.text
             and len(old.module.bindings[name]) == len(kept.module.bindings[name]) == 1
-            and _meanings(change, old) == _meanings(change, kept)
+            and change.reads_the_same(old, kept)
         ):
             change.merged[old] = kept
             del unclaimed[old]
@@ -66,7 +65,3 @@ def _is_constant(change: Change, item: Item, value: ast.expr) -> bool:
     makers = [use for use in item.usage.references if use.action == "call"]
     origins = [origin for use in makers for origin in change.before.meaning(item, use).origins]
     return bool(origins) and all(origin.kind == "outside" and origin.name in _TYPE_VARIABLES for origin in origins)
-
-
-def _meanings(change: Change, item: Item) -> dict[tuple[str, ...], frozenset[Origin]]:
-    return {use.chain: change.before.meaning(item, use).origins for use in item.usage.references}

@@ -3,6 +3,8 @@
 Which statements those are is the one thing that the proof takes from the analysis.
 """
 
+import ast
+from collections import defaultdict
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -35,6 +37,7 @@ def check_order(change: Change, loading: Loading) -> None:
 
             facts = analyze(change.before.project, module.path)
             found = {unit.index: pair for unit in facts.units if (pair := _pair_of(unit, facts, by_node))}
+            _pair_equals_as_they_run(change, loading, module, found)
             _check_pairs(change, loading, module, facts, found)
             _check_still_run(change, module, [found[index] for index in sorted(facts.traits.acting & found.keys())])
 
@@ -48,6 +51,21 @@ def _pair_of(unit: "Unit", facts: "ModuleFacts", by_node: dict[object, Pair]) ->
 def _slot(pair: Pair) -> _Slot:
     item = pair.evaluated_by or pair.new
     return _Slot(item.path, item.index, pair.rank if pair.evaluated_by else END)
+
+
+def _pair_equals_as_they_run(change: Change, loading: Loading, module: Module, found: dict[int, Pair]) -> None:
+    """Statements with one text and one meaning can't be told apart, so the first to run is taken for the first."""
+    alike: dict[bytes, list[int]] = defaultdict(list)
+    for index, pair in sorted(found.items()):
+        if isinstance(pair.old.node, ast.Expr):
+            alike[pair.old.text].append(index)
+    source = change.successors.get(module.path)
+    for indexes in alike.values():
+        pairs = [found[index] for index in indexes]
+        if source and pairs[1:] and all(change.reads_the_same(pairs[0].old, pair.old) for pair in pairs[1:]):
+            run = loading.after.first(source)
+            pairs.sort(key=lambda pair: run.moment(pair.new.path, pair.new.index) or (END, END))
+            found.update(zip(indexes, pairs, strict=True))
 
 
 def _check_pairs(

@@ -258,10 +258,10 @@ class Side:
                     found |= {Origin("starred", f"{module}.{name}") for module in outside}
                     continue
                 entry = entry._replace(attribute=name)
-            found |= self.imported(item.module, entry, typing, self._reached_in(target.path, item.path))
+            found |= self.imported(item.module, entry, typing, self.reached_in(target.path, item.path))
         return frozenset(found)
 
-    def _reached_in(self, package: str, path: str) -> int:
+    def reached_in(self, package: str, path: str) -> int:
         """How far a package has run when it imports a module of its own, which may then import from it."""
         folder, _, file = package.rpartition("/")
         if file != "__init__.py" or not path.startswith(f"{folder}/") or not self.is_open(package):

@@ -125,6 +125,8 @@ class _Trial:
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
             raise _Fault(f"crash: {type(error).__name__} in {place.name}", traceback.format_exc(-4)) from error
+        if any("Code that moves will run only once" in note for note in getattr(result, "notes", ())):
+            self.script = None
         if self._files() != before:
             self.verdict.outcome = "done"
             self._compare()

@@ -150,3 +150,14 @@ def test_a_file_keeps_its_line_endings_around_an_alias(trial):
     files = {NEW: b"from .big import f as one\r\n\r\nV = one()\r\n"}
     trial.given("def f():\n    return 1\n", f"{BOTH}new.V", files=files)
     assert trial.move("f") == "def f():\r\n    return 1\r\n\r\n\r\none = f\r\n\r\n\r\nV = one()\r\n"
+
+
+@pytest.mark.parametrize("comment", ["", "  # only for the annotation"])
+def test_a_block_for_type_checkers_goes_with_its_last_import(trial, comment):
+    destination = f"from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    from mill.big import Cart{comment}\n\n\n"
+    destination += 'def total(cart: "Cart"):\n    from mill.big import Cart\n\n    return isinstance(cart, Cart)\n'
+    probe = "from mill.new import total\ntotal(big.Cart())"
+    trial.given(f"class Cart:\n    pass\n--- mill/new.py\n{destination}", probe)
+    text = trial.move("Cart")
+    assert "if TYPE_CHECKING" not in text and "\n\n\n\n" not in text and ":\n\n" not in text
+    assert comment.strip() in text

@@ -240,3 +240,48 @@ def test_a_look_up_in_globals_sees_the_value_of_that_moment(trial):
     trial.given(source + functions("read", "write", count=10, body="return LIMIT"), "big.SEEN, big.read_1()")
     trial.split(70)
     assert trial.home_of("LIMIT") == trial.home_of("find")
+
+
+EXPECTS_A_LINE = """--- tests/test_big.py
+from mill import big
+
+def test_place():
+    code = big.first.__code__
+    assert f"{code.co_filename}:{code.co_firstlineno}".endswith("big.py:3")
+"""
+
+
+def test_a_line_that_a_test_names_keeps_its_place(trial):
+    source = f"import math\n\ndef first():\n    return math.e\n\n\n{CODE}{EXPECTS_A_LINE}"
+    trial.given(source, "import tests.test_big as test\ntest.test_place(), big.read_1()", sortable=False)
+    trial.split(55)
+    assert "splitter where" not in trial.said
+
+
+def test_moving_a_line_that_a_test_names_is_pointed_out(trial):
+    trial.given(f"import math\n\ndef first():\n    return math.e\n{EXPECTS_A_LINE}", "big.first()")
+    trial.move("first")
+    assert "tests/test_big.py:5 names line 3 of mill/big.py" in trial.said
+
+
+def test_a_base_class_hook_does_not_run_when_its_object_is_made(trial):
+    trial.given(
+        """
+        class Alias:
+            def __mro_entries__(self, bases):
+                return bases and (Root,)
+
+            def look_up(self, name):
+                return globals()[name]
+
+        MADE = Alias()
+
+        class Root:
+            pass
+
+        class Derived(MADE):
+            pass
+        """,
+        "big.Derived.__mro__[1].__name__",
+    )
+    trial.move("MADE Root", "mill/big/new.py")

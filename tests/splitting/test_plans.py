@@ -291,3 +291,36 @@ def test_a_package_can_be_split_again(planned):
     planned.plan(25, "--pin read_[0-2]=early --pin LIMIT=early", source="mill/big/reading.py")
     planned.apply()
     assert planned.home_of("read_1").endswith("early.py")
+
+
+def test_a_step_that_cannot_stand_alone_takes_the_next_module_too(trial):
+    source = "SIZE = 2\n\ndef first():\n    return SIZE\n\ndef second():\n    return 3\n\n_ = first()\n_ = second()\n"
+    trial.given(source, "big._, big.first()")
+    plan = plan_of({"mill/big/a.py": "SIZE second", "mill/big/b.py": "first"})
+    trial.write({PLAN: plan})
+    trial.apply("--only a")
+    trial.apply()
+
+
+def test_a_later_step_keeps_a_variable_that_an_earlier_one_reads_on_the_source(trial):
+    trial.given(
+        """
+        __all__ = ["Reader"]
+
+        def read():
+            return RATE
+
+        def write():
+            global RATE
+            RATE = 3
+
+        write()
+
+        class Reader:
+            size = read()
+        """,
+        "big.Reader.size, big.read()",
+    )
+    trial.write({PLAN: plan_of({"mill/big/a.py": "read", "mill/big/b.py": "write Reader"})})
+    trial.apply("--only a")
+    trial.apply()

@@ -1,0 +1,41 @@
+"""A helper that the module deletes once it is done with it."""
+
+import pytest
+
+from tests.splitting.trial import BIG, NEW, functions
+
+NAMES = "sorted(name for name in dir(big) if name[0] != '_' and not isinstance(getattr(big, name), type(big)))"
+MARK = "def mark(function):\n    function.marked = True\n    return function\n\n\n"
+
+
+def marked(*topics):
+    return functions(*topics).replace("def ", "@mark\ndef ")
+
+
+@pytest.mark.parametrize("flags", ["", "--into mill/pieces", "--keep mark"])
+def test_its_readers_may_part(trial, flags):
+    trial.given(f"{MARK}{marked('read', 'write', 'parse')}del mark\n", f"big.read_1.marked, {NAMES}")
+    trial.split(60, flags)
+    assert trial.home_of("read_1") != trial.home_of("write_1")
+
+
+def test_a_deleted_import_is_repeated(trial):
+    trial.given("import math\n\nPI = math.pi\nE = math.e\ndel math\n", "big.PI, big.E, hasattr(big, 'math')")
+    assert "E =" not in trial.move("PI")
+
+
+def test_the_del_goes_along_with_all_the_readers(trial):
+    trial.given("def make():\n    return 1\n\nA = make()\nB = make()\ndel make\n", f"big.A, big.B, {NAMES}")
+    trial.move("A B")
+    assert "del make" in trial.read(NEW) and "make" not in trial.read(BIG)
+
+
+def test_the_del_stays_with_a_reader(trial):
+    trial.given("def make():\n    return 1\n\nA = make()\nB = make()\ndel make\n", f"big.A, big.B, {NAMES}")
+    assert "B =" not in trial.move("A")
+
+
+def test_a_function_still_misses_what_was_deleted(trial):
+    source = "max = min\nA = max(1, 2)\n\ndef f():\n    return max(1, 2)\n\ndel max\n"
+    trial.given(source, "big.A, big.f()")
+    trial.move("f")
