@@ -20,8 +20,6 @@ from splitter.writing.transaction import Transaction
 if TYPE_CHECKING:
     from splitter.history.commits import Stack
 
-__all__ = ["Commit", "Outcome", "land", "open_for_writing"]
-
 
 class CheckFailed(SplitterError):
     """The user's own check failed on the changed project."""

@@ -8,7 +8,7 @@ from splitter.history.repository import open_repository
 from splitter.history.whereabouts import Place
 from splitter.project import Project, StrPath
 
-_LINE = re.compile(r'\s*File "(.+)", line (\d+).*|(.+?):(\d+)(?::.*)?', re.S)
+_LINE = re.compile(r'\s*File "(.+)", line (\d{1,12})\b.*|(.+?):(\d{1,12})(?::.*)?', re.S)
 
 
 def where(target: str, *, at: str | None = None, roots: Sequence[StrPath] = ()) -> list[Place]:

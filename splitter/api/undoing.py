@@ -94,9 +94,9 @@ def _read_files(root: Path, journal: Journal) -> dict[str, Version | None]:
 
 def _check_restorable(state: State, journal: Journal) -> None:
     way_out = f"or delete {state.journal} to keep everything as it is now."
-    for path in edited_files(state.root, journal, journal.files):
+    if edited := edited_files(state.root, journal, journal.files):
         message = "an earlier run was interrupted, and restoring this file would lose the edits made to it since."
-        raise Refusal(f"{message} Move the file away and run again, {way_out}", path)
+        raise Refusal(f"{message} Move the file away and run again, {way_out}", edited[0])
     if commits := journal.commits:
         from splitter.history.commits import can_rewind
 
@@ -134,10 +134,10 @@ def _settle_commits(root: Path, journal: Journal) -> tuple[Journal, list[str]]:
     commits = journal.commits
     if commits is None:
         return journal, []
-    from splitter.history.commits import check_idle, is_pushed, staged_paths
+    from splitter.history.commits import is_pushed, staged_paths
 
     repository, branch = _repository(root), _branch_name(commits)
-    check_idle(repository, "undoing commits")
+    repository.check_idle()
     if repository.branch() != commits.branch:
         raise Refusal(f"the last change was committed to {branch}. Switch back to it, and run again.")
     head = repository.resolve("HEAD")
@@ -145,7 +145,7 @@ def _settle_commits(root: Path, journal: Journal) -> tuple[Journal, list[str]]:
         reason = "they have been pushed" if head == commits.tip else f"{branch} has moved on"
         notes = [] if head == commits.base else [f"The commits stay, since {reason}. Commit the restored files."]
         return replace(journal, commits=None), notes
-    for path in sorted(staged_paths(repository, head) & journal.files.keys()):
+    if path := min(staged_paths(repository, head) & journal.files.keys(), default=None):
         raise Refusal("this file has staged edits, which undo would overwrite. Unstage or stash them first.", path)
     return journal, [f"Moved {branch} back to {commits.base[:10]}; the commits ended at {head[:10]}."]
 

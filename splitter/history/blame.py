@@ -9,10 +9,9 @@ reordering. Where that would lose authors, further side commits thin the old fil
 
 import os
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
+from splitter.history import trees
 from splitter.history.repository import Entry, Repository
 from splitter.writing.alignment import longest_rising, shared_lines, unique_pairs
 from splitter.writing.patch import split_lines
@@ -38,8 +37,6 @@ class BlameKeeper:
         self.base = base
         self._entries = repository.entries(base)
         self._base_time = int(repository.text("rev-list", "--timestamp", "--max-count=1", base).split()[0])
-        signs = repository.attempt("config", "--type=bool", "commit.gpgSign").stdout.strip() == b"true"
-        self._signing = ["--gpg-sign"] if signs else []
 
     def environment(self) -> dict[str, str]:
         """`git log --follow` walks by date, and has to meet every rename before the history that it leads to."""
@@ -94,27 +91,20 @@ class BlameKeeper:
         layers: list[dict[str, Entry]] = [{} for _ in range(_MOST_ORDERS)]
         for origin, path in renames.items():
             mode, blob = self._entries[origin]
-            for layer, text in zip(layers, thinned(self.repository.blob(blob), pieces[path]), strict=False):
-                layer[path] = Entry(mode, self.repository.text("hash-object", "-w", "--stdin", stdin=text))
+            for layer, text in zip(layers, _thinned(self.repository.blob(blob), pieces[path]), strict=False):
+                layer[path] = Entry(mode, trees.write_blob(self.repository, text))
         commits = [self._side_commit(renamed, layer, f"Thin out {_listed(list(layer))}") for layer in layers if layer]
         return commits or [renamed]
 
     def _side_commit(self, parent: str, entries: Mapping[str, Entry | None], title: str) -> str:
-        absent = Entry("0", "0" * len(self.base))
-        rows = "".join(f"{' '.join(entry or absent)}\t{path}\0" for path, entry in entries.items())
-        with tempfile.TemporaryDirectory() as folder:
-            env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
-            self.repository.run("read-tree", parent, env=env)
-            self.repository.run("update-index", "-z", "--index-info", stdin=os.fsencode(rows), env=env)
-            tree = self.repository.text("write-tree", env=env)
+        tree = trees.edited_tree(self.repository, parent, entries)
         return self._commit_tree(tree, [parent], os.fsencode(f"{MARK} {title}\n\n{_EXPLANATION}\n"))
 
     def _commit_tree(self, tree: str, parents: Sequence[str], message: bytes) -> str:
-        options = [*self._signing, *(word for parent in parents for word in ("-p", parent))]
-        return self.repository.text("commit-tree", *options, tree, stdin=message, env=self.environment())
+        return trees.commit_tree(self.repository, tree, parents, message, self.environment())
 
 
-def thinned(origin: bytes, piece: bytes) -> list[bytes]:
+def _thinned(origin: bytes, piece: bytes) -> list[bytes]:
     """Versions of the origin that git's diff matches rightly with both it and the piece; none if it needs no help.
 
     Each keeps a set of the piece's lines that are in the same order in both, and blots out their lookalikes. The
@@ -145,10 +135,10 @@ def _sources(old: Sequence[bytes], new: Sequence[bytes]) -> list[tuple[int, int]
     source = {new_index: old_index for old_index, new_index in anchors}
     for way in (1, -1):
         for i, j in anchors:
-            while 0 <= (i := i + way) < len(old) and 0 <= (j := j + way) < len(new):
-                if j in source or old[i] != new[j]:
-                    break
+            i, j = i + way, j + way
+            while 0 <= i < len(old) and 0 <= j < len(new) and j not in source and old[i] == new[j]:
                 source[j] = i
+                i, j = i + way, j + way
     for i, j in shared_lines(old, new):
         source.setdefault(j, i)
     return [(source[j], j) for j in sorted(source)]

@@ -7,7 +7,7 @@ from time import time
 
 from splitter.errors import UsageError
 from splitter.history.blame import MARK
-from splitter.history.log import OutOfTime, is_partial_clone, read_log
+from splitter.history.log import OutOfTime, read_log
 from splitter.history.repository import Repository
 
 MOST_COMMITS = 10_000
@@ -26,7 +26,7 @@ class Churn:
 def read_churn(repository: Repository, since: str | None, progress: Callable[[str], None]) -> Churn:
     if repository.head() is None:
         return Churn(notes=("There are no commits yet, so files are ranked by size alone.",))
-    renames = "--find-renames=100%" if is_partial_clone(repository) else "--find-renames"
+    renames = "--find-renames=100%" if repository.is_partial_clone else "--find-renames"
     options = ["--no-merges", "--date-order", "--root", "--name-status", "-z", renames, "-l200"]
     # Side commits that keep blame rename one file to many, and change nothing.
     options += ["--invert-grep", "--fixed-strings", f"--grep={MARK}", f"--max-count={MOST_COMMITS}"]

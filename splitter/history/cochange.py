@@ -12,8 +12,10 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
+from splitter.analysis.references import Function
+from splitter.analysis.statements import first_line
 from splitter.errors import SplitterError
-from splitter.history.log import OutOfTime, is_partial_clone, read_log
+from splitter.history.log import OutOfTime, read_log
 from splitter.history.repository import Repository, open_repository
 from splitter.project import Project
 from splitter.project.source import Source
@@ -73,7 +75,7 @@ def read_changes(project: Project, path: str, progress: Callable[[str], None] = 
     source = project.source(path)
     try:
         with open_repository(project.root) as repository:
-            if is_partial_clone(repository):
+            if repository.is_partial_clone:
                 return History(note="History was not read: this is a partial clone, so git would have to download it.")
             for change in _changes(repository, source):
                 changes.append(change)
@@ -181,12 +183,11 @@ def _heirs_of_removed(removed: Sequence[bytes], written: Mapping[int, bytes], un
 def _names_by_line(tree: ast.Module) -> dict[int, tuple[str, ...]]:
     found: dict[int, tuple[str, ...]] = {}
     for node in tree.body:
-        first = node.lineno
         names: tuple[str, ...] = ()
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            first, names = min([first, *(decorator.lineno for decorator in node.decorator_list)]), (node.name,)
+        if isinstance(node, Function | ast.ClassDef):
+            names = (node.name,)
         elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             names = tuple(part.id for target in targets for part in ast.walk(target) if isinstance(part, ast.Name))
-        found.update(dict.fromkeys(range(first, (node.end_lineno or first) + 1), names))
+        found.update(dict.fromkeys(range(first_line(node), (node.end_lineno or 0) + 1), names))
     return found

@@ -29,7 +29,7 @@ class Stack:
 
     def __init__(self, repository: Repository, route: Route, keep_blame: bool) -> None:
         self.repository = repository
-        check_idle(repository, "committing")
+        repository.check_idle()
         if (lock := repository.git_dir / "index.lock").exists():
             raise Refusal(f"git is busy, or has left {lock} behind. Wait for it, or remove that file.")
         base = repository.head()
@@ -105,11 +105,6 @@ class Stack:
         return env
 
 
-def check_idle(repository: Repository, doing: str) -> None:
-    if operation := repository.operation_in_progress():
-        raise Refusal(f"a git {operation} is in progress. Finish or abort it before {doing}.")
-
-
 def can_rewind(repository: Repository, commits: Commits, paths: Collection[str]) -> bool:
     """Whether going back to the base would take nothing off the branch but the change to these files."""
     head = repository.head()
@@ -118,9 +113,7 @@ def can_rewind(repository: Repository, commits: Commits, paths: Collection[str])
     if head in (commits.base, commits.tip):
         return True
     # A run that was killed could not record its last commit.
-    if repository.attempt("merge-base", "--is-ancestor", commits.base, head).returncode:
-        return False
-    return _changed_paths(repository, commits.base, head) <= set(paths)
+    return repository.is_ancestor(commits.base, head) and _changed_paths(repository, commits.base, head) <= set(paths)
 
 
 def rewind(repository: Repository, commits: Commits, paths: Collection[str]) -> None:
@@ -159,7 +152,7 @@ def _uncommitted(repository: Repository) -> set[str]:
 def _check_committable(repository: Repository, route: Route) -> set[str]:
     """Refuse to sweep other work into the commits. Returns the untracked files that they can do without."""
     flags = {row[2:]: row[0] for row in repository.names("ls-files", "-v", "-z")}
-    for path in sorted(_uncommitted(repository) & route.before.keys()):
+    if path := min(_uncommitted(repository) & route.before.keys(), default=None):
         message = "this file has uncommitted changes, which the commits would sweep in. Commit or stash them first."
         raise Refusal(message, path, _first_changed_line(repository, path))
     for path in sorted(route.before):
@@ -174,8 +167,8 @@ def _check_committable(repository: Repository, route: Route) -> set[str]:
     needed |= {path for path in packages if path not in flags and (repository.root / path).exists()}
     if route.before and untracked == route.before.keys():
         needed = untracked
-    for path in sorted(needed):
-        raise Refusal("the commits need this file, which git doesn't track. Commit it first.", path, 1)
+    if needed:
+        raise Refusal("the commits need this file, which git doesn't track. Commit it first.", min(needed), 1)
     return untracked
 
 
@@ -184,9 +177,8 @@ def _is_needed(path: str, route: Route) -> bool:
     if route.after[path] is None or path in route.origins or path in route.origins.values():
         return True
     place = PurePosixPath(path)
-    name = re.compile(
-        rb"\b%s\b" % re.escape(os.fsencode(place.parent.name if place.stem == "__init__" else place.stem))
-    )
+    module = place.parent.name if place.stem == "__init__" else place.stem
+    name = re.compile(rb"\b%s\b" % re.escape(os.fsencode(module)))
     for other, new in route.after.items():
         old = route.before[other] or route.before.get(route.origins.get(other, other))
         if other != path and new and len(name.findall(new.content)) > len(name.findall(old.content if old else b"")):

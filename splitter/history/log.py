@@ -52,12 +52,6 @@ def read_log(repository: Repository, options: Sequence[str], paths: Sequence[str
             yield _record(pending)
 
 
-def is_partial_clone(repository: Repository) -> bool:
-    """In one, git would download each old version of a file that it is asked about."""
-    keys = r"^(extensions\.partialclone|remote\..*\.promisor)$"
-    return repository.attempt("config", "--get-regexp", keys).returncode == 0
-
-
 def _record(text: bytes) -> Record:
     commit, time, author, body = text.split(b"\0", 3)
     return Record(commit.decode(), int(time or 0), author.decode(errors="replace"), body)

@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from splitter.errors import SplitterError, UsageError
+from splitter.errors import Refusal, SplitterError, UsageError
 from splitter.project import Project
 
 LINK_MODE = "120000"
@@ -84,7 +84,8 @@ class Repository:
         result = self.attempt(*args, paths=paths, stdin=stdin, env=env)
         if result.returncode:
             said = (result.stderr or result.stdout).decode(errors="replace").strip()
-            raise GitError(f"`git {args[0]}` failed: {said or f'exit {result.returncode}'}")
+            command = args[2] if args[0] == "-c" else args[0]
+            raise GitError(f"`git {command}` failed: {said or f'exit {result.returncode}'}")
         return result.stdout
 
     def text(
@@ -139,6 +140,24 @@ class Repository:
     @cached_property
     def is_shallow(self) -> bool:
         return self.text("rev-parse", "--is-shallow-repository") == "true"
+
+    @cached_property
+    def is_partial_clone(self) -> bool:
+        """In one, git would download each old version of a file that it is asked about."""
+        keys = r"^(extensions\.partialclone|remote\..*\.promisor)$"
+        return self.attempt("config", "--get-regexp", keys).returncode == 0
+
+    @cached_property
+    def signs_commits(self) -> bool:
+        return self.attempt("config", "--type=bool", "commit.gpgSign").stdout.strip() == b"true"
+
+    def is_ancestor(self, ancestor: str, commit: str) -> bool:
+        """A commit counts as its own ancestor."""
+        return self.attempt("merge-base", "--is-ancestor", ancestor, commit).returncode == 0
+
+    def check_idle(self) -> None:
+        if operation := self.operation_in_progress():
+            raise Refusal(f"a git {operation} is in progress. End it with `git {operation} --continue` or `--abort`.")
 
     def operation_in_progress(self) -> str | None:
         """The git command that waits for `--continue` or `--abort`, if any."""

@@ -52,11 +52,8 @@ def follow_line(project: Project, repository: Repository, file: str, line: int, 
     path = _match_path(project, tracer.old.paths(), file, revision)
     module = tracer.old.module(path)
     if not 1 <= line <= module.source.line_count:
-        raise UsageError(
-            f"this file had {module.source.line_count} lines at {revision}. Give the revision that ran with --at.",
-            path,
-            line,
-        )
+        had = f"this file had {module.source.line_count} lines at {revision}."
+        raise UsageError(f"{had} Give the revision that ran with --at.", path, line)
     was = f"{path}:{line} at {revision}"
     text = module.source.line(line)
     offset = module.source.line_starts[line - 1] + len(text) - len(text.lstrip())
@@ -68,9 +65,8 @@ def follow_line(project: Project, repository: Repository, file: str, line: int, 
         if new is None and old.kind in ("comment", "frame"):
             continue
         if new is None:
-            raise NotFound(
-                f"`{old.title}`, which held this line at {revision}, is not in the working tree.", path, line
-            )
+            message = f"`{old.title}`, which held this line at {revision}, is not in the working tree."
+            raise NotFound(message, path, line)
         number, changed = _same_line(old, new, line)
         return _place(tracer.new, new, number, changed, was)
     raise NotFound(f"this line held no code at {revision}.", path, line)
@@ -188,16 +184,10 @@ def _same_import(tracer: Tracer, trace: Trace, old: Block) -> Block | None:
     if old.kind != "import":
         return None
     names = {binding.name for binding in tracer.old.module(old.path).bindings_in(old)}
-    modules = map(tracer.new.module, trace.homes)
-    return next(
-        (
-            block
-            for module in modules
-            for block in module.blocks
-            if block.kind == "import" and names & {binding.name for binding in module.bindings_in(block)}
-        ),
-        None,
-    )
+    for module in map(tracer.new.module, trace.homes):
+        if binding := next((each for each in module.bindings if each.name in names), None):
+            return module.block_of(binding)
+    return None
 
 
 def _same_line(old: Block, new: Block, line: int) -> tuple[int, bool]:
@@ -206,7 +196,8 @@ def _same_line(old: Block, new: Block, line: int) -> tuple[int, bool]:
     index, shift = max(line - old_first, 0), 0
     for start, end, first, last in differences(before, after):
         if start <= index < end:
-            return new_first + min(first + index - start, max(last - 1, first), len(after) - 1), True
+            nearest = min(first + index - start, max(last - 1, first))
+            return new_first + min(nearest, len(after) - 1), True
         shift = last - end if end <= index else shift
     return new_first + index + shift, False
 

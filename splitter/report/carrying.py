@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from splitter.history.carry.outcome import CarriedCommit, Outcome
+from splitter.report.markup import count, printable
 
 _STATUS = {
     "carried": "",
@@ -22,7 +23,7 @@ def carry_text(outcome: Outcome) -> str:
     lines += [f"note: {note}" for note in outcome.notes]
     for conflict in outcome.conflicts:
         lines.append(f"CONFLICT {conflict.path}{f':{conflict.line}' if conflict.line else ''}: {conflict.reason}")
-    return "\n".join([*lines, _summary(outcome)])
+    return "\n".join(map(printable, [*lines, _summary(outcome)]))
 
 
 def _commit_lines(commit: CarriedCommit) -> list[str]:
@@ -41,11 +42,8 @@ def _summary(outcome: Outcome) -> str:
     if outcome.status == "conflict" and outcome.dry_run:
         return "The carry would stop here. Nothing was changed."
     if outcome.status == "conflict":
-        return (
-            "Mend these files, `git add` them, and run `splitter carry --continue`. There are also --skip and --abort."
-        )
-    count = sum(commit.status == "carried" for commit in outcome.commits)
-    commits = f"{count} commit{'' if count == 1 else 's'}"
+        return "Mend these files, `git add` them, and run `splitter carry --continue`, or else --skip or --abort."
+    commits = count(sum(commit.status == "carried" for commit in outcome.commits), "commit")
     if outcome.dry_run:
         return f"{commits} would be carried with no conflict. Nothing was changed."
     kept = f" Its old tip, {outcome.old_tip[:7]}, is kept as {outcome.backup}." if outcome.backup else ""

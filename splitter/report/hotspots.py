@@ -7,7 +7,7 @@ from dataclasses import asdict
 import click
 
 from splitter.api.ranking import Ranking
-from splitter.report.diff import printable
+from splitter.report.markup import printable
 
 
 def ranking_text(ranking: Ranking) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from splitter.history.whereabouts import Place
+from splitter.report.markup import printable
 
 
 def where_json(places: Sequence[Place]) -> dict[str, object]:
@@ -11,7 +12,7 @@ def where_json(places: Sequence[Place]) -> dict[str, object]:
 
 
 def where_text(places: Sequence[Place]) -> str:
-    return "\n".join(f"{place.path}:{place.line}: {place.name}{_history(place)}" for place in places)
+    return "\n".join(printable(f"{place.path}:{place.line}: {place.name}{_history(place)}") for place in places)
 
 
 def _history(place: Place) -> str:

@@ -6,7 +6,8 @@ from tests.carry.conftest import AFTER_DISCOUNT, PRICES
 
 FINALISER = "\n\nclass Basket:\n    def __del__(self):\n        print(discount(10))\n"
 NEEDS_RECEIPT = "    return receipt(amount)\n"
-KEEP_A_BASKET = "from shop import big; kept = big.Basket()"
+# In a cycle, it outlives the table of modules.
+KEEP_A_BASKET = "from shop import big; kept = big.Basket(); kept.itself = kept"
 
 
 @pytest.mark.parametrize(
@@ -18,6 +19,7 @@ KEEP_A_BASKET = "from shop import big; kept = big.Basket()"
             "from shop import big\nclass Keeper:\n    def __del__(self): print(big.discount(10))\nkept = Keeper()",
         ),
     ],
+    ids=["finaliser", "atexit"],
 )
 def test_what_may_run_at_shutdown_gets_no_import_of_its_own(shop, addition, program):
     shop.branch()
@@ -30,7 +32,7 @@ def test_what_may_run_at_shutdown_gets_no_import_of_its_own(shop, addition, prog
 def test_a_finaliser_that_upstream_added_counts_too(shop):
     shop.edit(PRICES, ("def discount", FINALISER.lstrip() + "\n\ndef discount"))
     shop.carried((AFTER_DISCOUNT, NEEDS_RECEIPT))
-    assert shop.python("from shop.big import prices; kept = prices.Basket()") == "pay 20\n"
+    assert shop.python(KEEP_A_BASKET.replace("shop import big", "shop.big import prices as big")) == "pay 20\n"
 
 
 def test_a_new_finaliser_takes_a_late_import_out_of_what_it_calls(shop):

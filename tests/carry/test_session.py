@@ -51,6 +51,12 @@ def test_a_dry_run_changes_nothing_and_a_change_made_upstream_is_dropped(shop):
     assert (shop.snapshot(), shop.git("show-ref", "--head")) == before
 
 
+def test_a_subject_cannot_steer_the_terminal(shop):
+    shop.branch()
+    shop.edit("shop/big.py", ("- 1", "- 2"), commit="Ring \x07")
+    assert "Ring \\x07\n" in shop.splitter("carry", "main").stdout
+
+
 def test_a_conflict_has_ordinary_markers_and_continues(stopped):
     assert f"CONFLICT {PRICES}:13: `discount` was changed on both sides" in stopped.said
     assert stopped.has(

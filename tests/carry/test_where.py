@@ -9,7 +9,8 @@ def test_a_name_is_found_bare_or_by_its_old_path_without_git(repo):
         assert repo.splitter("where", name).stdout == f"{PRICES}:6: price\n"
     assert "Did you mean `discount`?" in repo.splitter("where", "discont", exit_code=1).stderr
     assert "not in a git repository" in repo.splitter("where", "shop/big.py:3", exit_code=2).stderr
-    assert "neither a name" in repo.splitter("where", "a b", exit_code=2).stderr
+    for target in ("a b", f"shop/big.py:{'9' * 5000}"):
+        assert "neither a name" in repo.splitter("where", target, exit_code=2).stderr
 
 
 def test_a_line_of_a_traceback_is_followed_through_later_edits(shop):

@@ -49,9 +49,9 @@ class Crossing:
     def reexports(self, path: str) -> bool:
         """Whether the old module imports from the files that took its code."""
         face, pieces = self.face(path), self.family(path)[1:]
-        return face is not None and any(
-            self.ours.file_of(each, face) in pieces for each in self.ours.module(face).bindings
-        )
+        if face is None:
+            return False
+        return any(self.ours.file_of(each, face) in pieces for each in self.ours.module(face).bindings)
 
     def follow(self, meaning: Meaning | None) -> Meaning | None:
         """What a module or definition of the commit is in the result; `None` if it is gone."""
@@ -67,7 +67,8 @@ class Crossing:
         """An import of the commit's file `origin`, as `destination` must write it; `None` if it needs none."""
         path = self.theirs.file_of(binding, origin)
         if path is None or not self.is_split(path):
-            return None if path == destination and path != origin and binding.member == binding.name else binding
+            imports_itself = path == destination and path != origin and binding.member == binding.name
+            return None if imports_itself else binding
         face = self.face(path)
         if self.theirs.names_a_module(binding, origin):
             return self._renamed(binding, face) if face else None
@@ -117,7 +118,7 @@ class Crossing:
     def _renamed(self, binding: Binding, face: str) -> Binding:
         module = self.ours.index.name_of(face)
         written = f"{binding.module}.{binding.member}" if binding.member else binding.module
-        if module == written or (not binding.member and not binding.alias and "." in written):
+        if module == written or (binding.is_dotted and "." in written):
             return binding
         package, _, last = module.rpartition(".")
         alias = None if last == binding.name else binding.name
@@ -133,17 +134,12 @@ class Crossing:
             return True
         bindings = self.ours.module(importer).bindings
         sources = [(binding, self.ours.index.find(binding.module, importer)) for binding in bindings if binding.member]
-        if any(
-            source == face and binding.member in defined.keys() - offered.definitions.keys()
-            for binding, source in sources
-        ):
+        moved = defined.keys() - offered.definitions.keys()
+        if any(source == face and binding.member in moved for binding, source in sources):
             return False  # the split left this importer on the old path
         if any(source in family[1:] for _, source in sources):
             return True
         # A sibling module, unlike one inside the old package, can be imported without the old module's effects.
-        folder = face.removesuffix("__init__.py")
-        return all(home.startswith(folder) for home in family) or not any(
-            block.kind == "statement" and block.is_code or getattr(block.nodes[0], "decorator_list", None)
-            for block in self.theirs.module(path).blocks
-            if block.nodes and b"__main__" not in block.key
-        )
+        if all(home.startswith(face.removesuffix("__init__.py")) for home in family):
+            return True
+        return not any(block.acts and b"__main__" not in block.key for block in self.theirs.module(path).blocks)

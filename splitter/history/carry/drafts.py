@@ -117,7 +117,8 @@ class Draft:
         wanted = b""
 
         def add(gap: bytes, text: bytes) -> None:
-            gap = gap if parts else block.children[0].gap if block.children else b""
+            if not parts:
+                gap = block.children[0].gap if block.children else b""
             parts.extend([gap, text if text[-1:] in b"\r\n" else text + self._newline])
 
         def insert(insertions: list[Insertion]) -> None:
@@ -137,7 +138,7 @@ class Draft:
                 wanted = b""
             insert(self._at(child, "after"))
         insert(self._at(block, "inside"))
-        if block.is_class and not any(line.strip()[:1] not in b"#" for line in b"".join(parts).splitlines()):
+        if block.is_class and all(line.strip()[:1] in (b"", b"#") for line in b"".join(parts).splitlines()):
             parts.append(block.children[0].indent + b"pass" + self._newline)
         return b"".join(parts)
 
@@ -173,10 +174,11 @@ class Draft:
                 parts.append(self._newline)
         insert(self._at(block, "inside"), inline=head[-1:] not in b"\r\n")
         had_comma = bool(block.children) and block.children[-1].comma_at is None
-        is_tuple = isinstance(block.display, ast.Tuple) and sum(bool(part.strip()) for part in parts[1:]) == 1
-        if len(parts) > 1 and not had_comma and not is_tuple:
-            last = len(parts) - 1 - (parts[-1] == self._newline)
-            parts[last] = parts[last] if b"#" in parts[last] else re.sub(rb",(\s*)\Z", rb"\1", parts[last])
+        is_one_tuple = isinstance(block.display, ast.Tuple) and sum(bool(part.strip()) for part in parts[1:]) == 1
+        if len(parts) > 1 and not had_comma and not is_one_tuple:
+            last = -2 if parts[-1] == self._newline else -1
+            if b"#" not in parts[last]:
+                parts[last] = re.sub(rb",(\s*)\Z", rb"\1", parts[last])
         return b"".join(parts)
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from bisect import bisect
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -18,7 +19,10 @@ _TEST = re.compile(rb"^(?:async )?def test|^class (?:Test|\w+\(.*Test)", re.M)
 
 
 def export(crossing: Crossing, origin: str, only: Collection[Meaning] | None = None) -> None:
-    """Update `__all__` and the re-exports for what one file of the commit defines."""
+    """Update `__all__` and the re-exports for what one file of the commit defines.
+
+    After a conflict, `only` are the definitions that the user may have kept or dropped.
+    """
     if only is None:
         _update_listings(crossing, origin)
     face = crossing.face(origin)
@@ -28,7 +32,8 @@ def export(crossing: Crossing, origin: str, only: Collection[Meaning] | None = N
     for name in theirs.definitions:
         home = crossing.follow(Meaning(origin, name))
         is_new = name not in base.definitions or home != crossing.tracer.follow(Meaning(origin, name))
-        if not home or not home.path or not (is_new if only is None else home in only) or name in theirs.rebound:
+        is_due = is_new if only is None else home in only
+        if not (is_due and home and home.path) or name in theirs.rebound:
             continue
         if name in crossing.result.module(home.path).definitions and _is_offered(crossing, origin, name):
             _reexport(crossing, origin, face, home)
@@ -43,15 +48,11 @@ def mark_offered_imports(crossing: Crossing, origin: str) -> None:
     if face is None or len(crossing.family(origin)) < 2:
         return
     module, ours = crossing.result.module(face), crossing.ours.module(face)
-    new = [
-        each
-        for each in module.bindings
-        if not ours.binds(each.name) and crossing.theirs.module(origin).importing(each.name)
-    ]
+    theirs = crossing.theirs.module(origin)
+    new = [each for each in module.bindings if not ours.binds(each.name) and theirs.importing(each.name)]
     listed = _listed(module) if new else []
-    unused = [
-        each for each in new if each.module != "__future__" and each.name not in listed and not module.reads(each.name)
-    ]
+    unlisted = (each for each in new if each.module != "__future__" and each.name not in listed)
+    unused = [each for each in unlisted if not module.reads(each.name)]
     crossing.result.write(face, statements.marked_as_offered(module, unused))
 
 
@@ -87,7 +88,7 @@ def _reexport(crossing: Crossing, origin: str, face: str, home: Meaning) -> None
     marks_them = any(each.alias == each.member for each in fellows) or _ALL in module.definitions
     alias = home.name if marks_them and home.name not in _listed(module) else None
     binding = replace(crossing.import_of(home, face), alias=alias)
-    last = next((block for block in reversed(module.blocks) if fellows and fellows[-1].statement in block.nodes), None)
+    last = module.block_of(fellows[-1]) if fellows else None
     result.write(face, statements.with_import(module, binding, last))
 
 
@@ -139,7 +140,7 @@ def _public(module: Module, with_imports: bool) -> set[str]:
 
 
 def _listed(module: Module) -> list[str]:
-    blocks = [block for block in module.blocks if block.is_code and block.key.find(_ALL.encode()) >= 0]
+    blocks = [block for block in module.blocks if block.is_code and _ALL.encode() in block.key]
     declared = declared_all([node for block in blocks for node in block.nodes if isinstance(node, ast.stmt)])
     return declared or [name for block in blocks for entry in block.children if (name := _string(entry))]
 
@@ -160,10 +161,17 @@ def _set_listed(crossing: Crossing, path: str, name: str, listed: bool) -> bool:
     for entry in (entry for entry in entries if _string(entry) == name):
         draft.replace(entry, None)
     if listed:
-        names = [_string(entry) or "" for entry in entries]
-        later = [entry for entry, other in zip(entries, names, strict=True) if other > name and names == sorted(names)]
-        spot = Spot(later[0], "before") if later else Spot(entries[-1], "after") if entries else Spot(block, "inside")
+        spot = _spot_in_listing(block, name)
         quote = "'" if b"'" in block.key and b'"' not in block.key else '"'
         draft.insert(spot, Insertion(spot.anchor.indent + f"{quote}{name}{quote},\n".encode(), shares_line=True))
     crossing.result.write(path, draft.render())
     return True
+
+
+def _spot_in_listing(listing: Block, name: str) -> Spot:
+    """In its place if the names are sorted, or else last."""
+    entries = listing.children
+    names = [_string(entry) or "" for entry in entries]
+    if names == sorted(names) and (index := bisect(names, name)) < len(names):
+        return Spot(entries[index], "before")
+    return Spot(entries[-1], "after") if entries else Spot(listing, "inside")

@@ -23,31 +23,16 @@ def forward_writes(
     face, result = crossing.face(origin), crossing.result
     if face is None or len(family := crossing.family(origin)) < 2:
         return
-    module, theirs = result.module(face), crossing.theirs.module(origin)
-    old_copies, old_owners = _tables(crossing, module)
+    old_copies, old_owners = _tables(crossing, result.module(face))
     owners = {name: path for name, path in old_owners.items() if name in result.module(path).definitions}
-    for name in sorted(theirs.rebound - crossing.base.module(origin).rebound):
-        home = crossing.follow(Meaning(origin, name))
-        if not home or not home.path:
-            continue
-        for path in (path for path in family if path != home.path and result.module(path).reads(name)):
-            reason = (
-                f"the commit rebinds `{name}`, of which this file has a copy. Read it as an attribute of {home.path}."
-            )
-            crossing.stop(path, next(result.module(path).uses_of(name))[1].line, reason)
-        if home.path != face and name in result.module(home.path).definitions and crossing.reexports(origin):
-            owners[name] = home.path
+    owners |= _new_owners(crossing, origin)
     newly_read = _newly_read(crossing, [path for path in touched if path in family[1:]])
     patched = {name for names in old_copies.values() for name in names if name in newly_read}
     patched |= _assigned(crossing, face, touched, only_carried=True)
     if newly_read:
-        names_pattern = "|".join(map(re.escape, newly_read)).encode()
-        assigns = re.compile(rb"[.\"'](?:%b)(?:[\"']|\s*=[^=])|\b(?:%b)=" % (names_pattern, names_pattern))
-        writers = [
-            path for path in {*mentioning(face), *touched} - {*family} if assigns.search(result.read(path) or b"")
-        ]
-        patched |= _assigned(crossing, face, sorted(writers), only_carried=False) & newly_read.keys()
-        _stop_at_narrow_patches(crossing, family, newly_read, sorted(writers))
+        writers = _may_assign(crossing, {*mentioning(face), *touched} - {*family}, newly_read)
+        patched |= _assigned(crossing, face, writers, only_carried=False) & newly_read.keys()
+        _stop_at_narrow_patches(crossing, family, newly_read, writers)
     copies = {}
     for path in dict.fromkeys([*old_copies, *family[1:]]):
         names = (old_copies.get(path, set()) | (patched if path in family else set())) - owners.keys()
@@ -55,6 +40,30 @@ def forward_writes(
             copies[path] = bound
     if (copies, owners) != (old_copies, old_owners):
         _write_forwarder(crossing, face, copies, owners)
+
+
+def _new_owners(crossing: Crossing, origin: str) -> dict[str, str]:
+    """The variables that the commit starts to rebind, each with the piece from which the old module must read it."""
+    result, owners = crossing.result, {}
+    for name in sorted(crossing.theirs.module(origin).rebound - crossing.base.module(origin).rebound):
+        home = crossing.follow(Meaning(origin, name))
+        if not home or not home.path:
+            continue
+        for path in crossing.family(origin):
+            if path != home.path and (use := next(result.module(path).uses_of(name), None)):
+                reason = f"the commit rebinds `{name}`, of which this file has a copy."
+                crossing.stop(path, use[1].line, f"{reason} Read it as an attribute of {home.path}.")
+        is_in_piece = home.path != crossing.face(origin) and name in result.module(home.path).definitions
+        if is_in_piece and crossing.reexports(origin):
+            owners[name] = home.path
+    return owners
+
+
+def _may_assign(crossing: Crossing, paths: Collection[str], names: Collection[str]) -> list[str]:
+    """The files whose bytes have one of the names as a patch's target, an assigned attribute or a keyword."""
+    either = "|".join(map(re.escape, names)).encode()
+    assigns = re.compile(rb"[.\"'](?:%b)(?:[\"']|\s*=[^=])|\b(?:%b)=" % (either, either))
+    return sorted(path for path in paths if assigns.search(crossing.result.read(path) or b""))
 
 
 def _holds(module: Module, name: str) -> bool:
@@ -85,11 +94,8 @@ def _stop_at_narrow_patches(
             target = re.compile(rf"[\"']{re.escape(crossing.ours.index.name_of(piece))}\.{name}[\"']".encode())
             missed = [path for path in readers if path != piece and _holds(crossing.result.module(path), name)]
             for writer in (path for path in writers if missed and target.search(crossing.result.read(path) or b"")):
-                crossing.stop(
-                    missed[0],
-                    None,
-                    f"this file now uses `{name}`, which {writer} patches only in {piece}. Patch it here too.",
-                )
+                reason = f"this file now uses `{name}`, which {writer} patches only in {piece}. Patch it here too."
+                crossing.stop(missed[0], None, reason)
 
 
 def _assigned(crossing: Crossing, face: str, writers: Collection[str], only_carried: bool) -> set[str]:
@@ -110,13 +116,15 @@ def _assigned(crossing: Crossing, face: str, writers: Collection[str], only_carr
 
 
 def _tables(crossing: Crossing, module: Module) -> tuple[dict[str, set[str]], dict[str, str]]:
+    """The forwarder's copies and owners, with files in place of module names."""
+
     def rows(name: str) -> list[tuple[ast.AST, ...]]:
         entries = module.definitions[name].children if name in module.definitions else []
         return [tuple(entry.nodes) for entry in entries if len(entry.nodes) == 2]
 
     def path_of(node: ast.AST) -> str:
         meaning = crossing.result.meaning(module.source.path, ast.unparse(node))
-        return meaning.path or "" if meaning else ""
+        return (meaning and meaning.path) or ""
 
     if boilerplate.FORWARDER not in module.definitions:
         return {}, {}
@@ -129,10 +137,8 @@ def _tables(crossing: Crossing, module: Module) -> tuple[dict[str, set[str]], di
 def _write_forwarder(crossing: Crossing, face: str, copies: dict[str, set[str]], owners: dict[str, str]) -> None:
     result = crossing.result
     module = result.module(face)
-    result.write(
-        face,
-        statements.without(module, [each for name in owners for each in module.importing(name) if not each.for_typing]),
-    )
+    stale = [each for name in owners for each in module.importing(name) if not each.for_typing]
+    result.write(face, statements.without(module, stale))
     spelled = {path: _import_module(crossing, face, path) for path in (*copies, *owners.values())}
     for binding in (Binding("sys", None, "_sys"), Binding("types", "ModuleType", "_ModuleType")):
         if not result.module(face).binds(binding.name):
@@ -141,16 +147,7 @@ def _write_forwarder(crossing: Crossing, face: str, copies: dict[str, set[str]],
         boilerplate.COPIES: [f"{spelled[path]}: {_tuple(names)}" for path, names in copies.items()],
         boilerplate.OWNERS: [f'"{name}": {spelled[path]}' for name, path in owners.items()],
     }
-    comments = {
-        name: module.definitions[name].raw.decode().partition(f"{name} =")[0]
-        for name in tables
-        if name in module.definitions
-    }
-    text = "".join(
-        f"{comments.get(name, '')}{name} = {{\n" + "".join(f"    {row},\n" for row in rows) + "}\n"
-        for name, rows in tables.items()
-        if rows
-    )
+    text = "".join(_table(module, name, rows) for name, rows in tables.items() if rows)
     text += f"\n\n{boilerplate.forwarder(bool(copies), bool(owners))}" if text else ""
     module = result.module(face)
     draft = Draft(module.root)
@@ -159,10 +156,16 @@ def _write_forwarder(crossing: Crossing, face: str, copies: dict[str, set[str]],
         draft.replace(block, text.encode() if block is old[0] else None)
     if not old:
         last = module.blocks[-1]
-        draft.insert(
-            Spot(last, "before" if b"__main__" in last.key else "after"), Insertion(text.encode(), b"\n", b"\n")
-        )
+        spot = Spot(last, "before" if b"__main__" in last.key else "after")
+        draft.insert(spot, Insertion(text.encode(), b"\n", b"\n"))
     result.write(face, draft.render())
+
+
+def _table(module: Module, name: str, rows: list[str]) -> str:
+    """A table of the forwarder, under the comment that it has now."""
+    old = module.definitions.get(name)
+    comment = old.raw.decode().partition(f"{name} =")[0] if old else ""
+    return f"{comment}{name} = {{\n" + "".join(f"    {row},\n" for row in rows) + "}\n"
 
 
 def _tuple(names: set[str]) -> str:

@@ -1,13 +1,19 @@
 """Which of the files concerned import which, and whether they still load in any order."""
 
+import posixpath
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from splitter.history.carry.snapshot import Snapshot
 from splitter.project import Project
+from splitter.project.modules import lineage
 from splitter.project.reach import directly_loaded
 from splitter.project.settings import Settings
+
+if TYPE_CHECKING:
+    from splitter.proof.simulation import Fault
 
 
 @dataclass(frozen=True)
@@ -68,21 +74,15 @@ class ImportGraph:
         if path not in self._edges:
             # A file's own packages have begun before it, and count only if it takes a name from them.
             found = directly_loaded(self._project, path) & self.scope if path in self.scope else set()
-            packages = {
-                other
-                for other in found
-                if other.endswith("__init__.py") and path.startswith(other.removesuffix("__init__.py"))
-            }
+            packages = found & {posixpath.join(folder, "__init__.py") for folder in lineage(posixpath.dirname(path))}
             bindings = self._snapshot.module(path).bindings if packages else []
             named = {self._snapshot.file_of(binding, path) for binding in bindings if not binding.for_typing}
             self._edges[path] = set(found - (packages - named))
         return self._edges[path]
 
 
-def new_faults(
-    before: Snapshot, after: Snapshot, scope: Collection[str]
-) -> list[tuple[str, str, int, tuple[str, ...]]]:
-    """Names that are now asked for before they are bound: each with its file, its line and the cycle."""
+def new_faults(before: Snapshot, after: Snapshot, scope: Collection[str]) -> dict[str, "Fault"]:
+    """The names that are now asked for before they are bound."""
     from splitter.proof.resolving import Side
     from splitter.proof.simulation import Simulator
 
@@ -93,4 +93,4 @@ def new_faults(
         known = old.first(entry).faults if faults and before.read(entry) is not None else {}
         if not any(fault.place.certain for fault in known.values()):
             found.update({name: fault for name, fault in faults.items() if name not in known})
-    return [(name, fault.place.path, fault.place.line, fault.cycle) for name, fault in found.items()]
+    return found

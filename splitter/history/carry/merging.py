@@ -21,6 +21,11 @@ class Clash(NamedTuple):
     theirs: bytes
 
 
+class _Sided(NamedTuple):
+    hunk: Hunk
+    is_ours: bool
+
+
 Merged = list[bytes | Clash]
 
 
@@ -44,19 +49,20 @@ def hunks(base: Sequence[bytes], changed: Sequence[bytes], spelled: Sequence[byt
 def merge(base: Sequence[bytes], ours: list[Hunk], theirs: list[Hunk]) -> Merged:
     """As in git, hard hunks clash when they overlap or touch, unless they agree."""
     kept = [hunk for hunk in ours if not (hunk.soft and any(_overlap(hunk, other) for other in theirs))]
-    sides = sorted([*((hunk, 0) for hunk in kept), *((hunk, 1) for hunk in theirs)], key=_order)
+    pending = sorted([*(_Sided(hunk, True) for hunk in kept), *(_Sided(hunk, False) for hunk in theirs)], key=_order)
     merged: Merged = []
     done = 0
-    while sides:
-        group = [sides.pop(0)]
-        start, end = group[0][0].start, group[0][0].end
-        while sides and not group[0][0].soft and sides[0][0].start + sides[0][0].soft <= end:
-            group.append(sides.pop(0))
-            end = max(end, group[-1][0].end)
+    while pending:
+        group = [first := pending.pop(0)]
+        start, end = first.hunk.start, first.hunk.end
+        while pending and not first.hunk.soft and _joins(pending[0].hunk, end):
+            group.append(pending.pop(0))
+            end = max(end, group[-1].hunk.end)
         merged += base[done:start]
-        mine, yours = (_applied(base, start, end, [hunk for hunk, of in group if of == side]) for side in (0, 1))
-        if len({side for _, side in group}) == 1 or mine == yours:
-            merged.append(yours if group[0][1] else mine)
+        mine = _applied(base, start, end, [each.hunk for each in group if each.is_ours])
+        yours = _applied(base, start, end, [each.hunk for each in group if not each.is_ours])
+        if mine == yours or all(each.is_ours == first.is_ours for each in group):
+            merged.append(mine if first.is_ours else yours)
         else:
             merged.append(Clash(b"".join(base[start:end]), mine, yours))
         done = end
@@ -84,9 +90,14 @@ def _overlap(soft: Hunk, other: Hunk) -> bool:
     return soft.start < other.end and other.start < soft.end
 
 
-def _order(item: tuple[Hunk, int]) -> tuple[int, int, int]:
+def _joins(hunk: Hunk, end: int) -> bool:
+    """Whether a hunk belongs with those that reach to `end`. A soft one may touch them."""
+    return hunk.start < end if hunk.soft else hunk.start <= end
+
+
+def _order(item: _Sided) -> tuple[int, int, int]:
     """At one place, a late import goes before the new lines that may need it, but after a new docstring."""
-    hunk = item[0]
+    hunk = item.hunk
     is_docstring = b"".join(hunk.lines).lstrip().lstrip(b"r").startswith((b'"""', b"'''"))
     return hunk.start, hunk.end, 1 if hunk.soft else 0 if is_docstring else 2
 

@@ -12,7 +12,14 @@ from typing import Literal, NamedTuple
 
 from splitter.analysis.references import Function, Import, Reference, Scan
 from splitter.analysis.scopes import scan
-from splitter.analysis.statements import first_line, is_main_guard, is_string_statement, is_type_checking
+from splitter.analysis.statements import (
+    bound_name,
+    first_line,
+    is_main_guard,
+    is_string_statement,
+    is_type_checking,
+    postpones_annotations,
+)
 from splitter.project.source import Edit, Source, splice
 
 Kind = Literal["module", "definition", "statement", "import", "comment", "entry", "frame"]
@@ -22,7 +29,7 @@ DOCSTRING = "__doc__"
 _BETWEEN_ENTRIES = re.compile(rb"#[^\r\n]*|[,)]")
 _REST_OF_LINE = re.compile(rb"[ \t]*(?:#[^\r\n]*)?(?:\r\n|\n|\r)")
 _BLANK_LINES = re.compile(rb"(?:[ \t\f]*(?:\r\n|\n|\r))*")
-_POSTPONED = re.compile(rb"^from __future__ import [\w\s,(]*\bannotations", re.M)
+_MULTILINE_STRING = re.compile(rb"\"{3}|'{3}|\\$", re.M)
 _FILE_HEADER = re.compile(rb"#!|#.*coding[:=]")
 
 
@@ -107,8 +114,8 @@ class Block:
     @property
     def title(self) -> str:
         """A name for people."""
-        first_line = self.source.text(self.nodes[0]) if self.nodes and self.kind != "frame" else self.raw
-        own = self.label or first_line.strip().decode().partition("\n")[0].strip()[:60]
+        text = self.source.text(self.nodes[0]) if self.nodes and self.kind != "frame" else self.raw
+        own = self.label or text.strip().decode().partition("\n")[0].strip()[:60]
         if not self.parent or self.parent.kind == "module":
             return own
         if self.kind == "frame":
@@ -127,8 +134,7 @@ class Block:
     @cached_property
     def display(self) -> Display | None:
         """The literal that a top-level statement assigns, returns, or extends something with."""
-        at_top = self.parent is not None and self.parent.kind == "module"
-        return _display_in(self.nodes[0]) if at_top and len(self.nodes) == 1 else None
+        return _display_in(self.nodes[0]) if self.is_top and len(self.nodes) == 1 else None
 
     @cached_property
     def body(self) -> Body | None:
@@ -154,6 +160,25 @@ class Block:
         return self.parent.top if self.parent and self.parent.parent else self
 
     @property
+    def is_top(self) -> bool:
+        """Whether it stands directly in the module."""
+        return self.parent is not None and self.parent.kind == "module"
+
+    @property
+    def is_dunder(self) -> bool:
+        return self.label.startswith("__") and self.label.endswith("__")
+
+    @property
+    def is_table(self) -> bool:
+        """A literal whose entries run with the module, not in a function that returns it."""
+        return bool(self.display and self.body) and not isinstance(self.nodes[0], ast.FunctionDef)
+
+    @property
+    def frame(self) -> bytes:
+        """The text of a class or literal without its children, as a key."""
+        return self.body.head.key + b" " + self.body.tail.key if self.body else self.key
+
+    @property
     def is_code(self) -> bool:
         return self.kind not in ("import", "comment") and self.label != DOCSTRING
 
@@ -168,9 +193,13 @@ class Block:
     @cached_property
     def scan(self) -> Scan:
         """For a member, the scan of its whole class, whose scope it shares."""
-        if self.top is not self and self.top.is_class:
+        if not self.is_top and self.top.is_class:
             return self.top.scan
-        return scan(self.nodes, postponed_annotations=bool(_POSTPONED.search(self.source.data, 0, 20_000)))
+        return scan(self.nodes, self._postpones_annotations)
+
+    @cached_property
+    def _postpones_annotations(self) -> bool:
+        return self.parent._postpones_annotations if self.parent else postpones_annotations(self.source.tree)
 
     @cached_property
     def references(self) -> list[Reference]:
@@ -190,7 +219,7 @@ class Block:
         while at < self.end:
             line = self.source.line_at(at)
             node = declarations.get(line)
-            end = min(starts[node and node.end_lineno or line], self.end)
+            end = min(starts[(node and node.end_lineno) or line], self.end)
             atoms.append(Atom(at, end, node))
             at = end
         return atoms
@@ -229,9 +258,7 @@ class Block:
 
     def _lines_inside_strings(self) -> Iterator[int]:
         for node in (node for root in self.nodes for node in ast.walk(root)):
-            if isinstance(node, ast.Constant | ast.JoinedStr) and re.search(
-                rb"\"{3}|'{3}|\\$", self.source.text(node), re.M
-            ):
+            if isinstance(node, ast.Constant | ast.JoinedStr) and _MULTILINE_STRING.search(self.source.text(node)):
                 yield from range(node.lineno + 1, (node.end_lineno or 0) + 1)
 
 
@@ -254,35 +281,46 @@ def _statement_body(parent: Block, line: int) -> Body:
 
     def add_comments(first: int, end: int) -> None:
         for number in range(first, end):
-            if (
-                source.line(number).strip()
-                and children
-                and children[-1].kind == "comment"
-                and children[-1].end == starts[number - 1]
-            ):
+            if not source.line(number).strip():
+                continue
+            if children and children[-1].kind == "comment" and children[-1].end == starts[number - 1]:
                 children[-1].end = starts[number]
-            elif source.line(number).strip():
+            else:
                 add("comment", number, number)
 
     limit = source.line_at(parent.end - 1) if parent.end else 0
     for group in _sharing_lines(parent.statements):
-        kind, first, last = _kind_of(group), _first_line(source, group[0]), group[-1].end_lineno or 0
+        kind, first = _kind_of(group), _first_line(source, group[0])
         # A comment above an import or a docstring is more often about the file.
-        is_docstring = is_string_statement(group[0]) and group[0] is parent.statements[0]
-        while kind != "import" and not is_docstring and first > line and source.line(first - 1).strip():
-            if first <= 3 and _FILE_HEADER.match(source.line(first - 1)):
-                break
-            first -= 1
-        for number in range(last + 1, limit + 1):
-            text = source.line(number)
-            if text.strip() and not (text.strip().startswith(b"#") and text.index(b"#") > group[0].col_offset):
-                break
-            last = number if text.strip() else last
+        if kind != "import" and not (is_string_statement(group[0]) and group[0] is parent.statements[0]):
+            first = _with_comments_above(source, first, line)
+        last = _with_comments_below(source, group, limit)
         add_comments(line, first)
         add(kind, first, last, group)
         line = last + 1
     add_comments(line, limit + 1)
     return Body(head, children, Block(source, "frame", children[-1].end if children else 0, parent.end, (), parent))
+
+
+def _with_comments_above(source: Source, first: int, limit: int) -> int:
+    """The first line of the comments that touch a statement, short of a shebang or an encoding's declaration."""
+    while first > limit and source.line(first - 1).strip():
+        if first <= 3 and _FILE_HEADER.match(source.line(first - 1)):
+            break
+        first -= 1
+    return first
+
+
+def _with_comments_below(source: Source, group: Sequence[ast.stmt], limit: int) -> int:
+    """The last line of the comments that are indented under some statements."""
+    last = group[-1].end_lineno or 0
+    for number in range(last + 1, limit + 1):
+        text = source.line(number)
+        if text.strip().startswith(b"#") and text.index(b"#") > group[0].col_offset:
+            last = number
+        elif text.strip():
+            break
+    return last
 
 
 def _entry_body(parent: Block, display: Display) -> Body | None:
@@ -346,9 +384,8 @@ def _kind_of(group: list[ast.stmt]) -> Kind:
     statements = getattr(group[0], "body", ()) if is_typing_guard(group[0]) else group
     if all(isinstance(node, Import) for node in statements):
         return "import"
-    return (
-        "definition" if not is_main_guard(group[0]) and any(any(_bound_names(node)) for node in group) else "statement"
-    )
+    binds = any(name for node in group for name in _bound_names(node))
+    return "definition" if binds and not is_main_guard(group[0]) else "statement"
 
 
 def _bound_names(node: ast.AST) -> Iterator[str]:
@@ -360,7 +397,7 @@ def _bound_names(node: ast.AST) -> Iterator[str]:
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             yield node.id
         elif isinstance(node, ast.alias):
-            yield node.asname or node.name.partition(".")[0]
+            yield bound_name(node)
         elif isinstance(node, ast.Assign):
             stack += reversed(node.targets)
         elif isinstance(node, ast.AnnAssign):

@@ -1,12 +1,12 @@
 """Which block of one version is which block of another."""
 
 import re
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from splitter.history.carry.merging import differences
 from splitter.history.carry.outline import Block
+from splitter.writing.alignment import longest_rising
 
 Pairs = dict[Block, Block]
 
@@ -70,17 +70,9 @@ def pair(
 def out_of_order(olds: Sequence[Block], news: Sequence[Block], pairs: Pairs) -> set[Block]:
     """The fewest old blocks that must have moved, for the rest to have kept their order."""
     position = {block: index for index, block in enumerate(news)}
-    ends: list[Block] = []
-    previous: dict[Block, Block | None] = {}
-    for old in (old for old in olds if old in pairs):
-        length = bisect_left(ends, position[pairs[old]], key=lambda block: position[pairs[block]])
-        previous[old] = ends[length - 1] if length else None
-        ends[length : length + 1] = [old]
-    moved, block = set(previous), ends[-1] if ends else None
-    while block:
-        moved.remove(block)
-        block = previous[block]
-    return moved
+    paired = [old for old in olds if old in pairs]
+    in_order = longest_rising([(position[pairs[old]], index) for index, old in enumerate(paired)])
+    return set(paired) - {paired[index] for _, index in in_order}
 
 
 def _pair_by_text(olds: Sequence[Block], news: Sequence[Block]) -> Pairs:

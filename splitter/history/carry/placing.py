@@ -1,11 +1,11 @@
 """Where a new block lands: beside its neighbours, unless what it needs or does rules that out."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from splitter.analysis.library import INERT_PACKAGES, MUTATING_METHODS, is_standard
-from splitter.analysis.references import CALLS, Function, Use, When
+from splitter.analysis.references import CALLS, Function, Reference, Use, When
 from splitter.analysis.statements import is_main_guard
 from splitter.history.carry.crossing import Crossing
 from splitter.history.carry.drafts import Insertion, Spot
@@ -42,17 +42,18 @@ class Placer:
     def place(self, block: Block, container: Block | None, only_in: str | None = None) -> Spot | None:
         """`container` is the counterpart of the block's parent. A moved definition stays in its file, `only_in`."""
         if only_in:
-            return next((spot for spot in self._spots_around(block, False) if spot.anchor.path == only_in), None)
+            spots = self._spots_around(block, beside_imports=False)
+            return next((spot for spot in spots if spot.anchor.path == only_in), None)
         if block.kind == "entry":
             return self._place_entry(block, container)
-        if block.top is not block:
+        if not block.is_top:
             return self._place_member(block, container)
         face = container.path if container else None
         following = next((other for other in self._after(block) if other.kind != "comment"), None)
         if block.kind == "comment" and following in self._spots and following.is_code:
-            return _before(self._spots[following], following, self._crossing)
+            return self._spot_before(following)
         leads_imports = not any(other.is_code for other in self._before(block)) and following and not following.is_code
-        if not block.is_code or leads_imports or b"__all__" in block.key[:20] or self._needs_the_face(block):
+        if not block.is_code or leads_imports or _needs_the_face(block):
             home = face or self._crossing.family(self._origin)[0]
             return self._nearest_in(block, home, beside_imports=bool(leads_imports) or not block.is_code)
         return self._place_code(block)
@@ -62,15 +63,13 @@ class Placer:
         neighbours = list(self._neighbours(block))
         wanted = [*self._state_homes(block), *(spot.anchor.path for spot in neighbours)]
         reached = [self._home(name) for name in needs]
-        reading = [path for name in block.names for path in self._readers.get(name, ())]
-        fallbacks = [*filter(None, reached), *reading, *self._crossing.family(self._origin)]
+        readers = [reader for name in block.names for reader in self._readers.get(name, {}).items()]
         family = self._crossing.family(self._origin)
+        fallbacks = [*filter(None, reached), *(user for user, _ in readers), *family]
 
         def fits(path: str, times: tuple[When, ...]) -> bool:
             homes = [self._home(name) for name, when in needs.items() if when in times]
-            users = [
-                user for name in block.names for user, when in self._readers.get(name, {}).items() if when in times
-            ]
+            users = [user for user, when in readers if when in times]
             return self._graph.allows([(path, home) for home in homes if home] + [(user, path) for user in users])
 
         # Binding late is a small price for staying by the neighbours, but not if the other neighbour needs none.
@@ -78,15 +77,17 @@ class Placer:
         choices = [path for path in free if fits(path, (When.IMPORT, When.CALL))]
         choices += [path for path in (*wanted, *fallbacks) if path in family and fits(path, (When.IMPORT,))]
         path = next(iter(choices or wanted or family))
-        for user, when in ((user, when) for name in block.names for user, when in self._readers.get(name, {}).items()):
+        for user, when in readers:
             if when is When.IMPORT:
                 self._graph.add(user, path)
         return self._after_needs(self._nearest_in(block, path), needs)
 
     def _place_entry(self, block: Block, container: Block | None) -> Spot | None:
-        sides = [next(self._placed(others), None) for others in (self._before(block), self._after(block))]
-        options = [(other, self._spots[other]) for other in sides[:1] if other]
-        options += [(other, _before(self._spots[other], other, self._crossing)) for other in sides[1:] if other]
+        options = []
+        if previous := next(self._placed(self._before(block)), None):
+            options.append((previous, self._spots[previous]))
+        if following := next(self._placed(self._after(block)), None):
+            options.append((following, self._spot_before(following)))
         if options and any(options[0][1] == spot for spot, _ in self.cuts):
             return options[0][1]
         if len(options) == 2 and options[0][1].container is not options[1][1].container:
@@ -105,19 +106,15 @@ class Placer:
         ours, run = self._crossing.ours, spot.container
         gathered = (entry for entry in container.children if ours.run_of(entry) is run) if container else iter(())
         star = next(gathered, None)
-        if not (star and run.body and spot.anchor.opens_line and spot.anchor.closes_line) or isinstance(
-            run.nodes[0], Function
-        ):
-            return spot
-        if isinstance(run.display, ast.Tuple) or spot.anchor.comma_at is not None:
+        has_own_lines = spot.anchor.opens_line and spot.anchor.closes_line and spot.anchor.comma_at is None
+        if not (star and run.body and run.is_table and has_own_lines) or isinstance(run.display, ast.Tuple):
             return spot
         coined, number = self._crossing.coined[star.path], 2
         while ours.module(run.path).binds(name := f"{run.label}_{number}") or f"_{name}" in coined:
             number += 1
         coined[f"_{name}"] = replace(self._crossing.import_of(Meaning(run.path, name), star.path), alias=f"_{name}")
-        opening = run.source.data[run.source.span(run.nodes[0])[0] : run.body.head.end].replace(
-            run.label.encode(), name.encode(), 1
-        )
+        head = run.source.data[run.source.span(run.nodes[0])[0] : run.body.head.end]
+        opening = head.replace(run.label.encode(), name.encode(), 1)
         stars = b"**" if isinstance(run.display, ast.Dict) else b"*"
         # New entries that follow this one stay beside it, so the second half comes after them all.
         rank = next((other.start - 1 for other in self._placed(self._after(block))), len(block.source.data))
@@ -137,7 +134,7 @@ class Placer:
 
     def _place_member(self, block: Block, container: Block | None) -> Spot | None:
         namesakes = [other for other in self._before(block) if other.label and other.label == block.label]
-        spots = [*(self._spots[other] for other in self._placed(iter(namesakes))), *self._neighbours(block)]
+        spots = [*(self._spots[other] for other in self._placed(namesakes)), *self._neighbours(block)]
         if spots and (namesakes or container is None or can_live_in_mixin(block)):
             return spots[0]
         inside = (spot for spot in self._spots_around(block) if spot.container is container)
@@ -149,28 +146,25 @@ class Placer:
         usable = (
             other
             for index, other in enumerate(earlier)
-            if other.is_code
-            and other.label != "__all__"
+            if (other.is_code and other.label != "__all__")
             or (other.kind == "comment" and any(each.is_code for each in earlier[index:]))
         )
         if previous := next(self._placed(usable), None):
             yield self._spots[previous]
         if following := next(self._placed(other for other in self._after(block) if other.is_code), None):
-            yield _before(self._spots[following], following, self._crossing)
+            yield self._spot_before(following)
 
     def _spots_around(self, block: Block, beside_imports: bool = True) -> Iterator[Spot]:
         """Every spot that keeps the order: after the earlier blocks, nearest first, then before the later ones."""
         earlier = list(self._placed(self._before(block)))
         while earlier and not beside_imports and not earlier[-1].is_code:
             earlier.pop()
-        yield from (
-            self._spots[other]
-            for other in earlier
-            if beside_imports or other.kind != "import" and other.label != "__all__"
-        )
+        for other in earlier:
+            if beside_imports or (other.kind != "import" and other.label != "__all__"):
+                yield self._spots[other]
         for other in self._placed(self._after(block)):
             if beside_imports or other.is_code:
-                yield _before(self._spots[other], other, self._crossing)
+                yield self._spot_before(other)
 
     def _nearest_in(self, block: Block, path: str, beside_imports: bool = False) -> Spot:
         module = self._crossing.ours.module(path)
@@ -190,9 +184,10 @@ class Placer:
         foreign = [name for name, when in needs.items() if when is When.IMPORT and name not in self._module.definitions]
         later = [definitions[name] for name in foreign if name in definitions]
         last = max(later, key=lambda other: other.start, default=None)
-        if last and spot.side != "inside" and last.start + (spot.side == "before") > spot.anchor.start:
-            return Spot(last, "after")
-        return spot
+        if not last or spot.side == "inside":
+            return spot
+        is_below = last.start > spot.anchor.start or (last is spot.anchor and spot.side == "before")
+        return Spot(last, "after") if is_below else spot
 
     def _state_homes(self, block: Block) -> Iterator[str]:
         """The files that own a variable that it rebinds, or that register things where it does."""
@@ -201,50 +196,28 @@ class Placer:
                 yield home
         for name in self._registers_with(block):
             word = name.encode()
-            around = self._placed(other for others in (self._before(block), self._after(block)) for other in others)
-            fellow = next(
-                (other for other in around if word in other.key and name in self._registers_with(other)), None
-            )
-            if fellow:
+            around = (other for other in self._placed([*self._before(block), *self._after(block)]) if word in other.key)
+            if fellow := next((other for other in around if name in self._registers_with(other)), None):
                 yield self._spots[fellow].anchor.path
             elif block.kind == "statement" and (home := self._home(name)):
                 yield home
 
     def _registers_with(self, block: Block) -> Iterator[str]:
         """The names through which a block changes something as it runs, so that its order among others matters."""
-        for reference in block.references if block.is_code and not block.display or block.kind == "statement" else ():
-            if reference.when is not When.IMPORT or reference.use not in (
-                Use.COMMAND,
-                Use.MUTATE,
-                Use.DECORATE,
-                Use.INHERIT,
-            ):
-                continue
-            meaning = self._crossing.theirs.meaning(self._origin, reference.name)
-            target = self._crossing.theirs.definition(meaning)
-            if reference.use is Use.INHERIT:
-                registers = bool(target and (b"__init_subclass__" in target.key or b"metaclass=" in target.key))
-            elif reference.use is not Use.DECORATE:
-                registers = True
-            elif target and isinstance(target.nodes[0], Function) and not reference.attributes:
-                registers = any(
-                    each.use in (Use.MUTATE, Use.REBIND, Use.COMMAND)
-                    or (each.use in CALLS and each.attributes[-1:] and each.attributes[-1] in MUTATING_METHODS)
-                    for each in target.references
-                )
-            else:
-                outside = meaning.name if meaning and not meaning.path else ""
-                registers = bool(meaning) and not is_standard(outside) and outside.split(".")[0] not in INERT_PACKAGES
-            if registers:
-                yield reference.name
+        if block.kind == "statement" or (block.is_code and not block.display):
+            yield from (each.name for each in block.references if each.when is When.IMPORT and self._registers(each))
 
-    def _needs_the_face(self, block: Block) -> bool:
-        return (
-            is_main_guard(block.nodes[0])
-            or bool(block.scan.namespace_calls)
-            or block.label.startswith("__")
-            and block.label.endswith("__")
-        )
+    def _registers(self, reference: Reference) -> bool:
+        if reference.use not in (Use.DECORATE, Use.INHERIT):
+            return reference.use in (Use.COMMAND, Use.MUTATE)
+        meaning = self._crossing.theirs.meaning(self._origin, reference.name)
+        target = self._crossing.theirs.definition(meaning)
+        if reference.use is Use.INHERIT:
+            return bool(target and (b"__init_subclass__" in target.key or b"metaclass=" in target.key))
+        if target and isinstance(target.nodes[0], Function) and not reference.attributes:
+            return any(map(_changes_state, target.references))
+        outside = meaning.name if meaning and not meaning.path else ""
+        return bool(meaning) and not is_standard(outside) and outside.split(".")[0] not in INERT_PACKAGES
 
     def _needs(self, block: Block) -> dict[str, When]:
         needs: dict[str, When] = {}
@@ -259,7 +232,12 @@ class Placer:
         home = self._crossing.follow(meaning) if self._crossing.is_split(self._origin) else None
         return home.path if home else None
 
-    def _placed(self, blocks: Iterator[Block]) -> Iterator[Block]:
+    def _spot_before(self, block: Block) -> Spot:
+        """A new block shares its spot with others, and ranks keep their order."""
+        spot = self._spots[block]
+        return spot if block in self._crossing.inserted else Spot(spot.anchor, "before")
+
+    def _placed(self, blocks: Iterable[Block]) -> Iterator[Block]:
         return (block for block in blocks if block in self._spots)
 
     def _before(self, block: Block) -> Iterator[Block]:
@@ -276,19 +254,22 @@ def can_live_in_mixin(member: Block) -> bool:
     if not member.nodes or not isinstance(function := member.nodes[0], Function):
         return member.kind == "comment"
     words = (getattr(node, "attr", None) or getattr(node, "id", "") for node in ast.walk(function))
-    is_private = function.name.startswith("__") or any(
-        word.startswith("__") and not word.endswith("__") for word in words
-    )
+    is_mangled = any(word.startswith("__") and not word.endswith("__") for word in words)
+    if function.name.startswith("__") or is_mangled or any(word in member.key for word in _BOUND_TO_THE_CLASS):
+        return False
     siblings = {name for other in member.parent.children for name in other.names} if member.parent else set()
     at_definition = [*function.decorator_list, *function.args.defaults, *filter(None, function.args.kw_defaults)]
     read = {node.id for root in at_definition for node in ast.walk(root) if isinstance(node, ast.Name)}
-    return (
-        not is_private
-        and not read & (siblings - {function.name})
-        and not any(word in member.key for word in _BOUND_TO_THE_CLASS)
-    )
+    return not read & (siblings - {function.name})
 
 
-def _before(spot: Spot, block: Block, crossing: Crossing) -> Spot:
-    """The spot before a block, given the one after it. A new block shares its spot, and ranks keep the order."""
-    return spot if block in crossing.inserted else Spot(spot.anchor, "before")
+def _needs_the_face(block: Block) -> bool:
+    """Whether it speaks of the module itself: its `__all__`, its namespace, or being run as a script."""
+    is_listing = b"__all__" in block.key[:20]
+    return is_listing or block.is_dunder or is_main_guard(block.nodes[0]) or bool(block.scan.namespace_calls)
+
+
+def _changes_state(reference: Reference) -> bool:
+    if reference.use in (Use.MUTATE, Use.REBIND, Use.COMMAND):
+        return True
+    return reference.use in CALLS and bool(reference.attributes) and reference.attributes[-1] in MUTATING_METHODS

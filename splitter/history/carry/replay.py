@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 
 from splitter.errors import Refusal
-from splitter.history.carry import exports, forwarding, trees, uncertain
+from splitter.history import trees
+from splitter.history.carry import exports, forwarding, uncertain
 from splitter.history.carry.crossing import Crossing
 from splitter.history.carry.drafts import Draft
 from splitter.history.carry.loading import ImportGraph
@@ -17,8 +18,9 @@ from splitter.history.carry.snapshot import Outlines, Snapshot
 from splitter.history.carry.spelling import Speller
 from splitter.history.carry.tracing import Tracer
 from splitter.history.carry.transplant import Transplant, join_moves
-from splitter.history.carry.trees import Commit, MergedTree
 from splitter.history.repository import LINK_MODE, Entry, Repository, RevisionFiles
+from splitter.history.trees import Commit, MergedTree
+from splitter.writing.files import folders_above
 
 _DOTTED_STRING = re.compile(rb"[\"'](\w+(?:\.\w+)*)[.:]\w+[\"']")
 _PLAIN_FILE = "100644"
@@ -41,8 +43,9 @@ class Replayer:
         self._outlines = Outlines()
         self._count = 0
         self._mentioning: dict[str, set[str]] = {}
-        self.touched: set[str] = set()
         self._files: dict[str, RevisionFiles] = {}
+        self.touched: set[str] = set()
+        """The files that carried commits have changed so far."""
         self.gained_lines: dict[Hashable, set[bytes]] = {}
         """Upstream may differ in thousands of files, and does so in the same way for each commit."""
 
@@ -115,19 +118,15 @@ class _Replay:
         merged = trees.merge_trees(self._git, self._base_tree, self._onto.tree, rest, self._commit.label)
         for path in self._lost:
             homes = crossing.family(path)
-            crossing.stop(
-                homes[0],
-                None,
-                f"the commit deletes or renames {path}, whose code is now in {', '.join(homes)}. Do the same to those.",
-            )
+            reason = f"the commit deletes or renames {path}, whose code is now in {', '.join(homes)}."
+            crossing.stop(homes[0], None, f"{reason} Do the same to those.")
         if self._transplanted or self._importers:
             self._work_on(merged.tree)
             self._transplant()
             for path, draft in self._drafts.items():
                 for block in draft.overwritten():
-                    crossing.stop(
-                        path, None, f"two changes land on `{block.title}`, and only one is in. Add the other."
-                    )
+                    reason = f"two changes land on `{block.title}`, and only one is in. Add the other."
+                    crossing.stop(path, None, reason)
                 crossing.result.write(path, draft.render(), like=crossing.ours.module(path).source)
             for path in self._importers:
                 self._respell(path)
@@ -142,9 +141,8 @@ class _Replay:
         for path in filter(crossing.is_split, self._transplanted if crossing.contested else ()):
             rewirer.drop_lost(path, contested=True)
             exports.export(crossing, path, only=crossing.contested)
-        return trees.edited_tree(
-            self._git, resolved, {path: self._entry(path, raw) for path, raw in crossing.result.written.items()}
-        )
+        changes = {path: self._entry(path, raw) for path, raw in crossing.result.written.items()}
+        return trees.edited_tree(self._git, resolved, changes)
 
     def _work_on(self, tree: str) -> None:
         commit = self._onto.id if tree == self._onto.tree else trees.scaffold(self._git, tree)
@@ -152,13 +150,9 @@ class _Replay:
 
     def _host_of(self, path: str) -> str | None:
         """The module that a new file's package still is, in ours."""
-        for package in re.finditer("/", path):
-            module = f"{path[: package.start()]}.py"
-            if (
-                module in self._ours
-                and module not in self._base
-                and f"{path[: package.end()]}__init__.py" in self._base
-            ):
+        for folder in folders_above([path]):
+            module = f"{folder}.py"
+            if module in self._ours and module not in self._base and f"{folder}/__init__.py" in self._base:
                 return module
         return None
 
@@ -172,9 +166,8 @@ class _Replay:
             module = side.module(path)
             bindings = [binding for block in module.blocks for binding in module.bindings_in(block)]
             named = [name.decode() for name in set(_DOTTED_STRING.findall(module.source.data))]
-            files = {side.file_of(binding, path) for binding in bindings} | {
-                side.index.find(name, path) for name in named
-            }
+            files = {side.file_of(binding, path) for binding in bindings}
+            files |= {side.index.find(name, path) for name in named}
             if any(map(crossing.is_split, files)):
                 return True
         return False
@@ -209,14 +202,14 @@ class _Replay:
             try:
                 crossing.result.module(path)
             except Refusal as error:
-                crossing.stop(
-                    path, error.line, "the two sides' changes, each valid alone, don't make valid Python together."
-                )
+                reason = "the two sides' changes, each valid alone, don't make valid Python together."
+                crossing.stop(path, error.line, reason)
                 return
         rewirer = Rewirer(crossing, self._speller, self._scope())
+        split = [path for path in self._transplanted if crossing.is_split(path)]
         for path in self._transplanted:
             rewirer.follow_imports(path)
-        for path in filter(crossing.is_split, self._transplanted):
+        for path in split:
             rewirer.drop_lost(path)
             exports.export(crossing, path)
             exports.mark_offered_imports(crossing, path)
@@ -224,7 +217,7 @@ class _Replay:
         for path in files:
             rewirer.declare_globals(path)
             rewirer.supply(path)
-        for path in filter(crossing.is_split, self._transplanted):
+        for path in split:
             rewirer.lift_late_imports(path)
             uncertain.guard_imports(crossing, path)
         for path in files:
@@ -241,27 +234,16 @@ class _Replay:
     def _finished(self, merged: MergedTree) -> Replayed:
         crossing, stages = self._crossing, dict(merged.stages)
         conflicts = [Conflict(path, None, _what_git_found(found)) for path, found in stages.items()]
-        written = crossing.result.written if self._transplanted or self._importers else {}
-        changes: dict[str, Entry | None] = {
-            path: self._entry(path, raw) for path, raw in written.items() if path not in crossing.clashes
-        }
-        for path in self._transplanted:
-            face = crossing.face(path)
-            if (
-                face
-                and path in self._base
-                and path in self._theirs
-                and self._base[path].mode != self._theirs[path].mode
-            ):
-                changes[face] = Entry(self._theirs[path].mode, (changes.get(face) or self._ours[face]).blob)
+        written = crossing.result.written
+        changes = {path: self._entry(path, raw) for path, raw in written.items() if path not in crossing.clashes}
+        for face, mode in self._new_modes().items():
+            changes[face] = Entry(mode, (changes.get(face) or self._ours[face]).blob)
         for path, subjects in crossing.clashes.items():
             draft, source, data = self._drafts[path], crossing.ours.module(path).source, crossing.result.data(path)
             shown = draft.with_clashes(data, "markers", self._commit.label.encode())
             changes[path] = self._entry(path, source.encode(shown))
-            views = enumerate(("base", "ours", "theirs"), 1)
-            stages[path] = {
-                stage: self._entry(path, source.encode(draft.with_clashes(data, view))) for stage, view in views
-            }
+            versions = (source.encode(draft.with_clashes(data, view)) for view in ("base", "ours", "theirs"))
+            stages[path] = {stage: self._entry(path, raw) for stage, raw in enumerate(versions, 1)}
             line = shown[: shown.find(b"<<<<<<< HEAD")].count(source.newline) + 1
             conflicts.append(Conflict(path, line, f"{'; '.join(subjects)}."))
         for problem in crossing.problems:
@@ -270,6 +252,12 @@ class _Replay:
                 stages.setdefault(problem.path, {1: ours, 2: ours, 3: entry})
         tree = trees.edited_tree(self._git, merged.tree, changes)
         return Replayed(tree, stages, (*conflicts, *crossing.problems), tuple(crossing.landings))
+
+    def _new_modes(self) -> dict[str, str]:
+        """A change of a file's mode goes to the file that answers to its name."""
+        kept = (path for path in self._transplanted if path in self._base and path in self._theirs)
+        changed = (path for path in kept if self._base[path].mode != self._theirs[path].mode)
+        return {face: self._theirs[path].mode for path in changed if (face := self._crossing.face(path))}
 
     def _entry(self, path: str, raw: bytes) -> Entry:
         is_ours = path not in self._importers and path in self._ours
@@ -289,8 +277,6 @@ def _what_git_found(stages: dict[int, Entry]) -> str:
         return "both sides changed this file." if 1 in stages else "both sides added this file."
     if 1 not in stages:
         return "the two sides disagree on where this file goes."
-    return (
-        "the commit deletes this file, and upstream changed it."
-        if 2 in stages
-        else "the commit changes this file, which is gone upstream."
-    )
+    if 2 in stages:
+        return "the commit deletes this file, and upstream changed it."
+    return "the commit changes this file, which is gone upstream."

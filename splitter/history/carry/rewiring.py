@@ -155,9 +155,10 @@ class Rewirer:
 
     def check_loading(self) -> None:
         if self._may_not_load:
-            for name, path, line, cycle in new_faults(self._crossing.ours, self._result, self._graph.scope):
-                reason = f"`{name}` is needed before it exists, in the import cycle {' -> '.join(cycle)}."
-                self._crossing.stop(path, line, f"{reason} Move it and the code that needs it into one file.")
+            for name, fault in new_faults(self._crossing.ours, self._result, self._graph.scope).items():
+                reason = f"`{name}` is needed before it exists, in the import cycle {' -> '.join(fault.cycle)}."
+                way_out = "Move it and the code that needs it into one file."
+                self._crossing.stop(fault.place.path, fault.place.line, f"{reason} {way_out}")
 
     def _uses_to_supply(self, path: str) -> dict[str, Uses]:
         module = self._result.module(path)

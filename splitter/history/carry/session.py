@@ -4,17 +4,16 @@ Commits are made as loose objects first. Nothing that the user can see changes u
 """
 
 import json
-import os
 import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 
 from splitter.errors import Refusal, UsageError
-from splitter.history.carry import trees
+from splitter.history import trees
 from splitter.history.carry.outcome import CarriedCommit, Outcome
 from splitter.history.carry.replay import Replayed, Replayer
 from splitter.history.repository import Repository
+from splitter.writing import write_file
 
 _VERSION = 1
 _BRANCHES = "refs/heads/"
@@ -32,17 +31,22 @@ class _State:
     picking: bool
     conflicted: tuple[str, ...] = ()
 
+    @property
+    def checked_out(self) -> str | None:
+        """The branch that a stopped carry is on. As in git, a pick stays on it, and a rebase detaches the head."""
+        return self.branch if self.picking else None
+
 
 class Session:
     def __init__(self, repository: Repository, replayer: Replayer, progress: Callable[[str], None]) -> None:
         self._git = repository
         self._replayer = replayer
         self._progress = progress
-        self._state_file: Path = repository.git_dir / "splitter-carry.json"
+        self._state_file = repository.git_dir / "splitter-carry.json"
 
     def carry(self, upstream: str, branch: str | None, dry_run: bool) -> Outcome:
         onto = self._git.resolve(upstream)
-        ref = self._git.branch() if branch in (None, "HEAD") else self._branch_named(branch or "")
+        ref = self._git.branch() if branch is None or branch == "HEAD" else self._branch_named(branch)
         old_tip = self._git.resolve(ref or branch or "HEAD")
         if not dry_run:
             self._require_idle(ref)
@@ -78,41 +82,32 @@ class Session:
 
     def resume(self, skip: bool) -> Outcome:
         state = self._load()
-        self._require_no_operation()
+        self._git.check_idle()
         commit, head = trees.read_commit(self._git, state.todo[0]), self._git.resolve("HEAD")
-        on_track = self._git.branch() == (state.branch if state.picking else None)
-        if not on_track or (head != state.tip and not self._follows(head, state.tip)):
+        if self._git.branch() != state.checked_out or not self._git.is_ancestor(state.tip, head):
             raise Refusal(f"HEAD has left the carry, which stopped at {state.tip[:7]}. Go back there, or use --abort.")
         if skip:
             self._git.run("reset", "--quiet", "--hard", head)
             done = CarriedCommit(commit.id, None, commit.subject, "skipped")
         else:
-            resolved = self._resolved_tree(state)
-            tree = self._replayer.settle(commit, trees.read_commit(self._git, state.tip), resolved)
-            self._git.run("read-tree", "-m", "-u", resolved, tree)
-            if tree != trees.read_commit(self._git, head).tree:
-                made = trees.recommit(self._git, commit, tree, head, self._signs())
-                self._git.run("update-ref", "-m", f"splitter carry: {commit.subject}", "HEAD", made, head)
-                head = made
-            changed = head != state.tip
-            done = CarriedCommit(
-                commit.id, head if changed else None, commit.subject, "carried" if changed else "empty"
-            )
+            head = self._commit_resolution(state, commit, head)
+            made = head if head != state.tip else None
+            done = CarriedCommit(commit.id, made, commit.subject, "carried" if made else "empty")
         return self._run(replace(state, tip=head, todo=state.todo[1:], conflicted=()), False, [done], [])
 
     def abort(self) -> Outcome:
         state = self._load()
-        tip = state.branch and self._git.find_commit(state.branch) or state.old_tip
+        tip = (state.branch and self._git.find_commit(state.branch)) or state.old_tip
         # On another branch the user has walked away already, and what is there is theirs.
-        if self._git.branch() == (state.branch if state.picking else None):
+        if self._git.branch() == state.checked_out:
             self._git.run("reset", "--quiet", "--hard")
             self._check_out(tip, state.branch)
         self._state_file.unlink()
         return Outcome("aborted", _short(state.branch), state.old_tip)
 
     def _run(self, state: _State, dry_run: bool, done: list[CarriedCommit], notes: list[str]) -> Outcome:
-        outcome = Outcome("done", _short(state.branch), state.old_tip, dry_run=dry_run)
-        sign, total = self._signs(), len(done) + len(state.todo)
+        outcome = Outcome("done", _short(state.branch), state.old_tip, notes=tuple(notes), dry_run=dry_run)
+        total = len(done) + len(state.todo)
         while state.todo:
             commit, onto = trees.read_commit(self._git, state.todo[0]), trees.read_commit(self._git, state.tip)
             self._progress(f"Carrying {len(done) + 1} of {total}: {commit.subject}")
@@ -122,21 +117,20 @@ class Session:
                 if not dry_run:
                     self._stop(state, replayed)
                 commits = (*done, replace(report, status="conflict"))
-                stopped = replace(outcome, status="conflict", conflicts=replayed.conflicts)
-                return replace(stopped, commits=commits, notes=tuple(notes))
+                return replace(outcome, status="conflict", commits=commits, conflicts=replayed.conflicts)
             tip = state.tip
             if replayed.tree == onto.tree and not self._began_empty(commit):
                 report = replace(report, status="empty")
             elif dry_run:
                 tip = trees.scaffold(self._git, replayed.tree, tip)
             else:
-                tip = trees.recommit(self._git, commit, replayed.tree, tip, sign)
+                tip = trees.recommit(self._git, commit, replayed.tree, tip)
                 report = replace(report, new=tip)
             done.append(report)
             state = replace(state, tip=tip, todo=state.todo[1:])
         if not dry_run:
             outcome = replace(outcome, new_tip=state.tip, backup=self._finish(state))
-        return replace(outcome, commits=tuple(done), notes=tuple(notes))
+        return replace(outcome, commits=tuple(done))
 
     def _stop(self, state: _State, replayed: Replayed) -> None:
         # The first command refuses to overwrite untracked files, and then nothing has changed.
@@ -175,6 +169,17 @@ class Session:
     def _attach(self, branch: str) -> None:
         self._git.run("symbolic-ref", "-m", f"splitter carry: returning to {branch}", "HEAD", branch)
 
+    def _commit_resolution(self, state: _State, commit: trees.Commit, head: str) -> str:
+        """Returns the new head, which is the old one if the user has committed already, or has left no change."""
+        resolved = self._resolved_tree(state)
+        tree = self._replayer.settle(commit, trees.read_commit(self._git, state.tip), resolved)
+        self._git.run("read-tree", "-m", "-u", resolved, tree)
+        if tree == trees.read_commit(self._git, head).tree:
+            return head
+        made = trees.recommit(self._git, commit, tree, head)
+        self._git.run("update-ref", "-m", f"splitter carry: {commit.subject}", "HEAD", made, head)
+        return made
+
     def _resolved_tree(self, state: _State) -> str:
         if unmerged := self._git.names("diff", "--name-only", "-z", "--diff-filter=U"):
             raise Refusal("this file is still in conflict. Edit it, `git add` it, then --continue.", unmerged[0])
@@ -191,7 +196,7 @@ class Session:
     def _require_idle(self, branch: str | None) -> None:
         if self._state_file.exists():
             raise Refusal("a carry is in progress. End it with `splitter carry --continue` or `--abort`.")
-        self._require_no_operation()
+        self._git.check_idle()
         status = ["status", "--porcelain", "-z", "--untracked-files=no", "--ignore-submodules", "--no-renames"]
         if changed := self._git.names(*status):
             raise Refusal("this file has uncommitted changes. Commit or stash them first.", changed[0][3:])
@@ -200,27 +205,15 @@ class Session:
             if folder.strip():
                 raise Refusal(f"`{_short(branch)}` is checked out in {folder}. Run the carry there.")
 
-    def _require_no_operation(self) -> None:
-        if operation := self._git.operation_in_progress():
-            raise Refusal(f"a git {operation} is in progress. End it with `git {operation} --continue` or `--abort`.")
-
     def _branch_named(self, name: str) -> str | None:
         ref = name if name.startswith(_BRANCHES) else _BRANCHES + name
         return None if self._git.attempt("show-ref", "--verify", "--quiet", ref).returncode else ref
 
-    def _follows(self, commit: str, ancestor: str) -> bool:
-        return not self._git.attempt("merge-base", "--is-ancestor", ancestor, commit).returncode
-
     def _began_empty(self, commit: trees.Commit) -> bool:
         return any(trees.read_commit(self._git, parent).tree == commit.tree for parent in commit.parents)
 
-    def _signs(self) -> bool:
-        return self._git.attempt("config", "--type=bool", "commit.gpgSign").stdout.strip() == b"true"
-
     def _save(self, state: _State) -> None:
-        draft = self._state_file.with_suffix(".new")
-        draft.write_text(json.dumps({"version": _VERSION, **asdict(state)}, indent=2), "utf-8")
-        os.replace(draft, self._state_file)
+        write_file(self._state_file, json.dumps({"version": _VERSION, **asdict(state)}, indent=2).encode())
 
     def _load(self) -> _State:
         if not self._state_file.exists():

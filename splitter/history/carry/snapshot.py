@@ -122,9 +122,8 @@ class Module:
         """Only the blocks, or the entries, that spell the name are scanned."""
         word = name.encode()
         for block in (block for block in self.blocks if block.is_code and word in block.key):
-            is_table = block.display and block.body and not isinstance(block.nodes[0], ast.FunctionDef)
-            head = block.body.head.raw + block.body.tail.raw if is_table and block.body else word
-            for part in (part for part in ([block] if word in head else block.children) if word in part.key):
+            parts = block.children if block.is_table and word not in block.frame else [block]
+            for part in (part for part in parts if word in part.key):
                 yield from ((part, reference) for reference in part.references if reference.name == name)
 
     def reads(self, name: str) -> bool:
@@ -133,9 +132,8 @@ class Module:
     @cached_property
     def rebound(self) -> set[str]:
         """The names that functions assign under `global`."""
-        declaring = (
-            block for block in self.blocks if block.is_code and _GLOBAL.search(self.source.data, block.start, block.end)
-        )
+        code = (block for block in self.blocks if block.is_code)
+        declaring = (block for block in code if _GLOBAL.search(self.source.data, block.start, block.end))
         return {use.name for block in declaring for use in block.references if use.use is Use.REBIND}
 
     def fresh_since(self, older: "Module") -> Iterator[Block]:
@@ -143,13 +141,11 @@ class Module:
         known = {block.key for block in older.blocks}
         for block in (block for block in self.blocks if block.is_code and block.key not in known):
             before = older.definitions.get(block.label)
-            if before and before.display and before.body and block.display and block.body:
-                frames = (before.body.head.key, before.body.tail.key), (block.body.head.key, block.body.tail.key)
-                if frames[0] == frames[1] and not isinstance(block.nodes[0], ast.FunctionDef):
-                    entries = {entry.key for entry in before.children}
-                    yield from (entry for entry in block.children if entry.key not in entries)
-                    continue
-            yield block
+            if before and before.display and before.body and block.is_table and before.frame == block.frame:
+                entries = {entry.key for entry in before.children}
+                yield from (entry for entry in block.children if entry.key not in entries)
+            else:
+                yield block
 
 
 class Outlines:
@@ -216,7 +212,7 @@ class Snapshot:
         """What a file already calls another module."""
         bindings = (binding for binding in self.module(importer).bindings if not binding.for_typing)
         names = (
-            binding.name if binding.alias or binding.member else binding.module
+            binding.module if binding.is_dotted else binding.name
             for binding in bindings
             if self.file_of(binding, importer) == path
         )

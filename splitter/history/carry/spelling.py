@@ -7,12 +7,12 @@ from collections import defaultdict
 from dataclasses import replace
 
 from splitter.analysis.references import Function, Import, Reference, Use
-from splitter.analysis.statements import is_main_guard, nested_statements
+from splitter.analysis.statements import is_main_guard
 from splitter.history.carry import merging
 from splitter.history.carry.crossing import Crossing
 from splitter.history.carry.merging import Hunk
 from splitter.history.carry.outline import Atom, Block
-from splitter.history.carry.snapshot import Meaning, Module
+from splitter.history.carry.snapshot import Binding, Meaning, Module
 from splitter.history.carry.statements import retarget_statement
 from splitter.project.source import Edit
 
@@ -44,21 +44,20 @@ class Speller:
         for start, end, first, last in merging.differences(before, after):
             while start < end or first < last:
                 old, new = (base.atoms[start] if start < end else None), (ours.atoms[first] if first < last else None)
+                old_count, new_count, soft = end - start, last - first, True
                 if old and new and self._is_respelled(base, old, before[start], ours, new, after[first]):
-                    taken = 1, 1
+                    old_count, new_count = 1, 1
                 elif new and self._only_binds_late(ours, new, base):
-                    taken = 0, 1
+                    old_count, new_count = 0, 1
                 elif old and self._was_bound_late(base, old, ours):
-                    taken = 1, 0
-                elif not after[first:last] or b"".join(after[first:last]).strip() or start < end or not found:
-                    taken = (1, 1) if end - start == last - first else (end - start, last - first)
-                    found.append(Hunk(start, start + taken[0], tuple(after[first : first + taken[1]])))
-                    start, first = start + taken[0], first + taken[1]
-                    continue
+                    old_count, new_count = 1, 0
+                elif old_count == new_count:
+                    old_count, new_count, soft = 1, 1, False
                 else:
-                    taken = 0, last - first  # the blank line after a late import
-                found.append(Hunk(start, start + taken[0], tuple(after[first : first + taken[1]]), soft=True))
-                start, first = start + taken[0], first + taken[1]
+                    # Only the blank line after a late import is the split's.
+                    soft = bool(found) and not old and not b"".join(after[first:last]).strip()
+                found.append(Hunk(start, start + old_count, tuple(after[first : first + new_count]), soft))
+                start, first = start + old_count, first + new_count
         return found
 
     def _import_edits(self, block: Block, atom: Atom, destination: str) -> list[Edit]:
@@ -90,9 +89,10 @@ class Speller:
         return [*edits.values(), *self._without_globals(block, through_owner)]
 
     def _respelled(self, block: Block, reference: Reference, destination: str) -> tuple[str, str] | None:
+        """The text at the start of a reference, and what must stand in its place."""
         crossing, name = self._crossing, reference.name
         module = crossing.theirs.module(block.path)
-        if name == "__name__" or name == "__file__" or _is_file_stand_in(module, name):
+        if name in ("__name__", "__file__") or _is_file_stand_in(module, name):
             pinned = destination != block.path and self._pinned(block, reference, destination)
             return (name, pinned) if pinned else None
         if name in module.definitions:
@@ -100,22 +100,23 @@ class Speller:
             if home and home.path and home.path != destination and name in module.rebound:
                 return name, f"{self._module_name(home.path, destination, block)}.{name}"
             return None
-        dotted = name
-        for attribute in reference.attributes if module.importing(name) else ():
+        return self._respelled_attribute(block, reference, destination) if module.importing(name) else None
+
+    def _respelled_attribute(self, block: Block, reference: Reference, destination: str) -> tuple[str, str] | None:
+        """The same for `module.name`, where that module no longer offers the name."""
+        crossing, dotted = self._crossing, reference.name
+        for attribute in reference.attributes:
             owner = crossing.theirs.meaning(block.path, dotted)
             if not owner or (owner.path and owner.name) or not attribute:
-                break
-            if (
-                owner.path
-                and crossing.is_split(owner.path)
-                and attribute in crossing.theirs.module(owner.path).definitions
-            ):
-                home = crossing.follow(Meaning(owner.path, attribute))
-                if not home or not home.path or self._still_offers(owner.path, home):
-                    break
-                prefix = "" if home.path == destination else f"{self._module_name(home.path, destination, block)}."
-                return f"{dotted}.{attribute}", prefix + attribute
+                return None
             dotted += f".{attribute}"
+            path = owner.path
+            if path and crossing.is_split(path) and attribute in crossing.theirs.module(path).definitions:
+                home = crossing.follow(Meaning(path, attribute))
+                if not home or not home.path or self._still_offers(path, home):
+                    return None
+                prefix = "" if home.path == destination else f"{self._module_name(home.path, destination, block)}."
+                return dotted, prefix + attribute
         return None
 
     def _still_offers(self, path: str, home: Meaning) -> bool:
@@ -149,11 +150,8 @@ class Speller:
                 target = crossing.family(path)[0]
             else:
                 continue
-            edits.append(
-                Edit(
-                    found.start(1), found.start(1) + len(module.encode()), crossing.ours.index.name_of(target).encode()
-                )
-            )
+            start = found.start(1)
+            edits.append(Edit(start, start + len(module.encode()), crossing.ours.index.name_of(target).encode()))
         return edits
 
     def _pinned(self, block: Block, reference: Reference, destination: str) -> str | None:
@@ -208,9 +206,9 @@ class Speller:
             return {(each.name, crossing.ours.meaning_of(each, ours.path)) for each in now} <= meanings
         olds, news = _TOKEN.findall(before), _TOKEN.findall(after)
         changed = [(one.decode(), other.decode()) for one, other in zip(olds, news, strict=False) if one != other]
-        return (
-            len(olds) == len(news) and bool(changed) and all(self._means_the_same(base, ours, *two) for two in changed)
-        )
+        if len(olds) != len(news) or not changed:
+            return False
+        return all(self._means_the_same(base, ours, *words) for words in changed)
 
     def _means_the_same(self, base: Block, ours: Block, old: str, new: str) -> bool:
         crossing = self._crossing
@@ -218,19 +216,16 @@ class Speller:
             names = crossing.base.index.name_of(base.path), crossing.ours.index.name_of(ours.path)
             return (new if old == "__name__" else old).strip("\"'") in names
         if "__file__" in (old, new):
-            return _is_file_stand_in(crossing.ours.module(ours.path), new) or _is_file_stand_in(
-                crossing.base.module(base.path), old
-            )
+            before, after = crossing.base.module(base.path), crossing.ours.module(ours.path)
+            return _is_file_stand_in(after, new) or _is_file_stand_in(before, old)
         olds, news = (re.split(r"[.:]", word.strip("\"'")) for word in (old, new))
-        while len(olds) and len(news) and olds[-1] == news[-1]:
+        while olds and news and olds[-1] == news[-1]:
             if old[0] in "\"'":
                 was = crossing.base.meaning_of_path(".".join(olds), base.path)
                 now = crossing.ours.meaning_of_path(".".join(news), ours.path)
             else:
-                was, now = (
-                    crossing.base.meaning(base.path, ".".join(olds)),
-                    crossing.ours.meaning(ours.path, ".".join(news)),
-                )
+                was = crossing.base.meaning(base.path, ".".join(olds))
+                now = crossing.ours.meaning(ours.path, ".".join(news))
             if was and now:
                 return crossing.tracer.follow(was) == now
             olds, news = olds[:-1], news[:-1]
@@ -241,36 +236,28 @@ class Speller:
         crossing, node = self._crossing, atom.declaration
         if isinstance(node, ast.Global):
             return ours.path != base.path and all(f".{name}".encode() in base.key for name in node.names)
-        bindings = crossing.ours.module(ours.path).bindings_of(node) if node and ours.is_code else []
-        local = [
-            each
-            for old in base.atoms
-            if isinstance(old.declaration, Import)
-            for each in crossing.base.module(base.path).bindings_of(old.declaration)
-        ]
-        known = {each.name: crossing.base.meaning_of(each, base.path) for each in local}
-        homes = [Meaning(path, "") for path in crossing.family(base.path)]
-        return bool(bindings) and all(
-            (now := crossing.ours.meaning_of(binding, ours.path)) is not None
-            and (
-                now in homes
-                or now
-                == crossing.tracer.follow(known.get(binding.name) or crossing.base.meaning(base.path, binding.name))
-            )
-            for binding in bindings
-        )
+        if node is None or not ours.is_code:
+            return False
+        local = {each.name: each for each in crossing.base.module(base.path).bindings_in(base)}
+        pieces = [Meaning(path, "") for path in crossing.family(base.path)]
+
+        def is_as_before(binding: Binding) -> bool:
+            now = crossing.ours.meaning_of(binding, ours.path)
+            was = crossing.base.meaning_of(local[binding.name], base.path) if binding.name in local else None
+            was = was or crossing.base.meaning(base.path, binding.name)
+            return now is not None and (now in pieces or now == crossing.tracer.follow(was))
+
+        return all(map(is_as_before, crossing.ours.module(ours.path).bindings_of(node)))
 
     def _was_bound_late(self, base: Block, atom: Atom, ours: Block) -> bool:
         """A declaration of the base that ours has no need of."""
         crossing, node = self._crossing, atom.declaration
         if isinstance(node, ast.Global):
             return ours.path != base.path and all(f".{name}".encode() in ours.key for name in node.names)
-        if node is None or not base.is_code or node not in nested_statements(base.top.nodes, True):  # type: ignore[arg-type]
+        if node is None or not base.is_code:
             return False
-        meanings = [
-            crossing.base.meaning_of(binding, base.path)
-            for binding in crossing.base.module(base.path).bindings_of(node)
-        ]
+        bindings = crossing.base.module(base.path).bindings_of(node)
+        meanings = [crossing.base.meaning_of(binding, base.path) for binding in bindings]
         return all(meaning and meaning.path and crossing.is_split(meaning.path) for meaning in meanings)
 
 
@@ -279,9 +266,6 @@ def _is_file_stand_in(module: Module, name: str) -> bool:
 
 
 def _innermost(function: Function, line: int) -> Function:
-    around = (
-        node
-        for node in ast.walk(function)
-        if isinstance(node, Function) and node.lineno <= line <= (node.end_lineno or 0)
-    )
+    functions = (node for node in ast.walk(function) if isinstance(node, Function))
+    around = (node for node in functions if node.lineno <= line <= (node.end_lineno or 0))
     return max(around, key=lambda node: node.lineno, default=function)

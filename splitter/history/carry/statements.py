@@ -3,7 +3,8 @@
 import ast
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from enum import IntEnum
+from typing import Any, NamedTuple
 
 from splitter.analysis.library import is_standard
 from splitter.analysis.references import Function, Import
@@ -12,15 +13,24 @@ from splitter.history.carry.drafts import Draft, Insertion, Spot
 from splitter.history.carry.outline import DOCSTRING, Block, is_typing_guard
 from splitter.history.carry.snapshot import Binding, Module
 from splitter.moving import import_edits
-from splitter.moving.spelling import Style, guarded, spell_module
+from splitter.moving.spelling import Style, guarded, sort_key, spell_module
 from splitter.project.source import Edit, Source, splice
 
 _WIDTH = 88
-_NAME_ORDERS: tuple[Callable[[str], Any], ...] = (
-    str,
-    str.lower,
-    lambda name: (not name.isupper(), not name[0].isupper(), name.lower()),
-)
+_NAME_ORDERS: tuple[Callable[[str], Any], ...] = (str, str.lower, sort_key)
+
+
+class _Section(IntEnum):
+    FUTURE, STANDARD, THIRD_PARTY, OWN, RELATIVE = range(5)
+
+
+class _Rank(NamedTuple):
+    """The order of import statements."""
+
+    section: _Section
+    is_from: bool
+    minus_dots: int
+    module: str
 
 
 def spell(bindings: Sequence[Binding], package: str) -> str:
@@ -42,9 +52,8 @@ def retarget_statement(
     if rewritten:
         statements = (spell([new], package) for new in targets.values() if new)
         margin = import_edits.margin_of(source, node)
-        return [
-            Edit(*source.span(node), (b"; " if margin is None else b"\n" + margin).join(map(str.encode, statements)))
-        ]
+        separator = b"; " if margin is None else b"\n" + margin
+        return [Edit(*source.span(node), separator.join(map(str.encode, statements)))]
     if isinstance(node, ast.Import):
         dropped = [old.node for old, new in targets.items() if old.node and not new]
         return import_edits.remove_aliases(source, node, dropped) if dropped else []
@@ -104,10 +113,8 @@ def with_import(module: Module, binding: Binding, after: Block | None = None, ap
         return splice(source.data, [import_edits.insert_after(source, last, text.decode())])
     plain = [block for block in top if block.kind == "import" and block is not guard]
     if binding.for_typing:
-        spot, insertion = (
-            _after_header(module, top),
-            Insertion(Style.of(source).render(guarded("TYPE_CHECKING", text.decode())), b"\n", b"\n"),
-        )
+        guarded_text = Style.of(source).render(guarded("TYPE_CHECKING", text.decode()))
+        spot, insertion = _after_header(module, top), Insertion(guarded_text, b"\n", b"\n")
     elif after:
         spot, insertion = Spot(after, "after"), Insertion(text)
     else:
@@ -126,14 +133,14 @@ def with_statement(module: Module, text: bytes) -> bytes:
 def marked_as_offered(module: Module, bindings: Collection[Binding]) -> bytes:
     """The file with imports that nothing in it uses kept from linters."""
     nodes = filter(None, {binding.statement for binding in bindings})
-    return splice(
-        module.source.data, [edit for node in nodes for edit in import_edits.noqa_edit(module.source, node, "F401")]
-    )
+    edits = [edit for node in nodes for edit in import_edits.noqa_edit(module.source, node, "F401")]
+    return splice(module.source.data, edits)
 
 
 def at_start_of(function: Function, statement: str, source: Source) -> Edit:
-    text = statement.encode()
-    first = function.body[is_string_statement(function.body[0]) and len(function.body) > 1]
+    """An edit that puts a statement first in a function, below its docstring."""
+    text, body = statement.encode(), function.body
+    first = body[1] if is_string_statement(body[0]) and len(body) > 1 else body[0]
     line = first_line(first)
     lead = source.line(line)[: first.col_offset]
     if lead.strip() and line == first.lineno:
@@ -158,7 +165,7 @@ def _leading_blocks(module: Module) -> list[Block]:
     """The docstring and imports above the first code that isn't about the module itself."""
     blocks = []
     for block in module.blocks:
-        if block.is_code and not (block.label.startswith("__") and block.label.endswith("__")):
+        if block.is_code and not block.is_dunder:
             break
         blocks.append(block)
     while blocks and blocks[-1].kind != "import" and blocks[-1].label != DOCSTRING:
@@ -177,25 +184,32 @@ def _after_header(module: Module, top: list[Block]) -> Spot:
 def _among(module: Module, blocks: list[Block], binding: Binding, text: bytes) -> tuple[Spot, Insertion]:
     """Where an import sorter would have it."""
     rank = _rank(binding, module.package)
-    ranked = [(_rank(module.bindings_in(block)[0], module.package), block) for block in blocks]
-    earlier = [(other, block) for other, block in ranked if other <= rank]
-    later = [(other, block) for other, block in ranked if other > rank]
-    if earlier and (earlier[-1][0][0] == rank[0] or not later or later[0][0][0] != rank[0]):
-        gap = b"" if earlier[-1][0][0] == rank[0] else b"\n"
-        return Spot(earlier[-1][1], "after"), Insertion(text, gap)
-    if later:
-        return Spot(later[0][1], "before"), Insertion(text, b"", b"" if later[0][0][0] == rank[0] else b"\n")
+    ranks = {block: _rank(module.bindings_in(block)[0], module.package) for block in blocks}
+    above = next((block for block in reversed(blocks) if ranks[block] <= rank), None)
+    below = next((block for block in blocks if ranks[block] > rank), None)
+    if above and ranks[above].section == rank.section:
+        return Spot(above, "after"), Insertion(text)
+    if below and ranks[below].section == rank.section:
+        return Spot(below, "before"), Insertion(text)
+    if above:
+        return Spot(above, "after"), Insertion(text, gap_before=b"\n")
+    if below:
+        return Spot(below, "before"), Insertion(text, gap_after=b"\n")
     top = [block for block in _leading_blocks(module) if block.kind != "import"]
     return _after_header(module, top), Insertion(text, b"\n", b"\n")
 
 
-def _rank(binding: Binding, package: str) -> tuple[int, bool, int, str]:
-    if binding.module == "__future__" or binding.relative:
-        section = 4 * binding.relative
+def _rank(binding: Binding, package: str) -> _Rank:
+    if binding.relative:
+        section = _Section.RELATIVE
+    elif binding.module == "__future__":
+        section = _Section.FUTURE
+    elif is_standard(binding.module):
+        section = _Section.STANDARD
     else:
-        section = 1 if is_standard(binding.module) else 2 + (binding.module.split(".")[0] == package.split(".")[0])
+        section = _Section.OWN if binding.module.split(".")[0] == package.split(".")[0] else _Section.THIRD_PARTY
     written = spell_module(binding.module, package, binding.relative)
-    return section, bool(binding.member), len(written.lstrip(".")) - len(written), written.lower()
+    return _Rank(section, bool(binding.member), len(written.lstrip(".")) - len(written), written.lower())
 
 
 def _clear_of_code(module: Module, spot: Spot, insertion: Insertion) -> Insertion:
@@ -213,23 +227,16 @@ def _with_alias(source: Source, node: Import, binding: Binding) -> list[Edit]:
     beside = node.names[min(index, len(names) - 1)]
     start, end = source.span(beside)
     lead = source.line(beside.lineno)[: beside.col_offset]
-    if (
-        not lead.strip()
-        and beside.end_lineno != node.end_lineno
-        and len({alias.lineno for alias in node.names}) == len(names)
-    ):
+    one_to_a_line = len({alias.lineno for alias in node.names}) == len(names)
+    if one_to_a_line and not lead.strip() and beside.end_lineno != node.end_lineno:
         line = lead + text + b"," + source.newline
         if index < len(names):
             return [Edit(start - len(lead), start - len(lead), line)]
         comma = b"" if source.data[end:].lstrip().startswith(b",") else b","
         below = source.line_starts[beside.lineno]
         return [Edit(end, end, comma), Edit(below, below, line)]
-    if (
-        node.lineno == node.end_lineno
-        and not node.col_offset
-        and (node.end_col_offset or 0) + len(text) + 2 > _WIDTH
-        and b"(" not in source.text(node)
-    ):
+    is_plain_line = node.lineno == node.end_lineno and not node.col_offset and b"(" not in source.text(node)
+    if is_plain_line and (node.end_col_offset or 0) + len(b", " + text) > _WIDTH:
         spelled = [source.text(alias) for alias in node.names]
         rows = b"".join(b"    " + each + b"," + source.newline for each in [*spelled[:index], text, *spelled[index:]])
         return [Edit(source.span(node.names[0])[0], source.span(node)[1], b"(" + source.newline + rows + b")")]

@@ -104,7 +104,7 @@ class Trace:
     def counterpart(self, block: Block) -> Block | None:
         if block.parent is None:
             return self._new.module(self.face).root if self.face else None
-        if block.parent.kind == "module":
+        if block.is_top:
             return self._pairs.get(block)
         if block.kind == "frame":
             whole = self.counterpart(block.parent)
@@ -116,7 +116,7 @@ class Trace:
     def copies(self, block: Block) -> list[Block]:
         """More blocks with the same text, as when each piece has the licence, or a logger of its own."""
         spare = [other for other in self._unclaimed if other.key == block.key and other.path in self.homes]
-        return spare if block.parent and block.parent.kind == "module" and block.kind != "import" else []
+        return spare if block.is_top and block.kind != "import" else []
 
     def additions(self, block: Block) -> list[Block]:
         """What the new version has added to the blocks inside this one."""
@@ -135,10 +135,8 @@ class Trace:
     @cached_property
     def _namesake(self) -> str | None:
         stem = self.path.removesuffix(".py").removesuffix("/__init__")
-        return next(
-            (path for path in (self.path, f"{stem}/__init__.py", f"{stem}.py") if self._new.read(path) is not None),
-            None,
-        )
+        candidates = self.path, f"{stem}/__init__.py", f"{stem}.py"
+        return next((path for path in candidates if self._new.read(path) is not None), None)
 
     @cached_property
     def _pool(self) -> list[Block]:
@@ -201,7 +199,7 @@ class Trace:
             whole = self.counterpart(block)
             inside = list(self._gathered(whole, {whole})) if whole else []
             pairs = pair(block.children, inside, _SAME_BLOCK)
-            if block.parent and block.parent.kind == "module":
+            if block.is_top:
                 self._find_strays(block, pairs, {child.parent for child in inside})
             self._children[block] = pairs
         return self._children[block]

@@ -31,8 +31,33 @@ class Change:
     spot: Spot | None = None
 
     @property
-    def destination(self) -> str | None:
-        return self.spot.anchor.path if self.spot else self.ours.path if self.ours else None
+    def block(self) -> Block:
+        """As the commit leaves it or, if it is deleted, as it was."""
+        block = self.theirs or self.base
+        assert block is not None
+        return block
+
+    @property
+    def destination(self) -> str:
+        """Known once the change is planned."""
+        anchor = self.spot.anchor if self.spot else self.ours
+        assert anchor is not None
+        return anchor.path
+
+    @property
+    def action(self) -> Literal["added", "edited", "deleted"]:
+        if not self.theirs:
+            return "deleted"
+        return "edited" if self.base else "added"
+
+    @property
+    def disagreement(self) -> str:
+        """What a clash over it is about."""
+        if not self.theirs:
+            return "is deleted here and was changed upstream"
+        if not self.ours:
+            return "is changed here and is gone upstream"
+        return "was changed on both sides" if self.base else "was added on both sides"
 
 
 class Transplant:
@@ -55,28 +80,8 @@ class Transplant:
         for change in self.changes:
             self._record(change)
         # Entries and members come first: a new helper may have to go where they use it. Comments follow their code.
-        ordered = sorted(self._unplaced, key=lambda item: _placing_order(item[0].theirs))
-        for change, container in ordered:
-            assert change.theirs is not None
-            stays_home = change.ours and change.theirs.kind == "definition" and change.theirs.top is change.theirs
-            change.spot = self._placer.place(
-                change.theirs, container, change.ours.path if stays_home and change.ours else None
-            )
-            if change.spot is None and change.ours:
-                self._spots[change.theirs] = Spot(change.ours, "after")
-            elif change.spot is None:
-                home = crossing.family(self._path)[0]
-                crossing.stop(
-                    home,
-                    None,
-                    f"`{change.theirs.title}` is new, and what it belongs in is gone upstream. Add it by hand.",
-                )
-                continue
-            else:
-                self._spots[change.theirs] = change.spot
-                crossing.inserted.add(change.theirs)
-            self.changes.append(change)
-            self._record(change)
+        for change, container in sorted(self._unplaced, key=lambda item: _placing_order(item[0].block)):
+            self._place(change, container)
 
     def write(self, drafts: dict[str, Draft], speller: Speller) -> None:
         def draft_of(path: str) -> Draft:
@@ -88,16 +93,32 @@ class Transplant:
             draft_of(spot.anchor.path).insert(spot, insertion)
         for block, gap in self._gaps.items():
             draft_of(block.path).set_gap(block, gap)
-        for change in sorted(self.changes, key=lambda change: (change.theirs or change.base).start):  # type: ignore[union-attr]
-            destination = change.destination
-            assert destination is not None
-            merged = self._merged(change, speller, destination)
-            text = draft_of(destination).settled(merged)
+        for change in sorted(self.changes, key=lambda change: change.block.start):
+            merged = _merged(change, speller)
+            text = draft_of(change.destination).settled(merged)
             if change.ours:
                 draft_of(change.ours.path).replace(change.ours, None if change.spot else text)
             if change.spot and change.theirs and text.strip():
-                draft_of(destination).insert(change.spot, _insertion(change.theirs, text))
-            self._report(change, destination, any(isinstance(part, Clash) for part in merged))
+                draft_of(change.destination).insert(change.spot, _insertion(change.theirs, text))
+            self._report(change, any(isinstance(part, Clash) for part in merged))
+
+    def _place(self, change: Change, container: Block | None) -> None:
+        block = change.block
+        home = change.ours.path if change.ours and block.kind == "definition" and block.is_top else None
+        change.spot = self._placer.place(block, container, only_in=home)
+        if change.spot:
+            self._spots[block] = change.spot
+            self._crossing.inserted.add(block)
+        elif change.ours:
+            self._spots[block] = Spot(change.ours, "after")
+        else:
+            self._stop(f"`{block.title}` is new, and what it belongs in is gone upstream. Add it by hand.")
+            return
+        self.changes.append(change)
+        self._record(change)
+
+    def _stop(self, reason: str) -> None:
+        self._crossing.stop(self._crossing.family(self._path)[0], None, reason)
 
     def _compare(self, base: Block, theirs: Block) -> None:
         olds, news = base.children, theirs.children
@@ -115,12 +136,8 @@ class Transplant:
                 continue
             if ours and not (old in moved and self._can_move(old)):
                 self._spots[new] = Spot(ours, "after")
-                if (
-                    old.gap != new.gap
-                    and old.gap == ours.gap
-                    and index
-                    and self._counterpart(olds[index - 1]) is _previous(ours)
-                ):
+                is_respaced = index > 0 and ours.gap == old.gap != new.gap
+                if is_respaced and self._counterpart(olds[index - 1]) is _previous(ours):
                     self._gaps[ours] = new.gap
             elif ours:
                 self._unplaced.append((Change(old, new, ours), container))
@@ -146,7 +163,7 @@ class Transplant:
 
     def _anchor_import(self, old: Block, new: Block) -> None:
         """An import that the split rewrote, or marked for linters, is still a neighbour."""
-        if old.top is not old or not (face := self._crossing.face(self._path)):
+        if not old.is_top or not (face := self._crossing.face(self._path)):
             return
         module = self._crossing.ours.module(face)
         wanted = {binding.identity for binding in self._crossing.base.module(self._path).bindings_in(old)}
@@ -162,19 +179,13 @@ class Transplant:
             self._spots[new] = Spot(last, "after")
 
     def _edit(self, old: Block, new: Block, ours: Block | None, container: Block | None) -> None:
-        if old.kind == "import" and not ours or self._is_bookkeeping(old, ours):
+        if (old.kind == "import" and not ours) or self._is_bookkeeping(old, ours):
             return
         if old.body and new.body and old.is_class == new.is_class and self._is_in_parts(old, ours):
             self._compare(old, new)
         elif ours is None:
             self._unplaced.append((Change(old, new), container))
-        elif (
-            ours.top is not ours
-            and ours.parent is not container
-            and container
-            and old.top.is_class
-            and can_live_in_mixin(old) > can_live_in_mixin(new)
-        ):
+        elif container and ours.parent is not container and _must_leave_mixin(old, new):
             del self._spots[new]
             self._unplaced.append((Change(old, new, ours), container))
         else:
@@ -197,16 +208,8 @@ class Transplant:
     def _edit_frame(self, old: Block, new: Block) -> None:
         if ours := self._trace.counterpart(old):
             self.changes.append(Change(old, new, ours))
-        elif (
-            b"".join(old.key.split(b"]")) != b"".join(new.key.split(b"]"))
-            and old.key.count(b"import") == new.key.count(b"import") == 0
-        ):
-            home = self._crossing.family(self._path)[0]
-            self._crossing.stop(
-                home,
-                None,
-                f"the first or last lines of `{new.title}` changed, and have no match here. Mend it by hand.",
-            )
+        elif old.key.replace(b"]", b"") != new.key.replace(b"]", b"") and b"import" not in old.key + b" " + new.key:
+            self._stop(f"the first or last lines of `{new.title}` changed, and have no match here. Mend it by hand.")
 
     def _delete(self, old: Block, ours: Block | None) -> None:
         if self._is_bookkeeping(old, ours):
@@ -224,10 +227,8 @@ class Transplant:
             return
         if self._only_joins_pieces(new) or (new.label == DOCSTRING and base.kind == "module" and not container):
             return
-        is_unique = (
-            new.label not in ("", "_") and (new.kind != "entry" or len(new.nodes) == 2) and new.kind != "statement"
-        )
-        is_unique &= not any(other.label == new.label for other in base.children)
+        is_named = new.kind == "definition" or (new.kind == "entry" and len(new.nodes) == 2)
+        is_unique = is_named and new.label not in ("", "_") and all(other.label != new.label for other in base.children)
         rivals = self._trace.additions(base)
         rival = next((other for other in rivals if other.key == new.key and new.kind != "comment"), None)
         rival = rival or next((other for other in rivals if is_unique and other.label == new.label), None)
@@ -264,68 +265,28 @@ class Transplant:
         """What only a split module needs, on the way to a tree that has none of it."""
         if old.label == "__all__":
             return ours is None or bool(old.display and not ours.display)
+        if ours:
+            return False
         is_run = old.kind == "entry" and self._crossing.base.run_of(old) is not None
-        return ours is None and (
-            old.label in _GENERATED
-            or is_run
-            or old.label == DOCSTRING
-            and not self._trace.counterpart(old.parent or old)
-        )
+        documents_piece = old.label == DOCSTRING and not self._trace.counterpart(old.parent or old)
+        return old.label in _GENERATED or is_run or documents_piece
 
     def _record(self, change: Change) -> None:
         destination = change.destination
-        assert destination is not None
         if self._path not in self._crossing.origins[destination]:
             self._crossing.origins[destination].append(self._path)
         if change.theirs:
-            for name in change.theirs.names if change.theirs.top is change.theirs else ():
+            for name in change.theirs.names if change.theirs.is_top else ():
                 self._crossing.placed.setdefault(Meaning(self._path, name), destination)
             self._placer.note_reads(change.theirs, destination)
 
-    def _merged(self, change: Change, speller: Speller, destination: str) -> Merged:
-        base, theirs, ours = change.base, change.theirs, change.ours
-        beside = change.spot.anchor if change.spot and change.spot.side != "inside" else ours
-        if change.spot and change.spot.side == "inside":
-            beside = next(iter(change.spot.anchor.children), None)
-        indent = (
-            beside.indent if beside and (beside.opens_line and beside.kind != "comment" or beside is ours) else None
-        )
-        spelled = speller.lines(theirs, destination, indent) if theirs else []
-        if not (base and ours):
-            before, now = (b"".join(block.lines(indent)) if block else b"" for block in (base, ours))
-            if (base or ours) and not (ours and theirs and ours.key == theirs.key):
-                return [Clash(before, now, b"".join(spelled))]
-            return [now] if ours else [*spelled]
-        lines = base.lines(indent)
-        mine = speller.our_hunks(base, ours, indent)
-        if theirs is None:
-            return [] if all(hunk.soft for hunk in mine) else [Clash(b"".join(lines), b"".join(ours.lines()), b"")]
-        return merging.merge(lines, mine, merging.hunks(lines, theirs.lines(indent), spelled))
-
-    def _report(self, change: Change, destination: str, clashes: bool) -> None:
-        crossing, block = self._crossing, change.theirs or change.base
-        assert block is not None
+    def _report(self, change: Change, clashes: bool) -> None:
+        crossing, block, destination = self._crossing, change.block, change.destination
         if clashes:
-            names = {
-                name
-                for each in (change.base, change.theirs, change.ours)
-                if each and each.top is each
-                for name in each.names
-            }
-            crossing.contested |= {Meaning(destination, name) for name in names}
-            both = "was changed on both sides" if change.base else "was added on both sides"
-            what = (
-                "is deleted here and was changed upstream"
-                if not change.theirs
-                else both
-                if change.ours
-                else "is changed here and is gone upstream"
-            )
-            crossing.clashes[destination].append(f"`{block.title}` {what}")
-        action: Literal["added", "edited", "deleted"] = (
-            "deleted" if not change.theirs else "edited" if change.base else "added"
-        )
-        landing = Landing(action, block.title, destination)
+            versions = (each for each in (change.base, change.theirs, change.ours) if each and each.is_top)
+            crossing.contested |= {Meaning(destination, name) for each in versions for name in each.names}
+            crossing.clashes[destination].append(f"`{block.title}` {change.disagreement}")
+        landing = Landing(change.action, block.title, destination)
         if block.is_code and crossing.is_split(self._path) and landing not in crossing.landings:
             crossing.landings.append(landing)
 
@@ -336,24 +297,45 @@ def join_moves(transplants: list[Transplant]) -> None:
         (change.ours.path, change.ours.label): (transplant, change)
         for transplant in transplants
         for change in transplant.changes
-        if change.theirs is None and change.ours and change.ours.names and change.ours.top is change.ours
+        if change.theirs is None and change.ours and change.ours.names and change.ours.is_top
     }
     for change in (change for transplant in transplants for change in list(transplant.changes)):
-        new = change.theirs
-        if (
-            change.base is None
-            and new
-            and new.top is new
-            and (found := deletions.pop((change.destination or "", new.label), None))
-        ):
+        is_new = change.base is None and change.block.is_top
+        if is_new and (found := deletions.pop((change.destination, change.block.label), None)):
             owner, deletion = found
             owner.changes.remove(deletion)
             change.base, change.ours, change.spot = deletion.base, deletion.ours, None
 
 
-def _placing_order(block: Block | None) -> tuple[bool, bool, int]:
-    assert block is not None
-    return block.kind == "comment", block.top is block, block.start
+def _merged(change: Change, speller: Speller) -> Merged:
+    base, theirs, ours, indent = change.base, change.theirs, change.ours, _indent(change)
+    spelled = speller.lines(theirs, change.destination, indent) if theirs else []
+    if base and ours:
+        lines, mine = base.lines(indent), speller.our_hunks(base, ours, indent)
+        if theirs:
+            return merging.merge(lines, mine, merging.hunks(lines, theirs.lines(indent), spelled))
+        return [] if all(hunk.soft for hunk in mine) else [Clash(b"".join(lines), b"".join(ours.lines()), b"")]
+    if not base and not ours:
+        return [*spelled]
+    before, now = (b"".join(block.lines(indent)) if block else b"" for block in (base, ours))
+    return [now] if ours and theirs and ours.key == theirs.key else [Clash(before, now, b"".join(spelled))]
+
+
+def _indent(change: Change) -> bytes | None:
+    """The indentation where the text lands, if a block there tells it."""
+    beside = change.ours
+    if spot := change.spot:
+        beside = next(iter(spot.anchor.children), None) if spot.side == "inside" else spot.anchor
+    tells = beside and (beside is change.ours or (beside.opens_line and beside.kind != "comment"))
+    return beside.indent if beside and tells else None
+
+
+def _must_leave_mixin(old: Block, new: Block) -> bool:
+    return not old.is_top and old.top.is_class and can_live_in_mixin(old) and not can_live_in_mixin(new)
+
+
+def _placing_order(block: Block) -> tuple[bool, bool, int]:
+    return block.kind == "comment", block.is_top, block.start
 
 
 def _previous(block: Block) -> Block | None:
@@ -367,10 +349,7 @@ def _insertion(block: Block, text: bytes) -> Insertion:
     siblings = block.parent.children
     index = siblings.index(block)
     following = siblings[index + 1].gap if index + 1 < len(siblings) else block.gap
-    return Insertion(
-        text,
-        block.gap if index else following if block.kind != "entry" else b"",
-        following,
-        block.start,
-        not (block.opens_line and block.closes_line),
-    )
+    # The first statement has no gap above it to bring along, so it takes the one below.
+    first_gap = b"" if block.kind == "entry" else following
+    shares_line = not (block.opens_line and block.closes_line)
+    return Insertion(text, block.gap if index else first_gap, following, block.start, shares_line)

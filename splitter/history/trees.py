@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from splitter.history.repository import Entry, GitError, Repository
@@ -53,21 +53,33 @@ def read_commit(repository: Repository, commit: str) -> Commit:
     return Commit(commit, last[b"tree"].decode(), parents, last[b"author"], encoding, message)
 
 
-def recommit(repository: Repository, original: Commit, tree: str, parent: str, sign: bool) -> str:
+def recommit(repository: Repository, original: Commit, tree: str, parent: str) -> str:
     """A commit of `tree` with the author, date and message of `original`."""
     author = re.fullmatch(rb"(.*?) ?<(.*?)> (.*)", original.author)
     if not author:
         raise GitError(f"the author of {original.label} can't be read. Mend it with `git commit --amend --author`.")
     name, email, date = map(os.fsdecode, author.groups())
     env = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": f"@{date}"}
-    command = ["-c", f"i18n.commitEncoding={original.encoding}", "commit-tree", *(["-S"] if sign else [])]
-    return repository.text(*command, tree, "-p", parent, stdin=original.message, env=env)
+    return commit_tree(repository, tree, [parent], original.message, env, original.encoding)
+
+
+def commit_tree(
+    repository: Repository,
+    tree: str,
+    parents: Sequence[str],
+    message: bytes,
+    env: Mapping[str, str],
+    encoding: str | None = None,
+) -> str:
+    """A commit by the user, signed if theirs are. No hook runs."""
+    settings = ["-c", f"i18n.commitEncoding={encoding}"] if encoding else []
+    options = [*(["--gpg-sign"] if repository.signs_commits else []), *_parent_options(parents)]
+    return repository.text(*settings, "commit-tree", *options, tree, stdin=message, env=env)
 
 
 def scaffold(repository: Repository, tree: str, *parents: str) -> str:
     """A commit that no branch will hold, and that needs no identity from the user."""
-    options = [word for parent in parents for word in ("-p", parent)]
-    return repository.text("commit-tree", "-m", "scaffold", *options, tree, env=_SCAFFOLD_IDENTITY)
+    return repository.text("commit-tree", "-m", "scaffold", *_parent_options(parents), tree, env=_SCAFFOLD_IDENTITY)
 
 
 def write_blob(repository: Repository, content: bytes) -> str:
@@ -118,3 +130,7 @@ def merge_trees(repository: Repository, base: str, ours: str, theirs: str, label
         content = repository.blob(blob).replace(tips[0].encode(), b"HEAD").replace(tips[1].encode(), label.encode())
         relabelled[path] = Entry(mode, write_blob(repository, content))
     return MergedTree(edited_tree(repository, tree, relabelled), stages)
+
+
+def _parent_options(parents: Sequence[str]) -> list[str]:
+    return [word for parent in parents for word in ("-p", parent)]
