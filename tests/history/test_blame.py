@@ -1,22 +1,10 @@
 import random
-import re
 
 import pytest
 
 from splitter.changes import ChangeSet, FileChange
+from tests.history.git import authors, commit_as
 from tests.writing.sample import READ, WRITE, fill, split
-
-
-def authors(scratch, path):
-    """Each line of a file that isn't blank, with the author that plain blame gives it."""
-    rows = re.findall(r"^author (.*)\n(?:[^\t].*\n)*\t(.*)", scratch.git("blame", "--line-porcelain", path), re.M)
-    return [(author, line) for author, line in rows if line.strip()]
-
-
-def commit_as(scratch, author, files):
-    scratch.write(files)
-    scratch.git("add", "-A")
-    scratch.git("commit", "-qm", f"By {author}", f"--author={author} <{author}@example.invalid>")
 
 
 @pytest.fixture

@@ -8,8 +8,7 @@ import sys
 
 import pytest
 
-from tests.history.test_blame import authors, commit_as
-from tests.history.test_commits import hook, standing
+from tests.history.git import authors, commit_as, hook, standing
 
 PROBE = "import app; from shop import big; print(app.TOTAL, big.read_3(), big.write_11())"
 

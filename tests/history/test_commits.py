@@ -4,6 +4,7 @@ import pytest
 
 from splitter.changes import ChangeSet, FileChange
 from splitter.errors import Refusal, SplitterError, UsageError
+from tests.history.git import hook, standing
 from tests.scratch import Scratch
 from tests.writing.sample import APP, NEW_APP, PROBE, READ, STEPS, creating, fill, picture, split
 
@@ -15,15 +16,6 @@ def repo(scratch):
     fill(scratch)
     scratch.commit()
     return scratch
-
-
-def standing(repo):
-    return picture(repo.root), repo.git("status", "--porcelain=2", "--branch")
-
-
-def hook(repo, name, script):
-    repo.write({f".git/hooks/{name}": f"#!/bin/sh\n{script}\n"})
-    (repo.root / ".git/hooks" / name).chmod(0o755)
 
 
 @pytest.mark.parametrize("option", ["commit", "keep_blame"])

@@ -1,14 +1,12 @@
 import json
 
 from splitter.history import churn
+from tests.history.git import commit_as
 from tests.writing.sample import fill, split
 
 
 def edit(scratch, path, author):
-    with open(scratch.root / path, "a") as file:
-        file.write("MORE = 1\n")
-    scratch.git("add", "-A")
-    scratch.git("commit", "-qm", "Edit", f"--author={author} <{author}@example.invalid>")
+    commit_as(scratch, author, {path: scratch.read(path) + "MORE = 1\n"})
 
 
 def ranking(scratch, *args):

@@ -14,6 +14,7 @@ from splitter.api.undoing import undo
 from splitter.cli.landing import restore_before
 from splitter.errors import Refusal, SplitterError
 from splitter.history.repository import Repository
+from tests.history.git import standing
 from tests.writing.sample import creating, fill, picture, split
 
 WRITES = ("open", "fsync", "chmod", "replace", "unlink", "mkdir", "rmdir")
@@ -121,11 +122,11 @@ def test_a_fault_between_git_commands_leaves_no_commit_behind(scratch, trees, fa
     scratch.commit()
     scratch.write({"other.py": "STAGED = 1\n"})
     scratch.git("add", "other.py")
-    before = picture(scratch.root), scratch.git("status", "--porcelain=2", "--branch")
+    before = standing(scratch)
     for at in each_fault(scratch, lambda: split(commit=True), fault, calls=[(Repository, "attempt")]):
         if fault is kill:
             open_for_writing()
-        assert (picture(scratch.root), scratch.git("status", "--porcelain=2", "--branch")) == before, at
+        assert standing(scratch) == before, at
 
 
 def test_any_command_restores_and_undo_goes_no_further(scratch, trees):
