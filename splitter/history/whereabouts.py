@@ -126,6 +126,7 @@ def _by_search(snapshot: Snapshot, parts: list[str], paths: list[str]) -> Iterat
             if parts[cut].encode() in text and word.search(text) and snapshot.parses(path)
         ]
         tops = [module.definitions[parts[cut]] for module in modules if parts[cut] in module.definitions]
+        tops = [block for block in tops if not block.is_optional_import] or tops
         found = [member for block in tops for member in _members(snapshot, block, parts[cut + 1 :])]
         if not tops and len(parts) == 1:
             classes = (block for module in modules for block in module.blocks if block.is_class)

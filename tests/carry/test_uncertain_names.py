@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.carry.conftest import AFTER_DISCOUNT, FACE, RECEIPTS
+from tests.carry.conftest import AFTER_DISCOUNT, FACE, PRICES, RECEIPTS
 
 LISTING = '\n__all__ = ["RATE", "discount", "file_name", "math", "os", "price", "receipt"]\n'
 PUBLIC = "found = {}; exec('from shop.big import *', found); from shop import big; "
@@ -39,6 +39,18 @@ def test_other_pieces_fail_only_where_they_read_the_name(shop):
         (AFTER_DISCOUNT, "    return LONG if RATE > 5 else 0\n"),
     )
     assert shop.value("big.file_name('a'), big.discount(1)") == "a/low 0"
+
+
+def test_the_guards_go_when_the_name_does(shop):
+    shop.edit(FACE, ("receipt as receipt\n", "receipt as receipt\n" + LISTING))
+    shop.branch()
+    code = "if RATE < 5:\n    LOW = 1\n"
+    shop.edit("shop/big.py", ("RATE = 2\n", "RATE = 2\n" + code))
+    shop.edit("shop/big.py", (code, ""))
+    shop.splitter("carry", "main")
+    assert shop.git("diff", "main") == ""
+    shop.git("checkout", "-q", "HEAD~")
+    assert shop.splitter("where", "LOW").stdout == f"{PRICES}:4: LOW\n"
 
 
 def test_a_definition_that_becomes_conditional_is_imported_as_such(shop):

@@ -103,7 +103,7 @@ def _update_listings(crossing: Crossing, origin: str) -> None:
     for name in sorted(before - after - {meaning.name for meaning in crossing.contested}):
         for path in family:
             if (has_list and has_face) or not crossing.result.module(path).binds(name):
-                _set_listed(crossing, path, name, False)
+                _unlist(crossing, path, name)
     if not has_list and (not has_face or _ALL in base.definitions):
         return
     unsure = set() if has_list else theirs.uncertain
@@ -125,12 +125,24 @@ def _list_if_bound(crossing: Crossing, path: str, name: str) -> None:
     listing = crossing.result.module(path).definitions.get(_ALL)
     if not listing or not listing.display:
         return
-    _set_listed(crossing, path, name, False)
+    _unlist(crossing, path, name)
     module = crossing.result.module(path)
-    text = f'if "{name}" in globals():\n    __all__ += ("{name}",)\n'
     draft = Draft(module.root)
-    draft.insert(Spot(module.foot or listing, "after"), Insertion(text.encode(), b"\n", b"\n"))
+    draft.insert(Spot(module.foot or listing, "after"), Insertion(_conditional_listing(name), b"\n", b"\n"))
     crossing.result.write(path, draft.render())
+
+
+def _conditional_listing(name: str) -> bytes:
+    return f'if "{name}" in globals():\n    __all__ += ("{name}",)\n'.encode()
+
+
+def _unlist(crossing: Crossing, path: str, name: str) -> None:
+    _set_listed(crossing, path, name, False)
+    module, key = crossing.result.module(path), b"".join(_conditional_listing(name).split())
+    if block := next((block for block in module.blocks if block.key == key), None):
+        draft = Draft(module.root)
+        draft.replace(block, None)
+        crossing.result.write(path, draft.render())
 
 
 def _public(module: Module, with_imports: bool) -> set[str]:

@@ -18,6 +18,7 @@ from splitter.analysis.statements import (
     is_main_guard,
     is_string_statement,
     is_type_checking,
+    nested_statements,
     postpones_annotations,
 )
 from splitter.project.source import Edit, Source, splice
@@ -167,6 +168,14 @@ class Block:
     @property
     def is_dunder(self) -> bool:
         return self.label.startswith("__") and self.label.endswith("__")
+
+    @property
+    def is_optional_import(self) -> bool:
+        """A `try` with nothing in it but imports and `pass`."""
+        node = self.nodes[0] if self.nodes else None
+        if not isinstance(node, ast.Try):
+            return False
+        return all(isinstance(each, Import | ast.Pass) for each in nested_statements([node]) if each is not node)
 
     @property
     def is_table(self) -> bool:

@@ -73,7 +73,8 @@ def without(module: Module, bindings: Collection[Binding]) -> bytes:
     draft = Draft(module.root)
     for block in module.blocks:
         held = {binding.statement for binding in bindings if binding.statement and block.holds(binding.statement)}
-        if held and block.kind == "import" and all(each.node in gone for each in module.bindings_in(block)):
+        only_imports = block.kind == "import" or block.is_optional_import
+        if held and only_imports and all(each.node in gone for each in module.bindings_in(block)):
             draft.replace(block, None)
         elif held:
             aliases = {node: [alias for alias in node.names if alias in gone] for node in held if node}

@@ -15,7 +15,6 @@ from splitter.history.carry.pairing import out_of_order, pair
 from splitter.history.carry.placing import Placer, can_live_in_mixin
 from splitter.history.carry.snapshot import Meaning
 from splitter.history.carry.spelling import Speller
-from splitter.history.carry.uncertain import is_optional_import
 
 _SAME_BLOCK = 0.5
 _GENERATED = (boilerplate.COPIES, boilerplate.OWNERS, boilerplate.FORWARDER)
@@ -243,7 +242,7 @@ class Transplant:
         crossing, home = self._crossing, self._crossing.family(self._path)[0]
         if new.label in _GENERATED or boilerplate.FORWARDER.encode() in new.key:
             return True
-        if is_optional_import(new):
+        if new.is_optional_import:
             bindings = crossing.theirs.module(self._path).bindings_in(new)
             sources = {crossing.theirs.file_of(binding, self._path) for binding in bindings}
             return all(path and crossing.is_split(path) and crossing.family(path) == [home] for path in sources)

@@ -5,8 +5,7 @@ In one file such a name fails only where it is read. An import of it from anothe
 
 import ast
 
-from splitter.analysis.references import Import
-from splitter.analysis.statements import nested_statements, target_names
+from splitter.analysis.statements import target_names
 from splitter.history.carry import statements
 from splitter.history.carry.crossing import Crossing
 from splitter.history.carry.outline import Block
@@ -39,14 +38,6 @@ def is_never_left(module: Module, name: str) -> bool:
         return True
     later = (node for node in module.source.tree.body if node.lineno >= binders[-1].lineno)
     return any(isinstance(node, ast.Delete) and name in target_names(node) for node in later)
-
-
-def is_optional_import(block: Block) -> bool:
-    """Whether it is a `try` as `guard_imports` writes them."""
-    node = block.nodes[0] if block.nodes else None
-    if not isinstance(node, ast.Try):
-        return False
-    return all(isinstance(each, Import | ast.Pass) for each in nested_statements([node]) if each is not node)
 
 
 def _unguarded_import(crossing: Crossing, path: str, home: Meaning, left_alone: set[bytes]) -> Binding | None:
