@@ -95,6 +95,18 @@ def test_modules_are_added_only_if_the_given_ones_are_full(scratch):
     assert lay_out(brief_for(scratch, FAMILIES, 60, module_names=["reading"])) == {"shapes": SHAPES, "reading": READERS}
 
 
+def test_a_given_name_that_promises_a_kind_takes_no_overflow(scratch):
+    parts = ["class Stalled(ValueError):\n    pass\n\n\n", *FAMILIES]
+    layout = lay_out(brief_for(scratch, parts, 70, module_names=["reading", "errors"]))
+    assert layout == {"errors": {"Stalled"}, "shapes": SHAPES, "reading": READERS}
+
+
+def test_a_constant_does_not_pull_its_user_into_the_constants(scratch):
+    parts = ["SIDES = 4\nMARGIN = 2\n", *FAMILIES[:-2], klass("Polygon", "Shape", "SIDES"), FAMILIES[-1]]
+    layout = lay_out(brief_for(scratch, parts, 200, module_names=["geometry", "reading", "constants"]))
+    assert layout == {"constants": {"SIDES", "MARGIN"}, "geometry": SHAPES, "reading": READERS}
+
+
 def test_helpers_of_several_test_modules_are_in_none_of_them(scratch):
     tests = [f"test_{topic}_{case}" for topic in ("login", "search") for case in ("empty", "long", "twice", "slow")]
     parts = [function("connect"), *(function(name, "connect") for name in tests)]

@@ -138,11 +138,13 @@ def _gather(clusters: Clusters, kind: Sequence[int]) -> None:
 
 
 def _join_helpers(clusters: Clusters, profiles: Profiles) -> None:
-    """A value or a private definition goes with the only block that uses it."""
+    """A value or a private definition goes with the only block that uses it, unless the user asked for its kind."""
+    asked_for = {index for cluster in clusters.apart() if cluster.name for index in cluster.members}
     users = inverted({index: profile.uses for index, profile in profiles.items()})
     for index, profile in profiles.items():
         is_minor = profile.role is not Role.TEST and not profile.is_public_definition
-        if is_minor and len(users[index]) == 1 and profile.block.lines < clusters.brief.max_lines * _HELPER_SHARE:
+        is_small = profile.block.lines < clusters.brief.max_lines * _HELPER_SHARE
+        if is_minor and is_small and len(users[index]) == 1 and index not in asked_for:
             clusters.merge(clusters.of(index), clusters.of(users[index][0]))
 
 

@@ -44,6 +44,8 @@ def seed_named(clusters: Clusters, profiles: Profiles) -> None:
             continue
         if name not in hosts:
             cluster.name, hosts[name] = name, index
+            if profiles[index].role is _promised_role(name):
+                clusters.set_apart.add(index)
         elif not clusters.merge(clusters.of(hosts[name]), cluster, with_between=True):
             continue
         clusters.seeds.add(index)
@@ -58,12 +60,12 @@ def fill_named(clusters: Clusters, profiles: Profiles) -> None:
     for name in sorted((name for name in dict.fromkeys(names) if name not in used), key=_is_general):
         if free := _unnamed(clusters):
             max(free, key=lambda cluster: _suitability(name, cluster, profiles)).name = name
-    _absorb_unnamed(clusters)
+    _absorb_unnamed(clusters, profiles)
     if leftover := _unnamed(clusters):
         # No named module has room for these as wholes. If they fit block by block, no module need be added.
         before = clusters.homes()
         trial = clusters.scattered(leftover)
-        _absorb_unnamed(trial)
+        _absorb_unnamed(trial, profiles)
         if not _unnamed(trial):
             clusters.reassign({index: before[_named_member(trial.of(index), clusters)] for index in before})
 
@@ -76,17 +78,22 @@ def _unnamed(clusters: Clusters) -> list[Cluster]:
     return [cluster for cluster in clusters.live.values() if not cluster.name]
 
 
-def _absorb_unnamed(clusters: Clusters) -> None:
+def _absorb_unnamed(clusters: Clusters, profiles: Profiles) -> None:
     """One merge can clear the way for another, so this goes on until none succeeds."""
     names = clusters.brief.module_names
     count = 0
     while count != len(clusters.live):
         count = len(clusters.live)
-        hosts = {each.name: each for each in clusters.live.values() if each.name in names}
+        hosts = {each.name: each for each in clusters.live.values() if each.name and each.name in names}
         for cluster in sorted(_unnamed(clusters), key=lambda each: -each.lines):
-            topical = [host for name, host in hosts.items() if name and not _promised_role(name)]
-            if merged := clusters.absorb(cluster, topical) or clusters.absorb(cluster, list(hosts.values())):
-                hosts[merged.name] = merged
+            # A module such as `errors` is the last resort, and takes no class or function of another kind.
+            roles = {profiles[index].role for index in cluster.members if profiles[index].is_definition}
+            topical = [host for name, host in hosts.items() if not _promised_role(name)]
+            of_a_kind = [
+                host for name, host in hosts.items() if host not in topical and roles <= {_promised_role(name)}
+            ]
+            if merged := clusters.absorb(cluster, topical) or clusters.absorb(cluster, of_a_kind):
+                hosts[merged.name or ""] = merged
 
 
 def _stems_of(name: str) -> list[str]:
