@@ -6,8 +6,8 @@ from splitter.analysis.statements import bound_name
 from splitter.moving.forwarding import Forwarding
 from splitter.moving.import_edits import comment_on, has_own_lines
 from splitter.moving.importers import ImporterEditor, NewHomes
-from splitter.moving.pieces import Wiring
 from splitter.moving.site import Site
+from splitter.moving.wiring import Wiring
 from splitter.project.modules import absolute_name
 from splitter.project.source import Edit, Source, splice
 

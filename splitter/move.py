@@ -10,12 +10,13 @@ from splitter.moving.existing import ExistingModule
 from splitter.moving.forwarding import Forwarding, plan_forwarding
 from splitter.moving.late import bind_late
 from splitter.moving.manifests import follow_files
-from splitter.moving.pieces import Piece, Wiring, is_named_as_source
+from splitter.moving.pieces import Piece
 from splitter.moving.remainder import remainder
 from splitter.moving.runs import find_runs
 from splitter.moving.schedule import schedule
 from splitter.moving.site import Site
 from splitter.moving.wants import Wants
+from splitter.moving.wiring import Wiring
 from splitter.planning.placement import Placement
 from splitter.project import Project
 
@@ -40,7 +41,7 @@ def draft(project: Project, placement: Placement) -> Draft:
     wants = Wants(site, runs)
     plan = schedule(site, wants, {path: module.taken_from_source() for path, module in existing.items()})
     order_sensitive = bind_late(site, wants, plan)
-    bodies = BodyEditor(site, wants, {path for path in site.pieces if is_named_as_source(site, path)})
+    bodies = BodyEditor(site, wants)
     wiring = Wiring(site, runs, wants, plan, bodies, order_sensitive)
     forwarding = plan_forwarding(site, wants)
     texts = {path: Piece(wiring, path).new_file() for path in plan.order if path not in existing}

@@ -10,6 +10,9 @@ def _words(text: str) -> frozenset[str]:
 
 BUILTINS = frozenset(dir(builtins)) - _words("__name__ __doc__ __package__ __spec__ __loader__ _") | {"WindowsError"}
 
+MODULE_ATTRIBUTES = _words("__name__ __file__ __package__")
+"""A unit that reads one of these can move, with the old value pinned."""
+
 MUTATING_METHODS = _words("""
     add append appendleft clear difference_update discard extend extendleft insert intersection_update move_to_end pop
     popitem popleft put register remove reverse setdefault sort subtract update __setitem__ __delitem__ __setattr__

@@ -1,7 +1,6 @@
 """The edges that names give: what each unit needs, and which units share a name too closely to be parted."""
 
 import ast
-import re
 from bisect import bisect_left
 from itertools import pairwise
 
@@ -9,9 +8,8 @@ from splitter.analysis.bindings import Presence
 from splitter.analysis.facts import ModuleFacts, Tie
 from splitter.analysis.references import AT_IMPORT, Reference, Use, When
 from splitter.analysis.running import BodyKey
-from splitter.analysis.statements import is_main_guard
+from splitter.analysis.statements import can_replace, is_main_guard
 from splitter.analysis.units import Unit
-from splitter.project.source import Source
 
 
 def link_names(facts: ModuleFacts) -> None:
@@ -137,12 +135,3 @@ def _always_the_same(facts: ModuleFacts, name: str, reader: int) -> bool:
     only_imports = all(unit.index in facts.bindings.import_units for unit in binders)
     may_fall_back = any(isinstance(unit.node, ast.Try) and unit.index > reader for unit in binders)
     return only_imports and not may_fall_back and len(spellings) == 1 and binders[0].index < reader
-
-
-def can_replace(source: Source, node: ast.AST, text: str) -> bool:
-    """Whether `text` is where the tree says that `node` is, and isn't itself printed, as in `f"{name=}"`."""
-    if not isinstance(node, ast.Name | ast.Attribute) or source.text(node) != text.encode():
-        return False
-    line = source.line(node.lineno)
-    in_braces = re.search(rb"\{[^}]*$", line[: node.col_offset])
-    return not (in_braces and re.match(rb"[^{}]*(?<![=!<>])=\s*(![rsa])?(:[^}]*)?\}", line[node.end_col_offset :]))

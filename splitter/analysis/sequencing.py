@@ -7,10 +7,10 @@ from splitter.analysis.definitions import CodeIndex
 from splitter.analysis.effects import EffectReader
 from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.imported import file_of, runs_statements
+from splitter.analysis.importer import Importer
 from splitter.analysis.library import is_standard
 from splitter.analysis.linking import link_runs
 from splitter.analysis.ordering import conflicts
-from splitter.analysis.outside import Importer
 from splitter.analysis.references import AT_IMPORT, Use, When
 from splitter.analysis.running import BodyKey, RunFinder
 from splitter.analysis.state import OWN, PROJECT, WORLD, Effects

@@ -1,10 +1,12 @@
 """Small questions about single statements."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from typing import TypeGuard
 
 from splitter.analysis.references import Function, Import
+from splitter.project.source import Source
 
 
 def bound_name(alias: ast.alias) -> str:
@@ -51,6 +53,15 @@ def is_main_guard(node: ast.AST) -> bool:
 def postpones_annotations(tree: ast.Module) -> bool:
     futures = (node for node in tree.body if isinstance(node, ast.ImportFrom) and node.module == "__future__")
     return any(alias.name == "annotations" for node in futures for alias in node.names)
+
+
+def can_replace(source: Source, node: ast.AST, text: str) -> bool:
+    """Whether `text` is where the tree says that `node` is, and isn't itself printed, as in `f"{name=}"`."""
+    if not isinstance(node, ast.Name | ast.Attribute) or source.text(node) != text.encode():
+        return False
+    line = source.line(node.lineno)
+    in_braces = re.search(rb"\{[^}]*$", line[: node.col_offset])
+    return not (in_braces and re.match(rb"[^{}]*(?<![=!<>])=\s*(![rsa])?(:[^}]*)?\}", line[node.end_col_offset :]))
 
 
 def first_line(node: ast.stmt) -> int:

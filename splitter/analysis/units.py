@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from enum import Enum
+from functools import cached_property
 
 from splitter.analysis.references import AT_IMPORT, Function, Import, Reference, Scan, Use, When
 from splitter.analysis.scopes import scan
@@ -64,6 +65,10 @@ class Unit:
     @property
     def node(self) -> ast.AST:
         return next((node for node in self.nodes if not is_string_statement(node)), self.nodes[0])
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        return {child: node for top in self.nodes for node in ast.walk(top) for child in ast.iter_child_nodes(node)}
 
 
 def split_units(source: Source) -> list[Unit]:

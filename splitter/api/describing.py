@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.units import Kind, Unit
 from splitter.move import Draft, shifted_lines
-from splitter.moving.pieces import keeps_module_name
+from splitter.moving.module_names import keeps_module_name
 from splitter.moving.wants import Binding, Want
 from splitter.planning.result import Cut, Member, Module, Split
 from splitter.planning.stored import StoredSplit

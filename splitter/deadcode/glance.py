@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from splitter.analysis.exports import declared_all
 from splitter.analysis.facts import ModuleFacts
-from splitter.analysis.outside import Importer
+from splitter.analysis.importer import Importer
 from splitter.analyze import analyze
 from splitter.deadcode.conventions import is_found_by_name, is_offered, looks_itself_up
 from splitter.deadcode.effects import Effects

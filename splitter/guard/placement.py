@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from splitter.analysis.bindings import read_bindings
-from splitter.analysis.outside import Importer, read_outside
+from splitter.analysis.importer import Importer
+from splitter.analysis.outside import read_outside
 from splitter.analysis.statements import last_name, string_value
 from splitter.analysis.units import Kind, Unit, split_units
 from splitter.errors import Refusal, UsageError, suggestion

@@ -4,14 +4,13 @@ import ast
 from collections import defaultdict
 
 from splitter.analysis.bindings import Bindings, Origin, Presence
-from splitter.analysis.hazards import parents_in
 from splitter.analysis.outside import read_outside
 from splitter.analysis.references import Import, Reference
 from splitter.analysis.statements import bound_name, dotted_parts
 from splitter.analysis.units import Unit
 from splitter.errors import Refusal
-from splitter.moving.pieces import Wiring
 from splitter.moving.wants import Binding, Want
+from splitter.moving.wiring import Wiring
 from splitter.project.source import Edit
 
 _INERT = (ast.Constant, ast.Tuple, ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.expr_context)
@@ -66,7 +65,7 @@ class AtHand:
 
     def _unqualified(self, unit: Unit, reference: Reference, route: tuple[str, ...]) -> Edit | None:
         """Turns `destination.SIZE` into `SIZE`, where that reads the same variable."""
-        parents, node = parents_in(unit), reference.node
+        parents, node = unit.parents, reference.node
         for _ in range(len(route) + 1):
             if not isinstance(parent := parents.get(node), ast.Attribute):
                 return None

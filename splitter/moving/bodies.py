@@ -6,35 +6,27 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from splitter import boilerplate
-from splitter.analysis.bindings import Presence
-from splitter.analysis.generated import Generated
-from splitter.analysis.hazards import MODULE_ATTRIBUTES, parents_in
+from splitter.analysis.library import MODULE_ATTRIBUTES
 from splitter.analysis.references import AT_IMPORT, Function, Reference, When
-from splitter.analysis.statements import bound_name, first_line, is_string_statement, last_name, string_value
+from splitter.analysis.statements import bound_name, first_line, is_string_statement, last_name
 from splitter.analysis.units import Kind, Unit
 from splitter.errors import Refusal
-from splitter.moving.copying import Copier, needed_origins
 from splitter.moving.import_edits import insert_after, margin_of, module_edit, noqa_edit
+from splitter.moving.import_text import late_imports
+from splitter.moving.module_names import is_named_as_source, old_name
 from splitter.moving.site import Site
-from splitter.moving.spelling import optional, sort_key
 from splitter.moving.wants import Binding, Want, Wants
+from splitter.project.modules import leaf_of
 from splitter.project.source import Edit
 
 _KEEP_THE_FOLDER = {"Path", "PurePath", "abspath", "realpath", "normpath", "str", "resolve", "absolute"}
 
 
-def old_name(site: Site) -> str:
-    """The `__name__` that the source's code has seen so far."""
-    facts = site.facts
-    pins = (facts.units[index].node for index, kind in facts.traits.generated.items() if kind is Generated.PINNED_NAME)
-    return next(filter(None, (string_value(getattr(node, "value", None)) for node in pins)), facts.module)
-
-
 class BodyEditor:
-    def __init__(self, site: Site, wants: Wants, named_as_source: set[str]) -> None:
-        """`named_as_source`: modules whose `__name__` is pinned for good, so that their code may go on reading it."""
+    def __init__(self, site: Site, wants: Wants) -> None:
         self.site, self.source = site, site.facts.source
-        self.named_as_source = named_as_source
+        self.named_as_source = {path for path in site.pieces if is_named_as_source(site, path)}
+        """Modules whose `__name__` is pinned for good, so that their code may go on reading it."""
         self.edits: dict[int, list[Edit]] = defaultdict(list)
         self.old_file: dict[str, str] = {}
         """For each module that needs the old `__file__`, the statement that binds it."""
@@ -55,13 +47,10 @@ class BodyEditor:
         site = self.site
         if site.final_path(path) == site.source or unit.index in site.facts.traits.generated:
             return
+        unbound = {name for name in MODULE_ATTRIBUTES if name not in site.facts.bindings.binders}
         for reference in unit.scan.references:
             name = reference.name
-            if (
-                name not in MODULE_ATTRIBUTES
-                or name in site.facts.bindings.binders
-                or reference.when is When.ANNOTATION
-            ):
+            if name not in unbound or reference.when is When.ANNOTATION:
                 continue
             if name == "__name__" and path != site.source and path not in self.named_as_source:
                 self._replace(unit, reference, self._literal(unit, reference, old_name(site)))
@@ -72,7 +61,7 @@ class BodyEditor:
 
     def _literal(self, unit: Unit, reference: Reference, value: str) -> str:
         """Before Python 3.12 an f-string can't hold its own kind of quote."""
-        parents, node, outer = parents_in(unit), reference.node, b""
+        parents, node, outer = unit.parents, reference.node, b""
         while node in parents:
             node = parents[node]
             outer = self.source.text(node) if isinstance(node, ast.JoinedStr) else outer
@@ -87,9 +76,7 @@ class BodyEditor:
         if not only_folder and site.source_path != site.source:
             message = f"`{unit.label}` reads `__file__`, and that file would become {site.source_path}. "
             raise Refusal(message + "Choose a destination beside the source instead.", site.source, reference.line)
-        self._file_name = self._file_name or site.invent(
-            f"_{site.facts.module.rpartition('.')[2].strip('_').upper()}_FILE"
-        )
+        self._file_name = self._file_name or site.invent(f"_{leaf_of(site.facts.module).strip('_').upper()}_FILE")
         route = posixpath.relpath(f"/{site.source}", f"/{final}").split("/")
         self.old_file[path] = boilerplate.old_file(self._file_name, route)
         self._replace(unit, reference, self._file_name)
@@ -121,9 +108,7 @@ class BodyEditor:
     def _is_used_or_listed(self, name: str) -> bool:
         facts = self.site.facts
         moved = self.site.home_of(name) != self.site.source
-        return any(reference.name == name for unit in facts.units for reference in unit.scan.references) or (
-            moved and "__all__" in facts.bindings.binders
-        )
+        return name in facts.names_read or (moved and "__all__" in facts.bindings.binders)
 
     def _import_in_functions(self, path: str, wants: list[Want]) -> None:
         comment = "  # noqa: F811" if path == self.site.source else ""  # There the name is imported at the top too.
@@ -167,46 +152,8 @@ class BodyEditor:
         return Edit(offset, offset, self.site.style.render(text, margin_of(source, node) or b""))
 
 
-def late_imports(site: Site, path: str, wants: dict[Want, list[Reference]], comment: str = "") -> str:
-    """The imports that meet some wants, wherever they are written."""
-    copier = Copier(site, path)
-    for want, references in wants.items():
-        if want.home is None:
-            copier.add(needed_origins(site, want.name, references))
-    copied = "".join(copy.text for copy in copier.copies())
-    if comment:
-        copied = "".join(
-            line.rstrip("\n") + comment + "\n" if line.startswith(("from", "import")) else line
-            for line in copied.splitlines(True)
-        )
-    return copied + shared_imports(site, path, [want for want in wants if want.home], comment)
-
-
-def shared_imports(
-    site: Site, path: str, wants: list[Want], comment: str = "", in_order: list[str] | None = None
-) -> str:
-    """Imports of what other modules of the change define."""
-    text = maybe = ""
-    for home in in_order or sorted({want.home or "" for want in wants}, key=lambda home: site.spell(path, home)):
-        own = sorted((want for want in wants if want.home == home), key=lambda want: sort_key(want.name))
-        certain = []
-        for want in own:
-            unsure = (
-                site.facts.bindings.presence.get(want.name) is Presence.MAYBE and want.binding is not Binding.TYPING
-            )
-            if want.whole_module:
-                text += site.import_module(path, home, comment if want.uses else "  # noqa: F401 (it must run first)")
-            elif unsure:
-                maybe += optional(site.style.from_import(site.spell(path, home), [want.name]))
-            else:
-                certain.append(f"{want.original} as {want.name}" if want.original else want.name)
-        note = comment or ("  # noqa: F401 (fixtures)" if any(want.is_fixture for want in own) else "")
-        text += site.style.from_import(site.spell(path, home), certain, note) if certain else ""
-    return text + ("\n" if text and maybe else "") + maybe
-
-
 def _uses_only_the_folder(unit: Unit, reference: Reference) -> bool:
-    parents = parents_in(unit)
+    parents = unit.parents
     node = parents.get(reference.node)
     while isinstance(node, ast.Call | ast.Attribute):
         if last_name(node) in ("dirname", "parent", "parents", "with_name"):

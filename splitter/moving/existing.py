@@ -17,14 +17,15 @@ from splitter.analysis.statements import (
 from splitter.analysis.units import Kind, Unit, split_units
 from splitter.errors import Refusal
 from splitter.moving.at_hand import AtHand, bound_within
-from splitter.moving.bodies import old_name
 from splitter.moving.copying import needed_origins
 from splitter.moving.import_edits import join_import, noqa_edit, remove_aliases
-from splitter.moving.pieces import Piece, Wiring, keeps_module_name
+from splitter.moving.module_names import keeps_module_name, old_name
+from splitter.moving.pieces import Piece
 from splitter.moving.site import Site
 from splitter.moving.spelling import Style, spell_alias
 from splitter.moving.text import Chunk, join
 from splitter.moving.wants import Want
+from splitter.moving.wiring import Wiring
 from splitter.project.source import Edit, splice
 
 _MARKER = "TYPE_CHECKING"

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from splitter import boilerplate
-from splitter.analysis.outside import Importer, Write
+from splitter.analysis.importer import Importer, Write
 from splitter.analysis.references import When
 from splitter.analysis.statements import string_value
 from splitter.errors import Refusal

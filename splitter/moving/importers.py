@@ -7,16 +7,16 @@ from functools import cache, cached_property
 
 from splitter.analysis.bindings import Origin, Presence
 from splitter.analysis.imported import file_of, imports_for_effect, module_acts, runs_statements
+from splitter.analysis.importer import Importer
 from splitter.analysis.library import MUTATING_METHODS
-from splitter.analysis.linking import can_replace
-from splitter.analysis.outside import Importer
 from splitter.analysis.references import Import, Use, When
-from splitter.analysis.statements import bound_name, dotted_parts, nested_statements
+from splitter.analysis.statements import bound_name, can_replace, dotted_parts, nested_statements
 from splitter.moving.forwarding import Forwarding, is_plain_string
 from splitter.moving.import_edits import insert_after, remove_aliases, retarget, tool_comment
-from splitter.moving.pieces import Wiring, keeps_module_name
+from splitter.moving.module_names import keeps_module_name
 from splitter.moving.spelling import Style, spell_for_binding, spell_module
 from splitter.moving.wants import Binding
+from splitter.moving.wiring import Wiring
 from splitter.project.modules import lineage
 from splitter.project.reach import loaded_by
 from splitter.project.source import Edit

@@ -6,7 +6,7 @@ from splitter.analysis.references import AT_IMPORT, Import
 from splitter.analysis.statements import bound_name, is_type_checking, nested_statements
 from splitter.analysis.units import Kind, Unit
 from splitter.moving.import_edits import comment_on, noqa_edit, remove_aliases
-from splitter.moving.pieces import Wiring
+from splitter.moving.wiring import Wiring
 from splitter.project.source import Edit, Source, splice
 
 

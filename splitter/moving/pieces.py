@@ -1,71 +1,19 @@
 """The text that a destination gains: imports above, the moved units, and late imports below."""
 
 import ast
-from dataclasses import dataclass
 
-from splitter import boilerplate
 from splitter.analysis.bindings import Origin
 from splitter.analysis.imported import header_imports_of, imports_for_effect
 from splitter.analysis.library import BUILTINS
-from splitter.analysis.references import Function, When
 from splitter.analysis.units import Kind, Unit
-from splitter.moving.bodies import BodyEditor, late_imports, old_name, shared_imports
 from splitter.moving.copying import Copier, Copy, in_paragraphs, needed_origins, submodules_loaded_elsewhere
-from splitter.moving.runs import Run, literal_edits, run_text
-from splitter.moving.schedule import Schedule
-from splitter.moving.site import Site
+from splitter.moving.import_text import late_imports, shared_imports
+from splitter.moving.module_names import is_named_as_source, old_name, with_module_names
+from splitter.moving.runs import run_text
 from splitter.moving.spelling import guarded
-from splitter.moving.text import Chunk, docstring, file_header, join, leaves_title_behind, unit_chunk
-from splitter.moving.wants import Binding, Want, Wants
-from splitter.project.source import splice
-
-
-@dataclass(frozen=True)
-class Wiring:
-    """All that has been decided about a change, from which each file's text follows."""
-
-    site: Site
-    runs: list[Run]
-    wants: Wants
-    schedule: Schedule
-    bodies: BodyEditor
-    order_sensitive: frozenset[str]
-    """Modules whose imports a sorter must leave alone, since which module starts first decides whether all load."""
-
-    def unit_text(self, unit: Unit) -> bytes:
-        site = self.site
-        edits = list(self.bodies.edits.get(unit.index, ()))
-        for entry in unit.entries:
-            edits += self.bodies.edits.get(entry, ()) if site.home(entry) == site.home(unit.index) else ()
-        edits += literal_edits(site, [run for run in self.runs if run.literal is unit]) if unit.entries else ()
-        return splice(
-            site.facts.source.data, edits, unit.start if leaves_title_behind(site, unit) else unit.lead, unit.end
-        )
-
-
-def keeps_module_name(site: Site, unit: Unit) -> bool:
-    traits = site.facts.traits
-    return (
-        bool(site.placement.options.keep_module_names or traits.keeps_module_names)
-        or unit.index in traits.named_by_module
-    )
-
-
-def is_named_as_source(site: Site, path: str) -> bool:
-    """Whether one `__name__ = ...` at the top serves the whole of a new module."""
-    everything = site.placement.options.keep_module_names or site.facts.traits.keeps_module_names
-    return (
-        bool(everything)
-        and path not in site.existing
-        and not any(_needs_real_module(site, u) for u in site.units[path])
-    )
-
-
-def _needs_real_module(site: Site, unit: Unit) -> bool:
-    """A dataclass with quoted annotations looks its module up as it is made, and the source may not be loaded."""
-    decorated = isinstance(unit.node, ast.ClassDef) and bool(unit.node.decorator_list)
-    quoted = decorated and any(reference.when is When.ANNOTATION for reference in unit.scan.references)
-    return quoted and site.home(unit.index) not in site.inside and unit.index not in site.facts.traits.named_by_module
+from splitter.moving.text import Chunk, docstring, file_header, join, unit_chunk
+from splitter.moving.wants import Binding, Want
+from splitter.moving.wiring import Wiring
 
 
 class Piece:
@@ -180,32 +128,7 @@ class Piece:
                 note = "  # noqa: E402" if first.startswith(("import", "from")) and "#" not in first else ""
                 placed.append((copy.unit, Chunk(site.style.render(f"{first}{note}\n{rest}")), None))
         placed.sort(key=lambda item: item[0])
-        return self._with_module_names([(chunk, unit) for _, chunk, unit in placed])
-
-    def _with_module_names(self, placed: list[tuple[Chunk, Unit | None]]) -> list[Chunk]:
-        site = self.site
-        if is_named_as_source(site, self.path):
-            return [chunk for chunk, _ in placed]
-        name, own = site.style.quoted(old_name(site)), boilerplate.OWN_NAME
-        opening = f"{own}, __name__ = __name__, {name}  # what follows keeps its old `__module__`\n"
-        chunks: list[Chunk] = []
-        is_open = False
-        for chunk, unit in placed:
-            keeps = unit is not None and keeps_module_name(site, unit)
-            afterwards = unit is not None and keeps and (_needs_real_module(site, unit) or _is_plain_function(unit))
-            is_inert = unit is not None and not unit.scan.references and unit.kind is Kind.ASSIGNMENT
-            if (
-                is_open
-                != (keeps and (is_open or not afterwards) and not _needs_real_module(site, unit or site.facts.units[0]))
-                and not is_inert
-            ):
-                is_open = not is_open
-                chunks.append(Chunk(site.style.render(opening if is_open else f"__name__ = {own}\n")))
-            chunks.append(chunk)
-            if unit and afterwards and not is_open:
-                lines = (f"{each}.__module__ = {name}\n" for each in _with_members(unit.node, ""))
-                chunks.append(Chunk(site.style.render("".join(lines))))
-        return [*chunks, Chunk(site.style.render(f"__name__ = {own}\n" if is_open else ""))]
+        return with_module_names(site, self.path, [(chunk, unit) for _, chunk, unit in placed])
 
     def foot(self, more: str = "") -> Chunk:
         site = self.site
@@ -235,23 +158,3 @@ class Piece:
         chunks = [Chunk(header), *(Chunk(style.render(paragraph)) for paragraph in paragraphs)]
         text = join(site, [*chunks, *self.body(), self.foot()])
         return site.facts.source.encode(text if text.endswith((b"\n", b"\r")) else text + style.newline)
-
-
-def _with_members(node: ast.AST, prefix: str) -> list[str]:
-    """The dotted names of a definition, and of the plain methods and classes in it."""
-    assert isinstance(node, Function | ast.ClassDef)
-    inner = node.body if isinstance(node, ast.ClassDef) else []
-    plain = [
-        each
-        for each in inner
-        if isinstance(each, ast.ClassDef) or isinstance(each, Function) and not each.decorator_list
-    ]
-    unmangled = (each for each in plain if not each.name.startswith("__") or each.name in ("__init__", "__post_init__"))
-    return [prefix + node.name, *(name for each in unmangled for name in _with_members(each, f"{prefix}{node.name}."))]
-
-
-def _is_plain_function(unit: Unit) -> bool:
-    node = unit.node
-    nested = (inner for inner in ast.walk(node) if inner is not node)
-    is_plain = isinstance(node, Function) and not node.decorator_list
-    return is_plain and not any(isinstance(inner, Function | ast.ClassDef | ast.Lambda) for inner in nested)

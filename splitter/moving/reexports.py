@@ -10,11 +10,11 @@ from splitter.analysis.bindings import Presence
 from splitter.analysis.generated import Generated
 from splitter.analysis.testing import is_test_file
 from splitter.analysis.units import Kind, Unit
-from splitter.moving.bodies import late_imports
 from splitter.moving.forwarding import Forwarding
-from splitter.moving.pieces import Wiring
+from splitter.moving.import_text import late_imports
 from splitter.moving.spelling import guarded, optional, sort_key, with_noqa
 from splitter.moving.wants import Binding
+from splitter.moving.wiring import Wiring
 
 _Group = tuple[str, list[str]]
 """A destination, with names to import from it."""

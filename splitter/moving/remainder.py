@@ -9,11 +9,11 @@ from splitter.analysis.units import Kind
 from splitter.moving.forwarding import Forwarding
 from splitter.moving.left_imports import LeftImports
 from splitter.moving.listed_names import listed_names
-from splitter.moving.pieces import Wiring
 from splitter.moving.reexports import Reexports
 from splitter.moving.site import Site
 from splitter.moving.spelling import guarded
 from splitter.moving.text import Chunk, join, leaves_title_behind, unit_chunk
+from splitter.moving.wiring import Wiring
 
 _WRITTEN_AFRESH = (Generated.FORWARDER, Generated.COMPUTED_ALL)
 

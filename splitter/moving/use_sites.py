@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterable
 
-from splitter.analysis.hazards import parents_in
 from splitter.analysis.references import Function, Reference
 from splitter.analysis.statements import blocks_of, last_name
 from splitter.analysis.units import Unit
@@ -13,7 +12,7 @@ from splitter.project.source import Source
 
 def statements_using(source: Source, unit: Unit, references: Iterable[Reference]) -> list[ast.stmt] | None:
     """The statements to put an import before; `None` if one of them may run without reading the name."""
-    parents = parents_in(unit)
+    parents = unit.parents
     found: list[ast.stmt] = []
     for reference in sorted(references, key=lambda reference: reference.line):
         node = reference.node

@@ -1,0 +1,89 @@
+"""Keeping the `__module__` of moved definitions, by making them under the old `__name__` or setting it afterwards."""
+
+import ast
+
+from splitter import boilerplate
+from splitter.analysis.generated import Generated
+from splitter.analysis.references import Function, When
+from splitter.analysis.statements import string_value
+from splitter.analysis.units import Kind, Unit
+from splitter.moving.site import Site
+from splitter.moving.text import Chunk
+
+
+def old_name(site: Site) -> str:
+    """The `__name__` that the source's code has seen so far."""
+    facts = site.facts
+    pins = (facts.units[index].node for index, kind in facts.traits.generated.items() if kind is Generated.PINNED_NAME)
+    return next(filter(None, (string_value(getattr(node, "value", None)) for node in pins)), facts.module)
+
+
+def keeps_module_name(site: Site, unit: Unit) -> bool:
+    traits = site.facts.traits
+    return (
+        bool(site.placement.options.keep_module_names or traits.keeps_module_names)
+        or unit.index in traits.named_by_module
+    )
+
+
+def is_named_as_source(site: Site, path: str) -> bool:
+    """Whether one `__name__ = ...` at the top serves the whole of a new module."""
+    everything = site.placement.options.keep_module_names or site.facts.traits.keeps_module_names
+    return (
+        bool(everything)
+        and path not in site.existing
+        and not any(_needs_real_module(site, u) for u in site.units[path])
+    )
+
+
+def with_module_names(site: Site, path: str, placed: list[tuple[Chunk, Unit | None]]) -> list[Chunk]:
+    """The chunks, with the old `__name__` in force around those that need it, or `__module__` set below them."""
+    if is_named_as_source(site, path):
+        return [chunk for chunk, _ in placed]
+    name, own = site.style.quoted(old_name(site)), boilerplate.OWN_NAME
+    opening = Chunk(
+        site.style.render(f"{own}, __name__ = __name__, {name}  # what follows keeps its old `__module__`\n")
+    )
+    closing = Chunk(site.style.render(f"__name__ = {own}\n"))
+    chunks: list[Chunk] = []
+    is_open = False
+    for chunk, unit in placed:
+        kept = unit if unit and keeps_module_name(site, unit) else None
+        # A plain function has no need to open a stretch, since one line below it does as well.
+        under_old_name = bool(kept and not _needs_real_module(site, kept) and (is_open or not _is_plain_function(kept)))
+        is_constant = unit and unit.kind is Kind.ASSIGNMENT and not unit.scan.references
+        if is_open != under_old_name and not is_constant:
+            is_open = under_old_name
+            chunks.append(opening if is_open else closing)
+        chunks.append(chunk)
+        if kept and not is_open and not is_constant:
+            lines = (f"{each}.__module__ = {name}\n" for each in _with_members(kept.node, ""))
+            chunks.append(Chunk(site.style.render("".join(lines))))
+    return [*chunks, closing] if is_open else chunks
+
+
+def _needs_real_module(site: Site, unit: Unit) -> bool:
+    """A dataclass with quoted annotations looks its module up as it is made, and the source may not be loaded."""
+    decorated = isinstance(unit.node, ast.ClassDef) and bool(unit.node.decorator_list)
+    quoted = decorated and any(reference.when is When.ANNOTATION for reference in unit.scan.references)
+    return quoted and site.home(unit.index) not in site.inside and unit.index not in site.facts.traits.named_by_module
+
+
+def _with_members(node: ast.AST, prefix: str) -> list[str]:
+    """The dotted names of a definition, and of the plain methods and classes in it."""
+    assert isinstance(node, Function | ast.ClassDef)
+    inner = node.body if isinstance(node, ast.ClassDef) else []
+    plain = [
+        each
+        for each in inner
+        if isinstance(each, ast.ClassDef) or isinstance(each, Function) and not each.decorator_list
+    ]
+    unmangled = (each for each in plain if not each.name.startswith("__") or each.name in ("__init__", "__post_init__"))
+    return [prefix + node.name, *(name for each in unmangled for name in _with_members(each, f"{prefix}{node.name}."))]
+
+
+def _is_plain_function(unit: Unit) -> bool:
+    node = unit.node
+    nested = (inner for inner in ast.walk(node) if inner is not node)
+    is_plain = isinstance(node, Function) and not node.decorator_list
+    return is_plain and not any(isinstance(inner, Function | ast.ClassDef | ast.Lambda) for inner in nested)

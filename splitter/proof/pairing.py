@@ -1,0 +1,82 @@
+"""Which files take part in a comparison, and what each old one is now."""
+
+from collections.abc import Sequence
+
+from splitter.errors import Refusal
+from splitter.project import Project
+from splitter.proof import other_files
+from splitter.proof.bystanders import find_bystanders
+from splitter.proof.change import Change
+from splitter.proof.modules import Module
+from splitter.proof.renames import find_renames, shim_target
+from splitter.proof.resolving import Side
+from splitter.proof.reuse import Lenders
+from splitter.proof.strings import spellings
+
+
+def pair_other_files(before: Project, after: Project, paths: Sequence[str]) -> dict[str, str]:
+    """The new path of each that was renamed, or that is now a header which only includes its successor."""
+    gone = [path for path in paths if after.read(path) is None]
+    added = [path for path in paths if before.read(path) is None]
+    renames = find_renames(before, after, gone, added) if gone else {}
+    return renames | {path: header for path in paths if (header := _forwards_to_new(before, after, path))}
+
+
+def pair_modules(before: Project, after: Project, paths: Sequence[str], other_renames: dict[str, str]) -> Change:
+    """`paths`: every file that differs."""
+    modules = [path for path in paths if path.endswith(".py")]
+    old, new = Side(before, set(modules)), Side(after, set(modules))
+    new.same_as = before, set(paths)
+    new.read = Lenders(filter(None, map(old.module, modules))).read
+    return _open_change(old, new, modules, other_renames)
+
+
+def _forwards_to_new(before: Project, after: Project, path: str) -> str | None:
+    header = other_files.forwarded_header(after, path) if before.read(path) is not None else None
+    return header if header and before.read(header) is None and not other_files.forwarded_header(before, path) else None
+
+
+def _open_change(before: Side, after: Side, paths: list[str], other_renames: dict[str, str]) -> Change:
+    """Open the changed modules and their bystanders, and find what each old one is now."""
+    errors = [error for side in (before, after) for path in paths if (error := _parse_error(side, path))]
+    paths = [path for path in paths if all(error.path != path for error in errors)]
+    old, new = ([module for path in paths if (module := side.module(path))] for side in (before, after))
+    successors, renamed, shims = _successors(before, after, old, new)
+    bystanders = find_bystanders(before, after.opening(after.opened), old, successors)
+    old += filter(None, map(before.module, bystanders))
+    new = [module for module in (*new, *map(after.module, bystanders)) if module and module.path not in shims]
+    successors |= {path: path for path in bystanders}
+    opened = {*paths, *bystanders}
+    new_names = spellings(before, after, renamed | other_renames)
+    change = Change(before.opening(opened), after.opening(opened), old, new, successors, renamed, new_names)
+    for error in errors:
+        change.report("syntax", error.path or "", error.path or "", error.line or 1, error.message)
+    return change
+
+
+def _successors(
+    before: Side, after: Side, old: list[Module], new: list[Module]
+) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
+    added = {module.path for module in new} - before.paths
+    shims = {module.path: target for module in new if (target := shim_target(after, module)) and target in added}
+    after.aliases.update(shims)
+    successors = {}
+    for module in old:
+        stem = module.path.removesuffix(".py").removesuffix("/__init__")
+        same = (path for path in (module.path, f"{stem}/__init__.py", f"{stem}.py") if path in after.paths)
+        # An empty package in a module's place only makes room for it further down.
+        if (path := next(same, None)) and (path == module.path or after.project.read(path) or not module.items):
+            successors[module.path] = path
+    renamed = {path: shims[now] for path, now in successors.items() if now in shims}
+    gone = [module.path for module in old if module.path not in successors]
+    free = sorted(added - {*successors.values(), *renamed.values()})
+    renamed |= find_renames(before.project, after.project, gone, free) if gone else {}
+    return successors | renamed, renamed, shims
+
+
+def _parse_error(side: Side, path: str) -> Refusal | None:
+    try:
+        _ = side.module(path) or (side.project.read(path) is not None and side.project.source(path).tree)
+    except Refusal as error:
+        return error
+    return None
