@@ -4,6 +4,8 @@
 
 Each split is made in a scratch copy. Afterwards every piece is imported first, in an interpreter of its own, the old
 path must offer the same names, ruff must find no more `F` faults, and the module's tests must pass as they did.
+A split reaches the limit if each file has at most 1,000 lines, or no more than the module's largest definition, or
+holds one definition and its imports.
 """
 
 import argparse
@@ -24,8 +26,8 @@ from queue import Queue
 
 CORPORA = ["stdlib", "networkx==3.6.1", "django==5.2.7"]
 BIG, LIMIT = 1500, 1000
-ROOM_FOR_IMPORTS = 100
-"""What a module that holds one oversized definition may have beyond it."""
+NEEDED_BY_TESTS = {"networkx": ["numpy", "scipy", "matplotlib"]}
+TESTS_BY_ANOTHER_NAME = {"http.client": "test_httplib", "xml.etree.ElementTree": "test_xml_etree"}
 LIBRARY = f"lib/python{sysconfig.get_python_version()}"
 GIT = ["git", "-c", "user.name=sweep", "-c", "user.email=sweep@example.invalid"]
 PREAMBLE = "import sys\nif 'django' in sys.argv[1]:\n import django.conf as c; c.settings.configure()\n"
@@ -71,7 +73,9 @@ def python(tree: Path, *args: str) -> subprocess.CompletedProcess[str]:
     """An interpreter that finds the scratch copy first, even for modules that it has frozen."""
     cache = f"pycache_prefix={tree}.compiled"
     own = tree.parents[1] / "bin" / "python"
-    interpreter = [str(own)] if own.exists() else ["env", f"PYTHONPATH={tree}", sys.executable]
+    interpreter = (
+        [str(own)] if own.exists() else ["env", f"PYTHONPATH={tree}:{tree.parents[2] / 'needed'}", sys.executable]
+    )
     return run([*interpreter, "-X", "frozen_modules=off", "-X", cache, *args], tree)
 
 
@@ -87,9 +91,10 @@ def fetch(corpus: str, tree: Path) -> None:
         (tree.parents[1] / "bin").mkdir()
         shutil.copy(os.path.realpath(sys.executable), tree.parents[1] / "bin" / "python")
     else:
-        subprocess.run(
-            [sys.executable, "-m", "pip", "install", "-q", "--no-compile", "--target", tree, corpus], check=True
-        )
+        install = [sys.executable, "-m", "pip", "install", "-q", "--no-compile", "--target"]
+        subprocess.run([*install, tree, corpus], check=True)
+        if needed := NEEDED_BY_TESTS.get(corpus.partition("==")[0]):
+            subprocess.run([*install, tree.parents[2] / "needed", *needed], check=True)
     for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Start"]):
         run([*GIT, *arguments], tree)
 
@@ -110,7 +115,8 @@ def test_command(tree: Path, path: str) -> list[str]:
     beside = Path(path).parent / "tests" / f"test_{parts[-1].removeprefix('nx_')}.py"
     if (tree / beside).exists():
         return ["-m", "pytest", "-q", "-rpfE", "-p", "no:cacheprovider", str(beside)]
-    for name in (f"test_{parts[0]}.test_{parts[-1]}", f"test_{'_'.join(parts)}", f"test_{parts[0]}"):
+    usual = [f"test_{parts[0]}.test_{parts[-1]}", f"test_{'_'.join(parts)}", f"test_{parts[0]}", f"test_{parts[-1]}"]
+    for name in filter(None, [TESTS_BY_ANOTHER_NAME.get(module_name(path)), *usual]):
         exists = any((tree / "test" / (name.replace(".", "/") + end)).exists() for end in (".py", ""))
         if exists and not NEEDS_A_SCREEN_OR_NETWORK.search(name):
             return ["-c", UNITTEST, f"test.{name}"]
@@ -150,8 +156,16 @@ def largest_definition(source: bytes) -> int:
 
 def holds_one_definition(source: bytes) -> bool:
     """Whether a module has nothing else but its docstring, imports and a pinned `__name__`."""
-    frame = ("import ", "from ", "'", '"', "__name__ =", "if TYPE_CHECKING")
-    return sum(not ast.unparse(node).startswith(frame) for node in ast.parse(source).body) == 1
+    return sum(not is_frame(node) for node in ast.parse(source).body) == 1
+
+
+def is_frame(node: ast.stmt) -> bool:
+    if isinstance(node, ast.If | ast.Try):
+        inner = (each for each in ast.walk(node) if isinstance(each, ast.stmt) and not hasattr(each, "body"))
+        return all(
+            isinstance(each, ast.Pass) or is_frame(each) or ast.unparse(each).endswith(" = None") for each in inner
+        )
+    return ast.unparse(node).startswith(("import ", "from ", "'", '"', "__name__ ="))
 
 
 def try_module(tree: Path, path: str, with_tests: bool) -> Result:
@@ -174,8 +188,9 @@ def try_module(tree: Path, path: str, with_tests: bool) -> Result:
         return Result(path, "broke", f"new ruff findings: {dict(more)}")
     largest = max((tree / piece).read_bytes().count(b"\n") for piece in pieces)
     texts = [(tree / piece).read_bytes() for piece in pieces]
-    allowed = max(LIMIT, largest_definition(source) + ROOM_FOR_IMPORTS)
-    reached = all(text.count(b"\n") <= allowed or holds_one_definition(text) for text in texts)
+    reached = all(
+        text.count(b"\n") <= max(LIMIT, largest_definition(source)) or holds_one_definition(text) for text in texts
+    )
     command = test_command(tree, path) if with_tests else []
     passed, all_passed = run_tests(tree, command) if command else (set(), True)
     if not all_passed:  # Only then is it worth seeing what passes without the split.

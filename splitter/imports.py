@@ -8,6 +8,7 @@ from splitter.moving.import_edits import comment_on, has_own_lines
 from splitter.moving.importers import ImporterEditor, NewHomes
 from splitter.moving.site import Site
 from splitter.moving.wiring import Wiring
+from splitter.phrases import some_of
 from splitter.project.modules import absolute_name
 from splitter.project.source import Edit, Source, splice
 
@@ -20,11 +21,8 @@ def follow_moved_names(wiring: Wiring, forwarding: Forwarding) -> tuple[dict[str
     kept: dict[str, list[str]] = {}
     for importer in site.facts.outside.importers:
         # The stubs of the source and its destinations are split along with them.
-        if (
-            importer.path == site.source
-            or importer.path[:-1] in site.names
-            or site.project.settings.excludes(importer.path)
-        ):
+        is_our_stub = importer.path.endswith(".pyi") and importer.path.removesuffix("i") in site.names
+        if importer.path == site.source or is_our_stub or site.project.settings.excludes(importer.path):
             continue
         editor = ImporterEditor(homes, importer)
         if found := editor.edits():
@@ -32,14 +30,11 @@ def follow_moved_names(wiring: Wiring, forwarding: Forwarding) -> tuple[dict[str
         if editor.kept_because:
             kept.setdefault(editor.kept_because, []).append(importer.path)
     notes = [
-        f"{paths[0]}{f' and {len(paths) - 1} more files' if paths[1:] else ''} still import{'' if paths[1:] else 's'} "
-        f"from {site.facts.module}, because {reason}."
+        f"{some_of(paths, 1)} still {'import' if paths[1:] else 'imports'} from {site.facts.module}, because {reason}."
         for reason, paths in kept.items()
     ]
-    places = [f"{each.path}:{each.stand_in}" for each in site.facts.outside.importers if each.stand_in]
-    notes += [
-        f"Importers are left alone, because {place} puts a stand-in for the module in place." for place in places[:1]
-    ]
+    if places := [f"{each.path}:{each.stand_in}" for each in site.facts.outside.importers if each.stand_in]:
+        notes.append(f"Importers are left alone, because {places[0]} puts a stand-in for the module in place.")
     return edits, notes
 
 

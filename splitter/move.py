@@ -5,6 +5,7 @@ from itertools import islice
 
 from splitter.changes import FileChange
 from splitter.imports import follow_moved_names, rewritten
+from splitter.moving.arrival import with_arrivals
 from splitter.moving.bodies import BodyEditor
 from splitter.moving.existing import ExistingModule
 from splitter.moving.forwarding import Forwarding, plan_forwarding
@@ -40,6 +41,8 @@ def draft(project: Project, placement: Placement) -> Draft:
     runs = find_runs(site)
     wants = Wants(site, runs)
     plan = schedule(site, wants, {path: module.taken_from_source() for path, module in existing.items()})
+    for path, module in existing.items():
+        module.check_effects(plan.positions[path])
     order_sensitive = bind_late(site, wants, plan)
     bodies = BodyEditor(site, wants)
     wiring = Wiring(site, runs, wants, plan, bodies, order_sensitive)
@@ -58,7 +61,7 @@ def carry_out(project: Project, placement: Placement) -> tuple[list[FileChange],
     site, texts = drafted.wiring.site, dict(drafted.texts)
     edits, notes = follow_moved_names(drafted.wiring, drafted.forwarding)
     for path, module in drafted.existing.items():
-        texts[path] = module.rewritten(drafted.wiring, edits.pop(path, []))
+        texts[path] = with_arrivals(module, drafted.wiring, edits.pop(path, []))
     texts |= {path: rewritten(site, path, own) for path, own in edits.items()}
     notes += _run_at_another_time(site) + shifted_lines(drafted)
     changes = site.new_package_files()

@@ -53,6 +53,11 @@ class Origin:
         return isinstance(self.node, ast.Import) and not self.alias.asname
 
     @property
+    def module(self) -> str:
+        """The module that the statement names."""
+        return self.target if isinstance(self.node, ast.Import) else self.target.rpartition(".")[0]
+
+    @property
     def meaning(self) -> str:
         return self.target.partition(".")[0] if self.is_dotted else self.target
 
@@ -80,6 +85,10 @@ class Bindings:
     """Those of them whose names aren't known at all."""
     deletions: Sequence[Deletion] = ()
     """These don't count among the binders of their names."""
+
+    def origins(self) -> list[Origin]:
+        """Those of every imported name."""
+        return [origin for group in self.imported.values() for origin in group]
 
 
 def read_bindings(project: Project, path: str, units: list[Unit], deletions: Sequence[Deletion] = ()) -> Bindings:
@@ -201,12 +210,8 @@ def _still_matter(origins: list[Origin]) -> list[Origin]:
     """Drops imports that a later one replaces, or that repeat an earlier one."""
     kept: list[Origin] = []
     for origin in origins:
-        if (
-            kept
-            and not (kept[-1].guard or origin.guard)
-            and kept[-1].target == origin.target
-            and origin.alias.name != "*"
-        ):
+        repeats = kept and kept[-1].target == origin.target and not (kept[-1].guard or origin.guard)
+        if repeats and origin.alias.name != "*":
             continue
         if not origin.guard and (origin.alias.name != "*" or origin.spelled):
             kept = [each for each in kept if each.is_dotted and origin.is_dotted and each.target != origin.target]

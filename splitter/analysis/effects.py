@@ -247,13 +247,10 @@ class EffectReader:
                 effects.reads |= self.states.behind(found, attributes[:1])
         elif found:
             dotted = ".".join([found, *attributes])
+            inside = f"{self.module}."
             # What a top-level `from` import took is not fetched again.
-            if (
-                dotted.startswith(f"{self.module}.")
-                and not found.startswith(f"{self.module}.")
-                and path != self.index.path
-            ):
-                effects.reenters.add(dotted.removeprefix(f"{self.module}.").partition(".")[0])
+            if path != self.index.path and dotted.startswith(inside) and not found.startswith(inside):
+                effects.reenters.add(dotted.removeprefix(inside).partition(".")[0])
             effects.reads.add(tuple(library.STATE_READERS.get(dotted, dotted).split(".")))
             effects.reads.update((PROJECT, word) for word in (found.rpartition(".")[2], *attributes))
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from splitter.analysis.bindings import Origin
 from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.library import INERT_PACKAGES, is_standard
-from splitter.analysis.references import Import
+from splitter.analysis.references import Function, Import
 from splitter.analysis.statements import (
     bound_name,
     dotted_parts,
@@ -51,11 +51,12 @@ def runs_statements(project: Project, path: str) -> bool:
     statements += [inner for node in statements if isinstance(node, ast.ClassDef) for inner in node.body]
     if module_acts(project, path) or any(isinstance(node, ast.ClassDef) and node.bases for node in statements):
         return True
-    return any(
-        isinstance(getattr(node, "value", None), ast.expr)
-        and any(isinstance(each, ast.Call) for each in ast.walk(node))
+    evaluated = (
+        node.args if isinstance(node, Function) else node
         for node in statements
+        if isinstance(node, Function) or isinstance(getattr(node, "value", None), ast.expr)
     )
+    return any(isinstance(each, ast.Call) for node in evaluated for each in ast.walk(node))
 
 
 def module_acts(project: Project, path: str) -> bool:
@@ -77,9 +78,8 @@ def module_acts(project: Project, path: str) -> bool:
             acts.append(node.value)
         elif isinstance(node, ast.Assign):
             acts += [target.value for target in node.targets if isinstance(target, ast.Attribute | ast.Subscript)]
-        if any(
-            foreign.intersection(dotted_parts(each.func if isinstance(each, ast.Call) else each)[:1]) for each in acts
-        ):
+        subjects = (each.func if isinstance(each, ast.Call) else each for each in acts)
+        if any(foreign.intersection(dotted_parts(subject)[:1]) for subject in subjects):
             return True
     return False
 

@@ -14,6 +14,8 @@ _SIGNS_IN_SOURCE = {
     "filters warnings by module": rb"warnings\(.*module=__name__",
     "tells its own frames by `__name__`": rb"f_globals.*__name__.*(?:[=!]=|startswith\()\s*__name__",
 }
+_IN_EVERY_SIGN = (b"module", b"<class", b"__all__(", b"f_globals")
+"""Each sign holds one of these, which are quicker to look for."""
 _DOCTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "Makefile", "noxfile.py")
 
 
@@ -38,14 +40,12 @@ def module_name_dependence(project: Project, facts: ModuleFacts) -> str | None:
         "filters warnings by module": rb"module=r?[\"']" + name + rb"\b",
     }
     for source in sources:
+        if not any(word in source.data for word in _IN_EVERY_SIGN):
+            continue
         own = dict(_SIGNS_IN_SOURCE) if source is facts.source else {}
         if b"__module__" in source.data:
             own["builds names from `__module__`"] = rb"[\"']" + name + rb"\.[A-Z]\w*[\"']"
-        for what, pattern in (
-            (*signs.items(), *own.items())
-            if any(word in source.data for word in (b"module", b"<class", b"__all__(", b"f_globals"))
-            else ()
-        ):
+        for what, pattern in (*signs.items(), *own.items()):
             if found := re.search(pattern, source.data):
                 return f"{source.path}:{source.line_at(found.start())} {what}"
     return None

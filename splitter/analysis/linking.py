@@ -15,12 +15,11 @@ from splitter.analysis.units import Unit
 def link_names(facts: ModuleFacts) -> None:
     _tie_binders(facts)
     imported = facts.bindings.imported
-    linked = facts.bindings.defined.keys() | {name for name, units in facts.bindings.binders.items() if len(units) > 1}
+    linked = {name for name in facts.bindings.presence if _is_linked(facts, name)}
     for unit in facts.units:
         for reference in unit.scan.references:
-            if reference.name in linked or (
-                reference.name in imported and imported[reference.name][0].unit > unit.index
-            ):
+            name = reference.name
+            if name in linked or (name in imported and imported[name][0].unit > unit.index):
                 _link_reference(facts, unit, reference)
     for deletion in facts.bindings.deletions:
         facts.links.pins[deletion.unit] = f"deletes `{min(deletion.names)}` from this module"
@@ -36,14 +35,8 @@ def link_runs(facts: ModuleFacts, unit: Unit, run: set[BodyKey], names_in: dict[
     for index, key in sorted(run):
         if (index, key) not in names_in:
             references = facts.units[index].scan.bodies[key].references
-            names_in[index, key] = {
-                reference.name
-                for reference in references
-                if reference.when is not When.ANNOTATION
-                and (
-                    reference.name in facts.bindings.defined or len(facts.bindings.binders.get(reference.name, ())) > 1
-                )
-            }
+            read = {reference.name for reference in references if reference.when is not When.ANNOTATION}
+            names_in[index, key] = {name for name in read if _is_linked(facts, name)}
         for name in sorted(names_in[index, key]):
             binders = facts.bindings.binders.get(name, [])
             earlier = binders[: bisect_left(binders, unit.index)]
@@ -52,6 +45,11 @@ def link_runs(facts: ModuleFacts, unit: Unit, run: set[BodyKey], names_in: dict[
             if earlier and len(earlier) < len(binders) and not _is_set_by_script(facts, name):
                 for reader in (index, unit.index):
                     _bind_to_version(facts, reader, name, earlier[-1])
+
+
+def _is_linked(facts: ModuleFacts, name: str) -> bool:
+    """A name that one import alone binds gives no edge, since the import is repeated."""
+    return name in facts.bindings.defined or len(facts.bindings.binders.get(name, ())) > 1
 
 
 def _is_set_by_script(facts: ModuleFacts, name: str) -> bool:

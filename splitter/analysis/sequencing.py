@@ -2,7 +2,7 @@
 
 import ast
 
-from splitter.analysis.bindings import Presence
+from splitter.analysis.bindings import Origin, Presence
 from splitter.analysis.definitions import CodeIndex
 from splitter.analysis.effects import EffectReader
 from splitter.analysis.facts import ModuleFacts
@@ -42,7 +42,7 @@ def link_effects(project: Project, facts: ModuleFacts) -> None:
         _keep_order(facts, earlier, later, state)
     _link_cyclic_imports(project, facts)
     _link_preludes(facts, code, effects)
-    _link_imports_between_effects(project, facts, effects)
+    _link_imports_between_effects(project, facts)
     for unit in code:
         for entry in unit.entries:
             facts.links.needs[unit.index].setdefault(entry, facts.units[entry].label)
@@ -106,14 +106,13 @@ def _link_cyclic_imports(project: Project, facts: ModuleFacts) -> None:
     if not eager:
         return
     parents = {each.path for each in eager if facts.path.startswith(each.path.removesuffix("__init__.py"))}
-    origins = [origin for group in facts.bindings.imported.values() for origin in group]
     reach: dict[str, set[str]] = {}
     possible = few_loaders(project, [facts.path])
-    for origin in origins:
+    for origin in facts.bindings.origins():
         home = file_of(project, facts.path, origin)
         if home == facts.path and origin.target == facts.module:
             facts.traits.cyclic_imports.add(origin.unit)
-        if not home or home == facts.path or facts.bindings.presence.get(bound_name(origin.alias)) is Presence.TYPING:
+        if not home or home == facts.path or _is_for_checkers(facts, origin):
             continue
         if possible is not None and home not in possible:
             continue
@@ -186,32 +185,31 @@ def _link_preludes(facts: ModuleFacts, code: list[Unit], effects: dict[int, Effe
                         _need_prelude(facts, unit, prelude)
 
 
-def _link_imports_between_effects(project: Project, facts: ModuleFacts, effects: dict[int, Effects]) -> None:
+def _link_imports_between_effects(project: Project, facts: ModuleFacts) -> None:
     """An import further down that runs code keeps its place among the units that change or read shared state."""
-    touching = [
-        index
-        for index, each in effects.items()
-        if index in facts.traits.acting or each.writes or index in facts.traits.observing
-    ]
-    header_end = facts.header_end
-    names = {reference.name for unit in facts.units for reference in unit.scan.references} if touching else set()
-    read = {origin.unit for name in names for origin in facts.bindings.imported.get(name, ())}
-    imports = {origin.unit: origin for origins in facts.bindings.imported.values() for origin in origins}
-    for unit, origin in imports.items():
-        path = file_of(project, facts.path, origin) if touching and header_end < unit else None
-        if (
-            path
-            and path != facts.path
-            and runs_statements(project, path)
-            and facts.bindings.presence.get(bound_name(origin.alias)) is not Presence.TYPING
-        ):
-            for index in touching:
-                if index < unit:
-                    facts.links.needs[unit].setdefault(facts.units[index].literal or index, "the order of effects")
-                else:
-                    facts.links.follows[_runner(facts, index)].add(unit)
-                    if unit not in read or any(state[0] == PROJECT for state in effects[index].writes):
-                        facts.links.awaits[_runner(facts, index)] = unit
+    links, traits, imported = facts.links, facts.traits, facts.bindings.imported
+    sensitive = traits.acting | traits.observing
+    touching = [index for index, each in traits.effects.items() if each.writes or index in sensitive]
+    if not touching:
+        return
+    read = {origin.unit for name in facts.names_read for origin in imported.get(name, ())}
+    for unit, origin in {origin.unit: origin for origin in facts.bindings.origins()}.items():
+        if unit <= facts.header_end or _is_for_checkers(facts, origin):
+            continue
+        path = file_of(project, facts.path, origin)
+        if not path or path == facts.path or not runs_statements(project, path):
+            continue
+        for index in touching:
+            if index < unit:
+                links.needs[unit].setdefault(facts.units[index].literal or index, "the order of effects")
+                continue
+            links.follows[_runner(facts, index)].add(unit)
+            if unit not in read or any(state[0] == PROJECT for state in traits.effects[index].writes):
+                links.awaits[_runner(facts, index)] = unit
+
+
+def _is_for_checkers(facts: ModuleFacts, origin: Origin) -> bool:
+    return facts.bindings.presence.get(bound_name(origin.alias)) is Presence.TYPING
 
 
 def _reads_data(facts: ModuleFacts, index: int) -> bool:

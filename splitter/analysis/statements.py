@@ -69,6 +69,14 @@ def first_line(node: ast.stmt) -> int:
     return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
 
 
+def top_line(source: Source, node: ast.stmt) -> int:
+    """The line of the first `@`, or of the statement."""
+    line = first_line(node)
+    while getattr(node, "decorator_list", None) and not source.line(line).lstrip().startswith(b"@"):
+        line -= 1
+    return line
+
+
 def blocks_of(node: ast.AST) -> list[list[ast.stmt]]:
     """The lists of statements directly inside a compound statement."""
     clauses = [node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())]

@@ -10,12 +10,12 @@ from functools import cached_property
 from splitter.analysis.references import AT_IMPORT, Function, Import, Reference, Scan, Use, When
 from splitter.analysis.scopes import scan
 from splitter.analysis.statements import (
-    first_line,
     is_main_guard,
     is_string_statement,
     last_name,
     postpones_annotations,
     string_value,
+    top_line,
 )
 from splitter.project.source import Source
 
@@ -148,9 +148,8 @@ def _kind(nodes: list[ast.stmt], is_first: bool) -> Kind:
 
 
 def _top_line(source: Source, node: ast.stmt) -> int:
-    line = first_line(node)
-    while getattr(node, "decorator_list", None) and not source.line(line).lstrip().startswith(b"@"):
-        line -= 1
+    """Lines that hold only a backslash belong to the statement below."""
+    line = top_line(source, node)
     while line > 1 and source.line(line - 1).strip() == b"\\":
         line -= 1
     return line

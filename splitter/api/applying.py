@@ -1,11 +1,11 @@
 """`splitter.apply`."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from splitter.api.building import details_of, proved_change, step_title
 from splitter.api.landing import land
-from splitter.api.outcome import Outcome
+from splitter.api.outcome import Outcome, Progress
 from splitter.api.stored_plans import open_plan, resolve_split
 from splitter.changes import ChangeSet, FileChange
 from splitter.errors import Refusal, UsageError, suggestion
@@ -28,7 +28,7 @@ def apply(
     only: Sequence[str] = (),
     keep_importers: bool = False,
     test: str | None = None,
-    progress: Callable[[str], None] = lambda message: None,
+    progress: Progress = lambda message: None,
 ) -> Outcome:
     """Proves a plan's change, then writes it. The default plan is `splitter-plan.toml`."""
     project, stored = open_plan(plan.path if isinstance(plan, Plan) else plan)
@@ -113,7 +113,7 @@ def _can_stand(project: Project, placement: Placement, destinations: Collection[
 
 
 def _stack(
-    project: Project, staged: Project, placement: Placement, whole: ChangeSet, progress: Callable[[str], None]
+    project: Project, staged: Project, placement: Placement, whole: ChangeSet, progress: Progress
 ) -> list[ChangeSet]:
     """One step for each destination. One that can't stand before the next is there shares the next one's step."""
     placement, plan = _in_steps(staged, placement)

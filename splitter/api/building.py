@@ -10,6 +10,7 @@ from splitter.analysis.bindings import Presence
 from splitter.changes import ChangeSet, FileChange
 from splitter.errors import ProofFailure, Refusal, UsageError
 from splitter.move import carry_out
+from splitter.phrases import some_of
 from splitter.planning.placement import Placement
 from splitter.planning.stored import Mixin
 from splitter.project import Project
@@ -31,10 +32,8 @@ def open_source(project: Project, path: str, force: bool) -> None:
 
 def with_mixins(project: Project, path: str, mixins: Sequence[Mixin]) -> Project:
     """The project with the mixins made in the source, but for those that an earlier step made."""
-    data = project.source(path).data
-    pending = [
-        mixin for mixin in mixins if not re.search(rb"(?m)^class .*\b" + re.escape(mixin.name.encode()) + rb"\b", data)
-    ]
+    text = project.source(path).data.decode() if mixins else ""
+    pending = [mixin for mixin in mixins if not re.search(rf"(?m)^class .*\b{re.escape(mixin.name)}\b", text)]
     if not pending:
         return project
     from splitter.moving.mixins import extract_mixins
@@ -43,7 +42,8 @@ def with_mixins(project: Project, path: str, mixins: Sequence[Mixin]) -> Project
 
 
 def check_rules(project: Project, changes: Sequence[FileChange]) -> None:
-    for finding in guard.new_violations(project, project.after(changes), [change.path for change in changes])[:1]:
+    if findings := guard.new_violations(project, project.after(changes), [change.path for change in changes]):
+        finding = findings[0]
         message = f"this would break the project's rules: {finding.message} Choose another destination."
         raise Refusal(message, finding.path, finding.line)
 
@@ -84,7 +84,7 @@ def title_of(placement: Placement) -> str:
 
 def step_title(placement: Placement, destinations: Sequence[str]) -> str:
     names = [name for path in destinations for name in _moved_names(placement, path)]
-    what = f"{names[0]} and {len(names) - 1} more" if len(names) > 2 else " and ".join(names) or "statements"
+    what = some_of(names, 1) if len(names) > 2 else " and ".join(names) or "statements"
     return f"Move {what} to {', '.join(destinations)}"
 
 

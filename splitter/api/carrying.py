@@ -1,17 +1,16 @@
 """Bringing a branch, or one commit, across a split."""
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from splitter.api.outcome import Progress
 from splitter.history.carry.outcome import Outcome
 from splitter.history.carry.replay import Replayer
 from splitter.history.carry.session import Session
 from splitter.history.repository import open_repository
 from splitter.project import Project
-
-Progress = Callable[[str], None]
 
 
 def _quietly(message: str) -> None:

@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.units import Kind, Unit
 from splitter.move import Draft, shifted_lines
+from splitter.moving.arrival import with_arrivals
 from splitter.moving.module_names import keeps_module_name
 from splitter.moving.wants import Binding, Want
+from splitter.phrases import quoted, some_of
 from splitter.planning.result import Cut, Member, Module, Split
 from splitter.planning.stored import StoredSplit
 
@@ -42,7 +44,7 @@ def _member(unit: Unit, why: str) -> Member:
 def _module(drafted: Draft, path: str, why: Mapping[int, str], summary: str, reason: str) -> Module:
     site = drafted.wiring.site
     members = tuple(_member(unit, why.get(unit.index, "")) for unit in site.units[path])
-    text = drafted.texts[path] if path in drafted.texts else drafted.existing[path].rewritten(drafted.wiring, [])
+    text = drafted.texts[path] if path in drafted.texts else with_arrivals(drafted.existing[path], drafted.wiring, [])
     tops = {want.home for want in drafted.wiring.wants.of[path].values() if want.binding is Binding.TOP}
     imports = [
         each for each in (*drafted.wiring.schedule.order, site.source) if each in tops or path == site.source != each
@@ -67,8 +69,7 @@ def _placement_reasons(facts: ModuleFacts, drafted: Draft) -> dict[int, str]:
             reasons[index] = f"completes `{facts.units[links.completes[index]].label}`"
         elif near:
             only = "only " if len(near) == len(users[index]) else ""
-            more = f" and {len(near) - 1} more" if near[1:] else ""
-            reasons[index] = f"is used {only}here, by `{facts.units[near[0]].label}`{more}"
+            reasons[index] = f"is used {only}here, by {some_of(quoted(facts.units[user].label for user in near), 1)}"
         elif users[index]:
             reasons[index] = f"is shared with {len({site.home(user) for user in users[index]})} other modules"
     for first, second, why in links.ties:
@@ -80,9 +81,7 @@ def _placement_reasons(facts: ModuleFacts, drafted: Draft) -> dict[int, str]:
 def _cut(drafted: Draft, want: Want) -> Cut:
     site = drafted.wiring.site
     functions = sorted({reference.function.name for _, reference in want.calls if reference.function})
-    listed = ", ".join(f"{name}()" for name in functions[:3]) + (
-        f" and {len(functions) - 3} more" if functions[3:] else ""
-    )
+    listed = some_of([f"{name}()" for name in functions], 3)
     cost = {
         Binding.TYPING: "imported under TYPE_CHECKING; no cost at run time",
         Binding.FOOT: "imported at the foot of the module; no cost per call",
@@ -101,8 +100,7 @@ def _consequences(drafted: Draft) -> list[str]:
     elif any(not keeps_module_name(site, unit) for unit in definitions):
         notes.append("Moved functions and classes get a new `__module__`; --keep-module-names keeps the old one.")
     if names := sorted({*forwarding.owners, *(name for own in forwarding.copies.values() for name in own)}):
-        listed = ", ".join(f"`{name}`" for name in names[:8]) + (" and more" if names[8:] else "")
-        notes.append(f"The old module passes assignments on to the moved code for {listed}.")
+        notes.append(f"The old module passes assignments on to the moved code for {some_of(quoted(names), 8)}.")
     if any(run.is_deferred for run in drafted.wiring.runs):
         literals = ", ".join(dict.fromkeys(f"`{run.literal.label}`" for run in drafted.wiring.runs if run.is_deferred))
         notes.append(f"Entries of {literals} sit in functions, so that they are still built at the same point.")

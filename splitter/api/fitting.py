@@ -1,9 +1,9 @@
 """Proposing a layout, measuring the text that it gives, and proposing again until it fits."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 
+from splitter.api.outcome import Progress
 from splitter.errors import Refusal
 from splitter.move import Draft, draft
 from splitter.planning.placement import Knot, Options, Placement, units_behind
@@ -13,7 +13,7 @@ _MOST_RESIZINGS = 6
 _MOST_UNTYINGS = 40
 
 
-def fit(proposer: Proposer, options: Options, progress: Callable[[str], None]) -> tuple[Layout, Draft | None]:
+def fit(proposer: Proposer, options: Options, progress: Progress) -> tuple[Layout, Draft | None]:
     """The best layout found. It has no draft if nothing can move."""
     request = proposer.request
     max_lines, max_bytes, source_slack = request.max_lines, request.max_bytes, 0
@@ -41,11 +41,8 @@ def fit(proposer: Proposer, options: Options, progress: Callable[[str], None]) -
     _, layout, drafted = min(tried, key=lambda each: each[0])
     raw = proposer.facts.source.raw
     is_steered = request.pin or request.module_names
-    if (
-        drafted
-        and not is_steered
-        and any(text.count(b"\n") >= raw.count(b"\n") and len(text) >= len(raw) for text in drafted.texts.values())
-    ):
+    texts = drafted.texts.values() if drafted and not is_steered else ()
+    if any(text.count(b"\n") >= raw.count(b"\n") and len(text) >= len(raw) for text in texts):
         return replace(layout, modules=(), homes={}), None  # The largest file would be no smaller.
     return layout, drafted
 

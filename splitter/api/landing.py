@@ -1,13 +1,13 @@
 """Putting a proved change on the disk and into git: all of it, or none."""
 
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from splitter.api.outcome import Commit, Outcome, outcome_of
+from splitter.api.outcome import Commit, Outcome, Progress, outcome_of
 from splitter.api.undoing import restore_interrupted, restore_journal
 from splitter.changes import ChangeSet
 from splitter.errors import SplitterError, UsageError
@@ -41,7 +41,7 @@ def land(
     commit: bool = False,
     keep_blame: bool = False,
     test: str | None = None,
-    progress: Callable[[str], None] = lambda message: None,
+    progress: Progress = lambda message: None,
 ) -> Outcome:
     """Write proved steps, each relative to the one before. With `commit` or `keep_blame`, each becomes a commit.
 
@@ -79,7 +79,7 @@ def _carry_out(
     stack: "Stack | None",
     test: str | None,
     outcome: Outcome,
-    progress: Callable[[str], None],
+    progress: Progress,
 ) -> Outcome:
     transaction = Transaction(state, route, stack.commits if stack else None)
     try:
@@ -117,7 +117,7 @@ def _run_check(command: str, root: Path) -> None:
 
 
 def _commit_steps(
-    transaction: Transaction, route: Route, stack: "Stack", outcome: Outcome, progress: Callable[[str], None]
+    transaction: Transaction, route: Route, stack: "Stack", outcome: Outcome, progress: Progress
 ) -> Outcome:
     commits = []
     reworked: set[str] = set()

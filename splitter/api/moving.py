@@ -1,6 +1,6 @@
 """`splitter.move`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -9,9 +9,10 @@ from splitter.analysis.facts import ModuleFacts
 from splitter.analyze import analyze
 from splitter.api.building import check_rules, open_source, proved_change
 from splitter.api.landing import land, open_for_writing
-from splitter.api.outcome import Outcome
+from splitter.api.outcome import Outcome, Progress
 from splitter.changes import ChangeSet
 from splitter.errors import Refusal, UsageError
+from splitter.phrases import quoted
 from splitter.planning.closure import units_to_move
 from splitter.planning.placement import Options, Placement
 from splitter.project import Project, StrPath
@@ -35,7 +36,7 @@ def move(
     commit: bool = False,
     keep_blame: bool = False,
     test: str | None = None,
-    progress: Callable[[str], None] = lambda message: None,
+    progress: Progress = lambda message: None,
 ) -> Outcome:
     """Moves the named definitions, with what they need. Without names, moves a whole module, package or header."""
     project = open_for_writing(source, roots)
@@ -74,11 +75,11 @@ def build_move(
     if destination == source:
         raise UsageError(f"{source} is both the source and the destination.")
     facts = analyze(project, source)
-    with _naming(facts, names[0]):
+    with _naming(facts, names):
         units = units_to_move(facts, names, destination, options.late_imports)
     homes = dict.fromkeys(sorted(units), destination)
     placement = Placement(facts, homes, (destination,), {destination: _summary(facts, names, units)}, options)
-    with _naming(facts, names[0]):
+    with _naming(facts, names):
         check_destination(project, destination)
         change = proved_change(project, project, placement)
     others = _others(facts, names, units)
@@ -87,19 +88,19 @@ def build_move(
 
 
 @contextmanager
-def _naming(facts: ModuleFacts, name: str) -> Iterator[None]:
+def _naming(facts: ModuleFacts, names: Sequence[str]) -> Iterator[None]:
     """A refusal that is about something else, such as a helper or a path, still says which move it stops."""
     try:
         yield
     except Refusal as error:
-        if f"`{name}`" in error.message and error.line:
+        if error.line and any(name in error.message for name in quoted(names)):
             raise
-        line = facts.units[facts.bindings.defined.get(name, [0])[0]].line
-        raise Refusal(f"`{name}` can't move: {error}", facts.path, line) from None
+        line = facts.units[facts.bindings.defined.get(names[0], [0])[0]].line
+        raise Refusal(f"`{names[0]}` can't move: {error}", facts.path, line) from None
 
 
 def _summary(facts: ModuleFacts, names: Sequence[str], units: set[int]) -> str:
-    shown = [f"`{name}`" for name in names[:3]]
+    shown = quoted(names[:3])
     if names[3:] or _others(facts, names, units):
         shown.append("related code" if names[3:] else f"what {'they need' if names[1:] else 'it needs'}")
     return f"Defines {', '.join(shown[:-1])}{' and ' if shown[1:] else ''}{shown[-1]}."

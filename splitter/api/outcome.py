@@ -1,11 +1,14 @@
 """What a command that changes files reports."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from splitter.writing.steps import Tree
+
+Progress = Callable[[str], None]
+"""Is told what is being done, a line at a time."""
 
 
 @dataclass(frozen=True)

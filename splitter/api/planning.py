@@ -13,6 +13,7 @@ from splitter.api.building import check_rules, open_source, with_mixins
 from splitter.api.describing import describe
 from splitter.api.fitting import fit
 from splitter.api.landing import open_for_writing
+from splitter.api.outcome import Progress
 from splitter.api.stored_plans import open_plan, resolve_split
 from splitter.changes import FileChange
 from splitter.deadcode.glance import unused_in
@@ -20,6 +21,7 @@ from splitter.errors import UsageError
 from splitter.history.cochange import History, contention, read_changes
 from splitter.move import Draft, draft
 from splitter.moving.manifests import path_mentions
+from splitter.phrases import some_of
 from splitter.planning.blocks import staying_units
 from splitter.planning.destinations import why_not_a_package
 from splitter.planning.listing import list_units
@@ -31,8 +33,6 @@ from splitter.project import Project, StrPath
 from splitter.project.settings import Settings
 from splitter.project.syntax import deep_recursion
 from splitter.writing import check_destination, write_file
-
-Progress = Callable[[str], None]
 
 
 @deep_recursion()
@@ -218,5 +218,5 @@ def _dead_code_notes(project: Project, facts: ModuleFacts, drafted: Draft) -> li
     ]
     if not dead:
         return []
-    listed = ", ".join(dead[:5]) + (f" and {len(dead) - 5} more" if dead[5:] else "")
+    listed = some_of(dead, 5)
     return [f"Nothing uses {listed}. `splitter unused --fix {facts.path}` would remove dead code before it moves."]

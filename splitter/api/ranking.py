@@ -2,10 +2,11 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from splitter.api.outcome import Progress
 from splitter.errors import UsageError, suggestion
 from splitter.history.churn import Churn, read_churn
 from splitter.history.repository import open_repository
@@ -38,7 +39,7 @@ def hotspots(
     *,
     top: int = 20,
     since: str | None = None,
-    progress: Callable[[str], None] = lambda message: None,
+    progress: Progress = lambda message: None,
 ) -> Ranking:
     """Rank the Python files under `paths`, or else under the working folder. Generated files are left out."""
     project = Project.open(paths[0] if paths else ".")

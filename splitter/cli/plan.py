@@ -47,7 +47,7 @@ def command(files: tuple[str, ...], everything: bool, html: str | None, output_f
         raise click.UsageError("Name the files to split, or give --all.")
     if len(files) == 1 and files[0].endswith(".toml"):
         if any(options.values()):
-            raise click.UsageError(f"{files[0]} is shown as it stands. Edit it, or plan the Python file afresh.")
+            click.echo("warning: a plan is shown as it stands, so the options for planning are ignored.", err=True)
         result = review(files[0])
     else:
         options["pin"] = _pins(options["pin"])

@@ -7,7 +7,7 @@ from splitter.analysis.scopes import scan
 from splitter.analysis.statements import bound_name, nested_statements
 from splitter.analysis.units import Unit
 from splitter.deadcode.modules import Module, is_import
-from splitter.errors import ProofFailure, SplitterError
+from splitter.errors import ProofFailure, Refusal, SplitterError
 from splitter.project import Project
 from splitter.project.modules import absolute_name
 from splitter.project.source import Edit, Source, splice
@@ -27,7 +27,11 @@ def without(module: Module, names: Set[str]) -> bytes:
         elif is_import(unit):
             edits += _thin_out(source, unit, names)
     edits += [_with_gap(source, start, end) for start, end in cuts]
-    return source.encode(splice(source.data, edits))
+    text = splice(source.data, edits)
+    if ast.get_docstring(source.tree) is None and ast.get_docstring(Source(source.path, source.encode(text)).tree):
+        message = f"removing `{min(names)}` would make the string below it the module's docstring. Delete that first."
+        raise Refusal(message, source.path, source.line_at(cuts[0][0]))
+    return source.encode(text)
 
 
 def _thin_out(source: Source, unit: Unit, names: Set[str]) -> Iterator[Edit]:

@@ -58,14 +58,12 @@ def _shared_depth(origin: Origin, attributes: tuple[str, ...]) -> int:
 
 def submodules_loaded_elsewhere(site: Site, name: str, references: list[Reference]) -> set[str]:
     """Submodules that the code reaches as attributes of `name`, and that only another import of the source loads."""
-    imported = site.facts.bindings.imported
-    own = imported.get(name, [])
+    own = site.facts.bindings.imported.get(name, [])
     if not own or any(origin.guard for origin in own):
         return set()
     chains = {".".join([own[-1].meaning, *reference.attributes, ""]) for reference in references}
     found = set()
-    for origin in (origin for origins in imported.values() for origin in origins if not origin.guard):
-        module = origin.target if isinstance(origin.node, ast.Import) else origin.target.rpartition(".")[0]
+    for module in (origin.module for origin in site.facts.bindings.origins() if not origin.guard):
         while module.startswith(f"{own[-1].meaning}.") and module != "os.path":
             if any(chain.startswith(f"{module}.") for chain in chains):
                 found |= set() if any(f"{each.target}.".startswith(f"{module}.") for each in own) else {module}
@@ -90,9 +88,8 @@ class Copier:
             if is_unread and (origin.spelled or origin.alias not in self.names[origin.node].values()):
                 self.unread.add(origin.node)
             alias = origin.alias
-            self.names[origin.node][
-                origin.spelled or (alias.name if alias.name == alias.asname else spell_alias(alias))
-            ] = alias
+            spelled = origin.spelled or (alias.name if alias.name == alias.asname else spell_alias(alias))
+            self.names[origin.node][spelled] = alias
             self.tops[origin.guard or origin.node] = origin.unit
 
     def guard_references(self) -> list[Reference]:

@@ -87,12 +87,8 @@ def _can_retarget(site: Site, forwarding: Forwarding, name: str, writes: list[tu
         return False
     for importer in site.facts.outside.importers:
         imports_it = name in importer.taken and not any(writer is importer for writer, _ in writes)
-        if (
-            imports_it
-            or importer.stand_in
-            or name in importer.late_names
-            or any(node.attr == name for node in importer.reads)
-        ):
+        looks_it_up = name in importer.late_names or any(node.attr == name for node in importer.reads)
+        if imports_it or looks_it_up or importer.stand_in:
             return False
         if any(str(node.value).startswith(f"{site.facts.module}.{name}.") for node in importer.patch_strings):
             return False

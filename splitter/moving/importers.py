@@ -41,12 +41,13 @@ class NewHomes:
     def needs_the_source(self, home: str) -> str | None:
         """Why importing `home` alone is not as good as importing the source."""
         if home not in self._reasons:
-            self._reasons[home] = None if home in self.site.inside else self._find_reason(home)
+            self._reasons[home] = self._find_reason(home)
         return self._reasons[home]
 
     def _find_reason(self, home: str) -> str | None:
         site, facts, traits = self.site, self.facts, self.facts.traits
         loaded = self.wiring.schedule.loads[home]
+        looked_up = traits.resolves_annotations | traits.named_by_module
         for unit in facts.units:
             if site.home(unit.index) not in loaded:
                 changed = any(site.home(index) in loaded for index in traits.changes.get(unit.index, ()))
@@ -54,10 +55,7 @@ class NewHomes:
                 samples = any(site.home(index) in loaded and name in self._changed_by_calls for index, name in needs)
                 if changed or samples or unit.index in traits.acting:
                     return f"{facts.place(unit.index)} must still run"
-            elif keeps_module_name(site, unit) and unit.index in {
-                *traits.resolves_annotations,
-                *traits.named_by_module,
-            }:
+            elif unit.index in looked_up and keeps_module_name(site, unit):
                 return f"{facts.place(unit.index)} is looked up under its old module"
         for want in self.wiring.schedule.late:
             if want.module in loaded and want.home is None and want.binding is not Binding.TYPING:
@@ -87,21 +85,16 @@ class NewHomes:
             kept = {each for file in files if file for each in loaded_by(project, file, {facts.path})}
             self._skipped[home] = loaded_by(project, facts.path) - kept - self._parents - {facts.path, home}
         skipped = self._skipped[home] and self._skipped[home] - loaded_by(project, importer, {facts.path})
-        direct = self._loaded_for_effect
-        return next(
-            (
-                path
-                for path in sorted(skipped)
-                if module_acts(project, path) or (path in direct and runs_statements(project, path))
-            ),
-            None,
-        )
+        for path in sorted(skipped):
+            if module_acts(project, path) or (path in self._loaded_for_effect and runs_statements(project, path)):
+                return path
+        return None
 
     @cached_property
     def _loaded_for_effect(self) -> set[str | None]:
         """The modules that the source imports whole, and never reads."""
         facts = self.facts
-        unread = facts.bindings.imported.keys() - {ref.name for unit in facts.units for ref in unit.scan.references}
+        unread = facts.bindings.imported.keys() - facts.names_read
         origins = (origin for name in unread for origin in facts.bindings.imported[name])
         return {self.site.project.modules.find(origin.target, facts.path) for origin in origins}
 
@@ -153,26 +146,24 @@ class ImporterEditor:
         return home
 
     def _find_reason(self, home: str) -> str | None:
+        if home in self.site.inside:  # Importing it runs the source first.
+            return None
         if reason := self.homes.needs_the_source(home):
             return reason
-        if home not in self.site.inside and (path := self.homes.no_longer_loaded(home, self.importer.path)):
+        if path := self.homes.no_longer_loaded(home, self.importer.path):
             return f"{path}, which {self.site.source} loads, must still run"
-        through_parent = [read for read in self.importer.reads if not self._imports_module(dotted_parts(read.value))]
-        if through_parent and home not in self.site.inside:
+        if not all(self._imports_module(dotted_parts(read.value)) for read in self.importer.reads):
             return f"it reaches `{self.site.facts.module}` through its package"
         # `import a` gives `a.b` only once somebody has imported `a.b`, which may have been the source.
-        for origins in self.site.facts.bindings.imported.values() if home not in self.site.inside else ():
-            for origin in origins:
-                module = origin.target if isinstance(origin.node, ast.Import) else origin.target.rpartition(".")[0]
-                escaped = re.escape(module.encode())
-                used = (
-                    "." in module
-                    and module != "os.path"
-                    and re.search(rb"(?<![\w.])" + escaped + rb"\.\w", self.source.data)
-                )
-                if used and not re.search(rb"(import|from) +" + escaped + rb"\b", self.source.data):
-                    return f"it uses `{module}`, which {self.site.source} imports for it"
+        for origin in self.site.facts.bindings.origins():
+            if "." in origin.module and origin.module != "os.path" and self._uses_without_import(origin.module):
+                return f"it uses `{origin.module}`, which {self.site.source} imports for it"
         return None
+
+    def _uses_without_import(self, module: str) -> bool:
+        escaped, text = re.escape(module.encode()), self.source.data
+        is_used = re.search(rb"(?<![\w.])" + escaped + rb"\.\w", text)
+        return bool(is_used) and not re.search(rb"(import|from) +" + escaped + rb"\b", text)
 
     def _imports_module(self, parts: list[str]) -> bool:
         """Whether a chain that means the source is backed by an import of the source itself."""

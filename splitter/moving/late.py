@@ -112,7 +112,7 @@ def _obstacles(site: Site, want: Want, runners: list[int], plan: Schedule, last:
 
 
 def _loaded_before(site: Site, plan: Schedule, want: Want, index: int) -> bool:
-    if site.home(index) == site.source:
+    if site.stays(index):
         return plan.positions.get(want.home or "", index + 1) <= index
     return want.home in plan.loads[site.home(index)] - {site.home(index)}
 

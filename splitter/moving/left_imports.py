@@ -15,7 +15,7 @@ class LeftImports:
         """`listed`: the names in `__all__`. `needs_marker`: new text reads `TYPE_CHECKING`."""
         self.wiring, self.site, self.facts = wiring, wiring.site, wiring.site.facts
         staying = self.site.units[self.site.source]
-        self.once_used = {reference.name for unit in self.facts.units for reference in unit.scan.references}
+        self.once_used = self.facts.names_read
         imported = self.facts.bindings.imported
         self.aliased = {imported[name][-1].meaning for name in self.once_used & imported.keys()}
         self.used = listed | {reference.name for unit in staying for reference in unit.scan.references}

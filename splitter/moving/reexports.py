@@ -35,6 +35,7 @@ class Reexports:
         ]
         self.reads_marker = False
         """Whether the new text reads the source's own `TYPE_CHECKING`."""
+        self._has_typing = False
         self._loaded: set[str] = set()
         self.blocks = {position: self._block(position, groups) for position, groups in sorted(self._groups().items())}
         """The text, by the unit that it precedes."""
@@ -43,9 +44,7 @@ class Reexports:
         site, plan = self.site, self.wiring.schedule
         in_place = self.facts.traits.namespace_line is not None
         defined = sorted((binders[-1], name) for name, binders in self.facts.bindings.defined.items())
-        moved = [
-            (index, name) for index, name in defined if site.home(index) != site.source and site.offers_again(name)
-        ]
+        moved = [(index, name) for index, name in defined if not site.stays(index) and site.offers_again(name)]
         names: dict[str, list[str]] = defaultdict(list)
         for index, name in () if in_place else moved:
             names[site.home(index)].append(name)
@@ -91,7 +90,10 @@ class Reexports:
             certain = self._fenced(certain, is_ordered)
         has_marker = any(index < position for index in facts.bindings.binders.get("TYPE_CHECKING", ()))
         self.reads_marker |= bool(for_checkers) and has_marker
-        helpers = ["import typing as _typing"] * (bool(for_checkers) and not has_marker) + self._helpers() * is_first
+        helpers = self._helpers() if is_first else []
+        if for_checkers and not has_marker and not self._has_typing:
+            helpers.append("import typing as _typing")
+            self._has_typing = True
         paragraphs = [
             "".join(f"{line}{comment}\n" for line in sorted(helpers, key=lambda line: (line[0] == "f", line)))
         ]
@@ -173,12 +175,7 @@ class Reexports:
         runs_once = not any(
             each.path == site.source and (each.aliases or each.from_imports) for each in facts.outside.importers
         )
-        if (
-            is_imported_back
-            and runs_once
-            and facts.traits.is_script
-            and not is_package
-            and Generated.SCRIPT_ALIAS not in present
-        ):
+        needs_alias = facts.traits.is_script and is_imported_back and runs_once and not is_package
+        if needs_alias and Generated.SCRIPT_ALIAS not in present:
             paragraphs.append(boilerplate.script_alias(facts.module))
         return [*paragraphs, self.wiring.bodies.old_file.get(site.source, "")]

@@ -36,12 +36,10 @@ def remainder(wiring: Wiring, forwarding: Forwarding, packed: bool) -> bytes:
         chunks += before[unit.index]
         if leaves_title_behind(site, unit):
             chunks.append(Chunk(data[unit.lead : unit.start].rstrip() + site.style.newline, 2))
-        elif (
-            site.home(unit.index) == site.source and site.facts.traits.generated.get(unit.index) not in _WRITTEN_AFRESH
-        ):
+        elif site.stays(unit.index) and site.facts.traits.generated.get(unit.index) not in _WRITTEN_AFRESH:
             chunks.append(unit_chunk(unit, imports.text_of(unit)))
     head, tail = data[: min(unit.lead for unit in units)], data[units[-1].end :]
-    keeps_tail = tail.strip() or site.home(units[-1].index) == site.source
+    keeps_tail = tail.strip() or site.stays(units[-1].index)
     return site.facts.source.encode(head + join(site, [*chunks, *before[len(units)]]) + (tail if keeps_tail else b""))
 
 

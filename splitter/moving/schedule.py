@@ -34,7 +34,7 @@ def schedule(site: Site, wants: Wants, taken_from_source: dict[str, list[int]]) 
     graph = _required_order(site)
     for path, indexes in taken_from_source.items():
         graph.add_edges_from((path, _node(site, index), {"why": (index, index)}) for index in indexes)
-        for origin in (origin for origins in site.facts.bindings.imported.values() for origin in origins):
+        for origin in site.facts.bindings.origins():
             runs = origin.unit in graph and not (origin.guard and is_type_checking(origin.guard))
             if runs and not indexes and file_of(site.project, site.source, origin) == path:
                 graph.add_edge(origin.unit, path)
@@ -48,7 +48,7 @@ def schedule(site: Site, wants: Wants, taken_from_source: dict[str, list[int]]) 
 
 
 def _node(site: Site, index: int) -> Node:
-    return index if site.home(index) == site.source else site.home(index)
+    return index if site.stays(index) else site.home(index)
 
 
 def _required_order(site: Site) -> "nx.DiGraph[Node]":
@@ -65,12 +65,8 @@ def _required_order(site: Site) -> "nx.DiGraph[Node]":
             if required and isinstance(theirs, int) and isinstance(ours, str) and ours not in site.inside:
                 raise _needs_the_source(site, index, other)
             both_stay = isinstance(ours, int) and isinstance(theirs, int)
-            if (
-                ours != theirs
-                and not both_stay
-                and (required or isinstance(theirs, int))
-                and not graph.has_edge(ours, theirs)
-            ):
+            applies = required or isinstance(theirs, int)  # What a unit merely follows counts only if that stays.
+            if applies and ours != theirs and not both_stay and not graph.has_edge(ours, theirs):
                 graph.add_edge(ours, theirs, why=(index, other))
     return graph
 

@@ -112,7 +112,7 @@ class Site:
     def _words(self) -> set[str]:
         units = self.facts.units
         words = {name for unit in units for name in (*unit.scan.binds, *unit.scan.local_names)}
-        words |= {reference.name for unit in units for reference in unit.scan.references}
+        words |= self.facts.names_read
         texts = (self.project.source(path).data.decode() for path in self.existing)
         return words.union(self.facts.bindings.binders, *(re.findall(r"\w+", text) for text in texts))
 

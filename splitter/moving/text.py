@@ -56,14 +56,14 @@ def _is_packed(data: bytes, before: Unit, after: Unit) -> bool:
 
 def leaves_title_behind(site: Site, unit: Unit) -> bool:
     """Comments that stand apart above a unit head a section, and stay if most of that section does."""
-    if unit.lead == unit.start or site.home(unit.index) == site.source:
+    if unit.lead == unit.start or site.stays(unit.index):
         return False
     section = [unit]
     for later in site.facts.units[unit.index + 1 : unit.index + 200]:
         if later.lead != later.start:
             break
         section += [later] if later.literal is None else []
-    return sum(site.home(each.index) == site.source for each in section) * 2 >= len(section)
+    return sum(site.stays(each.index) for each in section) * 2 >= len(section)
 
 
 def file_header(site: Site) -> bytes:

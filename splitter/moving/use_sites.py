@@ -23,13 +23,8 @@ def statements_using(source: Source, unit: Unit, references: Iterable[Reference]
         if _is_covered(node, found, parents):
             continue
         is_elif = source.text(node).startswith(b"elif")
-        if (
-            not certain
-            or is_elif
-            or _may_catch_name_error(node, parents)
-            or margin_of(source, node) is None
-            or not _is_in_function(node, parents)
-        ):
+        has_room = not is_elif and margin_of(source, node) is not None and _is_in_function(node, parents)
+        if not certain or not has_room or _may_catch_name_error(node, parents):
             return None
         found.append(node)
     return found

@@ -80,20 +80,21 @@ def build_blocks(
     while True:
         graph = _unit_graph(facts, stays, ties, needs)
         groups = [sorted(group) for group in nx.strongly_connected_components(graph)]
-        stuck = [group for group in groups if len(group) > 1 and any(index in stays for index in group)]
-        anchors = [
-            max((index for index in group if index in stays), key=lambda index: len(stays[index])) for group in stuck
-        ]
-        caught = {
-            index: anchor for group, anchor in zip(stuck, anchors, strict=True) for index in group if index not in stays
-        }
-        if not caught:
+        if not (caught := _on_a_cycle_with(facts, stays, groups)):
             return _as_blocks(facts, graph, groups, stays, split)
-        stays |= {
-            index: f"must run partly before and partly after {facts.place(anchor)}, which stays"
-            for index, anchor in caught.items()
-        }
+        stays |= caught
         _spread_stays(facts, stays, ties, needs, source_runs_first)
+
+
+def _on_a_cycle_with(facts: ModuleFacts, stays: Mapping[int, str], groups: list[list[int]]) -> dict[int, str]:
+    """The units that share a cycle of needs with one that stays, with the reason."""
+    caught: dict[int, str] = {}
+    for group in groups:
+        free = [index for index in group if index not in stays]
+        if 0 < len(free) < len(group):
+            anchor = max((index for index in group if index in stays), key=lambda index: len(stays[index]))
+            caught |= dict.fromkeys(free, f"must run partly before and partly after {facts.place(anchor)}, which stays")
+    return caught
 
 
 def _spread_stays(
@@ -107,16 +108,12 @@ def _spread_stays(
     for first, second, why in ties:
         held[first].append((second, why))
         held[second].append((first, why))
-    for index, needed in needs.items() if not source_runs_first else ():
-        for other in needed - facts.bindings.import_units:
-            held[other].append(
-                (
-                    index,
-                    f"both touch {facts.links.needs[index][other]} at import time"
-                    if (index, other) in facts.links.ordered
-                    else "it needs that at import time",
-                )
-            )
+    if not source_runs_first:  # A module beside the source can't import from it.
+        for index, needed in needs.items():
+            for other in needed - facts.bindings.import_units:
+                is_for_order = (index, other) in facts.links.ordered
+                why = f"both touch {facts.links.needs[index][other]}" if is_for_order else "it needs that"
+                held[other].append((index, f"{why} at import time"))
     pending = sorted(stays)
     for anchor in pending:
         for index, why in held[anchor]:

@@ -14,7 +14,7 @@ from splitter.analysis.units import Unit
 from splitter.errors import Refusal, SplitterError
 from splitter.planning.placement import lies_inside, package_folder
 from splitter.project import Project
-from splitter.project.modules import dotted
+from splitter.project.modules import dotted, top_of
 
 _DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.I)
 _SPECIAL_FILES = ("conftest.py", "setup.py", "__main__.py", "noxfile.py", "conf.py", "manage.py")
@@ -64,7 +64,7 @@ def new_module_problem(project: Project, facts: ModuleFacts, path: str) -> str |
             return f"it would hide {here}.py"
         if depth == 1 and is_standard(parts[0]):
             return f"it would hide the standard library's `{parts[0]}`"
-        if depth == 1 and any(o.meaning.split(".")[0] == parts[0] for g in facts.bindings.imported.values() for o in g):
+        if depth == 1 and any(top_of(origin.target) == parts[0] for origin in facts.bindings.origins()):
             return f"it would hide the `{parts[0]}` that the source imports"
         if problem := _attribute_problem(project, facts, posixpath.dirname(here), parts[depth - 1]):
             return problem
@@ -74,7 +74,7 @@ def new_module_problem(project: Project, facts: ModuleFacts, path: str) -> str |
 def _attribute_problem(project: Project, facts: ModuleFacts, folder: str, word: str) -> str | None:
     """Importing a submodule sets the attribute of that name on its package."""
     if folder == package_folder(facts.path):
-        read = word in BUILTINS and any(ref.name == word for unit in facts.units for ref in unit.scan.references)
+        read = word in BUILTINS and word in facts.names_read
         taken = read or word in facts.bindings.presence
         return f"importing it would replace `{word}` in {facts.path}" if taken else None
     init = posixpath.join(folder, "__init__.py")

@@ -109,6 +109,7 @@ def read_plan(data: bytes, path: str) -> StoredPlan:
     version = document.values.get("version")
     if type(version) is not int or version != VERSION:
         advice = "Upgrade splitter." if type(version) is int and version > VERSION else "Run `splitter plan` again."
+        advice = "Write the number without quotes." if version == str(VERSION) else advice
         message = f"this is not a plan of `version = {VERSION}`, which is what this splitter reads. {advice}"
         raise UsageError(message, path, document.line_of(("version",)))
     top = _Fields(document, (), document.values, ["version", "roots", "split"])

@@ -36,5 +36,5 @@ def check_comments(change: Change) -> None:
 def _comments(module: Module) -> Iterator[tuple[bytes, int]]:
     """Each part of a comment counts by itself, so that `# noqa` may be put after one."""
     for found in _COMMENT_OR_STRING.finditer(module.source.data):
-        if found[0][0] == 35:
+        if found[0].startswith(b"#"):
             yield from ((text, found.start()) for part in found[0].split(b"#") if (text := part.strip()))

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 
 from splitter import boilerplate
+from splitter.phrases import quoted, some_of
 from splitter.proof import generated
 from splitter.proof.change import Change, describe
 from splitter.proof.modules import Item, Module
@@ -168,5 +169,4 @@ def _is_test(item: Item) -> bool:
 
 
 def _listed(names: list[str]) -> str:
-    shown = ", ".join(f"`{name}`" for name in names[:8])
-    return f"{shown} and {len(names) - 8} more" if len(names) > 8 else shown
+    return some_of(quoted(names), 8)

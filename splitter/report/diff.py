@@ -4,8 +4,6 @@ import click
 
 from splitter.report.markup import printable
 
-__all__ = ["coloured", "diff_for_terminal", "printable"]
-
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 

@@ -14,8 +14,8 @@ def test_the_users_text_can_not_steer_the_terminal():
     assert "  one\\ntwo\xa0three\n\nwarning: \\u202e\n" in text
 
 
-def test_options_that_a_stored_plan_would_ignore_are_an_error(scratch):
+def test_options_that_a_stored_plan_ignores_get_a_warning(scratch):
     scratch.write({"big.py": "".join(f"def f{number}():\n    return {number}\n\n\n" for number in range(12))})
     scratch.splitter("plan", "big.py", "--max-lines", 40, "--modules", "one, two, ")
     assert "two.py" in scratch.splitter("plan", "splitter-plan.toml").stdout
-    assert "as it stands" in scratch.splitter("plan", "splitter-plan.toml", "--max-lines", 9, exit_code=2).stderr
+    assert "as it stands" in scratch.splitter("plan", "splitter-plan.toml", "--max-lines", 9).stderr

@@ -161,3 +161,10 @@ def test_a_block_for_type_checkers_goes_with_its_last_import(trial, comment):
     text = trial.move("Cart")
     assert "if TYPE_CHECKING" not in text and "\n\n\n\n" not in text and ":\n\n" not in text
     assert comment.strip() in text
+
+
+def test_a_name_for_type_checkers_does_not_come_through_a_star(trial):
+    source = "from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    from absent import Missing\n\n"
+    source += 'def f(n: "Missing" = 1):\n    return n\n--- mill/__init__.py\nfrom mill.big import *\n'
+    trial.given(source, "big.f()", sortable=False)
+    assert "from absent import Missing" in trial.move("f", "mill/__init__.py")

@@ -83,7 +83,7 @@ def test_a_finaliser_runs_at_shutdown(trial):
     trial.given(
         padded("class Order", finaliser, "def close(self):\n        print(Invoice.__name__)")
         + padded("class Invoice(Order)"),
-        "kept = big.Order()\n1",
+        "kept = big.Order()\nkept.itself = kept  # A cycle is collected only after imports have stopped.\n1",
     )
     trial.split(35, fits=False)
 

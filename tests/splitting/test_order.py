@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.splitting.trial import PLAN, plan_of
+
 SHARED = "--- mill/shared.py\nSEEN = []\n"
 BUMP = "COUNT = 0\n\ndef bump():\n    global COUNT\n    COUNT += 1\n    return COUNT\n\n"
 
@@ -57,3 +59,67 @@ def test_an_importer_still_enters_a_cycle_at_the_source(trial):
     )
     trial.move("f")
     assert "needs the source to start first" in trial.said
+
+
+PLUGINS = """--- mill/shared.py
+SEEN = []
+
+def enrol(function):
+    SEEN.append(function.__name__)
+    return function
+--- mill/new.py
+from mill.shared import enrol
+
+@enrol
+def other():
+    pass
+"""
+
+
+@pytest.mark.parametrize("name", ["enrolled", "plain"])
+def test_a_destination_may_not_overtake_the_source(trial, name):
+    source = "from mill.shared import SEEN, enrol\n\ndef plain():\n    return 1\n\n"
+    source += "@enrol\ndef enrolled(n=plain()):\n    pass\n"
+    trial.given(source + PLUGINS, "import mill.new\nbig.SEEN")
+    trial.fails(f"move mill/big.py {name} --to mill/new.py", "both touch `SEEN`", "mill/new.py:3", exit_code=1)
+
+
+def test_a_destination_that_the_source_loads_anyway_keeps_its_turn(trial):
+    source = "import mill.new\nfrom mill.shared import SEEN, enrol\n\n@enrol\ndef enrolled():\n    pass\n"
+    trial.given(source + PLUGINS, "big.SEEN, big.mill.new.other()")
+    trial.move("enrolled")
+
+
+def test_a_later_step_runs_after_an_earlier_one(trial):
+    source = "from mill.shared import SEEN\n\ndef size(n=len(SEEN)):\n    return n\n\n"
+    source += "class Adds:\n    done = SEEN.append(1)\n"
+    trial.given(source + SHARED, "big.size(), big.SEEN")
+    trial.write({PLAN: plan_of({"mill/a.py": "size", "mill/b.py": "Adds"})})
+    trial.apply("--only a")
+    trial.apply()
+
+
+def test_equal_statements_may_stand_in_for_each_other(trial):
+    box = "class Box:\n    count = 0\n    def bump(self):\n        self.count += 1\n\nBOX = Box()\n\n"
+    source = f"{box}def first(seen=[]):\n    return seen\n\nBOX.bump()\n\nimport mill.new\n\nBOX.bump()\n"
+    trial.given(source + PLUGINS, "big.BOX.count, big.mill.new.other()")
+    trial.split(14, fits=False)
+
+
+@pytest.mark.parametrize("again", ["SIZE = 2", "def SIZE():\n    pass"])
+def test_an_entry_reads_a_name_that_is_bound_again_below(trial, again):
+    entries = "".join(f'    ("row.{number}", SIZE + note({number})),\n' for number in range(40))
+    source = (
+        f"SEEN = []\n\ndef note(n):\n    SEEN.append(n)\n    return n\n\nSIZE = 1\nTABLE = [\n{entries}]\n{again}\n"
+    )
+    trial.given(source, "big.TABLE, big.SEEN, callable(big.SIZE)")
+    trial.plan(25)
+    trial.apply()
+
+
+def test_a_script_that_its_own_import_runs_again_is_warned_of(trial):
+    source = "from mill import peer\n\nprint('loading')\n\ndef f():\n    return peer\n\n"
+    source += "if __name__ == '__main__':\n    f()\n"
+    trial.given(f"{source}--- mill/peer.py\ndef visit():\n    import mill.big\n", "big.f().__name__")
+    trial.plan(5)
+    assert "mill/peer.py imports this script" in trial.said

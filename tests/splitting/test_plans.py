@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from tests.splitting.trial import BIG, PLAN, functions
+from tests.splitting.trial import BIG, PLAN, functions, plan_of
 
 SOURCE = """\
 import math
@@ -37,13 +37,6 @@ def stays():
     return write()
 """
 APP = "--- app.py\nfrom mill.big import Base, read, write\nR = read(), write(), type(Base().child()).__name__\n"
-
-
-def plan_of(modules, extra=""):
-    text = f'version = 1\n[[split]]\nsource = "{BIG}"\n{extra}'
-    for path, names in modules.items():
-        text += f"[[split.module]]\npath = {json.dumps(path)}\nnames = {json.dumps(names.split())}\n"
-    return text
 
 
 @pytest.fixture

@@ -29,6 +29,13 @@ def functions(*topics, count=6, body="return {number}"):
     )
 
 
+def plan_of(modules, extra=""):
+    text = f'version = 1\n[[split]]\nsource = "{BIG}"\n{extra}'
+    for path, names in modules.items():
+        text += f"[[split.module]]\npath = {json.dumps(path)}\nnames = {json.dumps(names.split())}\n"
+    return text
+
+
 def defined_in(data):
     """The names that a module's own statements bind, imports aside."""
     names, pending = set(), list(ast.parse(data).body)

@@ -14,12 +14,12 @@ from splitter.analysis.references import Function, Import, Reference, Scan
 from splitter.analysis.scopes import scan
 from splitter.analysis.statements import (
     bound_name,
-    first_line,
     is_main_guard,
     is_string_statement,
     is_type_checking,
     nested_statements,
     postpones_annotations,
+    top_line,
 )
 from splitter.project.source import Edit, Source, splice
 
@@ -145,7 +145,7 @@ class Block:
             first = self.statements[0]
             if self.source.line(first.lineno)[: first.col_offset].strip():
                 return None
-            line = _first_line(self.source, first)
+            line = top_line(self.source, first)
             while self.source.line(line - 1).strip()[:1] in (b"", b"#"):
                 line -= 1
             return _statement_body(self, line)
@@ -299,7 +299,7 @@ def _statement_body(parent: Block, line: int) -> Body:
 
     limit = source.line_at(parent.end - 1) if parent.end else 0
     for group in _sharing_lines(parent.statements):
-        kind, first = _kind_of(group), _first_line(source, group[0])
+        kind, first = _kind_of(group), top_line(source, group[0])
         # A comment above an import or a docstring is more often about the file.
         if kind != "import" and not (is_string_statement(group[0]) and group[0] is parent.statements[0]):
             first = _with_comments_above(source, first, line)
@@ -380,13 +380,6 @@ def _sharing_lines(statements: Sequence[ast.stmt]) -> list[list[ast.stmt]]:
         else:
             groups.append([node])
     return groups
-
-
-def _first_line(source: Source, node: ast.stmt) -> int:
-    line = first_line(node)
-    while getattr(node, "decorator_list", None) and not source.line(line).lstrip().startswith(b"@"):
-        line -= 1
-    return line
 
 
 def _kind_of(group: list[ast.stmt]) -> Kind:

@@ -4,11 +4,9 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
+from splitter.analysis.statements import top_line
 from splitter.analysis.units import LICENCE, PRAGMA
-from splitter.planning.mixins.nodes import (
-    last_word,
-    top_line,
-)
+from splitter.planning.mixins.nodes import last_word
 from splitter.planning.mixins.safety import Safety
 from splitter.planning.stored import Mixin
 from splitter.project.source import Edit, Source

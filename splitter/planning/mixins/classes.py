@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from splitter.analysis.references import Function
-from splitter.analysis.statements import first_line
+from splitter.analysis.statements import first_line, top_line
 from splitter.planning.mixins.lookup import Definition
 from splitter.planning.mixins.nodes import (
     dotted_name,
     last_word,
     receiver,
     scope_bindings,
-    top_line,
 )
 from splitter.project.source import Source
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from splitter.analysis.references import Function
 from splitter.analysis.scopes import parameters_of
-from splitter.analysis.statements import bound_name, dotted_parts, first_line, last_name
-from splitter.project.source import Source
+from splitter.analysis.statements import bound_name, dotted_parts, last_name
 
 _IMPLICIT_CLASS_METHODS = {"__new__", "__init_subclass__", "__class_getitem__"}
 
@@ -35,14 +34,6 @@ def scope_bindings(body: Sequence[ast.AST]) -> Iterator[tuple[str, ast.AST]]:
             yield node.id, statement
         elif not isinstance(node, ast.Lambda):
             stack += [(child, statement) for child in reversed(list(ast.iter_child_nodes(node)))]
-
-
-def top_line(source: Source, node: ast.stmt) -> int:
-    """The line of the first `@`, or of the statement."""
-    line = first_line(node)
-    while getattr(node, "decorator_list", None) and not source.line(line).lstrip().startswith(b"@"):
-        line -= 1
-    return line
 
 
 def receiver(function: Function) -> str | None:

@@ -1,0 +1,105 @@
+"""Names that would mean something else, to the moved code or to its destination, once the two share a module."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from splitter.analysis.statements import is_type_checking
+from splitter.analysis.units import Unit
+from splitter.errors import Refusal
+from splitter.moving.at_hand import AtHand
+from splitter.moving.existing import ExistingModule
+from splitter.moving.pieces import Piece
+from splitter.project.modules import leaf_of, parent_of
+
+
+class _Clash(NamedTuple):
+    name: str
+    unit: Unit
+    """The moved unit that brings the name, or reads it."""
+    problem: str
+
+
+def check_clashes(module: ExistingModule, piece: Piece, at_hand: AtHand) -> None:
+    if clash := next(_Clashes(module, piece, at_hand).find(), None):
+        raise Refusal(
+            f"`{clash.unit.label}` can't move to {module.path}: {clash.problem}. Remove or rename that "
+            f"`{clash.name}` first, or choose another destination.",
+            module.site.source,
+            clash.unit.line,
+        )
+
+
+class _Clashes:
+    def __init__(self, module: ExistingModule, piece: Piece, at_hand: AtHand) -> None:
+        self.module, self.piece, self.at_hand = module, piece, at_hand
+        self.site, self.path = module.site, module.path
+        self.ours, self.theirs = self.site.facts.bindings, module.bindings
+        self.wants = piece.wiring.wants.of[self.path]
+        self.first = self.site.units[self.path][0]
+        new = {want.name: want.uses[0][0] if want.uses else self.first for want in piece.wants} | module.arriving
+        new |= {name: self.wants[name].uses[0][0] for name in at_hand.renamed}
+        self.new = {name: unit for name, unit in new.items() if name not in at_hand.repeated}
+        """The names that the destination gains."""
+        self.read_at = {reference.name: reference.line for unit in module.units for reference in unit.scan.references}
+
+    def find(self) -> Iterator[_Clash]:
+        yield from self._in_its_imports_of_them()
+        yield from self._through_star_imports()
+        yield from self._with_its_names()
+        yield from self._in_what_the_moved_code_reads()
+
+    def _in_its_imports_of_them(self) -> Iterator[_Clash]:
+        module = self.module
+        for name, origin in module.own_now:
+            if origin.guard and not is_type_checking(origin.guard):
+                unit = module.arriving[module.imported_name(origin)]
+                yield _Clash(name, unit, f"{module.place(name)} has a fallback for `{name}`")
+        for name, original in module.renamed().items():
+            if name in self.new or original in self.ours.rebinders or len(self.theirs.imported.get(name, ())) != 1:
+                yield _Clash(name, module.arriving[original], f"{module.place(name)} imports it as `{name}`")
+
+    def _through_star_imports(self) -> Iterator[_Clash]:
+        """New public names reach whoever takes all of the destination's, and may replace their own."""
+        if "__all__" in self.theirs.binders:
+            return
+        project = self.site.project
+        fresh = sorted(name for name in self.new.keys() - self.theirs.presence.keys() if not name.startswith("_"))
+        for path in project.mentioning(f"{leaf_of(self.site.names[self.path])} import *"):
+            for name in fresh if path != self.site.source else ():
+                binds = rf"(?m)^((def|class) +{name}\b|{name} *=|(from|import) .* {name}\b)"
+                if re.search(binds.encode(), project.read(path) or b""):
+                    yield _Clash(name, self.new[name], f"{path} imports `*` from it, and has a `{name}` of its own")
+
+    def _with_its_names(self) -> Iterator[_Clash]:
+        for name, unit in self.new.items():
+            if name not in self.theirs.presence:
+                if name in self.read_at:
+                    yield _Clash(name, unit, f"`{name}` means something else at {self.path}:{self.read_at[name]}")
+            elif name not in dict(self.module.own_now) and not self._is_imported_alike(name):
+                self.at_hand.refuse_lookalike(name, unit)
+                yield _Clash(name, unit, f"{self.module.place(name)} has a `{name}` of its own")
+
+    def _is_imported_alike(self, name: str) -> bool:
+        ours, theirs = ({each.meaning for each in side.imported.get(name, ())} for side in (self.ours, self.theirs))
+        return bool(ours) and ours == theirs
+
+    def _in_what_the_moved_code_reads(self) -> Iterator[_Clash]:
+        site, place = self.site, self.module.place
+        for want in self.piece.wants:
+            origins = self.ours.imported.get(want.name, []) if want.home is None else []
+            is_own = origins and parent_of(origins[-1].target) == site.names[self.path]
+            if is_own and not site.project.modules.find(origins[-1].target, self.path):
+                problem = f"`{want.name}` is its `{origins[-1].alias.name}` under another name"
+                yield _Clash(want.name, self.new[want.name], problem)
+        for name in sorted(self.wants.keys() & self.ours.imported.keys() & self.theirs.imported.keys()):
+            is_optional = all(isinstance(each.guard, ast.Try) for each in self.ours.imported[name])
+            if is_optional and not any(each.guard for each in self.theirs.imported[name]):
+                yield _Clash(name, self.first, f"the source can do without `{name}`, and {place(name)} can't")
+        for name in sorted(self.piece.wiring.wants.unknown[self.path] & self.theirs.presence.keys()):
+            reader = next(unit for unit in site.units[self.path] if name in (r.name for r in unit.scan.references))
+            yield _Clash(name, reader, f"{place(name)} binds `{name}`, which the moved code doesn't mean by it")
+        for name in sorted(site.facts.outside.writes_by_name().keys() & self.piece.met & self.read_at.keys()):
+            reached = f"{self.path}:{self.read_at[name]}"
+            yield _Clash(name, self.first, f"`{name}` is patched in the source, and the patch would reach {reached}")
