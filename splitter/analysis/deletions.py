@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from splitter.analysis.references import When
 from splitter.analysis.statements import certain_bindings, nested_statements, target_names
-from splitter.analysis.units import Unit
+from splitter.analysis.units import Kind, Unit
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Deletion:
 
 
 def closing_deletions(units: list[Unit]) -> list[Deletion]:
-    """Those of names that other statements read. A scratch variable simply goes with its `del`."""
+    """Those of imports, and of names that other statements read. A scratch variable simply goes with its `del`."""
     candidates = [unit for unit in units if _only_deletes_names(unit)]
     deleted = {name for unit in candidates for name in unit.scan.binds}
     if not deleted:
@@ -43,7 +43,8 @@ def closing_deletions(units: list[Unit]) -> list[Deletion]:
         binding = {binder.index for name in names for binder in binders[name]}
         reading = {index for name in names for index in readers[name]}
         is_last = max(binding | reading) == unit.index and names.isdisjoint(read_later)
-        if is_last and reading - binding and all(_is_always_there(name, binders[name][:-1]) for name in names):
+        is_scratch = reading <= binding and not any(binders[name][0].kind is Kind.IMPORT for name in names)
+        if is_last and not is_scratch and all(_is_always_there(name, binders[name][:-1]) for name in names):
             found.append(Deletion(unit.index, names, frozenset(binding | reading) - {unit.index}))
     return found
 

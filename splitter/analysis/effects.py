@@ -5,13 +5,15 @@ import posixpath
 from collections.abc import Iterable
 
 from splitter.analysis import library
+from splitter.analysis.bindings import read_bindings
 from splitter.analysis.definitions import DISPLAYS, CodeIndex, Definition, Target
 from splitter.analysis.foreign import use_foreign
 from splitter.analysis.references import AT_IMPORT, CALLS, LAMBDAS, Body, Import, Reference, Use, When
 from splitter.analysis.scopes import parameters_of
 from splitter.analysis.state import OWN, PROJECT, WORLD, Effects, States
-from splitter.analysis.statements import last_name, nested_statements, target_names
-from splitter.analysis.units import Unit
+from splitter.analysis.statements import is_main_guard, last_name, nested_statements, target_names
+from splitter.analysis.units import Kind, Unit, split_units
+from splitter.project import Project
 from splitter.project.modules import absolute_name
 
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
@@ -20,6 +22,15 @@ _ONLY_STORE_OR_SHOW = {"print", *library.MUTATING_METHODS, *library.LOGGING_METH
 
 _Step = tuple[Definition, str]
 """Running a definition's function or method of that name; for a class, also those of its ancestors."""
+
+
+def module_effects(project: Project, path: str) -> dict[Unit, Effects]:
+    """What each statement of another module does as that loads."""
+    units = split_units(project.source(path))
+    bindings = read_bindings(project, path, units)
+    reader = EffectReader(CodeIndex(project, path, units, bindings))
+    code = (unit for unit in units if unit.kind is not Kind.PREAMBLE and unit.index not in bindings.import_units)
+    return {unit: reader.of_unit(unit) for unit in code}
 
 
 class EffectReader:
@@ -35,6 +46,8 @@ class EffectReader:
     def of_unit(self, unit: Unit) -> Effects:
         body = unit.scan.bodies[AT_IMPORT]
         effects = Effects()
+        if is_main_guard(unit.node):
+            return effects
         steps = self._read_body(self.index.path, body, effects, at_top=True)
         for step in steps:
             effects.absorb(self._closure(step))

@@ -129,5 +129,13 @@ class ModuleFacts:
         """The names that get their final value from a unit."""
         return [name for name in unit.scan.binds if unit.index in self.bindings.defined.get(name, ())]
 
+    def defer(self, index: int) -> int:
+        """The unit that runs another. An entry is from now on built when its literal is, and no earlier."""
+        literal = self.units[index].literal
+        if literal is None:
+            return index
+        self.links.deferred.add(literal)
+        return literal
+
     def place(self, index: int) -> str:
         return f"`{self.units[index].label}` ({self.path}:{self.units[index].line})"

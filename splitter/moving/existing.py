@@ -1,6 +1,7 @@
 """A destination that has code of its own: what it takes from the source, and when it may load."""
 
 from splitter.analysis.bindings import Origin, Presence, read_bindings
+from splitter.analysis.effects import module_effects
 from splitter.analysis.imported import runs_statements
 from splitter.analysis.ordering import shared_state
 from splitter.analysis.references import AT_IMPORT, When
@@ -10,7 +11,6 @@ from splitter.analysis.statements import (
     string_value,
 )
 from splitter.analysis.units import Kind, Unit, split_units
-from splitter.analyze import analyze
 from splitter.errors import Refusal
 from splitter.moving.module_names import keeps_module_name, old_name
 from splitter.moving.site import Site
@@ -149,14 +149,14 @@ class ExistingModule:
             return
         if self.path in loaded_by(site.project, site.source):
             return
-        theirs = analyze(site.project, self.path)
-        for other, their_effects in theirs.traits.effects.items():
+        for other, their_effects in module_effects(site.project, self.path).items():
             for index, effects in ours.items():
-                stays_ahead = index in moved and user and user.index <= other
+                stays_ahead = index in moved and user and user.index <= other.index
                 if not stays_ahead and (state := shared_state(effects, their_effects)):
                     raise Refusal(
-                        f"importing {site.source} would then run {theirs.place(other)} before {facts.place(index)}, "
-                        f"and both touch `{state}`, so the order may matter. Choose a new module as the destination.",
+                        f"importing {site.source} would then run `{other.label}` ({self.path}:{other.line}) before "
+                        f"{facts.place(index)}, and both touch `{state}`, so the order may matter. Choose a new module "
+                        "as the destination.",
                         site.source,
                         facts.units[index].line,
                     )

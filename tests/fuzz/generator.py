@@ -6,7 +6,7 @@ from tests.fuzz.statements import WRITERS, block
 
 # Each program has a few features only. With all at once, nearly every move would be refused.
 _FEATURES = [*(name for name in WRITERS if name != "plain"), "defaults", "postponed", "__all__", "script", "cycle"]
-_FEATURES += ["star", "support", "support", "outside writes", "plugin", "import-time calls", "import-time calls"]
+_FEATURES += ["star", "support", "support", "outside writes", "plugin", "import-time calls", "import-time calls", "del"]
 
 _LAYOUTS = [
     ("", "shop/", "big.py"),
@@ -101,6 +101,8 @@ class _Generator:
             if symbol:
                 symbol.is_bound = True
         s.current = None
+        if "del" in s.features:
+            self._add_deleted_helper(body)
         if "plugin" in s.features:
             self._add_plugin(body)
         if "cycle" in s.features:
@@ -131,6 +133,27 @@ class _Generator:
             s.declare(kind, spellings.get(style, "{}").format(name), uses, is_bound=True, is_imported=True)
         listed = {"star": ["*"], "names": taken, "aliases": [f"{name} as {name}_" for name in taken]}
         return [f"from {self._path_to('support')} import {', '.join(listed[style])}" if style in listed else statement]
+
+    def _add_deleted_helper(self, body):
+        """A name that statements here and there read, and that the module then deletes."""
+        s = self.s
+        binding, use = s.pick(
+            ("def helper(n=1):\n    return n + 2", "helper(1)"),
+            ("helper = [3]", s.pick("helper[0]", "helper.append(1) or len(helper)")),
+            ("import operator as helper", "helper.add(1, 2)"),
+            ("from operator import add as helper", "helper(1, 2)"),
+        )
+        statements = [binding]
+        for number in range(s.random.randint(1, 4)):
+            name = f"helped_{number}"
+            value = (f"{name} = {use}", "value")
+            text, kind = s.pick(value, (block(f"def {name}(n=1, extra={use}):", "return n + extra"), "function"))
+            statements.append(text)
+            s.declare(kind, name, is_bound=True)
+        statements.append("del helper")
+        places = sorted(s.random.randint(0, len(body)) for _ in statements)
+        for place, statement in reversed(list(zip(places, statements, strict=True))):
+            body.insert(place, statement)
 
     def _add_plugin(self, body):
         """A module that registers something when the source imports it, part of the way down."""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.splitting.trial import BIG, NEW, functions
+from tests.splitting.trial import BIG, NEW, PLAN, functions, plan_of
 
 NAMES = "sorted(name for name in dir(big) if name[0] != '_' and not isinstance(getattr(big, name), type(big)))"
 MARK = "def mark(function):\n    function.marked = True\n    return function\n\n\n"
@@ -39,3 +39,10 @@ def test_a_function_still_misses_what_was_deleted(trial):
     source = "max = min\nA = max(1, 2)\n\ndef f():\n    return max(1, 2)\n\ndel max\n"
     trial.given(source, "big.A, big.f()")
     trial.move("f")
+
+
+def test_a_plan_lands_in_steps(trial):
+    trial.given("def make():\n    return 1\n\nA = make()\ndel make\n\nB = 2\n", f"big.A, big.B, {NAMES}")
+    trial.write({PLAN: plan_of({"mill/big/a.py": "make", "mill/big/b.py": "A", "mill/big/c.py": "B"})})
+    trial.apply("--only b")
+    trial.apply()

@@ -99,27 +99,44 @@ def test_a_later_step_runs_after_an_earlier_one(trial):
     trial.apply()
 
 
-def test_equal_statements_may_stand_in_for_each_other(trial):
-    box = "class Box:\n    count = 0\n    def bump(self):\n        self.count += 1\n\nBOX = Box()\n\n"
-    source = f"{box}def first(seen=[]):\n    return seen\n\nBOX.bump()\n\nimport mill.new\n\nBOX.bump()\n"
-    trial.given(source + PLUGINS, "big.BOX.count, big.mill.new.other()")
-    trial.split(14, fits=False)
-
-
-@pytest.mark.parametrize("again", ["SIZE = 2", "def SIZE():\n    pass"])
-def test_an_entry_reads_a_name_that_is_bound_again_below(trial, again):
-    entries = "".join(f'    ("row.{number}", SIZE + note({number})),\n' for number in range(40))
-    source = (
-        f"SEEN = []\n\ndef note(n):\n    SEEN.append(n)\n    return n\n\nSIZE = 1\nTABLE = [\n{entries}]\n{again}\n"
-    )
-    trial.given(source, "big.TABLE, big.SEEN, callable(big.SIZE)")
-    trial.plan(25)
-    trial.apply()
-
-
 def test_a_script_that_its_own_import_runs_again_is_warned_of(trial):
     source = "from mill import peer\n\nprint('loading')\n\ndef f():\n    return peer\n\n"
     source += "if __name__ == '__main__':\n    f()\n"
     trial.given(f"{source}--- mill/peer.py\ndef visit():\n    import mill.big\n", "big.f().__name__")
     trial.plan(5)
     assert "mill/peer.py imports this script" in trial.said
+
+
+def table(read):
+    rows = (f'    ("row.{number}", {read if number == 30 else number}),\n' for number in range(40))
+    return f"TABLE = [\n{''.join(rows)}]\n"
+
+
+def test_an_entry_that_is_built_late_still_reads_the_first_value(trial):
+    first = "SEEN = []\nSEEN.append(1)\nSIZE = 1\n"
+    trial.given(f"{first}{table('SIZE + len(SEEN)')}SIZE = 2\n\ndef f():\n    return SIZE\n", "big.TABLE, big.f()")
+    trial.run("move mill/big.py TABLE[row.30] --to mill/big/new.py")
+    trial.holds()
+
+
+@pytest.mark.parametrize("destination", ["mill/part.py", "mill/big/part.py"])
+def test_a_repeated_import_still_waits_for_the_effects_above_it(trial, destination):
+    trial.given(
+        """
+        from mill.shared import SEEN
+
+        class Marker:
+            pass
+
+        SEEN.append("big")
+
+        from mill.new import other
+
+        def f():
+            return other()
+        $plugins
+        """,
+        "big.SEEN, big.f()",
+        plugins=PLUGINS,
+    )
+    trial.move("f", destination)

@@ -286,15 +286,6 @@ def test_a_package_can_be_split_again(planned):
     assert planned.home_of("read_1").endswith("early.py")
 
 
-def test_a_step_that_cannot_stand_alone_takes_the_next_module_too(trial):
-    source = "SIZE = 2\n\ndef first():\n    return SIZE\n\ndef second():\n    return 3\n\n_ = first()\n_ = second()\n"
-    trial.given(source, "big._, big.first()")
-    plan = plan_of({"mill/big/a.py": "SIZE second", "mill/big/b.py": "first"})
-    trial.write({PLAN: plan})
-    trial.apply("--only a")
-    trial.apply()
-
-
 def test_a_later_step_keeps_a_variable_that_an_earlier_one_reads_on_the_source(trial):
     trial.given(
         """
@@ -317,3 +308,28 @@ def test_a_later_step_keeps_a_variable_that_an_earlier_one_reads_on_the_source(t
     trial.write({PLAN: plan_of({"mill/big/a.py": "read", "mill/big/b.py": "write Reader"})})
     trial.apply("--only a")
     trial.apply()
+
+
+def test_a_step_that_cannot_stand_alone_takes_the_next_module_too(trial):
+    trial.given(
+        """
+        SIZE = 2
+
+        def parse_token():
+            return SIZE
+
+        def load_user():
+            return SIZE + SIZE
+
+        def find_batch():
+            return load_user()
+
+        _ = load_user()
+
+        _ = parse_token()
+        """,
+        "big._, big.find_batch()",
+    )
+    trial.plan(12, "--pin SIZE=a --pin parse_token=a --pin load_user=b --pin find_batch=b")
+    trial.apply("--only a")
+    assert "also makes mill/big/b.py" in trial.said
