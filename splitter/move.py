@@ -11,6 +11,7 @@ from splitter.moving.existing import ExistingModule
 from splitter.moving.forwarding import Forwarding, plan_forwarding
 from splitter.moving.late import bind_late
 from splitter.moving.manifests import follow_files
+from splitter.moving.module_names import check_kept_names
 from splitter.moving.pieces import Piece
 from splitter.moving.remainder import remainder
 from splitter.moving.runs import find_runs
@@ -37,6 +38,7 @@ class Draft:
 
 def draft(project: Project, placement: Placement) -> Draft:
     site = Site(project, placement)
+    check_kept_names(site)
     existing = {path: ExistingModule(site, path) for path in site.pieces if path in site.existing}
     runs = find_runs(site)
     wants = Wants(site, runs)
@@ -63,7 +65,7 @@ def carry_out(project: Project, placement: Placement) -> tuple[list[FileChange],
     for path, module in drafted.existing.items():
         texts[path] = with_arrivals(module, drafted.wiring, edits.pop(path, []))
     texts |= {path: rewritten(site, path, own) for path, own in edits.items()}
-    notes += _run_at_another_time(site) + shifted_lines(drafted)
+    notes += _run_at_another_time(site) + visible_changes(drafted)
     changes = site.new_package_files()
     if site.source_path != site.source:
         changes.append(FileChange(site.source, project.read(site.source), None))
@@ -88,7 +90,16 @@ def _run_at_another_time(site: Site) -> list[str]:
     ]
 
 
-def shifted_lines(drafted: Draft) -> list[str]:
+def visible_changes(drafted: Draft) -> list[str]:
+    """Notes for the places in the project that look at what a split can't keep."""
+    site = drafted.wiring.site
+    notes = _shifted_line(drafted)
+    if (place := site.facts.outside.listing) and site.inside - site.existing:
+        notes.append(f"{place} lists the names in {site.facts.module}, and will find the new modules among them.")
+    return notes
+
+
+def _shifted_line(drafted: Draft) -> list[str]:
     """A note on the first line that a test names, and that the change puts elsewhere."""
     site = drafted.wiring.site
     was, now = site.facts.source.raw.splitlines(), drafted.texts[site.source].splitlines()

@@ -72,6 +72,8 @@ class Traits:
     """Units whose `__module__` is put to use as they are defined."""
     resolves_annotations: set[int] = field(default_factory=set)
     """Units whose quoted or postponed annotations may be looked up at run time."""
+    resolving_at_import: set[int] = field(default_factory=set)
+    """Units that may look up the annotations of a class above them as they run."""
     effects: dict[int, Effects] = field(default_factory=dict)
     acting: set[int] = field(default_factory=set)
     """Units that change something beyond this module when they run."""
@@ -108,6 +110,11 @@ class ModuleFacts:
     def is_renamed(self) -> bool:
         """Whether it assigns its own `__name__` for good."""
         return Generated.PINNED_NAME in self.traits.generated.values() and OWN_NAME not in self.bindings.binders
+
+    @property
+    def keeps_name_order(self) -> bool:
+        """Whether some code may see the order in which the module binds its names."""
+        return bool(self.traits.namespace_line) or any(each.sees_order for each in self.outside.importers)
 
     @cached_property
     def code(self) -> list[Unit]:

@@ -19,6 +19,7 @@ _PATCHERS = {"patch", "setattr", "delattr"}
 _PATCHING_WORD = re.compile(r"(?<!dis)patch|fake|stub|mock|swap", re.I)
 _ONLY_LOOK = {"getattr", "hasattr", "dir", "vars", "print", "reload"}
 _ONLY_LOOK |= {"getmembers", "getsource", "DocTestSuite", "testmod"}
+_BY_KEY = {"get", "pop", "setdefault", "update"}
 _GLOBALS_WRITE = re.compile(rb"\b(\w+)\.__globals__(\[[^]]*\]\s*=[^=]|\.update\(|\s*,\s*(\{|\w+=))")
 _ANY_ASSIGNMENT = re.compile(
     rb"(?<!\bself)(?<!\bcls)\.(?P<attribute>\w+) *[-+*|]?=(?!=)"
@@ -59,6 +60,10 @@ class Importer:
     """The line of an assignment whose name is computed."""
     namespace_write: int | None = None
     """The line where it changes the module's `__dict__`, or reloads it."""
+    listing: int | None = None
+    """The line where it lists the module's names."""
+    sees_order: bool = False
+    """Whether it lists them in the order they were bound."""
 
     @property
     def path(self) -> str:
@@ -169,6 +174,7 @@ class _Reader:
             elif isinstance(node, ast.Assign) and last_name(node.targets[0]) == boilerplate.COPIES:
                 self.read_forwarding_table(node.value)
         self.read_escapes(nodes)
+        self.read_listings(nodes)
         if line := self.result.computed_write:
             names = {b"".join(groups) for groups in re.findall(rb"[\"'](\w+)[\"']|[(,]\s*(\w+)=", self.source.data)}
             self.result.writes += [Write(name.decode(), line) for name in sorted(names)]
@@ -197,6 +203,21 @@ class _Reader:
                 self.result.writes.append(Write(name.decode(), line))
             else:
                 self.result.computed_write = self.result.computed_write or line
+
+    def read_listings(self, nodes: list[ast.AST]) -> None:
+        looked_up: set[ast.AST] = {node.value for node in nodes if isinstance(node, ast.Subscript)}
+        looked_up.update(node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr in _BY_KEY)
+        looked_up.update(each for node in nodes if isinstance(node, ast.Compare) for each in node.comparators)
+        for node in nodes:
+            if isinstance(node, ast.Call) and node.args and last_name(node) in ("dir", "vars", "getmembers"):
+                subject = node.args[0]
+            elif isinstance(node, ast.Attribute) and node.attr == "__dict__":
+                subject = node.value
+            else:
+                continue
+            if node not in looked_up and self.is_module(subject):
+                self.result.listing = self.result.listing or node.lineno
+                self.result.sees_order |= last_name(node) in ("vars", "__dict__")
 
     def read_attribute(self, node: ast.Attribute) -> None:
         if self.is_module(node.value):

@@ -5,8 +5,8 @@ import re
 from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.imported import file_of
 from splitter.analysis.library import HINT_RESOLVERS, INERT_PACKAGES, is_standard
-from splitter.analysis.references import AT_IMPORT, Use, When
-from splitter.analysis.units import Unit
+from splitter.analysis.references import AT_IMPORT, Body, Use, When
+from splitter.analysis.units import Kind, Unit
 from splitter.project import Project
 from splitter.project.reach import directly_loaded
 
@@ -68,6 +68,29 @@ def find_resolved_annotations(project: Project, facts: ModuleFacts) -> None:
             for target in facts.links.annotates[unit.index]:
                 if target < unit.index:
                     facts.links.needs[unit.index].setdefault(target, facts.units[target].label)
+    if facts.source in resolvers:
+        _find_early_resolvers(facts)
+
+
+def _find_early_resolvers(facts: ModuleFacts) -> None:
+    """What the annotations of a class name must be there by the time that anything resolves them."""
+    resolving = {(unit.index, key) for unit in facts.units for key, body in unit.scan.bodies.items() if _resolves(body)}
+    classes = [index for index in sorted(facts.traits.resolves_annotations) if facts.units[index].kind is Kind.CLASS]
+    for unit in facts.code:
+        run = {(unit.index, AT_IMPORT), *facts.links.runs.get(unit.index, ())}
+        if run.isdisjoint(resolving):
+            continue
+        names = {reference.name for index, key in run for reference in facts.units[index].scan.bodies[key].references}
+        for index in classes:
+            if index < unit.index and not names.isdisjoint(facts.units[index].scan.binds):
+                facts.traits.resolving_at_import.add(unit.index)
+                for target in sorted(each for each in facts.links.annotates[index] if each < unit.index):
+                    facts.links.needs[unit.index].setdefault(target, facts.units[target].label)
+
+
+def _resolves(body: Body) -> bool:
+    words = body.attributes.union(reference.name for reference in body.references)
+    return any(resolver.decode() in words for resolver in HINT_RESOLVERS)
 
 
 def _reads_hints(project: Project, facts: ModuleFacts, unit: Unit, name: str) -> bool:

@@ -19,6 +19,11 @@ class Outside:
     """Files that seem to import the module, and don't parse."""
     is_loaded_by_path: bool
 
+    @property
+    def listing(self) -> str | None:
+        """The first place that lists the module's names."""
+        return next((f"{each.path}:{each.listing}" for each in self.importers if each.listing), None)
+
     def writes_by_name(self) -> dict[str, list[tuple[Importer, Write]]]:
         found = defaultdict(list)
         for importer in self.importers:

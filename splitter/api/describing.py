@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.units import Kind, Unit
-from splitter.move import Draft, shifted_lines
+from splitter.move import Draft, visible_changes
 from splitter.moving.arrival import with_arrivals
 from splitter.moving.module_names import keeps_module_name
 from splitter.moving.wants import Binding, Want
@@ -104,7 +104,7 @@ def _consequences(drafted: Draft) -> list[str]:
     if any(run.is_deferred for run in drafted.wiring.runs):
         literals = ", ".join(dict.fromkeys(f"`{run.literal.label}`" for run in drafted.wiring.runs if run.is_deferred))
         notes.append(f"Entries of {literals} sit in functions, so that they are still built at the same point.")
-    return notes + shifted_lines(drafted)
+    return notes + visible_changes(drafted)
 
 
 def _over_the_limit(module: Module, stored: StoredSplit, is_source: bool) -> str:

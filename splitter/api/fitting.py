@@ -7,7 +7,7 @@ from splitter.api.outcome import Progress
 from splitter.errors import Refusal
 from splitter.move import Draft, draft
 from splitter.planning.placement import Knot, Options, Placement, units_behind
-from splitter.planning.proposing import Layout, Proposer
+from splitter.planning.proposing import Layout, Proposer, Request
 
 _MOST_RESIZINGS = 6
 _MOST_UNTYINGS = 40
@@ -45,6 +45,18 @@ def fit(proposer: Proposer, options: Options, progress: Progress) -> tuple[Layou
     if any(text.count(b"\n") >= raw.count(b"\n") and len(text) >= len(raw) for text in texts):
         return replace(layout, modules=(), homes={}), None  # The largest file would be no smaller.
     return layout, drafted
+
+
+def count_over(drafted: Draft | None, request: Request) -> int:
+    """How many files are over a limit, but for those that hold one definition and so can't be helped."""
+    if drafted is None:
+        return 1
+    site = drafted.wiring.site
+    return sum(
+        len(text.splitlines()) > request.max_lines or len(text) > request.max_bytes
+        for path, text in drafted.texts.items()
+        if path == site.source or len(site.units[path]) > 1
+    )
 
 
 def _untied(

@@ -7,6 +7,7 @@ from splitter.analysis.generated import Generated
 from splitter.analysis.references import Function, When
 from splitter.analysis.statements import string_value
 from splitter.analysis.units import Kind, Unit
+from splitter.errors import Refusal
 from splitter.moving.site import Site
 from splitter.moving.text import Chunk
 
@@ -18,22 +19,31 @@ def old_name(site: Site) -> str:
     return next(filter(None, (string_value(getattr(node, "value", None)) for node in pins)), facts.module)
 
 
+def _keeps_every_name(site: Site) -> bool:
+    return bool(site.placement.options.keep_module_names or site.facts.traits.keeps_module_names)
+
+
 def keeps_module_name(site: Site, unit: Unit) -> bool:
-    traits = site.facts.traits
-    return (
-        bool(site.placement.options.keep_module_names or traits.keeps_module_names)
-        or unit.index in traits.named_by_module
-    )
+    return _keeps_every_name(site) or unit.index in site.facts.traits.named_by_module
 
 
 def is_named_as_source(site: Site, path: str) -> bool:
     """Whether one `__name__ = ...` at the top serves the whole of a new module."""
-    everything = site.placement.options.keep_module_names or site.facts.traits.keeps_module_names
-    return (
-        bool(everything)
-        and path not in site.existing
-        and not any(_needs_real_module(site, u) for u in site.units[path])
-    )
+    is_new = path not in site.existing
+    return is_new and _keeps_every_name(site) and not any(_needs_real_module(site, unit) for unit in site.units[path])
+
+
+def check_kept_names(site: Site) -> None:
+    """A class's annotations are looked up in its `__module__`, which gets the moved names only after they have run."""
+    early = site.facts.traits.resolving_at_import.intersection(site.placement.homes)
+    if early and _keeps_every_name(site):
+        unit = site.facts.units[min(early)]
+        raise Refusal(
+            f"`{unit.label}` resolves a class's annotations as it runs. With `__module__` kept they are looked up in "
+            f"{site.source}, which wouldn't have their names yet. Leave it where it is.",
+            site.source,
+            unit.line,
+        )
 
 
 def with_module_names(site: Site, path: str, placed: list[tuple[Chunk, Unit | None]]) -> list[Chunk]:

@@ -42,7 +42,7 @@ class Reexports:
 
     def _groups(self) -> dict[int, list[_Group]]:
         site, plan = self.site, self.wiring.schedule
-        in_place = self.facts.traits.namespace_line is not None
+        in_place = self.facts.keeps_name_order
         defined = sorted((binders[-1], name) for name, binders in self.facts.bindings.defined.items())
         moved = [(index, name) for index, name in defined if not site.stays(index) and site.offers_again(name)]
         names: dict[str, list[str]] = defaultdict(list)
@@ -51,7 +51,7 @@ class Reexports:
         groups: dict[int, list[_Group]] = defaultdict(list)
         for path in plan.order:
             groups[self._outside_literals(plan.positions[path])].append((path, sorted(names[path], key=sort_key)))
-        # A module that lists its own names has each bound where it used to be.
+        # A module whose names are listed in order has each bound where it used to be.
         places = [*(unit.index for unit in self.staying), len(self.facts.units)]
         for index, name in moved if in_place else ():
             home = site.home(index)
@@ -71,7 +71,7 @@ class Reexports:
         is_first = not self._loaded
         is_late = not all(self._may_precede_imports(unit) for unit in self.staying if unit.index < position)
         comment = "  # noqa: E402" if is_late else ""
-        is_ordered = bool(self.wiring.order_sensitive or facts.traits.namespace_line or facts.links.preludes)
+        is_ordered = bool(self.wiring.order_sensitive or facts.keeps_name_order or facts.links.preludes)
         certain = maybe = for_checkers = ""
         for path, names in groups if is_ordered else sorted(groups, key=lambda each: site.spell(site.source, each[0])):
             module = site.spell(site.source, path)
@@ -150,7 +150,7 @@ class Reexports:
         facts, units = self.facts, self.site.units[path]
         if is_test_file(path) and all(unit.index in facts.traits.tests for unit in units):
             return False
-        if not facts.traits.namespace_line or self.wiring.order_sensitive:
+        if not facts.keeps_name_order or self.wiring.order_sensitive:
             return True
         return any(not facts.names_of(unit) or unit.index in facts.traits.acting for unit in units)
 

@@ -285,3 +285,39 @@ def test_a_base_class_hook_does_not_run_when_its_object_is_made(trial):
         "big.Derived.__mro__[1].__name__",
     )
     trial.move("MADE Root", "mill/big/new.py")
+
+
+@pytest.mark.parametrize("listing", ["dir(big)", "list(vars(big))", "[*big.__dict__]"])
+def test_another_module_lists_the_same_names(trial, listing):
+    code = functions("write", "read", "parse", count=4)
+    app = f"--- app.py\nfrom mill import big\n\nNAMES = [name for name in {listing} if name[0] != '_']\n"
+    trial.given(code + app, "app.NAMES")
+    trial.split(30)
+    assert "app.py:3 lists its names" in trial.said
+
+
+def test_a_listing_that_will_show_submodules_is_pointed_out(trial):
+    trial.given(f"{CODE}--- app.py\nfrom mill import big\n\nNAMES = dir(big)\n", "big.read_1()")
+    trial.move("read_1", "mill/big/new.py")
+    assert "app.py:3 lists the names in mill.big" in trial.said
+
+
+def test_annotations_are_resolved_as_the_module_loads(trial):
+    trial.given(
+        """
+        import typing
+
+        class Node:
+            link: "Node"
+
+        def count():
+            return len(typing.get_type_hints(Node))
+
+        SIZE = count()
+        $code
+        """,
+        "big.SIZE, big.Node.__module__",
+        code=CODE,
+    )
+    trial.fails("move mill/big.py SIZE --to mill/new.py --keep-module-names", "resolves a class's", exit_code=1)
+    trial.split(55, "--keep-module-names")
