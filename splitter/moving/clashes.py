@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from splitter.analysis.references import When
 from splitter.analysis.statements import is_type_checking
 from splitter.analysis.units import Unit
 from splitter.errors import Refusal
@@ -49,6 +50,7 @@ class _Clashes:
         yield from self._through_star_imports()
         yield from self._with_its_names()
         yield from self._in_what_the_moved_code_reads()
+        yield from self._with_patches()
 
     def _in_its_imports_of_them(self) -> Iterator[_Clash]:
         module = self.module
@@ -100,6 +102,15 @@ class _Clashes:
         for name in sorted(self.piece.wiring.wants.unknown[self.path] & self.theirs.presence.keys()):
             reader = next(unit for unit in site.units[self.path] if name in (r.name for r in unit.scan.references))
             yield _Clash(name, reader, f"{place(name)} binds `{name}`, which the moved code doesn't mean by it")
-        for name in sorted(site.facts.outside.writes_by_name().keys() & self.piece.met & self.read_at.keys()):
-            reached = f"{self.path}:{self.read_at[name]}"
-            yield _Clash(name, self.first, f"`{name}` is patched in the source, and the patch would reach {reached}")
+
+    def _with_patches(self) -> Iterator[_Clash]:
+        """A patch must reach the moved code, and would replace a binding that the destination had for itself."""
+        references = (each for unit in self.site.units[self.path] for each in unit.scan.references)
+        called_for = {reference.name for reference in references if reference.when is When.CALL}
+        had = self.piece.met | (called_for & dict(self.module.own_now).keys())
+        for name in sorted(self.site.facts.outside.writes_by_name().keys() & had):
+            if name in self.read_at or self.path.endswith("__init__.py"):
+                reached = f"{self.path}:{self.read_at[name]}" if name in self.read_at else self.module.place(name)
+                yield _Clash(
+                    name, self.first, f"`{name}` is patched in the source, and the patch would reach {reached}"
+                )

@@ -168,3 +168,26 @@ def test_a_name_for_type_checkers_does_not_come_through_a_star(trial):
     source += 'def f(n: "Missing" = 1):\n    return n\n--- mill/__init__.py\nfrom mill.big import *\n'
     trial.given(source, "big.f()", sortable=False)
     assert "from absent import Missing" in trial.move("f", "mill/__init__.py")
+
+
+def test_a_patch_does_not_come_to_reach_the_destinations_own_code(trial):
+    trial.given(
+        """
+        def rate():
+            return 1
+
+        def price():
+            return rate()
+        --- mill/new.py
+        from mill.big import rate
+
+        def fee():
+            return rate()
+        --- app.py
+        from mill import big, new
+
+        big.rate = lambda: 2
+        """,
+        "app.big.price(), app.new.fee()",
+    )
+    trial.fails("move mill/big.py price --to mill/new.py", "the patch would reach mill/new.py:4", exit_code=1)

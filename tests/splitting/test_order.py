@@ -140,3 +140,47 @@ def test_a_repeated_import_still_waits_for_the_effects_above_it(trial, destinati
         plugins=PLUGINS,
     )
     trial.move("f", destination)
+
+
+def test_a_second_definition_comes_back_below_the_entries_that_read_the_first(trial):
+    source = f"def size():\n    return 1\n\n{table('size()')}\ndef size():\n    return 2\n"
+    trial.given(source, "big.TABLE, big.size()")
+    trial.split(30, "--keep TABLE --keep TABLE[row.30] --pin size=sizes", fits=False)
+
+
+def test_equal_statements_may_stand_in_for_each_other(trial):
+    trial.given(
+        """
+        --- big.py
+        from support import *
+
+        class Box:
+            def __init__(self):
+                self.count = 0
+            def bump(self):
+                self.count += 1
+                return self.count
+
+        box = Box()
+
+        def load(n=1, seen=[]):
+            seen.append(n)
+            return len(seen)
+
+        box.bump()
+
+        import plugin
+
+        box.bump()
+        --- support.py
+        class Plugin:
+            pass
+        --- plugin.py
+        from support import Plugin
+
+        class Extra(Plugin):
+            pass
+        """,
+        "import big\nbig.box.count",
+    )
+    trial.split(15, source="big.py", fits=False)
