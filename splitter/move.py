@@ -96,6 +96,10 @@ def visible_changes(drafted: Draft) -> list[str]:
     notes = _shifted_line(drafted)
     if (place := site.facts.outside.listing) and site.inside - site.existing:
         notes.append(f"{place} lists the names in {site.facts.module}, and will find the new modules among them.")
+    if place := site.facts.outside.fresh_import:
+        notes.append(
+            f"{place} imports {site.facts.module} afresh. Moved code runs again only if its module is dropped too."
+        )
     return notes
 
 

@@ -75,19 +75,6 @@ class EffectReader:
                 if isinstance(found := self.index.local(self.index.path, name), Definition):
                     effects.absorb(self._closure((found, key)))
 
-    def _change_items(self, loop: ast.For, used: list[Reference], effects: Effects) -> None:
-        """What is done to a loop's variable is done to the things that it runs over."""
-        variables, listed = target_names(loop.target), set(ast.walk(loop.iter))
-        has_command = any(reference.use is Use.COMMAND for reference in used)
-        changes = (Use.MUTATE, Use.COMMAND, *([Use.ARGUMENT] if has_command else []))
-        if any(reference.name in variables and reference.use in changes for reference in used):
-            for reference in used:
-                found = self.index.local(self.index.path, reference.name)
-                if reference.node in listed and reference.use not in CALLS and isinstance(found, Definition):
-                    items = [] if found.is_class or found.is_function else self.states.made_from(found)
-                    for item in (each for each in (found, *items) if not each.is_stateless):
-                        effects.writes |= self.states.behind(item, ())
-
     def _is_data(self, name: str) -> bool:
         found = self.index.local(self.index.path, name)
         return isinstance(found, Definition) and found.is_data
@@ -103,13 +90,32 @@ class EffectReader:
         for step in steps:
             effects.absorb(self._closure(step))
 
+    def _change_items(self, loop: ast.For, used: list[Reference], effects: Effects) -> None:
+        """What is done to a loop's variable is done to the things that it runs over."""
+        variables, listed = target_names(loop.target), set(ast.walk(loop.iter))
+        has_command = any(reference.use is Use.COMMAND for reference in used)
+        changes = (Use.MUTATE, Use.COMMAND, *([Use.ARGUMENT] if has_command else []))
+        if not any(reference.name in variables and reference.use in changes for reference in used):
+            return
+        for reference in used:
+            if reference.node in listed and reference.use not in CALLS and (found := self._changeable(reference)):
+                items = [] if found.is_class or found.is_function else self.states.made_from(found)
+                for item in (each for each in (found, *items) if not each.is_stateless):
+                    effects.writes |= self.states.behind(item, ())
+
     def _change_arguments(self, used: list[Reference], effects: Effects, classes_too: bool) -> None:
         for reference in used:
-            found = self.index.local(self.index.path, reference.name)
-            if reference.use is not Use.ARGUMENT or not isinstance(found, Definition) or found.is_stateless:
-                continue
-            if classes_too or not (found.is_class or found.is_function):
+            found = self._changeable(reference) if reference.use is Use.ARGUMENT else None
+            if found and (found.is_data or (classes_too and not found.is_stateless)):
                 effects.writes |= self.states.behind(found, reference.attributes[:1])
+
+    def _changeable(self, reference: Reference) -> Definition | None:
+        """The module's own definition behind a name, or the data of another module that it is imported from."""
+        found = self.index.local(self.index.path, reference.name)
+        if not isinstance(found, str):
+            return found
+        theirs = self.index.resolve(self.index.path, reference.name, reference.attributes).definition
+        return theirs if theirs and theirs.is_data else None
 
     def _closure(self, first: _Step) -> Effects:
         if first not in self._total:

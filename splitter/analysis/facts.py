@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from splitter.analysis.bindings import Bindings
+from splitter.analysis.bindings import Bindings, Origin
 from splitter.analysis.generated import Generated
 from splitter.analysis.outside import Outside
 from splitter.analysis.running import BodyKey
@@ -125,6 +125,17 @@ class ModuleFacts:
     def names_read(self) -> frozenset[str]:
         """Every global name that some unit uses."""
         return frozenset(reference.name for unit in self.units for reference in unit.scan.references)
+
+    def is_read(self, name: str, origin: Origin) -> bool:
+        """`import a.b` is read only by code that goes on to `b`."""
+        if not origin.is_dotted or "." not in origin.target:
+            return name in self.names_read
+        return tuple(origin.target.split(".")[:2]) in self._chains_read
+
+    @cached_property
+    def _chains_read(self) -> set[tuple[str, ...]]:
+        references = (each for unit in self.units for each in unit.scan.references if each.attributes)
+        return {(each.name, each.attributes[0]) for each in references}
 
     @cached_property
     def header_end(self) -> int:

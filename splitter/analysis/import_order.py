@@ -3,9 +3,8 @@
 import ast
 
 from splitter.analysis.bindings import Origin, Presence
-from splitter.analysis.effects import module_effects
 from splitter.analysis.facts import ModuleFacts
-from splitter.analysis.imported import file_of, runs_statements
+from splitter.analysis.imported import file_of, loading_effects, runs_statements
 from splitter.analysis.importer import Importer
 from splitter.analysis.library import is_standard
 from splitter.analysis.ordering import shared_state
@@ -49,7 +48,7 @@ def _link_cyclic_imports(project: Project, facts: ModuleFacts) -> None:
         for importer in eager:
             if importer.path in reach[home]:
                 facts.traits.cyclic_imports.add(origin.unit)
-                _follow_import(facts, origin.unit)
+                _follow_import(facts, origin.unit, (When.IMPORT,))
                 wanted = facts.bindings.defined if "*" in importer.taken else importer.taken
                 for name in sorted(wanted):
                     have_bound(facts, origin.unit, name)
@@ -77,14 +76,12 @@ def _imports_as_it_loads(importer: Importer) -> bool:
     )
 
 
-def _follow_import(facts: ModuleFacts, index: int) -> None:
-    """What needs a name of this import at import time may not run it any earlier."""
+def _follow_import(facts: ModuleFacts, index: int, times: tuple[When, ...]) -> None:
+    """What uses a name of this import at one of these times may not run it any earlier."""
     names = {name for name, origins in facts.bindings.imported.items() if origins[-1].unit == index}
     for unit in facts.units[index + 1 :]:
-        if index not in facts.links.follows.get(unit.index, ()):
-            own = unit.scan.bodies[AT_IMPORT].references
-            if any(reference.name in names and reference.when is When.IMPORT for reference in own):
-                facts.links.follows[unit.index].add(index)
+        if any(reference.name in names and reference.when in times for reference in unit.scan.references):
+            facts.links.follows[unit.index].add(index)
 
 
 def _link_preludes(facts: ModuleFacts) -> None:
@@ -120,37 +117,36 @@ def _link_readers_to_preludes(facts: ModuleFacts) -> None:
 
 def _link_imports_between_effects(project: Project, facts: ModuleFacts) -> None:
     """An import further down that runs code keeps its place among the units that change or read shared state."""
-    links, traits, imported = facts.links, facts.traits, facts.bindings.imported
+    traits = facts.traits
     sensitive = traits.acting | traits.observing
     touching = [index for index, each in traits.effects.items() if each.writes or index in sensitive]
-    if not touching:
-        return
-    read = {origin.unit for name in facts.names_read for origin in imported.get(name, ())}
-    for unit, origin in {origin.unit: origin for origin in facts.bindings.origins()}.items():
-        if unit <= facts.header_end or _is_for_checkers(facts, origin):
-            continue
-        path = file_of(project, facts.path, origin)
-        if not path or path == facts.path or not runs_statements(project, path):
-            continue
-        if unit in read:
-            _add_preludes_by_state(project, facts, unit, path, [index for index in touching if index < unit])
+    imports = [(name, origin) for name, origins in facts.bindings.imported.items() for origin in origins]
+    read = {origin.unit for name, origin in imports if origin.unit > facts.header_end and facts.is_read(name, origin)}
+    loads: dict[int, str] = {}
+    for _, origin in imports:
+        if origin.unit > facts.header_end and not _is_for_checkers(facts, origin):
+            path = file_of(project, facts.path, origin)
+            if path and path != facts.path and runs_statements(project, path):
+                loads[origin.unit] = path
+    for unit, path in sorted(loads.items()):
+        theirs = loading_effects(project, path) if unit in read else Effects()
         for index in touching:
-            if index < unit:
-                links.needs[unit].setdefault(facts.units[index].literal or index, "the order of effects")
-                continue
-            links.follows[facts.defer(index)].add(unit)
-            if unit not in read or any(state[0] == PROJECT for state in traits.effects[index].writes):
-                links.awaits[facts.defer(index)] = unit
+            _keep_place(facts, index, unit, theirs, unit in read)
+        if any(shared_state(loading_effects(project, loads[above]), theirs) for above in loads if above < unit):
+            _follow_import(facts, unit, (When.IMPORT, When.CALL))
 
 
-def _add_preludes_by_state(project: Project, facts: ModuleFacts, unit: int, path: str, above: list[int]) -> None:
-    """Those of the units above an import that share state with the module that it loads."""
-    theirs = Effects()
-    for each in module_effects(project, path).values() if above else ():
-        theirs.absorb(each)
-    sharing = {facts.defer(index) for index in above if shared_state(facts.traits.effects[index], theirs)}
-    for index in sorted(sharing.difference(facts.links.preludes.get(unit, ()))):
-        facts.links.preludes[unit].append(index)
+def _keep_place(facts: ModuleFacts, index: int, unit: int, theirs: Effects, is_read: bool) -> None:
+    """Keeps the unit at `index` on its side of the import at `unit`, which has the effects `theirs` if it is read."""
+    links, ours = facts.links, facts.traits.effects[index]
+    if index > unit:
+        links.follows[facts.defer(index)].add(unit)
+        if not is_read or shared_state(ours, theirs) or any(state[0] == PROJECT for state in ours.writes):
+            links.awaits[facts.defer(index)] = unit
+        return
+    links.needs[unit].setdefault(facts.units[index].literal or index, "the order of effects")
+    if shared_state(ours, theirs) and (runner := facts.defer(index)) not in links.preludes.get(unit, ()):
+        links.preludes[unit].append(runner)
 
 
 def _is_for_checkers(facts: ModuleFacts, origin: Origin) -> bool:

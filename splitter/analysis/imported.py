@@ -3,11 +3,15 @@
 import ast
 import re
 from collections.abc import Collection
+from weakref import WeakKeyDictionary
 
 from splitter.analysis.bindings import Origin
+from splitter.analysis.effects import module_effects
 from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.library import INERT_PACKAGES, is_standard
+from splitter.analysis.ordering import shared_state
 from splitter.analysis.references import Function, Import
+from splitter.analysis.state import PROJECT, Effects
 from splitter.analysis.statements import (
     bound_name,
     dotted_parts,
@@ -16,6 +20,7 @@ from splitter.analysis.statements import (
     last_name,
     nested_statements,
 )
+from splitter.analysis.units import Unit
 from splitter.errors import SplitterError
 from splitter.project import Project
 
@@ -23,6 +28,8 @@ _WRAPS = re.compile(
     r"cache|deprecat|doc|wrap|compat|propert|module|skip|no_|with_|context|class|export|typed|final", re.I
 )
 """Words in the names of decorators that only wrap or mark."""
+
+_loading_effects: WeakKeyDictionary[Project, dict[str, Effects]] = WeakKeyDictionary()
 
 
 def file_of(project: Project, importer: str, origin: Origin) -> str | None:
@@ -88,24 +95,37 @@ def imports_for_effect(project: Project, facts: ModuleFacts, used_too: bool) -> 
     """Imports that are there for what they do: whole modules that nothing reads, and the project's that act."""
     found = []
     for name, origins in facts.bindings.imported.items():
-        is_unread = name not in facts.names_read
-        for origin in origins if used_too or is_unread else ():
-            if _can_be_repeated(facts, origin) and (
-                (is_unread and _loads_a_module_with_code(project, facts.path, origin))
-                or _acts_when_imported(project, facts.path, origin)
+        for origin in (each for each in origins if _can_be_repeated(facts, each)):
+            is_unread = not facts.is_read(name, origin)
+            if (is_unread and _loads_a_module_with_code(project, facts.path, origin)) or (
+                (is_unread or used_too) and _acts_when_imported(project, facts.path, origin)
             ):
                 found.append((name, origin))
     return found
 
 
-def header_imports_of(project: Project, facts: ModuleFacts, paths: Collection[str]) -> list[tuple[str, Origin]]:
-    """One import for each of these modules that the header loads, and that runs code."""
+def imports_to_follow(
+    project: Project, facts: ModuleFacts, units: list[Unit], earlier_pieces: Collection[str]
+) -> list[tuple[str, Origin]]:
+    """One import for each module in the header that shares state with these units, and so must run before them."""
+    ours = Effects.of_all(facts.traits.effects[unit.index] for unit in units if unit.index in facts.traits.effects)
+    # Nearly all code reads something of the project, so other modules are read only for code that changes it.
+    changes = any(state[0] == PROJECT for state in ours.writes)
     found: dict[str, tuple[str, Origin]] = {}
-    for name, origins in facts.bindings.imported.items() if paths else ():
-        origin, path = origins[-1], file_of(project, facts.path, origins[-1])
-        if path and path in paths and _can_be_repeated(facts, origin) and runs_statements(project, path):
-            found.setdefault(path, (name, origin))
-    return list(found.values())
+    for name, origins in facts.bindings.imported.items() if changes or earlier_pieces else ():
+        for origin in origins:
+            path = file_of(project, facts.path, origin)
+            if path and path != facts.path and (changes or path in earlier_pieces) and _can_be_repeated(facts, origin):
+                found.setdefault(path, (name, origin))
+    return [each for path, each in found.items() if shared_state(ours, loading_effects(project, path))]
+
+
+def loading_effects(project: Project, path: str) -> Effects:
+    """All that a module's own statements do as it loads."""
+    known = _loading_effects.setdefault(project, {})
+    if path not in known:
+        known[path] = Effects.of_all(module_effects(project, path).values() if runs_statements(project, path) else ())
+    return known[path]
 
 
 def _can_be_repeated(facts: ModuleFacts, origin: Origin) -> bool:

@@ -60,6 +60,8 @@ class Importer:
     """The line of an assignment whose name is computed."""
     namespace_write: int | None = None
     """The line where it changes the module's `__dict__`, or reloads it."""
+    fresh_import: int | None = None
+    """The line where it has the module run again, as a second copy."""
     listing: int | None = None
     """The line where it lists the module's names."""
     sees_order: bool = False
@@ -116,6 +118,9 @@ class _Reader:
         stand_in = rb"modules\[" + key + rb"\]\s*=[^=]|modules[\"']?\s*,\s*(\{[^}]*)?" + key
         if quoted and self.source.path != self.target and (place := re.search(stand_in, self.source.data)):
             self.result.stand_in = self.source.line_at(place.start())
+        afresh = rb"(?:fresh_module\(\s*|modules\.pop\(\s*|del +sys\.modules\[)" + key
+        if quoted and (place := re.search(afresh, self.source.data)):
+            self.result.fresh_import = self.source.line_at(place.start())
         return self.result
 
     def read_import(self, node: Import, in_function: bool) -> None:

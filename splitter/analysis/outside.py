@@ -24,6 +24,11 @@ class Outside:
         """The first place that lists the module's names."""
         return next((f"{each.path}:{each.listing}" for each in self.importers if each.listing), None)
 
+    @property
+    def fresh_import(self) -> str | None:
+        """The first place that makes a second copy of the module."""
+        return next((f"{each.path}:{each.fresh_import}" for each in self.importers if each.fresh_import), None)
+
     def writes_by_name(self) -> dict[str, list[tuple[Importer, Write]]]:
         found = defaultdict(list)
         for importer in self.importers:

@@ -5,6 +5,7 @@ project's modules, and a dotted name such as `("os", "environ")` beyond. A prefi
 """
 
 import ast
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from splitter.analysis.definitions import DISPLAYS, CodeIndex, Definition
@@ -30,6 +31,13 @@ class Effects:
     inspects_caller: bool = False
     changes_arguments: bool = False
     calls_unknown: bool = False
+
+    @classmethod
+    def of_all(cls, parts: Iterable["Effects"]) -> "Effects":
+        total = cls()
+        for part in parts:
+            total.absorb(part)
+        return total
 
     def absorb(self, other: "Effects") -> None:
         self.writes |= other.writes

@@ -121,6 +121,8 @@ def _no_room_for_import(site: Site, unit: Unit, reference: Reference) -> str | N
     function, name = reference.function, reference.name
     if function is None:
         return "in a lambda"
+    if place := site.facts.outside.fresh_import:
+        return f"in a function, where an import could mix up the copies of the module that {place} makes"
     if isinstance(reference.node, ast.Name) and reference.node.id != name:
         return "under a mangled name"
     if reference.node is unit.node:

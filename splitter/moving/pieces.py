@@ -3,7 +3,7 @@
 import ast
 
 from splitter.analysis.bindings import Origin
-from splitter.analysis.imported import header_imports_of, imports_for_effect
+from splitter.analysis.imported import imports_for_effect, imports_to_follow
 from splitter.analysis.library import BUILTINS
 from splitter.analysis.units import Kind, Unit
 from splitter.moving.copying import Copier, Copy, in_paragraphs, needed_origins, submodules_loaded_elsewhere
@@ -45,8 +45,7 @@ class Piece:
         if self.path not in site.inside:
             acts = any(unit.index in site.facts.traits.acting for unit in site.units[self.path])
             wanted = imports_for_effect(site.project, site.facts, used_too=acts)
-            if any(unit.index in site.facts.traits.observing for unit in site.units[self.path]) or acts:
-                wanted += header_imports_of(site.project, site.facts, site.placement.made_earlier)
+            wanted += imports_to_follow(site.project, site.facts, site.units[self.path], site.placement.made_earlier)
             self.copier.add((origin for name, origin in wanted if name not in self.met), is_unread=True)
         seen = set(self.met)
         while fresh := [ref for ref in self.copier.guard_references() if ref.name in bindings.imported.keys() - seen]:

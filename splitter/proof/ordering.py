@@ -5,6 +5,7 @@ Which statements those are is the one thing that the proof takes from the analys
 
 import ast
 from collections import defaultdict
+from collections.abc import Set
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -39,7 +40,7 @@ def check_order(change: Change, loading: Loading) -> None:
             found = {unit.index: pair for unit in facts.units if (pair := _pair_of(unit, facts, by_node))}
             _pair_equals_as_they_run(change, loading, module, found)
             _check_pairs(change, loading, module, facts, found)
-            _check_still_run(change, module, [found[index] for index in sorted(facts.traits.acting & found.keys())])
+            _check_still_run(change, module, facts, found)
 
 
 def _pair_of(unit: "Unit", facts: "ModuleFacts", by_node: dict[object, Pair]) -> Pair | None:
@@ -95,19 +96,28 @@ def _check_pairs(
                 del apart[place]
 
 
-def _check_still_run(change: Change, module: Module, acting: list[Pair]) -> None:
+def _check_still_run(change: Change, module: Module, facts: "ModuleFacts", found: dict[int, Pair]) -> None:
     """An importer that was pointed past the old module may have relied on what running it did."""
     before, after = change.before.project, change.after.project
+    acting = {index for index in facts.traits.acting if index in found}
     if is_test_file(module.path):  # a test runner imports each test file by itself
-        acting = [pair for pair in acting if not is_test_file(pair.new.path)]
-    for importer in change.old if acting else ():
+        acting = {index for index in acting if not is_test_file(found[index].new.path)}
+    changed = {
+        index: {_slot(found[other]).path for other in others if other in found}
+        for index, others in facts.traits.changes.items()
+        if others and index in found
+    }
+
+    def first_skipped(loaded: Set[str]) -> Pair | None:
+        matter = acting.union(index for index, homes in changed.items() if homes & loaded)
+        return next((found[index] for index in sorted(matter) if _slot(found[index]).path not in loaded), None)
+
+    for importer in change.old if acting or changed else ():
         path = change.successors.get(importer.path)
         if not path or (importer is not module and module.path not in directly_loaded(before, importer.path)):
             continue
-        loaded = directly_loaded(after, path) | {path}
-        if any(_slot(pair).path not in loaded for pair in acting):
-            loaded |= loaded_by(after, path)
-        if pair := next((pair for pair in acting if _slot(pair).path not in loaded), None):
+        near = directly_loaded(after, path) | {path}
+        if first_skipped(near) and (pair := first_skipped(near | loaded_by(after, path))):
             message = f"importing {path} no longer runs `{pair.old.symbol}`, which has an effect on other modules"
             change.report("order", pair.old.symbol, pair.new.path, pair.new.line, message)
 
