@@ -165,7 +165,7 @@ def is_frame(node: ast.stmt) -> bool:
         return all(
             isinstance(each, ast.Pass) or is_frame(each) or ast.unparse(each).endswith(" = None") for each in inner
         )
-    return ast.unparse(node).startswith(("import ", "from ", "'", '"', "__name__ ="))
+    return ast.unparse(node).startswith(("import ", "from ", "'", '"', "__name__ =", "_own_name, __name__ ="))
 
 
 def try_module(tree: Path, path: str, with_tests: bool) -> Result:

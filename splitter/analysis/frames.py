@@ -3,7 +3,7 @@
 import re
 
 from splitter.analysis.facts import ModuleFacts, Tie
-from splitter.analysis.testing import is_test_file
+from splitter.analysis.library import is_test_file
 from splitter.analysis.units import Unit
 
 _OWN_FILE_NAME = re.compile(rb"(?<![\w.])(\w+)\.__code__\.co_filename|co_filename\s*[=!]=\s*__file__")

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from splitter import boilerplate
+from splitter.analysis.library import is_test_file
 from splitter.analysis.references import Function, Import
 from splitter.analysis.statements import blocks_of, bound_name, dotted_parts, first_line, last_name, string_value
 from splitter.project import Project
@@ -65,7 +66,7 @@ class Importer:
     listing: int | None = None
     """The line where it lists the module's names."""
     sees_order: bool = False
-    """Whether it lists them in the order they were bound."""
+    """Whether it lists them in the order they were bound, and isn't a test, which only compares them."""
 
     @property
     def path(self) -> str:
@@ -222,7 +223,7 @@ class _Reader:
                 continue
             if node not in looked_up and self.is_module(subject):
                 self.result.listing = self.result.listing or node.lineno
-                self.result.sees_order |= last_name(node) in ("vars", "__dict__")
+                self.result.sees_order |= last_name(node) in ("vars", "__dict__") and not is_test_file(self.source.path)
 
     def read_attribute(self, node: ast.Attribute) -> None:
         if self.is_module(node.value):

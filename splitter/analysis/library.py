@@ -1,6 +1,7 @@
 """What splitter takes for granted about Python's own library and a few common packages."""
 
 import builtins
+import re
 import sys
 
 
@@ -69,3 +70,8 @@ TEST_HOOKS = _words("""
 
 def is_standard(module: str) -> bool:
     return module.partition(".")[0] in sys.stdlib_module_names
+
+
+def is_test_file(path: str) -> bool:
+    """Whether pytest or unittest would look into a file of this name."""
+    return bool(re.fullmatch(r"test.*\.py|.*_test\.py", path.rpartition("/")[2]))

@@ -5,7 +5,7 @@ import posixpath
 import re
 
 from splitter.analysis.facts import ModuleFacts, Tie
-from splitter.analysis.library import TEST_HOOKS
+from splitter.analysis.library import TEST_HOOKS, is_test_file
 from splitter.analysis.references import AT_IMPORT, Function, Reference, Use, When
 from splitter.analysis.scopes import parameters_of
 from splitter.analysis.statements import last_name, string_value
@@ -14,11 +14,6 @@ from splitter.project import Project
 from splitter.project.modules import lineage
 
 _SKIPS = re.compile(r"skip|SkipTest|importorskip|requires\w*|import_module")
-
-
-def is_test_file(path: str) -> bool:
-    """Whether pytest or unittest would look into a file of this name."""
-    return bool(re.fullmatch(r"test.*\.py|.*_test\.py", path.rpartition("/")[2]))
 
 
 def read_tests(project: Project, facts: ModuleFacts) -> None:

@@ -86,6 +86,7 @@ def _cut(drafted: Draft, want: Want) -> Cut:
         Binding.TYPING: "imported under TYPE_CHECKING; no cost at run time",
         Binding.FOOT: "imported at the foot of the module; no cost per call",
         Binding.FUNCTION: f"imported on each call of {listed}",
+        Binding.LOOKUP: "looked up on the old module; one attribute access per use",
     }[want.binding]
     name = want.uses[0][1].name if want.uses else want.name
     return Cut(want.module, name, site.final_path(want.home) if want.home else "", want.binding.name.lower(), cost)

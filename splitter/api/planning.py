@@ -11,7 +11,7 @@ from splitter.analysis.facts import ModuleFacts
 from splitter.analyze import analyze
 from splitter.api.building import check_rules, open_source, with_mixins
 from splitter.api.describing import describe
-from splitter.api.fitting import count_over, fit
+from splitter.api.fitting import Fit, fit
 from splitter.api.landing import open_for_writing
 from splitter.api.outcome import Progress
 from splitter.api.stored_plans import open_plan, resolve_split
@@ -26,7 +26,7 @@ from splitter.planning.blocks import staying_units
 from splitter.planning.destinations import why_not_a_package
 from splitter.planning.listing import list_units
 from splitter.planning.placement import Options, package_folder
-from splitter.planning.proposing import Layout, Proposer, Request
+from splitter.planning.proposing import Proposer, Request
 from splitter.planning.result import Plan, Split
 from splitter.planning.stored import FILE_NAME, StoredPlan, StoredSplit, write_plan
 from splitter.project import Project, StrPath
@@ -144,7 +144,8 @@ class _Planner:
         history = read_changes(project, path, self.progress)
         steering = (settings.regroup, settings.pin, settings.keep, settings.modules, self.strict)
         request = Request(max_lines, max_bytes, folder, *steering, commits=_touched_units(facts, history))
-        layout, drafted = self._lay_out(project, facts, request, Options(*flags, max_lines=max_lines), notes)
+        best = self._lay_out(project, facts, request, Options(*flags, max_lines=max_lines), notes)
+        layout, drafted = best.layout, best.drafted
         if drafted:
             self._check(project, drafted)
             order = drafted.wiring.schedule.order
@@ -165,11 +166,11 @@ class _Planner:
 
     def _lay_out(
         self, project: Project, facts: ModuleFacts, request: Request, options: Options, notes: list[str]
-    ) -> tuple[Layout, Draft | None]:
+    ) -> Fit:
         """Unless the request names a folder, the source becomes a package if nothing speaks against that."""
         taken = [module.path for earlier in self.stored for module in earlier.modules]
 
-        def fit_into(folder: str | None) -> tuple[Layout, Draft | None]:
+        def fit_into(folder: str | None) -> Fit:
             return fit(Proposer(project, facts, replace(request, folder=folder), taken), options, self.progress)
 
         if request.folder is not None or facts.path.endswith("__init__.py"):
@@ -180,11 +181,9 @@ class _Planner:
         if not why and not facts.outside.listing:
             return fit_into(package_folder(facts.path))
         beside = fit_into(None)
-        # A listing of its names would show submodules, which is worth it only if siblings can't meet the limit.
-        if not why and (over := count_over(beside[1], request)):
-            inside = fit_into(package_folder(facts.path))
-            if count_over(inside[1], request) < over:
-                return inside
+        # A listing of its names would show submodules, which is worth it only if siblings fall far short.
+        if not why and beside.excess and (inside := fit_into(package_folder(facts.path))).excess < beside.excess / 2:
+            return inside
         why = why or f"{facts.outside.listing} lists its names"
         notes.append(f"{facts.path} stays a file, with new modules beside it, because {why}.")
         return beside

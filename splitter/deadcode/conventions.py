@@ -4,9 +4,8 @@ import ast
 import posixpath
 import re
 
-from splitter.analysis.library import TEST_HOOKS
+from splitter.analysis.library import TEST_HOOKS, is_test_file
 from splitter.analysis.statements import last_name
-from splitter.analysis.testing import is_test_file
 from splitter.analysis.units import Kind, Unit
 from splitter.deadcode.modules import Module
 

@@ -10,7 +10,7 @@ from splitter.analysis.references import When
 from splitter.analysis.statements import string_value
 from splitter.errors import Refusal
 from splitter.moving.site import Site
-from splitter.moving.wants import Binding, Wants
+from splitter.moving.wants import Binding, Want, Wants
 from splitter.project.modules import absolute_name
 
 
@@ -56,8 +56,7 @@ def plan_forwarding(site: Site, wants: Wants) -> Forwarding:
     readers: dict[str, dict[str, None]] = defaultdict(dict)
     for path, units in site.units.items() if written else ():
         for name in {ref.name for unit in units for ref in unit.scan.references if ref.when is When.CALL} & written:
-            want = wants.of[path].get(name)
-            readers[name][want.home if want and want.home and want.binding is Binding.FUNCTION else path] = None
+            readers[name][_where_read(site, wants.of[path].get(name)) or path] = None
     for want in wants.of[site.source].values():
         if want.name in written and want.home and want.binding is Binding.FUNCTION:
             readers[want.name][want.home] = None
@@ -70,6 +69,13 @@ def plan_forwarding(site: Site, wants: Wants) -> Forwarding:
             result.modules.add(path)
     result.copies = dict(sorted(result.copies.items()))
     return result
+
+
+def _where_read(site: Site, want: Want | None) -> str | None:
+    """The other module that a function takes a name from on each call."""
+    if not want or not want.is_per_call:
+        return None
+    return site.source if want.binding is Binding.LOOKUP else want.home
 
 
 def _refuse_stale_copy(site: Site, name: str, home: str) -> None:

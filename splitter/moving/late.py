@@ -1,25 +1,22 @@
 """Binding a name late: at the foot of the module where a rehearsal of the imports shows that it holds, else in the
-functions that use it."""
+functions that use it, else by looking it up on the source."""
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 
 from splitter.analysis.bindings import Presence
 from splitter.analysis.library import BUILTINS
 from splitter.analysis.references import LAMBDAS, Reference
 from splitter.analysis.running import BodyKey, run_at_shutdown
-from splitter.analysis.statements import is_main_guard
+from splitter.analysis.statements import can_replace
 from splitter.analysis.units import Unit
+from splitter.moving.rehearsal import Rehearsal
 from splitter.moving.schedule import Schedule, is_fixed_in_source
 from splitter.moving.site import Site
 from splitter.moving.use_sites import statements_using
 from splitter.moving.wants import Binding, Want, Wants
 from splitter.planning.placement import Knot
-
-_Step = int | str | Want
-"""Run a unit, load a destination for the source, or meet a want."""
 
 
 def bind_late(site: Site, wants: Wants, plan: Schedule) -> frozenset[str]:
@@ -32,25 +29,53 @@ def bind_late(site: Site, wants: Wants, plan: Schedule) -> frozenset[str]:
     for want in plan.late:
         if want.calls or obstacles[want]:
             groups[want.module, want.home or want.target].append(want)
-    rehearsal = _Rehearsal(site, wants, plan, runners)
+    rehearsal = Rehearsal(site, wants, plan, runners)
 
     def urgency(group: list[Want]) -> tuple[bool, int]:
         return not any(obstacles[want] for want in group), -sum(len(want.calls) for want in group)
 
     knots: list[tuple[Want, int, str]] = []
+    could_stay: set[int] = set()
     for group in sorted(groups.values(), key=urgency):
         stuck = [want for want in group if obstacles[want]]
+        unhurried = [want for want in group if obstacles[want] or not runners[want]]
         # At the foot, any other import would depend on code that isn't rehearsed here, or that may yet move.
         is_rehearsed = group[0].home in site.pieces or all(is_fixed_in_source(site, want) for want in group)
-        unhurried = [want for want in group if obstacles[want] or not runners[want]]
-        for attempt in [group, unhurried, stuck] if is_rehearsed else [stuck]:
-            if not attempt or (group[0].module != site.source and rehearsal.holds_at_foot(attempt)):
-                break
-        else:
-            knots += [(want, *obstacle) for want in stuck for obstacle in obstacles[want].items()]
+        attempts = [group, unhurried, stuck] if is_rehearsed else [stuck]
+        if group[0].module != site.source and any(rehearsal.holds(each, Binding.FOOT) for each in attempts):
+            continue
+        for want in stuck:
+            can_look_up = _can_look_up(site, want, runners[want])
+            if not (can_look_up and rehearsal.holds([want], Binding.LOOKUP)):
+                knots += [(want, *obstacle) for obstacle in obstacles[want].items()]
+                if can_look_up and min(obstacles[want]) < want.target:
+                    could_stay.add(want.target)
     if knots:
-        raise _knot(site, knots)
-    return rehearsal.starters() if any(want.binding is Binding.FOOT for want in plan.late) else frozenset()
+        knot = _knot(site, knots)
+        knot.found_in_source = frozenset(could_stay)
+        raise knot
+    for want in plan.late:
+        if want.binding is Binding.LOOKUP:
+            wants.look_up_on_source(want)
+    is_ordered = any(want.binding in (Binding.FOOT, Binding.LOOKUP) for want in plan.late)
+    return rehearsal.starters() if is_ordered else frozenset()
+
+
+def _can_look_up(site: Site, want: Want, runners: list[int]) -> bool:
+    """The last resort, since it edits the functions. Only in its own package is the source sure to have started."""
+    facts = site.facts
+    if want.home is None or want.whole_module or not site.inside.issuperset(site.pieces):
+        return False
+    if runners and facts.keeps_name_order:  # The source then binds the name later than it loads the module.
+        return False
+    name = want.uses[0][1].name
+    return (
+        facts.bindings.presence[name] is Presence.CERTAIN
+        and name not in BUILTINS
+        and not any(unit.index in facts.traits.resolves_annotations for unit, _ in want.annotations)
+        and all(can_replace(facts.source, reference.node, name) for _, reference in want.calls)
+        and not any(b"NameError" in facts.source.data[unit.start : unit.end] for unit, _ in want.calls)
+    )
 
 
 def _needed_before_offered(site: Site, wants: Wants) -> list[Want]:
@@ -152,90 +177,3 @@ def _knot(site: Site, knots: list[tuple[Want, int, str]]) -> Knot:
         f"{want.module} and {home} would import each other. Put the two in one module."
     )
     return Knot(message, site.source, facts.units[index].line, [(index, want.target) for want, index, _ in knots])
-
-
-class _Rehearsal:
-    """Plays the imports through, starting from each module that can be the first."""
-
-    def __init__(self, site: Site, wants: Wants, plan: Schedule, runners: dict[Want, list[int]]) -> None:
-        self.site, self.wants, self.plan = site, wants, plan
-        self.rank = {path: number for number, path in enumerate(plan.order)}
-        self._starters: set[str] = set()
-        self.awaited: dict[int, list[Want]] = defaultdict(list)
-        for want, indexes in runners.items():
-            for index in indexes:
-                self.awaited[index].append(want)
-
-    def holds_at_foot(self, group: list[Want]) -> bool:
-        """Moves the wants to the foot, and leaves them there if all is well."""
-        before = [want.binding for want in group]
-        for want in group:
-            want.binding = Binding.FOOT
-        if self._holds():
-            return True
-        for want, binding in zip(group, before, strict=True):
-            want.binding = binding
-        return False
-
-    def starters(self) -> frozenset[str]:
-        """The modules whose top imports may start another module."""
-        self._starters.clear()
-        self._holds()
-        return frozenset({self.site.source, *self._starters})
-
-    def _holds(self) -> bool:
-        firsts = [self.site.source, *(path for path in self.site.pieces if path not in self.site.inside)]
-        return all(map(self._plays, firsts))
-
-    def _steps(self, path: str) -> Iterator[_Step]:
-        units = [unit.index for unit in self.site.units[path]]
-        if path == self.site.source:
-            steps: list[str | int] = [*self.plan.order, *units]
-            yield from sorted(steps, key=lambda step: self.plan.positions[step] if isinstance(step, str) else step)
-            return
-        own = sorted(self.wants.of[path].values(), key=lambda want: self.rank.get(want.home or "", -1))
-        yield from (want for want in own if want.binding is Binding.TOP)
-        yield from units
-        yield from (want for want in own if want.binding is Binding.FOOT)
-
-    def _plays(self, first: str) -> bool:
-        done: set[int | Want] = set()
-        started = {first}
-        stack: list[tuple[Iterator[_Step], _Step | None]] = [(self._steps(first), None)]
-        while stack:
-            step = next(stack[-1][0], None)
-            if step is None:
-                step = stack.pop()[1]
-            elif not isinstance(step, int):
-                target = step if isinstance(step, str) else step.home
-                if target and target not in started:
-                    started.add(target)
-                    if isinstance(step, Want) and step.binding is Binding.TOP:
-                        self._starters.add(step.module)
-                    stack.append((self._steps(target), step))
-                    continue
-            if step is not None and not self._succeeds(step, done, first):
-                return False
-        return True
-
-    def _succeeds(self, step: _Step, done: set[int | Want], first: str) -> bool:
-        site = self.site
-        if isinstance(step, str):
-            return site.units[step][-1].index in done
-        done.add(step)
-        if isinstance(step, Want):
-            if step.home is None:
-                # A module that imports the source must find it as far along as it always did.
-                is_cyclic = step.target in site.facts.traits.cyclic_imports and step.module in site.inside
-                return not is_cyclic or step.target in done
-            return step.target in done or (step.whole_module and not step.at_import)
-        if first != site.source and is_main_guard(site.facts.units[step].node):
-            return True
-        links = site.facts.links
-        after = [each for each in links.follows.get(step, ()) if first == site.source == site.home(each)]
-        unmet = (
-            want
-            for want in self.awaited[step]
-            if want.binding is Binding.FOOT and (want.target < step or want.whole_module)
-        )
-        return done.issuperset(links.needs.get(step, ())) and done.issuperset(after) and done.issuperset(unmet)

@@ -67,7 +67,7 @@ class Piece:
     def _for_checkers(self) -> str:
         late = self.wiring.schedule.late
         wanted = [
-            w for w in self.wants if w.binding is Binding.TYPING or (w.binding is Binding.FUNCTION and w.annotations)
+            want for want in self.wants if want.binding is Binding.TYPING or (want.is_per_call and want.annotations)
         ]
         wanted = [want for want in wanted if want.home or want in late]
         return late_imports(self.site, self.path, {want: want.references for want in wanted})

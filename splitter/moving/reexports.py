@@ -8,7 +8,7 @@ from collections import defaultdict
 from splitter import boilerplate
 from splitter.analysis.bindings import Presence
 from splitter.analysis.generated import Generated
-from splitter.analysis.testing import is_test_file
+from splitter.analysis.library import is_test_file
 from splitter.analysis.units import Kind, Unit
 from splitter.moving.forwarding import Forwarding
 from splitter.moving.import_text import late_imports

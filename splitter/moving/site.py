@@ -7,9 +7,9 @@ import re
 from functools import cached_property
 
 from splitter.analysis.generated import Generated
+from splitter.analysis.library import is_test_file
 from splitter.analysis.references import Import
 from splitter.analysis.statements import dotted_parts, is_type_checking, nested_statements
-from splitter.analysis.testing import is_test_file
 from splitter.analysis.units import Unit
 from splitter.changes import FileChange
 from splitter.moving.spelling import Style, spell_for_binding, spell_module

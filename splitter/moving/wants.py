@@ -21,6 +21,7 @@ class Binding(Enum):
     FOOT = "at the foot of the module"
     FUNCTION = "inside the function"
     TYPING = "under TYPE_CHECKING"
+    LOOKUP = "nowhere: functions look the name up on the source, which offers it by the time they run"
 
 
 @dataclass(eq=False)
@@ -45,6 +46,11 @@ class Want:
     @property
     def references(self) -> list[Reference]:
         return [reference for _, reference in self.uses]
+
+    @property
+    def is_per_call(self) -> bool:
+        """Its module gets no binding of the name."""
+        return self.binding in (Binding.FUNCTION, Binding.LOOKUP)
 
     @property
     def is_fixture(self) -> bool:
@@ -117,6 +123,14 @@ class Wants:
                     annotation.end_col_offset or 0
                 ):
                     self.add_reference(run.home, run.entries[0], reference)
+
+    def look_up_on_source(self, late: Want) -> None:
+        """Has the functions that have a want read `source.name`."""
+        source = self.site.source
+        if late.module != source:
+            want = self._want(late.module, self.site.alias(source), source, late.target)
+            want.whole_module, want.binding = True, Binding.TOP
+            want.uses += late.calls
 
     def load_first(self, path: str, home: str, target: int) -> None:
         """Has `home` loaded before `path` runs, though no name of it may be wanted."""

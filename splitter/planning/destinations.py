@@ -6,10 +6,9 @@ import re
 import unicodedata
 
 from splitter.analysis.facts import ModuleFacts
-from splitter.analysis.library import BUILTINS, is_standard
+from splitter.analysis.library import BUILTINS, is_standard, is_test_file
 from splitter.analysis.references import Import
 from splitter.analysis.statements import bound_name, certain_bindings, nested_statements
-from splitter.analysis.testing import is_test_file
 from splitter.analysis.units import Unit
 from splitter.errors import Refusal, SplitterError
 from splitter.planning.placement import lies_inside, package_folder

@@ -55,6 +55,9 @@ class Tangle(Refusal):
 class Knot(Tangle):
     """A name can't be bound late. A layout that met `needs` would do."""
 
+    found_in_source: frozenset[int] = frozenset()
+    """Those of the awaited units that could stay instead, to be looked up on the source."""
+
 
 def units_behind(facts: ModuleFacts, refusal: Refusal) -> list[int]:
     """The units that the mover's refusal is about."""

@@ -7,9 +7,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from splitter.analysis.facts import ModuleFacts
-from splitter.analysis.library import is_standard
+from splitter.analysis.library import is_standard, is_test_file
 from splitter.analysis.references import When
-from splitter.analysis.testing import is_test_file
 from splitter.errors import Refusal, UsageError, suggestion
 from splitter.planning.blocks import BlockGraph, build_blocks
 from splitter.planning.brief import Brief

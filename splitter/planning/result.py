@@ -37,7 +37,7 @@ class Cut:
     home: str
     """Where the name is defined; empty if it comes from a module outside the split."""
     binding: str
-    """`foot`, `function` or `typing`."""
+    """`foot`, `function`, `lookup` or `typing`."""
     cost: str
 
 

@@ -8,7 +8,12 @@ from splitter.planning.result import Module, Split
 from splitter.project.settings import NO_LIMIT
 from splitter.report.markup import count
 
-BINDINGS = {"foot": "at the foot of the module", "function": "inside the function", "typing": "for type checkers only"}
+BINDINGS = {
+    "foot": "at the foot of the module",
+    "function": "inside the function",
+    "lookup": "on the old module",
+    "typing": "for type checkers only",
+}
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from tests.fuzz.statements import WRITERS, block
 # Each program has a few features only. With all at once, nearly every move would be refused.
 _FEATURES = [*(name for name in WRITERS if name != "plain"), "defaults", "postponed", "__all__", "script", "cycle"]
 _FEATURES += ["star", "support", "support", "outside writes", "plugin", "import-time calls", "import-time calls", "del"]
+_FEATURES += ["exit handlers"]
 
 _LAYOUTS = [
     ("", "shop/", "big.py"),
@@ -113,6 +114,8 @@ class _Generator:
             body += [s.pick(f"__all__ += {listed[2:]}", f"__all__.extend({listed[2:]})")] if listed[2:] else []
         if "script" in s.features:
             body.append(block('if __name__ == "__main__":', f"print({s.use(self._own('function'), '2')})"))
+        if "exit handlers" in s.features:  # Its functions then get no imports of their own.
+            s.standard.add("atexit")
         head = ['"""The shop."""'] if s.one_in(2) else []
         head += ["from __future__ import annotations"] if "postponed" in s.features else []
         return [*head, *(f"import {name}" for name in sorted(s.standard)), *imports, *body]
