@@ -247,14 +247,17 @@ class EffectReader:
             effects.reenters.update(alias.name for alias in node.names)
         home = modules.find(module, path) if module else None
         steps: set[_Step] = set()
-        for alias in node.names if home and self._is_near(path) else ():
+        for alias in node.names if home and (self._is_near(path) or module == self.module) else ():
             if (found := self.index.resolve(home or "", alias.name, ()).definition) is None:
                 continue
             if found.is_function or found.is_class:
                 steps |= self._call(Target(found, ()), Use.CALL, body.attributes, effects)
             elif not found.is_stateless:
                 effects.reads |= self.states.behind(found, ())
-                if body.attributes & {"", *library.MUTATING_METHODS}:
+                classes = (held for held in self.states.made_from(found) if held.is_class)
+                methods = {step for held in classes for step in self._methods(held, body.attributes)}
+                steps |= methods
+                if methods or body.attributes & {"", *library.MUTATING_METHODS}:
                     effects.writes |= self.states.behind(found, ())
         return steps
 

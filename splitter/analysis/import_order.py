@@ -79,8 +79,9 @@ def _imports_as_it_loads(importer: Importer) -> bool:
 def _follow_import(facts: ModuleFacts, index: int, times: tuple[When, ...]) -> None:
     """What uses a name of this import at one of these times may not run it any earlier."""
     names = {name for name, origins in facts.bindings.imported.items() if origins[-1].unit == index}
-    for unit in facts.units[index + 1 :]:
-        if any(reference.name in names and reference.when in times for reference in unit.scan.references):
+    for unit in facts.units:
+        uses = {reference.when for reference in unit.scan.references if reference.name in names}.intersection(times)
+        if When.CALL in uses or (uses and unit.index > index):
             facts.links.follows[unit.index].add(index)
 
 
@@ -92,9 +93,10 @@ def _link_preludes(facts: ModuleFacts) -> None:
     first_class = next((unit.index for unit in code if unit.kind is Kind.CLASS), len(facts.units))
     for unit in above:
         if _prepares_imports(effects[unit.index], unit.index < first_class):
-            only_path = {state[:2] for state in effects[unit.index].writes} <= {("sys", "path"), (WORLD,)}
+            beyond = {state[:2] for state in effects[unit.index].writes if state[0] not in (OWN, PROJECT, WORLD)}
+            reaches_library = not beyond <= {("sys", "path")}
             for index in imports:
-                if index > unit.index and not (only_path and _is_standard_import(facts.units[index])):
+                if index > unit.index and (reaches_library or not _is_standard_import(facts.units[index])):
                     links.preludes[index].append(unit.index)
                     links.needs[index].setdefault(unit.index, _SEEN_BY_IMPORTS)
         elif is_main_guard(unit.node):
@@ -124,28 +126,30 @@ def _link_imports_between_effects(project: Project, facts: ModuleFacts) -> None:
     read = {origin.unit for name, origin in imports if origin.unit > facts.header_end and facts.is_read(name, origin)}
     loads: dict[int, str] = {}
     for _, origin in imports:
-        if origin.unit > facts.header_end and not _is_for_checkers(facts, origin):
-            path = file_of(project, facts.path, origin)
-            if path and path != facts.path and runs_statements(project, path):
-                loads[origin.unit] = path
+        path = file_of(project, facts.path, origin) if origin.unit > facts.header_end else None
+        if path and path != facts.path and not _is_for_checkers(facts, origin):
+            loads[origin.unit] = path
+    follows_a_change = False
     for unit, path in sorted(loads.items()):
-        theirs = loading_effects(project, path) if unit in read else Effects()
-        for index in touching:
-            _keep_place(facts, index, unit, theirs, unit in read)
-        if any(shared_state(loading_effects(project, loads[above]), theirs) for above in loads if above < unit):
+        if follows_a_change and unit not in traits.cyclic_imports:
             _follow_import(facts, unit, (When.IMPORT, When.CALL))
+        if runs_statements(project, path):
+            theirs = loading_effects(project, path)
+            follows_a_change |= theirs.changes_project
+            for index in touching:
+                _keep_place(facts, index, unit, theirs, unit in read)
 
 
 def _keep_place(facts: ModuleFacts, index: int, unit: int, theirs: Effects, is_read: bool) -> None:
-    """Keeps the unit at `index` on its side of the import at `unit`, which has the effects `theirs` if it is read."""
+    """Keeps the unit at `index` on its side of the import at `unit`, whose module has the effects `theirs`."""
     links, ours = facts.links, facts.traits.effects[index]
     if index > unit:
         links.follows[facts.defer(index)].add(unit)
-        if not is_read or shared_state(ours, theirs) or any(state[0] == PROJECT for state in ours.writes):
+        if not is_read or shared_state(ours, theirs) or ours.changes_project:
             links.awaits[facts.defer(index)] = unit
         return
     links.needs[unit].setdefault(facts.units[index].literal or index, "the order of effects")
-    if shared_state(ours, theirs) and (runner := facts.defer(index)) not in links.preludes.get(unit, ()):
+    if is_read and shared_state(ours, theirs) and (runner := facts.defer(index)) not in links.preludes.get(unit, ()):
         links.preludes[unit].append(runner)
 
 

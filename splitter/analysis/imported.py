@@ -11,7 +11,7 @@ from splitter.analysis.facts import ModuleFacts
 from splitter.analysis.library import INERT_PACKAGES, is_standard
 from splitter.analysis.ordering import shared_state
 from splitter.analysis.references import Function, Import
-from splitter.analysis.state import PROJECT, Effects
+from splitter.analysis.state import Effects
 from splitter.analysis.statements import (
     bound_name,
     dotted_parts,
@@ -110,7 +110,7 @@ def imports_to_follow(
     """One import for each module in the header that shares state with these units, and so must run before them."""
     ours = Effects.of_all(facts.traits.effects[unit.index] for unit in units if unit.index in facts.traits.effects)
     # Nearly all code reads something of the project, so other modules are read only for code that changes it.
-    changes = any(state[0] == PROJECT for state in ours.writes)
+    changes = ours.changes_project
     found: dict[str, tuple[str, Origin]] = {}
     for name, origins in facts.bindings.imported.items() if changes or earlier_pieces else ():
         for origin in origins:

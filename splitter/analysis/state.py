@@ -39,6 +39,11 @@ class Effects:
             total.absorb(part)
         return total
 
+    @property
+    def changes_project(self) -> bool:
+        """Whether it changes an object of another of the project's modules."""
+        return any(state[0] == PROJECT for state in self.writes)
+
     def absorb(self, other: "Effects") -> None:
         self.writes |= other.writes
         self.reads |= other.reads

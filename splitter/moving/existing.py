@@ -2,7 +2,7 @@
 
 from splitter.analysis.bindings import Origin, Presence, read_bindings
 from splitter.analysis.effects import module_effects
-from splitter.analysis.imported import runs_statements
+from splitter.analysis.imported import file_of, runs_statements
 from splitter.analysis.ordering import shared_state
 from splitter.analysis.references import AT_IMPORT, When
 from splitter.analysis.statements import (
@@ -144,10 +144,11 @@ class ExistingModule:
         """The source comes to load this module, before its unit at `position`, which must change no shared state."""
         site, facts, user = self.site, self.site.facts, self.first_user()
         moved = {unit.index for unit in site.units[self.path]}
-        ours = {i: each for i, each in facts.traits.effects.items() if i >= position or i in moved}
-        if self.is_parent or not ours or not runs_statements(site.project, self.path):
+        if self.is_parent or not runs_statements(site.project, self.path):
             return
-        if self.path in loaded_by(site.project, site.source):
+        overtaken = (index for index in range(self._loaded_at()) if index >= position or index in moved)
+        ours = {index: facts.traits.effects[index] for index in overtaken if index in facts.traits.effects}
+        if not ours:
             return
         for other, their_effects in module_effects(site.project, self.path).items():
             for index, effects in ours.items():
@@ -160,6 +161,15 @@ class ExistingModule:
                         site.source,
                         facts.units[index].line,
                     )
+
+    def _loaded_at(self) -> int:
+        """How many of the source's units ran before it loaded this module, if it did."""
+        project, facts = self.site.project, self.site.facts
+        if self.path not in loaded_by(project, facts.path):
+            return len(facts.units)
+        files = ((origin.unit, file_of(project, facts.path, origin)) for origin in facts.bindings.origins())
+        loaders = (unit for unit, file in files if file and self.path in loaded_by(project, file, {facts.path}))
+        return min(loaders, default=0)
 
     def renamed(self) -> dict[str, str]:
         """The arriving names that this module imports under another, by that other name."""

@@ -109,6 +109,8 @@ class Simulator:
                     running[module] = index
                 if step.action == "need":
                     self._need(run, running, step, place)
+                elif step.action == "call" and step.position > running.get(step.path, END):
+                    continue  # That definition has not run yet, so the name still means an earlier one.
                 elif step.action == "call" and step not in run.called:
                     run.called.add(step)
                     stack.append((None, iter([(0, *found) for found in self._function_steps(step).items()])))

@@ -184,3 +184,114 @@ def test_equal_statements_may_stand_in_for_each_other(trial):
         "import big\nbig.box.count",
     )
     trial.split(15, source="big.py", fits=False)
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["for each in [SEEN]:\n    each.append(1)", "def add(items):\n    items.append(1)\n\nadd(SEEN)"],
+    ids=["a loop", "an argument"],
+)
+def test_an_imported_list_is_changed_under_another_name(trial, change):
+    source = f"from mill.shared import SEEN\n\nclass Marker:\n    pass\n\n{change}\n\nSIZE = len(SEEN)\n"
+    trial.given(source + SHARED, "big.SIZE")
+    trial.move("SIZE")
+
+
+def test_a_submodule_that_nothing_reads_is_imported_for_its_effect(trial):
+    source = "import mill.shared\nimport mill.new\n\nNAMES = list(mill.shared.SEEN)\n"
+    trial.given(source + PLUGINS, "big.NAMES")
+    trial.move("NAMES", "mill/part.py")
+
+
+def test_a_registration_follows_an_imported_subclass(trial):
+    trial.given(
+        """
+        from mill.shared import SEEN
+        from mill.extra import Extra
+
+        RANK = SEEN.append("big")
+
+        def f():
+            return Extra
+        --- mill/shared.py
+        SEEN = []
+
+        class Plugin:
+            def __init_subclass__(cls):
+                SEEN.append(cls.__name__)
+        --- mill/extra.py
+        from mill.shared import Plugin
+
+        class Extra(Plugin):
+            pass
+        """,
+        "big.SEEN",
+    )
+    trial.move("RANK")
+
+
+def test_a_statement_does_not_move_below_a_module_that_it_ran_before(trial):
+    source = "from mill.shared import SEEN\n\nRANK = SEEN.append('big')\n\nimport mill.new\n"
+    trial.given(source + PLUGINS, "big.SEEN, big.mill.new.other()")
+    trial.fails("move mill/big.py RANK --to mill/new.py", "both touch `SEEN`", exit_code=1)
+
+
+def test_a_function_does_not_load_a_later_import_early(trial):
+    source = "def f():\n    return SIZE\n\nimport mill.new\nfrom mill.sizes import SIZE\n"
+    sizes = "--- mill/sizes.py\nfrom mill.shared import SEEN\n\nSIZE = len(SEEN)\n"
+    trial.given(source + sizes + PLUGINS, "big.f(), big.mill.new.other()", sortable=False)
+    trial.move("f", "mill/big/part.py")
+
+
+def test_another_module_changes_an_object_that_it_imports_back(trial):
+    trial.given(
+        """
+        from helpers.bumping import bump
+
+        class Box:
+            count = 0
+
+            def bump(self):
+                self.count += 1
+                return self.count
+
+        box = Box()
+        bump()
+        SECOND = box.bump()
+        --- helpers/bumping.py
+        def bump():
+            from mill.big import box
+
+            return box.bump()
+        """,
+        "big.SECOND",
+    )
+    trial.write({PLAN: plan_of({"mill/big/part.py": "SECOND"}, 'stay = ["Box", "box"]\n')})
+    trial.apply()
+
+
+def test_a_destination_does_not_lose_what_completes_its_import(trial):
+    trial.given(
+        """
+        import functools
+
+        class Marker:
+            pass
+
+        import mill.new
+
+        @functools.singledispatch
+        def show(n):
+            return "any"
+
+        @show.register
+        def _(n: int, marker=globals()):
+            return "int"
+        --- app.py
+        from mill.big import show
+        $plugins
+        """,
+        "app.show(1)",
+        plugins=PLUGINS,
+    )
+    trial.move_or_refuse("show", "app.py")

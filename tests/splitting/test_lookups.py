@@ -1,0 +1,65 @@
+"""Names that no import can wait for, and that functions therefore look up on the old module."""
+
+import json
+
+from tests.splitting.trial import PLAN, plan_of
+
+KNOT = """
+class Order:
+    def bill(self):
+        return Invoice()
+
+class Invoice(Order):
+    def total(self):
+        return 1
+"""
+AFRESH = """
+import sys
+
+def fresh():
+    saved = {name: sys.modules.pop(name) for name in list(sys.modules) if name.startswith("mill.big.")}
+    saved["mill.big"] = sys.modules.pop("mill.big")
+    del sys.modules["mill"].big
+    import mill.big as copy
+
+    sys.modules.update(saved)
+    return copy
+"""
+
+
+def part(trial):
+    """Moves all but `Invoice`, and gives the way that each late name is bound."""
+    modules = {"mill/big/orders.py": "Order", "mill/big/first.py": "FIRST"}
+    trial.write({PLAN: plan_of(modules, 'stay = ["Invoice"]\n')})
+    cuts = json.loads(trial.run(f"plan {PLAN} --format json").stdout)["splits"][0]["cuts"]
+    trial.apply()
+    return {cut["name"]: cut["binding"] for cut in cuts}
+
+
+def test_a_second_copy_of_the_module_uses_its_own_classes(trial):
+    source = f"{KNOT}\nFIRST = Order().bill()\n--- app.py\n{AFRESH}"
+    trial.given(source, "copy = app.fresh()\ntype(copy.Order().bill()) is copy.Invoice, big.Invoice is copy.Invoice")
+    assert part(trial) == {"Invoice": "lookup"}
+    assert "return _big.Invoice()" in trial.read("mill/big/orders.py")
+
+
+def test_a_patch_of_the_old_module_reaches_the_look_up(trial):
+    patch = "from unittest import mock\nfrom mill import big\n\ndef run():\n"
+    patch += "    with mock.patch('mill.big.Invoice', int):\n        return big.Order().bill()\n"
+    trial.given(f"import atexit\n{KNOT}\nFIRST = Order().bill()\n--- app.py\n{patch}", "app.run()")
+    assert part(trial) == {"Invoice": "lookup"}
+
+
+def test_a_caller_beside_the_name_is_too_early_for_a_look_up(trial):
+    trial.given(f"import atexit\n{KNOT}\nFIRST = Order().bill()\n", "big.FIRST.total()")
+    trial.write({PLAN: plan_of({"mill/big/orders.py": "Order", "mill/big/invoices.py": "Invoice FIRST"})})
+    trial.fails("apply", "`Order` uses `Invoice`", exit_code=1)
+
+
+def test_a_plan_leaves_the_name_in_the_source_to_meet_the_limit(trial):
+    padding = "    # padding\n" * 25
+    source = KNOT.replace("class Order:\n", f"class Order:\n{padding}").replace(
+        "(Order):\n", f"(Order):\n{padding[:168]}"
+    )
+    trial.given(f"import atexit\n{source}\nFIRST = Order().bill()\n", "big.FIRST.total()")
+    trial.split(40)
