@@ -1,7 +1,6 @@
 """The front door of moving: from a placement to new bytes for every touched file, in memory."""
 
 from dataclasses import dataclass
-from itertools import islice
 
 from splitter.changes import FileChange
 from splitter.imports import follow_moved_names, rewritten
@@ -17,6 +16,7 @@ from splitter.moving.remainder import remainder
 from splitter.moving.runs import find_runs
 from splitter.moving.schedule import schedule
 from splitter.moving.site import Site
+from splitter.moving.timing import check_timing, timing_notes
 from splitter.moving.wants import Wants
 from splitter.moving.wiring import Wiring
 from splitter.planning.placement import Placement
@@ -44,7 +44,7 @@ def draft(project: Project, placement: Placement) -> Draft:
     wants = Wants(site, runs)
     plan = schedule(site, wants, {path: module.taken_from_source() for path, module in existing.items()})
     for path, module in existing.items():
-        module.check_effects(plan.positions[path])
+        check_timing(module, plan.positions[path])
     order_sensitive = bind_late(site, wants, plan)
     bodies = BodyEditor(site, wants)
     wiring = Wiring(site, runs, wants, plan, bodies, order_sensitive)
@@ -65,7 +65,7 @@ def carry_out(project: Project, placement: Placement) -> tuple[list[FileChange],
     for path, module in drafted.existing.items():
         texts[path] = with_arrivals(module, drafted.wiring, edits.pop(path, []))
     texts |= {path: rewritten(site, path, own) for path, own in edits.items()}
-    notes += _run_at_another_time(site) + visible_changes(drafted)
+    notes += timing_notes(site) + visible_changes(drafted)
     changes = site.new_package_files()
     if site.source_path != site.source:
         changes.append(FileChange(site.source, project.read(site.source), None))
@@ -77,17 +77,6 @@ def carry_out(project: Project, placement: Placement) -> tuple[list[FileChange],
     manifests, remarks = follow_files(project, changes)
     by_path = {change.path: change for change in (*changes, *manifests)}
     return sorted(by_path.values(), key=lambda change: change.path), [*notes, *remarks]
-
-
-def _run_at_another_time(site: Site) -> list[str]:
-    """An existing module may be loaded long before the source is, which only its owner can judge."""
-    sensitive = site.facts.traits.acting | site.facts.traits.observing
-    arriving = ((path, unit) for path in sorted(site.existing) for unit in site.units[path] if unit.index in sensitive)
-    return [
-        f"`{unit.label}` reads or changes shared state as it is defined. That now happens when {path} is first "
-        "imported, which may be earlier."
-        for path, unit in islice(arriving, 1)
-    ]
 
 
 def visible_changes(drafted: Draft) -> list[str]:

@@ -1,6 +1,7 @@
 """The edges that a module's own imports give: those that come back to it, and those that code stands above."""
 
 import ast
+from collections import defaultdict
 
 from splitter.analysis.bindings import Origin, Presence
 from splitter.analysis.facts import ModuleFacts
@@ -33,6 +34,8 @@ def _link_cyclic_imports(project: Project, facts: ModuleFacts) -> None:
     if not eager:
         return
     parents = {each.path for each in eager if facts.path.startswith(each.path.removesuffix("__init__.py"))}
+    names_taken = {importer.path: importer.taken for importer in eager}
+    taken: dict[int, set[str]] = defaultdict(set)
     reach: dict[str, set[str]] = {}
     possible = few_loaders(project, [facts.path])
     for origin in facts.bindings.origins():
@@ -45,13 +48,13 @@ def _link_cyclic_imports(project: Project, facts: ModuleFacts) -> None:
             continue
         if home not in reach:
             reach[home] = loaded_by(project, home, already=parents | {facts.path})
-        for importer in eager:
-            if importer.path in reach[home]:
-                facts.traits.cyclic_imports.add(origin.unit)
-                _follow_import(facts, origin.unit, (When.IMPORT,))
-                wanted = facts.bindings.defined if "*" in importer.taken else importer.taken
-                for name in sorted(wanted):
-                    have_bound(facts, origin.unit, name)
+        if coming_back := [importer for importer in eager if importer.path in reach[home]]:
+            facts.traits.cyclic_imports.add(origin.unit)
+            taken[origin.unit].update(*(names_taken[importer.path] for importer in coming_back))
+    for index, names in taken.items():
+        _follow_import(facts, index, (When.IMPORT,))
+        for name in sorted(facts.bindings.defined.keys() | names if "*" in names else names):
+            have_bound(facts, index, name)
 
 
 def have_bound(facts: ModuleFacts, index: int, name: str) -> None:

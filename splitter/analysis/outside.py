@@ -2,13 +2,16 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from splitter.analysis.importer import Importer, Write, read_importer
 from splitter.analysis.library import is_standard
 from splitter.errors import SplitterError
 from splitter.project import Project
+from splitter.project.modules import leaf_of
 
+_LAST_WORD = re.compile(rb"(?<![\w\x80-\xff])([\w\x80-\xff]+) *\Z")
 _LOADS_A_FILE = re.compile(rb"run_path|spec_from_file_location|SourceFileLoader|load_source|exec\(")
 
 
@@ -39,26 +42,13 @@ class Outside:
 
 def read_outside(project: Project, path: str) -> Outside:
     """The module's own file is among the importers if it imports or patches itself."""
-    word = project.modules.name_of(path).rpartition(".")[2]
+    word = leaf_of(project.modules.name_of(path))
     candidates = _files_mentioning(project, word)
     if path.endswith("__init__.py"):
         candidates |= {each for each in project.python_paths if each.startswith(path.removesuffix("__init__.py"))}
-    importers = _read_all(project, path, candidates, frozenset())
-    # A module that is imported is thereby offered again, as `importer.alias`.
-    relayed = {
-        (project.modules.name_of(importer.path), name)
-        for importer in importers.values()
-        if importer
-        for name in importer.module_names
-    }
-    second_hand = {
-        each
-        for module, name in relayed
-        if module and f"{module}.{name}" != project.modules.name_of(path)
-        for each in (candidates if name == word else project.mentioning(module.rpartition(".")[2]))
-        if _relay(module, name).search(project.read(each) or b"")
-    }
-    importers |= _read_all(project, path, second_hand, frozenset(map(".".join, relayed)))
+    importers = {each: _read(project, path, each, frozenset()) for each in sorted(candidates)}
+    for each, relayed in _second_hand(project, path, filter(None, importers.values())).items():
+        importers[each] = _read(project, path, each, frozenset(relayed))
     unreadable = re.compile(rb"(?m)^\s*(from|import)\b.*\b" + re.escape(word.encode()) + rb"\b")
     broken = (each for each, importer in importers.items() if importer is None)
     return Outside(
@@ -87,20 +77,37 @@ def _files_mentioning(project: Project, word: str) -> set[str]:
     }
 
 
-def _relay(module: str, name: str) -> re.Pattern[bytes]:
-    last = re.escape(module.rpartition(".")[2])
-    return re.compile(rf"\b{last}(\.{name}\b| +import +(\([^)]*|.*)\b{name}\b)".encode())
+def _second_hand(project: Project, path: str, importers: Iterable[Importer]) -> dict[str, set[str]]:
+    """A module that is imported is thereby offered again, as `importer.alias`. Gives such names by who may use them."""
+    offered: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for importer in importers:
+        module = project.modules.name_of(importer.path)
+        for alias in importer.module_names:
+            if module and f"{module}.{alias}" != project.modules.name_of(path):
+                offered[alias][leaf_of(module)].add(f"{module}.{alias}")
+    users: dict[str, set[str]] = defaultdict(set)
+    for alias, by_owner in offered.items():
+        for file in project.mentioning(alias):
+            for owner in _owners_of(alias, project.read(file) or b"") & by_owner.keys():
+                users[file] |= by_owner[owner]
+    return users
 
 
-def _read_all(project: Project, path: str, files: set[str], relayed: frozenset[str]) -> dict[str, Importer | None]:
+def _owners_of(name: str, text: bytes) -> set[str]:
+    """Each word that stands before `.name`, or before an `import` of the name."""
+    word = re.escape(name.encode())
+    uses = (rb"\.%b\b" % word, rb" import +(?:\([^)]*|.*)\b%b\b" % word)
+    starts = (found.start() for use in uses for found in re.finditer(use, text))
+    owners = (_LAST_WORD.search(text, max(start - 100, 0), start) for start in starts)
+    return {owner[1].decode(errors="replace") for owner in owners if owner}
+
+
+def _read(project: Project, path: str, file: str, relayed: frozenset[str]) -> Importer | None:
     """`None` for a file that doesn't parse."""
-    found: dict[str, Importer | None] = {}
-    for file in sorted(files):
-        try:
-            found[file] = read_importer(project, path, project.source(file), relayed)
-        except SplitterError:
-            found[file] = None
-    return found
+    try:
+        return read_importer(project, path, project.source(file), relayed)
+    except SplitterError:
+        return None
 
 
 def _may_mention(data: bytes, word: bytes, mention: re.Pattern[bytes]) -> bool:

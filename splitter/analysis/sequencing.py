@@ -1,5 +1,7 @@
 """The edges that running a module gives: effects that keep their order."""
 
+import re
+
 from splitter.analysis.definitions import CodeIndex
 from splitter.analysis.effects import EffectReader
 from splitter.analysis.facts import ModuleFacts
@@ -9,7 +11,7 @@ from splitter.analysis.linking import link_runs
 from splitter.analysis.ordering import conflicts
 from splitter.analysis.references import AT_IMPORT, Use, When
 from splitter.analysis.running import BodyKey, RunFinder
-from splitter.analysis.state import OWN, PROJECT, Effects
+from splitter.analysis.state import OWN, PROJECT, Effects, State
 from splitter.analysis.statements import is_main_guard
 from splitter.analysis.units import Kind, Unit
 from splitter.project import Project
@@ -29,6 +31,7 @@ def link_effects(project: Project, facts: ModuleFacts) -> None:
             link_runs(facts, unit, run, names_in)
             if effects[unit.index].calls_unknown:
                 reader.add_indirect_calls(effects[unit.index], ((facts.units[index], key) for index, key in run))
+        effects[unit.index].reads |= _read_by_name(facts, {(unit.index, AT_IMPORT), *run})
         _note_effects(facts, unit, effects[unit.index], lists_subclasses)
     for earlier, later, state in conflicts(effects):
         facts.order.append((facts.units[earlier], facts.units[later]))
@@ -37,6 +40,17 @@ def link_effects(project: Project, facts: ModuleFacts) -> None:
     for unit in code:
         for entry in unit.entries:
             facts.links.needs[unit.index].setdefault(entry, facts.units[entry].label)
+
+
+def _read_by_name(facts: ModuleFacts, bodies: set[BodyKey]) -> set[State]:
+    """What `globals()` and the like may give these bodies: any variable, and the names that they spell out."""
+    states: set[State] = set()
+    for index, key in bodies:
+        unit = facts.units[index]
+        if any(key == within for _, within in unit.scan.namespace_calls):
+            words = set(re.findall(r"\w+", facts.source.data[unit.start : unit.end].decode()))
+            states.update((OWN, name) for name in (*facts.bindings.rebinders, *(words & facts.bindings.defined.keys())))
+    return states
 
 
 def _note_effects(facts: ModuleFacts, unit: Unit, effects: Effects, lists_subclasses: bool) -> None:

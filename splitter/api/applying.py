@@ -42,8 +42,6 @@ def apply(
         progress(f"Reading {split.source}")
         split = replace(split, keep_importers=split.keep_importers or keep_importers)
         staged, placement, remarks = resolve_split(current, stored, split)
-        made = frozenset(module.path for module in split.modules if staged.read(module.path) is not None)
-        placement = replace(placement, made_earlier=made)
         placement = _with_only(staged, placement, chosen, remarks) if chosen else placement
         if not placement.homes:
             notes.append(f"Nothing is left to move out of {placement.facts.path}.")

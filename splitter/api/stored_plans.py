@@ -8,8 +8,9 @@ from splitter.api.building import open_source, with_mixins
 from splitter.api.landing import open_for_writing
 from splitter.errors import Refusal, UsageError
 from splitter.move import draft
+from splitter.moving.arrival import with_arrivals
 from splitter.planning.destinations import new_module_problem
-from splitter.planning.placement import Options, Placement, package_folder, units_behind
+from splitter.planning.placement import Options, Placement, Tangle, package_folder, units_behind
 from splitter.planning.resolving import Resolver
 from splitter.planning.stored import FILE_NAME, StoredPlan, StoredSplit, read_plan
 from splitter.project import Project, StrPath
@@ -66,18 +67,26 @@ def _check_paths(project: Project, facts: ModuleFacts, plan: StoredPlan, split: 
 def _place(project: Project, facts: ModuleFacts, plan: StoredPlan, split: StoredSplit) -> tuple[Placement, list[str]]:
     """Earlier steps may have made part of the rest impossible. That part stays, with a note."""
     options = Options(split.regroup, split.keep_module_names, split.keep_importers, max_lines=split.max_lines)
+    made = frozenset(module.path for module in split.modules if project.read(module.path) is not None)
     stuck: dict[int, str] = {}
     while True:
         resolver = Resolver(project, facts, plan, split, stuck)
         homes = resolver.resolve()
         summaries = {module.path: module.summary for module in split.modules if module.path in homes.values()}
-        placement = Placement(facts, homes, tuple(summaries), summaries, options)
+        placement = Placement(facts, homes, tuple(summaries), summaries, options, made_earlier=made)
         try:
             if resolver.is_resumed and homes:
-                draft(project, placement)
+                drafted = draft(project, placement)
+                for module in drafted.existing.values():
+                    with_arrivals(module, drafted.wiring, [])
             return placement, resolver.notes
         except Refusal as refusal:
             in_the_way = [index for index in units_behind(facts, refusal) if index in homes and index not in stuck]
             if not in_the_way:
                 raise
-            stuck |= dict.fromkeys(in_the_way, "can't leave without an import cycle")
+            stuck |= dict.fromkeys(
+                in_the_way,
+                "can't leave without an import cycle"
+                if isinstance(refusal, Tangle)
+                else "can't join what earlier steps moved",
+            )

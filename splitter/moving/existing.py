@@ -1,9 +1,6 @@
 """A destination that has code of its own: what it takes from the source, and when it may load."""
 
 from splitter.analysis.bindings import Origin, Presence, read_bindings
-from splitter.analysis.effects import module_effects
-from splitter.analysis.imported import file_of, runs_statements
-from splitter.analysis.ordering import shared_state
 from splitter.analysis.references import AT_IMPORT, When
 from splitter.analysis.statements import (
     bound_name,
@@ -14,7 +11,6 @@ from splitter.analysis.units import Kind, Unit, split_units
 from splitter.errors import Refusal
 from splitter.moving.module_names import keeps_module_name, old_name
 from splitter.moving.site import Site
-from splitter.project.reach import loaded_by
 
 
 class ExistingModule:
@@ -41,7 +37,6 @@ class ExistingModule:
         self.source_import = min((origin.unit for _, origin in self.circular), default=None) if self.is_parent else None
         self.circular = [] if self.is_parent else self.circular
         self._check_circular()
-        self._check_timing()
         self._check_writes()
         self._check_pinned_name()
 
@@ -72,17 +67,6 @@ class ExistingModule:
             message = f"`{unit.label}` sets `{name}`, which {self.path}:{origin.node.lineno} would import before that. "
             raise Refusal(message + "Choose another destination.", self.site.source, unit.line)
         return sorted({*facts.bindings.binders.get(name, [])[-1:], *callers})
-
-    def _check_timing(self) -> None:
-        """A package runs before all its modules, so what acts on them or samples them can't move up into it."""
-        facts = self.site.facts
-        ordered = {unit.index for pair in facts.order for unit in pair} & facts.traits.observing
-        for unit in self.site.units[self.path] if self.is_parent else ():
-            if unit.index in facts.traits.acting or unit.index in ordered:
-                message = f"`{unit.label}` reads or changes shared state as it is defined, and in {self.path} it would "
-                raise Refusal(
-                    f"{message}run before the rest of the package. Choose another destination.", facts.path, unit.line
-                )
 
     def _check_circular(self) -> None:
         for name, origin in self.circular:
@@ -139,37 +123,6 @@ class ExistingModule:
                         self.site.source,
                         unit.line,
                     )
-
-    def check_effects(self, position: int) -> None:
-        """The source comes to load this module, before its unit at `position`, which must change no shared state."""
-        site, facts, user = self.site, self.site.facts, self.first_user()
-        moved = {unit.index for unit in site.units[self.path]}
-        if self.is_parent or not runs_statements(site.project, self.path):
-            return
-        overtaken = (index for index in range(self._loaded_at()) if index >= position or index in moved)
-        ours = {index: facts.traits.effects[index] for index in overtaken if index in facts.traits.effects}
-        if not ours:
-            return
-        for other, their_effects in module_effects(site.project, self.path).items():
-            for index, effects in ours.items():
-                stays_ahead = index in moved and user and user.index <= other.index
-                if not stays_ahead and (state := shared_state(effects, their_effects)):
-                    raise Refusal(
-                        f"importing {site.source} would then run `{other.label}` ({self.path}:{other.line}) before "
-                        f"{facts.place(index)}, and both touch `{state}`, so the order may matter. Choose a new module "
-                        "as the destination.",
-                        site.source,
-                        facts.units[index].line,
-                    )
-
-    def _loaded_at(self) -> int:
-        """How many of the source's units ran before it loaded this module, if it did."""
-        project, facts = self.site.project, self.site.facts
-        if self.path not in loaded_by(project, facts.path):
-            return len(facts.units)
-        files = ((origin.unit, file_of(project, facts.path, origin)) for origin in facts.bindings.origins())
-        loaders = (unit for unit, file in files if file and self.path in loaded_by(project, file, {facts.path}))
-        return min(loaders, default=0)
 
     def renamed(self) -> dict[str, str]:
         """The arriving names that this module imports under another, by that other name."""

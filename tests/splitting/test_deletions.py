@@ -46,3 +46,11 @@ def test_a_plan_lands_in_steps(trial):
     trial.write({PLAN: plan_of({"mill/big/a.py": "make", "mill/big/b.py": "A", "mill/big/c.py": "B"})})
     trial.apply("--only b")
     trial.apply()
+
+
+def test_a_scratch_name_of_an_earlier_step_does_not_stop_the_next(trial):
+    part = "def _build():\n    return {0}\n\nN{0} = _build()\ndel _build\n\n"
+    trial.given(part.format(1) + part.format(2) + functions("read"), f"big.N1, big.N2, {NAMES}")
+    trial.plan(25, "--pin N2=a --pin N1=b --pin read_*=c")
+    trial.apply("--only a")
+    trial.apply()

@@ -295,3 +295,18 @@ def test_a_destination_does_not_lose_what_completes_its_import(trial):
         plugins=PLUGINS,
     )
     trial.move_or_refuse("show", "app.py")
+
+
+def test_a_look_up_by_name_comes_before_a_later_assignment(trial):
+    source = f"{BUMP}def peek():\n    return globals()['COUNT']\n\nFIRST = peek()\nSECOND = bump()\n"
+    trial.given(source, "big.FIRST, big.SECOND")
+    trial.write({PLAN: plan_of({"mill/big/part.py": "SECOND"}, 'stay = ["COUNT", "bump", "peek", "FIRST"]\n')})
+    trial.apply()
+
+
+def test_a_sample_does_not_move_ahead_of_the_destinations_importers(trial):
+    trial.given(
+        f"from mill import shared\n\nSIZE = len(shared.SEEN)\n{PLUGINS}",
+        "import mill.new\nimport mill.big as big\nbig.SIZE",
+    )
+    trial.fails("move mill/big.py SIZE --to mill/shared.py", "always run before mill/new.py", exit_code=1)
