@@ -84,6 +84,8 @@ class Traits:
     cyclic_imports: set[int] = field(default_factory=set)
     """Imports of modules that import this one in turn."""
     tests: set[int] = field(default_factory=set)
+    collects_moved_tests: bool = False
+    """Its tests are found through it, by `load_tests` or by another module's `import *`."""
     fixtures: dict[str, int] = field(default_factory=dict)
     test_hooks: set[str] = field(default_factory=set)
     """Names that apply to every test of the module that holds them."""

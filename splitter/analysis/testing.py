@@ -4,11 +4,12 @@ import ast
 import posixpath
 import re
 
+from splitter.analysis.definitions import CodeIndex, Definition
 from splitter.analysis.facts import ModuleFacts, Tie
 from splitter.analysis.library import TEST_HOOKS, is_test_file
 from splitter.analysis.references import AT_IMPORT, Function, Reference, Use, When
 from splitter.analysis.scopes import parameters_of
-from splitter.analysis.statements import last_name, string_value
+from splitter.analysis.statements import is_main_guard, last_name, nested_statements, string_value
 from splitter.analysis.units import Kind, Unit
 from splitter.project import Project
 from splitter.project.modules import lineage
@@ -22,14 +23,20 @@ def read_tests(project: Project, facts: ModuleFacts) -> None:
         return
     traits = facts.traits
     traits.test_hooks = facts.bindings.binders.keys() & TEST_HOOKS
+    traits.collects_moved_tests = "load_tests" in facts.bindings.defined or any(
+        "*" in importer.taken for importer in facts.outside.importers
+    )
+    code_index = CodeIndex(project, facts.path, facts.units, facts.bindings)
     for unit in facts.units:
         if fixture := _fixture_decorator(unit):
             options = {keyword.arg: keyword.value for keyword in getattr(fixture, "keywords", ())}
             traits.fixtures[string_value(options.get("name")) or unit.label] = unit.index
             if getattr(options.get("autouse"), "value", False):
                 traits.test_hooks.add(unit.label)
-        elif _is_test(facts, unit):
+        elif not is_main_guard(unit.node) and _holds_a_test(code_index, unit):
             traits.tests.add(unit.index)
+            if unit.kind is Kind.STATEMENT:  # Its other names would have to be imported back, and its tests not.
+                facts.links.pins[unit.index] = "defines tests under a condition"
     folders = lineage(facts.path.rpartition("/")[0])
     shared = b"".join(project.read(posixpath.join(folder, "conftest.py")) or b"" for folder in folders)
     # A fixture that overrides one of conftest.py's may be asked for there alone.
@@ -71,8 +78,9 @@ def tie_tests(facts: ModuleFacts) -> None:
     for unit in facts.units:
         if unit.index in links.pins and not unit.scan.binds:
             continue
-        for used in {*links.needs.get(unit.index, ()), *links.calls.get(unit.index, ())}:
-            if used in traits.tests and (unit.index, used) not in links.ordered:
+        names = {reference.name for reference in unit.scan.references}
+        for used in sorted({*links.needs.get(unit.index, ()), *links.calls.get(unit.index, ())}):
+            if used in traits.tests and not names.isdisjoint(facts.units[used].scan.binds):
                 links.ties.append(
                     Tie(unit.index, used, f"importing `{facts.units[used].label}` would collect it twice")
                 )
@@ -92,25 +100,32 @@ def _is_set_up_once(unit: Unit) -> bool:
     return any(each.arg == "scope" and string_value(each.value) in ("session", "package") for each in options)
 
 
-def _is_test(facts: ModuleFacts, unit: Unit) -> bool:
-    if unit.kind is Kind.FUNCTION:
-        return unit.label.startswith("test")
-    if not isinstance(unit.node, ast.ClassDef):
-        return False
-    bases = [last_name(base) for base in unit.node.bases]
-    own_bases = [facts.units[index] for base in bases for index in facts.bindings.defined.get(base, ())]
-    if any(base.index in facts.traits.tests for base in own_bases):
-        return True
-    has_tests = any(key.startswith("test") for each in (unit, *own_bases) for key in each.scan.bodies)
-    return (has_tests or bool(own_bases)) and (unit.label.startswith("Test") or _is_case(facts, unit))
-
-
-def _is_case(facts: ModuleFacts, unit: Unit) -> bool:
-    for name in map(last_name, getattr(unit.node, "bases", ())):
-        own = [index for index in facts.bindings.defined.get(name, ()) if index < unit.index]
-        if any(_is_case(facts, facts.units[index]) for index in own) or (not own and "Test" in name):
+def _holds_a_test(index: CodeIndex, unit: Unit) -> bool:
+    statements = nested_statements([node for node in unit.nodes if isinstance(node, ast.stmt)])
+    for node in statements:
+        if isinstance(node, Function) and node.name.startswith("test"):
+            return True
+        found = index.local(index.path, node.name) if isinstance(node, ast.ClassDef) else None
+        if isinstance(found, Definition) and _is_test_class(index, found):
             return True
     return False
+
+
+def _is_test_class(index: CodeIndex, definition: Definition) -> bool:
+    """A base that only sets tests up is not one. What derives from such a base may get its tests from it."""
+    family = index.family(definition)
+    bases = ((member, each) for member in family for each in member.own_references if each.use is Use.INHERIT)
+    targets = (index.resolve(member.path, base.name, base.attributes) for member, base in bases)
+    foreign = [target.parts[-1] for target in targets if target.definition is None]
+    imported = [member.name for member in family if member.path != index.path]
+    if not definition.name.startswith("Test") and not any("Test" in name for name in (*foreign, *imported)):
+        return False
+    return (
+        any(name.startswith(("test", "runTest")) for member in family for name in member.class_attributes)
+        or any(key.startswith("test") for member in family for key in member.bodies)
+        or any(member.path == index.path for member in family[1:])
+        or any("Test" in name and not name.endswith("TestCase") for name in foreign)
+    )
 
 
 def _asked_for(facts: ModuleFacts, unit: Unit) -> set[str]:

@@ -9,6 +9,7 @@ from splitter import boilerplate
 from splitter.analysis.bindings import Presence
 from splitter.analysis.generated import Generated
 from splitter.analysis.library import is_test_file
+from splitter.analysis.statements import is_main_guard
 from splitter.analysis.units import Kind, Unit
 from splitter.moving.forwarding import Forwarding
 from splitter.moving.import_text import late_imports
@@ -149,7 +150,10 @@ class Reexports:
         """Whether a destination has to run here, though none of its names is imported here."""
         facts, units = self.facts, self.site.units[path]
         if is_test_file(path) and all(unit.index in facts.traits.tests for unit in units):
-            return False
+            # A test runner loads it, so the source does only for the sake of an order.
+            waiting = (unit for unit in self.staying if not is_main_guard(unit.node))
+            needed = {index for unit in waiting for index in facts.links.needs.get(unit.index, ())}
+            return any(unit.index in needed for unit in units)
         if not facts.keeps_name_order or self.wiring.order_sensitive:
             return True
         return any(not facts.names_of(unit) or unit.index in facts.traits.acting for unit in units)

@@ -54,7 +54,7 @@ def _continues_paragraph(site: Site, position: int, block: str) -> bool:
 def _tests_for_script(site: Site) -> str:
     tests = defaultdict(list)
     for name, binders in site.facts.bindings.defined.items() if site.facts.traits.is_script else ():
-        if not site.offers_again(name):
+        if not site.offers_again(name) and name in site.facts.bindings.binders:
             tests[site.spell(site.source, site.home(binders[-1]))].append(name)
     lines = "".join(site.style.from_import(module, names, "  # noqa: F401") for module, names in sorted(tests.items()))
     return lines and guarded('__name__ == "__main__"', f"# As a script, this file still runs all its tests.\n{lines}")

@@ -12,6 +12,7 @@ from splitter.analysis.references import Import
 from splitter.analysis.statements import dotted_parts, is_type_checking, nested_statements
 from splitter.analysis.units import Unit
 from splitter.changes import FileChange
+from splitter.errors import Refusal
 from splitter.moving.spelling import Style, spell_for_binding, spell_module
 from splitter.planning.destinations import check_new_module, name_of_destination
 from splitter.planning.placement import Placement, lies_inside, package_folder
@@ -42,6 +43,18 @@ class Site:
         self._invented: set[str] = set()
         for path in self.pieces:
             check_new_module(project, facts, path, self.units[path][0])
+            self._check_tests(path)
+
+    def _check_tests(self, path: str) -> None:
+        tests = [unit for unit in self.units[path] if unit.index in self.facts.traits.tests]
+        star = next((each.path for each in self.facts.outside.importers if "*" in each.taken), None)
+        if tests and star and is_test_file(path):
+            raise Refusal(
+                f"`{tests[0].label}` reaches {star} through `import *`, and in {path} it would be collected once more. "
+                "Choose a destination that isn't named like a test module.",
+                self.source,
+                tests[0].line,
+            )
 
     def home(self, index: int) -> str:
         return self.placement.homes.get(index, self.source)
@@ -57,7 +70,7 @@ class Site:
     def offers_again(self, name: str) -> bool:
         """A test that moved to another test module is collected there, so it must not be found in the source too."""
         index = self.facts.bindings.defined.get(name, [-1])[-1]
-        return not (index in self.facts.traits.tests and is_test_file(self.home(index)))
+        return self.stays(index) or not (index in self.facts.traits.tests and is_test_file(self.home(index)))
 
     def final_path(self, path: str) -> str:
         return self.source_path if path == self.source else path

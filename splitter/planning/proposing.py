@@ -131,8 +131,7 @@ class Proposer:
         homes: dict[int, str] = {}
         for proposal in (propose_registry_layout if self.literals else propose_layout)(brief):
             units = [unit.index for index in proposal.blocks for unit in graph.blocks[index].units]
-            # With `load_tests` the old module decides what runs, so its tests are still collected through it.
-            holds_tests = not facts.traits.tests.isdisjoint(units) and "load_tests" not in facts.bindings.defined
+            holds_tests = not facts.traits.tests.isdisjoint(units) and not facts.traits.collects_moved_tests
             path = self.path_for(proposal.name, holds_tests)
             if path not in homes.values():
                 modules.append(StoredModule(path, proposal.summary, proposal.reason))

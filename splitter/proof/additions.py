@@ -60,7 +60,12 @@ def _check_imports(change: Change) -> None:
         elif target.kind == "module" and after.is_open(target.path):
             is_needed = entry.attribute not in (None, "*", *were_missing) and ATTEMPT not in entry.guard
             found = after.imported(module, entry, TYPING in entry.guard, after.reached_in(target.path, module.path))
-            if is_needed and not found and not _is_rebound(after, target, entry):
+            if (
+                is_needed
+                and not found
+                and not _is_rebound(after, target, entry)
+                and not _is_declared(after, target, entry)
+            ):
                 change.report("resolves", *place, f"`{entry.attribute}` can't be imported from {name}")
         elif name not in were_loaded and name not in _FOR_GENERATED_CODE and not _serves(change, module, entry):
             change.report("appeared", *place, f"the import of `{name}` is new, and nothing uses it")
@@ -78,6 +83,13 @@ def _is_rebound(side: Side, target: Origin, entry: Imported) -> bool:
     module = side.module(target.path)
     uses = (reference for item in (module.code if module else ()) for reference in item.usage.references)
     return any(use.action == "rebind" and use.chain == (entry.attribute,) for use in uses)
+
+
+def _is_declared(side: Side, target: Origin, entry: Imported) -> bool:
+    """Whether an import for type checkers takes a name that has an annotation and no value."""
+    module = side.module(target.path) if TYPING in entry.guard else None
+    nodes = (item.node for item in (module.code if module else ()))
+    return any(isinstance(node, ast.AnnAssign) and last_name(node.target) == entry.attribute for node in nodes)
 
 
 def _is_broken(change: Change, module: Module, entry: Imported) -> bool:

@@ -11,7 +11,7 @@ from splitter.proof import generated
 from splitter.proof.change import Change, describe
 from splitter.proof.modules import Item, Module
 from splitter.proof.resolving import Origins, Side
-from splitter.proof.statements import FUNCTIONS, last_name
+from splitter.proof.statements import FUNCTIONS, chain_of, defined_by, last_name
 
 _TEST_FILE = re.compile(r"test.*\.py|.*_test\.py")
 
@@ -128,7 +128,7 @@ def _check_tests(change: Change) -> None:
         return
     was, now = _collected(change.before, change.old), _collected(change.after, change.new)
     for pair in change.pairs:
-        if is_test_file(pair.old.path) and _is_test(pair.old):
+        if is_test_file(pair.old.path) and _is_test(change.everything_open[0], pair.old):
             counts = was[pair.old.path, pair.old.index], now[pair.new.path, pair.new.index]
             if counts[0] != counts[1]:
                 message = f"the test `{pair.old.symbol}` is now collected {counts[1]} times, not {counts[0]}"
@@ -160,12 +160,19 @@ def _may_be_test(item: Item) -> bool:
     return isinstance(item.node, ast.ClassDef) or any(name.lower().startswith("test") for name in item.defines)
 
 
-def _is_test(item: Item) -> bool:
+def _is_test(side: Side, item: Item) -> bool:
     node = item.node
     if not isinstance(node, ast.ClassDef):
         return isinstance(node, FUNCTIONS) and node.name.startswith("test") and b"fixture" not in item.text[:200]
-    is_collected = node.name.startswith("Test") or any(last_name(base).endswith("TestCase") for base in node.bases)
-    return is_collected and any(isinstance(inner, FUNCTIONS) and inner.name.startswith("test") for inner in node.body)
+    family = [item]
+    for member in family:
+        chains = filter(None, map(chain_of, member.node.bases))
+        origins = (origin for chain in chains for origin in side.follow(member.module, chain, member.index).origins)
+        classes = (each.item for each in origins if each.item and isinstance(each.item.node, ast.ClassDef))
+        family += [base for base in dict.fromkeys(classes) if base not in family]
+    is_case = any(last_name(base).endswith("TestCase") for member in family for base in member.node.bases)
+    names = (name for member in family for inner in member.node.body for name in defined_by(inner))
+    return (is_case or node.name.startswith("Test")) and any(name.startswith("test") for name in names)
 
 
 def _listed(names: list[str]) -> str:

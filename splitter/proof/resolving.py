@@ -232,7 +232,7 @@ class Side:
             return {name for name in (*self.bound_names(module, lists[-1].index), *owned) if name[0] != "_"} - {*hidden}
         names: set[str] = set()
         is_complete = bool(lists)
-        for item in (item for item in module.items if lists and re.search(rb"(?<![\"'])__all__", item.text)):
+        for item in (item for item in module.items if lists and re.search(rb"(?<![\w\"'])__all__\b", item.text)):
             if not isinstance(item.node, ast.FunctionDef | ast.ClassDef):
                 nodes = list(ast.walk(item.node))
                 names |= {text for node in nodes if (text := string_of(node)) and text.isidentifier()}

@@ -321,3 +321,16 @@ def test_annotations_are_resolved_as_the_module_loads(trial):
     )
     trial.fails("move mill/big.py SIZE --to mill/new.py --keep-module-names", "resolves a class's", exit_code=1)
     trial.split(55, "--keep-module-names")
+
+
+def test_a_name_that_ends_like_dunder_all_is_not_part_of_it(trial):
+    trial.given(
+        "__all__ = ['f']\n\ndef f():\n    return 1\n\ndef check__all__():\n    return 2\n", "big.check__all__()"
+    )
+    trial.move("check__all__")
+
+
+def test_a_name_with_an_annotation_and_no_value_may_move(trial):
+    trial.given("size: int\n\ndef f():\n    return 1\n", "big.f(), hasattr(big, 'size')")
+    trial.run("move mill/big.py size f --to mill/new.py")
+    trial.holds()

@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from tests.splitting.trial import functions
 
 
@@ -172,3 +174,60 @@ def test_a_skip_of_the_whole_module_covers_the_moved_tests(trial):
     )
     trial.move_or_refuse("TestBox", "test_box.py", source="test_big.py")
     assert outcomes(trial, "-S", "-m", "unittest", "-v") == []
+
+
+def cases(*topics, base="unittest.TestCase"):
+    tests = "".join(f"    def test_{{0}}_{number}(self):\n        pass\n\n" for number in range(4))
+    return "".join(f"class {topic.title()}Tests({base}):\n{tests.format(topic)}\n" for topic in topics)
+
+
+SHARED_TESTS = "--- tests/shared.py\nimport unittest\n\nSEEN = []\n\n" + cases("lock")
+SHAPES = {
+    "under a condition": "if True:\n    class Extra(unittest.TestCase):\n        def test_extra(self): pass\n",
+    "inherited from another module": "from tests import shared\n\nclass Inherits(shared.LockTests):\n    size = 1\n",
+    "assigned": "class Borrows(unittest.TestCase):\n    test_borrowed = lambda self: None\n",
+    "with a variable of its own": (
+        "class Sets(unittest.TestCase):\n    def test_sets(self):\n        global _left\n        _left = 1\n"
+    ),
+    "staying, and reading a name that exec binds": (
+        "class Runs(unittest.TestCase):\n    def test_runs(self):\n"
+        "        exec('global made; ma' + 'de = 1')\n        made\n"
+    ),
+    "with an effect that a staying statement follows": (
+        "from tests.shared import SEEN\n\n"
+        "class Notes(unittest.TestCase):\n    first = SEEN.append(1)\n    def test_notes(self): pass\n\n"
+        "SEEN.append(__name__)\n"
+    ),
+}
+
+
+def split_and_collect(trial, source, files="", limit=45):
+    main = '\nif __name__ == "__main__":\n    unittest.main()\n'
+    trial.given(f"--- tests/test_big.py\nimport unittest\n\n{source}{main}--- tests/__init__.py\n{files}", "1")
+    command = ("-m", "unittest", "-v")
+    before = outcomes(trial, *command)
+    trial.split(limit, source="tests/test_big.py", fits=False)
+    assert outcomes(trial, *command) == before and before
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_unittest_collects_each_shape_of_test_once(trial, shape):
+    split_and_collect(trial, f"{SHAPES[shape]}\n{cases('read', 'write', 'parse')}", SHARED_TESTS, limit=30)
+
+
+def test_a_base_that_has_the_librarys_name_is_no_test(trial):
+    base = "class TestCase(unittest.TestCase):\n    size = 1\n\n"
+    split_and_collect(trial, base + cases("read", "write", "parse", "audit", base="TestCase"))
+    assert len({trial.home_of(f"{topic}Tests") for topic in ("Read", "Write", "Parse", "Audit")}) > 1
+
+
+def test_tests_still_reach_a_star_import(trial):
+    split_and_collect(trial, cases("read", "write", "parse", "audit"), "from .test_big import *\n")
+
+
+def test_a_test_that_a_star_import_takes_cannot_move_to_a_test_module(trial):
+    trial.given(
+        f"--- tests/test_big.py\nimport unittest\n\n{cases('read')}--- tests/__init__.py\nfrom .test_big import *\n",
+        "1",
+    )
+    trial.fails("move tests/test_big.py ReadTests --to tests/test_read.py", "tests/__init__.py", exit_code=1)
