@@ -15,7 +15,8 @@ FORWARDER_IMPORTS = "import sys as _sys\nfrom types import ModuleType as _Module
 
 _READ_FROM_OWNERS = """
     def __dir__(self) -> "list[str]":
-        return [*super().__dir__(), *_OWNERS]
+        owned = [name for name in _OWNERS if hasattr(_OWNERS[name], name)]
+        return [*super().__dir__(), *owned]
 
     def __getattr__(self, name: str) -> object:
         return getattr(_OWNERS[name], name) if name in _OWNERS else super().__getattribute__(name)

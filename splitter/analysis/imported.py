@@ -105,10 +105,12 @@ def imports_for_effect(project: Project, facts: ModuleFacts, used_too: bool) -> 
 
 
 def imports_to_follow(
-    project: Project, facts: ModuleFacts, units: list[Unit], earlier_pieces: Collection[str]
+    project: Project, facts: ModuleFacts, units: list[Unit], repeated: list[Origin], earlier_pieces: Collection[str]
 ) -> list[tuple[str, Origin]]:
-    """One import for each module in the header that shares state with these units, and so must run before them."""
+    """One import for each module in the header that shares state with the units, or with the `repeated` imports."""
     ours = Effects.of_all(facts.traits.effects[unit.index] for unit in units if unit.index in facts.traits.effects)
+    for file in filter(None, (file_of(project, facts.path, origin) for origin in repeated)):
+        ours.absorb(loading_effects(project, file))
     # Nearly all code reads something of the project, so other modules are read only for code that changes it.
     changes = ours.changes_project
     found: dict[str, tuple[str, Origin]] = {}

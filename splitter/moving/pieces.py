@@ -45,7 +45,8 @@ class Piece:
         if self.path not in site.inside:
             acts = any(unit.index in site.facts.traits.acting for unit in site.units[self.path])
             wanted = imports_for_effect(site.project, site.facts, used_too=acts)
-            wanted += imports_to_follow(site.project, site.facts, site.units[self.path], site.placement.made_earlier)
+            repeated, earlier = [origin for _, origin in wanted], site.placement.made_earlier
+            wanted += imports_to_follow(site.project, site.facts, site.units[self.path], repeated, earlier)
             self.copier.add((origin for name, origin in wanted if name not in self.met), is_unread=True)
         seen = set(self.met)
         while fresh := [ref for ref in self.copier.guard_references() if ref.name in bindings.imported.keys() - seen]:

@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from splitter.analysis.bindings import Presence
 from splitter.analysis.effects import module_effects
 from splitter.analysis.imported import file_of, loading_effects, runs_statements
 from splitter.analysis.ordering import shared_state
@@ -23,6 +24,7 @@ def check_timing(module: ExistingModule, position: int) -> None:
     else:
         _check_its_statements(module, position)
         _check_its_importers(module)
+        _check_its_copies(module)
 
 
 def timing_notes(site: Site) -> list[str]:
@@ -95,6 +97,22 @@ def _check_its_importers(module: ExistingModule) -> None:
                 raise _refusal(
                     site, unit.index, f"{facts.place(unit.index)} would then always run before {path}", state
                 )
+
+
+def _check_its_copies(module: ExistingModule) -> None:
+    """It comes to take its names from the source before anybody can have assigned them."""
+    site, writes = module.site, module.site.facts.outside.writes_by_name()
+    for name, origin in module.from_source:
+        original = module.imported_name(origin)
+        is_copied = original not in module.arriving and module.bindings.presence[name] is not Presence.TYPING
+        if is_copied and original in writes and module.path not in loaded_by(site.project, site.source):
+            writer, write = writes[original][0]
+            raise Refusal(
+                f"this line would then take `{original}` before {writer.path}:{write.line} can assign it. Choose a "
+                "new module as the destination.",
+                module.path,
+                origin.node.lineno,
+            )
 
 
 def _refusal(site: Site, index: int, problem: str, state: str) -> Refusal:

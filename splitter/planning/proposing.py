@@ -82,7 +82,14 @@ class Proposer:
         if name in self.request.pin or name in self.request.module_names:
             return posixpath.join(folder, f"{name}.py")
         stem = stem.strip("_") if stem.endswith("__") else stem.replace("-", "_")
-        return posixpath.join(folder, f"{topic if topic.startswith(f'{stem}_') else f'{stem}_{topic}'}.py")
+        name = topic if topic.startswith(f"{stem}_") else f"{stem}_{topic}"
+        return posixpath.join(folder, f"_{name.lstrip('_')}.py" if self._package_lists_its_names else f"{name}.py")
+
+    @cached_property
+    def _package_lists_its_names(self) -> bool:
+        """An earlier split gave it an `__all__` that hides only the modules which it had then."""
+        package = self.project.read(posixpath.join(posixpath.dirname(self.facts.path), "__init__.py")) or b""
+        return b"__all__" in package and b"dir()" in package
 
     @cached_property
     def _hides_modules(self) -> bool:

@@ -65,6 +65,7 @@ class Side:
         self._above_opened = {folder for path in opened or () for folder in lineage(path.removesuffix(".py"))}
         self._found: dict[tuple[str, int, str], Origin] = {}
         self._names: dict[tuple[str, str, int, bool], Origins] = {}
+        self._following: list[str] = []
         self._stars: dict[str, frozenset[str]] = {}
         self._forwarding: dict[str, tuple[dict[str, set[Cell]], dict[str, Cell]]] = {}
 
@@ -139,11 +140,13 @@ class Side:
         key = (module.path, name, len(bindings), typing)
         if key not in self._names:
             self._names[key] = found = NOTHING  # a name that leads back to itself is bound to nothing
+            self._following.append(name)
             for binding in reversed(bindings):
                 origins = self._bound(binding, name, typing)
                 found |= origins
                 if binding.certain and (binding.deletes or any(origin.kind != "starred" for origin in origins)):
                     break
+            self._following.pop()
             self._names[key] = found
         return self._names[key]
 
@@ -219,7 +222,9 @@ class Side:
     def _is_bound(self, module: Module, name: str, position: int) -> bool:
         for binding in reversed(module.bindings.get(name, [])):
             if binding.item.index < position and (binding.runs or binding.deletes):
-                return binding.runs and (binding.certain or bool(self.lookup(module, name)))
+                # A star import may lead back here while the name's own import is being followed.
+                is_given = binding.certain or name in self._following or self.lookup(module, name)
+                return binding.runs and bool(is_given)
         from_stars = (origin.kind != "starred" and SCRIPT not in origin.guard for origin in self.lookup(module, name))
         return name not in module.bindings or any(from_stars)
 

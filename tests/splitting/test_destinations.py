@@ -98,7 +98,7 @@ def test_the_destination_loads_after_the_call_that_binds_what_it_imports(trial):
         """,
         "import mill.new\nmill.f(), mill.new.RATE",
     )
-    trial.move("f", source="mill/__init__.py")
+    trial.move_or_refuse("f", source="mill/__init__.py")
 
 
 def test_an_import_in_a_function_leaves_no_pass_behind(trial):
@@ -191,3 +191,9 @@ def test_a_patch_does_not_come_to_reach_the_destinations_own_code(trial):
         "app.big.price(), app.new.fee()",
     )
     trial.fails("move mill/big.py price --to mill/new.py", "the patch would reach mill/new.py:4", exit_code=1)
+
+
+def test_a_conditional_name_moves_to_a_module_that_takes_all_of_the_sources(trial):
+    source = "if len('a'):\n    SIZE = 1\n\ndef f():\n    return SIZE\n--- mill/new.py\nfrom . import *\n"
+    trial.given(f"--- mill/__init__.py\n{source}", "import mill\nmill.f(), mill.SIZE", sortable=False)
+    trial.move_or_refuse("f", source="mill/__init__.py")

@@ -310,3 +310,32 @@ def test_a_sample_does_not_move_ahead_of_the_destinations_importers(trial):
         "import mill.new\nimport mill.big as big\nbig.SIZE",
     )
     trial.fails("move mill/big.py SIZE --to mill/shared.py", "always run before mill/new.py", exit_code=1)
+
+
+def test_a_destination_does_not_take_its_copy_before_an_assignment(trial):
+    trial.given(
+        """
+        --- mill/__init__.py
+        RATE = 1
+
+        def f():
+            return 2
+        --- mill/new.py
+        from mill import RATE
+        --- app.py
+        import mill
+
+        mill.RATE = 5
+        import mill.new
+        """,
+        "app.mill.new.RATE",
+    )
+    trial.fails("move mill/__init__.py f --to mill/new.py", "before app.py:3 can assign it", exit_code=1)
+
+
+def test_a_repeated_import_brings_the_one_that_it_must_follow(trial):
+    first = "--- mill/first.py\nfrom mill.shared import SEEN\n\nRANK = SEEN.append('first')\n"
+    source = "from mill.first import RANK, SEEN\nimport mill.new\n\n"
+    source += "def f():\n    return 1\n\ndef g():\n    return RANK, SEEN\n"
+    trial.given(source + first + PLUGINS, "big.f(), big.g()", sortable=False)
+    trial.move("f", "mill/part.py")

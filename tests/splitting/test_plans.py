@@ -333,3 +333,12 @@ def test_a_step_that_cannot_stand_alone_takes_the_next_module_too(trial):
     trial.plan(12, "--pin SIZE=a --pin parse_token=a --pin load_user=b --pin find_batch=b")
     trial.apply("--only a")
     assert "also makes mill/big/b.py" in trial.said
+
+
+def test_a_second_split_adds_no_name_to_the_first_ones_star(trial):
+    source = f"if len('a'):\n    SIZE = 1\n\n\n{functions('read', 'write', 'parse')}"
+    trial.given(source, "names = {}\nexec('from mill.big import *', names)\nsorted(names)")
+    trial.split(70, "--keep-module-names --pin read_*=text --pin write_*=text")
+    trial.plan(40, source="mill/big/text.py")
+    trial.apply()
+    assert "mill/big/_text_" in trial.home_of("read_1")

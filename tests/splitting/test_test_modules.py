@@ -212,7 +212,7 @@ def split_and_collect(trial, source, files="", limit=45):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_unittest_collects_each_shape_of_test_once(trial, shape):
-    split_and_collect(trial, f"{SHAPES[shape]}\n{cases('read', 'write', 'parse')}", SHARED_TESTS, limit=30)
+    split_and_collect(trial, f"{SHAPES[shape]}\n{cases('read', 'write', 'parse', 'audit')}", SHARED_TESTS, limit=30)
 
 
 def test_a_base_that_has_the_librarys_name_is_no_test(trial):
