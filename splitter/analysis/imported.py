@@ -95,31 +95,39 @@ def imports_for_effect(project: Project, facts: ModuleFacts, used_too: bool) -> 
     """Imports that are there for what they do: whole modules that nothing reads, and the project's that act."""
     found = []
     for name, origins in facts.bindings.imported.items():
-        for origin in (each for each in origins if _can_be_repeated(facts, each)):
-            is_unread = not facts.is_read(name, origin)
-            if (is_unread and _loads_a_module_with_code(project, facts.path, origin)) or (
-                (is_unread or used_too) and _acts_when_imported(project, facts.path, origin)
+        is_unread = name not in facts.names_read
+        for origin in origins if used_too or is_unread else ():
+            if _can_be_repeated(facts, origin) and (
+                (is_unread and _loads_a_module_with_code(project, facts.path, origin))
+                or _acts_when_imported(project, facts.path, origin)
             ):
                 found.append((name, origin))
     return found
 
 
 def imports_to_follow(
-    project: Project, facts: ModuleFacts, units: list[Unit], repeated: list[Origin], earlier_pieces: Collection[str]
+    project: Project, facts: ModuleFacts, units: list[Unit], repeated: list[Origin], made_earlier: Collection[str]
 ) -> list[tuple[str, Origin]]:
-    """One import for each module in the header that shares state with the units, or with the `repeated` imports."""
+    """One import for each module in the header that shares state with the units, and so must run before them.
+
+    The pieces of an earlier split must also run before the `repeated` imports, as their code once stood above those.
+    """
     ours = Effects.of_all(facts.traits.effects[unit.index] for unit in units if unit.index in facts.traits.effects)
-    for file in filter(None, (file_of(project, facts.path, origin) for origin in repeated)):
-        ours.absorb(loading_effects(project, file))
-    # Nearly all code reads something of the project, so other modules are read only for code that changes it.
-    changes = ours.changes_project
+    files = [file for origin in repeated if (file := file_of(project, facts.path, origin))]
+    siblings = f"{facts.path.removesuffix('.py')}_"
     found: dict[str, tuple[str, Origin]] = {}
-    for name, origins in facts.bindings.imported.items() if changes or earlier_pieces else ():
+    for name, origins in facts.bindings.imported.items():
         for origin in origins:
             path = file_of(project, facts.path, origin)
-            if path and path != facts.path and (changes or path in earlier_pieces) and _can_be_repeated(facts, origin):
-                found.setdefault(path, (name, origin))
-    return [each for path, each in found.items() if shared_state(ours, loading_effects(project, path))]
+            if not path or path == facts.path or path in found or not _can_be_repeated(facts, origin):
+                continue
+            is_piece = path in made_earlier or path.startswith(siblings)
+            rivals = [ours, *(loading_effects(project, file) for file in files if is_piece and file != path)]
+            # Nearly all code reads something of the project, and reading every imported module would take long.
+            is_likely = is_piece or ours.changes_project or (origin.is_dotted and not facts.is_read(name, origin))
+            if is_likely and any(shared_state(each, loading_effects(project, path)) for each in rivals):
+                found[path] = name, origin
+    return list(found.values())
 
 
 def loading_effects(project: Project, path: str) -> Effects:

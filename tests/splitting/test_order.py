@@ -333,9 +333,9 @@ def test_a_destination_does_not_take_its_copy_before_an_assignment(trial):
     trial.fails("move mill/__init__.py f --to mill/new.py", "before app.py:3 can assign it", exit_code=1)
 
 
-def test_a_repeated_import_brings_the_one_that_it_must_follow(trial):
-    first = "--- mill/first.py\nfrom mill.shared import SEEN\n\nRANK = SEEN.append('first')\n"
-    source = "from mill.first import RANK, SEEN\nimport mill.new\n\n"
+def test_a_repeated_import_follows_the_piece_of_an_earlier_split(trial):
+    first = "--- mill/big_first.py\nfrom mill.shared import SEEN\n\nRANK = SEEN.append('first')\n"
+    source = "from mill.big_first import RANK, SEEN\nimport mill.new\n\n"
     source += "def f():\n    return 1\n\ndef g():\n    return RANK, SEEN\n"
     trial.given(source + first + PLUGINS, "big.f(), big.g()", sortable=False)
     trial.move("f", "mill/part.py")
