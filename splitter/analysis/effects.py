@@ -297,7 +297,10 @@ class EffectReader:
         if is_container and (method in library.READING_METHODS or method in library.MUTATING_METHODS):
             return set()
         steps = {(definition, LAMBDAS)}
-        for held in self.states.made_from(definition):
+        makers = self.states.made_from(definition)
+        for held in makers:
+            if last_name(held.value) == "partial" or isinstance(held.value, ast.Name):  # Calling it calls another.
+                makers += [each for each in self.states.made_from(held) if each not in makers]
             if held.is_class:
                 steps |= self._methods(held, {method, *mentioned, *_CONSTRUCTORS})
             elif method not in library.READING_METHODS:

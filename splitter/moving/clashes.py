@@ -58,6 +58,9 @@ class _Clashes:
             if origin.guard and not is_type_checking(origin.guard):
                 unit = module.arriving[module.imported_name(origin)]
                 yield _Clash(name, unit, f"{module.place(name)} has a fallback for `{name}`")
+            if name in self.ours.rebinders and name in module.arriving and not origin.guard:
+                problem = f"{module.place(name)} has a copy of `{name}`, which would then follow the variable"
+                yield _Clash(name, module.arriving[name], problem)
         for name, original in module.renamed().items():
             if name in self.new or original in self.ours.rebinders or len(self.theirs.imported.get(name, ())) != 1:
                 yield _Clash(name, module.arriving[original], f"{module.place(name)} imports it as `{name}`")

@@ -197,3 +197,11 @@ def test_a_conditional_name_moves_to_a_module_that_takes_all_of_the_sources(tria
     source = "if len('a'):\n    SIZE = 1\n\ndef f():\n    return SIZE\n--- mill/new.py\nfrom . import *\n"
     trial.given(f"--- mill/__init__.py\n{source}", "import mill\nmill.f(), mill.SIZE", sortable=False)
     trial.move_or_refuse("f", source="mill/__init__.py")
+
+
+def test_a_destinations_copy_does_not_become_the_variable(trial):
+    source = "LEVEL = 1\n\ndef raise_level():\n    global LEVEL\n    LEVEL = 2\n"
+    trial.given(
+        f"{source}--- mill/new.py\nfrom mill.big import LEVEL\n", "import mill.new\nbig.raise_level(), mill.new.LEVEL"
+    )
+    trial.fails("move mill/big.py raise_level --to mill/new.py", "has a copy of `LEVEL`", exit_code=1)

@@ -339,3 +339,11 @@ def test_a_repeated_import_follows_the_piece_of_an_earlier_split(trial):
     source += "def f():\n    return 1\n\ndef g():\n    return RANK, SEEN\n"
     trial.given(source + first + PLUGINS, "big.f(), big.g()", sortable=False)
     trial.move("f", "mill/part.py")
+
+
+def test_a_partial_of_a_partial_has_the_functions_effects(trial):
+    source = "from functools import partial\nfrom mill.shared import note\n\n"
+    source += "first = partial(note)\nsecond = partial(first)\n"
+    shared = f"{SHARED}\ndef note():\n    SEEN.append(1)\n    return len(SEEN)\n"
+    trial.given(f"{source}EARLY = second()\nLATE = note()\n{shared}", "big.EARLY, big.LATE")
+    trial.move("LATE")
