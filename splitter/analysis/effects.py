@@ -2,7 +2,7 @@
 
 import ast
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from splitter.analysis import library
 from splitter.analysis.bindings import read_bindings
@@ -69,11 +69,22 @@ class EffectReader:
         return effects
 
     def add_indirect_calls(self, effects: Effects, bodies: Iterable[tuple[Unit, str]]) -> None:
-        """Code that calls a variable may call any of the module's functions that are within its reach."""
+        """Code that calls a variable may call any function that is within its reach."""
         for unit, key in bodies:
             for name in unit.scan.binds:
                 if isinstance(found := self.index.local(self.index.path, name), Definition):
                     effects.absorb(self._closure((found, key)))
+            for step in self._imported_functions(unit.scan.bodies[key]):
+                effects.absorb(self._closure(step))
+
+    def _imported_functions(self, body: Body) -> Iterator[_Step]:
+        """The project's functions that a body hands on."""
+        path = self.index.path
+        for reference in body.references:
+            if reference.use is Use.ARGUMENT and isinstance(self.index.local(path, reference.name), str):
+                found = self.index.resolve(path, reference.name, reference.attributes).definition
+                if found and found.is_function:
+                    yield found, found.name
 
     def _is_data(self, name: str) -> bool:
         found = self.index.local(self.index.path, name)

@@ -30,7 +30,9 @@ def link_effects(project: Project, facts: ModuleFacts) -> None:
         if run := finder.run_by(unit, effects[unit.index].calls_unknown):
             link_runs(facts, unit, run, names_in)
             if effects[unit.index].calls_unknown:
-                reader.add_indirect_calls(effects[unit.index], ((facts.units[index], key) for index, key in run))
+                reader.add_indirect_calls(
+                    effects[unit.index], [(unit, AT_IMPORT), *((facts.units[i], key) for i, key in run)]
+                )
         effects[unit.index].reads |= _read_by_name(facts, {(unit.index, AT_IMPORT), *run})
         _note_effects(facts, unit, effects[unit.index], lists_subclasses)
     for earlier, later, state in conflicts(effects):

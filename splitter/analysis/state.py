@@ -86,7 +86,8 @@ class States:
     def made_from(self, definition: Definition) -> list[Definition]:
         """The definitions of the same module that a value was made from, and others' that it calls or holds."""
         value = definition.value
-        holds_them = isinstance(value, (ast.Name, ast.Attribute, *DISPLAYS)) or last_name(value) == "partial"
+        is_holder = isinstance(value, (ast.Name, ast.Attribute, *DISPLAYS)) or last_name(value) == "partial"
+        holds_them = is_holder or definition.is_function  # A function holds its defaults.
         found = []
         for reference in definition.own_references:
             local = self.index.local(definition.path, reference.name)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from splitter.analysis.library import BUILTINS
 from splitter.analysis.references import When
 from splitter.analysis.statements import is_type_checking
 from splitter.analysis.units import Unit
@@ -20,13 +21,15 @@ class _Clash(NamedTuple):
     unit: Unit
     """The moved unit that brings the name, or reads it."""
     problem: str
+    way_out: str = ""
 
 
 def check_clashes(module: ExistingModule, piece: Piece, at_hand: AtHand) -> None:
     if clash := next(_Clashes(module, piece, at_hand).find(), None):
+        way_out = clash.way_out or f"Remove or rename that `{clash.name}`"
         raise Refusal(
-            f"`{clash.unit.label}` can't move to {module.path}: {clash.problem}. Remove or rename that "
-            f"`{clash.name}` first, or choose another destination.",
+            f"`{clash.unit.label}` can't move to {module.path}: {clash.problem}. {way_out} first, or choose another "
+            "destination.",
             module.site.source,
             clash.unit.line,
         )
@@ -61,6 +64,12 @@ class _Clashes:
             if name in self.ours.rebinders and name in module.arriving and not origin.guard:
                 problem = f"{module.place(name)} has a copy of `{name}`, which would then follow the variable"
                 yield _Clash(name, module.arriving[name], problem)
+            if len(self.theirs.binders[name]) > 1 and origin.alias.name != "*" and name in self.theirs.imported:
+                unit = module.arriving[module.imported_name(origin)]
+                yield _Clash(name, unit, f"{module.place(name)} is one of several imports of `{name}`")
+            if origin.alias.name == "*" and name in BUILTINS:
+                problem = f"{module.place(name)} could hide the builtin `{name}` too early"
+                yield _Clash(name, module.arriving[name], problem, "Import by name there")
         for name, original in module.renamed().items():
             if name in self.new or original in self.ours.rebinders or len(self.theirs.imported.get(name, ())) != 1:
                 yield _Clash(name, module.arriving[original], f"{module.place(name)} imports it as `{name}`")
@@ -71,6 +80,13 @@ class _Clashes:
             return
         project = self.site.project
         fresh = sorted(name for name in self.new.keys() - self.theirs.presence.keys() if not name.startswith("_"))
+        stars = (origin for origin in self.ours.origins() if origin.alias.name == "*")
+        gains_marker = self.piece.typing_block and not any(
+            "TYPE_CHECKING" in each.presence for each in (self.ours, self.theirs)
+        )
+        if gains_marker and any(origin.module == self.site.names[self.path] for origin in stars):
+            problem = "it needs `TYPE_CHECKING`, which the source would take from it with `*`"
+            yield _Clash("TYPE_CHECKING", self.first, problem, "Give it an `__all__`")
         for path in project.mentioning(f"{leaf_of(self.site.names[self.path])} import *"):
             for name in fresh if path != self.site.source else ():
                 binds = rf"(?m)^((def|class) +{name}\b|{name} *=|(from|import) .* {name}\b)"

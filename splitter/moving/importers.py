@@ -53,6 +53,8 @@ class NewHomes:
                 changed = any(site.home(index) in loaded for index in traits.changes.get(unit.index, ()))
                 needs = facts.links.needs.get(unit.index, {}).items()
                 samples = any(site.home(index) in loaded and name in self._changed_by_calls for index, name in needs)
+                read = (each.name for each in unit.scan.references if each.when is When.IMPORT)
+                samples |= any(name in facts.bindings.imported and name in self._changed_by_calls for name in read)
                 if changed or samples or unit.index in traits.acting:
                     return f"{facts.place(unit.index)} must still run"
             elif unit.index in looked_up and keeps_module_name(site, unit):

@@ -31,12 +31,23 @@ class Loading:
         for entry, run in self.runs.items():
             old_faults = [fault for old in self.old_runs(entry) for fault in old.faults.values()] if run.faults else []
             if any(fault.place.certain for fault in old_faults):
+                self._check_new_importers(entry)
                 continue
             for name in run.faults.keys() - {fault.name for fault in old_faults}:
                 fault = run.faults[name]
                 if (name, fault.place) not in reported:
                     reported.add((name, fault.place))
                     self._report(entry, fault)
+
+    def _check_new_importers(self, entry: str) -> None:
+        """A module that could never be the first is no fault, until another is pointed at it."""
+        change = self.change
+        for module in change.new:
+            if module.path in self._scope or entry not in directly_loaded(change.after.project, module.path):
+                continue
+            if entry not in directly_loaded(change.before.project, module.path):
+                message = f"this module now imports {entry}, which fails when it is imported first"
+                change.report("cycle", change.after.name_of(entry), module.path, 1, message)
 
     def note_harmless_cycles(self) -> None:
         change = self.change

@@ -205,3 +205,24 @@ def test_a_destinations_copy_does_not_become_the_variable(trial):
         f"{source}--- mill/new.py\nfrom mill.big import LEVEL\n", "import mill.new\nbig.raise_level(), mill.new.LEVEL"
     )
     trial.fails("move mill/big.py raise_level --to mill/new.py", "has a copy of `LEVEL`", exit_code=1)
+
+
+AWKWARD_DESTINATIONS = {
+    "several imports": ("def f():\n    return 1\n", "from mill import f as g\nfrom . import f as g\n"),
+    "hide the builtin": (
+        "EARLY = round(1.5)\n\ndef round(n):\n    return 0\n\ndef f():\n    return round(1)\n",
+        "from . import *\n",
+    ),
+    "TYPE_CHECKING": (
+        "from mill.new import *\n\nclass Cart: ...\n\ndef f(cart: 'Cart' = 1):\n    return cart\n",
+        "SIZE = 1\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("reason", AWKWARD_DESTINATIONS)
+def test_an_awkward_destination_is_refused_with_its_reason(trial, reason):
+    source, destination = AWKWARD_DESTINATIONS[reason]
+    trial.given(f"--- mill/__init__.py\n{source}--- mill/new.py\n{destination}", "import mill\nmill.f()")
+    late = "--late-imports" if reason == "TYPE_CHECKING" else ""
+    trial.fails(f"move mill/__init__.py f --to mill/new.py {late}", reason, exit_code=1)

@@ -168,3 +168,35 @@ def test_two_moves_in_a_row_and_back(trial):
     trial.move("f", "mill/third.py", source="mill/new.py")
     assert "from mill.third import f" in trial.read("app.py")
     trial.move("f", BIG, source="mill/third.py")
+
+
+def test_an_importer_is_not_pointed_at_a_module_that_cannot_come_first(trial):
+    trial.given(
+        """
+        --- mill/big/__init__.py
+        from mill.peer import visit
+        from .part import BOX
+
+        ROWS = [1]
+
+        def load():
+            return BOX, ROWS
+        --- mill/big/part.py
+        BOX = []
+        --- mill/peer.py
+        import mill.big
+
+        def visit():
+            return mill.big.load()
+        --- app.py
+        from mill import big
+
+        def size():
+            return len(big.ROWS)
+
+        from mill.big import *
+        """,
+        "app.size()",
+        sortable=False,
+    )
+    trial.move_or_refuse("load", "mill/peer.py", "--late-imports", source="mill/big/__init__.py")

@@ -347,3 +347,26 @@ def test_a_partial_of_a_partial_has_the_functions_effects(trial):
     shared = f"{SHARED}\ndef note():\n    SEEN.append(1)\n    return len(SEEN)\n"
     trial.given(f"{source}EARLY = second()\nLATE = note()\n{shared}", "big.EARLY, big.LATE")
     trial.move("LATE")
+
+
+def test_an_imported_function_is_handed_to_a_caller(trial):
+    source = "from mill.shared import note\n\ndef relay(step):\n    return step()\n\n"
+    source += "def run():\n    return relay(note)\n\nEARLY = run()\nLATE = run()\n"
+    shared = f"{SHARED}\ndef note():\n    SEEN.append(1)\n    return len(SEEN)\n"
+    trial.given(source + shared, "big.EARLY, big.LATE")
+    trial.move("LATE", "mill/big/part.py")
+
+
+def test_an_imported_function_is_a_default(trial):
+    source = "from mill.shared import note\n\ndef run(step=note):\n    return step()\n\n"
+    source += "def outer():\n    return run()\n\nEARLY = outer()\nLATE = note()\n"
+    shared = f"{SHARED}\ndef note():\n    SEEN.append(1)\n    return len(SEEN)\n"
+    trial.given(source + shared, "big.EARLY, big.LATE")
+    trial.move("LATE")
+
+
+def test_the_source_still_samples_a_list_before_an_importer_changes_it(trial):
+    source = "from mill.shared import SEEN\n\nSIZE = len(SEEN)\n\ndef add():\n    SEEN.append(1)\n"
+    app = "--- app.py\nfrom mill.big import add\n\nadd()\n"
+    trial.given(source + app + SHARED, "import app\nimport mill.big as big\nbig.SIZE")
+    trial.move("add")
