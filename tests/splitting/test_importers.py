@@ -170,33 +170,18 @@ def test_two_moves_in_a_row_and_back(trial):
     trial.move("f", BIG, source="mill/third.py")
 
 
-def test_an_importer_is_not_pointed_at_a_module_that_cannot_come_first(trial):
+def test_an_importer_may_not_be_pointed_at_a_module_that_cannot_come_first(trial):
+    visit = "import mill.big\n\ndef visit():\n    return mill.big.ROWS\n"
     trial.given(
-        """
-        --- mill/big/__init__.py
-        from mill.peer import visit
-        from .part import BOX
-
-        ROWS = [1]
-
-        def load():
-            return BOX, ROWS
-        --- mill/big/part.py
-        BOX = []
-        --- mill/peer.py
-        import mill.big
-
-        def visit():
-            return mill.big.load()
-        --- app.py
-        from mill import big
-
-        def size():
-            return len(big.ROWS)
-
-        from mill.big import *
-        """,
-        "app.size()",
-        sortable=False,
+        f"from mill.peer import visit\n\nROWS = [1]\n--- mill/peer.py\n{visit}--- app.py\nfrom mill.big import ROWS\n",
+        "app.ROWS",
     )
-    trial.move_or_refuse("load", "mill/peer.py", "--late-imports", source="mill/big/__init__.py")
+    trial.scratch.commit()
+    trial.write(
+        {
+            "mill/big.py": "from mill.peer import ROWS, visit\n",
+            "mill/peer.py": f"{visit}\nROWS = [1]\n",
+            "app.py": "from mill.peer import ROWS\n",
+        }
+    )
+    assert "app.py:1: this module now imports mill/peer.py, which fails" in trial.run("verify", 1).stdout
