@@ -24,7 +24,10 @@ def link_effects(project: Project, facts: ModuleFacts) -> None:
     facts.traits.effects = effects
     finder = RunFinder(facts.units, facts.bindings)
     readers = [facts.source, *(importer.source for importer in facts.outside.importers)]
-    lists_subclasses = any(b"__subclasses__" in source.data for source in readers)
+    # The code that asks for them may have left in an earlier split.
+    pieces = (path for path in project.python_paths if path.startswith(f"{facts.path.removesuffix('.py')}_"))
+    texts = (*(source.data for source in readers), *(project.read(path) or b"" for path in pieces))
+    lists_subclasses = any(b"__subclasses__" in text for text in texts)
     names_in: dict[BodyKey, set[str]] = {}
     for unit in code:
         if run := finder.run_by(unit, effects[unit.index].calls_unknown):

@@ -61,15 +61,17 @@ class _Clashes:
             if origin.guard and not is_type_checking(origin.guard):
                 unit = module.arriving[module.imported_name(origin)]
                 yield _Clash(name, unit, f"{module.place(name)} has a fallback for `{name}`")
-            if name in self.ours.rebinders and name in module.arriving and not origin.guard:
-                problem = f"{module.place(name)} has a copy of `{name}`, which would then follow the variable"
-                yield _Clash(name, module.arriving[name], problem)
             if len(self.theirs.binders[name]) > 1 and origin.alias.name != "*" and name in self.theirs.imported:
                 unit = module.arriving[module.imported_name(origin)]
                 yield _Clash(name, unit, f"{module.place(name)} is one of several imports of `{name}`")
             if origin.alias.name == "*" and name in BUILTINS:
                 problem = f"{module.place(name)} could hide the builtin `{name}` too early"
                 yield _Clash(name, module.arriving[name], problem, "Import by name there")
+        for name, origin in module.from_source:
+            original = module.imported_name(origin)
+            if original in self.ours.rebinders and self.site.home_of(original) == self.path and not origin.guard:
+                problem = f"{module.place(name)} has a copy of `{original}`, which would then follow the variable"
+                yield _Clash(name, module.arriving.get(original, self.first), problem)
         for name, original in module.renamed().items():
             if name in self.new or original in self.ours.rebinders or len(self.theirs.imported.get(name, ())) != 1:
                 yield _Clash(name, module.arriving[original], f"{module.place(name)} imports it as `{name}`")

@@ -9,7 +9,7 @@ from splitter.analysis.statements import (
 )
 from splitter.analysis.units import Kind, Unit, split_units
 from splitter.errors import Refusal
-from splitter.moving.module_names import keeps_module_name, old_name
+from splitter.moving.module_names import keeps_module_name, needs_real_module, old_name
 from splitter.moving.site import Site
 
 
@@ -114,15 +114,23 @@ class ExistingModule:
         """Definitions take the `__name__` that is in force where they land."""
         pins = [unit for unit in self.units if tuple(unit.scan.binds) == ("__name__",)]
         values = [(unit, string_value(getattr(unit.node, "value", None))) for unit in pins]
-        for pin, value in [(unit, value) for unit, value in values if value][-1:]:
-            for unit in self.site.units[self.path] if value != old_name(self.site) else ():
-                if unit.kind in (Kind.FUNCTION, Kind.CLASS) and not keeps_module_name(self.site, unit):
-                    raise Refusal(
-                        f"`{unit.label}` would take the module name `{value}` from {self.path}:{pin.line}. Use "
-                        "`--keep-module-names`, or choose another destination.",
-                        self.site.source,
-                        unit.line,
-                    )
+        pin, value = next(((unit, value) for unit, value in reversed(values) if value), (None, None))
+        if pin is None:
+            return
+        for unit in self.site.units[self.path]:
+            is_renamed = value != old_name(self.site) and not keeps_module_name(self.site, unit)
+            if needs_real_module(self.site, unit):
+                way_out = "which may not be loaded when its annotations are looked up. Choose"
+            elif is_renamed and unit.kind in (Kind.FUNCTION, Kind.CLASS):
+                way_out = "which it never had. Use `--keep-module-names`, or choose"
+            else:
+                continue
+            raise Refusal(
+                f"`{unit.label}` would take the module name `{value}` from {self.path}:{pin.line}, {way_out} another "
+                "destination.",
+                self.site.source,
+                unit.line,
+            )
 
     def renamed(self) -> dict[str, str]:
         """The arriving names that this module imports under another, by that other name."""

@@ -17,6 +17,7 @@ from splitter.moving.module_names import keeps_module_name
 from splitter.moving.spelling import Style, spell_for_binding, spell_module
 from splitter.moving.wants import Binding
 from splitter.moving.wiring import Wiring
+from splitter.planning.placement import lies_inside
 from splitter.project.modules import lineage
 from splitter.project.reach import loaded_by
 from splitter.project.source import Edit
@@ -85,10 +86,11 @@ class NewHomes:
                 if origin.unit not in facts.traits.cyclic_imports
             }
             kept = {each for file in files if file for each in loaded_by(project, file, {facts.path})}
-            self._skipped[home] = loaded_by(project, facts.path) - kept - self._parents - {facts.path, home}
+            self._skipped[home] = loaded_by(project, facts.path) - kept - self.parents - {facts.path, home}
         skipped = self._skipped[home] and self._skipped[home] - loaded_by(project, importer, {facts.path})
         for path in sorted(skipped):
-            if module_acts(project, path) or (path in self._loaded_for_effect and runs_statements(project, path)):
+            matters = path in self._loaded_for_effect or lies_inside(facts.path, path)
+            if module_acts(project, path) or (matters and runs_statements(project, path)):
                 return path
         return None
 
@@ -109,14 +111,14 @@ class NewHomes:
         }
 
     @cached_property
-    def _parents(self) -> set[str]:
+    def parents(self) -> set[str]:
         return {f"{folder}/__init__.py" for folder in lineage(self.site.source.rpartition("/")[0])} - {self.site.source}
 
     @cached_property
     def loaded_by_source(self) -> set[str]:
         """Modules that may import the source while it runs, and so must go on finding it half done."""
         site = self.site
-        return loaded_by(site.project, site.source, self._parents) if self.facts.traits.cyclic_imports else set()
+        return loaded_by(site.project, site.source, self.parents) if self.facts.traits.cyclic_imports else set()
 
 
 class ImporterEditor:
@@ -152,6 +154,8 @@ class ImporterEditor:
             return None
         if reason := self.homes.needs_the_source(home):
             return reason
+        if self.homes.facts.traits.cyclic_imports and self.importer.path in self.homes.parents:
+            return "the package must go on entering its import cycle there"
         if path := self.homes.no_longer_loaded(home, self.importer.path):
             return f"{path}, which {self.site.source} loads, must still run"
         if not all(self._imports_module(dotted_parts(read.value)) for read in self.importer.reads):

@@ -30,7 +30,7 @@ def keeps_module_name(site: Site, unit: Unit) -> bool:
 def is_named_as_source(site: Site, path: str) -> bool:
     """Whether one `__name__ = ...` at the top serves the whole of a new module."""
     is_new = path not in site.existing
-    return is_new and _keeps_every_name(site) and not any(_needs_real_module(site, unit) for unit in site.units[path])
+    return is_new and _keeps_every_name(site) and not any(needs_real_module(site, unit) for unit in site.units[path])
 
 
 def check_kept_names(site: Site) -> None:
@@ -60,7 +60,7 @@ def with_module_names(site: Site, path: str, placed: list[tuple[Chunk, Unit | No
     for chunk, unit in placed:
         kept = unit if unit and keeps_module_name(site, unit) else None
         # A plain function has no need to open a stretch, since one line below it does as well.
-        under_old_name = bool(kept and not _needs_real_module(site, kept) and (is_open or not _is_plain_function(kept)))
+        under_old_name = bool(kept and not needs_real_module(site, kept) and (is_open or not _is_plain_function(kept)))
         is_constant = unit and unit.kind is Kind.ASSIGNMENT and not unit.scan.references
         if is_open != under_old_name and not is_constant:
             is_open = under_old_name
@@ -72,7 +72,7 @@ def with_module_names(site: Site, path: str, placed: list[tuple[Chunk, Unit | No
     return [*chunks, closing] if is_open else chunks
 
 
-def _needs_real_module(site: Site, unit: Unit) -> bool:
+def needs_real_module(site: Site, unit: Unit) -> bool:
     """A dataclass with quoted annotations looks its module up as it is made, and the source may not be loaded."""
     decorated = isinstance(unit.node, ast.ClassDef) and bool(unit.node.decorator_list)
     quoted = decorated and any(reference.when is When.ANNOTATION for reference in unit.scan.references)

@@ -84,7 +84,8 @@ class Rehearsal:
         if isinstance(step, Want):
             if step.home is None:
                 # A module that imports the source must find it as far along as it always did.
-                is_cyclic = step.target in site.facts.traits.cyclic_imports and step.module in site.inside
+                needs_source = step.module in site.inside or step.target > site.facts.header_end
+                is_cyclic = needs_source and step.target in site.facts.traits.cyclic_imports
                 return not is_cyclic or step.target in done
             return step.target in done or (step.whole_module and not step.at_import)
         if first != site.source and is_main_guard(site.facts.units[step].node):

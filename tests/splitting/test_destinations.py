@@ -226,3 +226,16 @@ def test_an_awkward_destination_is_refused_with_its_reason(trial, reason):
     trial.given(f"--- mill/__init__.py\n{source}--- mill/new.py\n{destination}", "import mill\nmill.f()")
     late = "--late-imports" if reason == "TYPE_CHECKING" else ""
     trial.fails(f"move mill/__init__.py f --to mill/new.py {late}", reason, exit_code=1)
+
+
+def test_a_dataclass_does_not_land_under_a_module_name_that_is_not_loaded(trial):
+    source = "import dataclasses\n\nSIZE = 1\n\n@dataclasses.dataclass\nclass Node:\n    link: 'Node' = None\n"
+    trial.given(source, "big.Node().link")
+    trial.move("SIZE", flags="--keep-module-names")
+    trial.fails("move mill/big.py Node --to mill/new.py", "may not be loaded", exit_code=1)
+
+
+def test_a_copy_of_a_variable_that_only_a_function_binds_stays_a_copy(trial):
+    source = "def start():\n    global _LEVEL\n    _LEVEL = 1\n\nstart()\n"
+    trial.given(f"{source}--- mill/new.py\nfrom mill.big import _LEVEL\n", "big._LEVEL")
+    trial.move_or_refuse("start", naming="_LEVEL")

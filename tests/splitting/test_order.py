@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.splitting.trial import PLAN, plan_of
+from tests.splitting.trial import PLAN, functions, plan_of
 
 SHARED = "--- mill/shared.py\nSEEN = []\n"
 BUMP = "COUNT = 0\n\ndef bump():\n    global COUNT\n    COUNT += 1\n    return COUNT\n\n"
@@ -370,3 +370,34 @@ def test_the_source_still_samples_a_list_before_an_importer_changes_it(trial):
     app = "--- app.py\nfrom mill.big import add\n\nadd()\n"
     trial.given(source + app + SHARED, "import app\nimport mill.big as big\nbig.SIZE")
     trial.move("add")
+
+
+def test_a_sibling_does_not_repeat_the_import_that_closes_a_cycle(trial):
+    source = f"import atexit\n\ndef call():\n    return visit()\n\n{functions('read', 'write')}"
+    peer = "--- mill/peer.py\nfrom mill.big import read_1\n\ndef visit():\n    return read_1()\n"
+    trial.given(f"{source}from mill.peer import visit\n{peer}", "big.call()", sortable=False)
+    trial.split(40, "--into mill", fits=False)
+
+
+def test_a_package_still_enters_a_cycle_at_the_source(trial):
+    peer = "--- mill/peer.py\nfrom mill import big\n\ndef visit():\n    return big.BASE\n"
+    source = "import mill.peer\n\nBASE = 1\nSIZE = 2\nSEEN = mill.peer.visit()\n"
+    trial.given(f"{source}{peer}--- mill/__init__.py\nfrom .big import SIZE\n", "big.SEEN", sortable=False)
+    trial.move("SIZE")
+    assert "from .big import SIZE" in trial.read("mill/__init__.py")
+
+
+def test_an_earlier_piece_still_samples_before_an_importer_changes_the_list(trial):
+    source = "from mill.shared import SEEN\n\nSIZE = len(SEEN)\n\ndef add():\n    SEEN.append(1)\n"
+    app = "--- app.py\nfrom mill.big import add\n\nadd()\n"
+    trial.given(source + app + SHARED, "import app\nimport mill.big as big\nbig.SIZE")
+    trial.move("SIZE", "mill/big/part.py")
+    trial.move("add", source="mill/big/__init__.py")
+
+
+def test_subclasses_keep_their_order_for_code_that_left_earlier(trial):
+    names = "--- mill/big_names.py\nclass Base: ...\n\n"
+    names += "def names(base):\n    return [each.__name__ for each in base.__subclasses__()]\n"
+    source = "from mill.big_names import Base, names\n\nclass First(Base): ...\n\nclass Second(Base): ...\n"
+    trial.given(source + names, "big.names(big.Base)")
+    trial.move("Second")
