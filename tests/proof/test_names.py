@@ -178,9 +178,7 @@ def test_a_rebound_global_is_read_on_its_owner():
     assert found(COUNTER, OWNED) == set()
     stale = {**OWNED, "shop/big.py": "from shop.count import _n, bump\ndef read():\n    return _n\n"}
     assert found(COUNTER, stale) == {("resolves", "_n")}
-    assert ("appeared", "_Forwarder") in found(
-        COUNTER, edited(OWNED, "shop/big.py", "__dir__(), *_OWNERS", "__dir__()")
-    )
+    assert ("appeared", "_Forwarder") in found(COUNTER, edited(OWNED, "shop/big.py", "__dir__(), *owned", "__dir__()"))
 
 
 def test_a_rebound_global_is_written_on_its_owner():
