@@ -2,16 +2,16 @@
 
 from weakref import WeakKeyDictionary
 
-from splitter.analysis.bindings import read_bindings
-from splitter.analysis.deletions import closing_deletions
-from splitter.analysis.facts import Links, ModuleFacts, Traits
-from splitter.analysis.generated import generated_kind
-from splitter.analysis.hazards import find_hazards
-from splitter.analysis.linking import link_names
-from splitter.analysis.outside import read_outside
-from splitter.analysis.sequencing import link_effects
-from splitter.analysis.testing import read_tests, tie_tests
-from splitter.analysis.units import split_units
+from splitter.facts.generated import generated_kind
+from splitter.facts.hazards import find_hazards
+from splitter.facts.linking import link_names
+from splitter.facts.module import Links, ModuleFacts, Traits
+from splitter.facts.outside import read_outside
+from splitter.facts.sequencing import link_effects
+from splitter.facts.testing import read_tests, tie_tests
+from splitter.model.bindings import read_bindings
+from splitter.model.deletions import closing_deletions
+from splitter.model.units import split_units
 from splitter.project import Project
 
 _known: WeakKeyDictionary[Project, dict[str, ModuleFacts]] = WeakKeyDictionary()

@@ -2,27 +2,27 @@
 
 import ast
 
-from splitter.analysis.statements import bound_name
-from splitter.moving.forwarding import Forwarding
-from splitter.moving.import_edits import comment_on, has_own_lines
-from splitter.moving.importers import ImporterEditor, NewHomes
-from splitter.moving.site import Site
-from splitter.moving.wiring import Wiring
+from splitter.drafting.context import MoveContext
+from splitter.drafting.forwarding import Forwarding
+from splitter.drafting.import_plan import ImportPlan
+from splitter.drafting.importers import ImporterEditor, NewHomes
+from splitter.model.statements import bound_name
 from splitter.phrases import some_of
 from splitter.project.modules import absolute_name
 from splitter.project.source import Edit, Source, splice
+from splitter.rewrite.import_edits import comment_on, has_own_lines
 
 
-def follow_moved_names(wiring: Wiring, forwarding: Forwarding) -> tuple[dict[str, list[Edit]], list[str]]:
+def follow_moved_names(import_plan: ImportPlan, forwarding: Forwarding) -> tuple[dict[str, list[Edit]], list[str]]:
     """The edits for each importer, and a note for each reason that some were left at the old path."""
-    site = wiring.site
-    homes = NewHomes(wiring, forwarding)
+    context = import_plan.context
+    homes = NewHomes(import_plan, forwarding)
     edits: dict[str, list[Edit]] = {}
     kept: dict[str, list[str]] = {}
-    for importer in site.facts.outside.importers:
+    for importer in context.facts.outside.importers:
         # The stubs of the source and its destinations are split along with them.
-        is_our_stub = importer.path.endswith(".pyi") and importer.path.removesuffix("i") in site.names
-        if importer.path == site.source or is_our_stub or site.project.settings.excludes(importer.path):
+        is_our_stub = importer.path.endswith(".pyi") and importer.path.removesuffix("i") in context.names
+        if importer.path == context.source or is_our_stub or context.project.settings.excludes(importer.path):
             continue
         editor = ImporterEditor(homes, importer)
         if found := editor.edits():
@@ -30,19 +30,20 @@ def follow_moved_names(wiring: Wiring, forwarding: Forwarding) -> tuple[dict[str
         if editor.kept_because:
             kept.setdefault(editor.kept_because, []).append(importer.path)
     notes = [
-        f"{some_of(paths, 1)} still {'import' if paths[1:] else 'imports'} from {site.facts.module}, because {reason}."
+        f"{some_of(paths, 1)} still {'import' if paths[1:] else 'imports'} from "
+        f"{context.facts.module}, because {reason}."
         for reason, paths in kept.items()
     ]
-    if places := [f"{each.path}:{each.stand_in}" for each in site.facts.outside.importers if each.stand_in]:
+    if places := [f"{each.path}:{each.stand_in}" for each in context.facts.outside.importers if each.stand_in]:
         notes.append(f"Importers are left alone, because {places[0]} puts a stand-in for the module in place.")
     return edits, notes
 
 
-def rewritten(site: Site, path: str, edits: list[Edit]) -> bytes:
+def rewritten(context: MoveContext, path: str, edits: list[Edit]) -> bytes:
     """An importer's new bytes. Neighbouring imports of the source and its new modules are sorted by module."""
-    old = site.project.source(path)
+    old = context.project.source(path)
     source = Source(path, old.encode(splice(old.data, edits)))
-    package, ours = site.project.modules.package_of(path), set(site.names.values())
+    package, ours = context.project.modules.package_of(path), set(context.names.values())
     runs: list[list[ast.ImportFrom]] = [[]]
     for node in source.tree.body:
         if isinstance(node, ast.ImportFrom) and absolute_name(package, node.level, node.module) in ours:

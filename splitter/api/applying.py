@@ -4,17 +4,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from splitter.api.building import details_of, proved_change, step_title
-from splitter.api.landing import land
 from splitter.api.outcome import Outcome, Progress
 from splitter.api.stored_plans import open_plan, resolve_split
-from splitter.changes import ChangeSet, FileChange
+from splitter.api.write_and_commit import land
+from splitter.drafting.schedule import Schedule
 from splitter.errors import Refusal, UsageError, suggestion
 from splitter.move import draft
-from splitter.moving.schedule import Schedule
 from splitter.planning.placement import Placement
 from splitter.planning.result import Plan
 from splitter.planning.stored import StoredPlan
 from splitter.project import Project, StrPath
+from splitter.project.changes import ChangeSet, FileChange
 from splitter.project.syntax import deep_recursion
 
 
@@ -72,7 +72,7 @@ def _in_steps(project: Project, placement: Placement) -> tuple[Placement, Schedu
     """A placement whose parts are set as the whole will be, though the source is longer until then; and its order."""
     whole = draft(project, placement)
     options = replace(placement.options, max_lines=0 if whole.is_packed else None)
-    return replace(placement, options=options), whole.wiring.schedule
+    return replace(placement, options=options), whole.import_plan.schedule
 
 
 def _restricted(placement: Placement, destinations: Collection[str]) -> Placement:
@@ -94,7 +94,7 @@ def _with_only(project: Project, placement: Placement, chosen: set[str], notes: 
     placement, plan = _in_steps(project, placement)
     needed = {path for each in chosen.intersection(plan.loads) for path in plan.loads[each]}
     while (rest := [path for path in plan.order if path not in needed]) and not _can_stand(project, placement, needed):
-        bound_late = {want.home for want in plan.late if want.module in needed}
+        bound_late = {request.home for request in plan.late if request.module in needed}
         for path in [each for each in rest if each in bound_late] or rest[:1]:
             needed |= plan.loads[path]
     if first := sorted(needed - chosen):

@@ -6,14 +6,14 @@ from dataclasses import replace
 from textwrap import fill
 
 from splitter import guard
-from splitter.analysis.bindings import Presence
-from splitter.changes import ChangeSet, FileChange
 from splitter.errors import ProofFailure, Refusal, UsageError
+from splitter.model.bindings import Presence
 from splitter.move import carry_out
 from splitter.phrases import some_of
 from splitter.planning.placement import Placement
 from splitter.planning.stored import Mixin
 from splitter.project import Project
+from splitter.project.changes import ChangeSet, FileChange
 from splitter.project.generated import generated_marker
 
 
@@ -36,7 +36,7 @@ def with_mixins(project: Project, path: str, mixins: Sequence[Mixin]) -> Project
     pending = [mixin for mixin in mixins if not re.search(rf"(?m)^class .*\b{re.escape(mixin.name)}\b", text)]
     if not pending:
         return project
-    from splitter.moving.mixins import extract_mixins
+    from splitter.mixins.extraction import extract_mixins
 
     return project.after([FileChange(path, project.read(path), extract_mixins(project, path, pending))])
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from splitter.api.outcome import Progress
-from splitter.history.carry.outcome import Outcome
-from splitter.history.carry.replay import Replayer
-from splitter.history.carry.session import Session
+from splitter.carry.outcome import Outcome
+from splitter.carry.replay import Replayer
+from splitter.carry.session import Session
 from splitter.history.repository import open_repository
 from splitter.project import Project
 

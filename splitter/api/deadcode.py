@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from splitter.api.landing import land, open_for_writing
 from splitter.api.outcome import Outcome
+from splitter.api.write_and_commit import land, open_for_writing
 from splitter.deadcode import Unused, list_unused, remove_certain
 from splitter.deadcode.modules import Modules
 from splitter.deadcode.survey import Survey

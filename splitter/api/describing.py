@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from splitter.analysis.facts import ModuleFacts
-from splitter.analysis.units import Kind, Unit
+from splitter.drafting.merge_into_existing import merge_into_existing
+from splitter.drafting.module_names import keeps_module_name
+from splitter.drafting.requests import ImportPosition, ImportRequest
+from splitter.facts.module import ModuleFacts
+from splitter.model.units import Kind, Unit
 from splitter.move import Draft, visible_changes
-from splitter.moving.arrival import with_arrivals
-from splitter.moving.module_names import keeps_module_name
-from splitter.moving.wants import Binding, Want
 from splitter.phrases import quoted, some_of
 from splitter.planning.result import Cut, Member, Module, Split
 from splitter.planning.stored import StoredSplit
@@ -28,8 +28,8 @@ def describe(
         why = {**_placement_reasons(facts, drafted), **{index: reason for index, reason in stays.items() if reason}}
         told = {module.path: (module.summary, module.reason) for module in stored.modules}
         remainder = _module(drafted, facts.path, why, "", "Offers every name that it did before.")
-        modules = tuple(_module(drafted, path, why, *told[path]) for path in drafted.wiring.schedule.order)
-        cuts = tuple(_cut(drafted, want) for want in drafted.wiring.schedule.late)
+        modules = tuple(_module(drafted, path, why, *told[path]) for path in drafted.import_plan.schedule.order)
+        cuts = tuple(_cut(drafted, request) for request in drafted.import_plan.schedule.late)
         notes = [*notes, *_consequences(drafted)]
     over = [each for each in (remainder, *modules) if each.lines > stored.max_lines or each.bytes > stored.max_bytes]
     warnings = [*(_over_the_limit(each, stored, each is remainder) for each in over), *facts.traits.warnings]
@@ -42,68 +42,86 @@ def _member(unit: Unit, why: str) -> Member:
 
 
 def _module(drafted: Draft, path: str, why: Mapping[int, str], summary: str, reason: str) -> Module:
-    site = drafted.wiring.site
-    members = tuple(_member(unit, why.get(unit.index, "")) for unit in site.units[path])
-    text = drafted.texts[path] if path in drafted.texts else with_arrivals(drafted.existing[path], drafted.wiring, [])
-    tops = {want.home for want in drafted.wiring.wants.of[path].values() if want.binding is Binding.TOP}
+    context = drafted.import_plan.context
+    members = tuple(_member(unit, why.get(unit.index, "")) for unit in context.units[path])
+    text = (
+        drafted.texts[path]
+        if path in drafted.texts
+        else merge_into_existing(drafted.existing[path], drafted.import_plan, [])
+    )
+    tops = {
+        request.home
+        for request in drafted.import_plan.requests.of[path].values()
+        if request.binding is ImportPosition.TOP
+    }
     imports = [
-        each for each in (*drafted.wiring.schedule.order, site.source) if each in tops or path == site.source != each
+        each
+        for each in (*drafted.import_plan.schedule.order, context.source)
+        if each in tops or path == context.source != each
     ]
     lines = len(text.splitlines())
     return Module(
-        site.final_path(path), lines, len(text), summary, reason, members, tuple(map(site.final_path, imports))
+        context.final_path(path), lines, len(text), summary, reason, members, tuple(map(context.final_path, imports))
     )
 
 
 def _placement_reasons(facts: ModuleFacts, drafted: Draft) -> dict[int, str]:
-    site, links = drafted.wiring.site, facts.links
+    context, links = drafted.import_plan.context, facts.links
     users: dict[int, list[int]] = defaultdict(list)
     for unit in facts.units:
         for used in {*links.needs.get(unit.index, ()), *links.calls.get(unit.index, ())}:
             if (unit.index, used) not in links.ordered and facts.units[used].literal != unit.index:
                 users[used].append(unit.index)
     reasons = {}
-    for index in site.placement.homes:
-        near = [user for user in users[index] if site.home(user) == site.home(index)]
+    for index in context.placement.homes:
+        near = [user for user in users[index] if context.home(user) == context.home(index)]
         if index in links.completes:
             reasons[index] = f"completes `{facts.units[links.completes[index]].label}`"
         elif near:
             only = "only " if len(near) == len(users[index]) else ""
             reasons[index] = f"is used {only}here, by {some_of(quoted(facts.units[user].label for user in near), 1)}"
         elif users[index]:
-            reasons[index] = f"is shared with {len({site.home(user) for user in users[index]})} other modules"
+            reasons[index] = f"is shared with {len({context.home(user) for user in users[index]})} other modules"
     for first, second, why in links.ties:
         if facts.units[first].label != facts.units[second].label:
             reasons[first] = f"goes with `{facts.units[second].label}`: {why}"
     return reasons
 
 
-def _cut(drafted: Draft, want: Want) -> Cut:
-    site = drafted.wiring.site
-    functions = sorted({reference.function.name for _, reference in want.calls if reference.function})
+def _cut(drafted: Draft, request: ImportRequest) -> Cut:
+    context = drafted.import_plan.context
+    functions = sorted({reference.function.name for _, reference in request.calls if reference.function})
     listed = some_of([f"{name}()" for name in functions], 3)
     cost = {
-        Binding.TYPING: "imported under TYPE_CHECKING; no cost at run time",
-        Binding.FOOT: "imported at the foot of the module; no cost per call",
-        Binding.FUNCTION: f"imported on each call of {listed}",
-        Binding.LOOKUP: "looked up on the old module; one attribute access per use",
-    }[want.binding]
-    name = want.uses[0][1].name if want.uses else want.name
-    return Cut(want.module, name, site.final_path(want.home) if want.home else "", want.binding.name.lower(), cost)
+        ImportPosition.TYPING: "imported under TYPE_CHECKING; no cost at run time",
+        ImportPosition.FOOT: "imported at the foot of the module; no cost per call",
+        ImportPosition.FUNCTION: f"imported on each call of {listed}",
+        ImportPosition.LOOKUP: "looked up on the old module; one attribute access per use",
+    }[request.binding]
+    name = request.uses[0][1].name if request.uses else request.name
+    return Cut(
+        request.module,
+        name,
+        context.final_path(request.home) if request.home else "",
+        request.binding.name.lower(),
+        cost,
+    )
 
 
 def _consequences(drafted: Draft) -> list[str]:
-    site, forwarding = drafted.wiring.site, drafted.forwarding
-    facts, notes = site.facts, []
-    definitions = [u for path in site.pieces for u in site.units[path] if u.kind in (Kind.FUNCTION, Kind.CLASS)]
+    context, forwarding = drafted.import_plan.context, drafted.forwarding
+    facts, notes = context.facts, []
+    definitions = [u for path in context.pieces for u in context.units[path] if u.kind in (Kind.FUNCTION, Kind.CLASS)]
     if why := facts.traits.keeps_module_names:
         notes.append(f"Moved code keeps its `__module__`, because {why}.")
-    elif any(not keeps_module_name(site, unit) for unit in definitions):
+    elif any(not keeps_module_name(context, unit) for unit in definitions):
         notes.append("Moved functions and classes get a new `__module__`; --keep-module-names keeps the old one.")
     if names := sorted({*forwarding.owners, *(name for own in forwarding.copies.values() for name in own)}):
         notes.append(f"The old module passes assignments on to the moved code for {some_of(quoted(names), 8)}.")
-    if any(run.is_deferred for run in drafted.wiring.runs):
-        literals = ", ".join(dict.fromkeys(f"`{run.literal.label}`" for run in drafted.wiring.runs if run.is_deferred))
+    if any(run.is_deferred for run in drafted.import_plan.runs):
+        literals = ", ".join(
+            dict.fromkeys(f"`{run.literal.label}`" for run in drafted.import_plan.runs if run.is_deferred)
+        )
         notes.append(f"Entries of {literals} sit in functions, so that they are still built at the same point.")
     return notes + visible_changes(drafted)
 

@@ -70,7 +70,7 @@ class _Fitter:
             _, layout, drafted = min(tried, key=lambda each: each[0])
         if drafted is None or self._gains_nothing(drafted):
             return Fit(replace(layout, modules=(), homes={}), None, self._excess(self.source.raw))
-        units = drafted.wiring.site.units
+        units = drafted.import_plan.context.units
         divisible = [path for path in drafted.texts if path == self.source.path or len(units[path]) > 1]
         return Fit(layout, drafted, sum(self._excess(drafted.texts[path]) for path in divisible))
 

@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from splitter.analyze import analyze
-from splitter.api.landing import land
 from splitter.api.moving import build_move
 from splitter.api.rerouting import reroute
-from splitter.changes import ChangeSet
+from splitter.api.write_and_commit import land
 from splitter.errors import Refusal, SplitterError
 from splitter.guard.findings import Finding
 from splitter.guard.placement import OldModule, old_modules
 from splitter.planning.placement import Options
 from splitter.project import Project
+from splitter.project.changes import ChangeSet
 from splitter.project.generated import generated_marker
 
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from splitter.history import whereabouts
+from splitter.carry import whereabouts
+from splitter.carry.whereabouts import Place
 from splitter.history.repository import open_repository
-from splitter.history.whereabouts import Place
 from splitter.project import Project, StrPath
 
 _LINE = re.compile(r'\s*File "(.+)", line (\d{1,12})\b.*|(.+?):(\d{1,12})(?::.*)?', re.S)

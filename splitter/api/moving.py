@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from splitter.analysis.bindings import Presence
-from splitter.analysis.facts import ModuleFacts
 from splitter.analyze import analyze
 from splitter.api.building import check_rules, open_source, proved_change
-from splitter.api.landing import land, open_for_writing
 from splitter.api.outcome import Outcome, Progress
-from splitter.changes import ChangeSet
+from splitter.api.write_and_commit import land, open_for_writing
 from splitter.errors import Refusal, UsageError
+from splitter.facts.module import ModuleFacts
+from splitter.model.bindings import Presence
 from splitter.phrases import quoted
 from splitter.planning.closure import units_to_move
 from splitter.planning.placement import Options, Placement
 from splitter.project import Project, StrPath
+from splitter.project.changes import ChangeSet
 from splitter.project.syntax import deep_recursion
 from splitter.writing import check_destination
 

@@ -7,20 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from splitter import guard
-from splitter.analysis.facts import ModuleFacts
 from splitter.analyze import analyze
 from splitter.api.building import check_rules, open_source, with_mixins
 from splitter.api.describing import describe
 from splitter.api.fitting import Fit, fit
-from splitter.api.landing import open_for_writing
 from splitter.api.outcome import Progress
 from splitter.api.stored_plans import open_plan, resolve_split
-from splitter.changes import FileChange
-from splitter.deadcode.glance import unused_in
+from splitter.api.write_and_commit import open_for_writing
+from splitter.deadcode.quick_scan import unused_in
 from splitter.errors import UsageError
+from splitter.facts.module import ModuleFacts
 from splitter.history.cochange import History, contention, read_changes
+from splitter.manifests import path_mentions
 from splitter.move import Draft, draft
-from splitter.moving.manifests import path_mentions
 from splitter.phrases import some_of
 from splitter.planning.blocks import staying_units
 from splitter.planning.destinations import why_not_a_package
@@ -30,6 +29,7 @@ from splitter.planning.proposing import Proposer, Request
 from splitter.planning.result import Plan, Split
 from splitter.planning.stored import FILE_NAME, StoredPlan, StoredSplit, write_plan
 from splitter.project import Project, StrPath
+from splitter.project.changes import FileChange
 from splitter.project.settings import Settings
 from splitter.project.syntax import deep_recursion
 from splitter.writing import check_destination, write_file
@@ -148,14 +148,14 @@ class _Planner:
         layout, drafted = best.layout, best.drafted
         if drafted:
             self._check(project, drafted)
-            order = drafted.wiring.schedule.order
+            order = drafted.import_plan.schedule.order
             stored = replace(stored, modules=tuple(sorted(layout.modules, key=lambda module: order.index(module.path))))
             notes += _history_notes(facts, history, drafted) + _dead_code_notes(project, facts, drafted)
         self.stored.append(list_units(facts, stored, layout.homes))
         self.splits.append(describe(facts, stored, drafted, layout.graph.stays, notes))
 
     def _with_mixins(self, stored: StoredSplit, notes: list[str]) -> StoredSplit:
-        from splitter.planning.mixins import propose_mixins
+        from splitter.mixins import propose_mixins
 
         mixins, kept = propose_mixins(self.project, stored.source, stored.max_lines)
         notes += [
@@ -189,11 +189,11 @@ class _Planner:
         return beside
 
     def _check(self, project: Project, drafted: Draft) -> None:
-        site = drafted.wiring.site
-        check_destination(project, site.pieces[0])
-        changes = [FileChange(site.final_path(path), None, text) for path, text in drafted.texts.items()]
-        changes += [FileChange(site.source, None, None)] if site.source_path != site.source else []
-        check_rules(project, [*site.new_package_files(), *changes])
+        context = drafted.import_plan.context
+        check_destination(project, context.pieces[0])
+        changes = [FileChange(context.final_path(path), None, text) for path, text in drafted.texts.items()]
+        changes += [FileChange(context.source, None, None)] if context.source_path != context.source else []
+        check_rules(project, [*context.new_package_files(), *changes])
 
 
 def _units_by_line(facts: ModuleFacts) -> Callable[[int], int | None]:
@@ -214,8 +214,8 @@ def _touched_units(facts: ModuleFacts, history: History) -> list[set[int]]:
 
 
 def _history_notes(facts: ModuleFacts, history: History, drafted: Draft) -> list[str]:
-    unit_at, site = _units_by_line(facts), drafted.wiring.site
-    found = contention(history, lambda line: None if (index := unit_at(line)) is None else site.home(index))
+    unit_at, context = _units_by_line(facts), drafted.import_plan.context
+    found = contention(history, lambda line: None if (index := unit_at(line)) is None else context.home(index))
     notes = [history.note] if history.note else []
     if found.before:
         notes.append(
@@ -226,9 +226,11 @@ def _history_notes(facts: ModuleFacts, history: History, drafted: Draft) -> list
 
 
 def _dead_code_notes(project: Project, facts: ModuleFacts, drafted: Draft) -> list[str]:
-    site = drafted.wiring.site
+    context = drafted.import_plan.context
     dead = [
-        f"`{name}` (line {line})" for name, line in unused_in(project, facts.path) if site.home_of(name) != facts.path
+        f"`{name}` (line {line})"
+        for name, line in unused_in(project, facts.path)
+        if context.home_of(name) != facts.path
     ]
     if not dead:
         return []

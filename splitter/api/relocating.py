@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from splitter.changes import ChangeSet
 from splitter.errors import Refusal
 from splitter.project import Project
+from splitter.project.changes import ChangeSet
 from splitter.project.includes import C_SUFFIXES
 from splitter.proof import prove
 from splitter.relocation import Relocation

@@ -4,20 +4,20 @@ import ast
 import re
 from collections.abc import Sequence
 
-from splitter.analysis.imported import file_of, imports_for_effect
-from splitter.analysis.statements import dotted_parts
 from splitter.analyze import analyze
-from splitter.changes import ChangeSet, FileChange
 from splitter.errors import Refusal
+from splitter.facts.imported import file_of, imports_for_effect
 from splitter.guard import new_violations
 from splitter.guard.placement import Detour
-from splitter.moving.import_edits import edited, insert_after, retarget
-from splitter.moving.spelling import Style, spell_for_binding, spell_module
+from splitter.model.statements import dotted_parts
 from splitter.project import Project
+from splitter.project.changes import ChangeSet, FileChange
 from splitter.project.modules import leaf_of, parent_of
 from splitter.project.reach import loaded_by
 from splitter.project.source import Edit, Source
 from splitter.proof import prove
+from splitter.rewrite.import_edits import edited, insert_after, retarget
+from splitter.rewrite.rendering import Style, spell_for_binding, spell_module
 
 
 def reroute(project: Project, old: str, detours: Sequence[Detour]) -> ChangeSet:
@@ -111,7 +111,7 @@ def _require_same_effects(before: Project, after: Project, old: str, detours: li
 def _line_that_matters(project: Project, path: str, importer: Source) -> int | None:
     """Where a module acts on others, or loads a submodule that the importer uses without importing it."""
     facts = analyze(project, path)
-    lines = [facts.units[index].line for index in facts.traits.acting]
+    lines = [facts.units[index].line for index in facts.traits.has_side_effects]
     for_effect = [origin for _, origin in imports_for_effect(project, facts, used_too=False)]
     lines += [origin.node.lineno for origin in for_effect if not file_of(project, path, origin)]
     for origin in (origin for origins in facts.bindings.imported.values() for origin in origins):

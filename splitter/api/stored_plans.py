@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from splitter.analysis.facts import ModuleFacts
 from splitter.analyze import analyze
 from splitter.api.building import open_source, with_mixins
-from splitter.api.landing import open_for_writing
+from splitter.api.write_and_commit import open_for_writing
+from splitter.drafting.merge_into_existing import merge_into_existing
 from splitter.errors import Refusal, UsageError
+from splitter.facts.module import ModuleFacts
 from splitter.move import draft
-from splitter.moving.arrival import with_arrivals
 from splitter.planning.destinations import new_module_problem
 from splitter.planning.placement import Options, Placement, Tangle, package_folder, units_behind
 from splitter.planning.resolving import Resolver
@@ -78,7 +78,7 @@ def _place(project: Project, facts: ModuleFacts, plan: StoredPlan, split: Stored
             if resolver.is_resumed and homes:
                 drafted = draft(project, placement)
                 for module in drafted.existing.values():
-                    with_arrivals(module, drafted.wiring, [])
+                    merge_into_existing(module, drafted.import_plan, [])
             return placement, resolver.notes
         except Refusal as refusal:
             in_the_way = [index for index in units_behind(facts, refusal) if index in homes and index not in stuck]

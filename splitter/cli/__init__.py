@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from splitter.cli.common import report_error
-from splitter.cli.landing import restore_before
+from splitter.cli.writing import restore_before
 from splitter.errors import SplitterError
 
 COMMANDS = ("plan", "apply", "move", "verify", "undo", "carry", "where", "hotspots", "check", "init", "unused")

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from splitter.cli.common import format_option, progress
-from splitter.cli.landing import landing_options, show_outcome
+from splitter.cli.writing import landing_options, show_outcome
 
 
 @click.command("apply", short_help="Prove a plan, then carry it out.")

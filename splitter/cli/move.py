@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from splitter.cli.common import format_option, progress, root_option
-from splitter.cli.landing import landing_options, show_outcome
+from splitter.cli.writing import landing_options, show_outcome
 
 
 @click.command("move", short_help="Move definitions, or a whole module, package or header.")

@@ -20,6 +20,6 @@ def command(dry_run: bool, output_format: str) -> None:
       splitter undo
     """
     from splitter.api.undoing import undo
-    from splitter.cli.landing import show_outcome
+    from splitter.cli.writing import show_outcome
 
     show_outcome(undo(dry_run=dry_run), output_format)

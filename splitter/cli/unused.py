@@ -37,7 +37,7 @@ def command(path: str, confidence: str, fix: bool, dry_run: bool, roots: tuple[s
     else:
         echo(unused_text(report))
         if report.fixed:
-            from splitter.cli.landing import show_outcome
+            from splitter.cli.writing import show_outcome
 
             show_outcome(report.fixed, output_format)
     if report.findings and not fix:

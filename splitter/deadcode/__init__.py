@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from splitter.analysis.units import Kind
-from splitter.changes import ChangeSet, FileChange
 from splitter.deadcode.grades import Grade, Symbol
 from splitter.deadcode.modules import Module
 from splitter.deadcode.removal import check_removal, without
 from splitter.deadcode.survey import Survey
+from splitter.model.units import Kind
+from splitter.project.changes import ChangeSet, FileChange
 
 _KINDS = {Kind.FUNCTION: "function", Kind.CLASS: "class", Kind.ASSIGNMENT: "variable"}
 

@@ -4,10 +4,10 @@ import ast
 import posixpath
 import re
 
-from splitter.analysis.library import TEST_HOOKS, is_test_file
-from splitter.analysis.statements import last_name
-from splitter.analysis.units import Kind, Unit
 from splitter.deadcode.modules import Module
+from splitter.model.library import TEST_HOOKS, is_test_file
+from splitter.model.statements import last_name
+from splitter.model.units import Kind, Unit
 
 _FOUND_BY_TEST_RUNNERS = re.compile(r"(?i:test).*|pytest_.*|load_tests|collect_ignore.*|setup|teardown")
 _READ_BY_TOOLS = re.compile(

@@ -4,12 +4,12 @@ import ast
 import re
 from collections.abc import Iterator
 
-from splitter.analysis.library import BUILTINS, is_standard
-from splitter.analysis.references import Function, Import
-from splitter.analysis.statements import dotted_parts, is_main_guard, is_string_statement, last_name
-from splitter.analysis.units import Kind, Unit
 from splitter.deadcode.grades import Grade, Verdict
 from splitter.deadcode.modules import Module, Modules, is_definition, is_import
+from splitter.model.library import BUILTINS, is_standard
+from splitter.model.references import Function, Import
+from splitter.model.statements import dotted_parts, is_main_guard, is_string_statement, last_name
+from splitter.model.units import Kind, Unit
 
 _INERT_CALLS = re.compile(
     r"(?!.*\.(register|global_enum|setcontext)$)"

@@ -5,10 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from splitter.analysis.statements import bound_name, dotted_parts, first_line, is_string_statement, last_name
 from splitter.deadcode.grades import Grade, Reach, Symbol
 from splitter.deadcode.modules import Module, Modules, stem_of
-from splitter.moving.manifests.mentions import may_be_text
+from splitter.manifests.mentions import may_be_text
+from splitter.model.statements import bound_name, dotted_parts, first_line, is_string_statement, last_name
 from splitter.project.source import Source
 
 _WORD = re.compile(rb"[\w\x80-\xff]+")

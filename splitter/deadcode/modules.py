@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from splitter.analysis.references import Import
-from splitter.analysis.statements import bound_name, is_type_checking, nested_statements
-from splitter.analysis.units import Kind, Unit, split_units
 from splitter.deadcode.grades import Symbol
 from splitter.errors import SplitterError
+from splitter.model.references import Import
+from splitter.model.statements import bound_name, is_type_checking, nested_statements
+from splitter.model.units import Kind, Unit, split_units
 from splitter.project import Project
 from splitter.project.modules import absolute_name
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from splitter.analysis.statements import bound_name, dotted_parts
-from splitter.analysis.units import Unit
 from splitter.deadcode.grades import Symbol
 from splitter.deadcode.modules import Destination, Module, Modules
+from splitter.model.statements import bound_name, dotted_parts
+from splitter.model.units import Unit
 
 
 class References:

@@ -3,11 +3,11 @@
 import ast
 from collections.abc import Iterator, Mapping, Set
 
-from splitter.analysis.scopes import scan
-from splitter.analysis.statements import bound_name, nested_statements
-from splitter.analysis.units import Unit
 from splitter.deadcode.modules import Module, is_import
 from splitter.errors import ProofFailure, Refusal, SplitterError
+from splitter.model.scopes import scan
+from splitter.model.statements import bound_name, nested_statements
+from splitter.model.units import Unit
 from splitter.project import Project
 from splitter.project.modules import absolute_name
 from splitter.project.source import Edit, Source, splice

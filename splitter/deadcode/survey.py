@@ -4,16 +4,16 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from splitter.analysis.exports import declared_all
-from splitter.analysis.references import When
-from splitter.analysis.statements import bound_name, is_type_checking
-from splitter.analysis.units import Unit
 from splitter.deadcode.conventions import holds_tests, is_found_by_name, is_offered, is_read_by_tools, looks_itself_up
 from splitter.deadcode.effects import Effects
 from splitter.deadcode.grades import Grade, Reach, Symbol
 from splitter.deadcode.mentions import Mentions, words_in
 from splitter.deadcode.modules import Imported, Module, Modules, is_definition, stem_of
 from splitter.deadcode.references import References
+from splitter.model.exports import declared_all
+from splitter.model.references import When
+from splitter.model.statements import bound_name, is_type_checking
+from splitter.model.units import Unit
 from splitter.project.modules import lineage, parent_of
 
 
@@ -155,10 +155,10 @@ class Survey:
 
     def _keep_imports_that_act(self) -> bool:
         """An import stays if it is the file's last of a module whose loading matters. True if any is newly kept."""
-        acting = [found for module in self.surveyed for found in self._acting_imports(module)]
-        for symbol, name in acting:
+        has_side_effects = [found for module in self.surveyed for found in self._acting_imports(module)]
+        for symbol, name in has_side_effects:
             self.reach.doubt(symbol, Grade.LIKELY, f"importing `{name}` may have effects")
-        return bool(acting)
+        return bool(has_side_effects)
 
     def _acting_imports(self, module: Module) -> Iterator[tuple[Symbol, str]]:
         typed = {node for unit in module.units if is_type_checking(unit.node) for node in unit.node.body}

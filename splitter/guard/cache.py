@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from splitter.guard.scanning import Import, scan_imports
+from splitter.project.scanning import Import, scan_imports
 
 _VERSION = 1
 """Raise it whenever the scanner's results change."""

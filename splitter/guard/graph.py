@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from splitter.guard.cache import ImportCache
 from splitter.guard.findings import Link
-from splitter.guard.scanning import Import
 from splitter.project import Project
 from splitter.project.includes import C_SUFFIXES, scan_includes
+from splitter.project.scanning import Import
 
 CODE_SUFFIXES = (".py", *C_SUFFIXES)
 

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from splitter.analysis.bindings import read_bindings
-from splitter.analysis.importer import Importer
-from splitter.analysis.outside import read_outside
-from splitter.analysis.statements import last_name, string_value
-from splitter.analysis.units import Kind, Unit, split_units
 from splitter.errors import Refusal, UsageError, suggestion
+from splitter.facts.importer import Importer
+from splitter.facts.outside import read_outside
 from splitter.guard.findings import Finding
 from splitter.guard.places import Places
 from splitter.guard.selection import Selection
+from splitter.model.bindings import read_bindings
+from splitter.model.statements import last_name, string_value
+from splitter.model.units import Kind, Unit, split_units
 from splitter.project import Project
 from splitter.project.settings import PlacementRule
 

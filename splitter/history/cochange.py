@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
-from splitter.analysis.references import Function
-from splitter.analysis.statements import first_line
 from splitter.errors import SplitterError
 from splitter.history.log import OutOfTime, read_log
 from splitter.history.repository import Repository, open_repository
+from splitter.model.references import Function
+from splitter.model.statements import first_line
 from splitter.project import Project
 from splitter.project.source import Source
 from splitter.writing.alignment import shared_lines

@@ -9,8 +9,8 @@ from itertools import pairwise
 
 import networkx as nx
 
-from splitter.analysis.facts import ModuleFacts
-from splitter.analysis.units import Kind, Unit
+from splitter.facts.module import ModuleFacts
+from splitter.model.units import Kind, Unit
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from splitter.analysis.facts import ModuleFacts
 from splitter.errors import Refusal, UsageError, suggestion
+from splitter.facts.module import ModuleFacts
 from splitter.planning.blocks import Block, BlockGraph, build_blocks
 from splitter.planning.placement import lies_inside
 

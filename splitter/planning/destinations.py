@@ -5,12 +5,12 @@ import posixpath
 import re
 import unicodedata
 
-from splitter.analysis.facts import ModuleFacts
-from splitter.analysis.library import BUILTINS, is_standard, is_test_file
-from splitter.analysis.references import Import
-from splitter.analysis.statements import bound_name, certain_bindings, nested_statements
-from splitter.analysis.units import Unit
 from splitter.errors import Refusal, SplitterError
+from splitter.facts.module import ModuleFacts
+from splitter.model.library import BUILTINS, is_standard, is_test_file
+from splitter.model.references import Import
+from splitter.model.statements import bound_name, certain_bindings, nested_statements
+from splitter.model.units import Unit
 from splitter.planning.placement import lies_inside, package_folder
 from splitter.project import Project
 from splitter.project.modules import dotted, top_of

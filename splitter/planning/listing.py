@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from splitter.analysis.facts import ModuleFacts
-from splitter.analysis.units import Unit
+from splitter.facts.module import ModuleFacts
+from splitter.model.units import Unit
 from splitter.planning.blocks import staying_units
 from splitter.planning.stored import StoredSplit
 

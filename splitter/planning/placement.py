@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from splitter.analysis.facts import ModuleFacts
 from splitter.errors import Refusal
+from splitter.facts.module import ModuleFacts
 
 
 @dataclass(frozen=True)

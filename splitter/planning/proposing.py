@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from splitter.analysis.facts import ModuleFacts
-from splitter.analysis.library import is_standard, is_test_file
-from splitter.analysis.references import When
 from splitter.errors import Refusal, UsageError, suggestion
+from splitter.facts.module import ModuleFacts
+from splitter.model.library import is_standard, is_test_file
+from splitter.model.references import When
 from splitter.planning.blocks import BlockGraph, build_blocks
 from splitter.planning.brief import Brief
 from splitter.planning.destinations import module_word_problem, new_module_problem

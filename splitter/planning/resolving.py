@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 
-from splitter.analysis.facts import ModuleFacts
 from splitter.errors import Refusal, suggestion
+from splitter.facts.module import ModuleFacts
 from splitter.planning.blocks import build_blocks, staying_units
 from splitter.planning.listing import digest, short_key, unit_keys
 from splitter.planning.placement import lies_inside

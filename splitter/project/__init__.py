@@ -13,7 +13,7 @@ from splitter.project.modules import ModuleIndex
 from splitter.project.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from splitter.changes import FileChange
+    from splitter.project.changes import FileChange
     from splitter.project.includes import IncludeIndex
     from splitter.project.source import Source
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from splitter.changes import ChangeSet
 from splitter.errors import ProofFailure, Refusal
 from splitter.project import Project
+from splitter.project.changes import ChangeSet
 from splitter.project.includes import C_SUFFIXES
 from splitter.proof import other_files
 from splitter.proof.additions import check_additions

@@ -5,10 +5,10 @@ import posixpath
 from collections.abc import Iterable
 from functools import cache
 
-from splitter import boilerplate
 from splitter.proof.modules import Item, Module
 from splitter.proof.statements import Chain, assignment, chain_of, last_name, string_of
 from splitter.proof.trees import identical
+from splitter.templates import boilerplate
 
 
 def is_generated(item: Item, module_name: str) -> bool:

@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection, Hashable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from splitter import boilerplate
 from splitter.proof.change import Change, Pair
 from splitter.proof.modules import Item
 from splitter.proof.resolving import END, Side
 from splitter.proof.statements import assignment, chain_of, is_docstring
 from splitter.proof.trees import align, outline
+from splitter.templates import boilerplate
 
 _LITERALS = (ast.List, ast.Tuple, ast.Set, ast.Dict)
 

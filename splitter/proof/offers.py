@@ -5,13 +5,13 @@ import posixpath
 import re
 from collections import Counter
 
-from splitter import boilerplate
 from splitter.phrases import quoted, some_of
 from splitter.proof import generated
 from splitter.proof.change import Change, describe
 from splitter.proof.modules import Item, Module
 from splitter.proof.resolving import Origins, Side
 from splitter.proof.statements import FUNCTIONS, chain_of, defined_by, last_name
+from splitter.templates import boilerplate
 
 _TEST_FILE = re.compile(r"test.*\.py|.*_test\.py")
 

@@ -17,8 +17,8 @@ from splitter.proof.offers import is_test_file
 from splitter.proof.resolving import END
 
 if TYPE_CHECKING:
-    from splitter.analysis.facts import ModuleFacts
-    from splitter.analysis.units import Unit
+    from splitter.facts.module import ModuleFacts
+    from splitter.model.units import Unit
 
 
 class _Slot(NamedTuple):
@@ -99,9 +99,9 @@ def _check_pairs(
 def _check_still_run(change: Change, module: Module, facts: "ModuleFacts", found: dict[int, Pair]) -> None:
     """An importer that was pointed past the old module may have relied on what running it did."""
     before, after = change.before.project, change.after.project
-    acting = {index for index in facts.traits.acting if index in found}
+    has_side_effects = {index for index in facts.traits.has_side_effects if index in found}
     if is_test_file(module.path):  # a test runner imports each test file by itself
-        acting = {index for index in acting if not is_test_file(found[index].new.path)}
+        has_side_effects = {index for index in has_side_effects if not is_test_file(found[index].new.path)}
     changed = {
         index: {_slot(found[other]).path for other in others if other in found}
         for index, others in facts.traits.changes.items()
@@ -109,10 +109,10 @@ def _check_still_run(change: Change, module: Module, facts: "ModuleFacts", found
     }
 
     def first_skipped(loaded: Set[str]) -> Pair | None:
-        matter = acting.union(index for index, homes in changed.items() if homes & loaded)
+        matter = has_side_effects.union(index for index, homes in changed.items() if homes & loaded)
         return next((found[index] for index in sorted(matter) if _slot(found[index]).path not in loaded), None)
 
-    for importer in change.old if acting or changed else ():
+    for importer in change.old if has_side_effects or changed else ():
         path = change.successors.get(importer.path)
         if not path or (importer is not module and module.path not in directly_loaded(before, importer.path)):
             continue

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from splitter.errors import Refusal
 from splitter.project import Project
 from splitter.proof import other_files
-from splitter.proof.bystanders import find_bystanders
+from splitter.proof.affected_importers import find_bystanders
 from splitter.proof.change import Change
 from splitter.proof.modules import Module
 from splitter.proof.renames import find_renames, shim_target

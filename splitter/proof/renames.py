@@ -12,7 +12,7 @@ from splitter.proof.modules import Module
 from splitter.proof.resolving import Side
 from splitter.proof.statements import IMPORTS, chain_of
 from splitter.proof.trees import identical
-from splitter.shims import module_shim
+from splitter.templates.shims import module_shim
 
 _REWRITTEN = re.compile(rb"from |import |#\s*(?:include|ifndef|endif|define\s+\w+$)")
 _LONGEST_SHIM = 4000

@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from typing import Literal, NamedTuple
 
-from splitter import boilerplate
 from splitter.errors import Refusal
 from splitter.project import Project
 from splitter.project.modules import absolute_name, lineage
@@ -16,6 +15,7 @@ from splitter.proof import generated
 from splitter.proof.modules import Binding, Item, Module
 from splitter.proof.references import Reference
 from splitter.proof.statements import ATTEMPT, SCRIPT, TYPING, UNGUARDED, Chain, Guard, Imported, string_of
+from splitter.templates import boilerplate
 
 END = 1 << 60
 """The position in a module that has run to its end."""

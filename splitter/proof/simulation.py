@@ -11,13 +11,13 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from splitter import boilerplate
 from splitter.project.modules import lineage
 from splitter.proof import statements
 from splitter.proof.modules import Item
 from splitter.proof.references import Reference, survey
 from splitter.proof.resolving import END, Side
 from splitter.proof.statements import Imported
+from splitter.templates import boilerplate
 
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 

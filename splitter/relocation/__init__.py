@@ -1,15 +1,15 @@
 """Moves a whole module, package or C header, and has everything that names it follow."""
 
-from splitter.changes import ChangeSet, FileChange
-from splitter.moving.manifests import follow_files
+from splitter.manifests import follow_files
 from splitter.project import Project
+from splitter.project.changes import ChangeSet, FileChange
 from splitter.project.includes import C_SUFFIXES, HEADER_SUFFIXES
 from splitter.relocation.cmake import edited_cmake
 from splitter.relocation.headers import HeaderMove
 from splitter.relocation.leftovers import leftover_notes, unlisted_files
 from splitter.relocation.modules import ModuleMove
 from splitter.relocation.route import PYTHON_SUFFIXES, Route
-from splitter.shims import header_shim
+from splitter.templates.shims import header_shim
 
 
 class Relocation:

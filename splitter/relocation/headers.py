@@ -5,10 +5,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from splitter.changes import FileChange
 from splitter.errors import Refusal
-from splitter.moving.manifests.pieces import inside
+from splitter.manifests.pieces import inside
 from splitter.project import Project
+from splitter.project.changes import FileChange
 from splitter.project.includes import C_SUFFIXES, HEADER_SUFFIXES, Include, Included, scan_includes
 from splitter.project.source import Edit, splice
 from splitter.relocation.route import Route, way_from

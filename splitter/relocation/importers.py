@@ -6,16 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from splitter.analysis.exports import star_exports
-from splitter.analysis.references import Import
-from splitter.analysis.statements import bound_name
-from splitter.moving.import_edits import module_edit
-from splitter.moving.spelling import spell_module
+from splitter.model.exports import star_exports
+from splitter.model.references import Import
+from splitter.model.statements import bound_name
 from splitter.project.modules import absolute_name, is_within, leaf_of, parent_of, top_of
 from splitter.project.source import Edit
 from splitter.relocation.naming import Naming, Renaming
 from splitter.relocation.outline import Chain, Outline
 from splitter.relocation.statements import add_after, comment_of, remove_aliases, spell_alias
+from splitter.rewrite.import_edits import module_edit
+from splitter.rewrite.rendering import spell_module
 
 
 class Importer:

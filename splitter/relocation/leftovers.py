@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator
 
-from splitter.moving.manifests.mentions import PathFinder, may_be_text
+from splitter.manifests.mentions import PathFinder, may_be_text
 from splitter.project import Project
 from splitter.project.modules import leaf_of, parent_of
 from splitter.relocation.naming import Renaming

@@ -4,16 +4,16 @@ import ast
 import posixpath
 from collections.abc import Iterator
 
-from splitter.analysis.references import Import
-from splitter.analysis.statements import first_line, is_main_guard, is_string_statement, last_name, string_value
-from splitter.boilerplate import old_file
 from splitter.errors import Refusal
-from splitter.moving.manifests.pieces import inside, joined
+from splitter.manifests.pieces import inside, joined
+from splitter.model.references import Import
+from splitter.model.statements import first_line, is_main_guard, is_string_statement, last_name, string_value
 from splitter.project.modules import is_within
 from splitter.project.source import Edit
 from splitter.relocation.naming import Naming
 from splitter.relocation.outline import Outline
 from splitter.relocation.route import way_from
+from splitter.templates.boilerplate import old_file
 
 _PINNED_FILE = "_OLD_FILE"
 _KEEP_THE_PLACE = {"abspath", "realpath", "normpath", "resolve", "absolute", "Path", "PurePath", "str", "fspath"}

@@ -6,9 +6,9 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from splitter.analysis.statements import is_main_guard, last_name, string_value
 from splitter.errors import Refusal
-from splitter.moving.manifests.pieces import inside
+from splitter.manifests.pieces import inside
+from splitter.model.statements import is_main_guard, last_name, string_value
 from splitter.project import Project
 from splitter.project.modules import is_within, leaf_of, parent_of
 from splitter.project.source import splice
@@ -18,7 +18,7 @@ from splitter.relocation.naming import Naming, Renaming
 from splitter.relocation.outline import Outline
 from splitter.relocation.route import PYTHON_SUFFIXES, Route
 from splitter.relocation.strings import SETTINGS_SUFFIXES, Strings, fixed_names
-from splitter.shims import module_shim
+from splitter.templates.shims import module_shim
 
 _WRITTEN_BY_TOOLS = r"splitter-(plan|baseline)|\.(dist|egg)-info/"
 

@@ -8,9 +8,9 @@ import sys
 from functools import cached_property
 from typing import NamedTuple
 
-from splitter.analysis.library import BUILTINS
 from splitter.errors import Refusal, UsageError
-from splitter.moving.manifests.pieces import inside
+from splitter.manifests.pieces import inside
+from splitter.model.library import BUILTINS
 from splitter.project import Project
 from splitter.project.modules import dotted, is_within, leaf_of, lineage, top_of
 from splitter.relocation.outline import Outline, line_of

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from splitter.analysis.library import TYPE_CONSTRUCTORS, TYPE_FUNCTIONS
-from splitter.analysis.references import Function, Import
-from splitter.analysis.statements import bound_name, last_name, string_value
 from splitter.errors import Refusal
+from splitter.model.library import TYPE_CONSTRUCTORS, TYPE_FUNCTIONS
+from splitter.model.references import Function, Import
+from splitter.model.statements import bound_name, last_name, string_value
 from splitter.project.modules import absolute_name
 from splitter.project.source import Source
 from splitter.project.syntax import ParamSpec, TypeVar, TypeVarTuple

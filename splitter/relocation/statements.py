@@ -4,9 +4,9 @@ import ast
 import re
 from collections.abc import Iterable, Sequence
 
-from splitter.analysis.references import Import
-from splitter.moving.import_edits import insert_after, tool_comment
+from splitter.model.references import Import
 from splitter.project.source import Edit, Source
+from splitter.rewrite.import_edits import insert_after, tool_comment
 
 
 def spell_alias(name: str, bound: str | None) -> str:

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from splitter.analysis.statements import last_name, string_value
 from splitter.errors import Refusal
-from splitter.moving.manifests import followed_places
-from splitter.moving.manifests.pieces import inside
+from splitter.manifests import followed_places
+from splitter.manifests.pieces import inside
+from splitter.model.statements import last_name, string_value
 from splitter.project.modules import absolute_name, is_within
 from splitter.project.source import Edit
 from splitter.relocation.naming import Naming, Renaming

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from splitter.history.carry.outcome import CarriedCommit, Outcome
+from splitter.carry.outcome import CarriedCommit, Outcome
 from splitter.report.markup import count, printable
 
 _STATUS = {

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from splitter.history.whereabouts import Place
+from splitter.carry.whereabouts import Place
 from splitter.report.markup import printable
 
 

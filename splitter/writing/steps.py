@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from splitter.changes import ChangeSet, FileChange
 from splitter.errors import ProofFailure, Refusal
+from splitter.project.changes import ChangeSet, FileChange
 from splitter.writing.destinations import check_contained, check_destinations, check_writable
 from splitter.writing.files import EXECUTABLE, Version, read_version
 

@@ -5,7 +5,7 @@ from textwrap import dedent
 import pytest
 
 from splitter.api.deadcode import unused
-from splitter.deadcode.glance import unused_in
+from splitter.deadcode.quick_scan import unused_in
 from splitter.deadcode.removal import check_removal
 from splitter.errors import ProofFailure
 from splitter.project import Project

@@ -1,8 +1,8 @@
 import pytest
 
-from splitter.changes import FileChange
 from splitter.guard import cache, forbidden, new_violations
 from splitter.project import Project
+from splitter.project.changes import FileChange
 from tests.guard.helpers import found, report
 
 PACKAGE = dict.fromkeys(

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from splitter.guard.scanning import Import, scan_imports
+from splitter.project.scanning import Import, scan_imports
 from tests.project.fuzzing import fuzzed
 
 

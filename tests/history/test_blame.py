@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from splitter.changes import ChangeSet, FileChange
+from splitter.project.changes import ChangeSet, FileChange
 from tests.history.git import authors, commit_as
 from tests.writing.sample import READ, WRITE, fill, split
 

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from splitter.changes import ChangeSet, FileChange
 from splitter.errors import Refusal, SplitterError, UsageError
+from splitter.project.changes import ChangeSet, FileChange
 from tests.history.git import hook, standing
 from tests.scratch import Scratch
 from tests.writing.sample import APP, NEW_APP, PROBE, READ, STEPS, creating, fill, picture, split

@@ -1,7 +1,7 @@
 import sys
 
-from splitter.moving.mixins import extract_mixins
-from splitter.planning.mixins import propose_mixins
+from splitter.mixins import propose_mixins
+from splitter.mixins.extraction import extract_mixins
 from splitter.planning.stored import Mixin
 from splitter.project import Project
 

@@ -6,9 +6,9 @@ from textwrap import dedent
 
 import pytest
 
-from splitter.changes import FileChange
-from splitter.moving.manifests import follow_files, path_mentions
+from splitter.manifests import follow_files, path_mentions
 from splitter.project import Project
+from splitter.project.changes import FileChange
 from tests.moving.support import write_changes
 
 

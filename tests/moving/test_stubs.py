@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from splitter.moving.stubs import split_stub
+from splitter.drafting.stubs import split_stub
 from splitter.project import Project
 from tests.moving.support import write_changes
 

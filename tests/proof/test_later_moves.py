@@ -2,7 +2,7 @@
 
 import pytest
 
-from splitter import boilerplate
+from splitter.templates import boilerplate
 from tests.proof.versions import found
 
 F, G = "def f():\n    return N\n", "def g():\n    return N\n"

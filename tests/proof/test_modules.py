@@ -1,6 +1,6 @@
 """What modules offer, how they load, and whole files that move."""
 
-from splitter import boilerplate
+from splitter.templates import boilerplate
 from tests.proof.versions import comparison, edited, found
 
 BIG = {"shop/big.py": "import json\ndef f(): return json\n"}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from splitter import boilerplate
+from splitter.templates import boilerplate
 from tests.proof.versions import comparison, edited, found
 
 BRACKET = '_own_name, __name__ = __name__, "shop.big"\n{}\n__name__ = _own_name'

@@ -2,7 +2,7 @@
 
 import pytest
 
-from splitter import boilerplate
+from splitter.templates import boilerplate
 from tests.proof.versions import comparison, edited, found
 
 BEFORE = {"shop/big.py": '"""Big."""\n# About f.\ndef f():\n    a = 1\n    b = 2  # two\n    return a + b\n'}

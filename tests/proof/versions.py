@@ -3,8 +3,8 @@
 from pathlib import Path
 from textwrap import dedent
 
-from splitter.changes import ChangeSet, FileChange
 from splitter.project import Project
+from splitter.project.changes import ChangeSet, FileChange
 from splitter.project.settings import Settings
 from splitter.proof import compare
 

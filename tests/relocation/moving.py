@@ -1,5 +1,5 @@
-from splitter.api.landing import land
 from splitter.api.relocating import build_relocation
+from splitter.api.write_and_commit import land
 from splitter.project import Project
 
 

@@ -2,8 +2,8 @@
 
 import os
 
-from splitter.api.landing import land, open_for_writing
-from splitter.changes import ChangeSet, FileChange
+from splitter.api.write_and_commit import land, open_for_writing
+from splitter.project.changes import ChangeSet, FileChange
 
 READ = b"def read(source):\n    opened = source.strip()\n    return 'read ' + opened\n"
 WRITE = b"def write(target):\n    closed = target.upper()\n    return 'wrote ' + closed\n"

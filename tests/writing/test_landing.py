@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from splitter.api.landing import land, open_for_writing
-from splitter.changes import ChangeSet, FileChange
+from splitter.api.write_and_commit import land, open_for_writing
 from splitter.errors import ProofFailure, Refusal, SplitterError, UsageError
+from splitter.project.changes import ChangeSet, FileChange
 from splitter.writing import check_destination, write_file
 from splitter.writing.state import State
 from tests.writing.sample import APP, BIG, NEW_APP, PROBE, STEPS, creating, fill, picture, split

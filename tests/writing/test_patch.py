@@ -6,8 +6,8 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from splitter.changes import ChangeSet, FileChange
-from splitter.cli.landing import show_outcome
+from splitter.cli.writing import show_outcome
+from splitter.project.changes import ChangeSet, FileChange
 from splitter.report.diff import diff_for_terminal
 from tests.writing.sample import STEPS, fill, split
 

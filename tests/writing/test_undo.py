@@ -4,7 +4,7 @@ import py_compile
 
 import pytest
 
-from splitter.changes import ChangeSet, FileChange
+from splitter.project.changes import ChangeSet, FileChange
 from splitter.writing.state import UNDO_DEPTH
 from tests.writing.sample import PROBE, STEPS, creating, fill, picture, split
 

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate
 
-from splitter.analysis.references import Function
+from splitter.model.references import Function
 from splitter.planning.brief import Brief
 from splitter.planning.layout.edges import inverted
 from splitter.planning.layout.profiles import Profile, Profiles, Role

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from splitter.analysis.facts import ModuleFacts
-from splitter.analysis.references import Function
-from splitter.analysis.statements import last_name
-from splitter.analysis.units import Kind, Unit
+from splitter.facts.module import ModuleFacts
+from splitter.model.references import Function
+from splitter.model.statements import last_name
+from splitter.model.units import Kind, Unit
 from splitter.planning.blocks import Block, BlockGraph
 from splitter.planning.layout.sections import Section, read_sections
 from splitter.planning.layout.words import stems

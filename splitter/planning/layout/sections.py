@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from splitter.analysis.facts import ModuleFacts
-from splitter.analysis.units import LICENCE, PRAGMA, Kind, Unit
+from splitter.facts.module import ModuleFacts
+from splitter.model.units import LICENCE, PRAGMA, Kind, Unit
 from splitter.planning.layout.words import words
 
 _RULE = re.compile(r"([-=#*~_+])\1{3}")

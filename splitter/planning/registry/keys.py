@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from splitter.analysis.statements import last_name
-from splitter.analysis.units import Kind, Unit
+from splitter.model.statements import last_name
+from splitter.model.units import Kind, Unit
 from splitter.planning.blocks import Block, BlockGraph
 from splitter.planning.layout.words import FILLERS
 

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from splitter.analysis.facts import ModuleFacts
-from splitter.analysis.units import Unit
+from splitter.facts.module import ModuleFacts
+from splitter.model.units import Unit
 
 _HEADER_LINES = 10
 _HEADER_BYTES = 200

@@ -8,7 +8,7 @@ from os.path import commonprefix
 
 import networkx as nx
 
-from splitter.analysis.units import Kind
+from splitter.model.units import Kind
 from splitter.planning.blocks import Block
 from splitter.planning.brief import Brief
 from splitter.planning.layout.edges import Edges, inverted, reach

@@ -1,0 +1,96 @@
+"""Which of the files concerned import which, and whether they still load in any order."""
+
+import posixpath
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from splitter.carry.snapshot import Snapshot
+from splitter.project import Project
+from splitter.project.modules import lineage
+from splitter.project.reach import directly_loaded
+from splitter.project.settings import Settings
+
+if TYPE_CHECKING:
+    from splitter.proof.simulation import Fault
+
+
+@dataclass(frozen=True)
+class _Listing:
+    """A snapshot of which only some files are listed, so that a search reads no others."""
+
+    snapshot: Snapshot
+    listed: list[str]
+
+    def paths(self) -> list[str]:
+        return self.listed
+
+    def read(self, path: str) -> bytes | None:
+        return self.snapshot.read(path)
+
+
+def as_project(snapshot: Snapshot, only: list[str] | None = None) -> Project:
+    """A view for the stages that read projects. It remembers what it has read, so take a new one after writing."""
+    project = Project(Path(), snapshot if only is None else _Listing(snapshot, only), Settings())
+    project.modules = snapshot.index
+    return project
+
+
+class ImportGraph:
+    """The imports that run when a file loads, among the files in `scope`."""
+
+    def __init__(self, snapshot: Snapshot, scope: Collection[str]) -> None:
+        self._snapshot = snapshot
+        self._project = as_project(snapshot)
+        self.scope = set(scope)
+        self._edges: dict[str, set[str]] = {}
+
+    def add(self, importer: str, imported: str) -> None:
+        self._loaded_by(importer).add(imported)
+
+    def reaches(self, start: str, goal: str, extra: Collection[tuple[str, str]] = ()) -> bool:
+        seen, pending = {start}, [start]
+        while pending:
+            path = pending.pop()
+            fresh = (self._loaded_by(path) | {imported for importer, imported in extra if importer == path}) - seen
+            seen |= fresh
+            pending += fresh
+        return goal in seen
+
+    def allows(self, edges: Iterable[tuple[str, str]]) -> bool:
+        """Whether these imports close no new cycle."""
+        new = [
+            (importer, imported)
+            for importer, imported in edges
+            if importer != imported and imported not in self._loaded_by(importer)
+        ]
+        return not any(self.reaches(imported, importer, new) for importer, imported in new)
+
+    def has_cycle(self) -> bool:
+        return any(self.reaches(imported, path) for path in self.scope for imported in self._loaded_by(path) - {path})
+
+    def _loaded_by(self, path: str) -> set[str]:
+        if path not in self._edges:
+            # A file's own packages have begun before it, and count only if it takes a name from them.
+            found = directly_loaded(self._project, path) & self.scope if path in self.scope else set()
+            packages = found & {posixpath.join(folder, "__init__.py") for folder in lineage(posixpath.dirname(path))}
+            bindings = self._snapshot.module(path).bindings if packages else []
+            named = {self._snapshot.file_of(binding, path) for binding in bindings if not binding.for_typing}
+            self._edges[path] = set(found - (packages - named))
+        return self._edges[path]
+
+
+def new_faults(before: Snapshot, after: Snapshot, scope: Collection[str]) -> dict[str, "Fault"]:
+    """The names that are now asked for before they are bound."""
+    from splitter.proof.resolving import Side
+    from splitter.proof.simulation import Simulator
+
+    old, new = (Simulator(Side(as_project(snapshot), None), scope) for snapshot in (before, after))
+    found = {}
+    for entry in sorted(scope):
+        faults = new.first(entry).faults if after.read(entry) is not None else {}
+        known = old.first(entry).faults if faults and before.read(entry) is not None else {}
+        if not any(fault.place.certain for fault in known.values()):
+            found.update({name: fault for name, fault in faults.items() if name not in known})
+    return found

@@ -1,0 +1,424 @@
+"""A file as nested blocks of text: statements with their comments, the members of classes, the entries of literals.
+
+An outline looks only at the top of the syntax tree, since every version of a huge file needs one.
+"""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from splitter.model.references import Function, Import, Reference, Scan
+from splitter.model.scopes import scan
+from splitter.model.statements import (
+    bound_name,
+    is_main_guard,
+    is_string_statement,
+    is_type_checking,
+    nested_statements,
+    postpones_annotations,
+    top_line,
+)
+from splitter.project.source import Edit, Source, splice
+
+Kind = Literal["module", "definition", "statement", "import", "comment", "entry", "frame"]
+Display = ast.List | ast.Tuple | ast.Set | ast.Dict
+DOCSTRING = "__doc__"
+
+_BETWEEN_ENTRIES = re.compile(rb"#[^\r\n]*|[,)]")
+_REST_OF_LINE = re.compile(rb"[ \t]*(?:#[^\r\n]*)?(?:\r\n|\n|\r)")
+_BLANK_LINES = re.compile(rb"(?:[ \t\f]*(?:\r\n|\n|\r))*")
+_MULTILINE_STRING = re.compile(rb"\"{3}|'{3}|\\$", re.M)
+_FILE_HEADER = re.compile(rb"#!|#.*coding[:=]")
+
+
+class Atom(NamedTuple):
+    """A line of a block; or all the lines of an `import` or `global` statement, which merge as one."""
+
+    start: int
+    end: int
+    declaration: Import | ast.Global | None
+
+
+class Body(NamedTuple):
+    head: "Block"
+    children: list["Block"]
+    tail: "Block"
+
+
+@dataclass(eq=False)
+class Block:
+    source: Source = field(repr=False)
+    kind: Kind
+    start: int
+    end: int
+    nodes: Sequence[ast.stmt | ast.expr] = field(default=(), repr=False)
+    parent: "Block | None" = field(default=None, repr=False)
+    gap: bytes = b""
+    """The blank lines above it."""
+    comma_at: int | None = None
+    """Where the last entry of a literal would have its comma, if it has none."""
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    @property
+    def raw(self) -> bytes:
+        return self.source.data[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return self.nodes[0].lineno if self.nodes else self.source.line_at(self.start)
+
+    @property
+    def opens_line(self) -> bool:
+        return self.start == 0 or self.source.data[self.start - 1] in b"\r\n"
+
+    @property
+    def closes_line(self) -> bool:
+        return self.source.data[self.end - 1 : self.end] in (b"\r", b"\n")
+
+    @cached_property
+    def indent(self) -> bytes:
+        line = self.source.line(self.line) if self.source.data else b""
+        return line[: len(line) - len(line.lstrip(b" \t"))]
+
+    @cached_property
+    def key(self) -> bytes:
+        """Equal for the same text, wherever it stands and however it is indented."""
+        return b"".join(splice(self.source.data, self._comma(), self.start, self.end).split())
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """What a definition binds."""
+        if self.kind != "definition":
+            return ()
+        return tuple(dict.fromkeys(name for node in self.nodes for name in _bound_names(node)))
+
+    @cached_property
+    def label(self) -> str:
+        """What identifies the block when its text has changed; empty if nothing does."""
+        first = self.nodes[0] if self.nodes else None
+        if self.kind == "entry" and first:
+            if isinstance(first, ast.Call) and first.args and isinstance(first.args[0], ast.Constant):
+                return f"{ast.unparse(first.func)}({first.args[0].value!r})"
+            return ast.unparse(first) if len(self.nodes) == 2 else ""
+        if isinstance(first, ast.AugAssign):
+            return f"{ast.unparse(first.target)} +="
+        if first and is_string_statement(first) and self.parent:
+            return DOCSTRING if first is self.parent.statements[0] else ""
+        return ", ".join(self.names)
+
+    @property
+    def title(self) -> str:
+        """A name for people."""
+        text = self.source.text(self.nodes[0]) if self.nodes and self.kind != "frame" else self.raw
+        own = self.label or text.strip().decode().partition("\n")[0].strip()[:60]
+        if not self.parent or self.parent.kind == "module":
+            return own
+        if self.kind == "frame":
+            return self.parent.title
+        return f"{self.parent.title}[{own}]" if self.kind == "entry" else f"{self.parent.title}.{own}"
+
+    @property
+    def is_class(self) -> bool:
+        return self.kind == "definition" and isinstance(self.nodes[0], ast.ClassDef)
+
+    @property
+    def statements(self) -> Sequence[ast.stmt]:
+        """The body of a module or class."""
+        return self.source.tree.body if self.kind == "module" else getattr(self.nodes[0], "body", ())
+
+    @cached_property
+    def display(self) -> Display | None:
+        """The literal that a top-level statement assigns, returns, or extends something with."""
+        return _display_in(self.nodes[0]) if self.is_top and len(self.nodes) == 1 else None
+
+    @cached_property
+    def body(self) -> Body | None:
+        if self.kind == "module":
+            return _statement_body(self, 1)
+        if self.is_class:
+            first = self.statements[0]
+            if self.source.line(first.lineno)[: first.col_offset].strip():
+                return None
+            line = top_line(self.source, first)
+            while self.source.line(line - 1).strip()[:1] in (b"", b"#"):
+                line -= 1
+            return _statement_body(self, line)
+        return _entry_body(self, self.display) if self.display else None
+
+    @property
+    def children(self) -> list["Block"]:
+        return self.body.children if self.body else []
+
+    @property
+    def top(self) -> "Block":
+        """The top-level block that this one is, or lies in."""
+        return self.parent.top if self.parent and self.parent.parent else self
+
+    @property
+    def is_top(self) -> bool:
+        """Whether it stands directly in the module."""
+        return self.parent is not None and self.parent.kind == "module"
+
+    @property
+    def is_dunder(self) -> bool:
+        return self.label.startswith("__") and self.label.endswith("__")
+
+    @property
+    def is_optional_import(self) -> bool:
+        """A `try` with nothing in it but imports and `pass`."""
+        node = self.nodes[0] if self.nodes else None
+        if not isinstance(node, ast.Try):
+            return False
+        return all(isinstance(each, Import | ast.Pass) for each in nested_statements([node]) if each is not node)
+
+    @property
+    def is_table(self) -> bool:
+        """A literal whose entries run with the module, not in a function that returns it."""
+        return bool(self.display and self.body) and not isinstance(self.nodes[0], ast.FunctionDef)
+
+    @property
+    def frame(self) -> bytes:
+        """The text of a class or literal without its children, as a key."""
+        return self.body.head.key + b" " + self.body.tail.key if self.body else self.key
+
+    @property
+    def is_code(self) -> bool:
+        return self.kind not in ("import", "comment") and self.label != DOCSTRING
+
+    @property
+    def acts(self) -> bool:
+        """Whether it may do more than bind a name when it runs."""
+        if not self.is_code:
+            return False
+        decorated = bool(getattr(self.nodes[0], "decorator_list", None))
+        return self.kind == "statement" or decorated or isinstance(self.nodes[0], ast.For)
+
+    @cached_property
+    def scan(self) -> Scan:
+        """For a member, the scan of its whole class, whose scope it shares."""
+        if not self.is_top and self.top.is_class:
+            return self.top.scan
+        return scan(self.nodes, self._postpones_annotations)
+
+    @cached_property
+    def _postpones_annotations(self) -> bool:
+        return self.parent._postpones_annotations if self.parent else postpones_annotations(self.source.tree)
+
+    @cached_property
+    def references(self) -> list[Reference]:
+        """Its uses of global names."""
+        return [reference for reference in self.scan.references if self.holds(reference.node)]
+
+    def holds(self, node: ast.AST) -> bool:
+        return self.start <= self.source.span(node)[0] < self.end  # type: ignore[arg-type]
+
+    @cached_property
+    def atoms(self) -> list[Atom]:
+        declarations = {}
+        if b"import" in self.key or b"global" in self.key:
+            found = (node for root in self.nodes for node in ast.walk(root) if isinstance(node, Import | ast.Global))
+            declarations = {node.lineno: node for node in found}
+        atoms, at, starts = [], self.start, self.source.line_starts
+        while at < self.end:
+            line = self.source.line_at(at)
+            node = declarations.get(line)
+            end = min(starts[(node and node.end_lineno) or line], self.end)
+            atoms.append(Atom(at, end, node))
+            at = end
+        return atoms
+
+    def lines(self, indent: bytes | None = None, edits: Sequence[Edit] = ()) -> list[bytes]:
+        """The text of each atom, with plain newlines. An entry reads as if it had its lines to itself."""
+        edits = [*edits, *self._comma()]
+        lines = []
+        for start, end, _ in self.atoms:
+            # What is inserted between two atoms goes with the first, as a new statement does with its import.
+            inside = [edit for edit in edits if start <= edit.start and start < edit.end <= end]
+            lines.append(re.sub(rb"\r\n?", b"\n", splice(self.source.data, inside, start, end)))
+        if lines and self.kind != "frame":
+            lines[0] = lines[0] if self.opens_line else self.indent + lines[0].lstrip()
+            lines[-1] += b"" if self.closes_line else b"\n"
+        if indent is None or indent == self.indent:
+            return lines
+        fixed = set(self._lines_inside_strings())
+        return [
+            line
+            if self.source.line_at(atom.start) in fixed or not line.strip() or not line.startswith(self.indent)
+            else indent + line.removeprefix(self.indent)
+            for atom, line in zip(self.atoms, lines, strict=True)
+        ]
+
+    def release(self) -> None:
+        """Let go of the syntax tree, which would otherwise wait for the garbage collector. The block is then dead."""
+        if body := vars(self).get("body"):
+            for block in (body.head, *body.children, body.tail):
+                block.release()
+        vars(self.source).pop("tree", None)
+        vars(self).clear()
+
+    def _comma(self) -> list[Edit]:
+        return [] if self.comma_at is None else [Edit(self.comma_at, self.comma_at, b",")]
+
+    def _lines_inside_strings(self) -> Iterator[int]:
+        for node in (node for root in self.nodes for node in ast.walk(root)):
+            if isinstance(node, ast.Constant | ast.JoinedStr) and _MULTILINE_STRING.search(self.source.text(node)):
+                yield from range(node.lineno + 1, (node.end_lineno or 0) + 1)
+
+
+def outline(source: Source) -> Block:
+    return Block(source, "module", 0, len(source.data))
+
+
+def is_typing_guard(node: ast.AST) -> bool:
+    return is_type_checking(node) and not node.orelse
+
+
+def _statement_body(parent: Block, line: int) -> Body:
+    source, starts = parent.source, parent.source.line_starts
+    children: list[Block] = []
+    head = Block(source, "frame", parent.start, starts[line - 1], _header_nodes(parent), parent)
+
+    def add(kind: Kind, first: int, last: int, nodes: Sequence[ast.stmt] = ()) -> None:
+        gap = source.data[children[-1].end if children else head.end : starts[first - 1]]
+        children.append(Block(source, kind, starts[first - 1], starts[last], nodes, parent, gap))
+
+    def add_comments(first: int, end: int) -> None:
+        for number in range(first, end):
+            if not source.line(number).strip():
+                continue
+            if children and children[-1].kind == "comment" and children[-1].end == starts[number - 1]:
+                children[-1].end = starts[number]
+            else:
+                add("comment", number, number)
+
+    limit = source.line_at(parent.end - 1) if parent.end else 0
+    for group in _sharing_lines(parent.statements):
+        kind, first = _kind_of(group), top_line(source, group[0])
+        # A comment above an import or a docstring is more often about the file.
+        if kind != "import" and not (is_string_statement(group[0]) and group[0] is parent.statements[0]):
+            first = _with_comments_above(source, first, line)
+        last = _with_comments_below(source, group, limit)
+        add_comments(line, first)
+        add(kind, first, last, group)
+        line = last + 1
+    add_comments(line, limit + 1)
+    return Body(head, children, Block(source, "frame", children[-1].end if children else 0, parent.end, (), parent))
+
+
+def _with_comments_above(source: Source, first: int, limit: int) -> int:
+    """The first line of the comments that touch a statement, short of a shebang or an encoding's declaration."""
+    while first > limit and source.line(first - 1).strip():
+        if first <= 3 and _FILE_HEADER.match(source.line(first - 1)):
+            break
+        first -= 1
+    return first
+
+
+def _with_comments_below(source: Source, group: Sequence[ast.stmt], limit: int) -> int:
+    """The last line of the comments that are indented under some statements."""
+    last = group[-1].end_lineno or 0
+    for number in range(last + 1, limit + 1):
+        text = source.line(number)
+        if text.strip().startswith(b"#") and text.index(b"#") > group[0].col_offset:
+            last = number
+        elif text.strip():
+            break
+    return last
+
+
+def _entry_body(parent: Block, display: Display) -> Body | None:
+    source, data = parent.source, parent.source.data
+    opening, closing = source.span(display)
+    if isinstance(display, ast.Dict):
+        entries = [[key, value] if key else [value] for key, value in zip(display.keys, display.values, strict=True)]
+    else:
+        entries = [[element] for element in display.elts]
+    if entries and (source.span(entries[0][0])[0] == opening or source.span(entries[-1][-1])[1] == closing):
+        return None  # a tuple without parentheses
+    at = _past_line_end(data, opening + 1)
+    head = Block(source, "frame", parent.start, at, _header_nodes(parent), parent)
+    children = []
+    for nodes in entries:
+        end = source.span(nodes[-1])[1]
+        comma_at: int | None = end
+        for token in _BETWEEN_ENTRIES.finditer(data, end, closing - 1):
+            if token[0] == b",":
+                end, comma_at = token.end(), None
+                break
+            if token[0] == b")":
+                end = comma_at = token.end()
+        blank = _BLANK_LINES.match(data, at)
+        gap = blank[0] if blank else b""
+        children.append(Block(source, "entry", at + len(gap), _past_line_end(data, end), nodes, parent, gap, comma_at))
+        at = children[-1].end
+    return Body(head, children, Block(source, "frame", at, parent.end, (), parent))
+
+
+def _past_line_end(data: bytes, at: int) -> int:
+    rest = _REST_OF_LINE.match(data, at)
+    return rest.end() if rest else at
+
+
+def _header_nodes(block: Block) -> list[ast.expr]:
+    node = block.nodes[0] if block.nodes else None
+    if isinstance(node, ast.ClassDef):
+        return [*node.decorator_list, *node.bases, *(keyword.value for keyword in node.keywords)]
+    return [node.annotation] if isinstance(node, ast.AnnAssign) else []
+
+
+def _sharing_lines(statements: Sequence[ast.stmt]) -> list[list[ast.stmt]]:
+    groups: list[list[ast.stmt]] = []
+    for node in statements:
+        if groups and groups[-1][-1].end_lineno == node.lineno:
+            groups[-1].append(node)
+        else:
+            groups.append([node])
+    return groups
+
+
+def _kind_of(group: list[ast.stmt]) -> Kind:
+    statements = getattr(group[0], "body", ()) if is_typing_guard(group[0]) else group
+    if all(isinstance(node, Import) for node in statements):
+        return "import"
+    binds = any(name for node in group for name in _bound_names(node))
+    return "definition" if binds and not is_main_guard(group[0]) else "statement"
+
+
+def _bound_names(node: ast.AST) -> Iterator[str]:
+    stack = [node]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, Function | ast.ClassDef):
+            yield node.name
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            yield node.id
+        elif isinstance(node, ast.alias):
+            yield bound_name(node)
+        elif isinstance(node, ast.Assign):
+            stack += reversed(node.targets)
+        elif isinstance(node, ast.AnnAssign):
+            stack.append(node.target)
+        elif isinstance(node, ast.Tuple | ast.List | ast.Starred) or not isinstance(node, ast.expr | ast.AugAssign):
+            stack += reversed(list(ast.iter_child_nodes(node)))
+
+
+def _display_in(node: ast.AST | None) -> Display | None:
+    while node is not None and not isinstance(node, Display):
+        if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Return | ast.Expr):
+            node = node.value
+        elif isinstance(node, ast.FunctionDef):
+            only_returns = all(isinstance(statement, Import | ast.Expr) for statement in node.body[:-1])
+            node = node.body[-1] if only_returns and isinstance(node.body[-1], ast.Return) else None
+        elif isinstance(node, ast.Call):
+            node = node.args[0] if len(node.args) == 1 else None
+        elif isinstance(node, ast.BinOp):
+            node = node.right if isinstance(node.right, Display) else node.left
+        else:
+            node = None
+    return node

@@ -1,0 +1,282 @@
+"""One commit, replayed on another tree. The result is git objects; no file or ref changes."""
+
+import gc
+import re
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+
+from splitter.carry import exports, forwarding, uncertain
+from splitter.carry.crossing import Crossing
+from splitter.carry.drafts import Draft
+from splitter.carry.loading import ImportGraph
+from splitter.carry.outcome import Conflict, Landing
+from splitter.carry.rewiring import Rewirer
+from splitter.carry.snapshot import Outlines, Snapshot
+from splitter.carry.spelling import Speller
+from splitter.carry.tracing import Tracer
+from splitter.carry.transplant import Transplant, join_moves
+from splitter.errors import Refusal
+from splitter.history import trees
+from splitter.history.repository import LINK_MODE, Entry, Repository, RevisionFiles
+from splitter.history.trees import Commit, MergedTree
+from splitter.writing.files import folders_above
+
+_DOTTED_STRING = re.compile(rb"[\"'](\w+(?:\.\w+)*)[.:]\w+[\"']")
+_PLAIN_FILE = "100644"
+_COMMITS_BETWEEN_COLLECTIONS = 25
+
+
+@dataclass(frozen=True)
+class Replayed:
+    tree: str
+    stages: dict[str, dict[int, Entry]] = field(default_factory=dict)
+    conflicts: tuple[Conflict, ...] = ()
+    landings: tuple[Landing, ...] = ()
+
+
+class Replayer:
+    def __init__(self, repository: Repository, read_roots: Callable[[], Sequence[str]]) -> None:
+        self.git = repository
+        # Read only when needed: while a carry is stopped, the settings may be among the files in conflict.
+        self._read_roots = cache(read_roots)
+        self._outlines = Outlines()
+        self._count = 0
+        self._mentioning: dict[str, set[str]] = {}
+        self._files: dict[str, RevisionFiles] = {}
+        self.touched: set[str] = set()
+        """The files that carried commits have changed so far."""
+        self.gained_lines: dict[Hashable, set[bytes]] = {}
+        """Upstream may differ in thousands of files, and does so in the same way for each commit."""
+
+    def replay(self, commit: Commit, onto: Commit) -> Replayed:
+        self._outlines.age()
+        self._files = {key: files for key, files in self._files.items() if key in commit.parents}
+        self._count += 1
+        if self._count % _COMMITS_BETWEEN_COLLECTIONS == 0:
+            gc.collect()
+        try:
+            return _Replay(self, commit, onto).run()
+        except Refusal as error:
+            reason = f"{error.message} This is in {commit.label} or under it; a file that was split must parse."
+            raise Refusal(reason, error.path, error.line) from None
+
+    def settle(self, commit: Commit, onto: Commit, resolved: str) -> str:
+        """The user's resolution, with re-exports that agree with which definitions they kept."""
+        try:
+            return _Replay(self, commit, onto).settle(resolved)
+        except Refusal:
+            return resolved  # what they staged doesn't parse, and is committed as git would
+
+    def mentioning(self, snapshot: Snapshot, module: str) -> set[str]:
+        """The files that may name a module. The whole tree is read once; only carried commits change it since."""
+        if module not in self._mentioning:
+            word = snapshot.index.name_of(module).rpartition(".")[2].encode()
+            paths = (path for path in snapshot.paths() if path.endswith(".py"))
+            self._mentioning[module] = {path for path in paths if word in (snapshot.read(path) or b"")}
+        return self._mentioning[module] | self.touched
+
+    def files(self, commit: str) -> RevisionFiles:
+        if commit not in self._files:
+            self._files[commit] = RevisionFiles(self.git, commit)
+        return self._files[commit]
+
+    def snapshot(self, files: RevisionFiles) -> Snapshot:
+        return Snapshot(files, self._outlines, self._read_roots())
+
+
+class _Replay:
+    def __init__(self, replayer: Replayer, commit: Commit, onto: Commit) -> None:
+        self._replayer, self._git, self._commit, self._onto = replayer, replayer.git, commit, onto
+        parent = commit.parents[0] if commit.parents else trees.scaffold(self._git, trees.empty_tree(self._git))
+        self._base_tree = trees.read_commit(self._git, parent).tree
+        files = [replayer.files(each) for each in (parent, commit.id, onto.id)]
+        self._base, self._theirs, self._ours = (each.entries for each in files)
+        base, theirs, ours = map(replayer.snapshot, files)
+        differing = {
+            path: (self._base.get(path), self._ours[path])
+            for path in _changed(self._base, self._ours)
+            if path in self._ours
+        }
+        self._crossing = crossing = Crossing(Tracer(base, ours, differing, replayer.gained_lines), theirs)
+        changed = _changed(self._base, self._theirs)
+        crossing.hosts = {path: host for path in changed if path not in self._base and (host := self._host_of(path))}
+        concerned = [path for path in changed if crossing.is_split(path) or self._imports_a_split(path)]
+        # A file that upstream left alone keeps the commit's own text, and only its new lines are respelled.
+        self._importers = [
+            path for path in concerned if not crossing.is_split(path) and not crossing.tracer.changed(path)
+        ]
+        self._lost = [path for path in concerned if path not in self._theirs and crossing.face(path)]
+        self._transplanted = [path for path in concerned if path not in self._importers and path not in self._lost]
+        self._drafts: dict[str, Draft] = {}
+        self._speller = Speller(crossing)
+
+    def run(self) -> Replayed:
+        crossing = self._crossing
+        withheld = {path: self._base.get(path) for path in self._transplanted}
+        rest = trees.edited_tree(self._git, self._commit.tree, withheld)
+        merged = trees.merge_trees(self._git, self._base_tree, self._onto.tree, rest, self._commit.label)
+        for path in self._lost:
+            homes = crossing.family(path)
+            reason = f"the commit deletes or renames {path}, whose code is now in {', '.join(homes)}."
+            crossing.stop(homes[0], None, f"{reason} Do the same to those.")
+        if self._transplanted or self._importers:
+            self._work_on(merged.tree)
+            self._transplant()
+            for path, draft in self._drafts.items():
+                for block in draft.overwritten():
+                    reason = f"two changes land on `{block.title}`, and only one is in. Add the other."
+                    crossing.stop(path, None, reason)
+                crossing.result.write(path, draft.render(), like=crossing.ours.module(path).source)
+            for path in self._importers:
+                self._respell(path)
+            self._rewire()
+        return self._finished(merged)
+
+    def settle(self, resolved: str) -> str:
+        crossing = self._crossing
+        self._work_on(resolved)
+        self._transplant()
+        rewirer = Rewirer(crossing, self._speller, [])
+        for path in filter(crossing.is_split, self._transplanted if crossing.contested else ()):
+            rewirer.drop_lost(path, contested=True)
+            exports.export(crossing, path, only=crossing.contested)
+        changes = {path: self._entry(path, raw) for path, raw in crossing.result.written.items()}
+        return trees.edited_tree(self._git, resolved, changes)
+
+    def _work_on(self, tree: str) -> None:
+        commit = self._onto.id if tree == self._onto.tree else trees.scaffold(self._git, tree)
+        self._crossing.result = self._replayer.snapshot(self._replayer.files(commit))
+
+    def _host_of(self, path: str) -> str | None:
+        """The module that a new file's package still is, in ours."""
+        for folder in folders_above([path]):
+            module = f"{folder}.py"
+            if module in self._ours and module not in self._base and f"{folder}/__init__.py" in self._base:
+                return module
+        return None
+
+    def _imports_a_split(self, path: str) -> bool:
+        crossing = self._crossing
+        if path not in self._theirs or (path in self._base) != (path in self._ours):
+            return False
+        if not all(side.parses(path) for side in (crossing.base, crossing.theirs, crossing.ours)):
+            return False
+        for side in (crossing.theirs, crossing.base):
+            module = side.module(path)
+            bindings = [binding for block in module.blocks for binding in module.bindings_in(block)]
+            named = [name.decode() for name in set(_DOTTED_STRING.findall(module.source.data))]
+            files = {side.file_of(binding, path) for binding in bindings}
+            files |= {side.index.find(name, path) for name in named}
+            if any(map(crossing.is_split, files)):
+                return True
+        return False
+
+    def _scope(self) -> list[str]:
+        return list(dict.fromkeys(home for path in self._transplanted for home in self._crossing.family(path)))
+
+    def _transplant(self) -> None:
+        graph = ImportGraph(self._crossing.ours, self._scope())
+        transplants = [Transplant(self._crossing, graph, path) for path in self._transplanted]
+        for transplant in transplants:
+            transplant.plan()
+        join_moves(transplants)
+        for transplant in transplants:
+            transplant.write(self._drafts, self._speller)
+
+    def _respell(self, path: str) -> None:
+        crossing = self._crossing
+        if crossing.result.read(path) != crossing.theirs.read(path):
+            return
+        module = crossing.theirs.module(path)
+        draft, known = Draft(module.root), {block.key for block in crossing.base.module(path).blocks}
+        crossing.origins[path].append(path)
+        for block in (block for block in module.blocks if block.key not in known):
+            if (lines := self._speller.lines(block, path)) != block.lines():
+                draft.replace(block, b"".join(lines))
+        crossing.result.write(path, draft.render())
+
+    def _rewire(self) -> None:
+        crossing = self._crossing
+        for path in list(crossing.result.written):
+            try:
+                crossing.result.module(path)
+            except Refusal as error:
+                reason = "the two sides' changes, each valid alone, don't make valid Python together."
+                crossing.stop(path, error.line, reason)
+                return
+        rewirer = Rewirer(crossing, self._speller, self._scope())
+        split = [path for path in self._transplanted if crossing.is_split(path)]
+        for path in self._transplanted:
+            rewirer.follow_imports(path)
+        for path in split:
+            rewirer.drop_lost(path)
+            exports.export(crossing, path)
+            exports.mark_offered_imports(crossing, path)
+        files = [path for path, origins in crossing.origins.items() if origins and crossing.result.parses(path)]
+        for path in files:
+            rewirer.declare_globals(path)
+            rewirer.supply(path)
+        for path in split:
+            rewirer.lift_late_imports(path)
+            uncertain.guard_imports(crossing, path)
+        for path in files:
+            if path not in crossing.clashes:
+                rewirer.prune(path)
+            rewirer.check_order(path)
+        touched = [path for path in files if crossing.result.read(path) != crossing.ours.read(path)]
+        self._replayer.touched.update(touched)
+        for path in crossing.tracer.splits():
+            forwarding.forward_writes(crossing, path, touched, partial(self._replayer.mentioning, crossing.ours))
+        if not crossing.clashes:
+            rewirer.check_loading()
+
+    def _finished(self, merged: MergedTree) -> Replayed:
+        crossing, stages = self._crossing, dict(merged.stages)
+        conflicts = [Conflict(path, None, _what_git_found(found)) for path, found in stages.items()]
+        written = crossing.result.written
+        changes = {path: self._entry(path, raw) for path, raw in written.items() if path not in crossing.clashes}
+        for face, mode in self._new_modes().items():
+            changes[face] = Entry(mode, (changes.get(face) or self._ours[face]).blob)
+        for path, subjects in crossing.clashes.items():
+            draft, source, data = self._drafts[path], crossing.ours.module(path).source, crossing.result.data(path)
+            shown = draft.with_clashes(data, "markers", self._commit.label.encode())
+            changes[path] = self._entry(path, source.encode(shown))
+            versions = (source.encode(draft.with_clashes(data, view)) for view in ("base", "ours", "theirs"))
+            stages[path] = {stage: self._entry(path, raw) for stage, raw in enumerate(versions, 1)}
+            line = shown[: shown.find(b"<<<<<<< HEAD")].count(source.newline) + 1
+            conflicts.append(Conflict(path, line, f"{'; '.join(subjects)}."))
+        for problem in crossing.problems:
+            if entry := changes.get(problem.path) or self._ours.get(problem.path):
+                ours = self._ours.get(problem.path, entry)
+                stages.setdefault(problem.path, {1: ours, 2: ours, 3: entry})
+        tree = trees.edited_tree(self._git, merged.tree, changes)
+        return Replayed(tree, stages, (*conflicts, *crossing.problems), tuple(crossing.landings))
+
+    def _new_modes(self) -> dict[str, str]:
+        """A change of a file's mode goes to the file that answers to its name."""
+        kept = (path for path in self._transplanted if path in self._base and path in self._theirs)
+        changed = (path for path in kept if self._base[path].mode != self._theirs[path].mode)
+        return {face: self._theirs[path].mode for path in changed if (face := self._crossing.face(path))}
+
+    def _entry(self, path: str, raw: bytes) -> Entry:
+        is_ours = path not in self._importers and path in self._ours
+        known = self._ours[path] if is_ours else self._theirs.get(path)
+        return Entry(known.mode if known else _PLAIN_FILE, trees.write_blob(self._git, raw))
+
+
+def _changed(one: dict[str, Entry], other: dict[str, Entry]) -> list[str]:
+    """The Python files that differ, links aside."""
+    differing = one.items() ^ other.items()
+    links = {path for path, entry in differing if entry.mode == LINK_MODE}
+    return sorted({path for path, _ in differing if path.endswith(".py")} - links)
+
+
+def _what_git_found(stages: dict[int, Entry]) -> str:
+    if 2 in stages and 3 in stages:
+        return "both sides changed this file." if 1 in stages else "both sides added this file."
+    if 1 not in stages:
+        return "the two sides disagree on where this file goes."
+    if 2 in stages:
+        return "the commit deletes this file, and upstream changed it."
+    return "the commit changes this file, which is gone upstream."

@@ -1,0 +1,271 @@
+"""The same code, spelled for another file: imports retargeted, and names that depend on their module made explicit."""
+
+import ast
+import posixpath
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+from splitter.carry import merging
+from splitter.carry.crossing import Crossing
+from splitter.carry.merging import Hunk
+from splitter.carry.outline import Atom, Block
+from splitter.carry.snapshot import Binding, Meaning, Module
+from splitter.carry.statements import retarget_statement
+from splitter.model.references import Function, Import, Reference, Use
+from splitter.model.statements import is_main_guard
+from splitter.project.source import Edit
+
+OLD_FILE = "_OLD_FILE"
+_FILE_STAND_IN = b".path.normpath(_os.path.join(__file__,"
+_DOTTED_STRING = re.compile(rb"[\"'](\w+(?:[.:]\w+)+)[\"']")
+_TOKEN = re.compile(rb"""[\w.\x80-\xff]+|"[\w.:]+"|'[\w.:]+'|\S""")
+
+
+class Speller:
+    def __init__(self, crossing: Crossing) -> None:
+        self._crossing = crossing
+        self.assigned_globals: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        """For each file, the functions that assigned `module.name` and now need `global name`, with the name."""
+        self.old_files: dict[str, str] = {}
+        """The files that need `OLD_FILE`, and the path that it stands for."""
+
+    def lines(self, block: Block, destination: str, indent: bytes | None = None) -> list[bytes]:
+        """`Block.lines` for a block of the commit."""
+        edits = [edit for atom in block.atoms for edit in self._import_edits(block, atom, destination)]
+        if block.is_code:
+            edits += self._name_edits(block, destination) + self._string_edits(block)
+        return block.lines(indent, edits)
+
+    def our_hunks(self, base: Block, ours: Block, indent: bytes | None) -> list[Hunk]:
+        """How ours differs from the base. Lines that only spell the same thing for another file are soft."""
+        before, after = base.lines(indent), ours.lines(indent)
+        found: list[Hunk] = []
+        for start, end, first, last in merging.differences(before, after):
+            while start < end or first < last:
+                old, new = (base.atoms[start] if start < end else None), (ours.atoms[first] if first < last else None)
+                old_count, new_count, soft = end - start, last - first, True
+                if old and new and self._is_respelled(base, old, before[start], ours, new, after[first]):
+                    old_count, new_count = 1, 1
+                elif new and self._only_binds_late(ours, new, base):
+                    old_count, new_count = 0, 1
+                elif old and self._was_bound_late(base, old, ours):
+                    old_count, new_count = 1, 0
+                elif old_count == new_count:
+                    old_count, new_count, soft = 1, 1, False
+                else:
+                    # Only the blank line after a late import is the split's.
+                    soft = bool(found) and not old and not b"".join(after[first:last]).strip()
+                found.append(Hunk(start, start + old_count, tuple(after[first : first + new_count]), soft))
+                start, first = start + old_count, first + new_count
+        return found
+
+    def _import_edits(self, block: Block, atom: Atom, destination: str) -> list[Edit]:
+        crossing, node = self._crossing, atom.declaration
+        if not isinstance(node, Import):
+            return []
+        module = crossing.theirs.module(block.path)
+        targets = {binding: crossing.retarget(binding, block.path, destination) for binding in module.bindings_of(node)}
+        return retarget_statement(module, node, targets, crossing.ours.index.package_of(destination))
+
+    def _name_edits(self, block: Block, destination: str) -> list[Edit]:
+        edits: dict[int, Edit] = {}
+        through_owner = set()
+        for reference in block.references:
+            if not isinstance(reference.node, ast.Name):
+                continue
+            start = block.source.span(reference.node)[0]
+            if not (change := self._respelled(block, reference, destination)):
+                continue
+            old, new = change
+            if not block.source.data.startswith(old.encode(), start):
+                self._crossing.stop(destination, None, f"in `{block.title}`, write `{new}` for `{old}`.")
+                continue
+            edits[start] = Edit(start, start + len(old.encode()), new.encode())
+            if new.endswith(f".{reference.name}"):
+                through_owner.add(reference.name)
+            elif "." in old and "." not in new and reference.use is Use.MUTATE and reference.function:
+                self.assigned_globals[destination].add((_innermost(reference.function, reference.line).name, new))
+        return [*edits.values(), *self._without_globals(block, through_owner)]
+
+    def _respelled(self, block: Block, reference: Reference, destination: str) -> tuple[str, str] | None:
+        """The text at the start of a reference, and what must stand in its place."""
+        crossing, name = self._crossing, reference.name
+        module = crossing.theirs.module(block.path)
+        if name in ("__name__", "__file__") or _is_file_stand_in(module, name):
+            pinned = destination != block.path and self._pinned(block, reference, destination)
+            return (name, pinned) if pinned else None
+        if name in module.definitions:
+            home = crossing.follow(Meaning(block.path, name))
+            if home and home.path and home.path != destination and name in module.rebound:
+                return name, f"{self._module_name(home.path, destination, block)}.{name}"
+            return None
+        return self._respelled_attribute(block, reference, destination) if module.importing(name) else None
+
+    def _respelled_attribute(self, block: Block, reference: Reference, destination: str) -> tuple[str, str] | None:
+        """The same for `module.name`, where that module no longer offers the name."""
+        crossing, dotted = self._crossing, reference.name
+        for attribute in reference.attributes:
+            owner = crossing.theirs.meaning(block.path, dotted)
+            if not owner or (owner.path and owner.name) or not attribute:
+                return None
+            dotted += f".{attribute}"
+            path = owner.path
+            if path and crossing.is_split(path) and attribute in crossing.theirs.module(path).definitions:
+                home = crossing.follow(Meaning(path, attribute))
+                if not home or not home.path or self._still_offers(path, home):
+                    return None
+                prefix = "" if home.path == destination else f"{self._module_name(home.path, destination, block)}."
+                return dotted, prefix + attribute
+        return None
+
+    def _still_offers(self, path: str, home: Meaning) -> bool:
+        crossing = self._crossing
+        face = crossing.face(path)
+        if face is None or crossing.ours.index.name_of(face) != crossing.theirs.index.name_of(path):
+            return False
+        if face == home.path:
+            return True
+        if home.name in crossing.theirs.module(path).rebound:
+            return False
+        if home.name not in crossing.base.module(path).definitions:
+            return crossing.reexports(path)
+        return crossing.ours.meaning(face, home.name) == home
+
+    def _string_edits(self, block: Block) -> list[Edit]:
+        """Dotted names in strings, such as patch targets, whose module is gone or no longer has the name."""
+        crossing, edits = self._crossing, []
+        for found in _DOTTED_STRING.finditer(block.source.data, block.start, block.end):
+            parts = re.split(r"[.:]", found[1].decode())
+            modules = (".".join(parts[:end]) for end in range(len(parts) - 1, 0, -1))
+            module = next((name for name in modules if crossing.theirs.index.find(name, block.path)), "")
+            path = crossing.theirs.index.find(module, block.path) if module else None
+            if path is None or not crossing.is_split(path):
+                continue
+            name = parts[module.count(".") + 1]
+            home = crossing.follow(Meaning(path, name)) if name in crossing.theirs.module(path).definitions else None
+            if home and home.path and not self._still_offers(path, home):
+                target = home.path
+            elif not home and crossing.theirs.module(path).binds(name):
+                target = crossing.family(path)[0]
+            else:
+                continue
+            start = found.start(1)
+            edits.append(Edit(start, start + len(module.encode()), crossing.ours.index.name_of(target).encode()))
+        return edits
+
+    def _pinned(self, block: Block, reference: Reference, destination: str) -> str | None:
+        """What keeps the value of `__name__` or `__file__`."""
+        crossing, target = self._crossing, self._crossing.ours.module(destination)
+        face = crossing.face(block.path)
+        if reference.name == "__name__":
+            if face in (None, destination) or "__name__" in target.definitions or is_main_guard(block.top.nodes[0]):
+                return None
+            quote = "'" if re.search(rb"(?i)\b[rf]{1,2}\"", block.source.line(reference.line)) else '"'
+            return f"{quote}{crossing.theirs.index.name_of(block.path)}{quote}"
+        if stand_in := next((name for name in target.definitions if _is_file_stand_in(target, name)), None):
+            return stand_in
+        if reference.name != "__file__":
+            return "__file__"
+        if posixpath.dirname(destination) == posixpath.dirname(block.path) and face in (None, destination):
+            return None
+        self.old_files[destination] = block.path
+        return OLD_FILE
+
+    def _module_name(self, path: str, destination: str, block: Block) -> str:
+        """How `destination` refers to another module."""
+        module = self._crossing.ours.module(destination)
+        if name := self._crossing.ours.name_for(path, destination):
+            return name
+        binding = self._crossing.import_of(Meaning(path, ""), destination)
+        taken = block.scan.local_names | {reference.name for reference in block.references}
+        while module.binds(binding.name) or binding.name in taken:
+            binding = replace(binding, alias=f"_{binding.name}")
+        self._crossing.coined[destination][binding.name] = binding
+        return binding.name
+
+    def _without_globals(self, block: Block, names: set[str]) -> list[Edit]:
+        edits = []
+        for atom in block.atoms:
+            if isinstance(node := atom.declaration, ast.Global) and names.intersection(node.names):
+                left = ", ".join(name for name in node.names if name not in names)
+                alone = block.source.data[atom.start : atom.end].strip() == block.source.text(node)
+                kept = Edit(*block.source.span(node), f"global {left}".encode() if left else b"pass")
+                edits.append(Edit(atom.start, atom.end, b"") if alone and not left else kept)
+        return edits
+
+    def _is_respelled(self, base: Block, old: Atom, before: bytes, ours: Block, new: Atom, after: bytes) -> bool:
+        crossing = self._crossing
+        if isinstance(old.declaration, ast.Global) and isinstance(new.declaration, ast.Global):
+            gone = set(old.declaration.names) ^ set(new.declaration.names)
+            return not any(name in crossing.ours.module(ours.path).definitions for name in gone)
+        if isinstance(old.declaration, Import) and isinstance(new.declaration, Import):
+            was = crossing.base.module(base.path).bindings_of(old.declaration)
+            meanings = {(each.name, crossing.tracer.follow(crossing.base.meaning_of(each, base.path))) for each in was}
+            now = crossing.ours.module(ours.path).bindings_of(new.declaration)
+            return {(each.name, crossing.ours.meaning_of(each, ours.path)) for each in now} <= meanings
+        olds, news = _TOKEN.findall(before), _TOKEN.findall(after)
+        changed = [(one.decode(), other.decode()) for one, other in zip(olds, news, strict=False) if one != other]
+        if len(olds) != len(news) or not changed:
+            return False
+        return all(self._means_the_same(base, ours, *words) for words in changed)
+
+    def _means_the_same(self, base: Block, ours: Block, old: str, new: str) -> bool:
+        crossing = self._crossing
+        if "__name__" in (old, new):
+            names = crossing.base.index.name_of(base.path), crossing.ours.index.name_of(ours.path)
+            return (new if old == "__name__" else old).strip("\"'") in names
+        if "__file__" in (old, new):
+            before, after = crossing.base.module(base.path), crossing.ours.module(ours.path)
+            return _is_file_stand_in(after, new) or _is_file_stand_in(before, old)
+        olds, news = (re.split(r"[.:]", word.strip("\"'")) for word in (old, new))
+        while olds and news and olds[-1] == news[-1]:
+            if old[0] in "\"'":
+                was = crossing.base.meaning_of_path(".".join(olds), base.path)
+                now = crossing.ours.meaning_of_path(".".join(news), ours.path)
+            else:
+                was = crossing.base.meaning(base.path, ".".join(olds))
+                now = crossing.ours.meaning(ours.path, ".".join(news))
+            if was and now:
+                return crossing.tracer.follow(was) == now
+            olds, news = olds[:-1], news[:-1]
+        return False
+
+    def _only_binds_late(self, ours: Block, atom: Atom, base: Block) -> bool:
+        """An import that ours has in a function, of what the base had at the top of the module."""
+        crossing, node = self._crossing, atom.declaration
+        if isinstance(node, ast.Global):
+            return ours.path != base.path and all(f".{name}".encode() in base.key for name in node.names)
+        if node is None or not ours.is_code:
+            return False
+        local = {each.name: each for each in crossing.base.module(base.path).bindings_in(base)}
+        pieces = [Meaning(path, "") for path in crossing.family(base.path)]
+
+        def is_as_before(binding: Binding) -> bool:
+            now = crossing.ours.meaning_of(binding, ours.path)
+            was = crossing.base.meaning_of(local[binding.name], base.path) if binding.name in local else None
+            was = was or crossing.base.meaning(base.path, binding.name)
+            return now is not None and (now in pieces or now == crossing.tracer.follow(was))
+
+        return all(map(is_as_before, crossing.ours.module(ours.path).bindings_of(node)))
+
+    def _was_bound_late(self, base: Block, atom: Atom, ours: Block) -> bool:
+        """A declaration of the base that ours has no need of."""
+        crossing, node = self._crossing, atom.declaration
+        if isinstance(node, ast.Global):
+            return ours.path != base.path and all(f".{name}".encode() in ours.key for name in node.names)
+        if node is None or not base.is_code:
+            return False
+        bindings = crossing.base.module(base.path).bindings_of(node)
+        meanings = [crossing.base.meaning_of(binding, base.path) for binding in bindings]
+        return all(meaning and meaning.path and crossing.is_split(meaning.path) for meaning in meanings)
+
+
+def _is_file_stand_in(module: Module, name: str) -> bool:
+    return name in module.definitions and _FILE_STAND_IN in module.definitions[name].key
+
+
+def _innermost(function: Function, line: int) -> Function:
+    functions = (node for node in ast.walk(function) if isinstance(node, Function))
+    around = (node for node in functions if node.lineno <= line <= (node.end_lineno or 0))
+    return max(around, key=lambda node: node.lineno, default=function)

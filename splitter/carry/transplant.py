@@ -1,0 +1,354 @@
+"""Landing the blocks that a commit changed on their counterparts, in whichever files those are now."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from splitter.carry import merging
+from splitter.carry.crossing import Crossing
+from splitter.carry.drafts import Draft, Insertion, Spot
+from splitter.carry.loading import ImportGraph
+from splitter.carry.merging import Clash, Merged
+from splitter.carry.outcome import Landing
+from splitter.carry.outline import DOCSTRING, Block
+from splitter.carry.pairing import out_of_order, pair
+from splitter.carry.placing import Placer, can_live_in_mixin
+from splitter.carry.snapshot import Meaning
+from splitter.carry.spelling import Speller
+from splitter.templates import boilerplate
+
+_SAME_BLOCK = 0.5
+_GENERATED = (boilerplate.COPIES, boilerplate.OWNERS, boilerplate.FORWARDER)
+
+
+@dataclass(eq=False)
+class Change:
+    """What the commit did to one block. With `ours` the block is there; with `spot` its new text goes elsewhere."""
+
+    base: Block | None
+    theirs: Block | None
+    ours: Block | None = None
+    spot: Spot | None = None
+
+    @property
+    def block(self) -> Block:
+        """As the commit leaves it or, if it is deleted, as it was."""
+        block = self.theirs or self.base
+        assert block is not None
+        return block
+
+    @property
+    def destination(self) -> str:
+        """Known once the change is planned."""
+        anchor = self.spot.anchor if self.spot else self.ours
+        assert anchor is not None
+        return anchor.path
+
+    @property
+    def action(self) -> Literal["added", "edited", "deleted"]:
+        if not self.theirs:
+            return "deleted"
+        return "edited" if self.base else "added"
+
+    @property
+    def disagreement(self) -> str:
+        """What a clash over it is about."""
+        if not self.theirs:
+            return "is deleted here and was changed upstream"
+        if not self.ours:
+            return "is changed here and is gone upstream"
+        return "was changed on both sides" if self.base else "was added on both sides"
+
+
+class Transplant:
+    """One file of the commit. Every file is planned before any is written, as imports depend on all the homes."""
+
+    def __init__(self, crossing: Crossing, graph: ImportGraph, path: str) -> None:
+        self._crossing = crossing
+        self._path = path
+        self._trace = crossing.tracer.trace(path)
+        self._spots: dict[Block, Spot] = {}
+        self._placer = Placer(crossing, graph, path, self._spots)
+        self._unplaced: list[tuple[Change, Block | None]] = []
+        self._gaps: dict[Block, bytes] = {}
+        self.changes: list[Change] = []
+
+    def plan(self) -> None:
+        crossing = self._crossing
+        base, theirs = crossing.base.module(self._path).root, crossing.theirs.module(self._path).root
+        self._compare(base, theirs)
+        for change in self.changes:
+            self._record(change)
+        # Entries and members come first: a new helper may have to go where they use it. Comments follow their code.
+        for change, container in sorted(self._unplaced, key=lambda item: _placing_order(item[0].block)):
+            self._place(change, container)
+
+    def write(self, drafts: dict[str, Draft], speller: Speller) -> None:
+        def draft_of(path: str) -> Draft:
+            if path not in drafts:
+                drafts[path] = Draft(self._crossing.ours.module(path).root)
+            return drafts[path]
+
+        for spot, insertion in self._placer.cuts:
+            draft_of(spot.anchor.path).insert(spot, insertion)
+        for block, gap in self._gaps.items():
+            draft_of(block.path).set_gap(block, gap)
+        for change in sorted(self.changes, key=lambda change: change.block.start):
+            merged = _merged(change, speller)
+            text = draft_of(change.destination).settled(merged)
+            if change.ours:
+                draft_of(change.ours.path).replace(change.ours, None if change.spot else text)
+            if change.spot and change.theirs and text.strip():
+                draft_of(change.destination).insert(change.spot, _insertion(change.theirs, text))
+            self._report(change, any(isinstance(part, Clash) for part in merged))
+
+    def _place(self, change: Change, container: Block | None) -> None:
+        block = change.block
+        home = change.ours.path if change.ours and block.kind == "definition" and block.is_top else None
+        change.spot = self._placer.place(block, container, only_in=home)
+        if change.spot:
+            self._spots[block] = change.spot
+            self._crossing.inserted.add(block)
+        elif change.ours:
+            self._spots[block] = Spot(change.ours, "after")
+        else:
+            self._stop(f"`{block.title}` is new, and what it belongs in is gone upstream. Add it by hand.")
+            return
+        self.changes.append(change)
+        self._record(change)
+
+    def _stop(self, reason: str) -> None:
+        self._crossing.stop(self._crossing.family(self._path)[0], None, reason)
+
+    def _compare(self, base: Block, theirs: Block) -> None:
+        olds, news = base.children, theirs.children
+        pairs = pair(olds, news, _SAME_BLOCK)
+        moved = out_of_order(olds, news, pairs)
+        container = self._trace.counterpart(base)
+        if base.body and theirs.body and base.kind != "module":
+            for before, after in ((base.body.head, theirs.body.head), (base.body.tail, theirs.body.tail)):
+                if before.raw.splitlines() != after.raw.splitlines():
+                    self._edit_frame(before, after)
+        for index, old in enumerate(olds):
+            ours, new = self._counterpart(old), pairs.get(old)
+            if new is None:
+                self._delete(old, ours)
+                continue
+            if ours and not (old in moved and self._can_move(old)):
+                self._spots[new] = Spot(ours, "after")
+                is_respaced = index > 0 and ours.gap == old.gap != new.gap
+                if is_respaced and self._counterpart(olds[index - 1]) is _previous(ours):
+                    self._gaps[ours] = new.gap
+            elif ours:
+                self._unplaced.append((Change(old, new, ours), container))
+                continue
+            elif old.kind == "entry":
+                self._anchor_run(old, new)
+            elif old.kind == "import":
+                self._anchor_import(old, new)
+            if old.raw != new.raw and (old.key != new.key or old.lines() != new.lines()):
+                self._edit(old, new, ours, container)
+        added = set(news) - set(pairs.values())
+        for new in (new for new in news if new in added):
+            self._add(base, new, container)
+
+    def _counterpart(self, block: Block) -> Block | None:
+        ours = self._trace.counterpart(block)
+        if block.kind == "import" and ours and ours.key != block.key:
+            return None  # imports that were rewritten are mended name by name
+        return ours
+
+    def _can_move(self, block: Block) -> bool:
+        return block.label != "__all__" and not self._trace.is_scattered(block)
+
+    def _anchor_import(self, old: Block, new: Block) -> None:
+        """An import that the split rewrote, or marked for linters, is still a neighbour."""
+        if not old.is_top or not (face := self._crossing.face(self._path)):
+            return
+        module = self._crossing.ours.module(face)
+        wanted = {binding.identity for binding in self._crossing.base.module(self._path).bindings_in(old)}
+        same = {each.statement for name, *_ in wanted for each in module.importing(name) if each.identity in wanted}
+        if block := next((block for block in reversed(module.blocks) if same.intersection(block.nodes)), None):
+            self._spots[new] = Spot(block, "after")
+
+    def _anchor_run(self, old: Block, new: Block) -> None:
+        """A run that is inline in ours stands for its last entry."""
+        run = self._crossing.base.run_of(old)
+        last = run and run.children and self._crossing.tracer.trace(run.path).counterpart(run.children[-1])
+        if last:
+            self._spots[new] = Spot(last, "after")
+
+    def _edit(self, old: Block, new: Block, ours: Block | None, container: Block | None) -> None:
+        if (old.kind == "import" and not ours) or self._is_bookkeeping(old, ours):
+            return
+        if old.body and new.body and old.is_class == new.is_class and self._is_in_parts(old, ours):
+            self._compare(old, new)
+        elif ours is None:
+            self._unplaced.append((Change(old, new), container))
+        elif container and ours.parent is not container and _must_leave_mixin(old, new):
+            del self._spots[new]
+            self._unplaced.append((Change(old, new, ours), container))
+        else:
+            self.changes += [Change(old, new, each) for each in (ours, *self._trace.copies(old))]
+
+    def _is_in_parts(self, old: Block, ours: Block | None) -> bool:
+        """Whether a class or literal is cut up differently on the two sides, so that its children go one by one."""
+        crossing = self._crossing
+        if self._trace.is_scattered(old):
+            return True
+        if not (ours and ours.body) or ours.key == old.key:
+            return False
+        if old.is_class:
+            parts = list(crossing.base.bases_of(old))
+        else:
+            parts = [run for entry in old.children if (run := crossing.base.run_of(entry))]
+        is_inlined = any(crossing.tracer.follow(Meaning(part.path, part.label)) is None for part in parts)
+        return is_inlined or old.label == "__all__" or bool(old.display and crossing.face(self._path) is None)
+
+    def _edit_frame(self, old: Block, new: Block) -> None:
+        if ours := self._trace.counterpart(old):
+            self.changes.append(Change(old, new, ours))
+        elif old.key.replace(b"]", b"") != new.key.replace(b"]", b"") and b"import" not in old.key + b" " + new.key:
+            self._stop(f"the first or last lines of `{new.title}` changed, and have no match here. Mend it by hand.")
+
+    def _delete(self, old: Block, ours: Block | None) -> None:
+        if self._is_bookkeeping(old, ours):
+            return
+        if ours:
+            self.changes += [Change(old, None, each) for each in (ours, *self._trace.copies(old))]
+        elif self._trace.is_scattered(old):
+            for child in old.children:
+                self._delete(child, self._trace.counterpart(child))
+
+    def _add(self, base: Block, new: Block, container: Block | None) -> None:
+        """Upstream may have added the same thing, or something else of the same name."""
+        crossing = self._crossing
+        if new.kind == "import" and (crossing.face(self._path) is None or not self._is_plain_import(new)):
+            return
+        if self._only_joins_pieces(new) or (new.label == DOCSTRING and base.kind == "module" and not container):
+            return
+        is_named = new.kind == "definition" or (new.kind == "entry" and len(new.nodes) == 2)
+        is_unique = is_named and new.label not in ("", "_") and all(other.label != new.label for other in base.children)
+        rivals = self._trace.additions(base)
+        rival = next((other for other in rivals if other.key == new.key and new.kind != "comment"), None)
+        rival = rival or next((other for other in rivals if is_unique and other.label == new.label), None)
+        if rival is None:
+            self._unplaced.append((Change(None, new), container))
+        else:
+            self._spots[new] = Spot(rival, "after")
+            self.changes.append(Change(None, new, rival))
+
+    def _only_joins_pieces(self, new: Block) -> bool:
+        """Whether a new block is what a split module needs, and a whole one has no use for."""
+        crossing, home = self._crossing, self._crossing.family(self._path)[0]
+        if new.label in _GENERATED or boilerplate.FORWARDER.encode() in new.key:
+            return True
+        if new.is_optional_import:
+            bindings = crossing.theirs.module(self._path).bindings_in(new)
+            sources = {crossing.theirs.file_of(binding, self._path) for binding in bindings}
+            return all(path and crossing.is_split(path) and crossing.family(path) == [home] for path in sources)
+        extends_list = new.kind == "statement" and b"__all__+=" in new.key
+        had_list = crossing.base.module(self._path).binds("__all__")
+        return extends_list and had_list and not crossing.ours.module(home).binds("__all__")
+
+    def _is_plain_import(self, block: Block) -> bool:
+        """A new statement that can go in as it is; any other is added name by name."""
+        crossing, face = self._crossing, self._crossing.face(self._path) or ""
+        bindings = crossing.theirs.module(self._path).bindings_in(block)
+        there = {binding.identity for binding in crossing.ours.module(face).bindings}
+        return not any(
+            binding.identity in there or crossing.is_split(crossing.theirs.file_of(binding, self._path))
+            for binding in bindings
+        )
+
+    def _is_bookkeeping(self, old: Block, ours: Block | None) -> bool:
+        """What only a split module needs, on the way to a tree that has none of it."""
+        if old.label == "__all__":
+            return ours is None or bool(old.display and not ours.display)
+        if ours:
+            return False
+        is_run = old.kind == "entry" and self._crossing.base.run_of(old) is not None
+        documents_piece = old.label == DOCSTRING and not self._trace.counterpart(old.parent or old)
+        return old.label in _GENERATED or is_run or documents_piece
+
+    def _record(self, change: Change) -> None:
+        destination = change.destination
+        if self._path not in self._crossing.origins[destination]:
+            self._crossing.origins[destination].append(self._path)
+        if change.theirs:
+            for name in change.theirs.names if change.theirs.is_top else ():
+                self._crossing.placed.setdefault(Meaning(self._path, name), destination)
+            self._placer.note_reads(change.theirs, destination)
+
+    def _report(self, change: Change, clashes: bool) -> None:
+        crossing, block, destination = self._crossing, change.block, change.destination
+        if clashes:
+            versions = (each for each in (change.base, change.theirs, change.ours) if each and each.is_top)
+            crossing.contested |= {Meaning(destination, name) for each in versions for name in each.names}
+            crossing.clashes[destination].append(f"`{block.title}` {change.disagreement}")
+        landing = Landing(change.action, block.title, destination)
+        if block.is_code and crossing.is_split(self._path) and landing not in crossing.landings:
+            crossing.landings.append(landing)
+
+
+def join_moves(transplants: list[Transplant]) -> None:
+    """A definition that goes from one piece to another, where ours has the two in one file, is only edited."""
+    deletions = {
+        (change.ours.path, change.ours.label): (transplant, change)
+        for transplant in transplants
+        for change in transplant.changes
+        if change.theirs is None and change.ours and change.ours.names and change.ours.is_top
+    }
+    for change in (change for transplant in transplants for change in list(transplant.changes)):
+        is_new = change.base is None and change.block.is_top
+        if is_new and (found := deletions.pop((change.destination, change.block.label), None)):
+            owner, deletion = found
+            owner.changes.remove(deletion)
+            change.base, change.ours, change.spot = deletion.base, deletion.ours, None
+
+
+def _merged(change: Change, speller: Speller) -> Merged:
+    base, theirs, ours, indent = change.base, change.theirs, change.ours, _indent(change)
+    spelled = speller.lines(theirs, change.destination, indent) if theirs else []
+    if base and ours:
+        lines, mine = base.lines(indent), speller.our_hunks(base, ours, indent)
+        if theirs:
+            return merging.merge(lines, mine, merging.hunks(lines, theirs.lines(indent), spelled))
+        return [] if all(hunk.soft for hunk in mine) else [Clash(b"".join(lines), b"".join(ours.lines()), b"")]
+    if not base and not ours:
+        return [*spelled]
+    before, now = (b"".join(block.lines(indent)) if block else b"" for block in (base, ours))
+    return [now] if ours and theirs and ours.key == theirs.key else [Clash(before, now, b"".join(spelled))]
+
+
+def _indent(change: Change) -> bytes | None:
+    """The indentation where the text lands, if a block there tells it."""
+    beside = change.ours
+    if spot := change.spot:
+        beside = next(iter(spot.anchor.children), None) if spot.side == "inside" else spot.anchor
+    tells = beside and (beside is change.ours or (beside.opens_line and beside.kind != "comment"))
+    return beside.indent if beside and tells else None
+
+
+def _must_leave_mixin(old: Block, new: Block) -> bool:
+    return not old.is_top and old.top.is_class and can_live_in_mixin(old) and not can_live_in_mixin(new)
+
+
+def _placing_order(block: Block) -> tuple[bool, bool, int]:
+    return block.kind == "comment", block.is_top, block.start
+
+
+def _previous(block: Block) -> Block | None:
+    siblings = block.parent.children if block.parent else []
+    index = siblings.index(block)
+    return siblings[index - 1] if index else None
+
+
+def _insertion(block: Block, text: bytes) -> Insertion:
+    assert block.parent is not None
+    siblings = block.parent.children
+    index = siblings.index(block)
+    following = siblings[index + 1].gap if index + 1 < len(siblings) else block.gap
+    # The first statement has no gap above it to bring along, so it takes the one below.
+    first_gap = b"" if block.kind == "entry" else following
+    shares_line = not (block.opens_line and block.closes_line)
+    return Insertion(text, block.gap if index else first_gap, following, block.start, shares_line)

@@ -1,0 +1,166 @@
+"""The few edits that are made inside a unit's own text."""
+
+import ast
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable
+
+from splitter.drafting.context import MoveContext
+from splitter.drafting.import_text import late_imports
+from splitter.drafting.module_names import is_named_as_source, old_name
+from splitter.drafting.requests import ImportPosition, ImportRequest, ImportRequests
+from splitter.errors import Refusal
+from splitter.model.library import MODULE_ATTRIBUTES
+from splitter.model.references import AT_IMPORT, Function, Reference, When
+from splitter.model.statements import bound_name, first_line, is_string_statement, last_name
+from splitter.model.units import Kind, Unit
+from splitter.project.modules import leaf_of
+from splitter.project.source import Edit
+from splitter.rewrite.import_edits import insert_after, margin_of, module_edit, noqa_edit
+from splitter.templates import boilerplate
+
+_KEEP_THE_FOLDER = {"Path", "PurePath", "abspath", "realpath", "normpath", "str", "resolve", "absolute"}
+
+
+class BodyEditor:
+    def __init__(self, context: MoveContext, requests: ImportRequests) -> None:
+        self.context, self.source = context, context.facts.source
+        self.named_as_source = {path for path in context.pieces if is_named_as_source(context, path)}
+        """Modules whose `__name__` is pinned for good, so that their code may go on reading it."""
+        self.edits: dict[int, list[Edit]] = defaultdict(list)
+        self.old_file: dict[str, str] = {}
+        """For each module that needs the old `__file__`, the statement that binds it."""
+        self._file_name = ""
+        for path, units in context.units.items():
+            for unit in units:
+                self._pin_module_attributes(path, unit)
+                self._deepen_imports(path, unit)
+            self._mark_idle_imports(units)
+            self._look_up_on_owners(requests.of[path].values())
+            self._import_in_functions(path, list(requests.of[path].values()))
+
+    def _replace(self, unit: Unit, reference: Reference, text: str) -> None:
+        assert isinstance(reference.node, ast.Name)
+        self.edits[unit.index].append(Edit(*self.source.span(reference.node), text.encode()))
+
+    def _pin_module_attributes(self, path: str, unit: Unit) -> None:
+        context = self.context
+        if context.final_path(path) == context.source or unit.index in context.facts.traits.generated:
+            return
+        unbound = {name for name in MODULE_ATTRIBUTES if name not in context.facts.bindings.binders}
+        for reference in unit.scan.references:
+            name = reference.name
+            if name not in unbound or reference.when is When.ANNOTATION:
+                continue
+            if name == "__name__" and path != context.source and path not in self.named_as_source:
+                self._replace(unit, reference, self._literal(unit, reference, old_name(context)))
+            elif name == "__package__" and context.package(path) != context.old_package:
+                self._replace(unit, reference, self._literal(unit, reference, context.old_package))
+            elif name == "__file__":
+                self._pin_file(path, unit, reference)
+
+    def _literal(self, unit: Unit, reference: Reference, value: str) -> str:
+        """Before Python 3.12 an f-string can't hold its own kind of quote."""
+        parents, node, outer = unit.parents, reference.node, b""
+        while node in parents:
+            node = parents[node]
+            outer = self.source.text(node) if isinstance(node, ast.JoinedStr) else outer
+        quote = self.context.style.quote if not outer else "'" if outer.endswith(b'"') else '"'
+        return f"{quote}{value}{quote}"
+
+    def _pin_file(self, path: str, unit: Unit, reference: Reference) -> None:
+        context, final = self.context, self.context.final_path(path)
+        only_folder = _uses_only_the_folder(unit, reference)
+        if only_folder and posixpath.dirname(final) == posixpath.dirname(context.source):
+            return
+        if not only_folder and context.source_path != context.source:
+            message = f"`{unit.label}` reads `__file__`, and that file would become {context.source_path}. "
+            raise Refusal(message + "Choose a destination beside the source instead.", context.source, reference.line)
+        self._file_name = self._file_name or context.invent(f"_{leaf_of(context.facts.module).strip('_').upper()}_FILE")
+        route = posixpath.relpath(f"/{context.source}", f"/{final}").split("/")
+        self.old_file[path] = boilerplate.old_file(self._file_name, route)
+        self._replace(unit, reference, self._file_name)
+
+    def _deepen_imports(self, path: str, unit: Unit) -> None:
+        if self.context.package(path) != self.context.old_package:
+            for node in (node for body in unit.scan.bodies.values() for node in body.imports):
+                if isinstance(node, ast.ImportFrom) and node.level:
+                    self.edits[unit.index].append(module_edit(self.source, node, self.context.respell(path, node)))
+
+    def _look_up_on_owners(self, requests: Iterable[ImportRequest]) -> None:
+        lookups = {use: request.name for request in requests if request.whole_module for use in request.uses}
+        for (unit, reference), owner in lookups.items():
+            self._replace(unit, reference, f"{owner}.{reference.name}")
+
+    def _mark_idle_imports(self, units: list[Unit]) -> None:
+        """A block that imports a name for other modules only must not lose it to a linter."""
+        facts = self.context.facts
+        blocks = [
+            unit for unit in units if unit.kind is Kind.STATEMENT and unit.index not in facts.bindings.import_units
+        ]
+        used = {reference.name for unit in units for reference in unit.scan.references} if blocks else set()
+        for unit in blocks:
+            for node in unit.scan.bodies[AT_IMPORT].imports:
+                idle = {bound_name(alias) for alias in node.names} - used
+                if any(self._is_used_or_listed(name) for name in idle):
+                    self.edits[unit.index] += noqa_edit(self.source, node, "F401")
+
+    def _is_used_or_listed(self, name: str) -> bool:
+        facts = self.context.facts
+        moved = self.context.home_of(name) != self.context.source
+        return name in facts.names_read or (moved and "__all__" in facts.bindings.binders)
+
+    def _import_in_functions(self, path: str, requests: list[ImportRequest]) -> None:
+        comment = "  # noqa: F811" if path == self.context.source else ""  # There the name is imported at the top too.
+        needed: dict[Function, dict[ImportRequest, list[Reference]]] = defaultdict(lambda: defaultdict(list))
+        owners: dict[Function, Unit] = {}
+        for request in (request for request in requests if request.binding is ImportPosition.FUNCTION):
+            for (index, _), statements in request.before.items():
+                text = late_imports(
+                    self.context, path, {request: [reference for _, reference in request.calls]}, comment
+                )
+                self.edits[index] += [self._above(statement, text) for statement in statements]
+            for unit, reference in request.calls:
+                if reference.function and (unit.index, reference.function.name) not in request.before:
+                    needed[reference.function][request].append(reference)
+                    owners[reference.function] = unit
+        for function, own in needed.items():
+            text = late_imports(self.context, path, own, comment)
+            self.edits[owners[function].index].append(self._at_start_of(function, text))
+
+    def _at_start_of(self, function: Function, statements: str) -> Edit:
+        source, style, first = self.source, self.context.style, function.body[0]
+        margin = margin_of(source, first)
+        if margin is None:
+            start = source.span(first)[0]
+            if is_string_statement(first):
+                return insert_after(source, first, "; ".join(statements.splitlines()))
+            outer = source.line(function.lineno)[: function.col_offset] + style.indent.encode()
+            text = style.newline + style.render(statements + "\n", outer) + outer
+            return Edit(len(source.data[:start].rstrip(b" \t")), start, text)
+        if is_string_statement(first):
+            spaced = not source.line((first.end_lineno or 0) + 1).strip()
+            return insert_after(source, first, statements + ("" if spaced else "\n"))
+        return self._above(first, statements)
+
+    def _above(self, node: ast.stmt, statements: str) -> Edit:
+        """Above the statement's comments too."""
+        source, line = self.source, first_line(node)
+        while (above := source.line(line - 1).strip())[:1] in (b"", b"#") and not above.startswith(b"# type:"):
+            line -= 1
+        spaced = not source.line(line).strip()
+        offset = source.line_starts[line - 1]
+        text = statements + ("" if spaced else "\n")
+        return Edit(offset, offset, self.context.style.render(text, margin_of(source, node) or b""))
+
+
+def _uses_only_the_folder(unit: Unit, reference: Reference) -> bool:
+    parents = unit.parents
+    node = parents.get(reference.node)
+    while isinstance(node, ast.Call | ast.Attribute):
+        if last_name(node) in ("dirname", "parent", "parents", "with_name"):
+            return True
+        if last_name(node) not in _KEEP_THE_FOLDER:
+            break
+        node = parents.get(node)
+    return False

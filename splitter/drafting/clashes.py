@@ -1,0 +1,139 @@
+"""Names that would mean something else, to the moved code or to its destination, once the two share a module."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from splitter.drafting.already_bound import AlreadyBound
+from splitter.drafting.existing import ExistingModule
+from splitter.drafting.new_modules import NewModule
+from splitter.errors import Refusal
+from splitter.model.library import BUILTINS
+from splitter.model.references import When
+from splitter.model.statements import is_type_checking
+from splitter.model.units import Unit
+from splitter.project.modules import leaf_of, parent_of
+
+
+class _Clash(NamedTuple):
+    name: str
+    unit: Unit
+    """The moved unit that brings the name, or reads it."""
+    problem: str
+    way_out: str = ""
+
+
+def check_clashes(module: ExistingModule, piece: NewModule, already_bound: AlreadyBound) -> None:
+    if clash := next(_Clashes(module, piece, already_bound).find(), None):
+        way_out = clash.way_out or f"Remove or rename that `{clash.name}`"
+        raise Refusal(
+            f"`{clash.unit.label}` can't move to {module.path}: {clash.problem}. {way_out} first, or choose another "
+            "destination.",
+            module.context.source,
+            clash.unit.line,
+        )
+
+
+class _Clashes:
+    def __init__(self, module: ExistingModule, piece: NewModule, already_bound: AlreadyBound) -> None:
+        self.module, self.piece, self.already_bound = module, piece, already_bound
+        self.context, self.path = module.context, module.path
+        self.ours, self.theirs = self.context.facts.bindings, module.bindings
+        self.requests = piece.import_plan.requests.of[self.path]
+        self.first = self.context.units[self.path][0]
+        new = {
+            request.name: request.uses[0][0] if request.uses else self.first for request in piece.requests
+        } | module.arriving
+        new |= {name: self.requests[name].uses[0][0] for name in already_bound.renamed}
+        self.new = {name: unit for name, unit in new.items() if name not in already_bound.repeated}
+        """The names that the destination gains."""
+        self.read_at = {reference.name: reference.line for unit in module.units for reference in unit.scan.references}
+
+    def find(self) -> Iterator[_Clash]:
+        yield from self._in_its_imports_of_them()
+        yield from self._through_star_imports()
+        yield from self._with_its_names()
+        yield from self._in_what_the_moved_code_reads()
+        yield from self._with_patches()
+
+    def _in_its_imports_of_them(self) -> Iterator[_Clash]:
+        module = self.module
+        for name, origin in module.own_now:
+            if origin.guard and not is_type_checking(origin.guard):
+                unit = module.arriving[module.imported_name(origin)]
+                yield _Clash(name, unit, f"{module.place(name)} has a fallback for `{name}`")
+            if len(self.theirs.binders[name]) > 1 and origin.alias.name != "*" and name in self.theirs.imported:
+                unit = module.arriving[module.imported_name(origin)]
+                yield _Clash(name, unit, f"{module.place(name)} is one of several imports of `{name}`")
+            if origin.alias.name == "*" and name in BUILTINS:
+                problem = f"{module.place(name)} could hide the builtin `{name}` too early"
+                yield _Clash(name, module.arriving[name], problem, "Import by name there")
+        for name, origin in module.from_source:
+            original = module.imported_name(origin)
+            if original in self.ours.rebinders and self.context.home_of(original) == self.path and not origin.guard:
+                problem = f"{module.place(name)} has a copy of `{original}`, which would then follow the variable"
+                yield _Clash(name, module.arriving.get(original, self.first), problem)
+        for name, original in module.renamed().items():
+            if name in self.new or original in self.ours.rebinders or len(self.theirs.imported.get(name, ())) != 1:
+                yield _Clash(name, module.arriving[original], f"{module.place(name)} imports it as `{name}`")
+
+    def _through_star_imports(self) -> Iterator[_Clash]:
+        """New public names reach whoever takes all of the destination's, and may replace their own."""
+        if "__all__" in self.theirs.binders:
+            return
+        project = self.context.project
+        fresh = sorted(name for name in self.new.keys() - self.theirs.presence.keys() if not name.startswith("_"))
+        stars = (origin for origin in self.ours.origins() if origin.alias.name == "*")
+        gains_marker = self.piece.typing_block and not any(
+            "TYPE_CHECKING" in each.presence for each in (self.ours, self.theirs)
+        )
+        if gains_marker and any(origin.module == self.context.names[self.path] for origin in stars):
+            problem = "it needs `TYPE_CHECKING`, which the source would take from it with `*`"
+            yield _Clash("TYPE_CHECKING", self.first, problem, "Give it an `__all__`")
+        for path in project.mentioning(f"{leaf_of(self.context.names[self.path])} import *"):
+            for name in fresh if path != self.context.source else ():
+                binds = rf"(?m)^((def|class) +{name}\b|{name} *=|(from|import) .* {name}\b)"
+                if re.search(binds.encode(), project.read(path) or b""):
+                    yield _Clash(name, self.new[name], f"{path} imports `*` from it, and has a `{name}` of its own")
+
+    def _with_its_names(self) -> Iterator[_Clash]:
+        for name, unit in self.new.items():
+            if name not in self.theirs.presence:
+                if name in self.read_at:
+                    yield _Clash(name, unit, f"`{name}` means something else at {self.path}:{self.read_at[name]}")
+            elif name not in dict(self.module.own_now) and not self._is_imported_alike(name):
+                self.already_bound.refuse_lookalike(name, unit)
+                yield _Clash(name, unit, f"{self.module.place(name)} has a `{name}` of its own")
+
+    def _is_imported_alike(self, name: str) -> bool:
+        ours, theirs = ({each.meaning for each in side.imported.get(name, ())} for side in (self.ours, self.theirs))
+        return bool(ours) and ours == theirs
+
+    def _in_what_the_moved_code_reads(self) -> Iterator[_Clash]:
+        context, place = self.context, self.module.place
+        for request in self.piece.requests:
+            origins = self.ours.imported.get(request.name, []) if request.home is None else []
+            is_own = origins and parent_of(origins[-1].target) == context.names[self.path]
+            if is_own and not context.project.modules.find(origins[-1].target, self.path):
+                problem = f"`{request.name}` is its `{origins[-1].alias.name}` under another name"
+                yield _Clash(request.name, self.new[request.name], problem)
+        for name in sorted(self.requests.keys() & self.ours.imported.keys() & self.theirs.imported.keys()):
+            is_optional = all(isinstance(each.guard, ast.Try) for each in self.ours.imported[name])
+            if is_optional and not any(each.guard for each in self.theirs.imported[name]):
+                yield _Clash(name, self.first, f"the source can do without `{name}`, and {place(name)} can't")
+        for name in sorted(self.piece.import_plan.requests.unknown[self.path] & self.theirs.presence.keys()):
+            reader = next(unit for unit in context.units[self.path] if name in (r.name for r in unit.scan.references))
+            yield _Clash(name, reader, f"{place(name)} binds `{name}`, which the moved code doesn't mean by it")
+
+    def _with_patches(self) -> Iterator[_Clash]:
+        """A patch must reach the moved code, and would replace a binding that the destination had for itself."""
+        references = (each for unit in self.context.units[self.path] for each in unit.scan.references)
+        called_for = {reference.name for reference in references if reference.when is When.CALL}
+        had = self.piece.met | (called_for & dict(self.module.own_now).keys())
+        for name in sorted(self.context.facts.outside.writes_by_name().keys() & had):
+            if name in self.read_at or self.path.endswith("__init__.py"):
+                reached = f"{self.path}:{self.read_at[name]}" if name in self.read_at else self.module.place(name)
+                yield _Clash(
+                    name, self.first, f"`{name}` is patched in the source, and the patch would reach {reached}"
+                )

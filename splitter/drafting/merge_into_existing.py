@@ -1,0 +1,235 @@
+"""The text of an existing destination once the moved code has arrived in it."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Set
+
+from splitter.drafting.already_bound import AlreadyBound, bound_within
+from splitter.drafting.clashes import check_clashes
+from splitter.drafting.copying import needed_origins
+from splitter.drafting.existing import ExistingModule
+from splitter.drafting.import_plan import ImportPlan
+from splitter.drafting.new_modules import NewModule
+from splitter.drafting.requests import ImportRequest
+from splitter.drafting.text import Chunk, join
+from splitter.errors import Refusal
+from splitter.model.bindings import Origin, Presence
+from splitter.model.references import AT_IMPORT, Function, Import
+from splitter.model.statements import (
+    bound_name,
+    is_main_guard,
+    is_type_checking,
+    postpones_annotations,
+)
+from splitter.model.units import Kind, Unit
+from splitter.project.source import Edit, splice
+from splitter.rewrite.import_edits import join_import, noqa_edit, remove_aliases
+from splitter.rewrite.rendering import Style, spell_alias
+
+_MARKER = "TYPE_CHECKING"
+_FUTURE = "from __future__ import annotations"
+
+
+def merge_into_existing(module: ExistingModule, import_plan: ImportPlan, importer_edits: list[Edit]) -> bytes:
+    """`importer_edits`: those that it gets as one of the source's importers."""
+    return _Arrival(module, import_plan).text(importer_edits)
+
+
+class _Arrival:
+    def __init__(self, module: ExistingModule, import_plan: ImportPlan) -> None:
+        self.module, self.import_plan = module, import_plan
+        self.context, self.path, self.source = module.context, module.path, module.source
+
+    def text(self, importer_edits: list[Edit]) -> bytes:
+        context, source, import_plan = self.context, self.source, self.import_plan
+        user = self.module.first_user()
+        already_bound = AlreadyBound(
+            import_plan, self.path, self.module.units[: user.index] if user else self.module.units, self.module.bindings
+        )
+        piece = NewModule(import_plan, self.path, self._met() | already_bound.met)
+        check_clashes(self.module, piece, already_bound)
+        for index, own in already_bound.edits.items():
+            import_plan.bodies.edits[index] += own
+        edits = self._drop_imports(piece)
+        paragraphs = "\n".join(piece.imports())
+        edits += self._header_edits(paragraphs)
+        put_last = "".join(f"{_reworded(origin)}  # noqa: E402\n" for _, origin in self.module.circular)
+        above, below = (
+            Chunk("".join(f"{name} = {original}\n" for name, original in names.items()).encode(), 2)
+            for names in (already_bound.renamed, self.module.renamed())
+        )
+        edits += self._body_edits(join(context, [above, *piece.body(), below]), piece.foot(put_last).text)
+        text = splice(source.data, [*edits, *self._sparing_fallbacks(importer_edits)])
+        return source.encode(text if source.data[:1].isspace() else text.lstrip(b"\r\n"))
+
+    def _drop_imports(self, piece: NewModule) -> list[Edit]:
+        """Removes the imports of what arrives, and those that go to the foot."""
+        leaving: dict[Import, list[ast.alias]] = defaultdict(list)
+        for _, origin in (*self.module.own_now, *self.module.circular):
+            if origin.alias.name != "*":
+                leaving[origin.node].append(origin.alias)
+        gone = {node for node, aliases in leaving.items() if set(aliases) == set(node.names)}
+        emptied = [unit for unit in self.module.units if self._holds_only(unit, gone)]
+        edits = [self._without_block(unit) for unit in emptied]
+        for node, aliases in leaving.items():
+            if not any(node in unit.scan.bodies[AT_IMPORT].imports for unit in emptied):
+                edits += remove_aliases(self.source, node, aliases)
+        kept = (unit for unit in (*self.module.units, *self.context.units[self.path]) if unit not in emptied)
+        is_read = piece.typing_block or any(ref.name == _MARKER for unit in kept for ref in unit.scan.references)
+        for origin in self.module.bindings.imported.get(_MARKER, ()) if emptied and not is_read else ():
+            edits += noqa_edit(self.source, origin.node, "F401")
+        return edits
+
+    def _holds_only(self, unit: Unit, imports: Set[ast.stmt]) -> bool:
+        """Whether it is a `TYPE_CHECKING` block with nothing in it but some of these."""
+        node = unit.node
+        return is_type_checking(node) and not node.orelse and imports >= set(node.body)
+
+    def _without_block(self, unit: Unit) -> Edit:
+        """Its comments are left; if it has none, the blank lines above it go too."""
+        comments = re.findall(rb"#[^\r\n]*", self.source.data[unit.lead : unit.end])
+        start = self.module.units[unit.index - 1].end if unit.index and not comments else unit.lead
+        return Edit(start, unit.end, b"".join(comment + self.source.newline for comment in comments))
+
+    def _sparing_fallbacks(self, edits: list[Edit]) -> list[Edit]:
+        """A function that may bind an arriving name in another way too keeps its import: the name is local there."""
+        starts = self.source.line_starts
+        spared = [
+            (starts[node.lineno - 1], starts[node.end_lineno or node.lineno])
+            for unit in (self.module.units if edits else ())
+            for key, body in unit.scan.bodies.items()
+            for node in (body.imports if key != AT_IMPORT else ())
+            if isinstance(node, ast.ImportFrom) and _must_stay(unit, node, self.module.arriving.keys())
+        ]
+        return [
+            edit
+            for edit in edits
+            if not any(start <= edit.start and edit.end <= end and edit[:2] != (start, start) for start, end in spared)
+        ]
+
+    def _met(self) -> frozenset[str]:
+        """The names that need no new import."""
+        requests = self.import_plan.requests.of[self.path]
+        helpers = {_MARKER, "_os"} & self.module.bindings.imported.keys() - dict(self.module.from_source).keys()
+        return frozenset({name for name, request in requests.items() if self._has(request)} | helpers)
+
+    def _has(self, request: ImportRequest) -> bool:
+        own = self.module.bindings.imported.get(request.name, [])
+        if request.home is not None:
+            module = self.context.names[request.home]
+            return any(origin.target in (f"{module}.{request.name}", module) for origin in own) and self._runs(request)
+        origins = needed_origins(self.context, request.name, [reference for _, reference in request.uses])
+        if (
+            origins[-1].target == f"{self.context.names[self.path]}.{request.name}"
+            and request.name in self.module.bindings.presence
+        ):
+            return True
+        targets = {origin.target for origin in own}
+        through_source = f"{self.context.facts.module}.{request.name}" in targets
+        return (through_source or {origin.target for origin in origins} <= targets) and self._runs(request)
+
+    def _runs(self, request: ImportRequest) -> bool:
+        ours = self.context.facts.bindings.presence.get(request.name)
+        return self.module.bindings.presence[request.name] is not Presence.TYPING or ours is Presence.TYPING
+
+    def _header_edits(self, imports: str) -> list[Edit]:
+        style = Style.of(self.source)
+        header = next(
+            (unit.index for unit in self.module.units if unit.kind in (Kind.FUNCTION, Kind.CLASS)),
+            len(self.module.units),
+        )
+        preamble = [unit for unit in self.module.units if unit.kind is Kind.PREAMBLE]
+        header = header if self.module.source_import is None else min(header, self.module.source_import)
+        plain = [unit for unit in self.module.units[:header] if unit.kind is Kind.IMPORT]
+        top = (
+            preamble[-1].end if preamble else self.module.units[0].lead if self.module.units else len(self.source.data)
+        )
+        edits = [self._paragraph(top, style.render(f"{_FUTURE}\n"), True)] if self._needs_future() else []
+        for line in imports.splitlines(keepends=True) if plain and "isort" not in imports else ():
+            simple = re.fullmatch(r"from (\S+) import ([\w, ]+)\n", line)
+            last = plain[-1].node
+            assert isinstance(last, ast.stmt)
+            joined = simple and join_import(self.source, last, simple[1], simple[2].split(", "))
+            if joined and not any(edit.start == joined.start for edit in edits) and not self._is_edited(joined):
+                edits.append(joined)
+                imports = imports.replace(line, "", 1).strip("\n") + "\n"
+        if imports.strip():
+            standard_only = plain and "\n\n" not in imports and imports.startswith(("import", "from"))
+            edits.append(self._paragraph(plain[-1].end if plain else top, style.render(imports), not standard_only))
+        return edits
+
+    def _is_edited(self, edit: Edit) -> bool:
+        return any(self.source.span(origin.node)[0] == edit.start for _, origin in self.module.from_source)
+
+    def _paragraph(self, offset: int, text: bytes, apart: bool, room: int = 1) -> Edit:
+        data, newline = self.source.data, self.source.newline
+        before = data[:offset]
+        unended = newline if before and not before.endswith((b"\n", b"\r")) else b""
+        above = room - (len(re.findall(rb"\r\n|\n|\r", before[len(before.rstrip()) :] + unended)) - 1)
+        below = 2 if apart and data[offset:].strip() and self.source.line(self.source.line_at(offset)).strip() else 0
+        return Edit(offset, offset, unended + newline * (above if apart and before else 0) + text + newline * below)
+
+    def _needs_future(self) -> bool:
+        """Postponing annotations changes what they evaluate to, so the two sides must agree where it shows."""
+        source = self.context.facts.source
+        ours, theirs = (postpones_annotations(each.tree) for each in (source, self.source))
+        annotated = next((unit for unit in self.context.units[self.path] if _is_annotated(unit.nodes)), None)
+        if ours == theirs or annotated is None:
+            return False
+        if ours and not _is_annotated((self.source.tree,)):
+            return True
+        raise Refusal(
+            f"`{annotated.label}` has annotations, and only {source.path if ours else self.path} has `{_FUTURE}`, so "
+            f"their meaning would change. Add that line to {self.path if ours else source.path} first, or choose "
+            "another destination.",
+            source.path,
+            annotated.line,
+        )
+
+    def _body_edits(self, body: bytes, foot: bytes) -> list[Edit]:
+        guard = next((unit for unit in self.module.units if is_main_guard(unit.node)), None)
+        user = self.module.first_user()
+        if not body and not foot:
+            return []
+        if user:
+            self._check_ready_before(user)
+        end = guard.lead if guard else len(self.source.data)
+        newline = self.source.newline
+        body, foot = (b"".join(line + newline for line in text.splitlines()) for text in (body, foot))
+        if not user:
+            return [self._paragraph(end, body + (newline * 2 + foot if foot else b""), True, 2)]
+        return [self._paragraph(user.lead, body, True, 2), *([self._paragraph(end, foot, True, 2)] if foot else [])]
+
+    def _check_ready_before(self, user: Unit) -> None:
+        for request in self.import_plan.requests.of[self.path].values():
+            if (
+                request.at_import
+                and request.uses
+                and self.module.bindings.binders.get(request.name, [-1])[0] >= user.index
+            ):
+                unit = request.uses[0][0]
+                message = (
+                    f"`{unit.label}` needs {self.module.place(request.name)} first, yet "
+                    f"{self.path}:{user.line} needs it before that. Choose another destination."
+                )
+                raise Refusal(message, self.context.source, unit.line)
+
+
+def _must_stay(unit: Unit, node: ast.ImportFrom, arriving: Set[str]) -> bool:
+    names = {bound_name(alias) for alias in node.names if alias.name in arriving}
+    if not names:
+        return False
+    attempts = (each for each in ast.walk(unit.node) if isinstance(each, ast.Try | ast.TryStar))
+    return any(node in each.body for each in attempts) or bool(names & bound_within(unit, but=node))
+
+
+def _reworded(origin: Origin) -> str:
+    if isinstance(origin.node, ast.Import):
+        return f"import {spell_alias(origin.alias)}"
+    return f"from {'.' * origin.node.level}{origin.node.module or ''} import {spell_alias(origin.alias)}"
+
+
+def _is_annotated(nodes: tuple[ast.AST, ...]) -> bool:
+    inner = (node for top in nodes for node in ast.walk(top))
+    return any(node.returns if isinstance(node, Function) else getattr(node, "annotation", None) for node in inner)

@@ -1,0 +1,109 @@
+"""Keeping the `__module__` of moved definitions, by making them under the old `__name__` or setting it afterwards."""
+
+import ast
+
+from splitter.drafting.context import MoveContext
+from splitter.drafting.text import Chunk
+from splitter.errors import Refusal
+from splitter.facts.generated import Generated
+from splitter.model.references import Function, When
+from splitter.model.statements import string_value
+from splitter.model.units import Kind, Unit
+from splitter.templates import boilerplate
+
+
+def old_name(context: MoveContext) -> str:
+    """The `__name__` that the source's code has seen so far."""
+    facts = context.facts
+    pins = (facts.units[index].node for index, kind in facts.traits.generated.items() if kind is Generated.PINNED_NAME)
+    return next(filter(None, (string_value(getattr(node, "value", None)) for node in pins)), facts.module)
+
+
+def _keeps_every_name(context: MoveContext) -> bool:
+    return bool(context.placement.options.keep_module_names or context.facts.traits.keeps_module_names)
+
+
+def keeps_module_name(context: MoveContext, unit: Unit) -> bool:
+    return _keeps_every_name(context) or unit.index in context.facts.traits.named_by_module
+
+
+def is_named_as_source(context: MoveContext, path: str) -> bool:
+    """Whether one `__name__ = ...` at the top serves the whole of a new module."""
+    is_new = path not in context.existing
+    return (
+        is_new
+        and _keeps_every_name(context)
+        and not any(needs_real_module(context, unit) for unit in context.units[path])
+    )
+
+
+def check_kept_names(context: MoveContext) -> None:
+    """A class's annotations are looked up in its `__module__`, which gets the moved names only after they have run."""
+    early = context.facts.traits.resolving_at_import.intersection(context.placement.homes)
+    if early and _keeps_every_name(context):
+        unit = context.facts.units[min(early)]
+        raise Refusal(
+            f"`{unit.label}` resolves a class's annotations as it runs. With `__module__` kept they are looked up in "
+            f"{context.source}, which wouldn't have their names yet. Leave it where it is.",
+            context.source,
+            unit.line,
+        )
+
+
+def with_module_names(context: MoveContext, path: str, placed: list[tuple[Chunk, Unit | None]]) -> list[Chunk]:
+    """The chunks, with the old `__name__` in force around those that need it, or `__module__` set below them."""
+    if is_named_as_source(context, path):
+        return [chunk for chunk, _ in placed]
+    name, own = context.style.quoted(old_name(context)), boilerplate.OWN_NAME
+    opening = Chunk(
+        context.style.render(f"{own}, __name__ = __name__, {name}  # what follows keeps its old `__module__`\n")
+    )
+    closing = Chunk(context.style.render(f"__name__ = {own}\n"))
+    chunks: list[Chunk] = []
+    is_open = False
+    for chunk, unit in placed:
+        kept = unit if unit and keeps_module_name(context, unit) else None
+        # A plain function has no need to open a stretch, since one line below it does as well.
+        under_old_name = bool(
+            kept and not needs_real_module(context, kept) and (is_open or not _is_plain_function(kept))
+        )
+        is_constant = unit and unit.kind is Kind.ASSIGNMENT and not unit.scan.references
+        if is_open != under_old_name and not is_constant:
+            is_open = under_old_name
+            chunks.append(opening if is_open else closing)
+        chunks.append(chunk)
+        if kept and not is_open and not is_constant:
+            lines = (f"{each}.__module__ = {name}\n" for each in _with_members(kept.node, ""))
+            chunks.append(Chunk(context.style.render("".join(lines))))
+    return [*chunks, closing] if is_open else chunks
+
+
+def needs_real_module(context: MoveContext, unit: Unit) -> bool:
+    """A dataclass with quoted annotations looks its module up as it is made, and the source may not be loaded."""
+    decorated = isinstance(unit.node, ast.ClassDef) and bool(unit.node.decorator_list)
+    quoted = decorated and any(reference.when is When.ANNOTATION for reference in unit.scan.references)
+    return (
+        quoted
+        and context.home(unit.index) not in context.inside
+        and unit.index not in context.facts.traits.named_by_module
+    )
+
+
+def _with_members(node: ast.AST, prefix: str) -> list[str]:
+    """The dotted names of a definition, and of the plain methods and classes in it."""
+    assert isinstance(node, Function | ast.ClassDef)
+    inner = node.body if isinstance(node, ast.ClassDef) else []
+    plain = [
+        each
+        for each in inner
+        if isinstance(each, ast.ClassDef) or isinstance(each, Function) and not each.decorator_list
+    ]
+    unmangled = (each for each in plain if not each.name.startswith("__") or each.name in ("__init__", "__post_init__"))
+    return [prefix + node.name, *(name for each in unmangled for name in _with_members(each, f"{prefix}{node.name}."))]
+
+
+def _is_plain_function(unit: Unit) -> bool:
+    node = unit.node
+    nested = (inner for inner in ast.walk(node) if inner is not node)
+    is_plain = isinstance(node, Function) and not node.decorator_list
+    return is_plain and not any(isinstance(inner, Function | ast.ClassDef | ast.Lambda) for inner in nested)

@@ -1,0 +1,109 @@
+"""Entries that leave a big literal: each run of them becomes a named literal, which the old one unpacks."""
+
+import ast
+from collections import Counter
+from dataclasses import dataclass
+
+from splitter.drafting.context import MoveContext
+from splitter.model.units import Unit, big_literal
+from splitter.project.source import Edit
+from splitter.templates import boilerplate
+
+
+@dataclass(frozen=True, eq=False)
+class EntryChunk:
+    literal: Unit
+    entries: tuple[Unit, ...]
+    home: str
+    name: str
+    alias: str
+    """Its name beside the literal, which is private so that `import *` doesn't see it."""
+    is_deferred: bool
+
+    @property
+    def is_dict(self) -> bool:
+        return isinstance(big_literal(self.literal.node), ast.Dict)
+
+    @property
+    def annotation(self) -> ast.expr | None:
+        """The literal's own annotation, where it is the run's type too."""
+        node = self.literal.node
+        if not isinstance(node, ast.AnnAssign) or not isinstance(node.value, ast.List | ast.Dict):
+            return None
+        generic = isinstance(node.annotation, ast.Subscript) and node.annotation.lineno == node.annotation.end_lineno
+        return node.annotation if generic and "Final" not in ast.unparse(node.annotation) else None
+
+
+def find_chunks(context: MoveContext) -> list[EntryChunk]:
+    runs = []
+    for literal in context.facts.units:
+        groups = _groups(context, literal)
+        totals = Counter(home for home, _ in groups)
+        seen: Counter[str] = Counter()
+        for home, entries in groups:
+            seen[home] += 1
+            topic = context.names[home].rpartition(".")[2].strip("_")
+            own = literal.label.strip("_")
+            topic = topic.upper() if own.isupper() else topic
+            name = topic if f"_{own}_" in f"_{topic}_" else f"{topic}_{own}"
+            name = context.invent(name + (f"_{seen[home]}" if totals[home] > 1 else ""))
+            deferred = literal.index in context.facts.links.deferred
+            runs.append(EntryChunk(literal, tuple(entries), home, name, context.invent(f"_{name}"), deferred))
+    return runs
+
+
+def _groups(context: MoveContext, literal: Unit) -> list[tuple[str, list[Unit]]]:
+    groups: list[tuple[str, list[Unit]]] = []
+    open_groups: dict[str, list[Unit]] = {}
+    keys: set[str] = set()
+    is_dict = isinstance(big_literal(literal.node), ast.Dict)
+    overrides = False
+    for entry in (context.facts.units[index] for index in literal.entries):
+        home = context.home(entry.index)
+        # In a dict a later key overrides an earlier one, so nothing is gathered across a repeat or a `**`.
+        own_keys = {ast.dump(node) for node in entry.nodes[::2]} if is_dict else set()
+        unpacks = is_dict and b"**" in context.facts.source.line(entry.line).lstrip()[:2]
+        if unpacks or overrides or own_keys & keys or not context.placement.options.regroup:
+            follows_on = home in open_groups and open_groups[home][-1].index == entry.index - 1
+            open_groups = {home: open_groups[home]} if follows_on else {}
+        keys |= own_keys
+        overrides = unpacks
+        if home == context.home(literal.index):
+            continue
+        if home not in open_groups:
+            open_groups[home] = []
+            groups.append((home, open_groups[home]))
+        open_groups[home].append(entry)
+    return groups
+
+
+def literal_edits(context: MoveContext, runs: list[EntryChunk]) -> list[Edit]:
+    """Turns one literal's departed entries into a line for each of its runs."""
+    source = context.facts.source
+    edits = []
+    scattered = any(run.entries[-1].index - run.entries[0].index >= len(run.entries) for run in runs)
+    for run in runs:
+        first = source.line(run.entries[0].line)
+        margin = first[: len(first) - len(first.lstrip())]
+        if scattered and run is runs[0]:
+            top = context.facts.units[run.literal.entries[0]].start
+            edits.append(Edit(top, top, context.style.render(f"{boilerplate.REGROUPED}\n", margin)))
+        line = context.style.render(
+            f"{'**' if run.is_dict else '*'}{run.alias}{'()' if run.is_deferred else ''},\n", margin
+        )
+        edits += [Edit(entry.start, entry.end, line if entry is run.entries[0] else b"") for entry in run.entries]
+    return edits
+
+
+def run_text(context: MoveContext, run: EntryChunk, entries: bytes) -> bytes:
+    opening, closing = "{}" if run.is_dict else "[]"
+    annotation = context.facts.source.text(run.annotation).decode() if run.annotation else ""
+    if run.is_deferred:
+        # On one line, so that the entries keep their indentation.
+        head = f"# Called where `{run.literal.label}` is built, since these entries depend on running there.\n"
+        head += f"def {run.name}(){f' -> {annotation}' if annotation else ''}: return {opening}\n"
+    else:
+        head = f"{run.name}{f': {annotation}' if annotation else ''} = {opening}\n"
+    while not (first := entries.splitlines(keepends=True)[0]).strip():
+        entries = entries[len(first) :]
+    return context.style.render(head) + entries + context.style.render(f"{closing}\n")

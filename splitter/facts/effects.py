@@ -1,0 +1,372 @@
+"""What a unit changes and observes when it runs, following its calls through the project's own code."""
+
+import ast
+import posixpath
+from collections.abc import Iterable, Iterator
+
+from splitter.facts.foreign import use_foreign
+from splitter.facts.state import OWN, PROJECT, WORLD, Effects, States
+from splitter.model import library
+from splitter.model.bindings import read_bindings
+from splitter.model.definitions import DISPLAYS, CodeIndex, Definition, Target
+from splitter.model.references import AT_IMPORT, CALLS, LAMBDAS, Body, Import, Reference, Use, When
+from splitter.model.scopes import parameters_of
+from splitter.model.statements import is_main_guard, last_name, nested_statements, target_names
+from splitter.model.units import Kind, Unit, split_units
+from splitter.project import Project
+from splitter.project.modules import absolute_name
+
+_CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
+_ONLY_STORE_OR_SHOW = {"print", *library.MUTATING_METHODS, *library.LOGGING_METHODS}
+
+
+_Step = tuple[Definition, str]
+"""Running a definition's function or method of that name; for a class, also those of its ancestors."""
+
+
+def module_effects(project: Project, path: str) -> dict[Unit, Effects]:
+    """What each statement of another module does as that loads."""
+    units = split_units(project.source(path))
+    bindings = read_bindings(project, path, units)
+    reader = EffectReader(CodeIndex(project, path, units, bindings))
+    code = (unit for unit in units if unit.kind is not Kind.PREAMBLE and unit.index not in bindings.import_units)
+    return {unit: reader.of_unit(unit) for unit in code}
+
+
+class EffectReader:
+    def __init__(self, index: CodeIndex) -> None:
+        self.index = index
+        self.module = index.project.modules.name_of(index.path)
+        self._folders = {posixpath.dirname(index.path), index.path.removesuffix(".py")}
+        self._direct: dict[_Step, tuple[Effects, set[_Step]]] = {}
+        self.states = States(index)
+        self._listed: dict[Definition, set[_Step]] = {}
+        self._total: dict[_Step, Effects] = {}
+
+    def of_unit(self, unit: Unit) -> Effects:
+        body = unit.scan.bodies[AT_IMPORT]
+        effects = Effects()
+        if is_main_guard(unit.node):
+            return effects
+        steps = self._read_body(self.index.path, body, effects, at_top=True)
+        for step in steps:
+            effects.absorb(self._closure(step))
+        used = [reference for reference in body.references if reference.when is When.IMPORT]
+        commands = [reference for reference in used if reference.use is Use.COMMAND]
+        may_call = body.calls_unknown or any(
+            (each.name, *each.attributes)[-1] not in _ONLY_STORE_OR_SHOW for each in commands
+        )
+        if may_call or effects.calls_unknown or any(_takes_callback(reference) for reference in used):
+            self._run_callbacks(unit, used, effects)
+        if commands or effects.changes_arguments:
+            self._change_arguments(used, effects, classes_too=bool(commands))
+        if isinstance(unit.node, ast.For):
+            self._change_items(unit.node, used, effects)
+        if commands and not any(state[0] == OWN for state in effects.writes):
+            effects.writes.add((WORLD,))
+        if body.changes_results:
+            effects.writes |= {state for state in effects.reads if state[0] == OWN and self._is_data(state[1])}
+        return effects
+
+    def add_indirect_calls(self, effects: Effects, bodies: Iterable[tuple[Unit, str]]) -> None:
+        """Code that calls a variable may call any function that is within its reach."""
+        for unit, key in bodies:
+            for name in unit.scan.binds:
+                if isinstance(found := self.index.local(self.index.path, name), Definition):
+                    effects.absorb(self._closure((found, key)))
+            for step in self._imported_functions(unit.scan.bodies[key]):
+                effects.absorb(self._closure(step))
+
+    def _imported_functions(self, body: Body) -> Iterator[_Step]:
+        """The project's functions that a body hands on."""
+        path = self.index.path
+        for reference in body.references:
+            if reference.use is Use.ARGUMENT and isinstance(self.index.local(path, reference.name), str):
+                found = self.index.resolve(path, reference.name, reference.attributes).definition
+                if found and found.is_function:
+                    yield found, found.name
+
+    def _is_data(self, name: str) -> bool:
+        found = self.index.local(self.index.path, name)
+        return isinstance(found, Definition) and found.is_data
+
+    def _run_callbacks(self, unit: Unit, used: list[Reference], effects: Effects) -> None:
+        steps: set[_Step] = set()
+        for reference in used:
+            if isinstance(found := self.index.local(self.index.path, reference.name), Definition):
+                steps |= self._call(Target(found, ()), Use.READ, set(), effects)
+        for key, body in unit.scan.bodies.items():
+            if key != AT_IMPORT and not body.is_method and (key == LAMBDAS or effects.calls_unknown):
+                steps |= self._read_body(self.index.path, body, effects)
+        for step in steps:
+            effects.absorb(self._closure(step))
+
+    def _change_items(self, loop: ast.For, used: list[Reference], effects: Effects) -> None:
+        """What is done to a loop's variable is done to the things that it runs over."""
+        variables, listed = target_names(loop.target), set(ast.walk(loop.iter))
+        has_command = any(reference.use is Use.COMMAND for reference in used)
+        changes = (Use.MUTATE, Use.COMMAND, *([Use.ARGUMENT] if has_command else []))
+        if not any(reference.name in variables and reference.use in changes for reference in used):
+            return
+        for reference in used:
+            if reference.node in listed and reference.use not in CALLS and (found := self._changeable(reference)):
+                items = [] if found.is_class or found.is_function else self.states.made_from(found)
+                for item in (each for each in (found, *items) if not each.is_stateless):
+                    effects.writes |= self.states.behind(item, ())
+
+    def _change_arguments(self, used: list[Reference], effects: Effects, classes_too: bool) -> None:
+        for reference in used:
+            found = self._changeable(reference) if reference.use is Use.ARGUMENT else None
+            if found and (found.is_data or (classes_too and not found.is_stateless)):
+                effects.writes |= self.states.behind(found, reference.attributes[:1])
+
+    def _changeable(self, reference: Reference) -> Definition | None:
+        """The module's own definition behind a name, or the data of another module that it is imported from."""
+        found = self.index.local(self.index.path, reference.name)
+        if not isinstance(found, str):
+            return found
+        theirs = self.index.resolve(self.index.path, reference.name, reference.attributes).definition
+        return theirs if theirs and theirs.is_data else None
+
+    def _closure(self, first: _Step) -> Effects:
+        if first not in self._total:
+            total, seen, pending = Effects(), {first}, [first]
+            while pending:
+                step = pending.pop()
+                if step in self._total:
+                    total.absorb(self._total[step])
+                    continue
+                effects, following = self._run(step)
+                total.absorb(effects)
+                pending += following - seen
+                seen |= following
+            self._total[first] = total
+        return self._total[first]
+
+    def _run(self, step: _Step) -> tuple[Effects, set[_Step]]:
+        if step not in self._direct:
+            definition, key = step
+            effects = Effects()
+            following: set[_Step] = set()
+            family = self.index.family(definition) if definition.is_class else [definition]
+            for member in family:
+                for body in member.bodies.get(key, ()):
+                    following |= self._read_body(member.path, body, effects)
+                    following |= self._methods(definition, body.attributes) if body.is_method else set()
+                    if body.calls_unknown and member.is_function:  # It may call a parameter's default.
+                        following |= self._functions_in(member)
+                    if body.changes_arguments and _has_mutable_default(member, key):
+                        effects.writes.add(self.states.of(member, ()))
+                    for owner in family if body.is_method else ():
+                        shared = body.changed_through_self & owner.class_attributes
+                        if body.changes_class or (shared and not owner.is_dataclass):
+                            effects.writes.add(self.states.of(owner, ()))
+            if definition.path != self.index.path and _only_remembers(definition):
+                effects.writes.clear()
+            self._direct[step] = effects, following
+        return self._direct[step]
+
+    def _read_body(self, path: str, body: Body, effects: Effects, at_top: bool = False) -> set[_Step]:
+        steps: set[_Step] = set()
+        is_own = path == self.index.path
+        effects.uses_module_name |= "__module__" in body.attributes
+        effects.inspects_caller |= {"__module__", "modules"} <= body.attributes or (
+            not at_top and "f_globals" in body.attributes and bool(body.attributes & {"update", "setdefault", ""})
+        )
+        effects.changes_arguments |= body.changes_arguments and is_own
+        effects.calls_unknown |= body.calls_unknown and is_own and not at_top
+        for node in body.imports if not at_top else ():
+            if self._binds_this_module(path, node):
+                effects.reenters |= body.attributes
+            if isinstance(node, ast.ImportFrom):
+                steps |= self._read_local_import(path, node, body, effects)
+        seen = set()
+        passes_callbacks = any(map(_takes_callback, body.references))
+        for name, attributes, use, when, _, _ in body.references:
+            if when is When.ANNOTATION or (name, attributes, use) in seen:
+                continue
+            seen.add((name, attributes, use))
+            self._note_read(path, name, attributes, use, effects)
+            if use is Use.ARGUMENT and passes_callbacks and self.index.local(path, name):
+                passed = self.index.resolve(path, name, attributes).definition
+                steps |= {(passed, passed.name)} if passed and passed.is_function else set()
+            if body.calls_unknown:
+                steps |= self._listed_functions(path, name)
+            if use in (Use.READ, Use.ARGUMENT):
+                steps |= self._operators(path, name, attributes)
+                continue
+            target = self.index.resolve(path, name, attributes)
+            if target.definition is None:
+                use_foreign(target.parts, use, at_top, effects)
+            elif use in (Use.MUTATE, Use.REBIND):
+                effects.writes |= self.states.behind(target.definition, target.parts[:1])
+                effects.writes |= self.states.in_contents(target.definition) if target.parts else set()
+            else:
+                steps |= self._call(target, use, body.attributes, effects)
+        return steps
+
+    def _is_near(self, path: str) -> bool:
+        """The module itself, or one that an earlier split of it may have made. These are read more closely."""
+        return posixpath.dirname(path) in self._folders
+
+    def _listed_functions(self, path: str, name: str) -> set[_Step]:
+        """Code that calls a variable may have taken it from a plain list or dict of functions."""
+        found = self.index.local(path, name)
+        if not isinstance(found, Definition) or not isinstance(found.value, DISPLAYS):
+            return set()
+        if found not in self._listed:
+            is_plain = not any(reference.use in CALLS for reference in found.own_references)
+            self._listed[found] = self._functions_in(found) if is_plain else set()
+        return self._listed[found]
+
+    def _functions_in(self, definition: Definition) -> set[_Step]:
+        return {(held, held.name) for held in self.states.made_from(definition) if held.is_function}
+
+    def _operators(self, path: str, name: str, attributes: tuple[str, ...]) -> set[_Step]:
+        """Merely using an object of the module's own classes may run its special methods and properties."""
+        found = self.index.local(path, name) if self._is_near(path) else None
+        if isinstance(found, str):
+            home = self.index.project.modules.find(found.rpartition(".")[0], path)
+            found = self.index.resolve(path, name, ()).definition if home and self._is_near(home) else None
+        if not isinstance(found, Definition) or not isinstance(found.value, ast.Call):
+            return set()
+        classes = [held for held in self.states.made_from(found) if held.is_class and self._is_near(held.path)]
+        special = {
+            key
+            for held in classes
+            for member in self.index.family(held)
+            for key in member.bodies
+            if key.startswith("__")
+        }
+        return {
+            step
+            for held in classes
+            for step in self._methods(held, {*attributes[:1], *special} - {*_CONSTRUCTORS, "__call__"})
+        }
+
+    def _binds_this_module(self, path: str, node: Import) -> bool:
+        if isinstance(node, ast.Import):
+            return any(alias.name == self.module for alias in node.names)
+        package = absolute_name(self.index.project.modules.package_of(path), node.level, node.module)
+        return any(f"{package}.{alias.name}" == self.module for alias in node.names)
+
+    def _read_local_import(self, path: str, node: ast.ImportFrom, body: Body, effects: Effects) -> set[_Step]:
+        """What a function imports for itself is taken to be called or, if the function changes anything, changed."""
+        modules = self.index.project.modules
+        module = absolute_name(modules.package_of(path), node.level, node.module)
+        if module == self.module:
+            effects.reenters.update(alias.name for alias in node.names)
+        home = modules.find(module, path) if module else None
+        steps: set[_Step] = set()
+        for alias in node.names if home and (self._is_near(path) or module == self.module) else ():
+            if (found := self.index.resolve(home or "", alias.name, ()).definition) is None:
+                continue
+            if found.is_function or found.is_class:
+                steps |= self._call(Target(found, ()), Use.CALL, body.attributes, effects)
+            elif not found.is_stateless:
+                effects.reads |= self.states.behind(found, ())
+                classes = (held for held in self.states.made_from(found) if held.is_class)
+                methods = {step for held in classes for step in self._methods(held, body.attributes)}
+                steps |= methods
+                if methods or body.attributes & {"", *library.MUTATING_METHODS}:
+                    effects.writes |= self.states.behind(found, ())
+        return steps
+
+    def _note_read(self, path: str, name: str, attributes: tuple[str, ...], use: Use, effects: Effects) -> None:
+        found = self.index.local(path, name)
+        if isinstance(found, Definition):
+            # Naming a class or function, as a base or a value, sees its identity and none of its state.
+            if attributes or use in CALLS or not (found.is_class or found.is_function):
+                effects.reads |= self.states.behind(found, attributes[:1])
+        elif found:
+            dotted = ".".join([found, *attributes])
+            inside = f"{self.module}."
+            # What a top-level `from` import took is not fetched again.
+            if path != self.index.path and dotted.startswith(inside) and not found.startswith(inside):
+                effects.reenters.add(dotted.removeprefix(inside).partition(".")[0])
+            effects.reads.add(tuple(library.STATE_READERS.get(dotted, dotted).split(".")))
+            effects.reads.update((PROJECT, word) for word in (found.rpartition(".")[2], *attributes))
+
+    def _call(self, target: Target, use: Use, mentioned: set[str], effects: Effects) -> set[_Step]:
+        definition, attributes = target.definition, target.parts
+        assert definition is not None
+        if use is Use.INHERIT and definition.is_class:
+            return self._subclass(definition, effects)
+        if definition.is_function and not attributes:
+            return {(each, each.name) for each in (definition, *self.index.registered_with(definition))}
+        if definition.is_class:
+            applied = ["__call__"] if use is Use.DECORATE else []
+            methods = self._methods(definition, {*mentioned, *applied, *(attributes[:1] or _CONSTRUCTORS)})
+            if attributes and (definition, attributes[0]) not in methods and attributes[-1] in library.MUTATING_METHODS:
+                effects.writes.add(self.states.of(definition, attributes[:1]))
+            return methods
+        method = attributes[-1] if attributes else "__call__"
+        harmless = method in library.READING_METHODS or method in library.LOGGING_METHODS or definition.is_stateless
+        if use in CALLS and (definition.is_function or not harmless or method in library.MUTATING_METHODS):
+            effects.writes |= self.states.behind(definition, ())
+        is_container = isinstance(definition.value, DISPLAYS) or len(definition.nodes) > 1
+        if is_container and (method in library.READING_METHODS or method in library.MUTATING_METHODS):
+            return set()
+        steps = {(definition, LAMBDAS)}
+        makers = self.states.made_from(definition)
+        for held in makers:
+            if last_name(held.value) == "partial" or isinstance(held.value, ast.Name):  # Calling it calls another.
+                makers += [each for each in self.states.made_from(held) if each not in makers]
+            if held.is_class:
+                steps |= self._methods(held, {method, *mentioned, *_CONSTRUCTORS})
+            elif method not in library.READING_METHODS:
+                steps.add((held, held.name if held.is_function else LAMBDAS))
+        return steps
+
+    def _subclass(self, base: Definition, effects: Effects) -> set[_Step]:
+        steps = self._methods(base, {"__init_subclass__"})
+        for member in self.index.family(base):
+            if any("__subclasses__" in body.attributes for each in member.scans for body in each.bodies.values()) or (
+                member.path != self.index.path
+                and f"{member.name}.__subclasses__".encode() in (self.index.project.read(member.path) or b"")
+            ):
+                effects.writes.add(self.states.of(member, ("__subclasses__",)))
+            metaclasses = {last_name(each.value) for node in member.nodes for each in getattr(node, "keywords", ())}
+            for reference in member.own_references:
+                if reference.use is Use.INHERIT or (reference.name, *reference.attributes)[-1] in metaclasses:
+                    target = self.index.resolve(member.path, reference.name, reference.attributes)
+                    if target.definition is None:
+                        use_foreign(target.parts, Use.INHERIT, True, effects)
+                    elif reference.use is not Use.INHERIT:
+                        steps |= self._methods(target.definition, {"__new__", "__init__", "__prepare__"})
+        return steps
+
+    def _methods(self, definition: Definition, names: set[str]) -> set[_Step]:
+        return {(definition, name) for member in self.index.family(definition) for name in member.bodies.keys() & names}
+
+
+def _has_mutable_default(definition: Definition, function: str) -> bool:
+    statements = [node for node in definition.nodes if isinstance(node, ast.stmt)]
+    functions = (
+        node for node in nested_statements(statements, enter_definitions=True) if isinstance(node, ast.FunctionDef)
+    )
+    defaults = (
+        each for node in functions if node.name == function for each in (*node.args.defaults, *node.args.kw_defaults)
+    )
+    return any(isinstance(default, ast.List | ast.Dict | ast.Set | ast.Call) for default in defaults)
+
+
+def _only_remembers(definition: Definition) -> bool:
+    """A function without parameters that finds an answer and may cache it: who asks first doesn't matter."""
+    node = definition.nodes[-1]
+    if not isinstance(node, ast.FunctionDef) or parameters_of(node.args):
+        return False
+    references = [reference for body in definition.bodies.get(node.name, ()) for reference in body.references]
+    rebound = {(reference.name, reference.line) for reference in references if reference.use is Use.REBIND}
+    returns = any(isinstance(each, ast.Return) and each.value for each in nested_statements(node.body))
+    return returns and not any(
+        reference.use is Use.MUTATE
+        or (reference.use is not Use.REBIND and (reference.name, reference.line) in rebound)
+        or library.MUTATING_METHODS.intersection(reference.attributes[-1:])
+        or reference.name in ("print", "random")
+        for reference in references
+    )
+
+
+def _takes_callback(reference: Reference) -> bool:
+    return reference.use in CALLS and (reference.name, *reference.attributes)[-1] in library.CALLBACK_TAKERS

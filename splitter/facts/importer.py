@@ -1,0 +1,327 @@
+"""How one file uses a module: what it imports from it, reads on it, and assigns in it."""
+
+import ast
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from splitter.model.library import is_test_file
+from splitter.model.references import Function, Import
+from splitter.model.statements import blocks_of, bound_name, dotted_parts, first_line, last_name, string_value
+from splitter.project import Project
+from splitter.project.modules import absolute_name
+from splitter.project.source import Source
+from splitter.templates import boilerplate
+
+_SETTERS = {"setattr", "delattr", "object", "swap_attr"}
+_PATCHERS = {"patch", "setattr", "delattr"}
+_PATCHING_WORD = re.compile(r"(?<!dis)patch|fake|stub|mock|swap", re.I)
+_ONLY_LOOK = {"getattr", "hasattr", "dir", "vars", "print", "reload"}
+_ONLY_LOOK |= {"getmembers", "getsource", "DocTestSuite", "testmod"}
+_BY_KEY = {"get", "pop", "setdefault", "update"}
+_GLOBALS_WRITE = re.compile(rb"\b(\w+)\.__globals__(\[[^]]*\]\s*=[^=]|\.update\(|\s*,\s*(\{|\w+=))")
+_ANY_ASSIGNMENT = re.compile(
+    rb"(?<!\bself)(?<!\bcls)\.(?P<attribute>\w+) *[-+*|]?=(?!=)"
+    rb"|(?:setattr|\.object|swap_attr)\(\s*(?!self,)[\w.]+,\s*(?:[\"'](?P<quoted>\w+)[\"']|\w)"
+)
+
+
+@dataclass(frozen=True)
+class Write:
+    """An assignment to one of the module's names from outside."""
+
+    name: str
+    line: int
+    node: ast.expr | None = None
+    """The string or the module expression that could be pointed elsewhere, if there is one."""
+
+
+@dataclass
+class Importer:
+    source: Source
+    from_imports: list[ast.ImportFrom] = field(default_factory=list)
+    late_names: set[str] = field(default_factory=set)
+    """Names that it imports inside functions, and so looks up afresh on each call."""
+    reads: list[ast.Attribute] = field(default_factory=list)
+    """`module.name`, however the module is spelled."""
+    writes: list[Write] = field(default_factory=list)
+    strings: list[ast.Constant] = field(default_factory=list)
+    """Strings that begin with the module's dotted name."""
+    patch_strings: list[ast.Constant] = field(default_factory=list)
+    """Those of them that name something to patch."""
+    aliases: dict[str, list[tuple[Import, ast.alias]]] = field(default_factory=dict)
+    """Names that only imports bind and that lead to the module, with those imports."""
+    module_names: set[str] = field(default_factory=set)
+    """The names that it binds to the module itself."""
+    stand_in: int | None = None
+    """The line where it puts something else into `sys.modules` under the module's name."""
+    computed_write: int | None = None
+    """The line of an assignment whose name is computed."""
+    namespace_write: int | None = None
+    """The line where it changes the module's `__dict__`, or reloads it."""
+    fresh_import: int | None = None
+    """The line where it has the module run again, as a second copy."""
+    listing: int | None = None
+    """The line where it lists the module's names."""
+    sees_order: bool = False
+    """Whether it lists them in the order they were bound, and isn't a test, which only compares them."""
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    @property
+    def is_involved(self) -> bool:
+        return bool(self.from_imports or self.aliases or self.strings or self.writes)
+
+    @property
+    def taken(self) -> set[str]:
+        imported = {alias.name for node in self.from_imports for alias in node.names}
+        return imported | {node.attr for node in self.reads}
+
+
+def read_importer(project: Project, target: str, source: Source, relayed: frozenset[str]) -> Importer:
+    """`relayed`: the dotted names under which other modules offer the target."""
+    return _Reader(project, target, source, relayed).read()
+
+
+class _Reader:
+    def __init__(self, project: Project, target: str, source: Source, relayed: frozenset[str]) -> None:
+        self.relayed = relayed
+        self.patchers = set(_PATCHERS)
+        self.modules = project.modules
+        self.target = target
+        self.name = self.modules.name_of(target)
+        self.source = source
+        self.result = Importer(source)
+        self.meanings: dict[str, set[str]] = defaultdict(set)
+
+    def is_target(self, dotted: str | None) -> bool:
+        if dotted in self.relayed:
+            return True
+        if not dotted or dotted.rpartition(".")[2] != self.name.rpartition(".")[2]:
+            return False
+        return self.modules.find(dotted, self.source.path) == self.target
+
+    def read(self) -> Importer:
+        for node, in_function in _imports(self.source):
+            self.read_import(node, in_function)
+        quoted = re.search(rb"[\"']" + re.escape(self.name.encode()) + rb"\b", self.source.data)
+        has_table = boilerplate.COPIES.encode() in self.source.data
+        if quoted or has_table or self.result.aliases or self.relayed:
+            self.read_uses()
+        for found in _GLOBALS_WRITE.finditer(self.source.data) if b"__globals__" in self.source.data else ():
+            if found[1].decode() in self.result.taken:
+                self.result.namespace_write = self.source.line_at(found.start())
+        key = rb"[\"']" + re.escape(self.name.encode()) + rb"[\"']"
+        stand_in = rb"modules\[" + key + rb"\]\s*=[^=]|modules[\"']?\s*,\s*(\{[^}]*)?" + key
+        if quoted and self.source.path != self.target and (place := re.search(stand_in, self.source.data)):
+            self.result.stand_in = self.source.line_at(place.start())
+        afresh = rb"(?:fresh_module\(\s*|modules\.pop\(\s*|del +sys\.modules\[)" + key
+        if quoted and (place := re.search(afresh, self.source.data)):
+            self.result.fresh_import = self.source.line_at(place.start())
+        return self.result
+
+    def read_import(self, node: Import, in_function: bool) -> None:
+        module = None
+        if isinstance(node, ast.ImportFrom):
+            module = absolute_name(self.modules.package_of(self.source.path), node.level, node.module)
+            if self.is_target(module):
+                self.result.from_imports.append(node)
+                self.result.late_names.update(alias.name for alias in node.names if in_function)
+        for alias in node.names:
+            meaning = f"{module}.{alias.name}" if module else alias.name if alias.asname else bound_name(alias)
+            self.meanings[bound_name(alias)].add(meaning)
+            if alias.name == "patch":
+                self.patchers.add(bound_name(alias))
+            if self.is_target(meaning) and not in_function:
+                self.result.module_names.add(bound_name(alias))
+            if any(f"{name}.".startswith(f"{meaning}.") for name in self.relayed if name != self.name):
+                self.result.aliases[bound_name(alias)] = []
+            elif self.is_target(meaning) or self.name.startswith(f"{meaning}."):
+                self.result.aliases.setdefault(bound_name(alias), []).append((node, alias))
+
+    def is_module(self, node: ast.AST | None) -> bool:
+        if isinstance(node, ast.Call) and last_name(node) in ("import_module", "importorskip", "import_fresh_module"):
+            return bool(node.args) and self.is_target(string_value(node.args[0]))
+        if isinstance(node, ast.Subscript) and last_name(node.value) == "modules":
+            return self.is_target(string_value(node.slice))
+        parts = dotted_parts(node) if node else []
+        if self.name in self.meanings.get(".".join(parts), ()):
+            return True
+        meanings = self.meanings.get(parts[0], ()) if parts else ()
+        return any(self.is_target(".".join([meaning, *parts[1:]])) for meaning in meanings)
+
+    def read_uses(self) -> None:
+        # A use through a parent package spells the module's own name too.
+        direct = {name for name in self.result.aliases if any(map(self.is_target, self.meanings[name]))}
+        spelled = {name.rpartition(".")[2] for name in (self.name, *self.relayed)}
+        words = {*direct, *spelled, boilerplate.COPIES, *self.patchers}
+        nodes = _nodes_mentioning(self.source, words)
+        assignments = (node for node in nodes if isinstance(node, ast.Assign) and self.is_module(node.value))
+        assigned = {".".join(dotted_parts(target)) for node in assignments for target in node.targets} - {""}
+        for name in assigned:
+            self.meanings[name].add(self.name)
+        nodes = _nodes_mentioning(self.source, words | assigned) if assigned else nodes
+        contexts = {node.context_expr for node in nodes if isinstance(node, ast.withitem)}
+        contexts.update(each for node in nodes for each in getattr(node, "decorator_list", ()))
+        for node in nodes:
+            if isinstance(node, ast.Attribute):
+                self.read_attribute(node)
+            elif isinstance(node, ast.Call):
+                self.read_call(node, is_temporary=node in contexts)
+            elif isinstance(node, ast.Constant):
+                if isinstance(node.value, str) and re.match(rf"{re.escape(self.name)}([.:][\w.]+)?$", node.value):
+                    self.result.strings.append(node)
+            elif isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
+                self.read_namespace_write(node.value)
+            elif isinstance(node, ast.Assign) and last_name(node.targets[0]) == boilerplate.COPIES:
+                self.read_forwarding_table(node.value)
+        self.read_escapes(nodes)
+        self.read_listings(nodes)
+        if line := self.result.computed_write:
+            names = {b"".join(groups) for groups in re.findall(rb"[\"'](\w+)[\"']|[(,]\s*(\w+)=", self.source.data)}
+            self.result.writes += [Write(name.decode(), line) for name in sorted(names)]
+        if self.result.reads and self.result.aliases.keys() - direct:
+            nodes = _nodes_mentioning(self.source, set(self.result.aliases))
+        rebound = set(map(_name_bound_by, nodes))
+        rebound.update(name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names)
+        for name in list(self.result.aliases):
+            if name in rebound or len(self.meanings[name]) > 1:
+                self.result.aliases[name] = []
+
+    def read_escapes(self, nodes: list[ast.AST]) -> None:
+        """Once the module is passed around as a value, any assignment to an attribute in this file may be to it."""
+        understood: set[ast.AST] = {node.value for node in nodes if isinstance(node, ast.Attribute)}
+        for node in nodes:
+            if isinstance(node, ast.Call) and (last_name(node) in _ONLY_LOOK | _SETTERS or "assert" in last_name(node)):
+                understood.update(node.args[:1] if last_name(node) in _SETTERS else node.args)
+            elif isinstance(node, ast.Compare):
+                understood.update([node.left, *node.comparators])
+        loaded = (node for node in nodes if not isinstance(getattr(node, "ctx", None), ast.Store | ast.Del))
+        if not any(node not in understood and isinstance(node, ast.expr) and self.is_module(node) for node in loaded):
+            return
+        for found in _ANY_ASSIGNMENT.finditer(self.source.data):
+            line = self.source.line_at(found.start())
+            if name := found["attribute"] or found["quoted"]:
+                self.result.writes.append(Write(name.decode(), line))
+            else:
+                self.result.computed_write = self.result.computed_write or line
+
+    def read_listings(self, nodes: list[ast.AST]) -> None:
+        looked_up: set[ast.AST] = {node.value for node in nodes if isinstance(node, ast.Subscript)}
+        looked_up.update(node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr in _BY_KEY)
+        looked_up.update(each for node in nodes if isinstance(node, ast.Compare) for each in node.comparators)
+        for node in nodes:
+            if isinstance(node, ast.Call) and node.args and last_name(node) in ("dir", "vars", "getmembers"):
+                subject = node.args[0]
+            elif isinstance(node, ast.Attribute) and node.attr == "__dict__":
+                subject = node.value
+            else:
+                continue
+            if node not in looked_up and self.is_module(subject):
+                self.result.listing = self.result.listing or node.lineno
+                self.result.sees_order |= last_name(node) in ("vars", "__dict__") and not is_test_file(self.source.path)
+
+    def read_attribute(self, node: ast.Attribute) -> None:
+        if self.is_module(node.value):
+            if isinstance(node.ctx, ast.Load):
+                self.result.reads.append(node)
+            else:
+                self.result.writes.append(Write(node.attr, node.lineno, node.value))
+        elif node.attr in ("update", "pop", "setdefault"):
+            self.read_namespace_write(node.value)
+
+    def read_namespace_write(self, node: ast.expr) -> None:
+        by_attribute = isinstance(node, ast.Attribute) and node.attr == "__dict__" and self.is_module(node.value)
+        by_call = isinstance(node, ast.Call) and last_name(node) == "vars" and any(map(self.is_module, node.args))
+        if by_attribute or by_call:
+            self.result.namespace_write = node.lineno
+
+    def read_call(self, node: ast.Call, is_temporary: bool) -> None:
+        """`is_temporary`: it is a context manager or a decorator, as patches are."""
+        function = last_name(node)
+        named = {keyword.arg: keyword.value for keyword in node.keywords}
+        first = node.args[0] if node.args else named.get("target")
+        second = node.args[1] if len(node.args) > 1 else named.get("attribute") or named.get("name")
+        if first is None:
+            return
+        dotted = string_value(first)
+        if function == "dict" and dotted in (self.name, f"{self.name}.__dict__"):
+            self.result.namespace_write = node.lineno
+        elif function == "dict" and isinstance(node.func, ast.Attribute):
+            self.read_namespace_write(first)
+        elif function == "reload" and self.is_module(first):
+            self.result.namespace_write = node.lineno
+        elif function == "multiple" and (self.is_module(first) or self.is_target(dotted)):
+            self.result.writes += [Write(name, node.lineno) for name in named if name]
+        elif function in _SETTERS and self.is_module(first):
+            if name := string_value(second):
+                self.result.writes.append(Write(name, node.lineno, first))
+            else:
+                self.result.computed_write = node.lineno
+        elif function in self.patchers or _PATCHING_WORD.search(function) or function in ("dict", "object"):
+            self.read_patch_target(first)
+        elif is_temporary and dotted and not re.search("raises|warn|log", function, re.I):
+            self.read_patch_target(first, is_certain=False)
+        if function not in _ONLY_LOOK | _SETTERS and "assert" not in function and any(map(self.is_module, node.args)):
+            given = [*map(string_value, node.args), *named]
+            self.result.writes += [Write(name, node.lineno) for name in given if name]
+
+    def read_patch_target(self, node: ast.expr, is_certain: bool = True) -> None:
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            module, _, name = node.value.rpartition(".")
+            if self.is_target(module):
+                self.result.writes.append(Write(name, node.lineno, node if is_certain else None))
+            elif is_certain and node.value.startswith(f"{self.name}."):
+                self.result.patch_strings.append(node)
+        elif isinstance(node, ast.JoinedStr | ast.BinOp | ast.Name | ast.Call):
+            # A target that is built at run time may be any name that the file spells out.
+            text = self.source.text(node)
+            names = re.findall(rb"[.\"'](\w+)[\"']", text)
+            if isinstance(node, ast.Name):
+                names += re.findall(rb"[\"']" + re.escape(self.name.encode()) + rb"\.(\w+)[\"']", self.source.data)
+            self.result.writes += [Write(name.decode(), node.lineno) for name in names]
+            if re.search(rb"\.(\{\w*\}|%s)?[\"']", text) and not re.search(rb"\w[\"']$", text):
+                self.result.computed_write = node.lineno
+
+    def read_forwarding_table(self, table: ast.expr) -> None:
+        for module, names in zip(table.keys, table.values, strict=True) if isinstance(table, ast.Dict) else ():
+            if self.is_module(module):
+                self.result.writes += [Write(name, names.lineno) for n in ast.walk(names) if (name := string_value(n))]
+
+
+def _statements_mentioning(source: Source, pattern: re.Pattern[bytes]) -> Iterator[tuple[ast.stmt, bool]]:
+    """Those whose text matches, outermost first, and whether a function holds each. Most of a file is skipped."""
+    lines = sorted({source.line_at(found.start()) for found in pattern.finditer(source.data)})
+    pending = [(node, False) for node in reversed(source.tree.body)]
+    while pending:
+        node, in_function = pending.pop()
+        following = bisect_left(lines, first_line(node))
+        if following < len(lines) and lines[following] <= (node.end_lineno or 0):
+            yield node, in_function
+            inner = [child for block in blocks_of(node) for child in block]
+            pending += [(child, in_function or isinstance(node, Function)) for child in reversed(inner)]
+
+
+def _imports(source: Source) -> Iterator[tuple[Import, bool]]:
+    found = _statements_mentioning(source, re.compile(rb"import"))
+    return ((node, in_function) for node, in_function in found if isinstance(node, Import))
+
+
+def _nodes_mentioning(source: Source, words: set[str]) -> list[ast.AST]:
+    pattern = re.compile(b"|".join(re.escape(word.encode()) for word in words))
+    nodes: list[ast.AST] = [node for node, _ in _statements_mentioning(source, pattern)]
+    for node in nodes:
+        nodes += [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.stmt)]
+    return nodes
+
+
+def _name_bound_by(node: ast.AST) -> str | None:
+    if isinstance(node, ast.Name):
+        return None if isinstance(node.ctx, ast.Load) else node.id
+    if isinstance(node, ast.arg):
+        return node.arg
+    return None if isinstance(node, ast.alias) else getattr(node, "name", None)

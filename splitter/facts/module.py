@@ -1,0 +1,161 @@
+"""All that is known about one module, before any destination is."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from splitter.facts.generated import Generated
+from splitter.facts.outside import Outside
+from splitter.facts.running import BodyKey
+from splitter.facts.state import Effects
+from splitter.model.bindings import Bindings, Origin
+from splitter.model.units import Kind, Unit
+from splitter.project.source import Source
+from splitter.templates.boilerplate import OWN_NAME
+
+
+class Tie(NamedTuple):
+    """Two units that only work in one module."""
+
+    first: int
+    second: int
+    why: str
+
+
+@dataclass
+class Links:
+    """The edges between units, by index. Imports are not among the targets: they are repeated, not shared."""
+
+    needs: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
+    """What must have run before a unit does, with the name that it reads there or the state that they share."""
+    ordered: set[tuple[int, int]] = field(default_factory=set)
+    """The `(unit, needed)` pairs that come from effects alone."""
+    follows: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+    """What must have run before a unit only if it stays in the module, such as an early `__main__` block."""
+    awaits: dict[int, int] = field(default_factory=dict)
+    """For a unit that changes shared state, an import above it, in mid-file, that does too."""
+    calls: dict[int, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
+    """What a unit's functions read when they are called, and how often."""
+    annotates: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+    completes: dict[int, int] = field(default_factory=dict)
+    """A statement such as `Cls.attr = ...`, with the definition that it finishes."""
+    ties: list[Tie] = field(default_factory=list)
+    pins: dict[int, str] = field(default_factory=dict)
+    """Units that must stay, with the reason, worded to follow their name."""
+    runs: dict[int, set[BodyKey]] = field(default_factory=dict)
+    """The functions that may be called while a unit runs."""
+    deferred: set[int] = field(default_factory=set)
+    """Literals whose entries must be built at the literal's own place, wherever their text goes."""
+    preludes: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
+    """For an import, the statements that prepare for it, such as a change to `sys.path`."""
+
+
+@dataclass
+class Traits:
+    """What a module does that limits how it can be split."""
+
+    is_script: bool = False
+    generated: dict[int, Generated] = field(default_factory=dict)
+    """Units that an earlier split wrote."""
+    metadata: set[int] = field(default_factory=set)
+    """Units such as `__version__ = ...`, which people look for in the module itself."""
+    namespace_line: int | None = None
+    """Where it lists its own names, so that their number and order matter."""
+    resource_line: int | None = None
+    """Where it hands `__name__` to something that looks for files in the module's folder."""
+    expected_lines: dict[int, str] = field(default_factory=dict)
+    """Lines that a test names together with the file, each with the place in that test."""
+    keeps_module_names: str | None = None
+    """Why every `__module__` must stay as it is."""
+    named_by_module: set[int] = field(default_factory=set)
+    """Units whose `__module__` is put to use as they are defined."""
+    resolves_annotations: set[int] = field(default_factory=set)
+    """Units whose quoted or postponed annotations may be looked up at run time."""
+    resolving_at_import: set[int] = field(default_factory=set)
+    """Units that may look up the annotations of a class above them as they run."""
+    effects: dict[int, Effects] = field(default_factory=dict)
+    has_side_effects: set[int] = field(default_factory=set)
+    """Units that change something beyond this module when they run."""
+    reads_mutable_state: set[int] = field(default_factory=set)
+    """Units that work out a value from objects that others may change."""
+    changes: dict[int, set[int]] = field(default_factory=dict)
+    """For a unit, the units whose objects it changes."""
+    cyclic_imports: set[int] = field(default_factory=set)
+    """Imports of modules that import this one in turn."""
+    tests: set[int] = field(default_factory=set)
+    collects_moved_tests: bool = False
+    """Its tests are found through it, by `load_tests` or by another module's `import *`."""
+    fixtures: dict[str, int] = field(default_factory=dict)
+    test_hooks: set[str] = field(default_factory=set)
+    """Names that apply to every test of the module that holds them."""
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ModuleFacts:
+    source: Source
+    module: str
+    units: list[Unit]
+    bindings: Bindings
+    outside: Outside
+    links: Links
+    traits: Traits
+    order: list[tuple[Unit, Unit]]
+    """`(earlier, later)`: units whose import-time effects could observe each other."""
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    @property
+    def is_renamed(self) -> bool:
+        """Whether it assigns its own `__name__` for good."""
+        return Generated.PINNED_NAME in self.traits.generated.values() and OWN_NAME not in self.bindings.binders
+
+    @property
+    def keeps_name_order(self) -> bool:
+        """Whether some code may see the order in which the module binds its names."""
+        return bool(self.traits.namespace_line) or any(each.sees_order for each in self.outside.importers)
+
+    @cached_property
+    def code(self) -> list[Unit]:
+        """The units other than the docstring and the imports."""
+        return [u for u in self.units if u.kind is not Kind.PREAMBLE and u.index not in self.bindings.import_units]
+
+    @cached_property
+    def names_read(self) -> frozenset[str]:
+        """Every global name that some unit uses."""
+        return frozenset(reference.name for unit in self.units for reference in unit.scan.references)
+
+    def is_read(self, name: str, origin: Origin) -> bool:
+        """`import a.b` is read only by code that goes on to `b`."""
+        if not origin.is_dotted or "." not in origin.target:
+            return name in self.names_read
+        return tuple(origin.target.split(".")[:2]) in self._chains_read
+
+    @cached_property
+    def _chains_read(self) -> set[tuple[str, ...]]:
+        references = (each for unit in self.units for each in unit.scan.references if each.attributes)
+        return {(each.name, each.attributes[0]) for each in references}
+
+    @cached_property
+    def header_end(self) -> int:
+        """The first unit that is more than an import or a plain constant."""
+        is_plain = (Kind.ASSIGNMENT, Kind.ENTRY)
+        return next((u.index for u in self.code if u.kind not in is_plain or u.scan.references), len(self.units))
+
+    def names_of(self, unit: Unit) -> list[str]:
+        """The names that get their final value from a unit."""
+        return [name for name in unit.scan.binds if unit.index in self.bindings.defined.get(name, ())]
+
+    def defer(self, index: int) -> int:
+        """The unit that runs another. An entry is from now on built when its literal is, and no earlier."""
+        literal = self.units[index].literal
+        if literal is None:
+            return index
+        self.links.deferred.add(literal)
+        return literal
+
+    def place(self, index: int) -> str:
+        return f"`{self.units[index].label}` ({self.path}:{self.units[index].line})"

@@ -1,0 +1,119 @@
+"""Finding the files that use a module, directly or through another that imports it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from splitter.errors import SplitterError
+from splitter.facts.importer import Importer, Write, read_importer
+from splitter.model.library import is_standard
+from splitter.project import Project
+from splitter.project.modules import leaf_of
+
+_LAST_WORD = re.compile(rb"(?<![\w\x80-\xff])([\w\x80-\xff]+) *\Z")
+_LOADS_A_FILE = re.compile(rb"run_path|spec_from_file_location|SourceFileLoader|load_source|exec\(")
+
+
+@dataclass(frozen=True)
+class Outside:
+    importers: tuple[Importer, ...]
+    unreadable: tuple[str, ...]
+    """Files that seem to import the module, and don't parse."""
+    is_loaded_by_path: bool
+
+    @property
+    def listing(self) -> str | None:
+        """The first place that lists the module's names."""
+        return next((f"{each.path}:{each.listing}" for each in self.importers if each.listing), None)
+
+    @property
+    def fresh_import(self) -> str | None:
+        """The first place that makes a second copy of the module."""
+        return next((f"{each.path}:{each.fresh_import}" for each in self.importers if each.fresh_import), None)
+
+    def writes_by_name(self) -> dict[str, list[tuple[Importer, Write]]]:
+        found = defaultdict(list)
+        for importer in self.importers:
+            for write in importer.writes:
+                found[write.name].append((importer, write))
+        return dict(found)
+
+
+def read_outside(project: Project, path: str) -> Outside:
+    """The module's own file is among the importers if it imports or patches itself."""
+    word = leaf_of(project.modules.name_of(path))
+    candidates = _files_mentioning(project, word)
+    if path.endswith("__init__.py"):
+        candidates |= {each for each in project.python_paths if each.startswith(path.removesuffix("__init__.py"))}
+    importers = {each: _read(project, path, each, frozenset()) for each in sorted(candidates)}
+    for each, relayed in _second_hand(project, path, filter(None, importers.values())).items():
+        importers[each] = _read(project, path, each, frozenset(relayed))
+    unreadable = re.compile(rb"(?m)^\s*(from|import)\b.*\b" + re.escape(word.encode()) + rb"\b")
+    broken = (each for each, importer in importers.items() if importer is None)
+    return Outside(
+        tuple(importer for _, importer in sorted(importers.items()) if importer and importer.is_involved),
+        tuple(each for each in broken if unreadable.search(project.read(each) or b"")),
+        any(_loads_by_path(project, each, path) for each in candidates),
+    )
+
+
+def _loads_by_path(project: Project, user: str, path: str) -> bool:
+    """Whether a file runs the module by its path, or imports it as a bare neighbour though it lies in a package."""
+    (folder, _, name), text = path.rpartition("/"), project.read(user) or b""
+    if name == "__init__.py":
+        return False
+    stem = name.removesuffix(".py")
+    bare = user.rpartition("/")[0] == folder and re.search(rf"(?m)^(from {stem} import|import {stem}\b)".encode(), text)
+    if bare and not is_standard(stem) and project.modules.find(stem, user) is None:
+        return True
+    return bool(re.search(rb"[\"'/]" + re.escape(name.encode()) + rb"[\"']", text) and _LOADS_A_FILE.search(text))
+
+
+def _files_mentioning(project: Project, word: str) -> set[str]:
+    mention = re.compile(rb"(?:[.,(/\"'\n][ \t]*|(?:import|from)[ \t]+)" + re.escape(word.encode()) + rb"\b")
+    return {
+        each for each in project.mentioning(word) if _may_mention(project.read(each) or b"", word.encode(), mention)
+    }
+
+
+def _second_hand(project: Project, path: str, importers: Iterable[Importer]) -> dict[str, set[str]]:
+    """A module that is imported is thereby offered again, as `importer.alias`. Gives such names by who may use them."""
+    offered: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for importer in importers:
+        module = project.modules.name_of(importer.path)
+        for alias in importer.module_names:
+            if module and f"{module}.{alias}" != project.modules.name_of(path):
+                offered[alias][leaf_of(module)].add(f"{module}.{alias}")
+    users: dict[str, set[str]] = defaultdict(set)
+    for alias, by_owner in offered.items():
+        for file in project.mentioning(alias):
+            for owner in _owners_of(alias, project.read(file) or b"") & by_owner.keys():
+                users[file] |= by_owner[owner]
+    return users
+
+
+def _owners_of(name: str, text: bytes) -> set[str]:
+    """Each word that stands before `.name`, or before an `import` of the name."""
+    word = re.escape(name.encode())
+    uses = (rb"\.%b\b" % word, rb" import +(?:\([^)]*|.*)\b%b\b" % word)
+    starts = (found.start() for use in uses for found in re.finditer(use, text))
+    owners = (_LAST_WORD.search(text, max(start - 100, 0), start) for start in starts)
+    return {owner[1].decode(errors="replace") for owner in owners if owner}
+
+
+def _read(project: Project, path: str, file: str, relayed: frozenset[str]) -> Importer | None:
+    """`None` for a file that doesn't parse."""
+    try:
+        return read_importer(project, path, project.source(file), relayed)
+    except SplitterError:
+        return None
+
+
+def _may_mention(data: bytes, word: bytes, mention: re.Pattern[bytes]) -> bool:
+    position = data.find(word)
+    while position >= 0:
+        if mention.search(data, max(position - 40, 0), position + len(word) + 1):
+            return True
+        position = data.find(word, position + 1)
+    return False

@@ -1,0 +1,158 @@
+"""Which of a module's own functions may already run while it is being imported.
+
+This errs on the side of too many: whatever such a function needs must be ready in time.
+"""
+
+import ast
+from bisect import bisect_right
+from collections import defaultdict
+
+from splitter.model.bindings import Bindings
+from splitter.model.library import BASE_HOOK, CALLBACK_TAKERS, is_standard
+from splitter.model.references import AT_IMPORT, CALLS, Reference, Use, When
+from splitter.model.statements import first_line
+from splitter.model.units import Kind, Unit
+
+BodyKey = tuple[int, str]
+"""A unit's index, and the key of one of its bodies."""
+
+_CLASS_HOOKS = ("__init_subclass__", "__class_getitem__", "__set_name__")
+_WAIT_TO_BE_ASKED = {"__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", BASE_HOOK}
+_NEVER_CALL = {"property", "staticmethod", "classmethod", "partial", "partialmethod", "TypeVar", "NewType", "field"}
+_NEVER_CALL |= {"dict", "list", "tuple", "set", "frozenset", "namedtuple", "OrderedDict", "SimpleNamespace"}
+_NEVER_CALL |= {"signature", "isinstance", "issubclass", "wraps", "update_wrapper", "dir", "id", "callable"}
+
+
+def _runs_unasked(method: str) -> bool:
+    """Special methods run without being named, but for those that wait for a pickle or a subclass."""
+    return method.startswith("__") and method.endswith("__") and method not in _WAIT_TO_BE_ASKED
+
+
+def _within_reach(unit: Unit, used: list[Reference], calls: list[Reference]) -> set[Reference]:
+    """What the calls may be handed. In a class body, that is what stands in the same statement."""
+    if not calls or not isinstance(unit.node, ast.ClassDef) or unit.scan.bodies[AT_IMPORT].calls_unknown:
+        return set(used) if calls else set()
+    starts = [first_line(node) for node in unit.node.body]
+    calling = {bisect_right(starts, call.line) for call in calls}
+    return {each for each in used if 0 in calling or bisect_right(starts, each.line) in calling}
+
+
+def run_at_shutdown(units: list[Unit]) -> set[BodyKey]:
+    """What finalisers may call. A module with exit handlers is in use to the end, by others' finalisers too."""
+    bodies = {(unit.index, key): body for unit in units for key, body in unit.scan.bodies.items()}
+    if any("atexit" in name for unit in units for name in unit.scan.binds):
+        return set(bodies)
+    by_name: dict[str, list[BodyKey]] = defaultdict(list)
+    for key in bodies:
+        by_name[key[1]].append(key)
+    found = by_name.pop("__del__", [])
+    for key in found:
+        for name in {*bodies[key].attributes, *(each.name for each in bodies[key].references)} - {AT_IMPORT}:
+            found += by_name.pop(name, ())
+    return set(found)
+
+
+class RunFinder:
+    def __init__(self, units: list[Unit], bindings: Bindings) -> None:
+        self.units = units
+        self.bindings = bindings
+        self._cases: dict[int, set[int]] = defaultdict(set)
+        """For a function or object, the units that register with it, and that a call of it may reach."""
+        for unit in units:
+            for reference in unit.scan.bodies[AT_IMPORT].references:
+                if reference.use in (Use.DECORATE, Use.COMMAND) and reference.attributes == ("register",):
+                    for index in self._binders(reference.name):
+                        self._cases[index].add(unit.index)
+        self._mentions: dict[BodyKey, frozenset[int]] = {}
+
+    def run_by(self, unit: Unit, calls_its_own: bool) -> set[BodyKey]:
+        """`calls_its_own`: a decorator may call the function that the unit defines."""
+        used = [each for each in unit.scan.bodies[AT_IMPORT].references if each.when is When.IMPORT]
+        hooks = {key for each in used if each.use is Use.INHERIT for key in self._hooks(each.name)}
+        calls = [each for each in used if self._may_call_back(each)]
+        handed_over = _within_reach(unit, used, calls)
+        operates = unit.kind not in (Kind.FUNCTION, Kind.CLASS)
+        objects = {
+            index
+            for each in used
+            for index in self._binders(each.name)
+            if (each in handed_over and each.use is not Use.INHERIT) or (operates and self._is_instance(index))
+        }
+        own = {(unit.index, key) for key in unit.scan.bodies if key != AT_IMPORT}
+        if calls and (calls_its_own or unit.kind not in (Kind.FUNCTION, Kind.CLASS)):
+            hooks |= {key for key in own if not self.units[unit.index].scan.bodies[key[1]].is_method}
+        if not objects and not hooks:
+            return set()
+        return self._closure(objects, hooks, set(unit.scan.bodies[AT_IMPORT].attributes), unit.index)
+
+    def _binders(self, name: str) -> list[int]:
+        return self.bindings.binders.get(name, []) if name in self.bindings.defined else []
+
+    def _may_call_back(self, reference: Reference) -> bool:
+        if reference.use not in CALLS:
+            return False
+        called = (reference.name, *reference.attributes)[-1]
+        if reference.name in self.bindings.defined or called in CALLBACK_TAKERS:
+            return True
+        origins = self.bindings.imported.get(reference.name)
+        standard = not origins or is_standard(origins[-1].target)
+        return called not in _NEVER_CALL and not (standard and reference.use is Use.DECORATE)
+
+    def _is_instance(self, index: int) -> bool:
+        """Operators and attributes of an object that the module's own code made may run that code."""
+        unit = self.units[index]
+        return (
+            unit.kind is not Kind.FUNCTION and unit.kind is not Kind.CLASS and bool(self._mentioned(index, AT_IMPORT))
+        )
+
+    def _hooks(self, name: str) -> set[BodyKey]:
+        """What runs when a class is derived from: hooks of its ancestors, and their metaclasses' methods."""
+        found: set[BodyKey] = set()
+        family = list(self._binders(name))
+        for index in family:
+            unit = self.units[index]
+            found |= {(index, key) for key in _CLASS_HOOKS if key in unit.scan.bodies}
+            metaclasses = {ast.unparse(keyword.value) for keyword in getattr(unit.node, "keywords", ())}
+            for reference in unit.scan.bodies[AT_IMPORT].references:
+                others = self._binders(reference.name)
+                if reference.name in metaclasses:
+                    found |= {(other, key) for other in others for key in self.units[other].scan.bodies if key}
+                elif reference.use is Use.INHERIT or unit.kind is not Kind.CLASS:
+                    family += [other for other in others if other not in family]
+        return found
+
+    def _mentioned(self, index: int, key: str) -> frozenset[int]:
+        if (index, key) not in self._mentions:
+            references = self.units[index].scan.bodies[key].references
+            names = {reference.name for reference in references if reference.when is not When.ANNOTATION}
+            found = {other for name in names for other in self._binders(name)}
+            self._mentions[index, key] = frozenset(found.union(self.units[index].entries if key == AT_IMPORT else ()))
+        return self._mentions[index, key]
+
+    def _closure(self, objects: set[int], bodies: set[BodyKey], attributes: set[str], limit: int) -> set[BodyKey]:
+        """A method counts once its class is within reach and its name is mentioned. Later units don't exist yet."""
+        run: set[BodyKey] = set()
+        reached: set[int] = set()
+        waiting: dict[str, list[BodyKey]] = defaultdict(list)
+        objects = set(objects)
+        while objects or bodies:
+            if bodies:
+                index, key = bodies.pop()
+                if (index, key) in run:
+                    continue
+                run.add((index, key))
+                objects |= self._mentioned(index, key) - reached
+                for name in self.units[index].scan.bodies[key].attributes - attributes:
+                    attributes.add(name)
+                    bodies.update(waiting.pop(name, ()))
+            elif (index := objects.pop()) not in reached and index < limit:
+                reached.add(index)
+                objects |= (self._mentioned(index, AT_IMPORT) | self._cases.get(index, set())) - reached
+                for key, body in self.units[index].scan.bodies.items():
+                    if key == AT_IMPORT:
+                        continue
+                    if not body.is_method or key in attributes or _runs_unasked(key):
+                        bodies.add((index, key))
+                    else:
+                        waiting[key].append((index, key))
+        return run

@@ -1,0 +1,237 @@
+"""Which methods must stay in their class, and why."""
+
+import ast
+from collections.abc import Iterator
+from functools import cached_property
+
+from splitter.mixins.classes import ClassBody, Method
+from splitter.mixins.decorators import Purity
+from splitter.mixins.lookup import Definition, Lookup
+from splitter.mixins.nodes import (
+    annotations,
+    defaults,
+    is_dunder,
+    is_mangled,
+    last_word,
+    names_in,
+    scope_bindings,
+)
+from splitter.mixins.readers import Readers, Sighting
+from splitter.mixins.typed import Types
+from splitter.model.library import is_standard
+from splitter.model.references import Function
+from splitter.model.scopes import parameters_of
+
+_OWN_HOOKS = {
+    *("__new__", "__init__", "__post_init__", "__del__", "__init_subclass__", "__class_getitem__", "__subclasshook__"),
+    *("__getattr__", "__getattribute__", "__setattr__", "__delattr__", "__eq__", "__hash__"),
+}
+_NO_PLAIN_BASES = ("typing.NamedTuple", "typing.TypedDict", "typing.Protocol")
+_BUILT_FROM_BODY = ("enum.", "ctypes.")
+_ACCESSORS = ("setter", "getter", "deleter")
+_PLAIN_DECORATORS = {"property", "staticmethod", "classmethod", "overload", *_ACCESSORS}
+
+
+class Safety:
+    def __init__(self, lookup: Lookup, owner: ClassBody) -> None:
+        self.lookup = lookup
+        self.owner = owner
+        self.ancestors = lookup.ancestors(owner.definition)
+        self.types = Types(lookup, owner, self.ancestors)
+        self._purity = Purity(lookup)
+
+    @cached_property
+    def pinned(self) -> dict[str, str]:
+        """The methods that can go to no mixin, each with the first reason found."""
+        reasons: dict[str, str] = {}
+        for name, reason in self._sightings():
+            if name is None:
+                return dict.fromkeys(self.owner.methods, reason)
+            if method := self.owner.members.get(name):
+                reasons.setdefault(method.name, reason if name == method.name else f"it is also `{name}`, and {reason}")
+        return reasons
+
+    @cached_property
+    def mangling(self) -> dict[str, str]:
+        """The methods whose meaning depends on the name of their class, each with the reason."""
+        found = {method.name: _private_name(method) for method in self.owner.methods.values()}
+        return {
+            method: f"it uses the private name `{name}`, which Python joins to the name of its class"
+            for method, name in found.items()
+            if name
+        }
+
+    def mangles_alike(self, mixin_name: str) -> bool:
+        """Python drops the leading underscores of a class's name when it mangles."""
+        return mixin_name.lstrip("_") == self.owner.name.lstrip("_")
+
+    def _sightings(self) -> Iterator[Sighting]:
+        yield from self._of_heading()
+        yield from self._of_class_body()
+        for method in self.owner.methods.values():
+            yield from (Sighting(method.name, reason) for reason in self._of_method(method))
+            yield from self._of_super(method.nodes, method.name)
+        readers = Readers(self.lookup, self.owner)
+        yield from readers.sightings()
+        yield from self._of_subclasses(readers)
+        yield from (Sighting(name, reason) for name, reason in self.types.pinned())
+
+    def _of_heading(self) -> Iterator[Sighting]:
+        owner = self.owner
+        if len(self.lookup.globals_of(owner.source)[owner.name]) > 1:
+            yield Sighting(None, f"`{owner.name}` is bound more than once in the module")
+        for base, target in zip(owner.node.bases, self.lookup.bases(owner.definition), strict=True):
+            if target in _NO_PLAIN_BASES:
+                yield Sighting(None, f"a `{last_word(base)}` can't have a plain base class")
+            elif isinstance(base, ast.Call | ast.Starred | ast.IfExp) and last_word(base) != "namedtuple":
+                yield Sighting(None, f"the base `{ast.unparse(base)}` is computed, and may not accept another")
+        if any(keyword.arg is None for keyword in owner.node.keywords):
+            yield Sighting(None, "its metaclass may be computed")
+        for target in self.ancestors:
+            if isinstance(target, str) and target.startswith(_BUILT_FROM_BODY):
+                yield Sighting(None, f"`{target}` builds the class from its own body and bases")
+
+    def _of_class_body(self) -> Iterator[Sighting]:
+        """What runs while the class is defined sees only the names of its own body."""
+        owner = self.owner
+        bound: set[str] = set()
+        others = set(owner.other_statements)
+        for statement in owner.node.body:
+            reader = statement.name if isinstance(statement, Function) else None
+            for node in _run_with_class(statement) if reader or statement in others else ():
+                if isinstance(node, ast.Lambda) or (isinstance(node, Function) and not reader):
+                    yield from self._of_super(list(ast.walk(node)), None)
+                elif isinstance(node, ast.Call) and last_word(node) in ("locals", "vars", "dir", "exec", "eval"):
+                    if not node.args or last_word(node) in ("exec", "eval"):
+                        yield Sighting(None, f"the class body calls `{last_word(node)}` on line {node.lineno}")
+                elif isinstance(node, ast.Name) and node.id in bound and node.id != reader:
+                    yield Sighting(node.id, f"the class body uses it on line {node.lineno}")
+                    if reader:
+                        yield Sighting(reader, f"its heading uses `{node.id}` from the class body")
+            bound.update(name for name, _ in scope_bindings([statement]))
+        for name, binder in owner.other_bindings.items():
+            yield Sighting(name, f"the class body also binds it on line {getattr(binder, 'lineno', 0)}")
+
+    def _of_method(self, method: Method) -> Iterator[str]:
+        source, node = self.owner.source, self.owner.node
+        names = {method.name, *method.aliases}
+        if names & _OWN_HOOKS:
+            yield "it says how the class and its instances are made, compared or looked into"
+        if any(map(is_dunder, names)) and node.decorator_list:
+            yield f"`@{last_word(node.decorator_list[0])}` may write its own in the class"
+        if "__class__" in method.names:
+            yield "it uses `__class__`, which would be the mixin"
+        if any(name.startswith("abstract") for name in method.decorators):
+            yield "it is abstract, which a plain base class would not enforce"
+        if "cached_property" in method.decorators and any(last_word(d) != "dataclass" for d in node.decorator_list):
+            yield "the class's decorator may rebuild its cached properties"
+        if _reads_own_qualified_name(method):
+            yield "it reads a qualified name, which would hold the mixin's"
+        if shared := _run_time_names(method) & {parameter.name for parameter in getattr(node, "type_params", ())}:
+            yield f"it uses the class's type parameter `{min(shared)}` as a value"
+        for function in method.defs:
+            for decorator in function.decorator_list:
+                if last_word(decorator) not in _ACCESSORS and not self._purity.of_decorator(source, decorator):
+                    yield f"`@{last_word(decorator)}` may depend on when, or in which class, it is applied"
+            if not all(self._purity.of_value(source, value) for value in defaults(function)):
+                yield "a default value comes from a call, which would run earlier"
+        if method.decorators - _PLAIN_DECORATORS and self._unread_base:
+            yield f"it is decorated, and the base {self._unread_base} is outside the project and may collect it"
+        if not ast.get_docstring(method.defs[0]) and self._inherits_docstring(method.name):
+            yield "`inspect.getdoc` would no longer find the docstring that it inherits"
+
+    @cached_property
+    def _unread_base(self) -> str | None:
+        outside = (base for base in self.ancestors if isinstance(base, str) and not is_standard(base))
+        return next((f"`{base}`" for base in outside), None)
+
+    def _inherits_docstring(self, name: str) -> bool:
+        inherited = self.types.inherited.get(name)
+        return isinstance(inherited, Function) and bool(ast.get_docstring(inherited)) and self._reads_docstrings
+
+    @cached_property
+    def _reads_docstrings(self) -> bool:
+        return any(
+            self.owner.name.encode() in (self.lookup.project.read(path) or b"")
+            for path in self.lookup.project.mentioning("getdoc(")
+        )
+
+    def _of_super(self, nodes: list[ast.AST], user: str | None) -> Iterator[Sighting]:
+        """From its own mixin, `super().same_name` still skips to the old bases. Other names must not be in the way."""
+        calls = {node for node in nodes if isinstance(node, ast.Call) and _is_plain_super(node)}
+        for node in nodes if calls else ():
+            name = None
+            if isinstance(node, ast.Attribute) and node.value in calls:
+                call, name = node.value, node.attr
+            elif isinstance(node, ast.Call) and len(node.args) > 1 and node.args[0] in calls:
+                call, name = node.args[0], getattr(node.args[1], "value", None)
+            if isinstance(name, str):
+                calls.discard(call)
+                if name != user:
+                    yield Sighting(name, f"`super().{name}` on line {call.lineno} would find it in the mixin")
+        if calls:
+            line = min(call.lineno for call in calls)
+            yield Sighting(None, f"`super()` on line {line} is asked for a name that can't be told")
+
+    def _of_subclasses(self, readers: Readers) -> Iterator[Sighting]:
+        """In `class D(A, Owner, H)` where `A` derives from `H`, `H` comes between the owner and its mixins."""
+        for member in sorted(readers.family, key=lambda member: (member.source.path, member.node.lineno)):
+            bases = self.lookup.bases(member)
+            for index in (index for index, base in enumerate(bases) if base in readers.family):
+                earlier = [other for other in bases[:index] if isinstance(other, Definition)]
+                shared = {found for other in earlier for found in self.lookup.ancestors(other)}
+                if shared.intersection(bases[index + 1 :]) - {*self.ancestors, "builtins.object"}:
+                    subclass = f"`{member.node.name}` ({member.source.path})"
+                    yield Sighting(None, f"another base of {subclass} would come before the mixin")
+
+
+def _is_plain_super(call: ast.Call) -> bool:
+    return isinstance(call.func, ast.Name) and call.func.id == "super" and not call.args
+
+
+def _run_with_class(statement: ast.stmt) -> Iterator[ast.AST]:
+    stack: list[ast.AST] = [statement]
+    while stack:
+        node = stack.pop()
+        yield node
+        if isinstance(node, Function):
+            stack += [*node.decorator_list, *defaults(node), *annotations(node)]
+        else:
+            stack += ast.iter_child_nodes(node)
+
+
+def _reads_own_qualified_name(method: Method) -> bool:
+    """That of its code, or of something defined inside it."""
+    attributes = {node.attr for node in method.nodes if isinstance(node, ast.Attribute)}
+    expects_one = any("<locals>" in str(node.value) for node in method.nodes if isinstance(node, ast.Constant))
+    inner = sum(isinstance(node, Function | ast.ClassDef | ast.Lambda) for node in method.nodes) - len(method.defs)
+    return "co_qualname" in attributes or (inner > 0 and ("__qualname__" in attributes or expects_one))
+
+
+def _run_time_names(method: Method) -> set[str]:
+    hints = {part for node in method.nodes if isinstance(node, ast.AnnAssign) for part in ast.walk(node.annotation)}
+    used = (node for function in method.defs for part in function.body for node in ast.walk(part))
+    in_defaults = names_in(*(value for function in method.defs for value in defaults(function)))
+    return in_defaults | {node.id for node in used if isinstance(node, ast.Name) and node not in hints}
+
+
+def _private_name(method: Method) -> str | None:
+    """A mangled name that means something outside the method. Its own variables may be mangled either way."""
+    local = {name for function in method.defs for name, _ in scope_bindings(function.body)}
+    local |= {
+        parameter.arg
+        for node in method.nodes
+        if isinstance(node, Function | ast.Lambda)
+        for parameter in parameters_of(node.args)
+    }
+    names = [method.name, *method.aliases, *sorted(method.names - local)]
+    for node in method.nodes:
+        if isinstance(node, ast.Attribute):
+            names.append(node.attr)
+        elif isinstance(node, ast.Global):
+            names += node.names
+        elif isinstance(node, ast.alias):
+            names.append(node.name)
+        elif isinstance(node, ast.ImportFrom):
+            names.append(node.module or "")
+    return next(filter(is_mangled, names), None)

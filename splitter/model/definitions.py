@@ -1,0 +1,224 @@
+"""Following a name to the code that defines it, in the module at hand or elsewhere in the project."""
+
+import ast
+import sys
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from splitter.errors import SplitterError
+from splitter.model.bindings import Bindings
+from splitter.model.references import AT_IMPORT, Body, Function, Import, Reference, Scan, Use
+from splitter.model.scopes import scan
+from splitter.model.statements import bound_name, certain_bindings, decorator_names, last_name, nested_statements
+from splitter.model.units import Kind, Unit
+from splitter.project import Project
+from splitter.project.modules import absolute_name
+
+MOST_BYTES_FOLLOWED = 1_500_000
+"""Beyond this much other source, the project's own code is judged as a stranger's would be."""
+DISPLAYS = (ast.List, ast.Tuple, ast.Set, ast.Dict)
+_LONGEST_REEXPORT_CHAIN = 8
+_STATELESS_MAKERS = {"partial", "namedtuple", "NamedTuple", "NewType", "TypeVar", "compile", "frozenset", "Struct"}
+
+
+@dataclass(eq=False)
+class Definition:
+    path: str
+    name: str
+    nodes: list[ast.AST]
+    known_scans: list[Scan] | None = None
+    first_import: str | None = None
+    """The dotted name of what it was imported as, before the module's own code bound it again."""
+
+    @cached_property
+    def scans(self) -> list[Scan]:
+        return self.known_scans or [scan([node], postponed_annotations=True) for node in self.nodes]
+
+    @cached_property
+    def _statements(self) -> list[ast.stmt]:
+        statements = nested_statements([node for node in self.nodes if isinstance(node, ast.stmt)])
+        return [node for node in statements if self.name in certain_bindings([node])]
+
+    @cached_property
+    def is_class(self) -> bool:
+        return any(isinstance(node, ast.ClassDef) for node in self._statements)
+
+    @cached_property
+    def is_function(self) -> bool:
+        return not self.is_class and any(isinstance(node, Function) for node in self._statements)
+
+    @cached_property
+    def is_import(self) -> bool:
+        """Imported inside a block that does more than import."""
+        return any(isinstance(node, Import) for node in self._statements)
+
+    @cached_property
+    def is_stateless(self) -> bool:
+        if self.is_import:
+            return True
+        if isinstance(self.value, ast.Call):
+            return last_name(self.value) in _STATELESS_MAKERS
+        return isinstance(self.value, ast.Constant | ast.JoinedStr | ast.Lambda | ast.Compare)
+
+    @property
+    def is_data(self) -> bool:
+        """An object that can be changed, other than a class or function."""
+        return not (self.is_class or self.is_function or self.is_stateless)
+
+    @property
+    def is_dataclass(self) -> bool:
+        return any("dataclass" in decorator_names(node) for node in self.nodes)
+
+    @cached_property
+    def value(self) -> ast.expr | None:
+        """What the name is assigned, if it is assigned once and plainly."""
+        only = self.nodes[0] if len(self.nodes) == 1 else None
+        return only.value if isinstance(only, ast.Assign | ast.AnnAssign) else None
+
+    @cached_property
+    def own_references(self) -> list[Reference]:
+        """What its statements use when they run."""
+        return [reference for found in self.scans for reference in found.bodies[AT_IMPORT].references]
+
+    @cached_property
+    def class_attributes(self) -> set[str]:
+        classes = [node for node in self._statements if isinstance(node, ast.ClassDef)]
+        return {name for node in classes for name in certain_bindings(node.body)}
+
+    @cached_property
+    def bodies(self) -> dict[str, list[Body]]:
+        """Its functions, methods and lambdas, by name."""
+        found = defaultdict(list)
+        for each in self.scans:
+            for key, body in each.bodies.items():
+                if key != AT_IMPORT:
+                    found[key].append(body)
+        return dict(found)
+
+
+@dataclass(frozen=True)
+class Target:
+    """A definition and the attributes after it; or, for what the project doesn't define, a dotted name."""
+
+    definition: Definition | None
+    parts: tuple[str, ...]
+
+
+class _Namespace:
+    def __init__(self) -> None:
+        self.definitions: dict[str, Definition] = {}
+        self.imports: dict[str, str] = {}
+        self.stars: list[str] = []
+
+
+class CodeIndex:
+    def __init__(self, project: Project, path: str, units: list[Unit], bindings: Bindings) -> None:
+        self.project = project
+        self.path = path
+        self._bytes_left = MOST_BYTES_FOLLOWED
+        self._targets: dict[tuple[str, str, tuple[str, ...]], Target] = {}
+        self._families: dict[Definition, list[Definition]] = {}
+        # Where the project holds Python's own library, its other modules are judged as they are anywhere.
+        holds_library = all(project.modules.find(name, path) for name in ("os", "re"))
+        top = project.modules.name_of(path).partition(".")[0]
+        self._not_followed = sys.stdlib_module_names - {top} if holds_library else frozenset()
+        own = _Namespace()
+        own.imports = {name: origins[-1].meaning for name, origins in bindings.imported.items()}
+        for name, indexes in bindings.defined.items():
+            members = [units[index] for index in indexes]
+            scans = [units[index].scan for unit in members for index in (unit.index, *unit.entries)]
+            seed = bindings.seeds[name][-1].target if name in bindings.seeds else None
+            own.definitions[name] = Definition(path, name, [unit.node for unit in members], scans, seed)
+        self._namespaces = {path: own}
+        self._registered: dict[str, list[Definition]] = defaultdict(list)
+        for unit in units:
+            for reference in unit.scan.bodies[AT_IMPORT].references if unit.kind is Kind.FUNCTION else ():
+                if reference.use is Use.DECORATE and reference.attributes == ("register",):
+                    self._registered[reference.name].append(Definition(path, unit.label, [unit.node], [unit.scan]))
+
+    def registered_with(self, function: Definition) -> list[Definition]:
+        """The cases of a `singledispatch` function."""
+        return self._registered.get(function.name, []) if function.path == self.path else []
+
+    def local(self, path: str, name: str) -> Definition | str | None:
+        """A module's own definition of a name, or the dotted name that it imports under it. Parses nothing more."""
+        namespace = self._namespaces[path]
+        return namespace.definitions.get(name) or namespace.imports.get(name)
+
+    def resolve(self, path: str, name: str, attributes: tuple[str, ...]) -> Target:
+        key = (path, name, attributes)
+        if key not in self._targets:
+            self._targets[key] = self._follow(path, (name, *attributes))
+        return self._targets[key]
+
+    def family(self, definition: Definition) -> list[Definition]:
+        """A class, then its ancestors in the project."""
+        if definition not in self._families:
+            found = [definition]
+            for member in found:
+                bases = (ref for ref in member.own_references if ref.use is Use.INHERIT)
+                resolved = (self.resolve(member.path, base.name, base.attributes).definition for base in bases)
+                found += [base for base in dict.fromkeys(resolved) if base and base not in found]
+            self._families[definition] = found
+        return self._families[definition]
+
+    def _follow(self, path: str, parts: tuple[str, ...]) -> Target:
+        outside: tuple[str, ...] = ("builtins", *parts)
+        for _ in range(_LONGEST_REEXPORT_CHAIN):
+            namespace = self._namespace(path)
+            if parts[0] in namespace.definitions:
+                return Target(namespace.definitions[parts[0]], parts[1:])
+            dotted = namespace.imports.get(parts[0]) or self._through_star(path, namespace, parts[0])
+            if not dotted:
+                break
+            outside = (*dotted.split("."), *parts[1:])
+            if outside[0] in self._not_followed:
+                break
+            cuts = range(len(outside) - 1, 0, -1)
+            homes = ((self.project.modules.find(".".join(outside[:cut]), path), cut) for cut in cuts)
+            home, cut = next((found for found in homes if found[0]), (None, 0))
+            if not home or (home, outside[cut:]) == (path, parts):
+                break
+            path, parts = home, outside[cut:]
+        return Target(None, outside)
+
+    def _through_star(self, path: str, namespace: _Namespace, name: str) -> str | None:
+        for module in reversed(namespace.stars):
+            home = self.project.modules.find(module, path)
+            if home and _seems_to_define(self.project.read(home) or b"", name):
+                return f"{module}.{name}"
+        return None
+
+    def _namespace(self, path: str) -> _Namespace:
+        if path not in self._namespaces:
+            self._namespaces[path] = _Namespace()
+            size = len(self.project.read(path) or b"")
+            if size <= self._bytes_left:
+                self._bytes_left -= size
+                self._read(path, self._namespaces[path])
+        return self._namespaces[path]
+
+    def _read(self, path: str, namespace: _Namespace) -> None:
+        try:
+            body = self.project.source(path).tree.body
+        except SplitterError:
+            return
+        package = self.project.modules.package_of(path)
+        for node in nested_statements(body):
+            if isinstance(node, Import):
+                module = absolute_name(package, node.level, node.module) if isinstance(node, ast.ImportFrom) else None
+                for alias in node.names:
+                    if alias.name == "*":
+                        namespace.stars.append(module or "")
+                    else:
+                        plain = alias.name if alias.asname else bound_name(alias)
+                        namespace.imports[bound_name(alias)] = f"{module}.{alias.name}" if module else plain
+            elif isinstance(node, Function | ast.ClassDef | ast.Assign | ast.AnnAssign):
+                for name in certain_bindings([node]):
+                    namespace.definitions.setdefault(name, Definition(path, name, [])).nodes.append(node)
+
+
+def _seems_to_define(data: bytes, name: str) -> bool:
+    """A quick guess that a file defines a name at its top level."""
+    return any(f"\n{start}".encode() in b"\n" + data for start in (f"def {name}(", f"class {name}", f"{name} ="))

@@ -1,0 +1,160 @@
+"""Small questions about single statements."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from typing import TypeGuard
+
+from splitter.model.references import Function, Import
+from splitter.project.source import Source
+
+
+def bound_name(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def last_name(node: ast.AST | None) -> str:
+    """`c` for `c`, `a.b.c` and `a.b.c(...)`; else empty."""
+    node = node.func if isinstance(node, ast.Call) else node
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def decorator_names(node: ast.AST) -> list[str]:
+    return [last_name(decorator) for decorator in getattr(node, "decorator_list", ())]
+
+
+def dotted_parts(node: ast.AST) -> list[str]:
+    """`["a", "b"]` for `a.b`; empty for anything but a chain of names."""
+    parts = []
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    return [node.id, *reversed(parts)] if isinstance(node, ast.Name) else []
+
+
+def string_value(node: ast.AST | None) -> str | None:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+def is_string_statement(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and string_value(node.value) is not None
+
+
+def is_type_checking(node: ast.AST) -> TypeGuard[ast.If]:
+    return isinstance(node, ast.If) and dotted_parts(node.test)[-1:] == ["TYPE_CHECKING"]
+
+
+def is_main_guard(node: ast.AST) -> bool:
+    """An `if` whose test compares `__name__` with `"__main__"`, alone or among other conditions."""
+    parts = list(ast.walk(node.test)) if isinstance(node, ast.If) else []
+    return any(string_value(part) == "__main__" for part in parts) and "__name__" in map(last_name, parts)
+
+
+def postpones_annotations(tree: ast.Module) -> bool:
+    futures = (node for node in tree.body if isinstance(node, ast.ImportFrom) and node.module == "__future__")
+    return any(alias.name == "annotations" for node in futures for alias in node.names)
+
+
+def can_replace(source: Source, node: ast.AST, text: str) -> bool:
+    """Whether `text` is where the tree says that `node` is, and isn't itself printed, as in `f"{name=}"`."""
+    if not isinstance(node, ast.Name | ast.Attribute) or source.text(node) != text.encode():
+        return False
+    line = source.line(node.lineno)
+    in_braces = re.search(rb"\{[^}]*$", line[: node.col_offset])
+    return not (in_braces and re.match(rb"[^{}]*(?<![=!<>])=\s*(![rsa])?(:[^}]*)?\}", line[node.end_col_offset :]))
+
+
+def first_line(node: ast.stmt) -> int:
+    """The line of the first decorator's expression, or of the statement."""
+    return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
+
+
+def top_line(source: Source, node: ast.stmt) -> int:
+    """The line of the first `@`, or of the statement."""
+    line = first_line(node)
+    while getattr(node, "decorator_list", None) and not source.line(line).lstrip().startswith(b"@"):
+        line -= 1
+    return line
+
+
+def blocks_of(node: ast.AST) -> list[list[ast.stmt]]:
+    """The lists of statements directly inside a compound statement."""
+    clauses = [node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())]
+    found = (getattr(clause, name, None) for clause in clauses for name in ("body", "orelse", "finalbody"))
+    return [block for block in found if isinstance(block, list) and block]
+
+
+def nested_statements(statements: Sequence[ast.stmt], enter_definitions: bool = False) -> Iterator[ast.stmt]:
+    """The statements and those in their blocks, in order."""
+    pending = list(reversed(statements))
+    while pending:
+        node = pending.pop()
+        yield node
+        if enter_definitions or not isinstance(node, Function | ast.ClassDef):
+            pending += reversed([child for block in blocks_of(node) for child in block])
+
+
+def target_names(target: ast.AST | None) -> set[str]:
+    nodes = ast.walk(target) if target else ()
+    return {node.id for node in nodes if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)}
+
+
+def certain_bindings(statements: Sequence[ast.AST], before: frozenset[str] = frozenset()) -> set[str]:
+    """The names that are bound after the statements, on every path that doesn't raise."""
+    return _after(statements, set(before)) or set()
+
+
+def _after(statements: Sequence[ast.AST], bound: set[str]) -> set[str] | None:
+    """`None` if the statements always raise."""
+    bound = set(bound)
+    for node in statements:
+        if isinstance(node, Function | ast.ClassDef):
+            bound.add(node.name)
+        elif isinstance(node, Import):
+            bound = bound | {bound_name(alias) for alias in node.names}
+        elif isinstance(node, ast.Assign):
+            bound = bound.union(*map(target_names, node.targets))
+        elif isinstance(node, ast.AnnAssign) and node.value:
+            bound = bound | target_names(node.target)
+        elif type(node).__name__ == "TypeAlias":
+            bound = bound | target_names(getattr(node, "name", None))
+        elif isinstance(node, ast.Delete):
+            bound = bound.difference(*map(target_names, node.targets))
+        elif isinstance(node, ast.Raise):
+            return None
+        elif blocks_of(node):
+            bound = bound.union(*map(target_names, _certain_targets(node)))
+            ends = [end for path in _paths(node) if (end := _after(path, bound)) is not None]
+            if not ends:
+                return None
+            bound = set.intersection(*ends) - {handler.name for handler in getattr(node, "handlers", ())}
+    return bound
+
+
+def _certain_targets(node: ast.AST) -> list[ast.expr | None]:
+    if isinstance(node, ast.With):
+        return [item.optional_vars for item in node.items]
+    return [node.target] if isinstance(node, ast.For) and _always_loops(node) else []
+
+
+def _always_loops(node: ast.For) -> bool:
+    items = node.iter
+    if isinstance(items, ast.Call) and last_name(items) == "range" and len(items.args) == 1:
+        return isinstance(items.args[0], ast.Constant) and bool(items.args[0].value)
+    if isinstance(items, ast.List | ast.Tuple | ast.Set):
+        return any(not isinstance(each, ast.Starred) for each in items.elts)
+    return bool(string_value(items))
+
+
+def _paths(node: ast.AST) -> list[list[ast.stmt]]:
+    if isinstance(node, ast.Try | ast.TryStar):
+        return [path + node.finalbody for path in (node.body + node.orelse, *(each.body for each in node.handlers))]
+    if isinstance(node, ast.If):
+        paths = [node.body]
+        while len(node.orelse) == 1 and isinstance(following := node.orelse[0], ast.If):
+            node = following
+            paths.append(node.body)
+        return [*paths, node.orelse]
+    if isinstance(node, ast.With) and not any(last_name(item.context_expr) == "suppress" for item in node.items):
+        return [node.body]
+    return [[], *blocks_of(node)]

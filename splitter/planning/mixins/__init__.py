@@ -1,5 +1,0 @@
-"""Proposes mixins for classes that are too long for any file. The planner then places them like other classes."""
-
-from splitter.planning.mixins.proposing import propose_mixins
-
-__all__ = ["propose_mixins"]

@@ -1,0 +1,118 @@
+"""Writing import statements in a file's own style."""
+
+import ast
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from splitter.model.references import Import
+from splitter.project.source import Source
+
+_NOQA = re.compile(r"#\s*noqa(?::\s*([A-Z]+\d+(?:[,\s]+[A-Z]+\d+)*))?", re.I)
+_USUAL_WIDTH, _MOST_WIDTH = 88, 120
+
+
+@dataclass(frozen=True)
+class Style:
+    newline: bytes = b"\n"
+    indent: str = "    "
+    width: int = _USUAL_WIDTH
+    quote: str = '"'
+    one_name_each: bool = False
+    """Whether the file has a statement for each name that it imports from a module."""
+
+    @classmethod
+    def of(cls, source: Source) -> "Style":
+        indented = re.search(rb"^(?:async def|def|class) .*:\r?\n(?:\s*\n)?([ \t]+)\S", source.data, re.M)
+        imports = [node for node in source.tree.body if isinstance(node, Import)]
+        modules = [(node.level, node.module) for node in imports if isinstance(node, ast.ImportFrom)]
+        one_each = len(modules) - len(set(modules)) > 2 and all(len(node.names) == 1 for node in imports)
+        widest = max((len(source.line(node.lineno).partition(b"#")[0].rstrip()) for node in imports), default=0)
+        sample = source.data[:50_000]
+        single = sample.count(b"'") > sample.replace(b'"""', b"").count(b'"')
+        width = min(max(widest, _USUAL_WIDTH), _MOST_WIDTH)
+        return cls(
+            source.newline, indented[1].decode() if indented else "    ", width, "'" if single else '"', one_each
+        )
+
+    def render(self, text: str, margin: bytes = b"") -> bytes:
+        """Generated text, which is written with four spaces and `\\n`, as this file would have it."""
+        text = re.sub(r"(?m)^(?:    )+", lambda found: self.indent * (len(found[0]) // 4), text)
+        lines = (margin + line if line.strip() else line for line in text.encode().splitlines(keepends=True))
+        return b"".join(lines).replace(b"\n", self.newline)
+
+    def quoted(self, name: str) -> str:
+        return f"{self.quote}{name}{self.quote}"
+
+    def listing(self, opening: str, items: Sequence[str], closing: str, comment: str = "", packed: bool = False) -> str:
+        """Items between brackets, over several lines."""
+        rows: list[str] = []
+        for item in items:
+            if packed and rows and len(rows[-1]) + len(item) + 2 <= self.width:
+                rows[-1] += f" {item},"
+            else:
+                rows.append(f"    {item},")
+        return "\n".join([opening + comment, *rows, closing]) + "\n"
+
+    def from_import(self, module: str, names: Sequence[str], comment: str = "", packed: bool = False) -> str:
+        if self.one_name_each and not packed:
+            return "".join(f"from {module} import {name}{comment}\n" for name in names)
+        line = f"from {module} import {', '.join(names)}"
+        if len(line) <= self.width or names == ["*"] or (len(names) == 1 and len(line) <= _MOST_WIDTH):
+            return f"{line}{comment}\n"
+        return self.listing(f"from {module} import (", names, ")", comment, packed)
+
+    def module_import(self, module: str, alias: str, comment: str = "") -> str:
+        """Binds a module, spelled absolutely or relatively, to a name."""
+        dots = module[: len(module) - len(module.lstrip("."))]
+        parent, _, last = module[len(dots) :].rpartition(".")
+        renamed = last if last == alias else f"{last} as {alias}"
+        return f"from {dots}{parent} import {renamed}{comment}\n" if dots or parent else f"import {renamed}{comment}\n"
+
+
+def spell_module(target: str, package: str, relative: bool) -> str:
+    """How a module in `package` writes `target` after `from`."""
+    ours, theirs = package.split("."), target.split(".")
+    shared = next(
+        (n for n, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), min(len(ours), len(theirs))
+    )
+    if not relative or not package or not shared:
+        return target
+    return "." * (len(ours) - shared + 1) + ".".join(theirs[shared:])
+
+
+def spell_for_binding(target: str, package: str, relative: bool) -> str:
+    """How it writes `target` for `Style.module_import`, which needs the module's own last name."""
+    parent, _, last = target.rpartition(".")
+    spelled = spell_module(parent, package, relative) if parent else ""
+    return f"{spelled}{'' if spelled.endswith('.') or not spelled else '.'}{last}"
+
+
+def sort_key(name: str) -> tuple[int, str]:
+    """Constants, classes, then the rest, as import sorters have it."""
+    return 0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2, name.lower()
+
+
+def spell_alias(alias: ast.alias) -> str:
+    return f"{alias.name} as {alias.asname}" if alias.asname else alias.name
+
+
+def with_noqa(comment: str, *codes: str) -> str:
+    """A line's trailing comment, with its leading spaces, changed to silence some more linter codes."""
+    found = _NOQA.search(comment)
+    missing = [code for code in codes if not found or (found[1] and code not in found[1])]
+    if not missing:
+        return comment
+    if found:
+        return f"{comment[: found.end()]}, {', '.join(missing)}{comment[found.end() :]}"
+    return f"{comment.rstrip()}  # noqa: {', '.join(missing)}"
+
+
+def optional(statement: str, error: str = "ImportError") -> str:
+    """An import of a name that its module may not have bound."""
+    indented = "".join(f"    {line}" for line in statement.splitlines(keepends=True))
+    return f"try:\n{indented}except {error}:  # not always defined\n    pass\n"
+
+
+def guarded(test: str, statements: str) -> str:
+    return f"if {test}:\n" + "".join(f"    {line}" for line in statements.splitlines(keepends=True))
