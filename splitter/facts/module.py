@@ -11,6 +11,7 @@ from splitter.facts.running import BodyKey
 from splitter.facts.state import Effects
 from splitter.model.bindings import Bindings, Origin
 from splitter.model.units import Kind, Unit
+from splitter.project.risks import Risk
 from splitter.project.source import Source
 from splitter.templates.boilerplate import OWN_NAME
 
@@ -89,6 +90,7 @@ class Traits:
     fixtures: dict[str, int] = field(default_factory=dict)
     test_hooks: set[str] = field(default_factory=set)
     """Names that apply to every test of the module that holds them."""
+    risks: list[Risk] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 

@@ -12,6 +12,8 @@ class Options:
     regroup: bool = False
     keep_module_names: bool = False
     keep_importers: bool = False
+    tidy: bool = False
+    """The old path offers only its public definitions and what the repository takes from it."""
     left_alone: frozenset[str] = frozenset()
     """Importers that keep importing from the old path."""
     late_imports: bool = True

@@ -50,6 +50,14 @@ class Project:
         later._sources = {path: source for path, source in self._sources.items() if path not in changed}
         return later
 
+    def with_settings(self, settings: Settings) -> "Project":
+        """The same files under other settings. What has been read and parsed is shared."""
+        if settings == self.settings:
+            return self
+        other = Project(self.root, self._files, settings)
+        other._sources, other._texts = self._sources, self._texts
+        return other
+
     def relative(self, path: StrPath) -> str:
         """A path as the user gave it, made relative to the root; the root itself is the empty string."""
         try:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from splitter.project.risks import Risk
+
 
 @dataclass(frozen=True)
 class FileChange:
@@ -27,3 +29,4 @@ class ChangeSet:
     """What moved, fit for a commit's body."""
     notes: tuple[str, ...] = ()
     """What the user should know or look at."""
+    risks: tuple[Risk, ...] = ()

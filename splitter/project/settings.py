@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from splitter.project.globs import matcher
+from splitter.project.risks import Allowances
 
 SETTINGS_FILES = ("splitter.toml", "pyproject.toml")
 NO_LIMIT = sys.maxsize
@@ -70,6 +71,11 @@ class Settings:
     keep_module_names: bool = False
     keep_importers: bool = False
     split_classes: bool = False
+    tidy: bool = False
+    allow: Allowances = Allowances()
+    run: bool = False
+    run_setup: str = ""
+    """Code that `--run` executes before each import."""
     pin: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """A new module's name, with the names or patterns that go there."""
     keep: tuple[str, ...] = ()

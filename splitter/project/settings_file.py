@@ -6,6 +6,7 @@ from pathlib import Path
 
 from splitter.errors import UsageError
 from splitter.project.globs import matcher, rebased
+from splitter.project.risks import Allowances
 from splitter.project.settings import (
     NO_LIMIT,
     Counting,
@@ -19,9 +20,10 @@ from splitter.project.tables import Document, Table, is_texts
 
 _SIZE_KEYS = ("max-lines", "max-bytes")
 _PLAN_KEYS = ("into", "regroup", "keep-module-names", "keep-importers", "split-classes", "pin", "keep", "modules")
+_CARE_KEYS = ("tidy", "allow", "run", "run-setup")
 _FILE_KEYS = ("include", "exclude", "roots", "include-roots", "baseline")
 _RULE_KEYS = ("limits", "forbid", "layers", "acyclic", "place")
-_KEYS = ("version", *_SIZE_KEYS, "warn-percent", *_FILE_KEYS, *_PLAN_KEYS, *_RULE_KEYS)
+_KEYS = ("version", *_SIZE_KEYS, "warn-percent", *_FILE_KEYS, *_PLAN_KEYS, *_CARE_KEYS, *_RULE_KEYS)
 _COUNTING_KEYS = ("type-checking", "function-imports", "ignore")
 _DEPENDENCY_KEYS = ("indirect", "reason", *_COUNTING_KEYS)
 
@@ -68,6 +70,10 @@ def _settings(top: Table, path: str, root: Path) -> Settings:
         keep_module_names=top.flag("keep-module-names", False),
         keep_importers=top.flag("keep-importers", False),
         split_classes=top.flag("split-classes", False),
+        tidy=top.flag("tidy", False),
+        allow=read_allowances(top),
+        run=top.flag("run", False),
+        run_setup=top.text("run-setup", ""),
         pin={module: pins.some_texts(module) for module in pins.values} if pins else {},
         keep=top.texts("keep"),
         modules=top.texts("modules"),
@@ -76,6 +82,15 @@ def _settings(top: Table, path: str, root: Path) -> Settings:
         cycle_rules=tuple(map(_acyclic, top.tables("acyclic", ("paths", *_COUNTING_KEYS)))),
         placement_rules=tuple(map(_placement, top.tables("place", ("from", "to", "names", "imports")))),
     )
+
+
+def read_allowances(table: Table) -> Allowances:
+    """The `allow` key of settings or of a plan."""
+    entries = table.some_texts("allow") if table.values.get("allow", []) != [] else ()
+    try:
+        return Allowances.parse(entries)
+    except UsageError as error:
+        raise table.error(error.message, "allow") from None
 
 
 def _size(table: Table, key: str) -> int | None:
