@@ -10,6 +10,7 @@ from splitter.errors import Refusal
 from splitter.project import StrPath
 from splitter.writing.destinations import check_contained, check_writable
 from splitter.writing.files import Version, folders_above, read_version
+from splitter.writing.interrupts import one_interrupt
 from splitter.writing.journal import Commits, Journal, digest, load_journal, save_journal
 from splitter.writing.state import Busy, State, state_around
 from splitter.writing.steps import Tree
@@ -73,11 +74,13 @@ def restore_journal(state: State) -> None:
 
 
 def _restore(state: State, journal: Journal) -> None:
-    if journal.commits:
-        from splitter.history.commits import rewind
+    with one_interrupt() as ignore_interrupts:
+        ignore_interrupts()
+        if journal.commits:
+            from splitter.history.commits import rewind
 
-        rewind(_repository(state.root), journal.commits, journal.files)
-    restore(state, journal, journal.files)
+            rewind(_repository(state.root), journal.commits, journal.files)
+        restore(state, journal, journal.files)
 
 
 def _repository(root: Path) -> "Repository":

@@ -2,19 +2,28 @@
 
 import posixpath
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from splitter.errors import UsageError
 from splitter.history.repository import Repository, RevisionFiles, open_repository
 from splitter.project import Project, StrPath
 from splitter.project.files import ChangedFiles
+from splitter.project.risks import Allowances
 from splitter.proof import Comparison, compare
 
 _LEFT_BY_TOOLS = {".splitter", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 _PLAN = "splitter-plan.toml"
 
 
-def verify(revision: str = "HEAD", *, project: StrPath = ".", roots: Sequence[StrPath] = ()) -> Comparison:
+def verify(
+    revision: str = "HEAD",
+    *,
+    project: StrPath = ".",
+    roots: Sequence[StrPath] = (),
+    allow: Sequence[str] = (),
+    tidy: bool | None = None,
+) -> Comparison:
     """Compare a revision with the working tree, untracked files included, or the ends of `OLD..NEW` or `OLD...NEW`.
 
     `project` is any path inside the repository. Nothing is written, and none of the code is run.
@@ -22,6 +31,9 @@ def verify(revision: str = "HEAD", *, project: StrPath = ".", roots: Sequence[St
     if not Path(project).exists():
         raise UsageError(f"`{project}` does not exist.")
     working = Project.open(project, roots)
+    settings = working.settings
+    allowances = settings.allow | Allowances.parse([allow] if isinstance(allow, str) else allow)
+    working = working.with_settings(replace(settings, allow=allowances, tidy=settings.tidy if tidy is None else tidy))
     with open_repository(working.root) as repository:
         start, end = _ends(repository, revision)
         old = RevisionFiles(repository, start)

@@ -3,7 +3,7 @@
 import subprocess
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from splitter.errors import SplitterError, UsageError
 from splitter.project import Project, StrPath
 from splitter.project.changes import ChangeSet
 from splitter.writing.files import read_version
+from splitter.writing.interrupts import one_interrupt
 from splitter.writing.state import State
 from splitter.writing.steps import Route, find_route
 from splitter.writing.transaction import Transaction
@@ -27,6 +28,39 @@ class CheckFailed(SplitterError):
     kind = "test"
 
 
+@dataclass(frozen=True)
+class WriteOptions:
+    """How a change is checked and written."""
+
+    dry_run: bool = False
+    commit: bool = False
+    keep_blame: bool = False
+    test: str | None = None
+    """A shell command that must do no worse after the change than before it."""
+    message: str | None = None
+    """What each commit's subject starts with."""
+    run: bool | None = None
+    """Whether to import the code before and after, and compare. `None` leaves it to the settings."""
+    python: StrPath | None = None
+    """The interpreter for `run`."""
+
+    def __post_init__(self) -> None:
+        if self.test is not None and not self.test.strip():
+            raise UsageError('--test needs a command, such as --test "pytest -q".')
+        if self.message and not self.commits:
+            raise UsageError("--message starts the subject of each commit, so it needs --commit or --keep-blame.")
+        if self.message and len(self.message.splitlines()) > 1:
+            raise UsageError('--message is the start of a subject, such as "refactor: ", so it must be one line.')
+
+    @property
+    def commits(self) -> bool:
+        return self.commit or self.keep_blame
+
+    @property
+    def subject_prefix(self) -> str:
+        return f"{self.message.strip()} " if self.message and self.message.strip() else ""
+
+
 def open_for_writing(start: StrPath = ".", roots: Sequence[StrPath] = ()) -> Project:
     """The project around a file or folder, once any run that was cut short in it has been taken back."""
     restore_interrupted(start, refuse_if_busy=True)
@@ -36,6 +70,7 @@ def open_for_writing(start: StrPath = ".", roots: Sequence[StrPath] = ()) -> Pro
 def land(
     project: Project,
     steps: Sequence[ChangeSet],
+    options: WriteOptions | None = None,
     *,
     dry_run: bool = False,
     commit: bool = False,
@@ -47,8 +82,9 @@ def land(
 
     `test` is a shell command. If it fails, or anything else does, the project is put back as it was.
     """
-    if test is not None and not test.strip():
-        raise UsageError('--test needs a command, such as --test "pytest -q".')
+    options = options or WriteOptions(dry_run, commit, keep_blame, test)
+    dry_run, test = options.dry_run, options.test
+    steps = [replace(step, title=options.subject_prefix + step.title) for step in steps]
     state = State(project.root)
     notes = [note for step in steps for note in step.notes]
     with ExitStack() as held:
@@ -57,11 +93,12 @@ def land(
             restore_journal(state)
         route = find_route(project.root, steps)
         stack = None
-        if (commit or keep_blame) and route.steps:
+        if options.commits and route.steps:
             from splitter.history.commits import Stack
             from splitter.history.repository import open_repository
 
-            stack = Stack(held.enter_context(open_repository(project.root)), route, keep_blame)
+            repository = held.enter_context(open_repository(project.root))
+            stack = Stack(repository, route, options.keep_blame, options.subject_prefix)
             notes += [f"{path} is untracked, so its change is not committed." for path in sorted(stack.untracked)]
         outcome = outcome_of(route.before, route.after, [step.change.title for step in route.steps], notes)
         if dry_run:
@@ -82,26 +119,28 @@ def _carry_out(
     progress: Progress,
 ) -> Outcome:
     transaction = Transaction(state, route, stack.commits if stack else None)
-    try:
-        transaction.begin()
-        # The check comes before any commit, so that no hook acts on a change that then fails it.
-        if test or not stack:
-            transaction.write(route.after)
-        if test:
-            progress("")
-            _run_check(test, state.root)
-        if stack:
-            outcome = _commit_steps(transaction, route, stack, outcome, progress)
-        transaction.finish(stack.commits if stack else None)
-    except BaseException as error:
-        standing = _take_back(transaction, stack)
-        if isinstance(error, SplitterError):
-            gap = "" if error.message.endswith("\n") else " "
-            raise type(error)(error.message + gap + standing, error.path, error.line) from None
-        if isinstance(error, OSError):
-            raise SplitterError(f"{error.strerror or error}. {standing}", error.filename) from error
-        error.add_note(standing)
-        raise
+    with one_interrupt() as ignore_interrupts:
+        try:
+            transaction.begin()
+            # The check comes before any commit, so that no hook acts on a change that then fails it.
+            if test or not stack:
+                transaction.write(route.after)
+            if test:
+                progress("")
+                _run_check(test, state.root)
+            if stack:
+                outcome = _commit_steps(transaction, route, stack, outcome, progress)
+            transaction.finish(stack.commits if stack else None)
+        except BaseException as error:
+            ignore_interrupts()
+            standing = _take_back(transaction, stack)
+            if isinstance(error, SplitterError):
+                gap = "" if error.message.endswith("\n") else " "
+                raise type(error)(error.message + gap + standing, error.path, error.line) from None
+            if isinstance(error, OSError):
+                raise SplitterError(f"{error.strerror or error}. {standing}", error.filename) from error
+            error.add_note(standing)
+            raise
     return outcome
 
 

@@ -31,10 +31,11 @@ _TRIVIAL = re.compile(rb"\s*(import |from |\w*\W*$)")
 
 
 class BlameKeeper:
-    def __init__(self, repository: Repository, route: Route, base: str) -> None:
+    def __init__(self, repository: Repository, route: Route, base: str, subject_prefix: str) -> None:
         self.repository = repository
         self.route = route
         self.base = base
+        self._subject_prefix = subject_prefix
         self._entries = repository.entries(base)
         self._base_time = int(repository.text("rev-list", "--timestamp", "--max-count=1", base).split()[0])
 
@@ -98,7 +99,8 @@ class BlameKeeper:
 
     def _side_commit(self, parent: str, entries: Mapping[str, Entry | None], title: str) -> str:
         tree = trees.edited_tree(self.repository, parent, entries)
-        return self._commit_tree(tree, [parent], os.fsencode(f"{MARK} {title}\n\n{_EXPLANATION}\n"))
+        message = f"{self._subject_prefix}{MARK} {title}\n\n{_EXPLANATION}\n"
+        return self._commit_tree(tree, [parent], os.fsencode(message))
 
     def _commit_tree(self, tree: str, parents: Sequence[str], message: bytes) -> str:
         return trees.commit_tree(self.repository, tree, parents, message, self.environment())

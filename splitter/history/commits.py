@@ -27,7 +27,7 @@ class CommitRejected(SplitterError):
 class Stack:
     """The commits of one change. Making one raises `Refusal` if they would hold anything but that change."""
 
-    def __init__(self, repository: Repository, route: Route, keep_blame: bool) -> None:
+    def __init__(self, repository: Repository, route: Route, keep_blame: bool, subject_prefix: str = "") -> None:
         self.repository = repository
         repository.check_idle()
         if (lock := repository.git_dir / "index.lock").exists():
@@ -40,7 +40,7 @@ class Stack:
         self.untracked = _check_committable(repository, route)
         """Files that are changed, but stay out of the commits."""
         self.added_by_hooks: set[str] = set()
-        self._blame = BlameKeeper(repository, route, base) if keep_blame else None
+        self._blame = BlameKeeper(repository, route, base, subject_prefix) if keep_blame else None
 
     @property
     def commits(self) -> Commits:
