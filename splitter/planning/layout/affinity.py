@@ -10,9 +10,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate
 
+from splitter.model.graphs import inverted
 from splitter.model.references import Function
 from splitter.planning.brief import Brief
-from splitter.planning.layout.edges import inverted
 from splitter.planning.layout.profiles import Profile, Profiles, Role
 from splitter.planning.layout.words import stems
 

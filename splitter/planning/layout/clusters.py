@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from copy import copy
 from dataclasses import dataclass
 
+from splitter.model.graphs import Edges
 from splitter.planning.brief import Brief
 from splitter.planning.layout.affinity import Affinity
-from splitter.planning.layout.edges import Edges
 from splitter.planning.layout.loading import Dependencies
 from splitter.planning.layout.profiles import Profiles
 

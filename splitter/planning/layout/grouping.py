@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from splitter.model.graphs import Edges, inverted, reach
 from splitter.planning.brief import Brief
 from splitter.planning.layout.affinity import Affinity, measure_affinity
 from splitter.planning.layout.clusters import Cluster, Clusters
-from splitter.planning.layout.edges import Edges, inverted, reach
 from splitter.planning.layout.profiles import Profiles, Role
 from splitter.planning.layout.refining import refine
 from splitter.planning.layout.steering import apply_pins, fill_named, seed_named

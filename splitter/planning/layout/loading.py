@@ -3,12 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence, Set
-from graphlib import CycleError, TopologicalSorter
+from graphlib import TopologicalSorter
 from itertools import pairwise
 from typing import NamedTuple
 
+from splitter.model.graphs import Edges
 from splitter.planning.blocks import BlockGraph
-from splitter.planning.layout.edges import Edges
 
 LATE_IMPORT, TYPING_IMPORT = 6, 1
 """What a reference to a later module costs: a call needs a late import, an annotation only a guarded one."""
@@ -33,14 +33,6 @@ def hard_needs(graph: BlockGraph, left: Collection[int] = ()) -> dict[int, set[i
     for earlier, later in pairwise(sorted(staying, key=lambda block: block.units[-1].index)):
         needs[later.index].add(earlier.index)
     return needs
-
-
-def is_acyclic(needs: Edges) -> bool:
-    try:
-        TopologicalSorter(needs).prepare()
-    except CycleError:
-        return False
-    return True
 
 
 class Dependencies:

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from splitter.model.graphs import inverted
 from splitter.planning.layout.clusters import Clusters
-from splitter.planning.layout.edges import inverted
 
 _ROUNDS = 2
 

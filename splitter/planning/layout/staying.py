@@ -1,8 +1,8 @@
 """Movable blocks that a maintainer would leave in the source all the same."""
 
+from splitter.model.graphs import find_cycle, inverted, reach
 from splitter.planning.brief import Brief
-from splitter.planning.layout.edges import inverted, reach
-from splitter.planning.layout.loading import hard_needs, is_acyclic
+from splitter.planning.layout.loading import hard_needs
 from splitter.planning.layout.profiles import Profile, Profiles, Role
 
 _ENTRY_POINTS = {"main", "_main"}
@@ -30,7 +30,7 @@ def left_in_source(brief: Brief, profiles: Profiles) -> set[int]:
             candidates.remove(index)
             room -= blocks[index].lines
             pending += sorted(uses[index])
-    is_loadable = not left or is_acyclic(hard_needs(brief.graph, left))
+    is_loadable = not left or not find_cycle(hard_needs(brief.graph, left))
     return left if is_loadable else set()
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from splitter.planning.layout.edges import inverted
+from splitter.model.graphs import inverted
 from splitter.planning.layout.profiles import Profile, Profiles, Role
 from splitter.planning.layout.sections import Section
 from splitter.planning.layout.words import FILLERS, all_words, plural, snake_case, stem, word_set, words

@@ -4,10 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-import networkx as nx
-
+from splitter.model.graphs import Edges, strong_components
 from splitter.planning.brief import Brief
-from splitter.planning.layout.edges import Edges
 from splitter.planning.layout.grouping import ENOUGH_OF_A_KIND, Group
 from splitter.planning.layout.loading import LATE_IMPORT, TYPING_IMPORT, Link, Traffic
 from splitter.planning.layout.profiles import Profile, Profiles, Role
@@ -112,8 +110,7 @@ class _Search:
         traffic = self.traffic
         place = {number: position for position, number in enumerate(traffic.order())}
         pairs = [(user, used) for user in place for used in {*traffic.cost[user], *traffic.required[user]}]
-        graph: nx.DiGraph[int] = nx.DiGraph(pairs)
-        knots = nx.strongly_connected_components(graph)
+        knots = strong_components({user: {*traffic.cost[user], *traffic.required[user]} for user in place})
         knot_of = {number: position for position, knot in enumerate(knots) for number in knot}
         return sorted(
             (pair for pair in pairs if knot_of[pair[0]] == knot_of[pair[1]]),

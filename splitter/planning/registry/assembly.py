@@ -4,11 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-import networkx as nx
-
+from splitter.model.graphs import find_cycle, reach, topological_order
 from splitter.planning.brief import Brief, Proposal
 from splitter.planning.layout import propose_layout
-from splitter.planning.layout.edges import reach
 from splitter.planning.registry.cutting import Item, cut, weight
 from splitter.planning.registry.definitions import definition_drafts
 from splitter.planning.registry.drafts import Draft, fitting, joined, name_drafts
@@ -132,19 +130,17 @@ def _in_load_order(brief: Brief, proposals: Sequence[Proposal]) -> list[Proposal
     node = {u.index: number for number, each in enumerate(proposals) for i in each.blocks for u in blocks[i].units}
     staying = sorted(block_of.keys() - node.keys())
     node |= {index: number for number, index in enumerate(staying, -len(staying))}
-    graph: nx.DiGraph[int] = nx.DiGraph()
-    graph.add_nodes_from(node.values())
-    nx.add_path(graph, range(-len(staying), 0))
-    edges = set()
+    waits_for = {number: {number - 1} if -len(staying) < number < 0 else set() for number in node.values()}
     for block in blocks:
         pairs = [(other, unit.index) for unit in block.units for other in needs.get(unit.index, ())]
         unexplained = block.needs - {block_of[other] for other, _ in pairs}
         pairs += [(blocks[other].units[-1].index, block.units[-1].index) for other in unexplained]
-        edges |= {(node[earlier], node[later]) for earlier, later in pairs}
-    graph.add_edges_from(edge for edge in edges if edge[0] != edge[1] and max(edge) >= 0)
-    if not nx.is_directed_acyclic_graph(graph):
+        for earlier, later in pairs:
+            if node[earlier] != node[later] and max(node[earlier], node[later]) >= 0:
+                waits_for[node[later]].add(node[earlier])
+    if find_cycle(waits_for):
         return None
-    return [proposals[number] for number in nx.lexicographical_topological_sort(graph) if number >= 0]
+    return [proposals[number] for number in topological_order(waits_for, key=int) if number >= 0]
 
 
 def _in_file_order(brief: Brief, moved: Sequence[int]) -> list[Proposal]:

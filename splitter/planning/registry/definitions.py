@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from splitter.model.graphs import reach
 from splitter.planning.blocks import Block
 from splitter.planning.brief import Brief
-from splitter.planning.layout.edges import reach
 from splitter.planning.registry.cutting import Item, Span, cut, weight
 from splitter.planning.registry.drafts import Draft
 from splitter.planning.registry.keys import Entry, order_matters, stems, words

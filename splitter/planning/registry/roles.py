@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from splitter.model.graphs import Edges, inverted, reach
 from splitter.planning.blocks import Block, BlockGraph
 from splitter.planning.brief import Brief
-from splitter.planning.layout.edges import Edges, inverted, reach
 from splitter.planning.registry.keys import key_of, words
 
 

@@ -6,12 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from os.path import commonprefix
 
-import networkx as nx
-
+from splitter.model.graphs import Edges, inverted, reach, strong_components, topological_order
 from splitter.model.units import Kind
 from splitter.planning.blocks import Block
 from splitter.planning.brief import Brief
-from splitter.planning.layout.edges import Edges, inverted, reach
 from splitter.planning.registry.cutting import Item, cut, weight
 from splitter.planning.registry.drafts import Draft, fitting, joined, name_range
 from splitter.planning.registry.keys import key_of, stems, words
@@ -157,10 +155,11 @@ def _slices(brief: Brief, draft: Draft, keeps_name: bool) -> list[Draft]:
 
 def _layers(brief: Brief, members: Sequence[int]) -> list[list[int]]:
     """Blocks in an order in which few call later ones. Those that call each other are kept together if they fit."""
-    condensed = nx.condensation(nx.DiGraph(_inner_edges(brief, members)).reverse())
-    knots = {node: sorted(data["members"]) for node, data in condensed.nodes(data=True)}
+    edges = _inner_edges(brief, members)
+    cycles = {min(each): sorted(each) for each in strong_components(edges)}
+    first_of = {index: first for first, cycle in cycles.items() for index in cycle}
+    uses = {first: {first_of[used] for index in cycles[first] for used in edges[index]} - {first} for first in cycles}
     layers = []
-    for node in nx.lexicographical_topological_sort(condensed, key=lambda node: knots[node][0]):
-        knot = knots[node]
-        layers += [knot] if len(knot) == 1 or brief.fits(knot) else [[index] for index in knot]
+    for cycle in (cycles[first] for first in topological_order(uses, key=int)):
+        layers += [cycle] if len(cycle) == 1 or brief.fits(cycle) else [[index] for index in cycle]
     return layers
