@@ -4,8 +4,8 @@ from weakref import WeakKeyDictionary
 
 from splitter.facts.generated import generated_kind
 from splitter.facts.hazards import find_hazards
-from splitter.facts.linking import link_names
-from splitter.facts.module import Links, ModuleFacts, Traits
+from splitter.facts.linking import find_name_links
+from splitter.facts.module import ModuleFacts
 from splitter.facts.outside import read_outside
 from splitter.facts.sequencing import link_effects
 from splitter.facts.testing import read_tests, tie_tests
@@ -25,11 +25,11 @@ def analyze(project: Project, path: str) -> ModuleFacts:
         units = split_units(source)
         bindings = read_bindings(project, path, units, closing_deletions(units))
         outside = read_outside(project, path)
-        facts = ModuleFacts(source, project.modules.name_of(path), units, bindings, outside, Links(), Traits(), [])
+        facts = ModuleFacts(source, project.modules.name_of(path), units, bindings, outside, project.settings.allow)
         kinds = ((unit.index, generated_kind(source, facts.module, unit)) for unit in units)
         facts.traits.generated = {index: kind for index, kind in kinds if kind}
         read_tests(project, facts)
-        link_names(facts)
+        facts = facts.adding(find_name_links(facts))
         link_effects(project, facts)
         find_hazards(project, facts)
         tie_tests(facts)

@@ -2,7 +2,8 @@
 
 import re
 
-from splitter.facts.module import ModuleFacts, Tie
+from splitter.facts.links import Tie
+from splitter.facts.module import ModuleFacts
 from splitter.model.library import is_test_file
 from splitter.model.units import Unit
 

@@ -1,55 +1,20 @@
 """All that is known about one module, before any destination is."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
+from splitter.facts.findings import Constraint, ConstraintKind, Dependency, Finding, Precaution
 from splitter.facts.generated import Generated
+from splitter.facts.links import Links
 from splitter.facts.outside import Outside
-from splitter.facts.running import BodyKey
 from splitter.facts.state import Effects
 from splitter.model.bindings import Bindings, Origin
 from splitter.model.units import Kind, Unit
-from splitter.project.risks import Risk
+from splitter.project.risks import Allowances, Risk
 from splitter.project.source import Source
 from splitter.templates.boilerplate import OWN_NAME
-
-
-class Tie(NamedTuple):
-    """Two units that only work in one module."""
-
-    first: int
-    second: int
-    why: str
-
-
-@dataclass
-class Links:
-    """The edges between units, by index. Imports are not among the targets: they are repeated, not shared."""
-
-    needs: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
-    """What must have run before a unit does, with the name that it reads there or the state that they share."""
-    ordered: set[tuple[int, int]] = field(default_factory=set)
-    """The `(unit, needed)` pairs that come from effects alone."""
-    follows: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
-    """What must have run before a unit only if it stays in the module, such as an early `__main__` block."""
-    awaits: dict[int, int] = field(default_factory=dict)
-    """For a unit that changes shared state, an import above it, in mid-file, that does too."""
-    calls: dict[int, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
-    """What a unit's functions read when they are called, and how often."""
-    annotates: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
-    completes: dict[int, int] = field(default_factory=dict)
-    """A statement such as `Cls.attr = ...`, with the definition that it finishes."""
-    ties: list[Tie] = field(default_factory=list)
-    pins: dict[int, str] = field(default_factory=dict)
-    """Units that must stay, with the reason, worded to follow their name."""
-    runs: dict[int, set[BodyKey]] = field(default_factory=dict)
-    """The functions that may be called while a unit runs."""
-    deferred: set[int] = field(default_factory=set)
-    """Literals whose entries must be built at the literal's own place, wherever their text goes."""
-    preludes: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
-    """For an import, the statements that prepare for it, such as a change to `sys.path`."""
 
 
 @dataclass
@@ -90,8 +55,12 @@ class Traits:
     fixtures: dict[str, int] = field(default_factory=dict)
     test_hooks: set[str] = field(default_factory=set)
     """Names that apply to every test of the module that holds them."""
-    risks: list[Risk] = field(default_factory=list)
+    precautions: tuple[Precaution, ...] = ()
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def risks(self) -> list[Risk]:
+        return [precaution.risk for precaution in self.precautions]
 
 
 @dataclass(frozen=True)
@@ -101,10 +70,44 @@ class ModuleFacts:
     units: list[Unit]
     bindings: Bindings
     outside: Outside
-    links: Links
-    traits: Traits
-    order: list[tuple[Unit, Unit]]
+    allow: Allowances
+    links: Links = field(default_factory=Links)
+    traits: Traits = field(default_factory=Traits)
+    order: list[tuple[Unit, Unit]] = field(default_factory=list)
     """`(earlier, later)`: units whose import-time effects could observe each other."""
+
+    def adding(self, findings: Iterable[Finding] = (), **traits: Any) -> "ModuleFacts":
+        """A copy with a pass's findings, and with the given fields of `Traits` set.
+
+        A precaution is recorded with its cost, and its measures are taken unless the user has waived it.
+        """
+        certain: list[Dependency | Constraint] = []
+        precautions: list[Precaution] = []
+        for finding in findings:
+            if isinstance(finding, Precaution):
+                precautions.append(self._assess(finding))
+            else:
+                certain.append(finding)
+        suspected = [measure for each in precautions if not each.risk.allowed for measure in each.measures]
+        return replace(
+            self,
+            links=self.links.extended([*certain, *suspected]) if certain or suspected else self.links,
+            traits=replace(self.traits, precautions=(*self.traits.precautions, *precautions), **traits),
+        )
+
+    def _assess(self, precaution: Precaution) -> Precaution:
+        """Fills in whether the risk is waived and, unless the pass did, the lines that its pins and ties hold."""
+        risk = precaution.risk
+        constraints = (each for each in precaution.measures if isinstance(each, Constraint))
+        held = {index for each in constraints if each.kind is not ConstraintKind.DEFER for index in each.units}
+        lines = risk.lines or sum(self.units[index].lines for index in held)
+        allowed = risk.allowed or self.allow.covers(risk.kind, *risk.names)
+        return replace(precaution, risk=replace(risk, lines=lines, allowed=allowed))
+
+    def risks_when_moving(self, moved: Collection[int]) -> list[Risk]:
+        """The risks, without those that concern only units which stay."""
+        precautions = self.traits.precautions
+        return [each.risk for each in precautions if not each.about or not each.about.isdisjoint(moved)]
 
     @property
     def path(self) -> str:
@@ -150,6 +153,15 @@ class ModuleFacts:
     def names_of(self, unit: Unit) -> list[str]:
         """The names that get their final value from a unit."""
         return [name for name in unit.scan.binds if unit.index in self.bindings.defined.get(name, ())]
+
+    def runner_of(self, index: int) -> int:
+        """The literal that builds an entry; any other unit runs by itself."""
+        return self.units[index].literal or index
+
+    def deferral(self, index: int) -> Constraint:
+        """Has an entry built when its literal is, and no earlier. Says nothing of any other unit."""
+        literal = self.units[index].literal
+        return Constraint(() if literal is None else (literal,), ConstraintKind.DEFER)
 
     def defer(self, index: int) -> int:
         """The unit that runs another. An entry is from now on built when its literal is, and no earlier."""

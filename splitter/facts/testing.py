@@ -4,7 +4,8 @@ import ast
 import posixpath
 import re
 
-from splitter.facts.module import ModuleFacts, Tie
+from splitter.facts.links import Tie
+from splitter.facts.module import ModuleFacts
 from splitter.model.definitions import CodeIndex, Definition
 from splitter.model.library import TEST_HOOKS, is_test_file
 from splitter.model.references import AT_IMPORT, Function, Reference, Use, When
