@@ -6,7 +6,7 @@ from dataclasses import replace
 from splitter.api.building import details_of, proved_change, step_title
 from splitter.api.outcome import Outcome, Progress
 from splitter.api.stored_plans import open_plan, resolve_split
-from splitter.api.write_and_commit import land
+from splitter.api.write_and_commit import WriteOptions, land
 from splitter.drafting.schedule import Schedule
 from splitter.errors import Refusal, UsageError, suggestion
 from splitter.move import draft
@@ -28,9 +28,13 @@ def apply(
     only: Sequence[str] = (),
     keep_importers: bool = False,
     test: str | None = None,
+    message: str | None = None,
+    run: bool | None = None,
+    python: StrPath | None = None,
     progress: Progress = lambda message: None,
 ) -> Outcome:
     """Proves a plan's change, then writes it. The default plan is `splitter-plan.toml`."""
+    writing = WriteOptions(dry_run, commit, keep_blame, test, message, run, python)
     project, stored = open_plan(plan.path if isinstance(plan, Plan) else plan)
     chosen = {_module_called(stored, name) for name in ([only] if isinstance(only, str) else only)}
     steps: list[ChangeSet] = []
@@ -46,12 +50,12 @@ def apply(
         if not placement.homes:
             notes.append(f"Nothing is left to move out of {placement.facts.path}.")
             continue
-        notes += [*remarks, *placement.facts.traits.warnings]
+        notes += remarks
         progress(f"Proving the split of {split.source}")
         change = proved_change(current, staged, placement)
         steps += _stack(current, staged, placement, change, progress) if commit or keep_blame else [change]
         current = current.after(change.files)
-    outcome = land(project, steps, dry_run=dry_run, commit=commit, keep_blame=keep_blame, test=test, progress=progress)
+    outcome = land(project, steps, writing, progress=progress)
     return replace(outcome, notes=(*notes, *outcome.notes))
 
 
@@ -129,11 +133,9 @@ def _stack(
             continue
         files = {change.path: change for change in so_far.files}
         added = order[done:count]
-        notes = so_far.notes if so_far is whole else ()
+        step = ChangeSet(step_title(placement, added), _between(project, previous, files), details_of(placement, added))
         steps.append(
-            ChangeSet(
-                step_title(placement, added), _between(project, previous, files), details_of(placement, added), notes
-            )
+            replace(whole, title=step.title, files=step.files, details=step.details) if so_far is whole else step
         )
         previous, done = files, count
     return steps

@@ -10,11 +10,12 @@ from splitter.errors import ProofFailure, Refusal, UsageError
 from splitter.model.bindings import Presence
 from splitter.move import carry_out
 from splitter.phrases import some_of
-from splitter.planning.placement import Placement
+from splitter.planning.placement import Options, Placement
 from splitter.planning.stored import Mixin
 from splitter.project import Project
 from splitter.project.changes import ChangeSet, FileChange
 from splitter.project.generated import generated_marker
+from splitter.project.settings import Settings
 
 
 def open_source(project: Project, path: str, force: bool) -> None:
@@ -28,6 +29,17 @@ def open_source(project: Project, path: str, force: bool) -> None:
         message = f"this file is generated ({marker[1].strip()}). Change its generator instead, or use --force."
         raise Refusal(message, path, marker[0])
     _ = source.tree
+
+
+def options_of(settings: Settings, max_lines: int | None = None, late_imports: bool = True) -> Options:
+    return Options(
+        regroup=settings.regroup,
+        keep_module_names=settings.keep_module_names,
+        keep_importers=settings.keep_importers,
+        tidy=settings.tidy,
+        late_imports=late_imports,
+        max_lines=max_lines,
+    )
 
 
 def with_mixins(project: Project, path: str, mixins: Sequence[Mixin]) -> Project:
@@ -70,8 +82,12 @@ def _proved(project: Project, staged: Project, placement: Placement) -> ChangeSe
     files, notes = carry_out(staged, placement)
     files = [replace(change, before=project.read(change.path)) for change in files]
     change = ChangeSet(title_of(placement), tuple(files), details_of(placement, placement.destinations), tuple(notes))
+    traits = placement.facts.traits
+    change = replace(
+        change, notes=(*notes, *traits.warnings), warnings=tuple(traits.warnings), risks=tuple(traits.risks)
+    )
     check_rules(project, files)
-    prove(project, change)
+    prove(project.with_settings(staged.settings), change)
     return change
 
 

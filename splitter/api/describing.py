@@ -11,7 +11,8 @@ from splitter.model.units import Kind, Unit
 from splitter.move import Draft, visible_changes
 from splitter.phrases import quoted, some_of
 from splitter.planning.result import Cut, Member, Module, Split
-from splitter.planning.stored import StoredSplit
+from splitter.planning.stored import StoredModule, StoredSplit
+from splitter.project.risks import costliest_first
 
 
 def describe(
@@ -26,23 +27,26 @@ def describe(
         cuts: tuple[Cut, ...] = ()
     else:
         why = {**_placement_reasons(facts, drafted), **{index: reason for index, reason in stays.items() if reason}}
-        told = {module.path: (module.summary, module.reason) for module in stored.modules}
-        remainder = _module(drafted, facts.path, why, "", "Offers every name that it did before.")
-        modules = tuple(_module(drafted, path, why, *told[path]) for path in drafted.import_plan.schedule.order)
+        planned = {module.path: module for module in stored.modules}
+        keeps = "Keeps its public names." if stored.tidy else "Keeps every name that it had."
+        remainder = _module(drafted, StoredModule(facts.path, reason=keeps), why)
+        modules = tuple(_module(drafted, planned[path], why) for path in drafted.import_plan.schedule.order)
         cuts = tuple(_cut(drafted, request) for request in drafted.import_plan.schedule.late)
         notes = [*notes, *_consequences(drafted)]
     over = [each for each in (remainder, *modules) if each.lines > stored.max_lines or each.bytes > stored.max_bytes]
     warnings = [*(_over_the_limit(each, stored, each is remainder) for each in over), *facts.traits.warnings]
     sizes = (source.line_count, len(source.raw), stored.max_lines, stored.max_bytes)
-    return Split(facts.path, *sizes, remainder, modules, cuts, tuple(notes), tuple(warnings))
+    return Split(
+        facts.path, *sizes, remainder, modules, cuts, tuple(notes), tuple(warnings), costliest_first(facts.traits.risks)
+    )
 
 
 def _member(unit: Unit, why: str) -> Member:
     return Member(unit.label, unit.kind.value, unit.line, unit.lines, why)
 
 
-def _module(drafted: Draft, path: str, why: Mapping[int, str], summary: str, reason: str) -> Module:
-    context = drafted.import_plan.context
+def _module(drafted: Draft, planned: StoredModule, why: Mapping[int, str]) -> Module:
+    context, path = drafted.import_plan.context, planned.path
     members = tuple(_member(unit, why.get(unit.index, "")) for unit in context.units[path])
     text = (
         drafted.texts[path]
@@ -61,7 +65,14 @@ def _module(drafted: Draft, path: str, why: Mapping[int, str], summary: str, rea
     ]
     lines = len(text.splitlines())
     return Module(
-        context.final_path(path), lines, len(text), summary, reason, members, tuple(map(context.final_path, imports))
+        context.final_path(path),
+        lines,
+        len(text),
+        planned.summary,
+        planned.reason,
+        members,
+        tuple(map(context.final_path, imports)),
+        planned.other_names,
     )
 
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from splitter.analyze import analyze
+from splitter.api.building import options_of
 from splitter.api.moving import build_move
 from splitter.api.rerouting import reroute
 from splitter.api.write_and_commit import land
 from splitter.errors import Refusal, SplitterError
 from splitter.guard.findings import Finding
 from splitter.guard.placement import OldModule, old_modules
-from splitter.planning.placement import Options
 from splitter.project import Project
 from splitter.project.changes import ChangeSet
 from splitter.project.generated import generated_marker
@@ -62,10 +62,7 @@ class _Fixer:
         for label, line, _ in left:
             if "[" in label and label not in movable:
                 raise Refusal(f"`{label}` is in a table too small or dense to split. Move it by hand.", old.path, line)
-        settings = self.project.settings
-        options = Options(
-            keep_module_names=settings.keep_module_names, keep_importers=settings.keep_importers, late_imports=False
-        )
+        options = options_of(self.project.settings.overruled(regroup=False), late_imports=False)
         return build_move(self.project, old.path, [one.label for one in left], home, options)
 
     def _reroute(self, old: OldModule, paths: list[str]) -> ChangeSet | None:

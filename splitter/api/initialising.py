@@ -10,6 +10,8 @@ _STARTER = """\
 # Settings for `splitter check`, `plan` and `move`. Paths and globs start at this file's folder.
 max-lines = {max_lines}
 max-bytes = {max_bytes:_}
+# After a split, the old path keeps only its public names, and what the repository takes from it.
+tidy = true
 # exclude = ["vendor/**"]
 
 # Other limits for some files:

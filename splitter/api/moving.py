@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from splitter.analyze import analyze
-from splitter.api.building import check_rules, open_source, proved_change
+from splitter.api.building import check_rules, open_source, options_of, proved_change
 from splitter.api.outcome import Outcome, Progress
-from splitter.api.write_and_commit import land, open_for_writing
+from splitter.api.write_and_commit import WriteOptions, land, open_for_writing
 from splitter.errors import Refusal, UsageError
 from splitter.facts.module import ModuleFacts
 from splitter.model.bindings import Presence
@@ -29,6 +29,8 @@ def move(
     keep_module_names: bool | None = None,
     keep_importers: bool | None = None,
     late_imports: bool = False,
+    tidy: bool | None = None,
+    allow: Sequence[str] = (),
     shim: bool = False,
     roots: Sequence[StrPath] = (),
     force: bool = False,
@@ -36,21 +38,24 @@ def move(
     commit: bool = False,
     keep_blame: bool = False,
     test: str | None = None,
+    message: str | None = None,
+    run: bool | None = None,
+    python: StrPath | None = None,
     progress: Progress = lambda message: None,
 ) -> Outcome:
     """Moves the named definitions, with what they need. Without names, moves a whole module, package or header."""
+    writing = WriteOptions(dry_run, commit, keep_blame, test, message, run, python)
     project = open_for_writing(source, roots)
+    # A move keeps the order of a literal's entries, whatever the settings say of plans.
+    project.settings = project.settings.overruled(
+        allow, keep_module_names=keep_module_names, keep_importers=keep_importers, tidy=tidy, regroup=False
+    )
     old, new = project.relative(source), project.relative(to)
     progress(f"Moving from {old}")
     if names:
         if shim:
             raise UsageError("--shim is for moving a whole module. Moved names always stay available at the old path.")
-        settings = project.settings
-        options = Options(
-            keep_module_names=settings.keep_module_names if keep_module_names is None else keep_module_names,
-            keep_importers=settings.keep_importers if keep_importers is None else keep_importers,
-            late_imports=late_imports,
-        )
+        options = options_of(project.settings, late_imports=late_imports)
         open_source(project, old, force)
         change = build_move(project, old, [names] if isinstance(names, str) else names, new, options)
     elif keep_module_names or keep_importers or late_imports:
@@ -60,7 +65,7 @@ def move(
 
         change = build_relocation(project, old, new, shim=shim)
         check_rules(project, change.files)
-    return land(project, [change], dry_run=dry_run, commit=commit, keep_blame=keep_blame, test=test, progress=progress)
+    return land(project, [change], writing, progress=progress)
 
 
 def build_move(
@@ -84,7 +89,7 @@ def build_move(
         change = proved_change(project, project, placement)
     others = _others(facts, names, units)
     came_along = [f"These came along, and are imported back: {', '.join(others)}."] if others else []
-    return replace(change, notes=(*came_along, *change.notes, *facts.traits.warnings))
+    return replace(change, notes=(*came_along, *change.notes))
 
 
 @contextmanager

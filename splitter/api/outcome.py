@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from splitter.project.risks import Risk
+
 if TYPE_CHECKING:
     from splitter.writing.steps import Tree
 
@@ -32,6 +34,9 @@ class Outcome:
     dry_run: bool = False
     diff: bytes = field(default=b"", repr=False)
     """In a dry run, a patch for `git apply`."""
+    warnings: tuple[str, ...] = ()
+    """What may behave differently afterwards, each with its file and line. They are among the notes too."""
+    risks: tuple[Risk, ...] = ()
 
 
 def outcome_of(before: "Tree", after: "Tree", steps: Iterable[str], notes: Iterable[str]) -> Outcome:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from splitter import guard
 from splitter.analyze import analyze
-from splitter.api.building import check_rules, open_source, with_mixins
+from splitter.api.building import check_rules, open_source, options_of, with_mixins
 from splitter.api.describing import describe
 from splitter.api.fitting import Fit, fit
 from splitter.api.outcome import Progress
@@ -49,6 +49,8 @@ def plan(
     keep: Sequence[str] = (),
     modules: Sequence[str] = (),
     roots: Sequence[StrPath] = (),
+    tidy: bool | None = None,
+    allow: Sequence[str] = (),
     force: bool = False,
     output: StrPath | None = None,
     progress: Progress = lambda message: None,
@@ -60,9 +62,16 @@ def plan(
     if any(limit is not None and limit < 1 for limit in (max_lines, max_bytes)):
         raise UsageError("a limit must be at least 1.")
     project = open_for_writing(files[0] if files else ".", roots)
-    given = {"max_lines": max_lines, "max_bytes": max_bytes, "regroup": regroup, "split_classes": split_classes}
-    given |= {"keep_module_names": keep_module_names, "keep_importers": keep_importers}
-    settings = replace(project.settings, **{key: value for key, value in given.items() if value is not None})  # type: ignore[arg-type]
+    settings = project.settings.overruled(
+        allow,
+        max_lines=max_lines,
+        max_bytes=max_bytes,
+        regroup=regroup,
+        split_classes=split_classes,
+        keep_module_names=keep_module_names,
+        keep_importers=keep_importers,
+        tidy=tidy,
+    )
     pins = {name.replace(".", "/"): tuple(patterns) for name, patterns in {**settings.pin, **(pin or {})}.items()}
     names = tuple(name.replace(".", "/") for name in modules or settings.modules)
     project.settings = replace(settings, pin=pins, keep=(*settings.keep, *keep), modules=names)
@@ -75,11 +84,7 @@ def plan(
         open_source(project, path, force)
         usual_lines, usual_bytes = project.settings.limits_for(path)
         planner.add(path, max_lines or usual_lines, max_bytes or usual_bytes, _folder(project, path, into))
-    remarks = {
-        split.source: [f"cut: {cut.module} uses `{cut.name}`, {cut.cost}" for cut in split.cuts]
-        for split in planner.splits
-    }
-    write_file(target.absolute(), write_plan(StoredPlan(tuple(planner.stored), project.settings.roots), remarks))
+    write_file(target.absolute(), write_plan(StoredPlan(tuple(planner.stored), project.settings.roots)))
     return Plan(str(target.absolute()), tuple(planner.splits))
 
 
@@ -129,8 +134,16 @@ class _Planner:
     def add(self, path: str, max_lines: int, max_bytes: int, folder: str | None) -> None:
         settings = self.settings
         notes: list[str] = []
-        flags = (settings.regroup, settings.keep_module_names, settings.keep_importers)
-        stored = StoredSplit(path, "", max_lines, max_bytes, *flags)
+        stored = StoredSplit(
+            path,
+            max_lines=max_lines,
+            max_bytes=max_bytes,
+            regroup=settings.regroup,
+            keep_module_names=settings.keep_module_names,
+            keep_importers=settings.keep_importers,
+            tidy=settings.tidy,
+            allow=settings.allow,
+        )
         self.progress(f"Reading {path}")
         if settings.split_classes:
             stored = self._with_mixins(stored, notes)
@@ -144,7 +157,7 @@ class _Planner:
         history = read_changes(project, path, self.progress)
         steering = (settings.regroup, settings.pin, settings.keep, settings.modules, self.strict)
         request = Request(max_lines, max_bytes, folder, *steering, commits=_touched_units(facts, history))
-        best = self._lay_out(project, facts, request, Options(*flags, max_lines=max_lines), notes)
+        best = self._lay_out(project, facts, request, options_of(settings, max_lines), notes)
         layout, drafted = best.layout, best.drafted
         if drafted:
             self._check(project, drafted)

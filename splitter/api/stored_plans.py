@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from splitter.analyze import analyze
-from splitter.api.building import open_source, with_mixins
+from splitter.api.building import open_source, options_of, with_mixins
 from splitter.api.write_and_commit import open_for_writing
 from splitter.drafting.merge_into_existing import merge_into_existing
 from splitter.errors import Refusal, UsageError
 from splitter.facts.module import ModuleFacts
 from splitter.move import draft
 from splitter.planning.destinations import new_module_problem
-from splitter.planning.placement import Options, Placement, Tangle, package_folder, units_behind
+from splitter.planning.placement import Placement, Tangle, package_folder, units_behind
 from splitter.planning.resolving import Resolver
 from splitter.planning.stored import FILE_NAME, StoredPlan, StoredSplit, read_plan
 from splitter.project import Project, StrPath
@@ -39,6 +39,14 @@ def open_plan(plan_file: StrPath | None) -> tuple[Project, StoredPlan]:
 def resolve_split(project: Project, plan: StoredPlan, split: StoredSplit) -> tuple[Project, Placement, list[str]]:
     """The project with the plan's mixins made, where each unit of it goes, and notes on what has changed."""
     path = split.source
+    settings = project.settings.overruled(
+        split.allow.entries,
+        regroup=split.regroup,
+        keep_module_names=split.keep_module_names,
+        keep_importers=split.keep_importers,
+        tidy=split.tidy,
+    )
+    project = project.with_settings(settings)
     if project.read(path) is None:
         path = f"{package_folder(path)}/__init__.py"
         if project.read(path) is None:
@@ -66,7 +74,7 @@ def _check_paths(project: Project, facts: ModuleFacts, plan: StoredPlan, split: 
 
 def _place(project: Project, facts: ModuleFacts, plan: StoredPlan, split: StoredSplit) -> tuple[Placement, list[str]]:
     """Earlier steps may have made part of the rest impossible. That part stays, with a note."""
-    options = Options(split.regroup, split.keep_module_names, split.keep_importers, max_lines=split.max_lines)
+    options = options_of(project.settings, split.max_lines)
     made = frozenset(module.path for module in split.modules if project.read(module.path) is not None)
     stuck: dict[int, str] = {}
     while True:

@@ -29,6 +29,14 @@ root_option = click.option(
 )
 
 
+allow_option = click.option(
+    "--allow", multiple=True, metavar="KIND[:NAME]", help="Waive a risk, a kind of risk, or `all`. May repeat."
+)
+tidy_option = click.option(
+    "--tidy/--no-tidy", default=None, help="The old path keeps only its public names, and what the repository uses."
+)
+
+
 def echo(text: str = "", err: bool = False) -> None:
     """Print text that may hold `click.style` colours, which only a terminal gets."""
     click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)

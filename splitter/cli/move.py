@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from splitter.cli.common import format_option, progress, root_option
+from splitter.cli.common import allow_option, format_option, progress, root_option, tidy_option
 from splitter.cli.writing import landing_options, show_outcome
 
 
@@ -14,6 +14,8 @@ from splitter.cli.writing import landing_options, show_outcome
 @click.option(
     "--to", required=True, type=click.Path(), metavar="DEST", help="A new or existing module, or the new path."
 )
+@tidy_option
+@allow_option
 @click.option("--late-imports", is_flag=True, help="Import call-time needs late, in place of bringing them along.")
 @click.option("--keep-module-names", is_flag=True, default=None, help="Keep each `__module__` as it is.")
 @click.option("--keep-importers", is_flag=True, default=None, help="Leave other files importing from the old path.")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from splitter.cli.common import echo, echo_json, format_option, progress, root_option
+from splitter.cli.common import allow_option, echo, echo_json, format_option, progress, root_option, tidy_option
 
 if TYPE_CHECKING:
     from splitter.planning.result import Plan
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 @click.option("--max-lines", type=click.IntRange(min=1), help="The most lines for a module.  [default: 1000]")
 @click.option("--max-bytes", type=click.IntRange(min=1), help="The most bytes for a module.  [default: 1000000]")
 @click.option("--into", metavar="PACKAGE", help="Put the modules in this folder or dotted package.")
+@tidy_option
+@allow_option
 @click.option("--regroup", is_flag=True, default=None, help="Gather a big literal's entries by topic, out of order.")
 @click.option("--keep-module-names", is_flag=True, default=None, help="Keep each `__module__` as it is.")
 @click.option("--keep-importers", is_flag=True, default=None, help="Leave other files importing from the old path.")

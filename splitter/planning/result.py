@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from splitter.project.risks import Risk
+
 
 @dataclass(frozen=True)
 class Member:
@@ -26,6 +28,8 @@ class Module:
     members: tuple[Member, ...]
     imports: tuple[str, ...]
     """The other modules of the split that it imports at its top."""
+    other_names: tuple[str, ...] = ()
+    """Names that would suit it too."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,10 @@ class Split:
     cuts: tuple[Cut, ...] = ()
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    risks: tuple[Risk, ...] = ()
+    """The costliest first."""
+    dropped: tuple[str, ...] = ()
+    """The names that the old path no longer has, under `tidy`."""
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,29 @@
-"""`splitter-plan.toml`. It is a stranger's data: everything in it is checked before it is used."""
+"""Reads and writes `splitter-plan.toml`. Anyone may have edited it, so all of it is checked before use."""
 
 import json
 import posixpath
 from dataclasses import dataclass, field
 from typing import Any
 
-from splitter.errors import UsageError, suggestion
-from splitter.project.tables import Document, Keys
+from splitter.errors import UsageError
+from splitter.project.risks import Allowances
+from splitter.project.settings_file import read_allowances
+from splitter.project.tables import Document, Keys, Table
 
 FILE_NAME = "splitter-plan.toml"
 VERSION = 1
+
+ONE_LINE_KEYS = ("other-names", "allow")
 
 _PREFACE = """\
 # Edit this freely, then run `splitter apply --dry-run`. Paths start at the project's root.
 # Rename a module by changing its path. Move a name from one list to another, or to `stay`.
 """
-_FLAGS = ("regroup", "keep-module-names", "keep-importers")
+_SPLIT_KEYS = (
+    *("source", "digest", "max-lines", "max-bytes", "regroup", "keep-module-names", "keep-importers", "tidy"),
+    *("allow", "stay", "module", "mixin"),
+)
+_MODULE_KEYS = ("path", "other-names", "summary", "reason", "names", "statements", "entries")
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,8 @@ class StoredModule:
     """For a big literal, the keys of the entries that come here."""
     keys: Keys = ()
     """Where it stands in the plan file, for errors."""
+    other_names: tuple[str, ...] = ()
+    """Names that would suit it too, without folder or suffix."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,8 @@ class StoredSplit:
     modules: tuple[StoredModule, ...] = ()
     mixins: tuple[Mixin, ...] = ()
     keys: Keys = ()
+    tidy: bool = False
+    allow: Allowances = Allowances()
 
 
 @dataclass(frozen=True)
@@ -68,40 +80,71 @@ class StoredPlan:
         return UsageError(message, *((self.document.path, self.document.line_of(keys)) if self.document else ()))
 
 
-def write_plan(plan: StoredPlan, remarks: dict[str, list[str]]) -> bytes:
-    """`remarks`: for each source, lines that are written as comments."""
-    text = f"{_PREFACE}version = {VERSION}\n" + (_pair("roots", plan.roots) if plan.roots else "")
-    for split in plan.splits:
-        text += "\n[[split]]\n" + _pair("source", split.source) + _pair("digest", split.digest)
-        text += _pair("max-lines", split.max_lines) + _pair("max-bytes", split.max_bytes)
-        text += "".join(_pair(flag, getattr(split, flag.replace("-", "_"))) for flag in _FLAGS)
-        text += _pair("stay", split.stay)
-        text += "".join(f"# {''.join(filter(str.isprintable, line))}\n" for line in remarks.get(split.source, ()))
-        for mixin in split.mixins:
-            text += "\n[[split.mixin]]\n" + _pair("class", mixin.owner) + _pair("name", mixin.name)
-            text += _pair("reason", mixin.reason) + _pair("methods", mixin.methods)
-        for module in split.modules:
-            text += "\n[[split.module]]\n" + _pair("path", module.path) + _pair("summary", module.summary)
-            text += _pair("reason", module.reason) + _pair("names", module.names)
-            text += _pair("statements", module.statements) if module.statements else ""
-            text += "".join(_pair(f"entries.{_key(name)}", keys) for name, keys in module.entries.items())
-    return text.encode("utf-8", "replace")
+def write_plan(plan: StoredPlan) -> bytes:
+    """The text of a new plan file. tomlkit would take several times as long over thousands of entries."""
+    return (_PREFACE + _table_text(plan_values(plan), "")).encode("utf-8", "replace")
 
 
-def _pair(key: str, value: str | int | tuple[str, ...]) -> str:
-    if isinstance(value, tuple):
-        rows = "".join(f"    {_quoted(item)},\n" for item in value)
-        return f"{key} = [\n{rows}]\n" if rows else f"{key} = []\n"
-    return f"{key} = {_quoted(value)}\n"
+def _table_text(values: dict[str, Any], prefix: str) -> str:
+    text = ""
+    for key, value in values.items():
+        if isinstance(value, list):
+            text += "".join(f"\n[[{prefix}{key}]]\n{_table_text(each, f'{prefix}{key}.')}" for each in value)
+        elif isinstance(value, dict):
+            text += _table_text({f"{key}.{_key(name)}": inner for name, inner in value.items()}, prefix)
+        elif isinstance(value, tuple) and value and key not in ONE_LINE_KEYS:
+            text += f"{key} = [\n" + "".join(f"    {_quoted(item)},\n" for item in value) + "]\n"
+        else:
+            text += f"{key} = {_quoted(value)}\n"
+    return text
 
 
-def _quoted(value: str | int) -> str:
-    """JSON's strings, numbers and booleans are TOML's too, but for one control character."""
+def _quoted(value: object) -> str:
+    """JSON's strings, numbers, booleans and lists are TOML's too, but for one control character."""
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _key(name: str) -> str:
     return name if name.isascii() and name.isidentifier() else _quoted(name)
+
+
+def plan_values(plan: StoredPlan) -> dict[str, Any]:
+    """The plan as the tables of its file. Keys that came after the first release are left out where they are unset."""
+    return {"version": VERSION, **_unless_empty(roots=plan.roots), "split": list(map(_split_values, plan.splits))}
+
+
+def _split_values(split: StoredSplit) -> dict[str, Any]:
+    mixins = [
+        {"class": each.owner, "name": each.name, "reason": each.reason, "methods": each.methods}
+        for each in split.mixins
+    ]
+    return {
+        "source": split.source,
+        "digest": split.digest,
+        "max-lines": split.max_lines,
+        "max-bytes": split.max_bytes,
+        "regroup": split.regroup,
+        "keep-module-names": split.keep_module_names,
+        "keep-importers": split.keep_importers,
+        **_unless_empty(tidy=split.tidy, allow=split.allow.entries),
+        "stay": split.stay,
+        **_unless_empty(mixin=mixins, module=list(map(_module_values, split.modules))),
+    }
+
+
+def _module_values(module: StoredModule) -> dict[str, Any]:
+    return {
+        "path": module.path,
+        **_unless_empty(other_names=module.other_names),
+        "summary": module.summary,
+        "reason": module.reason,
+        "names": module.names,
+        **_unless_empty(statements=module.statements, entries=module.entries),
+    }
+
+
+def _unless_empty(**values: Any) -> dict[str, Any]:
+    return {key.replace("_", "-"): value for key, value in values.items() if value}
 
 
 def read_plan(data: bytes, path: str) -> StoredPlan:
@@ -112,83 +155,56 @@ def read_plan(data: bytes, path: str) -> StoredPlan:
         advice = "Write the number without quotes." if version == str(VERSION) else advice
         message = f"this is not a plan of `version = {VERSION}`, which is what this splitter reads. {advice}"
         raise UsageError(message, path, document.line_of(("version",)))
-    top = _Fields(document, (), document.values, ["version", "roots", "split"])
-    known = ["source", "digest", "max-lines", "max-bytes", *_FLAGS, "stay", "module", "mixin"]
-    splits = tuple(_read_split(fields) for fields in top.tables("split", known))
+    top = Table(document, (), ["version", "roots", "split"])
+    splits = tuple(map(_read_split, top.tables("split", _SPLIT_KEYS)))
     if not splits:
         raise UsageError("this plan has no `[[split]]`. Run `splitter plan` again.", path, 1)
-    return StoredPlan(splits, tuple(top.inner_path("roots", root) for root in top.texts("roots")), document)
+    roots = tuple(_inner_path(top, "roots", root) for root in top.texts("roots", allow_blank=True))
+    return StoredPlan(splits, roots, document)
 
 
-def _read_split(fields: "_Fields") -> StoredSplit:
-    modules = fields.tables("module", ["path", "summary", "reason", "names", "statements", "entries"])
-    mixins = fields.tables("mixin", ["class", "name", "reason", "methods"])
-    source = fields.inner_path("source", fields.get("source", str))
+def _read_split(table: Table) -> StoredSplit:
+    modules = table.tables("module", _MODULE_KEYS)
+    mixins = table.tables("mixin", ["class", "name", "reason", "methods"])
+    source = _inner_path(table, "source", table.text("source"))
     if not source:
-        raise fields.error("source", "`source` must name the file to split.")
+        raise table.error("`source` must name the file to split.", "source")
     return StoredSplit(
         source=source,
-        digest=fields.get("digest", str, ""),
-        max_lines=fields.get("max-lines", int, StoredSplit.max_lines),
-        max_bytes=fields.get("max-bytes", int, StoredSplit.max_bytes),
-        regroup=fields.get("regroup", bool, False),
-        keep_module_names=fields.get("keep-module-names", bool, False),
-        keep_importers=fields.get("keep-importers", bool, False),
-        stay=fields.texts("stay"),
+        digest=table.text("digest", ""),
+        max_lines=table.number("max-lines", StoredSplit.max_lines),
+        max_bytes=table.number("max-bytes", StoredSplit.max_bytes),
+        regroup=table.flag("regroup", False),
+        keep_module_names=table.flag("keep-module-names", False),
+        keep_importers=table.flag("keep-importers", False),
+        tidy=table.flag("tidy", False),
+        allow=read_allowances(table),
+        stay=table.texts("stay"),
         modules=tuple(map(_read_module, modules)),
         mixins=tuple(
-            Mixin(each.get("class", str), each.get("name", str), each.texts("methods"), each.get("reason", str, ""))
+            Mixin(each.text("class"), each.text("name"), each.texts("methods"), each.text("reason", ""))
             for each in mixins
         ),
-        keys=fields.keys,
+        keys=table.keys,
     )
 
 
-def _read_module(fields: "_Fields") -> StoredModule:
-    table = fields.get("entries", dict, {})
-    entries = _Fields(fields.document, (*fields.keys, "entries"), table, list(table))
+def _read_module(table: Table) -> StoredModule:
+    entries = table.table("entries", None) if "entries" in table.values else None
     return StoredModule(
-        path=fields.inner_path("path", fields.get("path", str)),
-        summary=fields.get("summary", str, ""),
-        reason=fields.get("reason", str, ""),
-        names=fields.texts("names"),
-        statements=fields.texts("statements"),
-        entries={name: entries.texts(name) for name in table},
-        keys=fields.keys,
+        path=_inner_path(table, "path", table.text("path")),
+        summary=table.text("summary", ""),
+        reason=table.text("reason", ""),
+        names=table.texts("names"),
+        statements=table.texts("statements"),
+        entries={name: entries.texts(name, allow_blank=True) for name in entries.values} if entries else {},
+        keys=table.keys,
+        other_names=table.texts("other-names"),
     )
 
 
-class _Fields:
-    _KINDS = {str: "a string", int: "a whole number", bool: "true or false", list: "a list", dict: "a table"}
-
-    def __init__(self, document: Document, keys: Keys, values: dict[str, Any], known: list[str]) -> None:
-        self.document, self.keys, self.values = document, keys, values
-        for key in values:
-            if key not in known:
-                raise self.error(key, f"`{key}` is not a key of a plan.{suggestion(key, known)}")
-
-    def error(self, key: str, message: str) -> UsageError:
-        return UsageError(message, self.document.path, self.document.line_of((*self.keys, key)))
-
-    def get(self, key: str, kind: type, default: Any = None) -> Any:
-        value = self.values.get(key, default)
-        if type(value) is not kind:
-            raise self.error(key, f"`{key}` {'is missing; it ' if value is None else ''}must be {self._KINDS[kind]}.")
-        return value
-
-    def texts(self, key: str) -> tuple[str, ...]:
-        if not all(isinstance(item, str) for item in self.get(key, list, [])):
-            raise self.error(key, f"`{key}` must be a list of strings.")
-        return tuple(self.values.get(key, ()))
-
-    def tables(self, key: str, known: list[str]) -> list["_Fields"]:
-        items = self.get(key, list, [])
-        if not all(isinstance(item, dict) for item in items):
-            raise self.error(key, f"`{key}` must be a list of tables.")
-        return [_Fields(self.document, (*self.keys, key, number), item, known) for number, item in enumerate(items)]
-
-    def inner_path(self, key: str, text: str) -> str:
-        path = posixpath.normpath(text.replace("\\", "/"))
-        if path.startswith("/") or path.split("/")[0] == ".." or ":" in path or not path.isprintable():
-            raise self.error(key, f"the path {text!r} leads outside the project. Write it from the project's root.")
-        return "" if path == "." else path
+def _inner_path(table: Table, key: str, text: str) -> str:
+    path = posixpath.normpath(text.replace("\\", "/"))
+    if path.startswith("/") or path.split("/")[0] == ".." or ":" in path or not path.isprintable():
+        raise table.error(f"the path {text!r} leads outside the project. Write it from the project's root.", key)
+    return "" if path == "." else path

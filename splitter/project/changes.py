@@ -29,4 +29,6 @@ class ChangeSet:
     """What moved, fit for a commit's body."""
     notes: tuple[str, ...] = ()
     """What the user should know or look at."""
+    warnings: tuple[str, ...] = ()
+    """What may behave differently afterwards, each with its file and line."""
     risks: tuple[Risk, ...] = ()

@@ -47,6 +47,16 @@ class Risk:
     allowed: bool = False
     """The user has waived it, so the action was not taken."""
 
+    @property
+    def waiver(self) -> str:
+        """The value of `--allow` that waives it."""
+        return f"{self.kind}:{self.names[0]}" if self.names else self.kind
+
+
+def costliest_first(risks: Iterable[Risk]) -> tuple[Risk, ...]:
+    """Each risk once, and the waived ones last."""
+    return tuple(sorted(set(risks), key=lambda risk: (risk.allowed, -risk.lines, risk.path, risk.line, repr(risk))))
+
 
 @dataclass(frozen=True)
 class Allowances:

@@ -1,9 +1,10 @@
 """Settings, from `splitter.toml` or `[tool.splitter]`."""
 
 import sys
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from splitter.project.globs import matcher
 from splitter.project.risks import Allowances
@@ -94,6 +95,13 @@ class Settings:
     @property
     def folder(self) -> str:
         return (self.path or "").rpartition("/")[0]
+
+    def overruled(self, allow: Sequence[str] = (), **given: object) -> "Settings":
+        """These settings under a command's options. `None` leaves a setting as it is, and `allow` adds to it."""
+        values: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+        return replace(
+            self, allow=self.allow | Allowances.parse([allow] if isinstance(allow, str) else allow), **values
+        )
 
     def limits_for(self, path: str) -> tuple[int, int]:
         """The most lines and bytes that this file may have. The last `[[limits]]` that matches wins."""

@@ -4,6 +4,7 @@ import codecs
 import re
 import tomllib
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Collection
 from functools import cached_property
 from typing import Any
@@ -12,21 +13,14 @@ from splitter.errors import UsageError, suggestion
 
 Keys = tuple[str | int, ...]
 
-_KEY_PART = r"""(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')"""
-_KEY = rf"{_KEY_PART}(?:[ \t]*\.[ \t]*{_KEY_PART})*"
-_TOKEN = (
-    rf"(?m)#.*|^[ \t]*(?P<brackets>\[\[?)[ \t]*(?P<header>{_KEY})[ \t]*\]\]?|(?P<key>{_KEY})[ \t]*="
-    rf"""|\"{{3}}(?:[^\\]|\\[\s\S])*?\"{{3,5}}|'{{3}}[\s\S]*?'{{3,5}}|{_KEY_PART}|(?P<mark>[][{{}},])"""
-)
-
 
 class Document:
     def __init__(self, data: bytes, path: str) -> None:
         self.path = path
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         try:
-            self._text = re.sub(r"\r\n?", "\n", data.decode("utf-16" if wide else "utf-8-sig"))
-            self.values = tomllib.loads(self._text)
+            self.text = re.sub(r"\r\n?", "\n", data.decode("utf-16" if wide else "utf-8-sig"))
+            self.values = tomllib.loads(self.text)
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise UsageError("this line is not valid UTF-8. Save the file as UTF-8.", path, line) from None
@@ -41,7 +35,7 @@ class Document:
         return self._lines.get(keys, 1)
 
     def _syntax_error(self, message: str) -> UsageError:
-        lines = self._text.rstrip("\n").split("\n")
+        lines = self.text.rstrip("\n").split("\n")
         found = re.search(r"\(at line (\d+)", message)
         line = min(int(found[1]), len(lines)) if found else len(lines)
         advice = ""
@@ -55,52 +49,15 @@ class Document:
 
     @cached_property
     def _lines(self) -> dict[Keys, int]:
-        """Where each key first stands. No TOML library tells; the text is known to be valid."""
+        """The line on which each key first stands."""
+        from splitter.project.toml_places import places
+
+        breaks = [found.start() for found in re.finditer("\n", self.text)]
         lines: dict[Keys, int] = {}
-        counts: dict[Keys, int] = {}
-        table: Keys = ()
-        value: Keys = ()
-        enclosing: list[Keys] = []  # for each open array its current item, and each open inline table
-        tokens = re.compile(_TOKEN)
-        position, line = 0, 1
-        while token := tokens.search(self._text, position):
-            line += self._text.count("\n", position, token.start())
-            position, mark = token.end(), token["mark"]
-            if token["header"] and enclosing:
-                position, mark = token.start("brackets") + 1, "["
-            elif token["header"]:
-                *parents, last = _key_parts(token["header"])
-                table = ()
-                for part in parents:
-                    table = (*table, part)
-                    table += (counts[table],) if table in counts else ()
-                table = (*table, last)
-                if token["brackets"] == "[[":
-                    counts[table] = counts.get(table, -1) + 1
-                    table += (counts[table],)
-                value = table
-            elif token["key"]:
-                value = (*(enclosing[-1] if enclosing else table), *_key_parts(token["key"]))
-            if mark in ("[", "{"):
-                lines.setdefault(value, line)
-                value += (0,) if mark == "[" else ()
-                enclosing.append(value)
-            elif mark in ("]", "}"):
-                enclosing.pop()
-            elif mark == ",":
-                # An inline table that is an array's item stands on the stack twice: as the item, and as itself.
-                *array, index = enclosing[-1]
-                if isinstance(index, int) and enclosing[-2:-1] != enclosing[-1:]:
-                    value = enclosing[-1] = (*array, index + 1)
-            elif not token[0].startswith("#"):
-                for length in range(1, len(value) + 1):
-                    lines.setdefault(value[:length], line)
-            line += self._text.count("\n", token.start(), position)
+        for place in sorted(places(self.text), key=lambda place: place.start):
+            for length in range(1, len(place.keys) + 1):
+                lines.setdefault(place.keys[:length], bisect_left(breaks, place.start) + 1)
         return lines
-
-
-def _key_parts(key: str) -> list[str]:
-    return [part.strip("\"'") for part in re.findall(_KEY_PART, key)]
 
 
 class Table:
@@ -108,7 +65,7 @@ class Table:
 
     def __init__(self, document: Document, keys: Keys, known: Collection[str] | None) -> None:
         self._document = document
-        self._keys = keys
+        self.keys = keys
         values: Any = document.values
         for key in keys:
             values = values[key]
@@ -125,10 +82,10 @@ class Table:
 
     @property
     def line(self) -> int:
-        return self._document.line_of(self._keys)
+        return self._document.line_of(self.keys)
 
     def error(self, message: str, *keys: str | int) -> UsageError:
-        return UsageError(message, self._document.path, self._document.line_of((*self._keys, *keys)))
+        return UsageError(message, self._document.path, self._document.line_of((*self.keys, *keys)))
 
     def wrong_type(self, key: str, expected: str) -> UsageError:
         if key not in self.values:
@@ -151,8 +108,8 @@ class Table:
             raise self.wrong_type(key, "a string")
         return value
 
-    def texts(self, key: str) -> tuple[str, ...]:
-        if not is_texts(value := self.values.get(key, [])):
+    def texts(self, key: str, allow_blank: bool = False) -> tuple[str, ...]:
+        if not is_texts(value := self.values.get(key, []), allow_blank):
             raise self.wrong_type(key, 'a list of strings, such as ["a", "b"]')
         return tuple(value)
 
@@ -164,12 +121,12 @@ class Table:
         return tuple(listed)
 
     def table(self, key: str, known: Collection[str] | None) -> "Table":
-        return Table(self._document, (*self._keys, key), known)
+        return Table(self._document, (*self.keys, key), known)
 
     def tables(self, key: str, known: Collection[str]) -> list["Table"]:
         if not isinstance(value := self.values.get(key, []), list):
-            raise self.wrong_type(key, f"a list of tables, each headed `[[{'.'.join(map(str, (*self._keys, key)))}]]`")
-        return [Table(self._document, (*self._keys, key, index), known) for index in range(len(value))]
+            raise self.wrong_type(key, f"a list of tables, each headed `[[{'.'.join(map(str, (*self.keys, key)))}]]`")
+        return [Table(self._document, (*self.keys, key, index), known) for index in range(len(value))]
 
     def require_version(self, supported: int, default: int | None = None) -> None:
         if (version := self.number("version", default)) != supported:
@@ -177,8 +134,8 @@ class Table:
             raise self.error(f"{message} Upgrade splitter.", "version")
 
 
-def is_texts(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(item, str) and item.strip() for item in value)
+def is_texts(value: object, allow_blank: bool = False) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) and (allow_blank or item.strip()) for item in value)
 
 
 def _shown(value: object) -> str:

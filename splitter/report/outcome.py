@@ -6,6 +6,7 @@ import click
 
 from splitter.api.outcome import Outcome
 from splitter.report.markup import printable
+from splitter.report.risks import risk_rows
 
 
 def outcome_text(outcome: Outcome) -> str:
@@ -24,7 +25,9 @@ def outcome_text(outcome: Outcome) -> str:
     sections = (
         ("Commits", commits) if commits else ("Steps", [_indented(step) for step in outcome.steps]),
         ("Files", files),
-        ("Notes", [_indented(note) for note in outcome.notes]),
+        ("Notes", [_indented(note) for note in outcome.notes if note not in outcome.warnings]),
+        ("Risks", [_indented(row) for row in risk_rows(outcome.risks)]),
+        ("Warnings", [_indented(warning) for warning in outcome.warnings]),
     )
     lines = []
     for heading, rows in sections:

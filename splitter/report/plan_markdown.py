@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from splitter.planning.result import Split
 from splitter.report.markup import code, count, fitted, printable, prose, table
 from splitter.report.plan_outline import BINDINGS, Outline, contents, outline
+from splitter.report.risks import risk_rows
 
 _MOST_EDGES = 400  # Mermaid refuses a graph with more than 500
 _MOST_ROWS = 150
@@ -39,7 +40,7 @@ def _describe(shown: Outline) -> Iterator[str]:
     yield _table("| File | Lines | Holds | Why |\n|---|--:|---|---|", rows)
     yield from _graph(shown)
     if split.cuts:
-        yield "### Names that are bound late"
+        yield "### Imports that are delayed, to avoid an import cycle"
         rows = [
             [code(shown.name(cut.module)), code(cut.name), BINDINGS[cut.binding], prose(cut.cost)] for cut in split.cuts
         ]
@@ -47,6 +48,12 @@ def _describe(shown: Outline) -> Iterator[str]:
     if staying := [[code(member.name), prose(member.why)] for member in split.remainder.members if member.why]:
         yield "### What stays"
         yield _table("| Name | Why |\n|---|---|", staying)
+    if split.dropped:
+        yield "### No longer at the old path"
+        yield ", ".join(map(code, split.dropped))
+    if split.risks:
+        yield "### Risks"
+        yield "\n".join(f"- {prose(row)}" for row in risk_rows(split.risks))
     if split.notes:
         yield "### Notes"
         yield "\n".join(f"- {prose(note)}" for note in split.notes)

@@ -6,18 +6,25 @@ from collections.abc import Sequence
 
 from click import style
 
+from splitter.phrases import some_of
 from splitter.planning.result import Module, Plan, Split
 from splitter.report.markup import count, printable
 from splitter.report.plan_outline import Outline, outline
+from splitter.report.risks import risk_rows
 
 _CONTENTS_WIDTH = 90
 _MOST_ROWS = 40
+_MOST_DROPPED = 200
 
 
 def plan_text(plan: Plan, plan_file: str, apply_command: str) -> str:
     sections = [_split_text(split) for split in plan.splits]
     if any(split.modules for split in plan.splits):
         sections.append(f"The plan is in {plan_file}; edit it as you like. Next:\n  {style(apply_command, bold=True)}")
+        if any(split.risks for split in plan.splits):
+            sections.append(
+                "There are risks. `splitter apply --run` also imports the code before and after, and compares."
+            )
     return "\n\n".join(sections)
 
 
@@ -27,7 +34,9 @@ def _split_text(split: Split) -> str:
     paragraphs = [
         title + _layout(outline(split)) if split.modules else title,
         _section("Must stay", _staying(split)),
-        _section("Bound late, to untie cycles", _cuts(split)),
+        _section("Imports that are delayed, to avoid an import cycle", _cuts(split)),
+        _section("No longer at the old path", [some_of(split.dropped, _MOST_DROPPED)] if split.dropped else []),
+        _section("Risks", risk_rows(split.risks)),
         _section("Notes", split.notes),
         "\n".join(f"{warning}: {printable(text)}" for text in split.warnings),
     ]
@@ -64,8 +73,8 @@ def _layout(shown: Outline) -> str:
         branch, trunk = ("└──", "   ") if module is files[-1] else ("├──", "│  ")
         size = style(f"{module.lines:>6,} lines", fg="red" if shown.is_over(module) else "green")
         lines.append(f"{branch} {name:<{width}} {size}  {printable(module.reason)}")
-        if contents := _contents(module):
-            lines.append(f"{trunk}   {style(contents, dim=True)}")
+        others = module.other_names and f"Other names: {', '.join(module.other_names)}"
+        lines += [f"{trunk}   {style(printable(row), dim=True)}" for row in (_contents(module), others) if row]
     return "\n".join(lines)
 
 
