@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -13,15 +12,16 @@ from splitter.project.modules import absolute_name, is_within, leaf_of, parent_o
 from splitter.project.source import Edit
 from splitter.relocation.naming import Naming, Renaming
 from splitter.relocation.outline import Chain, Outline
-from splitter.relocation.statements import add_after, comment_of, remove_aliases, spell_alias
-from splitter.rewrite.import_edits import module_edit
-from splitter.rewrite.rendering import spell_module
+from splitter.rewrite.import_edits import ImportEditor
+from splitter.rewrite.rendering import ImportClause, spell_module, written_module
 
 
 class Importer:
     """`wanted` holds the dotted names that any file reaches for, such as `app.helper`: those bindings must stay."""
 
-    def __init__(self, naming: Naming, outline: Outline, renaming: Renaming, wanted: set[str]) -> None:
+    def __init__(
+        self, naming: Naming, outline: Outline, renaming: Renaming, wanted: set[str], editor: ImportEditor
+    ) -> None:
         self._naming = naming
         self._outline = outline
         self._source = outline.source
@@ -30,35 +30,33 @@ class Importer:
         self._package = naming.package_after(outline.source.path)
         self._module = naming.project.modules.name_of(outline.source.path)
         self._wanted = wanted
-        self._added: dict[Import, dict[str, None]] = defaultdict(dict)
+        self._editor = editor
 
     def edits(self) -> list[Edit]:
+        """Retargets the imports through the editor, and returns the edits to the names that they bind."""
         edits = [edit for chain in self._outline.chains for edit in self._follow_chain(chain)]
         for statement in self._outline.imports:
-            made = self._follow_import(statement) if isinstance(statement, ast.Import) else self._follow_from(statement)
-            made = [edit for edit in made if self._source.data[edit.start : edit.end] != edit.text]
-            if made and self._source.path not in self._naming.route.files:
-                self._naming.check_reach(self._source.path, self._renaming, statement.lineno)
-            edits += [*made, *add_after(self._source, statement, self._added[statement])]
+            if isinstance(statement, ast.Import):
+                self._follow_import(statement)
+            else:
+                self._follow_from(statement)
         return edits
 
     def keep_attribute(self) -> list[Edit]:
-        """For the old package's `__init__.py`: bind what importing the module used to bind there."""
-        text = self._binding(leaf_of(self._old), relative=True)
+        """Binds, in the old package's `__init__.py`, what importing the module used to bind there."""
+        clause = self._binding(leaf_of(self._old), relative=True)
         for statement in self._outline.imports:
             names = [self._outline.meaning(alias) for alias in statement.names]
             if statement in self._source.tree.body and any(is_within(name, self._old) for name in names):
-                return add_after(self._source, statement, [text])
+                self._editor.add_after(statement, clause)
+                return []
         data, newline = self._source.data, self._source.newline
         lead = b"" if not data or data.endswith((b"\n", b"\r")) else newline
-        return [Edit(len(data), len(data), lead + text.encode() + newline)]
+        return [Edit(len(data), len(data), lead + clause.statement.encode() + newline)]
 
-    def _binding(self, name: str, relative: bool = False) -> str:
-        """A statement that binds the moved module to `name`."""
-        alias = spell_alias(leaf_of(self._new), None if name == leaf_of(self._new) else name)
-        if "." not in self._new:
-            return f"import {alias}"
-        return f"from {spell_module(parent_of(self._new), self._package, relative)} import {alias}"
+    def _binding(self, name: str, relative: bool = False) -> ImportClause:
+        """The import that binds the moved module to `name`."""
+        return ImportClause.for_module(self._new, name, self._package, relative)
 
     def _is_free(self, name: str) -> bool:
         nodes = self._outline.bindings.get(name, ())
@@ -76,12 +74,12 @@ class Importer:
             name += "_"
         return name
 
-    def _plain_imports(self, module: str) -> list[str]:
-        """What follows `import`, in each statement that makes `_full_spelling` reach a module."""
+    def _plain_imports(self, module: str) -> list[ImportClause]:
+        """The imports that make `_full_spelling` reach a module."""
         if self._full_spelling == self._new:
-            return [module]
-        below = [] if module == self._new else [f"{module} as _{module.replace('.', '_')}"]
-        return [f"{self._new} as {self._full_spelling}", *below]
+            return [ImportClause("", module)]
+        below = [] if module == self._new else [ImportClause("", module, f"_{module.replace('.', '_')}")]
+        return [ImportClause("", self._new, self._full_spelling), *below]
 
     @cached_property
     def _new_local_name(self) -> str | None:
@@ -142,38 +140,33 @@ class Importer:
             for alias in aliases[:1] if self._outline.statement_of(aliases[0]) in self._source.tree.body else aliases:
                 self._add(self._outline.statement_of(alias), self._plain_imports(self._new))
 
-    def _add(self, statement: Import, modules: list[str]) -> None:
-        self._added[statement] |= dict.fromkeys(f"import {module}" for module in modules)
-
-    def _follow_import(self, statement: ast.Import) -> list[Edit]:
-        edits: list[Edit] = []
-        leaving: list[ast.alias] = []
+    def _follow_import(self, statement: ast.Import) -> None:
         for alias in statement.names:
-            if not is_within(alias.name, self._old) or self._old == self._new:
-                continue
-            first, *more = self._imports_for(alias)
-            if first.startswith("import "):
-                edits.append(Edit(*self._source.span(alias), first.removeprefix("import ").encode()))
-            elif len(leaving) + 1 == len(statement.names):
-                edits = [Edit(*self._source.span(statement), first.encode())]
-                leaving = []
-            else:
-                leaving.append(alias)
-                more.insert(0, first)
-            self._added[statement] |= dict.fromkeys(more)
-        return edits + (remove_aliases(self._source, statement, leaving) if leaving else [])
+            if is_within(alias.name, self._old) and self._old != self._new:
+                first, *more = self._imports_for(alias)
+                self._retarget(statement, alias, first)
+                self._add(statement, more)
 
-    def _imports_for(self, alias: ast.alias) -> list[str]:
-        """The statements that take the place of `import alias`."""
+    def _retarget(self, statement: Import, alias: ast.alias, clause: ImportClause) -> None:
+        if clause != ImportClause.of(statement, alias) and self._source.path not in self._naming.route.files:
+            self._naming.check_reach(self._source.path, self._renaming, statement.lineno)
+        self._editor.retarget(statement, alias, clause)
+
+    def _add(self, statement: Import, clauses: list[ImportClause]) -> None:
+        for clause in clauses:
+            self._editor.add_after(statement, clause)
+
+    def _imports_for(self, alias: ast.alias) -> list[ImportClause]:
+        """The imports that take the place of `import alias`."""
         module = self._renaming.apply(alias.name)
         if alias.asname:
-            return [f"import {module} as {alias.asname}"]
+            return [ImportClause("", module, alias.asname)]
         if "." in self._old:
-            return [f"import {text}" for text in [*self._plain_imports(module), *self._still_needed(alias)]]
+            return [*self._plain_imports(module), *(ImportClause("", name) for name in self._still_needed(alias))]
         if self._new_local_name == self._new:
-            return [f"import {module}"]
+            return [ImportClause("", module)]
         binding = self._binding(self._new_local_name or self._old)
-        return [binding, *(f"import {text}" for text in self._plain_imports(module)[-1:] if module != self._new)]
+        return [binding, *(self._plain_imports(module)[-1:] if module != self._new else [])]
 
     def _still_needed(self, alias: ast.alias) -> list[str]:
         """`import a.b.c` also loaded `a.b` and bound `a`, which other code may rely on."""
@@ -188,33 +181,19 @@ class Importer:
             package = parent_of(package)
         return [package] if package and not any(is_within(name, package) for name in loaded) else []
 
-    def _follow_from(self, statement: ast.ImportFrom) -> list[Edit]:
+    def _follow_from(self, statement: ast.ImportFrom) -> None:
         module = self._outline.module_of(statement)
-        if not module:
-            return []
         is_parent = module == parent_of(self._old) and self._old != self._new and not self._naming.is_hidden
-        moving = [alias for alias in statement.names if is_parent and alias.name == leaf_of(self._old)]
-        if not moving:
-            return self._set_module(statement, self._renaming.apply(module))
-        bound = {alias: alias.asname or self._new_local_name or alias.name for alias in moving}
-        all_move = len(moving) == len(statement.names)
-        if "." in self._new and (all_move or parent_of(self._new) == module):
-            leaf = leaf_of(self._new)
-            names = [
-                spell_alias(leaf, bound[alias] if alias.asname or bound[alias] != leaf else None) for alias in moving
-            ]
-            edits = [Edit(*self._source.span(alias), name.encode()) for alias, name in zip(moving, names, strict=True)]
-            return edits + self._set_module(statement, parent_of(self._new))
-        texts = [
-            self._binding(bound[alias], bool(statement.level)) + comment_of(self._source, statement, alias)
-            for alias in moving
-        ]
-        self._added[statement] |= dict.fromkeys(texts[1:] if all_move else texts)
-        if all_move:
-            return [Edit(*self._source.span(statement), texts[0].encode())]
-        return remove_aliases(self._source, statement, moving) + self._set_module(statement, module)
+        for alias in statement.names if module else ():
+            target, name, asname = self._renaming.apply(module), alias.name, alias.asname
+            if is_parent and name == leaf_of(self._old):
+                bound = asname or self._new_local_name or name
+                target, name = parent_of(self._new), leaf_of(self._new)
+                asname = bound if asname or bound != name else None
+            self._retarget(statement, alias, ImportClause(self._written(statement, target), name, asname))
 
-    def _set_module(self, statement: ast.ImportFrom, module: str) -> list[Edit]:
+    def _written(self, statement: ast.ImportFrom, module: str) -> str:
+        """What a statement must have after `from` to reach a module from the file's new place."""
         if absolute_name(self._package, statement.level, statement.module) == module:
-            return []
-        return [module_edit(self._source, statement, spell_module(module, self._package, bool(statement.level)))]
+            return written_module(statement)
+        return spell_module(module, self._package, bool(statement.level))

@@ -18,6 +18,7 @@ from splitter.relocation.naming import Naming, Renaming
 from splitter.relocation.outline import Outline
 from splitter.relocation.route import PYTHON_SUFFIXES, Route
 from splitter.relocation.strings import SETTINGS_SUFFIXES, Strings, fixed_names
+from splitter.rewrite.import_edits import ImportEditor
 from splitter.templates.shims import module_shim
 
 _WRITTEN_BY_TOOLS = r"splitter-(plan|baseline)|\.(dist|egg)-info/"
@@ -41,12 +42,13 @@ class ModuleMove:
         for outline in outlines:
             source = outline.source
             edits = pin_location(self.naming, outline) if outline in moved else []
-            renamings = self._renamings(outline)
-            for renaming in renamings:
-                edits += Importer(self.naming, outline, renaming, wanted).edits()
+            editor = ImportEditor(source)
+            for renaming in self._renamings(outline):
+                edits += Importer(self.naming, outline, renaming, wanted, editor).edits()
                 edits += Strings(self.naming, renaming, fixed).in_code(outline)
             if self._must_keep_attribute(outline, outlines):
-                edits += Importer(self.naming, outline, self.naming.names, wanted).keep_attribute()
+                edits += Importer(self.naming, outline, self.naming.names, wanted, editor).keep_attribute()
+            edits += editor.edits()
             if edits:
                 texts[source.path] = source.encode(splice(source.data, dict.fromkeys(edits)))
         for outline in moved:

@@ -1,15 +1,53 @@
-"""Writing import statements in a file's own style."""
+"""Writes new import statements in a file's own style."""
 
 import ast
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitter.model.references import Import
 from splitter.project.source import Source
 
 _NOQA = re.compile(r"#\s*noqa(?::\s*([A-Z]+\d+(?:[,\s]+[A-Z]+\d+)*))?", re.I)
 _USUAL_WIDTH, _MOST_WIDTH = 88, 120
+
+
+class ImportClause(NamedTuple):
+    """One imported name, as a statement writes it."""
+
+    module: str
+    """What follows `from`, with any leading dots. Empty for a plain `import`."""
+    name: str
+    asname: str | None = None
+
+    @classmethod
+    def of(cls, node: Import, alias: ast.alias) -> "ImportClause":
+        return cls(written_module(node), alias.name, alias.asname)
+
+    @classmethod
+    def for_module(cls, module: str, bound: str, package: str = "", relative: bool = False) -> "ImportClause":
+        """The clause with which a file in `package` binds a module to the name `bound`."""
+        parent, _, last = module.rpartition(".")
+        return cls(spell_module(parent, package, relative) if parent else "", last, None if bound == last else bound)
+
+    @property
+    def text(self) -> str:
+        return f"{self.name} as {self.asname}" if self.asname else self.name
+
+    @property
+    def statement(self) -> str:
+        return f"from {self.module} import {self.text}" if self.module else f"import {self.text}"
+
+
+def written_module(node: Import) -> str:
+    """What follows `from`, with any leading dots. Empty for a plain `import`."""
+    return "." * node.level + (node.module or "") if isinstance(node, ast.ImportFrom) else ""
+
+
+def is_lazy(node: ast.stmt) -> bool:
+    """Whether a statement is a `lazy import` or a `lazy from`."""
+    return bool(getattr(node, "is_lazy", False))
 
 
 @dataclass(frozen=True)
@@ -54,13 +92,16 @@ class Style:
                 rows.append(f"    {item},")
         return "\n".join([opening + comment, *rows, closing]) + "\n"
 
-    def from_import(self, module: str, names: Sequence[str], comment: str = "", packed: bool = False) -> str:
+    def from_import(
+        self, module: str, names: Sequence[str], comment: str = "", packed: bool = False, lazy: bool = False
+    ) -> str:
+        opening = f"{'lazy ' * lazy}from {module} import "
         if self.one_name_each and not packed:
-            return "".join(f"from {module} import {name}{comment}\n" for name in names)
-        line = f"from {module} import {', '.join(names)}"
+            return "".join(f"{opening}{name}{comment}\n" for name in names)
+        line = opening + ", ".join(names)
         if len(line) <= self.width or names == ["*"] or (len(names) == 1 and len(line) <= _MOST_WIDTH):
             return f"{line}{comment}\n"
-        return self.listing(f"from {module} import (", names, ")", comment, packed)
+        return self.listing(f"{opening}(", names, ")", comment, packed)
 
     def module_import(self, module: str, alias: str, comment: str = "") -> str:
         """Binds a module, spelled absolutely or relatively, to a name."""
