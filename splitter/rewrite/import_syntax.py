@@ -81,9 +81,11 @@ class ImportSyntax:
     def remove(self, index: int, comments: Comments | None) -> None:
         """Takes out a name that is not the only one, with these comments of its own. All other comments stay."""
         before, after = self._gap_before(index), self._names.pop(index).after
+        above, beside = comments or Comments()
+        if above and isinstance(before, _LineBreak):
+            before = before.with_changes(empty_lines=before.empty_lines[: -len(above)])
         if isinstance(before, _LineBreak) and isinstance(after, _LineBreak):
-            above, beside = comments or Comments()
-            lines = list(before.empty_lines[: len(before.empty_lines) - len(above)])
+            lines = list(before.empty_lines)
             if after.first_line.comment and not beside:
                 lines.append(cst.EmptyLine(whitespace=before.last_line, comment=after.first_line.comment))
             gap: _Gap = after.with_changes(first_line=before.first_line, empty_lines=[*lines, *after.empty_lines])
