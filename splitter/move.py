@@ -1,6 +1,8 @@
 """The front door of moving: from a placement to new bytes for every touched file, in memory."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import cast
 
 from splitter.drafting.bodies import BodyEditor
 from splitter.drafting.context import MoveContext
@@ -16,9 +18,11 @@ from splitter.drafting.requests import ImportRequests
 from splitter.drafting.runs import find_chunks
 from splitter.drafting.schedule import schedule
 from splitter.drafting.timing import check_timing, timing_notes
+from splitter.errors import Refusal
 from splitter.imports import follow_moved_names, rewritten
 from splitter.manifests import follow_files
-from splitter.planning.placement import Placement
+from splitter.planning.conflicts import Conflict, Constraint, ConstraintKind
+from splitter.planning.placement import Knot, Placement, units_behind
 from splitter.project import Project
 from splitter.project.changes import FileChange
 
@@ -34,17 +38,59 @@ class Draft:
     """By path; the source under its old one. Existing destinations are not among them."""
     is_packed: bool
     """Whether the source has its names several to a line, to meet the limit."""
+    dropped: tuple[str, ...] = ()
+    """The names that the old path loses under `--tidy`."""
+    deletes_source: bool = False
+    """Nothing is left of the source, so its file goes, and its text is empty."""
+    suggestions: tuple[Constraint, ...] = ()
+    """A placement that also met these would need less generated code."""
+
+    def text_of(self, path: str) -> bytes:
+        """Gives the new text of the source or of a destination."""
+        return (
+            self.texts[path] if path in self.texts else merge_into_existing(self.existing[path], self.import_plan, [])
+        )
+
+
+def lines_saved_by_tidy(drafted: Draft) -> int:
+    """Counts the lines that the old path would lose under `--tidy`."""
+    context = drafted.import_plan.context
+    tidy = replace(context.placement, options=replace(context.placement.options, tidy=True))
+    return drafted.texts[context.source].count(b"\n") - draft(context.project, tidy).texts[context.source].count(b"\n")
+
+
+def draft_or_refuse(project: Project, placement: Placement) -> Draft:
+    """Drafts a placement that nobody will change, so that a conflict is a refusal."""
+    return draft(project, placement)
+
+
+def draft_or_conflict(project: Project, placement: Placement) -> Draft | Conflict:
+    facts, cyclic = placement.facts, "can't leave without an import cycle"
+    try:
+        drafted = draft(project, placement)
+        for path in drafted.existing:
+            drafted.text_of(path)
+        return drafted
+    except Refusal as refusal:
+        found = [Constraint(tuple(units_behind(facts, refusal)), ConstraintKind.STAYS, cyclic)]
+        if isinstance(refusal, Knot):
+            found = [Constraint(pair, ConstraintKind.LOADS_AFTER, cyclic) for pair in refusal.needs]
+            why = "is looked up here by code that runs as the new modules load"
+            found += [Constraint((index,), ConstraintKind.MAY_STAY, why) for index in refusal.found_in_source]
+        return Conflict(refusal.message, refusal.path or facts.path, refusal.line or 1, tuple(found))
 
 
 def draft(project: Project, placement: Placement) -> Draft:
     context = MoveContext(project, placement)
-    check_kept_names(context)
-    existing = {path: ExistingModule(context, path) for path in context.pieces if path in context.existing}
+    if conflict := cast("Callable[..., Conflict | None]", check_kept_names)(context):
+        raise conflict.refusal()
+    existing = {path: ExistingModule(context, path) for path in context.destinations if path in context.existing}
     runs = find_chunks(context)
     requests = ImportRequests(context, runs)
     plan = schedule(context, requests, {path: module.taken_from_source() for path, module in existing.items()})
     for path, module in existing.items():
-        check_timing(module, plan.positions[path])
+        if conflict := cast("Callable[..., Conflict | None]", check_timing)(module, plan.positions[path]):
+            raise conflict.refusal()
     order_sensitive = bind_late(context, requests, plan)
     bodies = BodyEditor(context, requests)
     import_plan = ImportPlan(context, runs, requests, plan, bodies, order_sensitive)
@@ -112,6 +158,6 @@ def _split_stub(context: MoveContext) -> list[FileChange]:
     moved = {
         name: home
         for name in context.facts.bindings.defined
-        if (home := context.home_of(name)) and home != context.source
+        if (home := context.path_defining(name)) and home != context.source
     }
     return split_stub(context.project, context.source, context.source_path, moved, context.is_relative)

@@ -37,7 +37,7 @@ class AlreadyBound:
         self.repeated: set[str] = set()
         """Constants that both sides define alike. The destination's then serves both."""
         for request in import_plan.requests.of[path].values():
-            origins = self.context.facts.bindings.imported.get(request.name, []) if request.home is None else []
+            origins = self.context.facts.bindings.imported.get(request.name, []) if request.provider is None else []
             if len(origins) == 1 and request.uses and request.binding is not ImportPosition.FUNCTION:
                 self._meet(request, origins[0])
         for unit in self.context.units[path]:

@@ -25,7 +25,7 @@ _KEEP_THE_FOLDER = {"Path", "PurePath", "abspath", "realpath", "normpath", "str"
 class BodyEditor:
     def __init__(self, context: MoveContext, requests: ImportRequests) -> None:
         self.context, self.source = context, context.facts.source
-        self.named_as_source = {path for path in context.pieces if is_named_as_source(context, path)}
+        self.named_as_source = {path for path in context.destinations if is_named_as_source(context, path)}
         """Modules whose `__name__` is pinned for good, so that their code may go on reading it."""
         self.edits: dict[int, list[Edit]] = defaultdict(list)
         self.old_file: dict[str, str] = {}
@@ -85,7 +85,9 @@ class BodyEditor:
         if self.context.package(path) != self.context.old_package:
             for node in (node for body in unit.scan.bodies.values() for node in body.imports):
                 if isinstance(node, ast.ImportFrom) and node.level:
-                    self.edits[unit.index].append(module_edit(self.source, node, self.context.respell(path, node)))
+                    self.edits[unit.index].append(
+                        module_edit(self.source, node, self.context.rebased_module(path, node))
+                    )
 
     def _look_up_on_owners(self, requests: Iterable[ImportRequest]) -> None:
         lookups = {use: request.name for request in requests if request.whole_module for use in request.uses}
@@ -107,7 +109,7 @@ class BodyEditor:
 
     def _is_used_or_listed(self, name: str) -> bool:
         facts = self.context.facts
-        moved = self.context.home_of(name) != self.context.source
+        moved = self.context.path_defining(name) != self.context.source
         return name in facts.names_read or (moved and "__all__" in facts.bindings.binders)
 
     def _import_in_functions(self, path: str, requests: list[ImportRequest]) -> None:

@@ -71,7 +71,11 @@ class _Clashes:
                 yield _Clash(name, module.arriving[name], problem, "Import by name there")
         for name, origin in module.from_source:
             original = module.imported_name(origin)
-            if original in self.ours.rebinders and self.context.home_of(original) == self.path and not origin.guard:
+            if (
+                original in self.ours.rebinders
+                and self.context.path_defining(original) == self.path
+                and not origin.guard
+            ):
                 problem = f"{module.place(name)} has a copy of `{original}`, which would then follow the variable"
                 yield _Clash(name, module.arriving.get(original, self.first), problem)
         for name, original in module.renamed().items():
@@ -113,7 +117,7 @@ class _Clashes:
     def _in_what_the_moved_code_reads(self) -> Iterator[_Clash]:
         context, place = self.context, self.module.place
         for request in self.piece.requests:
-            origins = self.ours.imported.get(request.name, []) if request.home is None else []
+            origins = self.ours.imported.get(request.name, []) if request.provider is None else []
             is_own = origins and parent_of(origins[-1].target) == context.names[self.path]
             if is_own and not context.project.modules.find(origins[-1].target, self.path):
                 problem = f"`{request.name}` is its `{origins[-1].alias.name}` under another name"

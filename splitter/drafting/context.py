@@ -28,20 +28,21 @@ class MoveContext:
         self.placement = placement.with_deletions()
         self.facts = facts = placement.facts
         self.source = facts.path
-        self.pieces = placement.destinations
-        self.existing = {path for path in self.pieces if project.read(path) is not None}
-        self.inside = {path for path in self.pieces if lies_inside(self.source, path)}
+        self.destinations = placement.destinations
+        self.existing = {path for path in self.destinations if project.read(path) is not None}
+        self.inside = {path for path in self.destinations if lies_inside(self.source, path)}
         self.source_path = posixpath.join(package_folder(self.source), "__init__.py") if self.inside else self.source
         self.old_package = project.modules.package_of(self.source)
         self.style = Style.of(facts.source)
-        self.names = {path: name_of_destination(project, self.source, path) for path in self.pieces}
+        self.names = {path: name_of_destination(project, self.source, path) for path in self.destinations}
         self.names[self.source] = facts.module
         self.units: dict[str, list[Unit]] = {path: [] for path in self.names}
         for unit in facts.units:
-            self.units[self.home(unit.index)].append(unit)
+            self.units[self.path_of(unit.index)].append(unit)
+        self.aliases: dict[str, str] = {}
         self._aliases: dict[str, str] = {}
         self._invented: set[str] = set()
-        for path in self.pieces:
+        for path in self.destinations:
             check_new_module(project, facts, path, self.units[path][0])
             self._check_tests(path)
 
@@ -56,21 +57,21 @@ class MoveContext:
                 tests[0].line,
             )
 
-    def home(self, index: int) -> str:
+    def path_of(self, index: int) -> str:
         return self.placement.homes.get(index, self.source)
 
     def stays(self, index: int) -> bool:
         return index not in self.placement.homes
 
-    def home_of(self, name: str) -> str | None:
+    def path_defining(self, name: str) -> str | None:
         """The module that defines a name; `None` for one that is imported, built in or unknown."""
         binders = self.facts.bindings.defined.get(name)
-        return self.home(binders[-1]) if binders else None
+        return self.path_of(binders[-1]) if binders else None
 
-    def offers_again(self, name: str) -> bool:
+    def is_reexported(self, name: str) -> bool:
         """A test that moved to another test module is collected there, so it must not be found in the source too."""
         index = self.facts.bindings.defined.get(name, [-1])[-1]
-        return self.stays(index) or not (index in self.facts.traits.tests and is_test_file(self.home(index)))
+        return self.stays(index) or not (index in self.facts.traits.tests and is_test_file(self.path_of(index)))
 
     def final_path(self, path: str) -> str:
         return self.source_path if path == self.source else path
@@ -79,7 +80,7 @@ class MoveContext:
         is_package = posixpath.basename(self.final_path(path)) == "__init__.py"
         return self.names[path] if is_package else self.names[path].rpartition(".")[0]
 
-    def spell(self, path: str, target: str) -> str:
+    def module_text(self, path: str, target: str) -> str:
         """How one of these modules writes another after `from`."""
         return spell_module(self.names[target], self.package(path), self.is_relative)
 
@@ -90,7 +91,7 @@ class MoveContext:
         spelled = spell_for_binding(self.names[target], self.package(path), self.is_relative)
         return self.style.module_import(spelled, self.alias(target), comment)
 
-    def respell(self, path: str, node: ast.ImportFrom) -> str:
+    def rebased_module(self, path: str, node: ast.ImportFrom) -> str:
         """How a module writes what one of the source's imports names."""
         target = absolute_name(self.old_package, node.level, node.module)
         if target is None or self.package(path) == self.old_package:
@@ -157,18 +158,25 @@ class MoveContext:
         tests = (dotted_parts(node.test) for node in self.facts.source.tree.body if is_type_checking(node))
         return next((parts[0] for parts in tests if len(parts) == 2 and parts[0] in self.facts.bindings.imported), None)
 
+    # The earlier names, until their last users have changed.
+    home, home_of, offers_again, spell, respell = path_of, path_defining, is_reexported, module_text, rebased_module
+
+    @property
+    def pieces(self) -> tuple[str, ...]:
+        return self.destinations
+
     def new_package_files(self) -> list[FileChange]:
         """An `__init__.py` for each new folder, unless it lies in a namespace package."""
         modules = self.project.modules
         wanted: dict[str, None] = {}
-        for path in self.pieces:
+        for path in self.destinations:
             root = modules.root_of(self.source if path in self.inside else path)
             folders = [folder for folder in lineage(posixpath.dirname(path)) if len(folder) > len(root)]
             for folder in folders:
                 is_new = not modules.holds_python(folder) and dotted(folder, root) != self.facts.module
                 if is_new and not self._is_namespace(dotted(folder, root), folder):
                     wanted[f"{folder}/__init__.py"] = None
-        return [FileChange(path, None, b"") for path in wanted if path not in self.pieces]
+        return [FileChange(path, None, b"") for path in wanted if path not in self.destinations]
 
     def _is_namespace(self, name: str, folder: str) -> bool:
         """Whether another root has a folder of this name without an `__init__.py`, which a new one would hide."""

@@ -63,7 +63,7 @@ class ExistingModule:
         facts, name = self.context.facts, self.imported_name(origin)
         rebinders = facts.bindings.rebinders.get(name, [])
         callers = [index for index, runs in facts.links.runs.items() if any(unit in rebinders for unit, _ in runs)]
-        for unit in (facts.units[index] for index in callers if self.context.home(index) == self.path):
+        for unit in (facts.units[index] for index in callers if self.context.path_of(index) == self.path):
             message = f"`{unit.label}` sets `{name}`, which {self.path}:{origin.node.lineno} would import before that. "
             raise Refusal(message + "Choose another destination.", self.context.source, unit.line)
         return sorted({*facts.bindings.binders.get(name, [])[-1:], *callers})

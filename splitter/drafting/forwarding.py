@@ -47,7 +47,7 @@ class Forwarding:
 def plan_forwarding(context: MoveContext, requests: ImportRequests) -> Forwarding:
     facts, result = context.facts, _earlier_tables(context)
     for name in facts.bindings.rebinders:
-        if (home := context.home_of(name)) and home != context.source:
+        if (home := context.path_defining(name)) and home != context.source:
             _refuse_stale_copy(context, name, home)
             result.owners[name] = context.alias(home)
             result.modules.add(home)
@@ -58,8 +58,8 @@ def plan_forwarding(context: MoveContext, requests: ImportRequests) -> Forwardin
         for name in {ref.name for unit in units for ref in unit.scan.references if ref.when is When.CALL} & written:
             readers[name][_where_read(context, requests.of[path].get(name)) or path] = None
     for request in requests.of[context.source].values():
-        if request.name in written and request.home and request.binding is ImportPosition.FUNCTION:
-            readers[request.name][request.home] = None
+        if request.name in written and request.provider and request.binding is ImportPosition.FUNCTION:
+            readers[request.name][request.provider] = None
     for name, paths in sorted(readers.items()):
         if (
             len(paths) == 1
@@ -79,7 +79,7 @@ def _where_read(context: MoveContext, request: ImportRequest | None) -> str | No
     """The other module that a function takes a name from on each call."""
     if not request or not request.is_per_call:
         return None
-    return context.source if request.binding is ImportPosition.LOOKUP else request.home
+    return context.source if request.binding is ImportPosition.LOOKUP else request.provider
 
 
 def _refuse_stale_copy(context: MoveContext, name: str, home: str) -> None:

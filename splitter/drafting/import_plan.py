@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from splitter.drafting.bodies import BodyEditor
 from splitter.drafting.context import MoveContext
-from splitter.drafting.requests import ImportRequests
+from splitter.drafting.requests import ImportPosition, ImportRequest, ImportRequests
 from splitter.drafting.runs import EntryChunk, literal_edits
 from splitter.drafting.schedule import Schedule
 from splitter.drafting.text import leaves_title_behind
@@ -24,11 +24,14 @@ class ImportPlan:
     order_sensitive: frozenset[str]
     """Modules whose imports a sorter must leave alone, since which module starts first decides whether all load."""
 
+    def position(self, request: ImportRequest) -> ImportPosition:
+        return request.binding
+
     def unit_text(self, unit: Unit) -> bytes:
         context = self.context
         edits = list(self.bodies.edits.get(unit.index, ()))
         for entry in unit.entries:
-            edits += self.bodies.edits.get(entry, ()) if context.home(entry) == context.home(unit.index) else ()
+            edits += self.bodies.edits.get(entry, ()) if context.path_of(entry) == context.path_of(unit.index) else ()
         edits += literal_edits(context, [run for run in self.runs if run.literal is unit]) if unit.entries else ()
         return splice(
             context.facts.source.data, edits, unit.start if leaves_title_behind(context, unit) else unit.lead, unit.end

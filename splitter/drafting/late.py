@@ -28,7 +28,7 @@ def bind_late(context: MoveContext, requests: ImportRequests, plan: Schedule) ->
     obstacles = {request: _obstacles(context, request, runners[request], plan, last) for request in plan.late}
     for request in plan.late:
         if request.calls or obstacles[request]:
-            groups[request.module, request.home or request.target].append(request)
+            groups[request.module, request.provider or request.target].append(request)
     simulator = ImportSimulator(context, requests, plan, runners)
 
     def urgency(group: list[ImportRequest]) -> tuple[bool, int]:
@@ -40,9 +40,11 @@ def bind_late(context: MoveContext, requests: ImportRequests, plan: Schedule) ->
         stuck = [request for request in group if obstacles[request]]
         unhurried = [request for request in group if obstacles[request] or not runners[request]]
         # At the foot, any other import would depend on code that isn't rehearsed here, or that may yet move.
-        is_rehearsed = group[0].home in context.pieces or all(is_fixed_in_source(context, request) for request in group)
+        is_rehearsed = group[0].provider in context.destinations or all(
+            is_fixed_in_source(context, request) for request in group
+        )
         attempts = [group, unhurried, stuck] if is_rehearsed else [stuck]
-        if group[0].module != context.source and any(simulator.holds(each, ImportPosition.FOOT) for each in attempts):
+        if group[0].module != context.source and any(simulator.holds(each, ImportPosition.END) for each in attempts):
             continue
         for request in stuck:
             can_look_up = _can_look_up(context, request, runners[request])
@@ -57,14 +59,14 @@ def bind_late(context: MoveContext, requests: ImportRequests, plan: Schedule) ->
     for request in plan.late:
         if request.binding is ImportPosition.LOOKUP:
             requests.look_up_on_source(request)
-    is_ordered = any(request.binding in (ImportPosition.FOOT, ImportPosition.LOOKUP) for request in plan.late)
+    is_ordered = any(request.binding in (ImportPosition.END, ImportPosition.LOOKUP) for request in plan.late)
     return simulator.starters() if is_ordered else frozenset()
 
 
 def _can_look_up(context: MoveContext, request: ImportRequest, runners: list[int]) -> bool:
     """The last resort, since it edits the functions. Only in its own package is the source sure to have started."""
     facts = context.facts
-    if request.home is None or request.whole_module or not context.inside.issuperset(context.pieces):
+    if request.provider is None or request.whole_module or not context.inside.issuperset(context.destinations):
         return False
     if runners and facts.keeps_name_order:  # The source then binds the name later than it loads the module.
         return False
@@ -85,7 +87,7 @@ def _needed_before_offered(context: MoveContext, requests: ImportRequests) -> li
     found = []
     for request in requests.of[context.source].values() if called else ():
         uses = [use for use in request.calls if _body_key(*use) in called]
-        if uses and request.home and request.binding is ImportPosition.TOP:
+        if uses and request.provider and request.binding is ImportPosition.TOP:
             found.append(replace(request, uses=uses, at_import=False, binding=ImportPosition.FUNCTION, before={}))
     requests.of[context.source] |= {f"{request.name} in a function": request for request in found}
     return found
@@ -93,7 +95,7 @@ def _needed_before_offered(context: MoveContext, requests: ImportRequests) -> li
 
 def _runs_in(context: MoveContext, index: int) -> str:
     literal = context.facts.units[index].literal
-    return context.home(literal if literal is not None and literal in context.facts.links.deferred else index)
+    return context.path_of(literal if literal is not None and literal in context.facts.links.deferred else index)
 
 
 def _body_key(unit: Unit, reference: Reference) -> BodyKey:
@@ -125,7 +127,7 @@ def _obstacles(
         key[0]: "in code that may run at shutdown, when nothing can be imported" for key in last & {*_bodies(request)}
     }
     found |= {unit.index: why for unit, ref in request.calls if (why := _no_room_for_import(context, unit, ref))}
-    is_there = request.whole_module and request.home == context.source
+    is_there = request.whole_module and request.provider == context.source
     early = [
         index for index in runners if index <= request.target and not _loaded_before(context, plan, request, index)
     ]
@@ -142,8 +144,8 @@ def _obstacles(
 
 def _loaded_before(context: MoveContext, plan: Schedule, request: ImportRequest, index: int) -> bool:
     if context.stays(index):
-        return plan.positions.get(request.home or "", index + 1) <= index
-    return request.home in plan.loads[context.home(index)] - {context.home(index)}
+        return plan.positions.get(request.provider or "", index + 1) <= index
+    return request.provider in plan.loads[context.path_of(index)] - {context.path_of(index)}
 
 
 def _no_room_for_import(context: MoveContext, unit: Unit, reference: Reference) -> str | None:
@@ -175,7 +177,7 @@ def _takes_nothing(context: MoveContext, node: ast.AST) -> bool:
 
 def _knot(context: MoveContext, knots: list[tuple[ImportRequest, int, str]]) -> Knot:
     request, index, why = knots[0]
-    facts, home = context.facts, request.home or "the module it comes from"
+    facts, home = context.facts, request.provider or "the module it comes from"
     message = (
         f"`{facts.units[index].label}` uses {facts.place(request.target)} {why}. That import can't wait, and "
         f"{request.module} and {home} would import each other. Put the two in one module."

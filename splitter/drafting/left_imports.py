@@ -79,13 +79,13 @@ class LeftImports:
 
     def _is_unwanted(self, unit: Unit, name: str) -> bool:
         if unit.kind is Kind.IMPORT:
-            return name in self.facts.bindings.seeds and self.context.home_of(name) != self.context.source
+            return name in self.facts.bindings.seeds and self.context.path_defining(name) != self.context.source
         return self._is_only_for_checkers(unit) and name in self.once_used and name not in self.used
 
     def _would_be_deleted(self, alias: ast.alias) -> bool:
         name = bound_name(alias)
         if name in self.facts.bindings.seeds:
-            return self.context.home_of(name) != self.context.source
+            return self.context.path_defining(name) != self.context.source
         is_loaded_for_others = "." in alias.name and any(
             each.startswith(f"{name}.") or each == name for each in self.aliased
         )

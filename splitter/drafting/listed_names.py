@@ -64,4 +64,4 @@ def _public_names(context: MoveContext) -> set[str] | None:
     if is_open or Presence.MAYBE in public.values() or context.source.endswith("__init__.py"):
         return None
     futures = {name for unit in facts.units if unit.kind is Kind.PREAMBLE for name in unit.scan.binds}
-    return futures | {name for name in public if public[name] is Presence.CERTAIN and context.offers_again(name)}
+    return futures | {name for name in public if public[name] is Presence.CERTAIN and context.is_reexported(name)}

@@ -116,8 +116,8 @@ class _Arrival:
 
     def _has(self, request: ImportRequest) -> bool:
         own = self.module.bindings.imported.get(request.name, [])
-        if request.home is not None:
-            module = self.context.names[request.home]
+        if request.provider is not None:
+            module = self.context.names[request.provider]
             return any(origin.target in (f"{module}.{request.name}", module) for origin in own) and self._runs(request)
         origins = needed_origins(self.context, request.name, [reference for _, reference in request.uses])
         if (

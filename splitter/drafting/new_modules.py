@@ -39,7 +39,7 @@ class NewModule:
         context, bindings = self.context, self.context.facts.bindings
         for request in self.requests:
             own_guard = request.binding is ImportPosition.TYPING and request not in self.import_plan.schedule.late
-            if request.home is None and (request.binding is ImportPosition.TOP or own_guard):
+            if request.provider is None and (request.binding is ImportPosition.TOP or own_guard):
                 self.copier.add(needed_origins(context, request.name, request.references), is_unread=request.is_fixture)
         self.copier.add(self._stars())
         if self.path not in context.inside:
@@ -59,7 +59,7 @@ class NewModule:
         unknown = {name for name in unknown if not name.startswith("_")}
         stars = []
         for star in (star for star in bindings.blind_stars if star.unit in bindings.import_units):
-            earlier = any(request.home is None and request.target <= star.unit for request in self.requests)
+            earlier = any(request.provider is None and request.target <= star.unit for request in self.requests)
             if unknown - BUILTINS or (star in bindings.opaque_stars and (unknown or earlier)):
                 stars.append(star)
         self.has_stars = bool(stars) or any("*" in names for names in self.copier.names.values())
@@ -72,13 +72,13 @@ class NewModule:
             for request in self.requests
             if request.binding is ImportPosition.TYPING or (request.is_per_call and request.annotations)
         ]
-        wanted = [request for request in wanted if request.home or request in late]
+        wanted = [request for request in wanted if request.provider or request in late]
         return late_imports(self.context, self.path, {request: request.references for request in wanted})
 
     def _waits_for_prelude(self, copy: Copy, here: bool) -> bool:
         if copy.text.startswith(("from typing ", "import typing")):  # The block for type checkers needs it.
             return False
-        homes = [self.context.home(index) for index in self.context.facts.links.preludes.get(copy.unit, ())]
+        homes = [self.context.path_of(index) for index in self.context.facts.links.preludes.get(copy.unit, ())]
         return (
             self.path in homes
             if here
@@ -101,8 +101,8 @@ class NewModule:
             for module in sorted(extra):
                 is_read = any(request.name == module.partition(".")[0] for request in self.requests)
                 copied += f"import {module}{'' if is_read else '  # noqa: F401'}\n"
-        tops = [request for request in self.requests if request.home and request.binding is ImportPosition.TOP]
-        if self.path in self.import_plan.order_sensitive and len({request.home for request in tops}) > 1:
+        tops = [request for request in self.requests if request.provider and request.binding is ImportPosition.TOP]
+        if self.path in self.import_plan.order_sensitive and len({request.provider for request in tops}) > 1:
             shared = (
                 f"# isort: off\n{shared_imports(context, self.path, tops, in_order=self._load_order())}# isort: on\n"
             )
@@ -140,14 +140,14 @@ class NewModule:
 
     def foot(self, more: str = "") -> Chunk:
         context = self.context
-        wanted = [request for request in self.requests if request.binding is ImportPosition.FOOT]
-        copied = {request: request.references for request in wanted if request.home is None}
+        wanted = [request for request in self.requests if request.binding is ImportPosition.END]
+        copied = {request: request.references for request in wanted if request.provider is None}
         text = late_imports(context, self.path, copied, "  # noqa: E402")
-        shared: list[ImportRequest] = [request for request in wanted if request.home]
+        shared: list[ImportRequest] = [request for request in wanted if request.provider]
         text += shared_imports(context, self.path, shared, "  # noqa: E402", self._load_order()) + more
         if not text:
             return Chunk(b"")
-        fenced = len({request.home for request in wanted}) > 1 or bool(more and wanted)
+        fenced = len({request.provider for request in wanted}) > 1 or bool(more and wanted)
         text = f"# isort: off\n{text}# isort: on\n" if fenced else text
         return Chunk(context.style.render(f"# Imported last, since these modules need this one first.\n{text}"), 2)
 

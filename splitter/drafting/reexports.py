@@ -30,9 +30,9 @@ class Reexports:
         self.requests = import_plan.requests.of[self.context.source].values()
         self.on_source = [
             request
-            for path in self.context.pieces
+            for path in self.context.destinations
             for request in import_plan.requests.of[path].values()
-            if request.home == self.context.source
+            if request.provider == self.context.source
         ]
         self.reads_marker = False
         """Whether the new text reads the source's own `TYPE_CHECKING`."""
@@ -45,17 +45,17 @@ class Reexports:
         context, plan = self.context, self.import_plan.schedule
         in_place = self.facts.keeps_name_order
         defined = sorted((binders[-1], name) for name, binders in self.facts.bindings.defined.items())
-        moved = [(index, name) for index, name in defined if not context.stays(index) and context.offers_again(name)]
+        moved = [(index, name) for index, name in defined if not context.stays(index) and context.is_reexported(name)]
         names: dict[str, list[str]] = defaultdict(list)
         for index, name in () if in_place else moved:
-            names[context.home(index)].append(name)
+            names[context.path_of(index)].append(name)
         groups: dict[int, list[_Group]] = defaultdict(list)
         for path in plan.order:
             groups[self._outside_literals(plan.positions[path])].append((path, sorted(names[path], key=sort_key)))
         # A module whose names are listed in order has each bound where it used to be.
         places = [*(unit.index for unit in self.staying), len(self.facts.units)]
         for index, name in moved if in_place else ():
-            home = context.home(index)
+            home = context.path_of(index)
             here = groups[self._outside_literals(places[bisect_left(places, max(index, plan.positions[home]))])]
             if not here or here[-1][0] != home:
                 here.append((home, []))
@@ -75,9 +75,9 @@ class Reexports:
         is_ordered = bool(self.import_plan.order_sensitive or facts.keeps_name_order or facts.links.preludes)
         certain = maybe = for_checkers = ""
         for path, names in (
-            groups if is_ordered else sorted(groups, key=lambda each: context.spell(context.source, each[0]))
+            groups if is_ordered else sorted(groups, key=lambda each: context.module_text(context.source, each[0]))
         ):
-            module = context.spell(context.source, path)
+            module = context.module_text(context.source, path)
             by_presence: dict[Presence, list[str]] = defaultdict(list)
             for name in names:
                 by_presence[self._presence(name)].append(name)
@@ -87,7 +87,7 @@ class Reexports:
             if unbound := by_presence[Presence.TYPING]:
                 for_checkers += context.style.from_import(module, [f"{name} as {name}" for name in unbound])
         if is_first:
-            repeated = {request: request.references for request in self.requests if request.home is None}
+            repeated = {request: request.references for request in self.requests if request.provider is None}
             for_checkers += late_imports(context, context.source, repeated)
         if certain and (facts.bindings.import_units or len(groups) > 1):
             certain = self._fenced(certain, is_ordered)
@@ -126,9 +126,9 @@ class Reexports:
         if is_ordered:
             return f"# isort: off\n{imports}# isort: on\n"
         context, bindings = self.context, self.facts.bindings
-        replaces = bindings.blind_stars or any(context.home_of(name) != context.source for name in bindings.seeds)
+        replaces = bindings.blind_stars or any(context.path_defining(name) != context.source for name in bindings.seeds)
         comes_back = self.facts.traits.cyclic_imports or any(
-            request.binding in (ImportPosition.TOP, ImportPosition.FOOT) for request in self.on_source
+            request.binding in (ImportPosition.TOP, ImportPosition.END) for request in self.on_source
         )
         return f"# isort: split\n{imports}# isort: split\n" if replaces or comes_back else imports
 
@@ -136,13 +136,13 @@ class Reexports:
         context = self.context
         is_first = path not in self._loaded
         self._loaded.add(path)
-        own = [request for request in self.requests if request.home == path]
+        own = [request for request in self.requests if request.provider == path]
         spelled = [name if self.packed or name in self.listed else f"{name} as {name}" for name in names]
         spelled += [f"{request.original} as {request.name}" for request in own if request.original and is_first]
         is_unread = self.packed and set(names) - self.listed - {request.name for request in own}
         note = with_noqa(comment, "F401") if is_unread else comment
         text = (
-            context.style.from_import(context.spell(context.source, path), spelled, note, self.packed)
+            context.style.from_import(context.module_text(context.source, path), spelled, note, self.packed)
             if spelled
             else ""
         )

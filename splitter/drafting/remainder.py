@@ -58,8 +58,8 @@ def _continues_paragraph(context: MoveContext, position: int, block: str) -> boo
 def _tests_for_script(context: MoveContext) -> str:
     tests = defaultdict(list)
     for name, binders in context.facts.bindings.defined.items() if context.facts.traits.is_script else ():
-        if not context.offers_again(name) and name in context.facts.bindings.binders:
-            tests[context.spell(context.source, context.home(binders[-1]))].append(name)
+        if not context.is_reexported(name) and name in context.facts.bindings.binders:
+            tests[context.module_text(context.source, context.path_of(binders[-1]))].append(name)
     lines = "".join(
         context.style.from_import(module, names, "  # noqa: F401") for module, names in sorted(tests.items())
     )

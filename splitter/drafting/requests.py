@@ -17,11 +17,12 @@ from splitter.model.units import Unit
 class ImportPosition(Enum):
     """Where the import that meets a want is written."""
 
-    TOP = "at the top"
-    FOOT = "at the foot of the module"
-    FUNCTION = "inside the function"
-    TYPING = "under TYPE_CHECKING"
-    LOOKUP = "nowhere: functions look the name up on the source, which offers it by the time they run"
+    TOP = "top"
+    FOOT = "foot"
+    END = FOOT
+    FUNCTION = "function"
+    TYPING = "typing"
+    LOOKUP = "lookup"
 
 
 @dataclass(eq=False)
@@ -29,7 +30,7 @@ class ImportRequest:
     module: str
     name: str
     """The name that the import binds."""
-    home: str | None
+    provider: str | None
     """The module that has it; `None` if one of the source's imports is repeated for it."""
     target: int
     """The unit that binds it."""
@@ -42,6 +43,10 @@ class ImportRequest:
     binding: ImportPosition = ImportPosition.TOP
     before: dict[BodyKey, list[ast.stmt]] = field(default_factory=dict)
     """For a function whose start is too early for the import, the statements that it precedes."""
+
+    @property
+    def home(self) -> str | None:
+        return self.provider
 
     @property
     def references(self) -> list[Reference]:
@@ -86,17 +91,17 @@ class ImportRequests:
         for reference in unit.scan.references:
             self.add_reference(path, unit, reference)
         for name in {*unit.scan.binds, *(ref.name for ref in unit.scan.references if ref.use is Use.REBIND)}:
-            if name in bindings.seeds and path != context.source and context.home_of(name) == path:
+            if name in bindings.seeds and path != context.source and context.path_defining(name) == path:
                 self._want(path, name, None, bindings.seeds[name][-1].unit).at_import = True
 
     def add_reference(self, path: str, unit: Unit, reference: Reference) -> None:
         context, bindings, name = self.context, self.context.facts.bindings, reference.name
         if name in bindings.imported:
             origin = bindings.imported[name][-1]
-            if context.home(origin.unit) == path or name in unit.scan.binds:
+            if context.path_of(origin.unit) == path or name in unit.scan.binds:
                 return
             request = self._want(path, name, None, origin.unit)
-        elif (home := context.home_of(name)) is None:
+        elif (home := context.path_defining(name)) is None:
             self.unknown[path].add(name)
             return
         elif home == path or name in bindings.versions:
@@ -114,7 +119,7 @@ class ImportRequests:
                 self.unknown[path].add(name)
 
     def _add_run(self, run: EntryChunk) -> None:
-        holder = self.context.home(run.literal.index)
+        holder = self.context.path_of(run.literal.index)
         request = self._want(holder, run.alias, run.home, run.entries[-1].index)
         request.original, request.at_import = run.name, True
         if annotation := run.annotation:
@@ -137,7 +142,7 @@ class ImportRequests:
         wanted = (
             request
             for request in self.of[path].values()
-            if request.home == home and request.binding is ImportPosition.TOP
+            if request.provider == home and request.binding is ImportPosition.TOP
         )
         if not any(wanted):
             request = self._want(path, self.context.alias(home), home, target)

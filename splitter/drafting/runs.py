@@ -59,7 +59,7 @@ def _groups(context: MoveContext, literal: Unit) -> list[tuple[str, list[Unit]]]
     is_dict = isinstance(big_literal(literal.node), ast.Dict)
     overrides = False
     for entry in (context.facts.units[index] for index in literal.entries):
-        home = context.home(entry.index)
+        home = context.path_of(entry.index)
         # In a dict a later key overrides an earlier one, so nothing is gathered across a repeat or a `**`.
         own_keys = {ast.dump(node) for node in entry.nodes[::2]} if is_dict else set()
         unpacks = is_dict and b"**" in context.facts.source.line(entry.line).lstrip()[:2]
@@ -68,7 +68,7 @@ def _groups(context: MoveContext, literal: Unit) -> list[tuple[str, list[Unit]]]
             open_groups = {home: open_groups[home]} if follows_on else {}
         keys |= own_keys
         overrides = unpacks
-        if home == context.home(literal.index):
+        if home == context.path_of(literal.index):
             continue
         if home not in open_groups:
             open_groups[home] = []

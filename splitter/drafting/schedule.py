@@ -40,7 +40,7 @@ def schedule(context: MoveContext, requests: ImportRequests, taken_from_source: 
                 graph.add_edge(origin.unit, path)
     _refuse_cycles(context, graph)
     late = _accept_imports(context, requests, graph)
-    rank = {path: number for number, path in enumerate(context.pieces)}
+    rank = {path: number for number, path in enumerate(context.destinations)}
     ordered = list(nx.lexicographical_topological_sort(graph.reverse(), key=lambda node: rank.get(str(node), -1)))
     loads = _load_required_first(context, requests, ordered)
     order = [node for node in ordered if isinstance(node, str)]
@@ -48,7 +48,7 @@ def schedule(context: MoveContext, requests: ImportRequests, taken_from_source: 
 
 
 def _node(context: MoveContext, index: int) -> Node:
-    return index if context.stays(index) else context.home(index)
+    return index if context.stays(index) else context.path_of(index)
 
 
 def _required_order(context: MoveContext) -> "nx.DiGraph[Node]":
@@ -56,7 +56,7 @@ def _required_order(context: MoveContext) -> "nx.DiGraph[Node]":
     facts = context.facts
     graph: nx.DiGraph[Node] = nx.DiGraph()
     staying = [unit.index for unit in context.units[context.source]]
-    graph.add_nodes_from([*context.pieces, *staying])
+    graph.add_nodes_from([*context.destinations, *staying])
     graph.add_edges_from((later, earlier) for earlier, later in pairwise(staying))
     for index, needed in [*facts.links.needs.items(), *facts.links.follows.items()]:
         for other in needed:
@@ -84,7 +84,7 @@ def _describe(context: MoveContext, index: int, other: int) -> str:
 def _needs_the_source(context: MoveContext, index: int, other: int) -> Refusal:
     unit = context.facts.units[index]
     return Refusal(
-        f"{_describe(context, index, other)}, and the latter stays, so {context.home(index)} and "
+        f"{_describe(context, index, other)}, and the latter stays, so {context.path_of(index)} and "
         f"{context.source} would import "
         f"each other. Move both or neither, or choose a destination inside {context.source.removesuffix('.py')}/.",
         context.source,
@@ -113,17 +113,17 @@ def _accept_imports(context: MoveContext, requests: ImportRequests, graph: "nx.D
     cyclic = context.facts.traits.cyclic_imports
     candidates: dict[tuple[str, Node], list[ImportRequest]] = defaultdict(list)
     late = []
-    for path in context.pieces:
+    for path in context.destinations:
         for request in requests.of[path].values():
-            if request.binding is ImportPosition.TYPING or (request.home is None and request.target not in cyclic):
+            if request.binding is ImportPosition.TYPING or (request.provider is None and request.target not in cyclic):
                 continue
             is_settled = request.at_import or request.target not in context.placement.leaving_later
-            if request.home not in (None, context.source) or (path in context.inside and is_settled):
-                if not (request.whole_module and request.home == context.source):
+            if request.provider not in (None, context.source) or (path in context.inside and is_settled):
+                if not (request.whole_module and request.provider == context.source):
                     candidates[path, _node(context, request.target)].append(request)
             elif not request.at_import:
                 late.append(request)
-    rank = {path: number for number, path in enumerate(context.pieces)}
+    rank = {path: number for number, path in enumerate(context.destinations)}
 
     def priority(edge: tuple[str, Node]) -> tuple[bool, bool, int]:
         goes_back = rank.get(str(edge[1]), len(rank)) > rank[edge[0]]
@@ -150,7 +150,7 @@ def _accept_imports(context: MoveContext, requests: ImportRequests, graph: "nx.D
 def is_fixed_in_source(context: MoveContext, request: ImportRequest) -> bool:
     """A plain definition that stays in a source which does nothing more when it is imported."""
     facts = context.facts
-    is_plain = request.home == context.source and facts.units[request.target].kind is not Kind.STATEMENT
+    is_plain = request.provider == context.source and facts.units[request.target].kind is not Kind.STATEMENT
     return (
         is_plain
         and request.target in facts.links.pins
@@ -163,13 +163,13 @@ def _load_required_first(context: MoveContext, requests: ImportRequests, ordered
     """A destination that is needed only for its effects, or for what a called function reads, is imported anyway."""
     required: dict[str, dict[str, int]] = defaultdict(dict)
     for index, needed in context.facts.links.needs.items():
-        required[context.home(index)] |= {context.home(other): other for other in needed}
+        required[context.path_of(index)] |= {context.path_of(other): other for other in needed}
     loads: dict[str, set[str]] = {}
     for path in (node for node in ordered if isinstance(node, str)):
         loads[path] = {path}
         for request in requests.of[path].values():
-            if request.binding is ImportPosition.TOP and request.home in loads:
-                loads[path] |= loads[request.home]
+            if request.binding is ImportPosition.TOP and request.provider in loads:
+                loads[path] |= loads[request.provider]
         for home in reversed(list(loads)):
             if home in required[path] and home not in loads[path]:
                 requests.load_first(path, home, required[path][home])
@@ -194,7 +194,7 @@ def _positions(context: MoveContext, graph: "nx.DiGraph[Node]", ordered: list[No
     }
     return {
         path: latest[path] if path in has_side_effects else max(earliest[path], min(usual, latest[path]))
-        for path in context.pieces
+        for path in context.destinations
     }
 
 

@@ -44,7 +44,7 @@ class ImportSimulator:
         return frozenset({self.context.source, *self._starters})
 
     def _all_play(self) -> bool:
-        firsts = [self.context.source, *(path for path in self.context.pieces if path not in self.context.inside)]
+        firsts = [self.context.source, *(path for path in self.context.destinations if path not in self.context.inside)]
         return all(map(self._plays, firsts))
 
     def _steps(self, path: str) -> Iterator[_Step]:
@@ -53,10 +53,10 @@ class ImportSimulator:
             steps: list[str | int] = [*self.plan.order, *units]
             yield from sorted(steps, key=lambda step: self.plan.positions[step] if isinstance(step, str) else step)
             return
-        own = sorted(self.requests.of[path].values(), key=lambda request: self.rank.get(request.home or "", -1))
+        own = sorted(self.requests.of[path].values(), key=lambda request: self.rank.get(request.provider or "", -1))
         yield from (request for request in own if request.binding is ImportPosition.TOP)
         yield from units
-        yield from (request for request in own if request.binding is ImportPosition.FOOT)
+        yield from (request for request in own if request.binding is ImportPosition.END)
 
     def _plays(self, first: str) -> bool:
         done: set[_Step] = set()
@@ -67,7 +67,7 @@ class ImportSimulator:
             if step is None:
                 step = stack.pop()[1]
             elif not isinstance(step, int):
-                target = step if isinstance(step, str) else step.home
+                target = step if isinstance(step, str) else step.provider
                 if target and target not in started:
                     started.add(target)
                     if isinstance(step, ImportRequest) and step.binding is ImportPosition.TOP:
@@ -84,7 +84,7 @@ class ImportSimulator:
         if isinstance(step, str):
             return context.units[step][-1].index in done
         if isinstance(step, ImportRequest):
-            if step.home is None:
+            if step.provider is None:
                 # A module that imports the source must find it as far along as it always did.
                 needs_source = step.module in context.inside or step.target > context.facts.header_end
                 is_cyclic = needs_source and step.target in context.facts.traits.cyclic_imports
@@ -93,7 +93,7 @@ class ImportSimulator:
         if first != context.source and is_main_guard(context.facts.units[step].node):
             return True
         links = context.facts.links
-        after = [each for each in links.follows.get(step, ()) if first == context.source == context.home(each)]
+        after = [each for each in links.follows.get(step, ()) if first == context.source == context.path_of(each)]
         bound = [
             needed for request in self.awaited[step] if (needed := self._step_that_binds(request, step)) is not None
         ]
@@ -101,8 +101,8 @@ class ImportSimulator:
 
     def _step_that_binds(self, request: ImportRequest, runner: int) -> _Step | None:
         """What must be done before a unit may call the functions that have the want."""
-        if request.binding is ImportPosition.FOOT and (request.target < runner or request.whole_module):
+        if request.binding is ImportPosition.END and (request.target < runner or request.whole_module):
             return request
         if request.binding is ImportPosition.LOOKUP and request.target < runner:
-            return request.target if request.home == self.context.source else request.home
+            return request.target if request.provider == self.context.source else request.provider
         return None

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from splitter.errors import Refusal
 from splitter.facts.module import ModuleFacts
+from splitter.model.statements import is_main_guard
+from splitter.model.units import Unit
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Placement:
     """Units that stay for now, and that a later step will move."""
     made_earlier: frozenset[str] = frozenset()
     """The modules that earlier steps of the plan made."""
+    came_along: frozenset[int] = frozenset()
+    """Units that move only because others need them. A variable among them may get another name."""
 
     def with_deletions(self) -> "Placement":
         """A `del` follows its names where they leave together with all their readers."""
@@ -77,3 +81,24 @@ def lies_inside(source: str, path: str) -> bool:
     """Whether importing `path` always runs the source first."""
     folder = package_folder(source)
     return path.startswith(f"{folder}/") if folder else source == "__init__.py"
+
+
+def main_block(facts: ModuleFacts) -> Unit | None:
+    """Finds the `__main__` block that can go to `__main__.py` when a script becomes a package.
+
+    It must end the module, share no variable with the rest, and be the only code that can tell a script from an import.
+    """
+    if not facts.units or facts.path.rpartition("/")[2] in ("__init__.py", "__main__.py"):
+        return None
+    *rest, last = facts.units
+    if not is_main_guard(last.node) or getattr(last.node, "orelse", None) or last.scan.namespace_calls:
+        return None
+    bindings = facts.bindings
+    own = {name for name in last.scan.binds if name not in bindings.imported}
+    read_elsewhere = {reference.name for unit in rest for reference in unit.scan.references}
+    if read_elsewhere & {"__name__", *own} or any(len(bindings.binders.get(name, ())) > 1 for name in own):
+        return None
+    text = facts.source.data
+    # `unittest.main()` and `doctest.testmod()` look at the module that runs as `__main__`.
+    looks_at_main = any(each.name in ("unittest", "doctest", "__doc__") for each in last.scan.references)
+    return None if looks_at_main or text.count(b"__main__") > 1 else last

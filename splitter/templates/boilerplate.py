@@ -11,6 +11,9 @@ OWNERS = "_OWNERS"
 OWN_NAME = "_own_name"
 """Holds a module's `__name__` while moved definitions are made under their old one."""
 
+REEXPORTED = "_REEXPORTED"
+"""A tuple that reads the names which the old module has only for others, so that no linter calls them unused."""
+
 FORWARDER_IMPORTS = "import sys as _sys\nfrom types import ModuleType as _ModuleType\n"
 
 _READ_FROM_OWNERS = """
@@ -72,8 +75,16 @@ def old_file(name: str, route: list[str]) -> str:
 
 
 def computed_all(submodules: list[str], with_owners: bool = False) -> str:
-    """An `__all__` that hides new submodules from `import *`, where the module's names can't be listed."""
+    """Gives the `__all__` that earlier versions wrote in place of a literal and `more_names`."""
     hidden = ", ".join(f'"{name}"' for name in submodules)
     names = "[*dir(), *_OWNERS]" if with_owners else "dir()"
     unless = f" and name not in {{{hidden}}}" if hidden else ""
     return f'__all__ = [\n    name\n    for name in {names}\n    if not name.startswith("_"){unless}\n]\n'
+
+
+def more_names(submodules: list[str], with_owners: bool = False) -> str:
+    """Gives the statement that adds to a literal `__all__` the public names that depend on the run."""
+    known = ", ".join(["*__all__", *(f'"{name}"' for name in submodules)])
+    names = "[*dir(), *_OWNERS]" if with_owners else "dir()"
+    condition = f'not name.startswith("_") and name not in {{{known}}}'
+    return f"__all__ += [\n    name\n    for name in {names}\n    if {condition}\n]\n"
