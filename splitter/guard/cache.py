@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from splitter.project.scanning import Import, scan_imports
+from splitter.project.scanning import ScannedImport, scan_imports
 
-_VERSION = 1
+_VERSION = 2
 """Raise it whenever the scanner's results change."""
 _BYTES_WORTH_SAVING = 500_000
 
@@ -26,12 +26,12 @@ class ImportCache:
             if isinstance(stored := json.loads(self._file.read_bytes()), dict):
                 self._entries = stored
 
-    def imports(self, path: str, raw: bytes, contexts: bool) -> list[Import]:
+    def imports(self, path: str, raw: bytes, contexts: bool) -> list[ScannedImport]:
         digest = f"{len(raw)}:{zlib.crc32(raw)}"
         with suppress(KeyError, TypeError, ValueError):
             known_digest, has_contexts, rows = self._entries[path]
             if known_digest == digest and has_contexts >= contexts:
-                return list(map(Import._make, rows))
+                return list(map(ScannedImport._make, rows))
         found = scan_imports(raw, contexts)
         self._entries[path] = (digest, contexts, found)
         self._scanned_bytes += len(raw)

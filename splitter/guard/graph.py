@@ -7,7 +7,7 @@ from splitter.guard.cache import ImportCache
 from splitter.guard.findings import Link
 from splitter.project import Project
 from splitter.project.includes import C_SUFFIXES, scan_includes
-from splitter.project.scanning import Import
+from splitter.project.scanning import ScannedImport
 
 CODE_SUFFIXES = (".py", *C_SUFFIXES)
 
@@ -58,7 +58,7 @@ class DependencyGraph:
             for target in self._targets(found, path)
         ]
 
-    def _targets(self, found: Import, importer: str) -> list[str]:
+    def _targets(self, found: ScannedImport, importer: str) -> list[str]:
         """The files that an import names: for `from a import b` that is `a.b` if it is a module, else `a`."""
         if found.level:
             if found.level > importer.count("/") + 1:

@@ -3,11 +3,12 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from splitter.model.deletions import Deletion
 from splitter.model.exports import star_exports
+from splitter.model.imported_names import ImportedName, imported_names
 from splitter.model.library import BUILTINS
 from splitter.model.references import AT_IMPORT, Import, Use, When
 from splitter.model.statements import (
@@ -21,7 +22,6 @@ from splitter.model.statements import (
 )
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
-from splitter.project.modules import absolute_name
 
 
 class Presence(Enum):
@@ -35,31 +35,33 @@ class Presence(Enum):
 
 @dataclass(frozen=True)
 class Origin:
-    """One alias of one import statement."""
+    """An imported name of the module, with the unit and the guard that hold its import."""
 
     unit: int
     node: Import
     alias: ast.alias
-    target: str
-    """The absolute dotted name of what is imported."""
+    imported: ImportedName
+    """For a name that arrives through `*`, as if it were imported by name."""
     guard: ast.stmt | None = None
     """The top-level `if` or `try` that holds the import."""
     spelled: str | None = None
     """The name, where it arrives through `*` and can be imported by name instead."""
 
     @property
+    def target(self) -> str:
+        return self.imported.target
+
+    @property
     def is_dotted(self) -> bool:
-        """`import a.b`, which binds `a`."""
-        return isinstance(self.node, ast.Import) and not self.alias.asname
+        return self.imported.is_dotted
 
     @property
     def module(self) -> str:
-        """The module that the statement names."""
-        return self.target if isinstance(self.node, ast.Import) else self.target.rpartition(".")[0]
+        return self.imported.module
 
     @property
     def meaning(self) -> str:
-        return self.target.partition(".")[0] if self.is_dotted else self.target
+        return self.imported.meaning
 
 
 @dataclass
@@ -136,11 +138,10 @@ def _origins(project: Project, path: str, package: str, unit: Unit, result: Bind
             if not isinstance(node, Import):
                 continue
             guard = top if top is not node and isinstance(top, ast.stmt) else None
-            prefix = f"{absolute_name(package, node.level, node.module)}." if isinstance(node, ast.ImportFrom) else ""
-            for alias in node.names:
-                origin = Origin(unit.index, node, alias, prefix + alias.name, guard)
+            for alias, imported in zip(node.names, imported_names(node, package), strict=True):
+                origin = Origin(unit.index, node, alias, imported, guard)
                 if alias.name != "*":
-                    yield bound_name(alias), origin
+                    yield imported.name, origin
                     continue
                 assert isinstance(node, ast.ImportFrom)
                 exports = star_exports(project, path, node)
@@ -148,7 +149,10 @@ def _origins(project: Project, path: str, package: str, unit: Unit, result: Bind
                 result.blind_stars += [] if exact else [origin]
                 result.opaque_stars += [] if exports else [origin]
                 for name in sorted(exports.names) if exports else ():
-                    yield name, Origin(unit.index, node, alias, prefix + name, guard, name if exact else None)
+                    yield (
+                        name,
+                        replace(origin, imported=replace(imported, member=name), spelled=name if exact else None),
+                    )
 
 
 def _only_imports(unit: Unit, binders: dict[str, list[int]], import_units: set[int]) -> bool:

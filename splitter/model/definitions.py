@@ -1,4 +1,4 @@
-"""Following a name to the code that defines it, in the module at hand or elsewhere in the project."""
+"""Indexes the definitions that a module's names lead to, in the module itself or elsewhere in the project."""
 
 import ast
 import sys
@@ -6,19 +6,17 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from splitter.errors import SplitterError
 from splitter.model.bindings import Bindings
 from splitter.model.references import AT_IMPORT, Body, Function, Import, Reference, Scan, Use
+from splitter.model.resolver import Found, Namespace, Resolution, Resolver, likeliest, read_namespace
 from splitter.model.scopes import scan
-from splitter.model.statements import bound_name, certain_bindings, decorator_names, last_name, nested_statements
+from splitter.model.statements import certain_bindings, decorator_names, last_name, nested_statements
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
-from splitter.project.modules import absolute_name
 
 MOST_BYTES_FOLLOWED = 1_500_000
 """Beyond this much other source, the project's own code is judged as a stranger's would be."""
 DISPLAYS = (ast.List, ast.Tuple, ast.Set, ast.Dict)
-_LONGEST_REEXPORT_CHAIN = 8
 _STATELESS_MAKERS = {"partial", "namedtuple", "NamedTuple", "NewType", "TypeVar", "compile", "frozenset", "Struct"}
 
 
@@ -105,14 +103,9 @@ class Target:
     parts: tuple[str, ...]
 
 
-class _Namespace:
-    def __init__(self) -> None:
-        self.definitions: dict[str, Definition] = {}
-        self.imports: dict[str, str] = {}
-        self.stars: list[str] = []
-
-
 class CodeIndex:
+    """The definitions that the names of one module lead to, with what their code does."""
+
     def __init__(self, project: Project, path: str, units: list[Unit], bindings: Bindings) -> None:
         self.project = project
         self.path = path
@@ -122,15 +115,18 @@ class CodeIndex:
         # Where the project holds Python's own library, its other modules are judged as they are anywhere.
         holds_library = all(project.modules.find(name, path) for name in ("os", "re"))
         top = project.modules.name_of(path).partition(".")[0]
-        self._not_followed = sys.stdlib_module_names - {top} if holds_library else frozenset()
-        own = _Namespace()
-        own.imports = {name: origins[-1].meaning for name, origins in bindings.imported.items()}
+        self._resolver = Resolver(
+            project, self._namespace, sys.stdlib_module_names - {top} if holds_library else frozenset()
+        )
+        own: dict[str, Definition] = {}
         for name, indexes in bindings.defined.items():
             members = [units[index] for index in indexes]
             scans = [units[index].scan for unit in members for index in (unit.index, *unit.entries)]
             seed = bindings.seeds[name][-1].target if name in bindings.seeds else None
-            own.definitions[name] = Definition(path, name, [unit.node for unit in members], scans, seed)
-        self._namespaces = {path: own}
+            own[name] = Definition(path, name, [unit.node for unit in members], scans, seed)
+        imports = {name: [origins[-1].imported] for name, origins in bindings.imported.items()}
+        self._definitions = {path: own}
+        self._namespaces = {path: Namespace({name: definition.nodes for name, definition in own.items()}, imports)}
         self._registered: dict[str, list[Definition]] = defaultdict(list)
         for unit in units:
             for reference in unit.scan.bodies[AT_IMPORT].references if unit.kind is Kind.FUNCTION else ():
@@ -143,13 +139,15 @@ class CodeIndex:
 
     def local(self, path: str, name: str) -> Definition | str | None:
         """A module's own definition of a name, or the dotted name that it imports under it. Parses nothing more."""
-        namespace = self._namespaces[path]
-        return namespace.definitions.get(name) or namespace.imports.get(name)
+        if definition := self._definitions[path].get(name):
+            return definition
+        imports = self._namespaces[path].imports.get(name)
+        return imports[-1].meaning if imports else None
 
     def resolve(self, path: str, name: str, attributes: tuple[str, ...]) -> Target:
         key = (path, name, attributes)
         if key not in self._targets:
-            self._targets[key] = self._follow(path, (name, *attributes))
+            self._targets[key] = self._target(likeliest(self._resolver.of_name(path, name, attributes)))
         return self._targets[key]
 
     def family(self, definition: Definition) -> list[Definition]:
@@ -163,62 +161,24 @@ class CodeIndex:
             self._families[definition] = found
         return self._families[definition]
 
-    def _follow(self, path: str, parts: tuple[str, ...]) -> Target:
-        outside: tuple[str, ...] = ("builtins", *parts)
-        for _ in range(_LONGEST_REEXPORT_CHAIN):
-            namespace = self._namespace(path)
-            if parts[0] in namespace.definitions:
-                return Target(namespace.definitions[parts[0]], parts[1:])
-            dotted = namespace.imports.get(parts[0]) or self._through_star(path, namespace, parts[0])
-            if not dotted:
-                break
-            outside = (*dotted.split("."), *parts[1:])
-            if outside[0] in self._not_followed:
-                break
-            cuts = range(len(outside) - 1, 0, -1)
-            homes = ((self.project.modules.find(".".join(outside[:cut]), path), cut) for cut in cuts)
-            home, cut = next((found for found in homes if found[0]), (None, 0))
-            if not home or (home, outside[cut:]) == (path, parts):
-                break
-            path, parts = home, outside[cut:]
-        return Target(None, outside)
+    def _target(self, found: Resolution) -> Target:
+        if found.kind is Found.DEFINITION:
+            return Target(self._definitions[found.path][found.name], found.attributes)
+        if found.kind is Found.EXTERNAL:
+            return Target(None, tuple(found.name.split(".")))
+        is_builtin = found.kind is Found.UNBOUND and len(found.via) == 1
+        module = "builtins" if is_builtin else self.project.modules.name_of(found.path)
+        return Target(None, (*module.split("."), *filter(None, [found.name]), *found.attributes))
 
-    def _through_star(self, path: str, namespace: _Namespace, name: str) -> str | None:
-        for module in reversed(namespace.stars):
-            home = self.project.modules.find(module, path)
-            if home and _seems_to_define(self.project.read(home) or b"", name):
-                return f"{module}.{name}"
-        return None
-
-    def _namespace(self, path: str) -> _Namespace:
+    def _namespace(self, path: str) -> Namespace:
         if path not in self._namespaces:
-            self._namespaces[path] = _Namespace()
             size = len(self.project.read(path) or b"")
+            namespace = Namespace()
             if size <= self._bytes_left:
                 self._bytes_left -= size
-                self._read(path, self._namespaces[path])
+                namespace = read_namespace(self.project, path)
+            self._namespaces[path] = namespace
+            self._definitions[path] = {
+                name: Definition(path, name, list(nodes)) for name, nodes in namespace.definitions.items()
+            }
         return self._namespaces[path]
-
-    def _read(self, path: str, namespace: _Namespace) -> None:
-        try:
-            body = self.project.source(path).tree.body
-        except SplitterError:
-            return
-        package = self.project.modules.package_of(path)
-        for node in nested_statements(body):
-            if isinstance(node, Import):
-                module = absolute_name(package, node.level, node.module) if isinstance(node, ast.ImportFrom) else None
-                for alias in node.names:
-                    if alias.name == "*":
-                        namespace.stars.append(module or "")
-                    else:
-                        plain = alias.name if alias.asname else bound_name(alias)
-                        namespace.imports[bound_name(alias)] = f"{module}.{alias.name}" if module else plain
-            elif isinstance(node, Function | ast.ClassDef | ast.Assign | ast.AnnAssign):
-                for name in certain_bindings([node]):
-                    namespace.definitions.setdefault(name, Definition(path, name, [])).nodes.append(node)
-
-
-def _seems_to_define(data: bytes, name: str) -> bool:
-    """A quick guess that a file defines a name at its top level."""
-    return any(f"\n{start}".encode() in b"\n" + data for start in (f"def {name}(", f"class {name}", f"{name} ="))

@@ -7,6 +7,9 @@ from typing import TypeGuard
 
 from splitter.model.references import Function, Import
 from splitter.project.source import Source
+from splitter.project.syntax import TypeAlias
+
+_SIMPLE_BINDERS = Function | ast.ClassDef | Import | ast.Assign | TypeAlias
 
 
 def bound_name(alias: ast.alias) -> str:
@@ -79,6 +82,8 @@ def top_line(source: Source, node: ast.stmt) -> int:
 
 def blocks_of(node: ast.AST) -> list[list[ast.stmt]]:
     """The lists of statements directly inside a compound statement."""
+    if not hasattr(node, "body") and not hasattr(node, "cases"):
+        return []
     clauses = [node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())]
     found = (getattr(clause, name, None) for clause in clauses for name in ("body", "orelse", "finalbody"))
     return [block for block in found if isinstance(block, list) and block]
@@ -99,6 +104,42 @@ def target_names(target: ast.AST | None) -> set[str]:
     return {node.id for node in nodes if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)}
 
 
+def bound_names(node: ast.AST) -> list[str]:
+    """The names that one statement binds or declares itself, in order, without those of the blocks inside it."""
+    if isinstance(node, Function | ast.ClassDef):
+        return [node.name]
+    if isinstance(node, Import):
+        return [bound_name(alias) for alias in node.names]
+    return [name for target in _targets(node) for name in _unpacked(target)]
+
+
+def scope_bindings(statements: Sequence[ast.stmt]) -> dict[str, list[ast.stmt]]:
+    """The names that statements bind or declare in their own scope, each with the statements that do."""
+    found: dict[str, list[ast.stmt]] = {}
+    for node in nested_statements(statements):
+        for name in bound_names(node):
+            found.setdefault(name, []).append(node)
+    return found
+
+
+def _targets(node: ast.AST) -> Sequence[ast.expr | None]:
+    if isinstance(node, ast.Assign):
+        return node.targets
+    if isinstance(node, ast.AnnAssign | ast.For):
+        return [node.target]
+    if isinstance(node, ast.With):
+        return [item.optional_vars for item in node.items]
+    return [node.name] if isinstance(node, TypeAlias) else []
+
+
+def _unpacked(target: ast.expr | None) -> list[str]:
+    if isinstance(target, ast.Tuple | ast.List):
+        return [name for element in target.elts for name in _unpacked(element)]
+    if isinstance(target, ast.Starred):
+        return _unpacked(target.value)
+    return [target.id] if isinstance(target, ast.Name) else []
+
+
 def certain_bindings(statements: Sequence[ast.AST], before: frozenset[str] = frozenset()) -> set[str]:
     """The names that are bound after the statements, on every path that doesn't raise."""
     return _after(statements, set(before)) or set()
@@ -108,16 +149,8 @@ def _after(statements: Sequence[ast.AST], bound: set[str]) -> set[str] | None:
     """`None` if the statements always raise."""
     bound = set(bound)
     for node in statements:
-        if isinstance(node, Function | ast.ClassDef):
-            bound.add(node.name)
-        elif isinstance(node, Import):
-            bound = bound | {bound_name(alias) for alias in node.names}
-        elif isinstance(node, ast.Assign):
-            bound = bound.union(*map(target_names, node.targets))
-        elif isinstance(node, ast.AnnAssign) and node.value:
-            bound = bound | target_names(node.target)
-        elif type(node).__name__ == "TypeAlias":
-            bound = bound | target_names(getattr(node, "name", None))
+        if isinstance(node, _SIMPLE_BINDERS) or (isinstance(node, ast.AnnAssign) and node.value):
+            bound.update(bound_names(node))
         elif isinstance(node, ast.Delete):
             bound = bound.difference(*map(target_names, node.targets))
         elif isinstance(node, ast.Raise):

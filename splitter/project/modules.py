@@ -1,16 +1,15 @@
 """Import roots: which dotted name a file has, and which file a dotted name means."""
 
+import os
 import posixpath
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from splitter.project.files import PROJECT_MARKERS
-
-_IMPORT = re.compile(rb"(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+\(?\s*([\w.]+)")
-_RELATIVE_IMPORT = re.compile(rb"^from[ \t]+(\.+)", re.M)
+from splitter.project.scanning import ScannedImport, scan_imports
 
 
 def lineage(folder: str) -> list[str]:
@@ -64,6 +63,8 @@ class ModuleIndex:
         self._roots_of_folders: dict[str, str] = {}
         self._found: dict[tuple[str, str], str | None] = {}
         self._roots_by_top_name: dict[str, list[str]] = {}
+        self._imports: dict[str, list[ScannedImport]] = {}
+        self._imported_with: dict[str, set[str]] = {}
         self._python_in: dict[str, list[str]] = defaultdict(list)
         for path in paths:
             if path.endswith(".py"):
@@ -158,30 +159,35 @@ class ModuleIndex:
         enclosing = next((ancestor for ancestor in above if ancestor and self.is_package(ancestor)), None)
         if enclosing and folder != base:
             return self._root_of_folder(enclosing)
+        imported = self._names_imported_with(posixpath.basename(base))
         for root in reversed(above):
-            if any(dotted(member, root) in self._imported_names for member in members):
+            if any(dotted(member, root) in imported for member in members):
                 return root
-        texts = [self._read(path) or b"" for path in self._python_in[folder]]
-        depth = max((len(dots) for text in texts for dots in _RELATIVE_IMPORT.findall(text)), default=0)
-        needs_parent = depth > lineage(folder).index(base)
-        if not needs_parent and {dotted(member, base) for member in members} & _names_imported(texts):
+        own = [found for path in self._python_in[folder] for found in self._imports_of(path)]
+        needs_parent = max((found.level for found in own), default=0) > lineage(folder).index(base)
+        if not needs_parent and {dotted(member, base) for member in members} & _absolute_names(own):
             return base
         if enclosing:
             return self._root_of_folder(enclosing)
         plain = next(root for root in above if self.is_plain_root(root))
         return plain if needs_parent or posixpath.basename(plain) == "src" else base
 
-    @cached_property
-    def _imported_names(self) -> set[str]:
-        return _names_imported([self._read(path) or b"" for path in self._paths if path.endswith(".py")])
+    def _names_imported_with(self, word: str) -> set[str]:
+        """The names imported by the files that hold a word."""
+        if word not in self._imported_with:
+            needle = os.fsencode(word)
+            paths = (path for path in self._paths if path.endswith(".py") and needle in (self._read(path) or b""))
+            self._imported_with[word] = _absolute_names(found for path in paths for found in self._imports_of(path))
+        return self._imported_with[word]
+
+    def _imports_of(self, path: str) -> list[ScannedImport]:
+        if path not in self._imports:
+            self._imports[path] = scan_imports(self._read(path) or b"", contexts=False)
+        return self._imports[path]
 
 
-def _names_imported(texts: Sequence[bytes]) -> set[str]:
-    """Dotted names that seem to be imported, with their parents. This is evidence for a root, no more."""
-    names: set[str] = set()
-    for text in texts:
-        lines = b"\n".join(line for line in text.split(b"\n") if b"import " in line)
-        for module, first in _IMPORT.findall(lines):
-            parts = (module + b"." + first if module else first).decode().split(".")
-            names.update(".".join(parts[:end]) for end in range(1, len(parts) + 1))
-    return names
+def _absolute_names(imports: Iterable[ScannedImport]) -> set[str]:
+    """The dotted names that absolute imports name, with their parents."""
+    absolute = (found for found in imports if not found.level)
+    names = {f"{found.module}.{name}" for found in absolute for name in found.names or ("",)}
+    return {name.rsplit(".", cut)[0] for name in names for cut in range(name.count(".") + 1)}

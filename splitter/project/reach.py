@@ -1,7 +1,4 @@
-"""Which of a project's modules load which others at import time.
-
-This runs over whole repositories, so it reads lines and doesn't parse. It may see an import too many, never too few.
-"""
+"""Tells which of a project's modules load which others at import time. It scans, and parses nothing."""
 
 import re
 from collections import defaultdict
@@ -10,15 +7,8 @@ from weakref import WeakKeyDictionary
 
 from splitter.project import Project
 from splitter.project.modules import absolute_name, leaf_of, parent_of
+from splitter.project.scanning import scan_imports
 
-_STATEMENT = re.compile(
-    rb"(?:from\b([.\s\\]*+)([\w.\s\\\x80-\xff]*?))?"
-    rb"\bimport\b(?:[ \t]|\\\n)*(\((?:[\w\s,\\\x80-\xff]|#[^\n]*)*+\)|(?:\\\n|[^\n#;])*)"
-)
-_FUNCTION_OR_UNRUN = re.compile(
-    rb"(?:async[ \t]+)?def\b"
-    rb"""|if[ \t]+(?:(?:\w+\.)?TYPE_CHECKING|__name__ == ["']__main__["'])[ \t]*(?::|and (?!.* or ))"""
-)
 _BUDGET = 400
 """How many files `few_loaders` may scan. One search through the project counts as `_COST_OF_A_SEARCH` of them."""
 _COST_OF_A_SEARCH = 10
@@ -104,46 +94,7 @@ def _closure(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) 
 
 
 def _imported_names(project: Project, path: str) -> Iterable[str]:
-    data = b"\n" + (project.read(path) or b"").removeprefix(b"\xef\xbb\xbf")
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    position = 0
-    while (word := data.find(b"import", position)) >= 0:
-        line_start = data.rfind(b"\n", 0, word) + 1
-        while data[line_start - 2 : line_start] == b"\\\n":
-            line_start = data.rfind(b"\n", 0, line_start - 1) + 1
-        before = re.split(rb"[;:]", data[line_start:word])[-1].lstrip()
-        statement = _STATEMENT.match(data, word - len(before))
-        position = max(statement.end() if statement else 0, word + 6)
-        if not statement or not _runs_at_import(data, line_start):
-            continue
-        dots, origin, listed = statement.groups()
-        listed = re.sub(rb"#[^\n]*|[()\\]|\bas[\s\\]+[^\s,#]+", b"", listed)
-        names = filter(None, _unspaced(listed).split(","))
-        if dots is None:
-            yield from names
-        elif module := absolute_name(project.modules.package_of(path), dots.count(b"."), _unspaced(origin)):
-            yield from (f"{module}.{name}" for name in names)
-
-
-def _unspaced(text: bytes) -> str:
-    return text.translate(None, b" \t\f\n\\").decode("utf-8", "replace")
-
-
-def _runs_at_import(data: bytes, line_start: int) -> bool:
-    """Whether no enclosing line opens a function or a block that an import skips."""
-    depth = _indent(data[line_start : line_start + 200])
-    while depth and line_start > 1:
-        line_end = line_start - 1
-        line_start = data.rfind(b"\n", 0, line_end) + 1
-        line = data[line_start:line_end]
-        code = line.lstrip()
-        if code and code[0] not in b"#)]" and _indent(line) < depth:
-            if _FUNCTION_OR_UNRUN.match(code):
-                return False
-            depth = _indent(line)
-    return True
-
-
-def _indent(line: bytes) -> int:
-    return len(line) - len(line.lstrip(b" \t"))
+    package = project.modules.package_of(path)
+    for found in scan_imports(project.read(path) or b""):
+        if found.runs_at_import and (module := absolute_name(package, found.level, found.module)):
+            yield from (f"{module}.{name}" for name in found.names) if found.names else [module]

@@ -22,10 +22,12 @@ _NOT_A_NAME = re.compile(r"\#.*|(?<=[\s\\])as[\s\\]+[^\s,#]+|[\s\\(]+?")
 _DECLARES_ENCODING = re.compile(rb"(?:[^\n]*\n)?[ \t\f]*\#[^\n]*?coding[:=][ \t]*+(?!utf-?8)", re.I)
 _FUNCTION = re.compile(rb"\s*(?:async\s+)?def\s")
 _TYPE_CHECKING = re.compile(rb"\s*(?:el)?if[\s(]+(?:\w+\s*\.\s*)*TYPE_CHECKING[\s)]*(?::|and\b(?![^:]*\bor\b))")
+_MAIN_BLOCK = re.compile(rb"""\s*if[\s(]+__name__\s*==\s*["']__main__["'][\s)]*(?::|and\b(?![^:]*\bor\b))""")
+_TOP_LEVEL = False, False, False
 _INDENT = re.compile(rb"[ \t]*")
 
 
-class Import(NamedTuple):
+class ScannedImport(NamedTuple):
     """`from <level dots><module> import <names>`; or `import <module>`, with no names."""
 
     line: int
@@ -34,10 +36,16 @@ class Import(NamedTuple):
     names: tuple[str, ...]
     type_checking: bool = False
     in_function: bool = False
+    in_main_block: bool = False
+    """It is under `if __name__ == "__main__"`."""
+
+    @property
+    def runs_at_import(self) -> bool:
+        return not (self.type_checking or self.in_function or self.in_main_block)
 
 
-def scan_imports(raw: bytes, contexts: bool = True) -> list[Import]:
-    """Without `contexts`, which takes as long again, the last two fields of each import stay false."""
+def scan_imports(raw: bytes, contexts: bool = True) -> list[ScannedImport]:
+    """Without `contexts`, which takes as long again, the last three fields of each import stay false."""
     data = _plain(raw)
     blocks = _Blocks(data) if contexts else None
     found = []
@@ -56,14 +64,14 @@ def scan_imports(raw: bytes, contexts: bool = True) -> list[Import]:
         position = _end(_NAMES.match(data, after))
         line += data.count(b"\n", counted, start)
         counted = start
-        context = blocks.context(start) if blocks else (False, False)
+        context = blocks.context(start) if blocks else _TOP_LEVEL
         names = _names(data[after:position])
         if origin:
             dotted = "".join(_names(origin[1]))
             module = dotted.lstrip(".")
-            found.append(Import(line, len(dotted) - len(module), module, names, *context))
+            found.append(ScannedImport(line, len(dotted) - len(module), module, names, *context))
         else:
-            found += [Import(line, 0, name, (), *context) for name in names]
+            found += [ScannedImport(line, 0, name, (), *context) for name in names]
     return found
 
 
@@ -98,20 +106,21 @@ class _Blocks:
         self._data = data
         self._code = self._backwards = b""
 
-    def context(self, start: int) -> tuple[bool, bool]:
-        """Whether the statement at `start` is under `if TYPE_CHECKING`, and whether it is in a function."""
+    def context(self, start: int) -> tuple[bool, bool, bool]:
+        """Whether the statement at `start` is under `if TYPE_CHECKING`, in a function, and in a `__main__` block."""
         if self._data[start - 1] == ord("\n") and self._data[start - 2 : start - 1] != b"\\":
-            return False, False
+            return _TOP_LEVEL
         if not self._code:
             self._blank_out()
-        type_checking = in_function = False
+        type_checking = in_function = in_main_block = False
         indent = None
         start += 1  # so that the first line found is the statement's own
         while indent != 0 and (start := self._line_before(start, indent)) > 0:
             type_checking = type_checking or bool(_TYPE_CHECKING.match(self._code, start))
             in_function = in_function or bool(_FUNCTION.match(self._code, start))
+            in_main_block = in_main_block or bool(_MAIN_BLOCK.match(self._data, start))
             indent = _end(_INDENT.match(self._code, start)) - start
-        return type_checking, in_function
+        return type_checking, in_function, in_main_block
 
     def _blank_out(self) -> None:
         """Leave only code, at its old offsets, with no line break inside a string or after a backslash."""

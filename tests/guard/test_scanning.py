@@ -9,7 +9,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from splitter.project.scanning import Import, scan_imports
+from splitter.project.scanning import ScannedImport, scan_imports
 from tests.project.fuzzing import fuzzed
 
 
@@ -21,9 +21,9 @@ def by_ast(raw):
 
     def visit(node, *context):
         if isinstance(node, ast.Import):
-            yield from (Import(node.lineno, 0, alias.name, (), *context) for alias in node.names)
+            yield from (ScannedImport(node.lineno, 0, alias.name, (), *context) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield Import(node.lineno, node.level, node.module or "", tuple(a.name for a in node.names), *context)
+            yield ScannedImport(node.lineno, node.level, node.module or "", tuple(a.name for a in node.names), *context)
         for child in ast.iter_child_nodes(node):
             if not isinstance(child, ast.expr):
                 guarded = isinstance(node, ast.If) and is_guard(node.test) and child in node.body
@@ -142,9 +142,9 @@ def test_real_modules_give_the_imports_that_ast_gives(name):
 
 def test_the_second_byte_of_a_character_is_no_backslash():
     raw = '# coding: shift_jis\nx = """表"""\nimport a\n'.encode("shift_jis")
-    assert scan_imports(raw) == [Import(3, 0, "a", ())]
+    assert scan_imports(raw) == [ScannedImport(3, 0, "a", ())]
 
 
 def test_newer_and_older_syntax_is_read():
     raw = b'print "x"\ntype A[T] = f"{d["#"]}"\nlazy import a\nlazy from b import c\n'
-    assert scan_imports(raw) == [Import(3, 0, "a", ()), Import(4, 0, "b", ("c",))]
+    assert scan_imports(raw) == [ScannedImport(3, 0, "a", ()), ScannedImport(4, 0, "b", ("c",))]

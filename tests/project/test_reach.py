@@ -17,6 +17,8 @@ from splitter.project.reach import loaded_by
         "if __name__ == '__main__' or True:\n    import shop.b",
         "if __name__ == '__main__':\n    import shop.b",
         "def f():\n    import shop.b",
+        'if True:\n    text = """\ndef f():\n    """\n    import shop.b',
+        'text = """\nimport shop.b\n"""',
         "import typing\nif typing.TYPE_CHECKING:\n    import shop.b\nelse:\n    import shop.c",
     ],
 )
