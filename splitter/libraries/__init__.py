@@ -1,0 +1,83 @@
+"""Looks up what is known about the standard library and about frameworks, which is data in `table.toml`.
+
+A name is dotted and absolute, and `()` stands for what a call returned: `flask.Flask().route`.
+"""
+
+import re
+import tomllib
+from enum import StrEnum
+from functools import cache
+from importlib.resources import files
+
+
+class Behaviour(StrEnum):
+    """What it does to call something, decorate with it or derive from it."""
+
+    UNKNOWN = "unknown"
+    """It may read and change anything outside the project, and whatever it is given."""
+    REGISTERS = "registers"
+    """It reads the outside world, and files something under a name in a registry whose order doesn't matter."""
+    READS = "reads"
+    """It reads the outside world, such as the environment, and changes nothing."""
+    PURE = "pure"
+
+
+class Column(StrEnum):
+    """The table's other columns."""
+
+    CALLS_BACK = "calls-back"
+    """It is pure, but for calling the functions that it is given."""
+    VARIABLES = "variables"
+    """Data of the standard library that a program may change."""
+    READS_MODULE = "reads-module"
+    """It goes by the `__module__` of the definition that it is given."""
+    RESOLVES_ANNOTATIONS = "resolves-annotations"
+    IGNORES_ANNOTATIONS = "ignores-annotations"
+    FINDS_BY_PLACE = "finds-by-place"
+    """Patterns of the paths at which the library looks for modules."""
+
+
+@cache
+def behaviour_of(name: str) -> Behaviour:
+    """Looks up what using a name does. The most careful column that lists it counts."""
+    return next((behaviour for behaviour in Behaviour if _matches(behaviour, name)), Behaviour.UNKNOWN)
+
+
+def is_listed(column: Column, name: str) -> bool:
+    return _matches(column, name)
+
+
+def is_known(name: str) -> bool:
+    """Whether the table has rows on the package that a name is from."""
+    return _package(name) in _table()
+
+
+def rows(column: Column | Behaviour) -> dict[str, list[str]]:
+    """Returns a column's entries as they are written, by package."""
+    return {package: columns[column].split() for package, columns in _table().items() if column in columns}
+
+
+def _package(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def _matches(column: str, name: str) -> bool:
+    package, _, rest = name.partition(".")
+    pattern = _pattern(package, column)
+    return bool(pattern and pattern.fullmatch(rest))
+
+
+@cache
+def _pattern(package: str, column: str) -> re.Pattern[str] | None:
+    entries = _table().get(package, {}).get(column, "").split()
+    return re.compile("|".join(map(_as_regex, entries))) if entries else None
+
+
+def _as_regex(entry: str) -> str:
+    meanings = {"**.": r"(?:[^.]+\.)*", "**": ".*", "*": r"\w*", "{": "(?:", ",": "|", "}": ")", "[A-Z]": "[A-Z]"}
+    return re.sub(r"\*\*\.|\*\*|\[A-Z\]|\W", lambda found: meanings.get(found[0]) or re.escape(found[0]), entry)
+
+
+@cache
+def _table() -> dict[str, dict[str, str]]:
+    return tomllib.loads(files(__name__).joinpath("table.toml").read_text(encoding="utf-8"))
