@@ -1,5 +1,6 @@
-# Copy to .github/workflows/splitter.yml. Set the repository variable SPLITTER_SOURCE to what pip should
-# install: a wheel, or a git+ URL of splitter with a tag. The package called `splitter` on PyPI is another project.
+# Copy to .github/workflows/splitter.yml. Set SPLITTER_SOURCE below to what pip should install: a wheel, or a git+
+# URL of splitter with a tag. It stands in this file because pull requests from forks may get no repository
+# variables. The package called `splitter` on PyPI is another project.
 name: splitter
 on:
   pull_request:
@@ -17,5 +18,5 @@ jobs:
           python-version: "3.12"
       - run: pip install "$SPLITTER_SOURCE"
         env:
-          SPLITTER_SOURCE: ${{ vars.SPLITTER_SOURCE }}
+          SPLITTER_SOURCE: git+URL-OF-SPLITTER@A-TAG
       - run: splitter check --since "origin/$GITHUB_BASE_REF" --allow-empty --frozen --format github

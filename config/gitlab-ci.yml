@@ -9,4 +9,8 @@ splitter:
   before_script:
     - pip install "$SPLITTER_SOURCE"
   script:
-    - splitter check --since "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --allow-empty --frozen
+    - splitter check --since "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --allow-empty --frozen --format gitlab > splitter.json
+  artifacts:
+    when: always
+    reports:
+      codequality: splitter.json

@@ -17,7 +17,7 @@ from splitter.cli.common import echo, echo_json, format_option, root_option
 @click.option("--frozen", is_flag=True, help="Fail if the baseline could be tighter, instead of tightening it.")
 @click.option("--allow-empty", is_flag=True, help="Pass when the paths or --since leave no file to check.")
 @root_option
-@format_option("github", "sarif")
+@format_option("github", "gitlab", "sarif")
 def command(paths: tuple[str, ...], output_format: str, **options: Any) -> None:
     """Check sizes, layers and placement.
 
@@ -34,6 +34,9 @@ def command(paths: tuple[str, ...], output_format: str, **options: Any) -> None:
     result = check(*paths, **options)
     if output_format == "json":
         echo_json(findings.as_json(result))
+    elif output_format == "gitlab":
+        echo_json(findings.as_code_quality(result))
+        echo(findings.as_text(result), err=True)
     elif output_format == "sarif":
         from splitter.report.sarif import as_sarif
 

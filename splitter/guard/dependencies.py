@@ -53,6 +53,20 @@ class Dependencies:
         found = (finding for cycles in self._cycles for finding in cycles.findings() if finding.path in selected)
         return list(dict.fromkeys(found))
 
+    def unused_ignores(self) -> list[Finding]:
+        """A warning for each `ignore` entry that matches no import."""
+        found = []
+        for rule in self._rules:
+            for pair in rule.counting.ignore:
+                is_importer, is_imported = (self._places.ranker([[place]]) for place in pair)
+                edges = (edge for path in filter(is_importer, self._places.code) for edge in self._graph.edges(path))
+                if not any(is_imported(edge.link.target) for edge in edges):
+                    entry = " -> ".join(pair)
+                    message = f"this rule ignores `{entry}`, but there is no such import. Remove the entry."
+                    path = self._settings.path or ""
+                    found.append(Finding("unused-ignore", path, rule.line, message, "warning", entry))
+        return found
+
     def without_old_cycles(self, findings: Sequence[Finding], before: Project) -> list[Finding]:
         old = Dependencies(before, self._cache).cycle_findings({finding.path for finding in findings})
         known = {(finding.rule, finding.path, finding.subject) for finding in old}

@@ -3,16 +3,64 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+
+class Rule(NamedTuple):
+    summary: str
+    description: str
+    advice: str
+
+
 RULES = {
-    "lines": "A file has too many lines.",
-    "bytes": "A file has too many bytes.",
-    "forbid": "A file depends on something that is forbidden to it.",
-    "layers": "A file depends on a higher layer.",
-    "cycle": "Files depend on each other in a circle.",
-    "placement": "A definition or an entry belongs in another module.",
-    "old-import": "A name is imported from its old home.",
-    "baseline": "The baseline allows more than is needed.",
-    "unreadable": "A file can't be read.",
+    "lines": Rule(
+        "A file has too many lines.",
+        "The file is longer than `max-lines`, or than the baseline allows it to be.",
+        "Run `splitter plan FILE` to split it.",
+    ),
+    "bytes": Rule(
+        "A file has too many bytes.",
+        "The file is larger than `max-bytes`, or than the baseline allows it to be.",
+        "Run `splitter plan FILE` to split it.",
+    ),
+    "forbid": Rule(
+        "A file depends on something that is forbidden to it.",
+        "An import or include, direct or through other files, breaks a `forbid` rule.",
+        "Remove the dependency, or list it under the rule's `ignore`.",
+    ),
+    "layers": Rule(
+        "A file depends on a higher layer.",
+        "An import or include, direct or through other files, goes against the order of a `layers` rule.",
+        "Move the shared code to a lower layer with `splitter move`.",
+    ),
+    "cycle": Rule(
+        "Files depend on each other in a circle.",
+        "The imports or includes of some files form a cycle, which an `acyclic` rule forbids.",
+        "Move what both sides need to a module of its own with `splitter move`.",
+    ),
+    "placement": Rule(
+        "A definition or an entry belongs in another module.",
+        "Code that matches a `place` rule was added to the module that it was split from.",
+        "Run `splitter check --fix` to move it.",
+    ),
+    "old-import": Rule(
+        "A name is imported from the module that it has left.",
+        "A name that a `place` rule puts in a new module is still imported through the old one.",
+        "Run `splitter check --fix` to rewrite the import.",
+    ),
+    "baseline": Rule(
+        "The baseline allows more than is needed.",
+        "An offence in the baseline has shrunk or gone, so the file could grow back unnoticed.",
+        "Run `splitter check` without `--frozen`, and commit the baseline.",
+    ),
+    "unreadable": Rule(
+        "A file can't be read.",
+        "The file could not be opened or parsed, so the rules were not checked on it.",
+        "Mend the file, or list it under `exclude`.",
+    ),
+    "unused-ignore": Rule(
+        "A rule ignores an import that doesn't exist.",
+        "An entry of a rule's `ignore` matches no import, and would excuse a new one unnoticed.",
+        "Remove the entry.",
+    ),
 }
 
 

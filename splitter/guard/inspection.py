@@ -40,7 +40,7 @@ class Inspection:
 
 def inspect(files: Project, scope: Scope, request: Request) -> Inspection:
     settings = scope.settings
-    project = Project(files.root, files, _with_flags(settings, request))
+    project = Project(files.root, files, _with_flags(settings, request), files.git)
     require_limits_to_match(project)
     selected = request.selection.files(project)
     findings, measured = check_sizes(project, [path for path in selected if scope.measures(path)])
@@ -81,6 +81,8 @@ def _run_rules(result: Inspection, selected: list[str], selection: Selection) ->
     dependencies = Dependencies(result.project, cache)
     dependencies.require_rules_to_match()
     result.findings += [*dependencies.layer_findings(selection), *dependencies.cycle_findings(selection)]
+    if selection.covers(result.project.settings.folder):
+        result.findings += dependencies.unused_ignores()
     if result.project.settings.placement_rules:
         from splitter.guard.placement import placement_findings
 

@@ -1,4 +1,6 @@
-"""The result of `check` as text, as JSON, and as GitHub's annotations."""
+"""The result of `check` as text, as JSON, as GitHub's annotations and as GitLab's report."""
+
+from collections import Counter
 
 import click
 
@@ -39,6 +41,27 @@ def as_annotations(result: CheckResult) -> str:
         properties = f"file={file},line={finding.line},title=splitter ({finding.rule})"
         lines.append(f"::{finding.severity} {properties}::{_escaped(in_full(finding))}")
     return "\n".join([*lines, *(f"::notice::{_escaped(note)}" for note in result.notes), _summary(result)])
+
+
+def as_code_quality(result: CheckResult) -> list[dict[str, object]]:
+    """GitLab's code quality report. A fingerprint leaves out sizes and lines, so that an old finding stays the same."""
+    from hashlib import sha256
+
+    seen = Counter[str]()
+    issues: list[dict[str, object]] = []
+    for finding in result.findings:
+        identity = ascii((finding.rule, finding.path, finding.subject))
+        seen[identity] += 1
+        issues.append(
+            {
+                "description": in_full(finding),
+                "check_name": finding.rule,
+                "fingerprint": sha256(f"{identity}{seen[identity]}".encode()).hexdigest(),
+                "severity": "major" if finding.severity == "error" else "minor",
+                "location": {"path": finding.path, "lines": {"begin": finding.line}},
+            }
+        )
+    return issues
 
 
 def in_full(finding: Finding) -> str:

@@ -12,7 +12,15 @@ Json = dict[str, object]
 
 
 def as_sarif(result: CheckResult) -> Json:
-    rules = [{"id": rule, "shortDescription": {"text": text}} for rule, text in RULES.items()]
+    rules = [
+        {
+            "id": name,
+            "shortDescription": {"text": rule.summary},
+            "fullDescription": {"text": rule.description},
+            "help": {"text": rule.advice},
+        }
+        for name, rule in RULES.items()
+    ]
     notes = [{"level": "note", "message": _message(note)} for note in result.notes]
     run = {
         "tool": {"driver": {"name": "splitter", "rules": rules}},

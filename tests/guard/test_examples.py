@@ -83,4 +83,4 @@ def test_the_command_passes_a_harmless_change_and_stops_an_offender(scratch, nam
         scratch.commit()
         script = f'"$0" -m {command}' + (" new.py" if "pre-commit" in name else "")
         result = subprocess.run(["sh", "-c", script, sys.executable], env=env, capture_output=True, text=True)
-        assert (result.returncode, "new.py" in result.stdout) == (status, bool(status)), result.stderr
+        assert (result.returncode, "new.py" in result.stdout + result.stderr) == (status, bool(status)), result.stderr

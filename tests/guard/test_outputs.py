@@ -1,9 +1,7 @@
 import json
-import os
-from pathlib import Path
 
-import jsonschema
 import pytest
+from sarif_pydantic import Sarif
 
 from tests.guard.helpers import lines
 
@@ -36,7 +34,21 @@ def test_sarif_gives_places_as_uris_and_chains_as_flows(findings):
     assert r"\[a\](1) {{0}}" in chain["message"]["text"]
 
 
-@pytest.mark.skipif("SPLITTER_SARIF_SCHEMA" not in os.environ, reason="needs the path of OASIS's SARIF 2.1.0 schema")
-def test_sarif_is_valid_against_its_schema(findings):
-    schema = json.loads(Path(os.environ["SPLITTER_SARIF_SCHEMA"]).read_bytes())
-    jsonschema.validate(json.loads(findings("sarif")), schema, format_checker=jsonschema.FormatChecker())
+def test_sarif_fits_the_object_model_and_explains_each_rule(findings):
+    [run] = Sarif.model_validate_json(findings("sarif")).runs
+    assert all(rule.full_description.text and rule.help.text for rule in run.tool.driver.rules)
+
+
+def test_gitlab_gets_one_issue_for_each_finding(findings):
+    size, warning, chain = issues = json.loads(findings("gitlab"))
+    assert len({issue["fingerprint"] for issue in issues}) == 3
+    assert [issue["severity"] for issue in (size, warning)] == ["major", "minor"]
+    assert (chain["check_name"], chain["location"]) == ("forbid", {"path": "low.py", "lines": {"begin": 1}})
+
+
+def test_an_ignore_that_matches_no_import_is_a_warning(scratch):
+    rule = '[[forbid]]\nfrom = "low"\nto = "high"\nignore = ["low -> high"]'
+    scratch.write({"low.py": "import high", "high.py": "", "splitter.toml": rule})
+    assert "ignores" not in scratch.splitter("check").stdout
+    scratch.write({"low.py": ""})
+    assert "splitter.toml:1: warning: this rule ignores `low -> high`" in scratch.splitter("check").stdout
