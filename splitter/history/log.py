@@ -20,6 +20,8 @@ class Record(NamedTuple):
     commit: str
     time: int
     author: str
+    message: str
+    """Without its subject."""
     body: bytes
     """What the options made git print about the commit's files."""
 
@@ -27,7 +29,9 @@ class Record(NamedTuple):
 def read_log(repository: Repository, options: Sequence[str], paths: Sequence[str], seconds: float) -> Iterator[Record]:
     """Newest first. Authors go by their name, after `.mailmap`."""
     marker = os.urandom(12).hex()
-    with repository.stream("log", *_PLAIN, f"--format={marker}%H%x00%ct%x00%aN%x00", *options, paths=paths) as process:
+    with repository.stream(
+        "log", *_PLAIN, f"--format={marker}%H%x00%ct%x00%aN%x00%b%x00", *options, paths=paths
+    ) as process:
         late = threading.Event()
 
         def stop() -> None:
@@ -53,5 +57,5 @@ def read_log(repository: Repository, options: Sequence[str], paths: Sequence[str
 
 
 def _record(text: bytes) -> Record:
-    commit, time, author, body = text.split(b"\0", 3)
-    return Record(commit.decode(), int(time or 0), author.decode(errors="replace"), body)
+    commit, time, author, message, body = text.split(b"\0", 4)
+    return Record(commit.decode(), int(time or 0), author.decode(errors="replace"), os.fsdecode(message), body)

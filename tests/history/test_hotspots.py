@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from splitter.history import churn
 from tests.history.git import commit_as
 from tests.writing.sample import fill, split
@@ -56,3 +58,13 @@ def test_side_commits_are_not_churn(scratch):
     scratch.commit()
     split(keep_blame=True)
     assert max(commits for _, _, commits, _ in ranking(scratch)) <= 1
+
+
+@pytest.mark.parametrize("flag", ["--commit", "--keep-blame"])
+def test_new_modules_inherit_the_history_of_the_source(scratch, flag):
+    for number in range(3):
+        scratch.write({"big.py": f"def a():\n    return {number}\n" + "\n\ndef b():\n" + "    pass\n" * 20})
+        scratch.commit()
+    scratch.splitter("move", "big.py", "a", "--to", "small.py", flag)
+    files = json.loads(scratch.splitter("hotspots", "--format", "json").stdout)["files"]
+    assert {file["path"]: file["commits"] for file in files} == {"big.py": 4, "small.py": 4}
