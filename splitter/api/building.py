@@ -1,5 +1,6 @@
 """The way through that `apply` and `move` share: placement, new bytes, the project's rules, the proof."""
 
+import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,6 +8,7 @@ from textwrap import fill
 
 from splitter import guard
 from splitter.errors import ProofFailure, Refusal, UsageError
+from splitter.manifests.unfollowed import unfollowed_mentions
 from splitter.model.bindings import Presence
 from splitter.move import carry_out
 from splitter.phrases import some_of
@@ -54,6 +56,9 @@ def with_mixins(project: Project, path: str, mixins: Sequence[Mixin]) -> Project
 
 
 def check_rules(project: Project, changes: Sequence[FileChange]) -> None:
+    if hidden := sorted(project.git.outside_checkout.intersection(change.path for change in changes)):
+        command = f"git sparse-checkout add {posixpath.dirname(hidden[0])}"
+        raise Refusal(f"this file must change too, but the sparse checkout hides it. Run `{command}`.", hidden[0], 1)
     if findings := guard.new_violations(project, project.after(changes), [change.path for change in changes]):
         finding = findings[0]
         message = f"this would break the project's rules: {finding.message} Choose another destination."
@@ -83,9 +88,10 @@ def _proved(project: Project, staged: Project, placement: Placement) -> ChangeSe
     files = [replace(change, before=project.read(change.path)) for change in files]
     change = ChangeSet(title_of(placement), tuple(files), details_of(placement, placement.destinations), tuple(notes))
     traits = placement.facts.traits
-    change = replace(
-        change, notes=(*notes, *traits.warnings), warnings=tuple(traits.warnings), risks=tuple(traits.risks)
-    )
+    source = placement.facts.path
+    is_kept = not any(file.path == source and file.after is None for file in files)
+    warnings = (*traits.warnings, *unfollowed_mentions(project, source, placement.destinations, is_kept))
+    change = replace(change, notes=(*notes, *warnings), warnings=warnings, risks=tuple(traits.risks))
     check_rules(project, files)
     prove(project.with_settings(staged.settings), change)
     return change

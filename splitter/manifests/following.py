@@ -62,8 +62,13 @@ def follow_files(
     return edits, list(dict.fromkeys(pieces.notes))
 
 
-def path_mentions(project: Project, path: str) -> list[tuple[str, int]]:
-    """The files and lines that need `path` to stay a file: they name it, and `follow_files` can't update them."""
+def is_settings_file(path: str) -> bool:
+    """Whether `follow_files` updates it, or says what it could not."""
+    return path.rpartition("/")[2] in _FORMATS or path.endswith(_ONLY_LISTED)
+
+
+def unfollowable_paths(project: Project, path: str) -> list[tuple[str, int]]:
+    """The files and lines that name `path`, and that `follow_files` couldn't update if it became a package."""
     finder = PathFinder(project, path)
     found = list(working_mentions(project, finder))
     if not any(posixpath.basename(file) in _FORMATS for file, _ in found):
@@ -96,10 +101,7 @@ def followed_places(path: str, data: bytes) -> set[int]:
 
 def _documents(pieces: Pieces) -> Iterator[Document]:
     """The settings files that can concern the change, folder by folder."""
-    named = (
-        path for path in pieces.later.paths() if path.rpartition("/")[2] in _FORMATS or path.endswith(_ONLY_LISTED)
-    )
-    for path in sorted(named, key=posixpath.split):
+    for path in sorted(filter(is_settings_file, pieces.later.paths()), key=posixpath.split):
         folder, name = posixpath.split(path)
         concerned = name == "CODEOWNERS" or any(inside(old, folder) for old in (*pieces.of, *pieces.gone))
         if concerned and path not in pieces.created:

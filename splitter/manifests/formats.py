@@ -1,20 +1,17 @@
-"""Finds the settings in TOML, INI and `setup.py`. The parsers at hand don't tell where each value stands."""
+"""Finds the settings in TOML, INI and `setup.py`, with the place of each value."""
 
 import ast
 import codecs
 import re
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import dropwhile
 
 from splitter.errors import Refusal
 from splitter.manifests.document import Entry, Form, Setting, Span, decoded
 from splitter.project.source import Source
 
-_TOML_TOKEN = re.compile(
-    rb"#[^\r\n]*|\"\"\"(?:\\.|[^\\])*?\"{3,5}|'''.*?'{3,5}|\"(?:\\.|[^\"\\])*\"|'[^']*'|[\[\]{}=,.\n]|[\w+:-]+", re.S
-)
 _INI_SECTION = re.compile(rb"^\[([^\]\r\n]+)\]", re.M)
 _INI_OPTION = re.compile(
     rb"^([^\s#;=:\[][^=:\r\n]*?)[ \t]*[=:]([^\r\n]*(?:(?:\s*\n[#;].*)*\s*\n[ \t]+\S[^\r\n]*)*)", re.M
@@ -30,91 +27,42 @@ def _without_bom(data: bytes) -> bytes:
 
 def scan_toml(data: bytes, tool: tuple[str, ...] = ()) -> list[Setting]:
     """`tool` names the owner of a file that has no `[tool.NAME]` tables."""
-    data = _without_bom(data)
+    from splitter.project.toml_places import places
+
     try:
-        tomllib.loads(data.decode())
+        text = _without_bom(data).decode()
+        found = places(text)
     except (ValueError, RecursionError):
         return []
-    return _TomlScanner(data).scan(tool)
 
+    def in_bytes(span: Span) -> Span:
+        return span if text.isascii() else (len(text[: span[0]].encode()), len(text[: span[1]].encode()))
 
-def _without_tool(key: tuple[str, ...]) -> tuple[str, ...]:
-    return key[1:] if key[0] == "tool" and len(key) > 1 else key
+    def entry(value: str, span: Span) -> Entry:
+        start, end = span
+        quotes = 3 if text[start : start + 3] in ('"""', "'''") else int(text[start] in "\"'")
+        return Entry(value, in_bytes((start + quotes, end - quotes)), in_bytes(span))
 
-
-class _TomlScanner:
-    """Reads TOML that is known to be valid."""
-
-    def __init__(self, data: bytes) -> None:
-        tokens = [token for token in _TOML_TOKEN.finditer(data + b"\n") if not token[0].startswith(b"#")]
-        self._tokens = tokens[::-1]
-        """Those that are left, the next one last."""
-        self._end = 0
-        self._found: list[Setting] = []
-
-    def scan(self, tool: tuple[str, ...]) -> list[Setting]:
-        table = tool
-        while self._tokens:
-            if self._next() == b"[":
-                parts = self._take_until(b"\n")
-                names = tuple(self._entry(part).text for part in parts if part[0] not in b"[].")
-                table = tool + names
-            elif self._next() == b"\n":
-                self._take()
-            else:
-                self._pair(table, b"\n")
-        return [replace(found, key=_without_tool(found.key)) for found in self._found]
-
-    def _next(self) -> bytes:
-        return self._tokens[-1][0]
-
-    def _take(self) -> re.Match[bytes]:
-        self._end = self._tokens[-1].end()
-        return self._tokens.pop()
-
-    def _take_until(self, *stops: bytes) -> list[re.Match[bytes]]:
-        taken = []
-        while self._next() not in stops:
-            taken.append(self._take())
-        return taken
-
-    @staticmethod
-    def _entry(token: re.Match[bytes]) -> Entry:
-        if token[0][:1] not in b"\"'":
-            return Entry(token[0].decode(), token.span(), token.span())
-        quotes = 3 if token[0][:3] in (b'"""', b"'''") else 1
-        text = tomllib.loads(f"text = {token[0].decode()}")["text"]
-        return Entry(text, (token.start() + quotes, token.end() - quotes), token.span())
-
-    def _pair(self, table: tuple[str, ...], separator: bytes) -> None:
-        names = [self._entry(part) for part in self._take_until(b"=") if part[0] != b"."]
-        self._take()
-        key, start = (*table, *(name.text for name in names)), self._tokens[-1].start()
-        form, entries = self._value(key)
-        name = replace(names[-1], whole=(names[0].whole[0], self._end), separator=separator)
-        self._found.append(Setting(key, name, tuple(entries), (start, self._end), form))
-
-    def _value(self, key: tuple[str, ...]) -> tuple[Form, list[Entry]]:
-        first = self._take()
-        if first[0][:1] in b"\"'":
-            return "string", [self._entry(first)]
-        if first[0] not in (b"[", b"{"):
-            self._take_until(b",", b"]", b"}", b"\n")
-            return "other", []
-        entries, known = [], len(self._found)
-        while self._next() not in (b"]", b"}"):
-            if self._next() in (b",", b"\n"):
-                self._take()
-            elif first[0] == b"{":
-                self._pair(key, b", ")
-            else:
-                entries += self._value(key)[1]
-        self._take()
-        if first[0] == b"[":
-            return "list", entries
-        braces = first.start(), self._end
-        self._found[known:] = [replace(found, table=found.table or braces) for found in self._found[known:]]
-        return "other", []
+    settings = []
+    braces = {place.keys: in_bytes(place.value) for place in found if text.startswith("{", place.value[0])}
+    strings: dict[tuple[str | int, ...], list[Entry]] = defaultdict(list)
+    for place in found:
+        owner = tuple(dropwhile(lambda key: isinstance(key, int), reversed(place.keys)))[::-1]
+        if isinstance(place.item, str):
+            strings[owner].append(entry(str(place.item), place.value))
+        if place.name[0] < place.name[1]:
+            table = next(
+                filter(None, (braces.get(place.keys[:end]) for end in range(len(place.keys) - 1, 0, -1))), None
+            )
+            whole = in_bytes((place.start, place.value[1]))
+            name = replace(entry(str(place.keys[-1]), place.name), whole=whole, separator=b", " if table else b"\n")
+            key = (*tool, *(part for part in place.keys if isinstance(part, str)))
+            form: Form = (
+                "string" if isinstance(place.item, str) else "list" if isinstance(place.item, list) else "other"
+            )
+            key = key[1:] if key[0] == "tool" and len(key) > 1 else key
+            settings.append(Setting(key, name, tuple(strings[owner]), in_bytes(place.value), form, table))
+    return settings
 
 
 def scan_ini(data: bytes, tool: tuple[str, ...] = ()) -> list[Setting]:

@@ -9,6 +9,7 @@ from splitter.manifests.pieces import FILE_GLOB, GITIGNORE, GLOB, Dialect, Piece
 from splitter.manifests.tools import follow_list
 
 _LINE = re.compile(rb"^[ \t]*((?:\\ |[^\s#])+)([^#\r\n]*?)(?=[ \t]*(?:#|\r|$))", re.M)
+_SECTION = re.compile(rb"^(?=\^?\[[^\]\n]{2,}\](?:\[\d+\])?(?:\s|$))", re.M)
 
 
 def scan_lines(data: bytes) -> list[Setting]:
@@ -23,13 +24,27 @@ def scan_lines(data: bytes) -> list[Setting]:
 
 
 def follow_attributes(document: Document, pieces: Pieces) -> None:
-    dialect = replace(GITIGNORE, folder="/**")
+    dialect = Dialect(_has_attributes, "/**")
     for rule in reversed(document.settings):
         document.understood.append(rule.name.text)
         document.respell(rule.name, pieces.follow_patterns([rule.name.text], document.folder, dialect)[0])
 
 
+def _has_attributes(pattern: str, path: str) -> bool:
+    """Unlike in `.gitignore`, a pattern that matches a folder says nothing of the files in it."""
+    return FILE_GLOB.matches(pattern.lstrip("/"), path if "/" in pattern else posixpath.basename(path))
+
+
 def follow_owners(document: Document, pieces: Pieces) -> None:
+    """Each of GitLab's sections has its own owners for a file, so each is followed by itself."""
+    sections = [Document(document.path, text, scan_lines) for text in _SECTION.split(document.data)]
+    for section in sections:
+        section.newline, section.understood = document.newline, document.understood
+        _follow_section(section, pieces)
+    document.data = b"".join(section.data for section in sections)
+
+
+def _follow_section(document: Document, pieces: Pieces) -> None:
     """The last rule that matches decides, so a new rule goes after every rule that could overrule it."""
     base = re.sub(r"(^|/)(\.github|\.gitlab|docs)$", "", document.folder)
 
@@ -61,6 +76,8 @@ def follow_owners(document: Document, pieces: Pieces) -> None:
 
 def _owns(pattern: str, path: str) -> bool:
     """As in `.gitignore`, except that `folder/*` leaves out subfolders."""
+    if _SECTION.match(pattern.encode(errors="surrogateescape")):
+        return False
     return FILE_GLOB.matches(pattern.lstrip("/"), path) if pattern.endswith("/*") else GITIGNORE.matches(pattern, path)
 
 

@@ -17,9 +17,10 @@ _NOT_TEXT = (
     *(".parquet", ".db", ".sqlite", ".sqlite3", ".lock"),
 )
 _NOT_WRITTEN_BY_HAND = re.compile(r"\.so\.\d|\.(dist|egg)-info/|splitter-(plan|baseline)|\.splitter/")
-_RUN_NOTHING = (
-    *(".md", ".rst", ".adoc", ".txt", ".htm", ".html", ".po", ".pot", ".svg", ".log", ".csv", ".diff", ".patch"),
-    *(".ipynb", ".pyi", ".gitignore", ".git-blame-ignore-revs", *HEADER_SUFFIXES),
+_DOCUMENTS = (".md", ".mdx", ".rst", ".adoc", ".htm", ".html", ".ipynb")
+_NAME_NO_MODULES = (
+    *(".po", ".pot", ".svg", ".log", ".csv", ".diff", ".patch", ".pyi", ".gitignore", ".git-blame-ignore-revs"),
+    *HEADER_SUFFIXES,
 )
 _PROSE = re.compile(r"README|CHANGE|NEWS|HISTORY|LICEN[CS]E|NOTICE|AUTHORS|TODO|PKG-INFO")
 _COMMENT = re.compile(rb"(^|\s)(#|//|/\*)|^\s*(\*|;)")
@@ -73,13 +74,25 @@ def line_around(data: bytes, offset: int) -> bytes:
     return data[data.rfind(b"\n", 0, offset) + 1 : end if end >= 0 else None]
 
 
+def is_document(path: str) -> bool:
+    """Whether it is written for readers. Outside a folder of documents, a `.txt` file may be a build list."""
+    is_text = path.endswith(".txt") and re.search(r"(^|/)docs?/", path) is not None
+    return is_text or path.endswith(_DOCUMENTS) or bool(_PROSE.match(posixpath.basename(path)))
+
+
+def text_files(project: Project, needle: bytes) -> Iterator[tuple[str, bytes]]:
+    """The files that hold some bytes, among those that a person writes and that may name a Python file."""
+    for file in project.paths():
+        if file.endswith(_NAME_NO_MODULES) or not may_be_text(file):
+            continue
+        if needle in (data := project.read(file) or b"") and b"\0" not in data[:1000]:
+            yield file, data
+
+
 def working_mentions(project: Project, finder: PathFinder) -> Iterator[tuple[str, int]]:
     """Mentions that a program acts on: none in documents, comments or messages."""
-    needle = finder.name.encode(errors="surrogateescape")
-    for file in project.paths():
-        if (file.endswith(_RUN_NOTHING) and not file.endswith("CMakeLists.txt")) or not may_be_text(file):
-            continue
-        if needle not in (data := project.read(file) or b"") or _PROSE.match(posixpath.basename(file)):
+    for file, data in text_files(project, finder.name.encode(errors="surrogateescape")):
+        if is_document(file):
             continue
         offsets = (
             at for at in finder.offsets(file, data) if not _COMMENT.search(data[data.rfind(b"\n", 0, at) + 1 : at])
@@ -87,8 +100,7 @@ def working_mentions(project: Project, finder: PathFinder) -> Iterator[tuple[str
         lines = {line_number(data, offset) for offset in offsets}
         if lines and file.endswith(".py"):
             lines &= _lines_with_paths(project, file, finder.name)
-        if b"\0" not in data[:1000]:
-            yield from ((file, line) for line in sorted(lines))
+        yield from ((file, line) for line in sorted(lines))
 
 
 def _lines_with_paths(project: Project, file: str, name: str) -> set[int]:

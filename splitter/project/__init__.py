@@ -11,6 +11,7 @@ from splitter.errors import UsageError, suggestion
 from splitter.project.files import ChangedFiles, DiskFiles, Files, find_root
 from splitter.project.modules import ModuleIndex
 from splitter.project.settings import Settings, load_settings
+from splitter.project.worktree import WorkTree
 
 if TYPE_CHECKING:
     from splitter.project.changes import FileChange
@@ -23,8 +24,9 @@ StrPath = str | os.PathLike[str]
 class Project:
     """A snapshot: what has been read once stays as it was read."""
 
-    def __init__(self, root: Path, files: Files, settings: Settings) -> None:
+    def __init__(self, root: Path, files: Files, settings: Settings, git: WorkTree | None = None) -> None:
         self.root = root
+        self.git = git or WorkTree(root)
         self.settings = settings
         self._files = files
         self._sources: dict[str, Source] = {}
@@ -35,7 +37,9 @@ class Project:
         """The project around a file or folder. `roots` overrides the import roots."""
         place = _absolute(start)
         root = find_root(place)
-        project = cls(root, DiskFiles(root), load_settings(root, place))
+        files = DiskFiles(root)
+        settings = replace(load_settings(root, place), outside_checkout=files.git.outside_checkout)
+        project = cls(root, files, settings, files.git)
         for given in roots:
             if not _absolute(given).is_dir():
                 raise UsageError(f"the import root `{given}` is not a folder.")
@@ -46,7 +50,7 @@ class Project:
     def after(self, changes: Iterable["FileChange"]) -> "Project":
         """The project as it would be after some changes. Nothing is written."""
         changed = {change.path: change.after for change in changes}
-        later = Project(self.root, ChangedFiles(self, changed), self.settings)
+        later = Project(self.root, ChangedFiles(self, changed), self.settings, self.git)
         later._sources = {path: source for path, source in self._sources.items() if path not in changed}
         return later
 
@@ -54,7 +58,7 @@ class Project:
         """The same files under other settings. What has been read and parsed is shared."""
         if settings == self.settings:
             return self
-        other = Project(self.root, self._files, settings)
+        other = Project(self.root, self._files, settings, self.git)
         other._sources, other._texts = self._sources, self._texts
         return other
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from splitter.project.globs import ignore_patterns, is_ignored
+from splitter.project.worktree import WorkTree
 
 PROJECT_MARKERS = ("splitter.toml", "pyproject.toml", "setup.py", "setup.cfg")
 _NEVER_SOURCE = {"__pycache__", "node_modules", "site-packages"}
@@ -21,10 +22,11 @@ class Files(Protocol):
 class DiskFiles:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.git = WorkTree(root)
 
     def paths(self) -> list[str]:
         """Tracked and untracked files, without those that git ignores."""
-        listed = self._listed_by_git() if (self.root / ".git").exists() else None
+        listed = self.git.paths()
         return sorted(self._walk() if listed is None else listed)
 
     def read(self, path: str) -> bytes | None:
@@ -32,19 +34,7 @@ class DiskFiles:
             with open(os.path.join(self.root, path), "rb") as file:
                 return file.read()
         except OSError:
-            return None
-
-    def _listed_by_git(self) -> set[str] | None:
-        # Importing GitPython would take longer than a whole size check.
-        import subprocess
-
-        command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-        try:
-            output = subprocess.run(command, cwd=self.root, capture_output=True, check=True).stdout
-        except (OSError, subprocess.CalledProcessError):
-            return None
-        root = str(self.root)
-        return {name for name in os.fsdecode(output).split("\0") if os.path.isfile(f"{root}/{name}")}
+            return self.git.staged_bytes(path) if path in self.git.outside_checkout else None
 
     def _walk(self) -> set[str]:
         """What git would list, without dot-folders and environments."""
@@ -93,7 +83,7 @@ def find_root(start: Path) -> Path:
     """The repository around `start`; else the nearest folder with settings or project files; else the working one."""
     folder = start if start.is_dir() else start.parent
     ancestors = [folder, *folder.parents]
-    for markers in ((".git",), ("splitter.toml",), PROJECT_MARKERS):
+    for markers in ((".git",), PROJECT_MARKERS):
         for ancestor in ancestors:
             if any((ancestor / marker).exists() for marker in markers):
                 return ancestor

@@ -1,11 +1,7 @@
 """Files that a program wrote, which are changed through that program."""
 
-import posixpath
 import re
 from typing import TYPE_CHECKING
-
-from splitter.project.globs import matcher, rebased
-from splitter.project.modules import lineage
 
 if TYPE_CHECKING:
     from splitter.project import Project
@@ -26,20 +22,18 @@ _MARKER = r"""(?ix)
 _COMMENT = re.compile(r"#|//|--|;|%|\.\. |<\?|\*")
 _BLOCK = re.compile(r"""[rRuU]?(\"\"\"|'''|/\*|<!--)""")
 _BLOCK_ENDS = {"/*": "*/", "<!--": "-->"}
-_ATTRIBUTE = re.compile(r"([-!]?)linguist-generated(?:=(\w+))?")
 
 
 def generated_marker(project: "Project", path: str) -> tuple[int, str] | None:
     """The line that says that a file is generated, and its words, which often name the generator.
 
-    For `linguist-generated` the line is 1, and the words say where the attribute is set. Turning the attribute
-    off overrules a marker.
+    For `linguist-generated` the line is 1. Turning that attribute off overrules a marker.
     """
-    is_set, place = _attribute(project, path)
-    if is_set is False:
+    attribute = project.git.attribute(path, "linguist-generated")
+    if attribute in ("unset", "false"):
         return None
     marker = _header_marker((project.read(path) or b"")[:_HEADER_BYTES].removeprefix(b"\xef\xbb\xbf"))
-    return marker or ((1, f"linguist-generated in {place}") if is_set else None)
+    return marker or ((1, "git has it marked as linguist-generated") if attribute != "unspecified" else None)
 
 
 def _header_marker(head: bytes) -> tuple[int, str] | None:
@@ -62,25 +56,3 @@ def _header_marker(head: bytes) -> tuple[int, str] | None:
             block_end = ""
         previous = line
     return None
-
-
-def _attribute(project: "Project", path: str) -> tuple[bool | None, str]:
-    """What the last matching line of the `.gitattributes` files says, if anything, and where that line is."""
-    is_set, place = None, ""
-    for folder in reversed(lineage(posixpath.dirname(path))):
-        file = posixpath.join(folder, ".gitattributes")
-        for number, line in enumerate((project.read(file) or b"").decode("utf-8-sig", "replace").splitlines(), 1):
-            if "linguist-generated" not in line or not (parts := re.match(r'\s*(?:"(.*?)"|([^\s#!]\S*))(.*)', line)):
-                continue
-            for setting in filter(None, map(_ATTRIBUTE.fullmatch, parts[3].split())):
-                if _matches(rebased(parts[1] or parts[2] or "", folder), path):
-                    is_set = None if setting[1] == "!" else not setting[1] and setting[2] != "false"
-                    place = f"{file}:{number}"
-    return is_set, place
-
-
-def _matches(pattern: str, path: str) -> bool:
-    try:
-        return matcher((pattern,))(path)
-    except (ValueError, re.error):
-        return False

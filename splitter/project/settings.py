@@ -77,6 +77,10 @@ class Settings:
     run: bool = False
     run_setup: str = ""
     """Code that `--run` executes before each import."""
+    run_timeout: int = 60
+    """The seconds that `--run` gives one import."""
+    run_ignore: tuple[str, ...] = ()
+    """Patterns of the differences that `--run` passes over."""
     pin: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """A new module's name, with the names or patterns that go there."""
     keep: tuple[str, ...] = ()
@@ -89,6 +93,8 @@ class Settings:
     dependency_rules: tuple[DependencyRule, ...] = ()
     cycle_rules: tuple[CycleRule, ...] = ()
     placement_rules: tuple[PlacementRule, ...] = ()
+    outside_checkout: frozenset[str] = frozenset()
+    """Files that a sparse checkout hides. They are read, and left alone as excluded ones are."""
     path: str | None = None
     """The file that these settings were read from."""
 
@@ -112,7 +118,7 @@ class Settings:
         return lines, size
 
     def excludes(self, path: str) -> bool:
-        return bool(self.exclude) and matcher(self.exclude)(path)
+        return path in self.outside_checkout or (bool(self.exclude) and matcher(self.exclude)(path))
 
 
 def load_settings(root: Path, start: Path) -> Settings:

@@ -20,7 +20,7 @@ from splitter.project.tables import Document, Table, is_texts
 
 _SIZE_KEYS = ("max-lines", "max-bytes")
 _PLAN_KEYS = ("into", "regroup", "keep-module-names", "keep-importers", "split-classes", "pin", "keep", "modules")
-_CARE_KEYS = ("tidy", "allow", "run", "run-setup")
+_CARE_KEYS = ("tidy", "allow", "run", "run-setup", "run-timeout", "run-ignore")
 _FILE_KEYS = ("include", "exclude", "roots", "include-roots", "baseline")
 _RULE_KEYS = ("limits", "forbid", "layers", "acyclic", "place")
 _KEYS = ("version", *_SIZE_KEYS, "warn-percent", *_FILE_KEYS, *_PLAN_KEYS, *_CARE_KEYS, *_RULE_KEYS)
@@ -74,6 +74,8 @@ def _settings(top: Table, path: str, root: Path) -> Settings:
         allow=read_allowances(top),
         run=top.flag("run", False),
         run_setup=top.text("run-setup", ""),
+        run_timeout=top.number("run-timeout", defaults.run_timeout),
+        run_ignore=top.texts("run-ignore"),
         pin={module: pins.some_texts(module) for module in pins.values} if pins else {},
         keep=top.texts("keep"),
         modules=top.texts("modules"),

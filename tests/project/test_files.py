@@ -42,9 +42,10 @@ def test_environments_and_broken_patterns_are_passed_over(scratch):
     assert Project.open().paths() == [".gitignore", "a.py"]
 
 
-def test_outside_git_the_settings_mark_the_root(scratch):
-    scratch.write({"splitter.toml": "", "part/setup.py": "", "part/a.py": ""})
-    assert Project.open("part/a.py").root == scratch.root
+def test_outside_git_the_nearest_project_file_marks_the_root(scratch):
+    scratch.write({"splitter.toml": "", "part/pyproject.toml": "", "part/a.py": "", "other/b.py": ""})
+    assert Project.open("part/a.py").root == scratch.root / "part"
+    assert Project.open("other/b.py").root == scratch.root
 
 
 @pytest.mark.parametrize(
@@ -70,6 +71,7 @@ def test_a_marker_counts_only_where_it_speaks_of_the_file(scratch, text, line):
 def test_the_nearest_gitattributes_has_the_last_word(scratch):
     scratch.write({".gitattributes": "* text\n*_pb.py linguist-generated=true\n", "a/x_pb.py": ""})
     scratch.write({"b/.gitattributes": "x_pb.py -linguist-generated\n", "b/x_pb.py": "# @generated\n"})
+    scratch.commit()
     project = Project.open()
-    assert generated_marker(project, "a/x_pb.py") == (1, "linguist-generated in .gitattributes:2")
+    assert generated_marker(project, "a/x_pb.py") == (1, "git has it marked as linguist-generated")
     assert generated_marker(project, "b/x_pb.py") is None
