@@ -100,8 +100,7 @@ def _is_broken(change: Change, module: Module, entry: Imported) -> bool:
 
 def _serves(change: Change, module: Module, entry: Imported) -> bool:
     """Whether an import's name is read, or is one that the module offered before."""
-    olds = [old for old in change.old if change.successors.get(old.path) == module.path]
-    if any(entry.name in change.before.bound_names(old) for old in olds):
+    if (old := change.predecessor(module)) and entry.name in change.before.bound_names(old):
         return True
     return any(reference.chain[0] == entry.name for item in module.items for reference in item.usage.references)
 

@@ -1,54 +1,77 @@
-"""Untouched modules that a change could break all the same. Their bytes say which are worth parsing."""
+"""Finds the untouched modules that a change could break all the same. Their bytes say which are worth parsing."""
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from splitter.proof.modules import Module
 from splitter.proof.resolving import Side
 
 _NAMED_ATTRIBUTE = re.compile(rb"(?:object|setattr|delattr)\(\s*[\w.]+\s*,\s*[\"'](\w+)")
+_ATTRIBUTE_OR_QUOTED = re.compile(rb"""(?:\.\s*|["'])([\w\x80-\xff]+)|,\s*(\w+)=""")
+_IMPORT_LIST = rb"[\s\\]*import\s*(\((?:#[^\n]*+|[^)])*|(?:\\\r?\n|[^\n])*)"
+_STAR_IMPORT = re.compile(rb"import\s*\*")
 
 
-def find_bystanders(before: Side, after: Side, old: Iterable[Module], successors: dict[str, str]) -> list[str]:
+def find_affected_importers(before: Side, after: Side, old: Iterable[Module], successors: dict[str, str]) -> list[str]:
+    search = _Search(before, after)
     found: dict[str, None] = {}
-    texts: dict[str, bytes] = {}
-    for module in old:
-        new = after.module(successors.get(module.path, ""))
-        is_gone = new is None or after.name_of(new.path) != before.name_of(module.path)
-        had = before.bound_names(module)
-        lost = {name.encode() for name in had - after.bound_names(new)} if new else set()
-        has_shrunk = new is None or _lines(new) < _lines(module) or not _defined(module) <= _defined(new)
-        has_grown = new is not None and _lines(new) > _lines(module) and not _defined(new) <= _defined(module)
-        if not (is_gone or lost or has_shrunk or has_grown or (new and after.bound_names(new) != had)):
-            continue
-        texts = texts or {path: after.project.read(path) or b"" for path in after.paths if not after.is_open(path)}
-        for path in _possible_importers(before.name_of(module.path), module.path, texts):
-            text = texts[path]
-            if (
-                is_gone
-                or any(name in text for name in lost)
-                or (
-                    _imports_all(text, module.path)
-                    and new
-                    and before.star_names(module.path) != after.star_names(new.path)
-                )
-                or ((has_shrunk or has_grown) and _assigned(text, module.path) & {name.encode() for name in had})
-            ):
+    pending = [(module, after.module(successors.get(module.path, ""))) for module in old]
+    for module, successor in pending:
+        for path in search.affected_by(module, successor):
+            if path not in found and (was := before.module(path)) and (now := after.module(path)):
                 found[path] = None
-    return sorted(path for path in found if before.module(path) and after.module(path))
+                if "*" in was.bindings:  # It may pass on other names than it did.
+                    pending.append((was, now))
+    return sorted(found)
+
+
+def imports_everything(text: bytes, path: str) -> bool:
+    """Whether a file seems to use `import *` on the module at `path`."""
+    return b"*" in text and bool(re.search(rb"(?:%b|\.)\s+import\s*\*" % _stem(path), text))
+
+
+class _Search:
+    def __init__(self, before: Side, after: Side) -> None:
+        self.before, self.after = before, after
+
+    @cached_property
+    def untouched(self) -> dict[str, bytes]:
+        after = self.after
+        return {path: after.project.read(path) or b"" for path in after.paths if not after.is_open(path)}
+
+    @cached_property
+    def star_importers(self) -> dict[str, bytes]:
+        return {path: text for path, text in self.untouched.items() if _STAR_IMPORT.search(text)}
+
+    def affected_by(self, old: Module, new: Module | None) -> Iterator[str]:
+        before, after = self.before, self.after
+        name = before.name_of(old.path)
+        if new is None or after.name_of(new.path) != name:
+            yield from _possible_importers(name, old.path, self.untouched)
+            return
+        had, has = before.bound_names(old), after.bound_names(new)
+        has_shrunk = _lines(new) < _lines(old) or not old.defined_names <= new.defined_names
+        has_grown = _lines(new) > _lines(old) and not new.defined_names <= old.defined_names
+        lost = {name.encode() for name in had - has}
+        assignable = {name.encode() for name in had} if has_shrunk or has_grown else set()
+        for path in _possible_importers(name, old.path, self.untouched) if lost or assignable else ():
+            text = self.untouched[path]
+            if (lost and lost & _taken(text, old.path)) or (assignable and assignable & _assigned(text, old.path)):
+                yield path
+        for path in _possible_importers(name, old.path, self.star_importers) if assignable or had != has else ():
+            is_importer = imports_everything(self.untouched[path], old.path)
+            if is_importer and before.star_names(old.path) != after.star_names(new.path):
+                yield path
 
 
 def _lines(module: Module) -> int:
     return sum(item.end_line - item.line + 1 for item in module.code)
 
 
-def _defined(module: Module) -> set[str]:
-    return {name for item in module.code for name in item.defines}
-
-
 def _possible_importers(name: str, path: str, texts: dict[str, bytes]) -> list[str]:
-    """A file names the module and its package, or lies near enough for a relative import."""
+    """Return the files that name the module and its package, or lie near enough for a relative import."""
     *packages, stem = name.encode().split(b".")
     near = posixpath.dirname(path.removesuffix("/__init__.py"))
     inside = path.removesuffix("__init__.py") if path.endswith("/__init__.py") else path
@@ -64,12 +87,15 @@ def _stem(path: str) -> bytes:
     return re.escape(posixpath.basename(path.removesuffix(".py").removesuffix("/__init__")).encode())
 
 
-def _imports_all(text: bytes, path: str) -> bool:
-    return bool(re.search(rb"(?:%b|\.)\s+import\s*\*" % _stem(path), text))
+def _taken(text: bytes, path: str) -> set[bytes]:
+    """Return the names that a file may take from the module: as attributes, in strings or in its imports."""
+    lists = re.findall(rb"(?:%b|\.)%b" % (_stem(path), _IMPORT_LIST), text)
+    imported = re.findall(rb"[\w\x80-\xff]+", b" ".join(lists))
+    return {*imported, *(word or keyword for word, keyword in _ATTRIBUTE_OR_QUOTED.findall(text))}
 
 
 def _assigned(text: bytes, path: str) -> set[bytes]:
-    """The names that a file seems to patch or assign on the module."""
+    """Return the names that a file seems to patch or assign on the module."""
     aliases = b"|".join([_stem(path), *re.findall(rb"%b\s+as\s+(\w+)" % _stem(path), text)])
     names = re.findall(rb"\b(?:%b)\.(\w+)(?:[\"']|\s*[-+|]?=(?!=))" % aliases, text)
     return {*names, *_NAMED_ATTRIBUTE.findall(text)}

@@ -2,15 +2,25 @@
 
 import difflib
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from splitter.phrases import quoted, some_of
+from splitter.project.risks import RiskKind
 from splitter.proof.findings import Finding, Kind
 from splitter.proof.modules import Item, Module
 from splitter.proof.resolving import Origin, Origins, Side
 from splitter.proof.statements import UNGUARDED
+
+_TRUSTED = {
+    RiskKind.ORDER: "that nothing depends on when {} runs",
+    RiskKind.IMPORTER: "that no importer relies on {} having run",
+    RiskKind.ANNOTATIONS: "that nothing evaluates the annotations of {}",
+    RiskKind.MODULE_NAME: "that nothing depends on the `__module__` of {}",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +70,23 @@ class Change:
     """An old constant that is gone, with the same constant of another old module, which now serves for both."""
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    trusted: dict[RiskKind, dict[str, None]] = field(default_factory=dict)
+    """The names whose suspicions the user has waived."""
+
+    @property
+    def is_tidy(self) -> bool:
+        return self.before.project.settings.tidy
+
+    def suspect(self, finding: Finding, risk: RiskKind, names: Sequence[str]) -> None:
+        """Report a finding that may be harmless, unless the user has waived its risk under one of these names."""
+        if self.before.project.settings.allow.covers(risk, *names):
+            self.trusted.setdefault(risk, {})[names[0]] = None
+        else:
+            self.findings.append(replace(finding, waiver=f"{risk}:{names[0]}"))
+
+    def trust_notes(self) -> Iterator[str]:
+        for risk, names in self.trusted.items():
+            yield f"Taken on trust, as `{risk}` is allowed: {_TRUSTED[risk].format(some_of(quoted(names), 5))}."
 
     def report(self, kind: Kind, symbol: str, path: str, line: int, message: str, diff: str = "") -> None:
         self.findings.append(Finding(kind, symbol, path, line, message, diff))
@@ -89,6 +116,40 @@ class Change:
         for old, new in (*((pair.old, new) for pair in self.pairs for new in (pair.new, *pair.mixins)), *self.edited):
             if self.has_moved(old, new):
                 found.setdefault(old.path, set()).add(new.path)
+        return found
+
+    def sources_of(self, module: Module) -> list[Module]:
+        """Return the old modules that a new one was made of."""
+        return self._sources[module.path]
+
+    def predecessor(self, module: Module) -> Module | None:
+        return self.before.module(self._predecessors.get(module.path, ""))
+
+    @cached_property
+    def _predecessors(self) -> dict[str, str]:
+        return {new: old for old, new in self.successors.items()}
+
+    @cached_property
+    def old_names(self) -> set[str]:
+        """The dotted names of the old modules and of the packages above them."""
+        names = (self.before.name_of(module.path) for module in self.old)
+        return {name.rsplit(".", cut)[0] for name in names for cut in range(name.count(".") + 1)}
+
+    @cached_property
+    def moved_to_main(self) -> set[Item]:
+        """The script blocks that went to `__main__.py` when their module became a package."""
+        return {
+            pair.old
+            for pair in self.pairs
+            if pair.old.is_script_block and pair.new.path == f"{pair.old.path.removesuffix('.py')}/__main__.py"
+        }
+
+    @cached_property
+    def _sources(self) -> dict[str | None, list[Module]]:
+        found = defaultdict(list)
+        for old in self.old:
+            for path in (self.successors.get(old.path), *self.flows.get(old.path, ())):
+                found[path].append(old)
         return found
 
     @cached_property

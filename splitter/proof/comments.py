@@ -23,9 +23,10 @@ def check_comments(change: Change) -> None:
     for module in change.old:
         covered = {line for item in reported if item.module is module for line in range(item.line, item.end_line + 1)}
         imports = {line for item in module.items if item.only_imports for line in range(item.line, item.end_line + 1)}
+        may_drop_imports = change.is_tidy and module.path in change.flows
         for text, offset in _comments(module):
             line = module.source.line_at(offset)
-            if line in covered or (line in imports and _DIRECTIVE.match(text)):
+            if line in covered or (line in imports and (may_drop_imports or _DIRECTIVE.match(text))):
                 continue
             spare[text] -= 1
             if spare[text] < 0 and not text.startswith(b"isort:"):

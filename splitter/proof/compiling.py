@@ -10,13 +10,15 @@ _Error = tuple[int, str]
 
 
 def check_compiles(change: Change) -> None:
+    runs = {(item.path, item.index) for item in change.generated if item.holes}
     for module in change.new:
-        sources = [
-            old
-            for old in change.old
-            if module.path in (change.successors.get(old.path), *change.flows.get(old.path, ()))
-        ]
-        changed = _changed_statements(change, module)
+        sources = change.sources_of(module)
+        # Statements that are as they were compile as they did, so only the others are put to the test.
+        changed = {
+            item
+            for item in module.items
+            if item is module.docstring or not (item.copy_of or (item.path, item.index) in runs)
+        }
         body = [item.node if item in changed else ast.copy_location(ast.Pass(), item.node) for item in module.items]
         error = _compile_error(ast.Module(body, []), module.path)
         if error and any(_compile_error(old.source.tree, old.path) for old in sources):
@@ -27,12 +29,6 @@ def check_compiles(change: Change) -> None:
             error = None if error and any(map(_libcst_error, sources)) else error
         if error:
             change.report("syntax", module.path, module.path, error[0], f"this no longer compiles: {error[1]}")
-
-
-def _changed_statements(change: Change, module: Module) -> set[Item]:
-    """Statements that are as they were compile as they did, so only the others are put to the test."""
-    runs = {item.index for item in change.generated if item.module is module and item.holes}
-    return {item for item in module.items if item is module.docstring or not (item.copy_of or item.index in runs)}
 
 
 def _compile_error(tree: ast.Module, path: str) -> _Error | None:

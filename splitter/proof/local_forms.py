@@ -34,8 +34,7 @@ def take_renamings(change: Change, unclaimed: dict[Item, None]) -> None:
 
 def _is_wanted(change: Change, item: Item, name: str) -> bool:
     """The module imported the name before, or has code that reads it."""
-    olds = (old for old in change.old if change.successors.get(old.path) == item.path)
-    if bindings := [binding for old in olds for binding in old.bindings.get(name, ())]:
+    if (old := change.predecessor(item.module)) and (bindings := old.bindings.get(name)):
         return not any(binding.defined for binding in bindings)
     return any(use.chain[0] == name for other in item.module.code for use in other.usage.references)
 

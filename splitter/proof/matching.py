@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from splitter.proof import generated, literals, local_forms, mixins
 from splitter.proof.change import Change, Pair
-from splitter.proof.modules import Item
+from splitter.proof.modules import Item, is_test_file
 from splitter.proof.statements import DEFINITIONS, chain_of
 from splitter.proof.trees import align, outline, without_name_lists
 
@@ -40,9 +40,16 @@ def match_statements(change: Change) -> None:
     for old, new in candidates:
         _compare(change, old, new, matcher.new)
     for item in matcher.old:
-        change.report_vanished(item)
+        if not _went_with_its_module(change, item):
+            change.report_vanished(item)
     for item in matcher.new:
         change.report_appeared(item)
+
+
+def _went_with_its_module(change: Change, item: Item) -> bool:
+    """Whether it is the docstring of a test module that `--tidy` deleted, or the block that ran its tests."""
+    is_deleted = change.is_tidy and is_test_file(item.path) and item.path not in change.successors
+    return is_deleted and (item is item.module.docstring or item.is_script_block)
 
 
 def _compare(change: Change, old: Item, new: Item, unclaimed: dict[Item, None]) -> None:
@@ -86,7 +93,6 @@ class _Matcher:
         self.change = change
         self.old = dict.fromkeys(item for module in change.old for item in module.code)
         self.new = dict.fromkeys(item for module in change.new for item in module.code)
-        self.predecessors = {new: old for old, new in change.successors.items()}
 
     def take(self, key: Key, spared: set[Item] | None = None, only: set[Item] | None = None) -> list[tuple[Item, Item]]:
         """Pair statements that have the same key. A key of `None` pairs with nothing."""
@@ -114,7 +120,7 @@ class _Matcher:
                 change.retired.append(item)
                 del self.old[item]
         for item in list(self.new):
-            predecessor = change.before.module(self.predecessors.get(item.path, ""))
+            predecessor = change.predecessor(item.module)
             had_list = predecessor and "__all__" in predecessor.bindings
             if (
                 generated.is_generated(item, change.after.name_of(item.path))
@@ -150,7 +156,7 @@ class _Matcher:
     def _take_by_neighbours(self, olds: list[Item], news: list[Item], taken: list[tuple[Item, Item]]) -> None:
         """Among equal statements, each new one is the old one that lay nearest to its neighbours."""
         chosen: dict[tuple[str, str], list[tuple[Item, Item]]] = defaultdict(list)
-        for new in sorted(news, key=lambda item: item.path not in self.predecessors)[: len(olds)]:
+        for new in sorted(news, key=lambda item: not self.change.predecessor(item.module))[: len(olds)]:
             near = [
                 (twin, offset)
                 for offset in (-1, 1, -2, 2, -3, 3)

@@ -1,6 +1,7 @@
 """A module as the proof sees it: its statements, and which of them bind each name."""
 
 import ast
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -68,6 +69,11 @@ class Item:
     @cached_property
     def only_imports(self) -> bool:
         return isinstance(self.node, ast.stmt) and statements.only_imports(self.node)
+
+    @property
+    def is_script_block(self) -> bool:
+        """Whether it is `if __name__ == "__main__": ...`."""
+        return isinstance(self.node, ast.If) and statements.is_script_test(self.node.test)
 
     @cached_property
     def defines(self) -> tuple[str, ...]:
@@ -146,6 +152,10 @@ class Module:
         return [item for item in self.items if not item.only_imports]
 
     @cached_property
+    def defined_names(self) -> set[str]:
+        return {name for item in self.code for name in item.defines}
+
+    @cached_property
     def rebinding(self) -> list[Item]:
         """The statements that may hold a `global`."""
         return [item for item in self.code if b"global" in item.text] if b"global" in self.source.data else []
@@ -175,6 +185,10 @@ class Module:
     def first_lines(self) -> dict[bytes, int]:
         """Statements with one text are interchangeable, so each goes by the line of the first."""
         return {item.text: item.line for item in reversed(self.code)}
+
+
+def is_test_file(path: str) -> bool:
+    return bool(re.fullmatch(r"test.*\.py|.*_test\.py", path.rpartition("/")[2]))
 
 
 def _only_for_checkers(statement: ast.stmt) -> set[str]:

@@ -12,7 +12,7 @@ from splitter.proof.change import Change, Pair, describe
 from splitter.proof.modules import Item, Module
 from splitter.proof.references import Reference, expression_in
 from splitter.proof.resolving import END, Origin, Origins, Side
-from splitter.proof.statements import Chain, Imported, chain_of, is_script_test, last_name, string_of
+from splitter.proof.statements import Chain, Imported, chain_of, last_name, string_of
 from splitter.proof.strings import follows_renames, same_dotted_name
 from splitter.proof.trees import align
 from splitter.proof.variables import Variables
@@ -70,7 +70,7 @@ class _Names:
             self.checked.add((old.module, new.module))
             effect = "no longer evaluated" if new.module.lazy_annotations else "now evaluated"
             problem = f"the annotations of `{old.symbol}` are {effect}: the modules differ in `from __future__`"
-        elif isinstance(old.node, ast.If) and is_script_test(old.node.test) and self.change.has_moved(old, new):
+        elif old.is_script_block and self.change.has_moved(old, new) and old not in self.change.moved_to_main:
             problem = f"the script's entry point left {old.path}, where running that file reached it"
         if problem:
             self.change.report("resolves", old.symbol, new.path, new.line, problem)
@@ -160,6 +160,8 @@ class _Names:
             return False
         if self.change.after.lookup(pair.new.module, root, pair.new.index if reference.time == "import" else END):
             return False
+        if root == "__name__" and pair.old in self.change.moved_to_main:
+            return True
         if self.change.renamed.get(pair.old.path) == pair.new.path:
             return True
         same_folder = posixpath.dirname(pair.old.path) == posixpath.dirname(pair.new.path)
@@ -194,13 +196,17 @@ class _Names:
 
     def same_inner_imports(self, pair: Pair) -> bool:
         """Imports inside a statement are checked through their uses, so those that have none must stay as they are."""
-        olds, news = _unread_imports([pair.old]), _unread_imports([pair.new, *pair.mixins])
-        all_old = [(pair.old, entry) for entry, _ in pair.old.usage.imports]
-        all_new = [(item, entry) for item in (pair.new, *pair.mixins) for entry, _ in item.usage.imports]
-        is_kept = all(any(self.same_import(*old, *new) for new in all_new) or self.is_home(pair, *old) for old in olds)
+        items = [pair.new, *pair.mixins]
+        all_old = _by_last_name((pair.old, entry) for entry, _ in pair.old.usage.imports)
+        all_new = _by_last_name((item, entry) for item in items for entry, _ in item.usage.imports)
+        is_kept = all(
+            any(self.same_import(old, was, *new) for new in all_new[_last_name(was)]) or self.is_home(pair, old, was)
+            for old, was in _unread_imports([pair.old])
+        )
         return is_kept and all(
-            any(self.same_import(*old, *new) for old in all_old) or self.is_touched(self.change.after, *new)
-            for new in news
+            self.is_touched(self.change.after, new, now)
+            or any(self.same_import(*old, new, now) for old in all_old[_last_name(now)])
+            for new, now in _unread_imports(items)
         )
 
     def is_home(self, pair: Pair, old: Item, entry: Imported) -> bool:
@@ -249,6 +255,18 @@ def _by_node(items: list[Item]) -> dict[Any, list[tuple[Item, Reference]]]:
         for reference in item.usage.references:
             found[reference.node].append((item, reference))
     return found
+
+
+def _by_last_name(imports: Iterable[tuple[Item, Imported]]) -> dict[str, list[tuple[Item, Imported]]]:
+    found = defaultdict(list)
+    for item, entry in imports:
+        found[_last_name(entry)].append((item, entry))
+    return found
+
+
+def _last_name(entry: Imported) -> str:
+    """Return the name that a retargeted import keeps. `import a.b` may become `import a.c`, and so keeps none."""
+    return entry.name if entry.attribute and entry.attribute != entry.name else ""
 
 
 def _unread_imports(items: list[Item]) -> list[tuple[Item, Imported]]:

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from splitter.project.reach import directly_loaded, loaded_by
 from splitter.proof.change import Change, Pair
 from splitter.proof.loading import Loading
-from splitter.proof.modules import Module
-from splitter.proof.offers import is_test_file
+from splitter.proof.modules import Module, is_test_file
 from splitter.proof.resolving import END
 
 if TYPE_CHECKING:

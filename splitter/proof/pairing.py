@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from splitter.errors import Refusal
 from splitter.project import Project
 from splitter.proof import other_files
-from splitter.proof.affected_importers import find_bystanders
+from splitter.proof.affected_importers import find_affected_importers
 from splitter.proof.change import Change
-from splitter.proof.modules import Module
+from splitter.proof.modules import Module, is_test_file
 from splitter.proof.renames import find_renames, shim_target
 from splitter.proof.resolving import Side
 from splitter.proof.reuse import Lenders
@@ -37,16 +37,16 @@ def _forwards_to_new(before: Project, after: Project, path: str) -> str | None:
 
 
 def _open_change(before: Side, after: Side, paths: list[str], other_renames: dict[str, str]) -> Change:
-    """Open the changed modules and their bystanders, and find what each old one is now."""
+    """Open the changed modules and the importers that they affect, and find what each old one is now."""
     errors = [error for side in (before, after) for path in paths if (error := _parse_error(side, path))]
     paths = [path for path in paths if all(error.path != path for error in errors)]
     old, new = ([module for path in paths if (module := side.module(path))] for side in (before, after))
     successors, renamed, shims = _successors(before, after, old, new)
-    bystanders = find_bystanders(before, after.opening(after.opened), old, successors)
-    old += filter(None, map(before.module, bystanders))
-    new = [module for module in (*new, *map(after.module, bystanders)) if module and module.path not in shims]
-    successors |= {path: path for path in bystanders}
-    opened = {*paths, *bystanders}
+    affected = find_affected_importers(before, after.opening(after.opened), old, successors)
+    old += filter(None, map(before.module, affected))
+    new = [module for module in (*new, *map(after.module, affected)) if module and module.path not in shims]
+    successors |= {path: path for path in affected}
+    opened = {*paths, *affected}
     new_names = spellings(before, after, renamed | other_renames)
     change = Change(before.opening(opened), after.opening(opened), old, new, successors, renamed, new_names)
     for error in errors:
@@ -70,8 +70,17 @@ def _successors(
     renamed = {path: shims[now] for path, now in successors.items() if now in shims}
     gone = [module.path for module in old if module.path not in successors]
     free = sorted(added - {*successors.values(), *renamed.values()})
-    renamed |= find_renames(before.project, after.project, gone, free) if gone else {}
+    renames = find_renames(before.project, after.project, gone, free) if gone else {}
+    renamed |= {path: now for path, now in renames.items() if not _is_divided(before, path, after.module(now))}
     return successors | renamed, renamed, shims
+
+
+def _is_divided(before: Side, path: str, largest_part: Module | None) -> bool:
+    """Whether a test module was shared out among others and deleted, and not renamed."""
+    module = before.module(path)
+    if not (before.project.settings.tidy and is_test_file(path) and module and largest_part):
+        return False
+    return not module.defined_names <= largest_part.defined_names
 
 
 def _parse_error(side: Side, path: str) -> Refusal | None:

@@ -21,15 +21,18 @@ class _Loan(NamedTuple):
 
 
 class Lenders:
-    """The old statements that have several lines to themselves, by the line that names them."""
+    """Indexes the old statements that have several lines to themselves."""
 
     def __init__(self, modules: Iterable[Module]) -> None:
-        self._by_line: dict[bytes, list[Item]] = defaultdict(list)
+        self._by_text: dict[bytes, Item] = {}
+        self._extents: dict[bytes, dict[tuple[int, int], None]] = defaultdict(dict)
+        """For each line that names a statement, how many lines such statements have above and below it."""
         for item in (item for module in modules for item in module.items):
             if isinstance(item.node, _LENT) and item.end_line > item.line and not item.node.col_offset:
-                source = item.module.source
+                source, named = item.module.source, item.node.lineno
                 if source.line(item.end_line)[item.node.end_col_offset :].strip()[:1] in (b"", b"#"):
-                    self._by_line[source.line(item.node.lineno)].append(item)
+                    self._by_text.setdefault(_lines(source, item.line, item.end_line), item)
+                    self._extents[source.line(named)][named - item.line, item.end_line - named] = None
 
     def read(self, source: Source) -> Module:
         """Each known statement is parsed as `pass`. Where that is a statement of the module, so is the text."""
@@ -59,14 +62,12 @@ class Lenders:
         loans = {}
         free = 1
         for number, line in enumerate(source.data.splitlines(keepends=True), 1):
-            for item in self._by_line.get(line, ()):
-                first = number - item.node.lineno + item.line
-                last = first + item.end_line - item.line
+            for above, below in self._extents.get(line, ()):
+                first, last = number - above, number + below
                 if first < free or last > source.line_count:
                     continue
                 is_continued = first > 1 and source.line(first - 1).rstrip().endswith(b"\\")
-                old = _lines(item.module.source, item.line, item.end_line)
-                if not is_continued and _lines(source, first, last) == old:
+                if not is_continued and (item := self._by_text.get(_lines(source, first, last))):
                     loans[first], free = _Loan(item, first, last), last + 1
                     break
         return loans

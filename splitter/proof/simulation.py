@@ -175,7 +175,7 @@ class Simulator:
             module = self.side.module(path)
             found: dict[Step, tuple[int, Step, Place]] = {}
             for item in module.items if module else ():
-                if not (isinstance(item.node, ast.If) and statements.is_script_test(item.node.test)):
+                if not item.is_script_block:
                     for step, place in self._statement_steps(item).items():
                         found.setdefault(step, (item.index, step, place))
             self._of_modules[path] = list(found.values())

@@ -146,5 +146,9 @@ def test_a_failed_proof_owns_up(committed):
 
 
 def test_a_refusal_names_the_cycle_and_a_way_out(committed):
+    change = change_set(BEFORE, edited(SPLIT, *FAULTS["cycle"][:3]))
     with pytest.raises(Refusal, match=r"shop/sums.py -> shop/big.py -> shop/sums.py.*--late-imports"):
-        prove(Project.open(), change_set(BEFORE, edited(SPLIT, *FAULTS["cycle"][:3])))
+        prove(Project.open(), change, "move")
+    with pytest.raises(Refusal, match="In the plan, give `gross` another module") as raised:
+        prove(Project.open(), change, "apply")
+    assert "--" not in raised.value.message

@@ -24,8 +24,9 @@ def encoded(text):
     return dedent(text).lstrip("\n").encode() if isinstance(text, str) else text
 
 
-def project_of(files):
-    return Project(Path("/nowhere"), Memory({path: encoded(text) for path, text in files.items()}), Settings())
+def project_of(files, **settings):
+    texts = {path: encoded(text) for path, text in files.items()}
+    return Project(Path("/nowhere"), Memory(texts), Settings(**settings))
 
 
 def change_set(before, after):
@@ -34,15 +35,15 @@ def change_set(before, after):
     return ChangeSet("Test", tuple(files))
 
 
-def comparison(before, after):
+def comparison(before, after, **settings):
     before = {"shop/__init__.py": "", **before}
-    project = project_of(before)
+    project = project_of(before, **settings)
     return compare(project, project.after(change_set(before, after).files), list(after))
 
 
-def found(before, after):
+def found(before, after, **settings):
     """Each finding's kind and symbol."""
-    return {(finding.kind, finding.symbol) for finding in comparison(before, after).findings}
+    return {(finding.kind, finding.symbol) for finding in comparison(before, after, **settings).findings}
 
 
 def edited(files, path, old, new):

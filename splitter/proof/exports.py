@@ -1,32 +1,35 @@
-"""Rule 3: each module offers the names that it did, `import *` binds no more, and each test is collected once."""
+"""Checks that each module still exports the names that it must, and that `import *` binds no more than it did."""
 
 import ast
 import posixpath
 import re
-from collections import Counter
 
 from splitter.phrases import quoted, some_of
 from splitter.proof import generated
+from splitter.proof.affected_importers import imports_everything
 from splitter.proof.change import Change, describe
-from splitter.proof.modules import Item, Module
+from splitter.proof.collection import may_be_test
+from splitter.proof.modules import Item, Module, is_test_file
 from splitter.proof.resolving import Origins, Side
-from splitter.proof.statements import FUNCTIONS, chain_of, defined_by, last_name
+from splitter.proof.statements import DEFINITIONS, last_name, string_of
 from splitter.templates import boilerplate
 
-_TEST_FILE = re.compile(r"test.*\.py|.*_test\.py")
+_MAY_NAME_CODE = (".py", ".toml", ".cfg", ".ini", ".yaml", ".yml")
 
 
-def check_offers(change: Change) -> None:
+def check_exports(change: Change) -> None:
     for module in change.old:
         if successor := change.successor(module):
             lost = _check_names(change, module, successor)
             if module.path in change.flows:
                 _check_star(change, module, successor, lost)
+                _check_dropped(change, module, successor, lost)
+        elif change.is_tidy and is_test_file(module.path):
+            change.notes.append(f"The test module {module.path} is gone.")
         elif names := sorted(change.before.bound_names(module) - {"__doc__"}):
             message = f"this module is gone, and with it the old path of {_listed(names)}"
             change.report("lost", change.before.name_of(module.path), module.path, 1, message)
     _check_new_submodules(change)
-    _check_tests(change)
 
 
 def _check_names(change: Change, old: Module, new: Module) -> set[str]:
@@ -38,11 +41,12 @@ def _check_names(change: Change, old: Module, new: Module) -> set[str]:
     lost = set()
     for name in sorted(change.before.bound_names(old) - helpers - set(old.futures)):
         if name[0] == "*":
-            if name not in still_bound:
+            if name not in still_bound and not _may_drop(change, old, name):
                 change.report("lost", name, new.path, 1, f"the names from `from {name[1:]} import *` are lost")
             continue
         for before, after in ((change.before, change.after), change.everything_open):
             was, now = before.lookup(old, name), after.attribute(new.path, name)
+            was = frozenset(origin for origin in was if origin.item not in change.moved_to_main)
             if not was or change.same(was, now):
                 break
         else:
@@ -52,13 +56,55 @@ def _check_names(change: Change, old: Module, new: Module) -> set[str]:
                 change.report("resolves", name, new.path, line, message)
                 continue
             lost.add(name)
-            if name not in accounted and not _may_go(change, old, was):
+            if name not in accounted and not _may_go(change, old, was) and not _may_drop(change, old, name):
                 change.report("lost", name, new.path, line, f"`{name}` can no longer be imported from this module")
     return lost
 
 
+def _may_drop(change: Change, module: Module, name: str) -> bool:
+    """Whether `--tidy` lets a name go. Code that still takes it from the module is reported where it does so."""
+    if not change.is_tidy or ("__all__" in module.bindings and name in _listed_in_all(module)):
+        return False
+    if module.path not in change.flows:
+        return name not in module.bindings  # An importer had it through `import *`.
+    is_public = not name.startswith("_") or (name.startswith("__") and name.endswith("__"))
+    is_defined = any(binding.defined and not _is_incidental(binding.item) for binding in module.bindings.get(name, ()))
+    return is_test_file(module.path) or not (is_public and is_defined)
+
+
+def _listed_in_all(module: Module) -> set[str | None]:
+    lists = (item for item in module.code if b"__all__" in item.text and not isinstance(item.node, DEFINITIONS))
+    return {string_of(node) for item in lists for node in ast.walk(item.node)}
+
+
+def _is_incidental(item: Item) -> bool:
+    """Whether a statement binds a type variable, or names that a loop, a `with` or a script leaves behind."""
+    match item.node:
+        case ast.Assign(value=ast.Call(func=maker)):
+            return last_name(maker) in ("TypeVar", "ParamSpec", "TypeVarTuple")
+    return isinstance(item.node, ast.For | ast.With) or item.is_script_block
+
+
+def _check_dropped(change: Change, old: Module, new: Module, dropped: set[str]) -> None:
+    """Report a name that `--tidy` dropped though a string leads to it, which name resolution doesn't follow."""
+    if not change.is_tidy or not dropped:
+        return
+    project, dotted = change.after.project, change.before.name_of(old.path)
+    if not is_test_file(old.path):
+        change.notes.append(f"{new.path} no longer exports {_listed(sorted(dropped))}.")
+    module = re.escape(dotted.encode())
+    for path in project.mentioning(f'"{dotted}', f"'{dotted}", f"{dotted}:", suffixes=_MAY_NAME_CODE):
+        text = project.read(path) or b""
+        loaded = re.findall(rb"""(\w+) = (?:[\w.]*import_module\(|sys\.modules\[)["']%b["']""" % module, text)
+        ways = [rb"(?<![\w.])%b:" % module, *(rb"(?<![\w.])%b\." % variable for variable in loaded)]
+        for found in re.finditer(rb"(?:%b)(\w+)" % b"|".join(ways), text):
+            if (name := found[1].decode()) in dropped:
+                message = f"this still takes `{name}` from {new.path}, which no longer exports it"
+                change.report("lost", name, path, text.count(b"\n", 0, found.start()) + 1, message)
+
+
 def _only_for_generated_code(module: Module, module_name: str) -> set[str]:
-    """Working names such as `_sys`. Any other code that reads one is checked as it is for every name."""
+    """Find working names such as `_sys`. Any other code that reads one is checked as it is for every name."""
     return {
         name
         for name in ("_os", "_sys", boilerplate.OWN_NAME)
@@ -68,14 +114,13 @@ def _only_for_generated_code(module: Module, module_name: str) -> set[str]:
 
 
 def _may_go(change: Change, module: Module, origins: Origins) -> bool:
-    """A test need not be offered twice, nor a module whose uses were all pointed elsewhere."""
-    if is_test_file(module.path) and all(origin.item and _may_be_test(origin.item) for origin in origins):
+    """Whether a lost name is a test, which must be collected once, or a module whose uses were all retargeted."""
+    if is_test_file(module.path) and all(origin.item and may_be_test(origin.item) for origin in origins):
         return True
     origins = frozenset(origin for origin in origins if origin.kind != "starred")
-    names = [f"{change.before.name_of(old.path)}." for old in change.old]
     reached = [change.before.name_of(origin.path) if origin.kind == "module" else origin.name for origin in origins]
     is_module = all(origin.kind in ("module", "outside") for origin in origins)
-    return is_module and all(any(name.startswith(f"{start}.") for name in names) for start in reached)
+    return is_module and change.old_names.issuperset(reached)
 
 
 def _check_star(change: Change, old: Module, new: Module, lost: set[str]) -> None:
@@ -88,14 +133,29 @@ def _check_star(change: Change, old: Module, new: Module, lost: set[str]) -> Non
     # A variable that only functions bind may or may not have been there to import.
     now -= change.after.forwarding(new.path)[1].keys() - old.bindings.keys() - was
     appeared = {finding.symbol for finding in change.findings if finding.kind == "appeared"}
-    if gained := sorted(now - was - old_submodules - appeared):
+    was -= {name for item in change.moved_to_main for name in item.defines} - now
+    gained = sorted(now - was - old_submodules - appeared)
+    if gained and (not change.is_tidy or _has_star_importer(change, old)):
         change.report(
             "gained", gained[0], new.path, line, f"`import *` from this module now also binds {_listed(gained)}"
         )
-    if missing := sorted(was - now - old_submodules - lost):
+    if missing := sorted(name for name in was - now - old_submodules - lost if not _may_drop(change, old, name)):
         change.report(
             "lost", missing[0], new.path, line, f"`import *` from this module no longer binds {_listed(missing)}"
         )
+
+
+def _has_star_importer(change: Change, module: Module) -> bool:
+    project = change.after.project
+    imports = (
+        (path, entry)
+        for path in project.python_paths
+        if imports_everything(project.read(path) or b"", module.path) and (importer := change.after.module(path))
+        for binding in importer.bindings.get("*", ())
+        for entry in binding.imports
+    )
+    targets = (change.after.find(path, entry.level, entry.module or "").path for path, entry in imports)
+    return change.successors[module.path] in targets
 
 
 def _submodules(side: Side, path: str) -> set[str]:
@@ -107,7 +167,7 @@ def _submodules(side: Side, path: str) -> set[str]:
 
 
 def _check_new_submodules(change: Change) -> None:
-    """Importing a submodule sets that attribute of its package, over whatever was there."""
+    """Report a new submodule that replaces an attribute of its package when it is imported."""
     after = change.everything_open[1]
     old_names = {change.before.name_of(module.path) for module in change.old}
     for module in change.new:
@@ -121,58 +181,6 @@ def _check_new_submodules(change: Change) -> None:
         if is_replaced:
             message = f"importing this module replaces `{name}` in {path}, which is {describe(origins)}"
             change.report("resolves", name, module.path, 1, message)
-
-
-def _check_tests(change: Change) -> None:
-    if not any(is_test_file(path) for path in change.flows):
-        return
-    was, now = _collected(change.before, change.old), _collected(change.after, change.new)
-    for pair in change.pairs:
-        if is_test_file(pair.old.path) and _is_test(change.everything_open[0], pair.old):
-            counts = was[pair.old.path, pair.old.index], now[pair.new.path, pair.new.index]
-            if counts[0] != counts[1]:
-                message = f"the test `{pair.old.symbol}` is now collected {counts[1]} times, not {counts[0]}"
-                change.report(
-                    "gained" if counts[1] > counts[0] else "lost",
-                    pair.old.symbol,
-                    pair.new.path,
-                    pair.new.line,
-                    message,
-                )
-
-
-def _collected(side: Side, modules: list[Module]) -> Counter[tuple[str, int]]:
-    """In how many test files each definition can be seen."""
-    counts: Counter[tuple[str, int]] = Counter()
-    for module in modules:
-        if is_test_file(module.path):
-            seen = (origin for name in side.bound_names(module) for origin in side.lookup(module, name))
-            counts.update({(origin.path, origin.item.index) for origin in seen if origin.item})
-    return counts
-
-
-def is_test_file(path: str) -> bool:
-    return bool(_TEST_FILE.fullmatch(posixpath.basename(path)))
-
-
-def _may_be_test(item: Item) -> bool:
-    """A class can inherit its tests, whatever it is called."""
-    return isinstance(item.node, ast.ClassDef) or any(name.lower().startswith("test") for name in item.defines)
-
-
-def _is_test(side: Side, item: Item) -> bool:
-    node = item.node
-    if not isinstance(node, ast.ClassDef):
-        return isinstance(node, FUNCTIONS) and node.name.startswith("test") and b"fixture" not in item.text[:200]
-    family = [item]
-    for member in family:
-        chains = filter(None, map(chain_of, member.node.bases))
-        origins = (origin for chain in chains for origin in side.follow(member.module, chain, member.index).origins)
-        classes = (each.item for each in origins if each.item and isinstance(each.item.node, ast.ClassDef))
-        family += [base for base in dict.fromkeys(classes) if base not in family]
-    is_case = any(last_name(base).endswith("TestCase") for member in family for base in member.node.bases)
-    names = (name for member in family for inner in member.node.body for name in defined_by(inner))
-    return (is_case or node.name.startswith("Test")) and any(name.startswith("test") for name in names)
 
 
 def _listed(names: list[str]) -> str:

@@ -1,0 +1,96 @@
+"""What `--tidy` may drop, and the other forms that a maintainer's split takes."""
+
+from tests.proof.versions import comparison, edited, found
+
+BIG = {"shop/big.py": "import json  # for dumps\ndef _dump(): return json\ndef show(): return _dump()\n"}
+TIDY = {
+    "shop/big.py": "from .a import show\n",
+    "shop/a.py": "import json\ndef _dump(): return json\ndef show(): return _dump()\n",
+}
+
+
+def test_imported_and_private_names_may_go():
+    assert found(BIG, TIDY) >= {("lost", "json"), ("lost", "_dump")}
+    result = comparison(BIG, TIDY, tidy=True)
+    assert result.pure
+    assert result.notes == ("shop/big.py no longer exports `_dump`, `json`.",)
+
+
+def test_public_definitions_and_listed_names_stay():
+    assert found(BIG, {**TIDY, "shop/big.py": ""}, tidy=True) == {("lost", "show")}
+    listed = "__all__ = ['_dump']\n"
+    before, after = ({**files, "shop/big.py": listed + files["shop/big.py"]} for files in (BIG, TIDY))
+    assert found(before, after, tidy=True) == {("lost", "_dump")}
+
+
+def test_what_the_repository_takes_stays():
+    takers = [
+        "from shop.big import (\n    show,  # (shown)\n    json,\n)",
+        "from shop import big\nbig.json",
+        "import shop.big as b\ndef f(): return getattr(b, 'json')",
+        "from shop.big import *\njson.dumps(1)",
+        "from unittest.mock import patch\npatch('shop.big.json.dumps')",
+        "import importlib\nb = importlib.import_module('shop.big')\nb.json",
+    ]
+    for text in takers:
+        assert not comparison({**BIG, "app.py": text}, TIDY, tidy=True).pure, text
+    assert not comparison({**BIG, "setup.cfg": "tool = shop.big:_dump"}, TIDY, tidy=True).pure
+    assert comparison({**BIG, "app.py": "import json\nfrom shop.big import *\nshow()"}, TIDY, tidy=True).pure
+
+
+def test_a_name_is_followed_through_star_imports():
+    before = {**BIG, "shop/api.py": "from .big import *"}
+    assert found(before, TIDY, tidy=True) == set()
+    assert found({**before, "app.py": "from shop.api import json"}, TIDY, tidy=True) == {("resolves", "json")}
+
+
+FIXTURE = "import pytest\n@pytest.fixture\ndef cart(): return []\n"
+TESTS = {"test_big.py": f'"""All tests."""\n{FIXTURE}def test_a(cart): pass\ndef test_b(cart): pass\n'}
+SHARED = {
+    "test_big.py": None,
+    "conftest.py": FIXTURE,
+    "test_a.py": "def test_a(cart): pass\n",
+    "test_b.py": "def test_b(cart): pass\n",
+}
+
+
+def test_an_emptied_test_module_may_go_if_nothing_imports_it():
+    assert found(TESTS, SHARED, tidy=True) == set()
+    assert found(TESTS, SHARED)
+    assert found({**TESTS, "test_more.py": "from test_big import cart"}, SHARED, tidy=True)
+
+
+def test_each_test_still_finds_its_fixtures():
+    after = {**SHARED, "test_a.py": FIXTURE + SHARED["test_a.py"]}
+    del after["conftest.py"]
+    assert found(TESTS, after, tidy=True) == {("resolves", "cart")}
+
+
+def test_other_tests_see_nothing_new_in_conftest():
+    before = edited(TESTS, "test_big.py", "fixture", "fixture(autouse=True)")
+    after = edited(SHARED, "conftest.py", "fixture", "fixture(autouse=True)")
+    assert found(before, after, tidy=True) == set()
+    assert found({**before, "test_other.py": "def test_c(): pass"}, after, tidy=True) == {("resolves", "cart")}
+
+
+def test_a_script_block_may_go_to_the_main_module_of_its_package():
+    block = "if __name__ == '__main__':\n    LOUD = True\n    run()\n"
+
+    def package(code):
+        after = {"tool/__init__.py": code, "tool/__main__.py": f"from tool import run\n{block}"}
+        return found({"tool.py": code + block}, {"tool.py": None, **after})
+
+    assert package("def run(): pass\n") == set()
+    assert ("resolves", "LOUD") in package("LOUD = False\ndef run(): return LOUD\n")
+
+
+def test_moved_code_may_use_an_alias_where_the_destination_has_its_own_meaning():
+    before = {"shop/big.py": "log = []\ndef f(x): return log, x\n", "shop/a.py": "log = {}\n"}
+
+    def moved(alias, body):
+        piece = f"log = {{}}\ndef f(x):\n    from .big import log as {alias}\n    return {body}, x\n"
+        return found(before, {"shop/big.py": "from .a import f\nlog = []\n", "shop/a.py": piece})
+
+    assert moved("big_log", "big_log") == set()
+    assert moved("big_log", "log")
+    assert moved("x", "x")
