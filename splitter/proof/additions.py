@@ -1,7 +1,9 @@
 """The imports and generated statements that a move wrote: each must work, and do only what it is there for."""
 
 import ast
+import sys
 from collections import defaultdict
+from collections.abc import Iterable
 
 from splitter.proof import generated
 from splitter.proof.change import Change
@@ -14,6 +16,7 @@ from splitter.proof.statements import (
     TYPING,
     Imported,
     condition_label,
+    is_platform_test,
     is_script_test,
     last_name,
     within,
@@ -74,7 +77,8 @@ def _check_imports(change: Change) -> None:
         name = target.path or target.name
         if entry.binds_root and "." in (entry.module or "") and TYPING not in entry.guard:
             is_implied = any(other.startswith((f"{name}.", name.removesuffix("__init__.py"))) for other in are_loaded)
-            if not is_implied and not before.is_open(target.path):
+            may_go = change.is_tidy and entry.name in sys.stdlib_module_names
+            if not is_implied and not may_go and not before.is_open(target.path):
                 change.report("vanished", entry.name, module.path, entry.line, f"`import {entry.module}` is gone")
 
 
@@ -102,15 +106,17 @@ def _serves(change: Change, module: Module, entry: Imported) -> bool:
     """Whether an import's name is read, or is one that the module offered before."""
     if (old := change.predecessor(module)) and entry.name in change.before.bound_names(old):
         return True
-    return any(reference.chain[0] == entry.name for item in module.items for reference in item.usage.references)
+    users = (item for item in module.items if not generated.is_reexport_list(item))
+    return any(reference.chain[0] == entry.name for item in users for reference in item.usage.references)
 
 
 def _check_guards(change: Change) -> None:
     """The condition of a copied guard must be an old one, and mean what it did."""
     known = defaultdict(list)
-    for item, test in _conditions(change.old):
+    for item, test in _conditions(item for module in change.old for item in module.items):
         known[condition_label(test)].append((item, test))
-    for item, test in _conditions(change.new):
+    guards = [item for module in change.new for item in module.items if item.only_imports]
+    for item, test in _conditions([*guards, *filter(generated.is_added_to_all, change.generated)]):
         olds = known[condition_label(test)]
         if last_name(test) == "TYPE_CHECKING" or is_script_test(test):
             if not any(old.text == item.text and not change.has_moved(old, item) for old, _ in olds):
@@ -124,9 +130,10 @@ def _check_guards(change: Change) -> None:
             change.report("resolves" if olds else "appeared", item.symbol, item.path, test.lineno, message)
 
 
-def _conditions(modules: list[Module]) -> list[tuple[Item, ast.expr]]:
-    guards = (item for module in modules for item in module.items if item.only_imports)
-    return [(item, node.test) for item in guards for node in within(item.node) if isinstance(node, ast.If)]
+def _conditions(items: Iterable[Item]) -> list[tuple[Item, ast.expr]]:
+    """Return the conditions that may be copied: those that guard only imports, and tests of the platform."""
+    tests = ((item, node.test) for item in items for node in within(item.node) if isinstance(node, ast.If))
+    return [(item, test) for item, test in tests if item.only_imports or is_platform_test(test)]
 
 
 def _same_condition(change: Change, old: Item, new: Item) -> bool:

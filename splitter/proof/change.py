@@ -68,6 +68,8 @@ class Change:
     """The old statement for each new one, by path and index."""
     merged: dict[Item, Item] = field(default_factory=dict)
     """An old constant that is gone, with the same constant of another old module, which now serves for both."""
+    aliases: dict[tuple[str, str], str] = field(default_factory=dict)
+    """The old name of each variable that got another in its destination, by new path and name."""
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     trusted: dict[RiskKind, dict[str, None]] = field(default_factory=dict)
@@ -192,7 +194,9 @@ class Change:
         if twin is None and self.after.is_open(origin.path):
             return origin.kind, origin.name, origin.item
         twin = twin or origin.item
-        return origin.kind, origin.name, twin.path, twin.module.first_lines[twin.text], origin.guard
+        name, dot, attributes = origin.name.partition(".")
+        name = self.aliases.get((origin.path, name), name) + dot + attributes
+        return origin.kind, name, twin.path, twin.module.first_lines[twin.text], origin.guard
 
 
 def _plainest(keys: set[tuple[object, ...]]) -> set[tuple[object, ...]]:

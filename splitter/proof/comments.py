@@ -1,11 +1,11 @@
-"""Rule 1, for comments: none is lost."""
+"""Checks that no comment is lost."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from splitter.proof.change import Change
-from splitter.proof.modules import Module
+from splitter.proof.modules import Item, Module
 
 _COMMENT_OR_STRING = re.compile(
     rb"#[^\r\n]*+"
@@ -14,24 +14,40 @@ _COMMENT_OR_STRING = re.compile(
     re.S,
 )
 # These belong to an import line, and go when it does.
-_DIRECTIVE = re.compile(rb"noqa\b|isort:|type: *ignore|pylint:|pyright: *ignore", re.I)
+_DIRECTIVE = re.compile(rb"noqa\b|isort:|fmt:|type: *ignore|pylint:|pyright: *ignore", re.I)
 
 
 def check_comments(change: Change) -> None:
     spare = Counter(text for module in change.new for text, _ in _comments(module))
-    reported = [*change.vanished, *change.retired, *(old for old, _ in change.edited)]
+    reported = _lines([*change.vanished, *change.retired, *(old for old, _ in change.edited)])
     for module in change.old:
-        covered = {line for item in reported if item.module is module for line in range(item.line, item.end_line + 1)}
-        imports = {line for item in module.items if item.only_imports for line in range(item.line, item.end_line + 1)}
-        may_drop_imports = change.is_tidy and module.path in change.flows
+        imports = _lines(item for item in module.items if item.only_imports)
+        droppable = _droppable_lines(change, module)
         for text, offset in _comments(module):
             line = module.source.line_at(offset)
-            if line in covered or (line in imports and (may_drop_imports or _DIRECTIVE.match(text))):
+            place = module.path, line
+            if place in reported or line in droppable or (place in imports and _DIRECTIVE.match(text)):
                 continue
             spare[text] -= 1
             if spare[text] < 0 and not text.startswith(b"isort:"):
                 comment = f"# {text.decode()}"
                 change.report("vanished", comment, module.path, line, f"the comment `{comment}` is gone")
+
+
+def _lines(items: Iterable[Item]) -> set[tuple[str, int]]:
+    return {(item.path, line) for item in items for line in range(item.line, item.end_line + 1)}
+
+
+def _droppable_lines(change: Change, module: Module) -> set[int]:
+    """Return the lines whose comments `--tidy` may drop: those of imports, and loose ones in a deleted module."""
+    if not change.is_tidy or module.path not in change.flows:
+        return set()
+    if module.path not in change.successors:
+        code = _lines(item for item in module.code if not item.is_script_block)
+        return set(range(1, module.source.line_count + 1)) - {line for _, line in code}
+    ends = [0, *(item.end_line for item in module.items)]
+    imports = (item for item in module.items if item.only_imports)
+    return {line for item in imports for line in range(ends[item.index] + 1, item.end_line + 1)}
 
 
 def _comments(module: Module) -> Iterator[tuple[bytes, int]]:

@@ -18,10 +18,11 @@ _MAY_NAME_CODE = (".py", ".toml", ".cfg", ".ini", ".yaml", ".yml")
 
 
 def check_exports(change: Change) -> None:
+    relisted = {item.module for item in change.generated if "__all__" in item.defines}
     for module in change.old:
         if successor := change.successor(module):
             lost = _check_names(change, module, successor)
-            if module.path in change.flows:
+            if module.path in change.flows or successor in relisted:
                 _check_star(change, module, successor, lost)
                 _check_dropped(change, module, successor, lost)
         elif change.is_tidy and is_test_file(module.path):
@@ -134,6 +135,10 @@ def _check_star(change: Change, old: Module, new: Module, lost: set[str]) -> Non
     now -= change.after.forwarding(new.path)[1].keys() - old.bindings.keys() - was
     appeared = {finding.symbol for finding in change.findings if finding.kind == "appeared"}
     was -= {name for item in change.moved_to_main for name in item.defines} - now
+    if change.is_tidy:
+        was -= {name for name, found in old.bindings.items() if not any(each.certain for each in found)} - now
+        if any(name[0] == "*" for name in was):  # No literal `__all__` can list these names.
+            now -= _submodules(change.after, new.path)
     gained = sorted(now - was - old_submodules - appeared)
     if gained and (not change.is_tidy or _has_star_importer(change, old)):
         change.report(

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from splitter.proof.modules import Item, Module
-from splitter.proof.statements import Chain, assignment, chain_of, last_name, string_of
+from splitter.proof.statements import Chain, assignment, chain_of, is_platform_test, last_name, string_of, within
 from splitter.proof.trees import identical
 from splitter.templates import boilerplate
 
@@ -20,8 +20,9 @@ def is_generated(item: Item, module_name: str) -> bool:
         parts = module_name.split(".")
         depth = len(parts) - 1 + item.path.endswith("__init__.py")
         return _matches(item, boilerplate.script_alias(module_name)) or _matches(item, boilerplate.script_path(depth))
-    return isinstance(node, ast.Assign | ast.AnnAssign) and (
+    return isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and (
         is_forwarder_part(item)
+        or is_reexport_list(item)
         or restores_name(item)
         or any(
             read(item) is not None
@@ -68,6 +69,37 @@ def pinned_module(item: Item) -> tuple[Chain, str] | None:
     return None
 
 
+def is_reexport_list(item: Item) -> bool:
+    """Whether it is the tuple that tells linters which imports are there to be exported."""
+    match item.node:
+        case ast.Assign(targets=[ast.Name(id=boilerplate.REEXPORTED)], value=ast.Tuple(elts=names)):
+            return all(isinstance(name, ast.Name) for name in names)
+    return False
+
+
+def export_lists(module: Module) -> list[Item] | None:
+    """Return the statements that build `__all__`; `None` unless each has a form that a split writes."""
+    items = list(dict.fromkeys(binding.item for binding in module.bindings.get("__all__", ())))
+    starts = not items or listed_all(items[0]) is not None or is_computed_all(items[0])
+    return items if starts and all(is_added_to_all(item) or is_computed_all(item) for item in items[1:]) else None
+
+
+def is_added_to_all(item: Item) -> bool:
+    """Whether it is `__all__ += ["name"]`, perhaps under a test of the platform."""
+    for node in within(item.node):
+        match node:
+            case ast.AugAssign(target=ast.Name(id="__all__"), op=ast.Add(), value=ast.List(elts=names)):
+                if _strings(names) is None:
+                    return False
+            case _ if not (isinstance(node, ast.If) and is_platform_test(node.test)):
+                return False
+    return True
+
+
+def is_computed_all(item: Item) -> bool:
+    return hidden_submodules(item) is not None
+
+
 def listed_all(item: Item) -> list[str] | None:
     name, value = assignment(item.node) or ("", None)
     return _strings(value.elts) if name == "__all__" and isinstance(value, ast.List | ast.Tuple) else None
@@ -76,10 +108,14 @@ def listed_all(item: Item) -> list[str] | None:
 def hidden_submodules(item: Item) -> list[str] | None:
     """The names that a computed `__all__` leaves out."""
     name, value = assignment(item.node) or ("", None)
+    if isinstance(item.node, ast.AugAssign):
+        name, value = last_name(item.node.target), item.node.value
     if name != "__all__" or not isinstance(value, ast.ListComp):
         return None
-    hidden = [text for node in ast.walk(value) if isinstance(node, ast.Set) for text in _strings(node.elts) or ()]
-    forms = (boilerplate.computed_all(hidden, with_owners) for with_owners in (False, True))
+    sets = (node for node in ast.walk(value) if isinstance(node, ast.Set))
+    hidden = [text for node in sets for text in map(string_of, node.elts) if text]
+    template = boilerplate.more_names if isinstance(item.node, ast.AugAssign) else boilerplate.computed_all
+    forms = (template(hidden, with_owners) for with_owners in (False, True))
     return hidden if all(map(_is_plain, hidden)) and any(_matches(item, form) for form in forms) else None
 
 

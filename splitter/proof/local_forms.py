@@ -2,9 +2,10 @@
 
 import ast
 
-from splitter.proof.change import Change
+from splitter.proof.change import Change, Pair
 from splitter.proof.modules import Item
 from splitter.proof.statements import assignment
+from splitter.proof.trees import align
 
 _INERT = (ast.Constant, ast.Tuple, ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.expr_context)
 _TYPE_VARIABLES = {
@@ -37,6 +38,37 @@ def _is_wanted(change: Change, item: Item, name: str) -> bool:
     if (old := change.predecessor(item.module)) and (bindings := old.bindings.get(name)):
         return not any(binding.defined for binding in bindings)
     return any(use.chain[0] == name for other in item.module.code for use in other.usage.references)
+
+
+def take_aliases(change: Change, olds: dict[Item, None], news: dict[Item, None]) -> None:
+    """Pair `log = x` with the `big_log = x` that it became in a destination with its own meaning for `log`."""
+    still_defined = {name for item in news for name in item.defines}
+    were_defined = {name for item in olds for name in item.defines}
+    renamed = [new for new in news if assignment(new.node) and not were_defined.intersection(new.defines)]
+    for old in [old for old in olds if assignment(old.node) and not still_defined.intersection(old.defines)]:
+        name = old.defines[0]
+        for new in (new for new in renamed if new in news and _is_alias(change, old, new)):
+            if alignment := align(old.nodes, new.nodes):
+                leaves = [leaf for leaf in alignment.leaves if not _is_target(leaf[0], name)]
+                change.pairs.append(Pair(old, new, leaves))
+                change.twins[new.path, new.index] = old
+                change.aliases[new.path, new.defines[0]] = name
+                del olds[old], news[new]
+                break
+
+
+def _is_alias(change: Change, old: Item, new: Item) -> bool:
+    name, destination = old.defines[0], change.predecessor(new.module)
+    if not destination or destination is old.module or name.encode() not in destination.source.data:
+        return False
+    successor = change.successor(old.module)
+    if exported := successor and change.after.lookup(successor, name):
+        return all(origin.item is new for origin in exported)
+    return name.strip("_") in new.defines[0]
+
+
+def _is_target(node: ast.AST, name: str) -> bool:
+    return isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store)
 
 
 def take_repeats(change: Change, unclaimed: dict[Item, None]) -> None:

@@ -21,8 +21,9 @@ def match_statements(change: Change) -> None:
     forwarders = {
         item
         for item in (*matcher.old, *matcher.new)
-        if generated.is_forwarder_part(item) or generated.hidden_submodules(item) is not None
+        if generated.is_forwarder_part(item) or generated.is_reexport_list(item) or generated.is_computed_all(item)
     }
+    matcher.set_export_lists_aside()
     for old, new in matcher.take(lambda item: item.text, forwarders):
         new.copy_of = old
         change.pairs.append(Pair(old, new))
@@ -30,6 +31,7 @@ def match_statements(change: Change) -> None:
         item.parse_for_itself()
     matcher.set_generated_aside()
     local_forms.take_renamings(change, matcher.new)
+    local_forms.take_aliases(change, matcher.old, matcher.new)
     local_forms.take_repeats(change, matcher.old)
     # A run may have the name of the literal that it came from, and must not be taken for it.
     parts = {run for item in matcher.new for run in literals.runs_in(change.after, item, matcher.new).values()}
@@ -113,6 +115,22 @@ class _Matcher:
             self._take_by_neighbours(olds, news, taken)
         return taken
 
+    def set_export_lists_aside(self) -> None:
+        """Accept an `__all__` that is new, or that a split wrote anew. `check_exports` compares what it exports."""
+        for module in self.change.new:
+            old = self.change.predecessor(module)
+            was, now = (generated.export_lists(each) if each else [] for each in (old, module))
+            if not now or was is None or [item.text for item in was] == [item.text for item in now]:
+                continue
+            if not old or not was or old.defined_names - module.defined_names or any(map(generated.is_computed_all, was)):
+                for item in now:
+                    item.parse_for_itself()
+                    del self.new[item]
+                for item in was:
+                    del self.old[item]
+                self.change.generated += now
+                self.change.retired += was
+
     def set_generated_aside(self) -> None:
         change = self.change
         for item in list(self.old):
@@ -120,13 +138,8 @@ class _Matcher:
                 change.retired.append(item)
                 del self.old[item]
         for item in list(self.new):
-            predecessor = change.predecessor(item.module)
-            had_list = predecessor and "__all__" in predecessor.bindings
-            if (
-                generated.is_generated(item, change.after.name_of(item.path))
-                or (item is item.module.docstring and predecessor is None)
-                or (generated.listed_all(item) is not None and not had_list)
-            ):
+            is_new_docstring = item is item.module.docstring and not change.predecessor(item.module)
+            if is_new_docstring or generated.is_generated(item, change.after.name_of(item.path)):
                 change.generated.append(item)
                 del self.new[item]
 

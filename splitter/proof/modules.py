@@ -11,7 +11,7 @@ from splitter.project.source import Source
 from splitter.project.syntax import parse
 from splitter.proof import statements
 from splitter.proof.references import Usage, survey
-from splitter.proof.statements import Imported
+from splitter.proof.statements import Guard, Imported
 
 
 @dataclass(eq=False)
@@ -90,6 +90,17 @@ class Item:
     def imports(self) -> list[Imported]:
         """Those that bind names of the module."""
         return [entry for found in statements.guarded(self.node) for entry in statements.imported_by(*found)]
+
+    def platform_guards(self, name: str) -> list[Guard]:
+        """Return the tests of the platform under which each definition of a name stands."""
+        found = []
+        pending = [(self.node, statements.UNGUARDED)]
+        for node, guard in pending:
+            if isinstance(node, ast.If) and statements.is_platform_test(node.test):
+                pending += [(inner, under) for block, under in statements.arms(node, guard, True) for inner in block]
+            elif any(name in statements.defined_by(inner) for inner in statements.within(node)):
+                found.append(guard)
+        return found
 
     @property
     def symbol(self) -> str:

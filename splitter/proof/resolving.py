@@ -14,7 +14,7 @@ from splitter.project.source import Source
 from splitter.proof import generated
 from splitter.proof.modules import Binding, Item, Module
 from splitter.proof.references import Reference
-from splitter.proof.statements import ATTEMPT, SCRIPT, TYPING, UNGUARDED, Chain, Guard, Imported, string_of
+from splitter.proof.statements import ATTEMPT, SCRIPT, TYPING, UNGUARDED, Chain, Guard, Imported, string_of, within
 from splitter.templates import boilerplate
 
 END = 1 << 60
@@ -183,7 +183,7 @@ class Side:
         elif entry.attribute:
             origins = self._step(module, target, entry.attribute, typing)
             guard -= {ATTEMPT} if any(origin.kind != "outside" for origin in origins) else UNGUARDED
-        return frozenset(origin._replace(guard=origin.guard | guard) for origin in origins)
+        return frozenset(origin._replace(guard=origin.guard | _beyond(origin, guard)) for origin in origins)
 
     def star_names(self, path: str) -> frozenset[str]:
         """What `from module import *` binds. An outside module that it passes on appears as `*name`."""
@@ -234,7 +234,10 @@ class Side:
             # The names alone: finding their owners may lead back here, through a package's `import *`.
             owners = generated.forwarding(module)[1] if boilerplate.OWNERS.encode() in lists[-1].text else []
             owned = [name for _, name in owners]
-            return {name for name in (*self.bound_names(module, lists[-1].index), *owned) if name[0] != "_"} - {*hidden}
+            public = {name for name in (*self.bound_names(module, lists[-1].index), *owned) if name[0] != "_"}
+            return public - {*hidden} | _listed_in(lists[:-1])
+        if lists[1:] and generated.export_lists(module) and len(re.findall(rb"\b__all__\b", module.source.data)) == len(lists):
+            return _listed_in(lists)
         names: set[str] = set()
         is_complete = bool(lists)
         for item in (item for item in module.items if lists and re.search(rb"(?<![\w\"'])__all__\b", item.text)):
@@ -324,3 +327,16 @@ class Side:
 
     def _file_at(self, stem: str) -> str | None:
         return next((path for path in (posixpath.join(stem, "__init__.py"), f"{stem}.py") if path in self.paths), None)
+
+
+def _beyond(origin: Origin, guard: Guard) -> Guard:
+    """Return an import's guard without the tests of the platform that the imported definition stands under anyway."""
+    if not guard or not origin.item or not isinstance(origin.item.node, ast.If):
+        return guard
+    return guard - frozenset.intersection(*origin.item.platform_guards(origin.name) or [UNGUARDED])
+
+
+def _listed_in(statements: list[Item]) -> set[str]:
+    values = (getattr(node, "value", None) for item in statements for node in within(item.node))
+    entries = (entry for value in values if isinstance(value, ast.List | ast.Tuple) for entry in value.elts)
+    return {name for name in map(string_of, entries) if name}

@@ -115,6 +115,12 @@ def is_script_test(test: ast.expr) -> bool:
     return False
 
 
+def is_platform_test(test: ast.expr) -> bool:
+    """Whether a condition has one answer wherever it is asked, as one on `sys.platform` or `os.name` has."""
+    names = {node.id for node in ast.walk(test) if isinstance(node, ast.Name)}
+    return bool(names) and names <= {"sys", "os", "platform", "version_info"} and "environ" not in ast.unparse(test)
+
+
 def condition_label(test: ast.expr) -> str:
     """The same for two conditions that differ only in the modules that their names are reached through."""
     words = []

@@ -1,5 +1,6 @@
 """What `--tidy` may drop, and the other forms that a maintainer's split takes."""
 
+from splitter.templates import boilerplate
 from tests.proof.versions import comparison, edited, found
 
 BIG = {"shop/big.py": "import json  # for dumps\ndef _dump(): return json\ndef show(): return _dump()\n"}
@@ -41,7 +42,7 @@ def test_what_the_repository_takes_stays():
 def test_a_name_is_followed_through_star_imports():
     before = {**BIG, "shop/api.py": "from .big import *"}
     assert found(before, TIDY, tidy=True) == set()
-    assert found({**before, "app.py": "from shop.api import json"}, TIDY, tidy=True) == {("resolves", "json")}
+    assert ("lost", "json") in found({**before, "app.py": "from shop.api import json"}, TIDY, tidy=True)
 
 
 FIXTURE = "import pytest\n@pytest.fixture\ndef cart(): return []\n"
@@ -94,3 +95,44 @@ def test_moved_code_may_use_an_alias_where_the_destination_has_its_own_meaning()
     assert moved("big_log", "big_log") == set()
     assert moved("big_log", "log")
     assert moved("x", "x")
+
+
+def test_a_variable_may_take_another_name_where_the_destination_has_its_own():
+    before = {"shop/big.py": "log = [1]\ndef f(): return log.pop()\n", "shop/a.py": "log = {}\n"}
+    after = {
+        "shop/big.py": "from .a import big_log as log, f\n",
+        "shop/a.py": "log = {}\nbig_log = [1]\ndef f(): return big_log.pop()\n",
+    }
+    assert found(before, after) == set()
+    assert found(before, edited(after, "shop/a.py", "[1]", "[2]"))
+    assert found(before, edited(after, "shop/a.py", "return big_log", "return log"))
+    assert found(before, edited(after, "shop/big.py", "big_log as log", "log"))
+
+
+def test_imports_that_are_only_exported_may_be_listed_for_linters():
+    source = "import json\nfrom .a import _dump, show\n_REEXPORTED = (json, _dump)\n"
+    after = {**TIDY, "shop/big.py": source.replace("json\n", "json  # for dumps\n")}
+    assert found(BIG, after) == set()
+    assert found(BIG, edited(after, "shop/big.py", "_dump)", "_dump, show())")) == {("appeared", "_REEXPORTED")}
+    assert found(BIG, edited(after, "shop/big.py", "_dump)", "other)")) == {("resolves", "other")}
+
+
+def test_a_definition_for_one_platform_is_imported_under_the_same_test():
+    test = "import sys\nif sys.platform == 'win32':\n"
+    before = {"shop/big.py": f"{test}    def f(): pass\nG = 1\n"}
+    listing = "__all__ = ['G', 'sys']\nif sys.platform == 'win32':\n    __all__ += ['f']\n"
+    after = {"shop/big.py": f"{test}    from .a import f\nG = 1\n{listing}", "shop/a.py": f"{test}    def f(): pass\n"}
+    assert found(before, after) == set()
+    assert found(before, edited(after, "shop/big.py", "win32':\n    from", "linux':\n    from"))
+    assert found(before, edited(after, "shop/big.py", "win32':\n    __all__", "linux':\n    __all__"))
+    assert found(before, edited(after, "shop/big.py", "'G', ", "")) == {("lost", "G")}
+
+
+def test_names_that_cannot_be_listed_are_added_to_a_literal_all():
+    before = {"shop/big.py": "from outside import *\ndef f(): pass\n"}
+
+    def package(hidden):
+        source = f"from outside import *\nfrom .a import f\n__all__ = ['f']\n{boilerplate.more_names(hidden, False)}"
+        return found(before, {"shop/big.py": None, "shop/big/__init__.py": source, "shop/big/a.py": "def f(): pass"})
+
+    assert package(["a"]) == set()
