@@ -42,7 +42,7 @@ def judge(before: Project, changes: ChangeSet) -> Verdict:
     return Verdict(tuple(findings), tuple(change.trust_notes()))
 
 
-def prove(before: Project, changes: ChangeSet, command: Command = "apply") -> tuple[str, ...]:
+def prove(before: Project, changes: ChangeSet, command: Command = "move") -> tuple[str, ...]:
     """Raise if a change that splitter built is not a pure move. Return notes on what was taken on trust."""
     return judge(before, changes).require(command)
 

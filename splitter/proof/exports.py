@@ -128,9 +128,11 @@ def _check_star(change: Change, old: Module, new: Module, lost: set[str]) -> Non
     was, now = set(change.before.star_names(old.path)), set(change.after.star_names(new.path))
     # Whether `import *` binds a submodule depends on who imported it earlier, so only new ones count.
     old_submodules = _submodules(change.before, old.path)
-    if "__all__" not in new.bindings:
-        now |= {name for name in _submodules(change.after, new.path) if name[0] != "_"}
-    line = new.bindings["__all__"][-1].item.line if "__all__" in new.bindings else 1
+    lists = new.bindings.get("__all__")
+    hidden = generated.hidden_submodules(lists[-1].item) if lists else []
+    if hidden is not None:
+        now |= {name for name in _submodules(change.after, new.path) if name[0] != "_" and name not in hidden}
+    line = lists[-1].item.line if lists else 1
     # A variable that only functions bind may or may not have been there to import.
     now -= change.after.forwarding(new.path)[1].keys() - old.bindings.keys() - was
     appeared = {finding.symbol for finding in change.findings if finding.kind == "appeared"}

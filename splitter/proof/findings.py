@@ -6,7 +6,9 @@ from typing import Literal
 
 from splitter.errors import ProofFailure, Refusal
 
-Kind = Literal["edited", "vanished", "appeared", "resolves", "lost", "gained", "cycle", "order", "syntax", "file"]
+Kind = Literal[
+    "edited", "vanished", "appeared", "resolves", "lost", "gained", "cycle", "order", "syntax", "file", "run"
+]
 Command = Literal["apply", "move"]
 """The advice in a refusal depends on the options that the command has."""
 

@@ -77,11 +77,11 @@ def is_reexport_list(item: Item) -> bool:
     return False
 
 
-def export_lists(module: Module) -> list[Item] | None:
-    """Return the statements that build `__all__`; `None` unless each has a form that a split writes."""
+def export_lists(module: Module) -> list[Item]:
+    """Return the statements that build `__all__`, provided that each has a form that a split writes."""
     items = list(dict.fromkeys(binding.item for binding in module.bindings.get("__all__", ())))
     starts = not items or listed_all(items[0]) is not None or is_computed_all(items[0])
-    return items if starts and all(is_added_to_all(item) or is_computed_all(item) for item in items[1:]) else None
+    return items if starts and all(is_added_to_all(item) or is_computed_all(item) for item in items[1:]) else []
 
 
 def is_added_to_all(item: Item) -> bool:

@@ -23,7 +23,7 @@ def match_statements(change: Change) -> None:
         for item in (*matcher.old, *matcher.new)
         if generated.is_forwarder_part(item) or generated.is_reexport_list(item) or generated.is_computed_all(item)
     }
-    matcher.set_export_lists_aside()
+    matcher.set_rewritten_exports_aside()
     for old, new in matcher.take(lambda item: item.text, forwarders):
         new.copy_of = old
         change.pairs.append(Pair(old, new))
@@ -115,14 +115,14 @@ class _Matcher:
             self._take_by_neighbours(olds, news, taken)
         return taken
 
-    def set_export_lists_aside(self) -> None:
-        """Accept an `__all__` that is new, or that a split wrote anew. `check_exports` compares what it exports."""
-        for module in self.change.new:
-            old = self.change.predecessor(module)
-            was, now = (generated.export_lists(each) if each else [] for each in (old, module))
-            if not now or was is None or [item.text for item in was] == [item.text for item in now]:
+    def set_rewritten_exports_aside(self) -> None:
+        """Accept an `__all__` that a split wrote anew. `check_exports` compares what it exports."""
+        for old in self.change.old:
+            new = self.change.successor(old)
+            was, now = generated.export_lists(old), generated.export_lists(new) if new else []
+            if not (new and was and now) or [item.text for item in was] == [item.text for item in now]:
                 continue
-            if not old or not was or old.defined_names - module.defined_names or any(map(generated.is_computed_all, was)):
+            if old.defined_names - new.defined_names or any(map(generated.is_computed_all, was)):
                 for item in now:
                     item.parse_for_itself()
                     del self.new[item]
@@ -138,8 +138,13 @@ class _Matcher:
                 change.retired.append(item)
                 del self.old[item]
         for item in list(self.new):
-            is_new_docstring = item is item.module.docstring and not change.predecessor(item.module)
-            if is_new_docstring or generated.is_generated(item, change.after.name_of(item.path)):
+            old = change.predecessor(item.module)
+            had_list = old and "__all__" in old.bindings
+            if (
+                generated.is_generated(item, change.after.name_of(item.path))
+                or (item is item.module.docstring and old is None)
+                or (not had_list and item in generated.export_lists(item.module))
+            ):
                 change.generated.append(item)
                 del self.new[item]
 

@@ -236,7 +236,8 @@ class Side:
             owned = [name for _, name in owners]
             public = {name for name in (*self.bound_names(module, lists[-1].index), *owned) if name[0] != "_"}
             return public - {*hidden} | _listed_in(lists[:-1])
-        if lists[1:] and generated.export_lists(module) and len(re.findall(rb"\b__all__\b", module.source.data)) == len(lists):
+        is_built_plainly = lists[1:] and module.source.data.count(b"__all__") == len(lists)
+        if is_built_plainly and generated.export_lists(module):
             return _listed_in(lists)
         names: set[str] = set()
         is_complete = bool(lists)

@@ -21,6 +21,7 @@ _TITLES = {
     "order": "Import-time order",
     "syntax": "Files that don't compile",
     "file": "Other files",
+    "run": "Differences at run time",
 }
 _ADJUSTED = "Moved with the edits that a move needs"
 _NAMES_IN_TEXT = 6

@@ -136,3 +136,4 @@ def test_names_that_cannot_be_listed_are_added_to_a_literal_all():
         return found(before, {"shop/big.py": None, "shop/big/__init__.py": source, "shop/big/a.py": "def f(): pass"})
 
     assert package(["a"]) == set()
+    assert package([]) == {("gained", "a")}
