@@ -11,7 +11,7 @@ from splitter.model.units import Unit
 from splitter.project import Project
 from splitter.project.modules import absolute_name
 from splitter.project.source import Edit, Source, splice
-from splitter.relocation.statements import remove_aliases
+from splitter.rewrite.import_edits import remove_aliases
 
 
 def without(module: Module, names: Set[str]) -> bytes:
@@ -40,7 +40,7 @@ def _thin_out(source: Source, unit: Unit, names: Set[str]) -> Iterator[Edit]:
         if len(going) == len(statement.names):
             yield Edit(source.line_starts[statement.lineno - 1], source.line_starts[statement.end_lineno], b"")
         elif going:
-            yield from remove_aliases(source, statement, going)
+            yield from remove_aliases(source, statement, going, keep_comments=False)
 
 
 def _with_gap(source: Source, start: int, end: int) -> Edit:

@@ -175,7 +175,7 @@ class ScopeWalk:
             self.visit((node.value,), context, use if is_called or use is Use.INHERIT else _READ)
         name = last_name(node.value)
         items = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-        if context.in_type or name in TYPE_CONSTRUCTORS:
+        if context.in_type or name in TYPE_CONSTRUCTORS or use is Use.INHERIT:
             typed = {"Literal": 0, "Annotated": 1}.get(name, len(items))
             self.visit(items[:typed], context.copy(in_type=True))
             self.visit(items[typed:], context.copy(in_type=False))

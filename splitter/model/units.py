@@ -1,12 +1,17 @@
-"""Cutting a module's bytes into units: statements with their comments, and the entries of big literals."""
+"""Cuts a module's bytes into units: statements with their comments, and the entries of big literals."""
 
 import ast
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 
+from splitter.model.literals import Literal, LiteralEntry, first_entry_start, literal_entries
+from splitter.model.outline import LICENCE as LICENCE
+from splitter.model.outline import PRAGMA as PRAGMA
+from splitter.model.outline import main_node, outline
 from splitter.model.references import AT_IMPORT, Function, Import, Reference, Scan, Use, When
 from splitter.model.scopes import scan
 from splitter.model.statements import (
@@ -15,18 +20,10 @@ from splitter.model.statements import (
     last_name,
     postpones_annotations,
     string_value,
-    top_line,
 )
 from splitter.project.source import Source
 
-Literal = ast.List | ast.Tuple | ast.Set | ast.Dict
-
 BIG_LITERAL_LINES = 30
-PRAGMA = re.compile(
-    rb"#\s*(mypy:|pyright:|pyre-(strict|unsafe|ignore-all)|pytype:|pyrefly: *ignore-errors|ruff: *noqa|flake8:|"
-    rb"pylint: *(disable|skip-file)|type: *ignore|isort: *skip_file|cython:|Owner\(s\):|.*coding[:=])"
-)
-LICENCE = re.compile(rb"copyright|licen[sc]e|SPDX-|\(c\)", re.I)
 _TYPE_COMMENT = re.compile(rb"#\s*type:(?!\s*ignore)([^#\r\n]*)")
 
 
@@ -64,7 +61,7 @@ class Unit:
 
     @property
     def node(self) -> ast.AST:
-        return next((node for node in self.nodes if not is_string_statement(node)), self.nodes[0])
+        return main_node(self.nodes)
 
     @cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:
@@ -72,26 +69,27 @@ class Unit:
 
 
 def split_units(source: Source) -> list[Unit]:
-    body = source.tree.body
     postponed = postpones_annotations(source.tree)
-    groups = _statement_groups(body)
     units: list[Unit] = []
-    free_line = _header_end(source, groups[0][0]) if groups else 1
-    for number, nodes in enumerate(groups):
-        top = _top_line(source, nodes[0])
-        limit = _top_line(source, groups[number + 1][0]) if number + 1 < len(groups) else source.line_count + 1
-        lead, start = _comments_above(source, top, free_line)
-        free_line = _line_after(source, nodes[-1], limit)
-        entries = _entries(source, nodes, len(units), postponed)
-        found = scan(nodes, postponed, skip=[node for entry in entries for node in entry.nodes])
+    for number, statement in enumerate(outline(source)):
+        nodes = statement.nodes
+        rows = _scanned_rows(source, nodes, postponed)
+        found = scan(nodes, postponed, skip=[node for row, _ in rows for node in row.nodes])
         kind = _kind(nodes, is_first=not number)
         named = found.binds and kind is not Kind.IMPORT and not is_main_guard(nodes[0])
-        label = next(iter(found.binds)) if named else _first_words(source.line(top).decode())
-        lines = free_line - lead - sum(entry.lines for entry in entries)
-        lead, start, end = (source.line_starts[line - 1] for line in (lead, start, free_line))
-        span = range(len(units), len(units) + len(entries))
-        units += [replace(entry, label=f"{label}[{entry.label}]", literal=span.stop) for entry in entries]
-        units.append(Unit(span.stop, kind, label, tuple(nodes), lead, start, end, top, lines, found, None, span))
+        label = next(iter(found.binds)) if named else _first_words(source.line(statement.line).decode())
+        entries = range(len(units), len(units) + len(rows))
+        units += [
+            _entry(source, row, scanned, index, label, entries.stop)
+            for index, (row, scanned) in zip(entries, rows, strict=True)
+        ]
+        lines = statement.last + 1 - statement.lead - sum(units[index].lines for index in entries)
+        lead, start, end = (
+            source.line_starts[line - 1] for line in (statement.lead, statement.first, statement.last + 1)
+        )
+        units.append(
+            Unit(entries.stop, kind, label, nodes, lead, start, end, statement.line, lines, found, None, entries)
+        )
         _add_type_comments(source, units[-1])
     return _with_distinct_entry_labels(units)
 
@@ -121,21 +119,7 @@ def _is_future(node: ast.AST) -> bool:
     return isinstance(node, ast.ImportFrom) and node.module == "__future__"
 
 
-def _statement_groups(body: list[ast.stmt]) -> list[list[ast.stmt]]:
-    """Statements that share a line are one unit, and so is an assignment with the string that documents it."""
-    groups: list[list[ast.stmt]] = []
-    for node in body:
-        previous = groups[-1][-1] if groups else None
-        documents = is_string_statement(node) and isinstance(previous, ast.Assign | ast.AnnAssign)
-        introduced = len(groups) > 1 and all(map(is_string_statement, groups[-1])) and not isinstance(node, Import)
-        if previous and (node.lineno == previous.end_lineno or documents or introduced):
-            groups[-1].append(node)
-        else:
-            groups.append([node])
-    return groups
-
-
-def _kind(nodes: list[ast.stmt], is_first: bool) -> Kind:
+def _kind(nodes: Sequence[ast.stmt], is_first: bool) -> Kind:
     if _is_future(nodes[0]) or (is_first and is_string_statement(nodes[0])):
         return Kind.PREAMBLE
     code = [node for node in nodes if not is_string_statement(node)]
@@ -147,103 +131,34 @@ def _kind(nodes: list[ast.stmt], is_first: bool) -> Kind:
     return Kind.ASSIGNMENT if assigns else Kind.STATEMENT
 
 
-def _top_line(source: Source, node: ast.stmt) -> int:
-    """Lines that hold only a backslash belong to the statement below."""
-    line = top_line(source, node)
-    while line > 1 and source.line(line - 1).strip() == b"\\":
-        line -= 1
-    return line
-
-
-def _header_end(source: Source, first: ast.stmt) -> int:
-    """The first line after the comments that speak of the whole file."""
-    top = _top_line(source, first)
-    if is_string_statement(first) or isinstance(first, Import):
-        return top
-    attached = _comments_above(source, top, 1)[1]
-    if LICENCE.search(source.data[source.line_starts[attached - 1] : source.line_starts[top - 1]]):
-        return top
-    marked = [
-        line for line in range(attached, top) if PRAGMA.match(source.line(line)) or source.line(line)[:2] == b"#!"
-    ]
-    return max(marked, default=attached - 1) + 1
-
-
-def _comments_above(source: Source, top: int, free_line: int) -> tuple[int, int]:
-    """The first line of all the comments above a statement, and of those that touch it."""
-    start = top
-    while start > free_line and source.line(start - 1).lstrip().startswith(b"#"):
-        start -= 1
-    return next((line for line in range(free_line, start) if source.line(line).strip()), start), start
-
-
-def _line_after(source: Source, last: ast.stmt, limit: int) -> int:
-    """The line after a statement and the comments that close it."""
-    end = (last.end_lineno or last.lineno) + 1
-    touching = True
-    for line in range(end, limit):
-        text = source.line(line)
-        if not text.strip():
-            end = line if touching else end
-            touching = False
-        elif text[:1] in b" \t":
-            end = line + 1
-        elif not touching:
-            break
-    return end
-
-
-def _entries(source: Source, nodes: list[ast.stmt], first_index: int, postponed: bool) -> list[Unit]:
+def _scanned_rows(source: Source, nodes: Sequence[ast.stmt], postponed: bool) -> list[tuple[LiteralEntry, Scan]]:
+    """The rows of a big literal, if they can part ways."""
     literal = big_literal(nodes[0])
-    if not literal or not all(map(is_string_statement, nodes[1:])):
-        return []
-    items: list[list[ast.expr]]
-    if isinstance(literal, ast.Dict):
-        items = [[key, value] if key else [value] for key, value in zip(literal.keys, literal.values, strict=True)]
-    else:
-        items = [[element] for element in literal.elts]
-    rows = _rows(source, literal, items)
-    if len(rows) < 2:
-        return []
-    entries = []
-    for index, (row, start, end) in enumerate(rows, first_index):
-        found = scan(row, postponed)
-        if found.binds:
-            return []
-        lines = source.line_at(end - 1) - source.line_at(start) + 1
-        entries.append(
-            Unit(index, Kind.ENTRY, _key(row[0]), tuple(row), start, start, end, row[0].lineno, lines, found)
-        )
-    return entries
+    rows = _rows(source, literal) if literal and all(map(is_string_statement, nodes[1:])) else []
+    scanned = [(row, scan(row.nodes, postponed)) for row in rows if len(rows) > 1]
+    return [] if any(found.binds for _, found in scanned) else scanned
 
 
-def _rows(source: Source, literal: Literal, items: list[list[ast.expr]]) -> list[tuple[list[ast.expr], int, int]]:
-    """Runs of whole lines that hold whole items. Items on the lines of the brackets stay with the brackets."""
-    opening, closing = source.span(literal)
-    if source.data[opening : opening + 1] not in b"[({" or not items:
-        return []
-    if isinstance(literal, ast.Tuple) and source.data[closing - 1 : closing] != b")":
+def _rows(source: Source, literal: Literal) -> list[LiteralEntry]:
+    """Runs of whole lines that hold whole entries. Entries on the lines of the brackets stay with the brackets."""
+    if (start := first_entry_start(source, literal)) is None:
         return []
     rows = []
-    row: list[ast.expr] = []
-    start = _line_break_after(source, opening + 1, source.span(items[0][0])[0], needs_comma=False)
-    for item, following in zip(items, [*items[1:], None], strict=True):
-        row += item
-        limit = source.span(following[0])[0] if following else closing - 1
-        if (end := _line_break_after(source, source.span(item[-1])[1], limit, following is not None)) is not None:
-            if start is not None:
-                rows.append((row, start, end))
-            row, start = [], end
+    nodes: list[ast.expr] = []
+    for entry in literal_entries(source, literal, start):
+        nodes += entry.nodes
+        if source.data[entry.end - 1] in b"\r\n":
+            if source.data[start - 1] in b"\r\n":
+                rows.append(entry._replace(nodes=tuple(nodes), start=start))
+            nodes, start = [], entry.end
     return rows
 
 
-def _line_break_after(source: Source, start: int, limit: int, needs_comma: bool) -> int | None:
-    """Where the next line begins, if the line's item ends cleanly: its brackets closed, and its comma set."""
-    comma = rb"," if needs_comma else rb",?"
-    closing = rb"(?:(?:\s|#[^\r\n]*)*\))*[ \t]*"
-    found = re.compile(closing + comma + rb"[ \t]*(?:#[^\r\n]*)?(?:\r\n|\n|\r)").match(source.data, start, limit)
-    rest = re.sub(rb"#[^\r\n]*", b"", source.data[found.end() : limit]) if found else b""
-    return found.end() if found and b"," not in rest else None
+def _entry(source: Source, row: LiteralEntry, found: Scan, index: int, table: str, literal: int) -> Unit:
+    nodes, start, end, _ = row
+    lines = source.line_at(end - 1) - source.line_at(start) + 1
+    label = f"{table}[{_key(nodes[0])}]"
+    return Unit(index, Kind.ENTRY, label, nodes, start, start, end, nodes[0].lineno, lines, found, literal)
 
 
 def _key(node: ast.expr) -> str:
@@ -265,7 +180,8 @@ def _key(node: ast.expr) -> str:
 
 
 def _first_words(text: str) -> str:
-    return "".join(filter(str.isprintable, " ".join(text.split())))[:60]
+    words = " ".join(text.split())
+    return (words if words.isprintable() else "".join(filter(str.isprintable, words)))[:60]
 
 
 def _with_distinct_entry_labels(units: list[Unit]) -> list[Unit]:

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 from splitter.errors import Refusal
@@ -44,12 +46,39 @@ class ScannedImport(NamedTuple):
         return not (self.type_checking or self.in_function or self.in_main_block)
 
 
+class _Statement(NamedTuple):
+    anchor: int
+    """The start of an earlier top-level statement: no block that encloses this one begins above it."""
+    start: int
+    end: int
+    origin: bytes | None
+    """What stands between `from` and `import`."""
+    names: bytes
+
+
 def scan_imports(raw: bytes, contexts: bool = True) -> list[ScannedImport]:
-    """Without `contexts`, which takes as long again, the last three fields of each import stay false."""
+    """Find the imports in a file's bytes. Without `contexts`, which takes time, the last three fields stay false."""
     data = _plain(raw)
-    blocks = _Blocks(data) if contexts else None
     found = []
-    position = counted = line = 0
+    counted = line = 0
+    for anchor, group in groupby(_statements(data), key=lambda statement: statement.anchor):
+        statements = list(group)
+        blocks = _Blocks(data, anchor, statements[-1].end) if contexts else None
+        for _, start, _, origin, names in statements:
+            line += data.count(b"\n", counted, start)
+            counted = start
+            context = blocks.context(start) if blocks else _TOP_LEVEL
+            if origin is None:
+                found += [ScannedImport(line, 0, name, (), *context) for name in _names(names)]
+            else:
+                dotted = "".join(_names(origin))
+                module = dotted.lstrip(".")
+                found.append(ScannedImport(line, len(dotted) - len(module), module, _names(names), *context))
+    return found
+
+
+def _statements(data: bytes) -> Iterator[_Statement]:
+    position, anchor = 0, 1
     while keyword := _KEYWORD.search(data, position):
         start, after = keyword.span()
         line_start = data.rfind(b"\n", position, start)
@@ -57,22 +86,15 @@ def scan_imports(raw: bytes, contexts: bool = True) -> list[ScannedImport]:
             line_start = data.rfind(b"\n", position, line_start)
         origin = _FROM.search(data, max(line_start, position), start)
         start = origin.start() if origin else start
+        heading = max(data.rfind(b"\ndef ", position, start), data.rfind(b"\nclass ", position, start)) + 1
+        if heading and (position := _end(_WHOLE_TOKENS.match(data, position, heading))) == heading:
+            anchor = heading
         if (reached := _end(_WHOLE_TOKENS.match(data, position, start))) < start:
             enclosing = _NOT_CODE.match(data, reached)
             position = enclosing.end() if enclosing else len(data)
             continue
         position = _end(_NAMES.match(data, after))
-        line += data.count(b"\n", counted, start)
-        counted = start
-        context = blocks.context(start) if blocks else _TOP_LEVEL
-        names = _names(data[after:position])
-        if origin:
-            dotted = "".join(_names(origin[1]))
-            module = dotted.lstrip(".")
-            found.append(ScannedImport(line, len(dotted) - len(module), module, names, *context))
-        else:
-            found += [ScannedImport(line, 0, name, (), *context) for name in names]
-    return found
+        yield _Statement(anchor, start, position, origin[1] if origin else None, data[after:position])
 
 
 def _end(match: re.Match[bytes] | None) -> int:
@@ -102,12 +124,14 @@ def _names(listed: bytes) -> tuple[str, ...]:
 class _Blocks:
     """Tells which blocks enclose a statement, by going back to ever less indented lines."""
 
-    def __init__(self, data: bytes) -> None:
-        self._data = data
+    def __init__(self, data: bytes, start: int, end: int) -> None:
+        self._offset = start - 1
+        self._data = data[self._offset : end] + b"\n"
         self._code = self._backwards = b""
 
     def context(self, start: int) -> tuple[bool, bool, bool]:
         """Whether the statement at `start` is under `if TYPE_CHECKING`, in a function, and in a `__main__` block."""
+        start -= self._offset
         if self._data[start - 1] == ord("\n") and self._data[start - 2 : start - 1] != b"\\":
             return _TOP_LEVEL
         if not self._code:
@@ -129,8 +153,7 @@ class _Blocks:
             text = match[0]
             return b"\n".rjust(len(text)) if text[0] == ord("#") else b"0" * len(text)
 
-        end = self._data.find(b"\n", self._data.rfind(b"import")) + 1
-        code = _NOT_CODE.sub(blank, self._data[:end]).replace(b"\\\n", b"  ")
+        code = _NOT_CODE.sub(blank, self._data).replace(b"\\\n", b"  ")
         self._code = code.translate(bytes.maketrans(b"[{]}\f", b"(())\n"))
         self._backwards = self._code[::-1]
 

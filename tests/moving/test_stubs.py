@@ -170,3 +170,11 @@ def test_move_keeps_the_stubs_true_to_the_modules(scratch):
     scratch.splitter("move", "shop/big.py", "total", "Cart", "--to", "shop/money.py")
     assert "def total(prices: Iterable[int])" in scratch.read("shop/money.pyi")
     scratch.run(sys.executable, "-m", "mypy.stubtest", "shop")
+
+
+def test_a_dropped_name_is_not_imported_back(scratch):
+    stub = "from os import sep as sep\n\ndef total() -> int: ...\ndef first() -> int: ...\n"
+    scratch.write({"shop/__init__.py": "", "shop/big.py": SOURCE, "shop/big.pyi": stub})
+    moved = dict.fromkeys(["total", "first"], "shop/money.py")
+    old, _ = split_stub(Project.open(), "shop/big.py", "shop/big.py", moved, True, dropped={"first", "sep"})
+    assert old.after == b"from .money import total as total\n"

@@ -1,14 +1,14 @@
-"""Which stub each declaration goes to, and what it needs there."""
+"""Decides which stub each declaration goes to, and what it needs there."""
 
 import ast
 import builtins
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from splitter.drafting.stubs.outline import Item, Outline, bindings, roots
+from splitter.drafting.stubs.reading import Item, Stub, roots
 from splitter.errors import Refusal
+from splitter.model.statements import scope_bindings
 from splitter.project import Project
-from splitter.project.modules import absolute_name
 
 _SAME_TO_A_CHECKER = {"typing_extensions": "typing", "collections.abc": "typing"}
 
@@ -16,28 +16,32 @@ _SAME_TO_A_CHECKER = {"typing_extensions": "typing", "collections.abc": "typing"
 class Division:
     """Modules go by the paths of their `.py` files. `rest` is what is left of the source."""
 
-    def __init__(self, project: Project, source: str, rest: str, homes: Mapping[str, str]) -> None:
+    def __init__(self, project: Project, source: str, rest: str, destinations: Mapping[str, str]) -> None:
         self.project = project
         self.source = source
         self.rest = rest
-        self.old = Outline(project.source(source + "i"))
-        self.homes = {name: home for name, home in homes.items() if home != rest and self._may_have_stub(home)}
+        self.old = Stub(project, source)
+        self.destinations = {
+            name: destination
+            for name, destination in destinations.items()
+            if destination != rest and self._may_have_stub(destination)
+        }
         self.existing = {
-            home: Outline(project.source(home + "i"))
-            for home in set(self.homes.values())
-            if project.read(home + "i") is not None
+            destination: Stub(project, destination)
+            for destination in set(self.destinations.values())
+            if project.read(destination + "i") is not None
         }
         self.declared = {name for item in self.old.items if not item.is_import for name in item.binds}
-        self.places = {name: self.homes.get(name, rest) for name in self.declared}
+        self.places = {name: self.destinations.get(name, rest) for name in self.declared}
         """Where each declaration goes, which is not always where its name does."""
         self._keep_what_cannot_go()
         self._send_helpers_along()
 
-    def _may_have_stub(self, home: str) -> bool:
+    def _may_have_stub(self, destination: str) -> bool:
         """A first stub for a module that has names of its own would hide them."""
-        if self.project.read(home) is None or self.project.read(home + "i") is not None:
+        if self.project.read(destination) is None or self.project.read(destination + "i") is not None:
             return True
-        return not bindings(self.project.source(home).tree.body)
+        return not scope_bindings(self.project.source(destination).tree.body)
 
     def _keep_what_cannot_go(self) -> None:
         """A declaration stays if its names would part ways, or would mean something else in an existing stub."""
@@ -47,7 +51,7 @@ class Division:
             settled = True
             for item in self.old.items:
                 targets = {places[name] for name in item.binds if name in places}
-                if len(targets) > 1 or any(self._clashes(item, home) for home in targets):
+                if len(targets) > 1 or any(self._clashes(item, destination) for destination in targets):
                     places.update(dict.fromkeys(item.binds & self.declared, self.rest))
                     settled = False
 
@@ -84,7 +88,7 @@ class Division:
     def helpers(self) -> set[str]:
         """Private names that the module doesn't have when it runs, and that no other file takes from the stub."""
         private = {name for name in self.declared if name.startswith("_") and not name.endswith("__")}
-        names = private - self.old.listed - bindings(self.project.source(self.source).tree.body)
+        names = private - self.old.listed - scope_bindings(self.project.source(self.source).tree.body).keys()
         names = {name for name in names if all(len(item.binds) == 1 for item in self.old.binders[name])}
         stem = self.project.modules.name_of(self.source).rpartition(".")[2]
         for path in self.project.mentioning(stem) if names else ():
@@ -102,33 +106,25 @@ class Division:
         taken = {alias.name for node in imports if (node.module or stem).endswith(stem) for alias in node.names}
         return taken | {node.attr for node in nodes if isinstance(node, ast.Attribute)}
 
-    def _clashes(self, item: Item, home: str) -> bool:
-        """Whether the stub at `home` gives another meaning to a name that the item needs or binds."""
-        if home not in self.existing:
+    def _clashes(self, item: Item, destination: str) -> bool:
+        """Whether the stub at `destination` gives another meaning to a name that the item needs or binds."""
+        if destination not in self.existing:
             return False
-        there = self.existing[home]
-        items, _, unbound = self.needs([item], home)
+        there = self.existing[destination]
+        items, _, unbound = self.needs([item], destination)
         names = unbound.union(*(needed.binds | roots(needed.reads) for needed in items)) - {"*"}
-        return any(name in there.binders and not self._means_the_same(name, home) for name in names)
+        return any(name in there.binders and not self._means_the_same(name, destination) for name in names)
 
-    def _means_the_same(self, name: str, home: str) -> bool:
-        modules = self.project.modules
-        here = {self._meaning(item, self.source) for item in self.old.binders.get(name, ())}
-        there = {self._meaning(item, home) for item in self.existing[home].binders[name]}
-        if there == {f"{modules.name_of(self.source)}:{name}"} or here == {f"{modules.name_of(home)}:{name}"}:
+    def _means_the_same(self, name: str, destination: str) -> bool:
+        name_of = self.project.modules.name_of
+        here = {_meaning(item) for item in self.old.binders.get(name, ())}
+        there = {_meaning(item) for item in self.existing[destination].binders[name]}
+        if there == {f"{name_of(self.source)}:{name}"} or here == {f"{name_of(destination)}:{name}"}:
             return True
-        return here == there and (self.old.is_repeatable(name) or self.homes.get(name) == home)
+        return here == there and (self.old.is_repeatable(name) or self.destinations.get(name) == destination)
 
-    def _meaning(self, item: Item, path: str) -> str:
-        if not item.alias:
-            return ast.dump(item.node)
-        if not isinstance(item.node, ast.ImportFrom):
-            return item.alias.name if item.alias.asname else item.alias.name.partition(".")[0]
-        module = absolute_name(self.project.modules.package_of(path), item.node.level, item.node.module) or ""
-        return f"{_SAME_TO_A_CHECKER.get(module, module)}:{item.alias.name}"
-
-    def needs(self, start: Iterable[Item], home: str) -> tuple[set[Item], set[str], set[str]]:
-        """The items that `home` must hold, the declared names that it must import, and the names found nowhere."""
+    def needs(self, start: Iterable[Item], destination: str) -> tuple[set[Item], set[str], set[str]]:
+        """The items that a stub must hold, the declared names that it must import, and the names found nowhere."""
         items, pending = set(start), list(start)
         borrowed, unbound = set(), set()
         while pending:
@@ -138,8 +134,8 @@ class Division:
                 if not found:
                     unbound.add(name)
                     found = [] if hasattr(builtins, name) else self.old.binders.get("*", [])
-                elif not self.old.is_repeatable(name) or (name in self.homes and name in self.places):
-                    if self.places.get(name, self.rest) != home:
+                elif not self.old.is_repeatable(name) or (name in self.destinations and name in self.places):
+                    if self.places.get(name, self.rest) != destination:
                         borrowed.add(name)
                     continue
                 for item in _serving(read, found):
@@ -147,6 +143,13 @@ class Division:
                         items.add(item)
                         pending.append(item)
         return items, borrowed, unbound
+
+
+def _meaning(item: Item) -> str:
+    if not (imported := item.imported):
+        return ast.dump(item.node)
+    module = _SAME_TO_A_CHECKER.get(imported.module, imported.module)
+    return f"{module}:{imported.member}" if imported.member else imported.meaning
 
 
 def _serving(read: str, binders: list[Item]) -> list[Item]:
