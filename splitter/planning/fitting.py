@@ -1,0 +1,150 @@
+"""Proposes a layout, measures the text that it gives, and proposes again until it fits."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Generic, Protocol, TypeVar
+
+from splitter.planning.conflicts import Conflict, Constraint, ConstraintKind
+from splitter.planning.placement import Options, Placement
+from splitter.planning.proposing import Layout, Proposer
+
+_MOST_RESIZINGS = 6
+_MOST_CONFLICTS = 40
+
+
+class DraftedText(Protocol):
+    """What fitting needs to know of the mover's draft."""
+
+    @property
+    def texts(self) -> Mapping[str, bytes]: ...
+
+    @property
+    def suggestions(self) -> Sequence[Constraint]: ...
+
+
+Drafted = TypeVar("Drafted", bound=DraftedText)
+
+
+@dataclass(frozen=True)
+class Fit(Generic[Drafted]):
+    layout: Layout
+    drafted: Drafted | None
+    """`None` if nothing can move."""
+    excess: int
+    """The lines and bytes beyond the limits, in the files that hold more than one definition."""
+
+
+def fit(
+    proposer: Proposer,
+    options: Options,
+    draft: Callable[[Placement], Drafted | Conflict],
+    progress: Callable[[str], None],
+) -> Fit[Drafted]:
+    """Finds the best layout. Raises `Refusal` for a conflict that no layout avoids."""
+    kept = dict(proposer.kept)
+    first = _Fitter(proposer, options, draft, progress, keeps_targets=False)
+    best = first.run()
+    if isinstance(best, Conflict):
+        raise best.refusal()
+    if best.excess and first.could_keep_targets:
+        proposer.kept = dict(kept)
+        other = _Fitter(proposer, options, draft, progress, keeps_targets=True).run()
+        best = other if isinstance(other, Fit) and other.excess < best.excess else best
+    if best.drafted and best.drafted.suggestions:
+        proposer.kept = {index: each.reason for each in best.drafted.suggestions for index in each.units} | kept
+        plainer = _Fitter(proposer, options, draft, progress, keeps_targets=False).run()
+        best = plainer if isinstance(plainer, Fit) and plainer.drafted and plainer.excess <= best.excess else best
+    return best
+
+
+class _Fitter(Generic[Drafted]):
+    def __init__(
+        self,
+        proposer: Proposer,
+        options: Options,
+        draft: Callable[[Placement], Drafted | Conflict],
+        progress: Callable[[str], None],
+        keeps_targets: bool,
+    ) -> None:
+        """`keeps_targets`: an import cycle is avoided by leaving the name in the source, not by loading it earlier."""
+        self.proposer, self.options, self.draft, self.progress = proposer, options, draft, progress
+        self.request, self.source = proposer.request, proposer.facts.source
+        self.keeps_targets = keeps_targets
+        self.could_keep_targets = False
+        self.extra_needs: set[tuple[int, int]] = set()
+
+    def run(self) -> Fit[Drafted] | Conflict:
+        request = self.request
+        max_lines, max_bytes, source_slack = request.max_lines, request.max_bytes, 0
+        tried: list[tuple[int, Layout, Drafted]] = []
+        for attempt in range(_MOST_RESIZINGS):
+            self.progress(f"Laying out {self.source.path}" + (f", attempt {attempt + 1}" if attempt else ""))
+            layout, drafted = self._without_conflicts(max_lines, max_bytes, source_slack)
+            if isinstance(drafted, Conflict) and not tried:
+                return drafted
+            if drafted is None or isinstance(drafted, Conflict):
+                break
+            tried.append((sum(map(self._excess, drafted.texts.values())), layout, drafted))
+            free = (block for block in layout.graph.blocks if block.stays is None)
+            blocks = Counter(layout.homes.get(block.units[0].index) for block in free)
+            divisible = [drafted.texts[module.path] for module in layout.modules if blocks[module.path] > 1]
+            over_lines = max((len(text.splitlines()) - request.max_lines for text in divisible), default=0)
+            over_bytes = max((len(text) - request.max_bytes for text in divisible), default=0)
+            can_shrink_source = blocks[None] and source_slack < request.max_lines
+            source_is_over = can_shrink_source and self._excess(drafted.texts[self.source.path])
+            if over_lines <= 0 and over_bytes <= 0 and not source_is_over:
+                break
+            max_lines -= min(over_lines + attempt * max_lines // 30, max_lines // 4) if over_lines > 0 else 0
+            max_bytes -= min(over_bytes + attempt * max_bytes // 30, max_bytes // 4) if over_bytes > 0 else 0
+            source_slack += request.max_lines if source_is_over else 0
+        if tried:
+            _, layout, best = min(tried, key=lambda each: each[0])
+            if not self._gains_nothing(best):
+                units = Counter(layout.homes.values())
+                divisible = [text for path, text in best.texts.items() if units[path] != 1]
+                return Fit(layout, best, sum(map(self._excess, divisible)))
+        return Fit(replace(layout, modules=(), homes={}), None, self._excess(self.source.raw))
+
+    def _excess(self, text: bytes) -> int:
+        return max(len(text.splitlines()) - self.request.max_lines, 0) + max(len(text) - self.request.max_bytes, 0)
+
+    def _gains_nothing(self, drafted: Drafted) -> bool:
+        """Whether the largest file would be no smaller, in a split that the user didn't steer."""
+        raw = self.source.raw
+        is_as_large = (
+            text.count(b"\n") >= raw.count(b"\n") and len(text) >= len(raw) for text in drafted.texts.values()
+        )
+        return any(is_as_large) and not (self.request.pin or self.request.module_names)
+
+    def _without_conflicts(
+        self, max_lines: int, max_bytes: int, source_slack: int
+    ) -> tuple[Layout, Drafted | Conflict | None]:
+        """Lays out again under the constraints of each conflict, for as long as they change anything."""
+        proposer = self.proposer
+        for _ in range(_MOST_CONFLICTS):
+            layout = proposer.propose(max_lines, max_bytes, source_slack, self.extra_needs)
+            if not layout.homes:
+                return layout, None
+            summaries = {module.path: module.summary for module in layout.modules}
+            result = self.draft(Placement(proposer.facts, layout.homes, tuple(summaries), summaries, self.options))
+            if not isinstance(result, Conflict):
+                break
+            if self._orders_loading(result):
+                continue
+            if source_slack < self.request.max_lines:
+                source_slack = self.request.max_lines  # What was left in the source may be in the way.
+            elif self.request.pin or not [unit for unit, why in result.units.items() if proposer.keep([unit], why)]:
+                break
+        return layout, result
+
+    def _orders_loading(self, conflict: Conflict) -> bool:
+        """Takes on the conflict's constraints on the load order. Returns whether the next layout will differ."""
+        may_stay = conflict.of_kind(ConstraintKind.MAY_STAY)
+        self.could_keep_targets |= bool(may_stay)
+        fresh = [each for each in may_stay if self.keeps_targets and self.proposer.keep(each.units, each.reason)]
+        kept = {index for each in fresh for index in each.units}
+        pairs = (each.units for each in conflict.of_kind(ConstraintKind.LOADS_AFTER))
+        needs = {(user, target) for user, target in pairs if target not in kept} - self.extra_needs
+        self.extra_needs |= needs
+        return bool(kept or needs)
