@@ -1,21 +1,23 @@
-"""Follows a name to its definition in the project, by reading only."""
+"""Finds the class or function that an expression names, through imports and plain aliases."""
 
 import ast
 import builtins
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from splitter.errors import Refusal
 from splitter.mixins.nodes import (
-    dotted_name,
     scope_bindings,
 )
 from splitter.model.references import Function
+from splitter.model.resolver import Found, Resolution, Resolver
+from splitter.model.statements import dotted_parts
 from splitter.project import Project
-from splitter.project.modules import absolute_name
 from splitter.project.source import Source
 
 # Known by name, even where the project holds their source.
 _WELL_KNOWN = {"abc", "collections", "contextlib", "dataclasses", "enum", "functools", "typing", "unittest"}
+_WELL_KNOWN |= {"typing_extensions"}
 _LONGEST_CHAIN = 20
 
 
@@ -31,6 +33,7 @@ Target = Definition | str | None
 class Lookup:
     def __init__(self, project: Project) -> None:
         self.project = project
+        self._resolver = Resolver.of(project, frozenset(_WELL_KNOWN))
         self._tables: dict[str, dict[str, list[ast.AST]]] = {}
 
     def parsed(self, path: str) -> Source | None:
@@ -49,8 +52,8 @@ class Lookup:
         return self._tables[source.path]
 
     def resolve(self, source: Source, node: ast.AST) -> Target:
-        name = dotted_name(node.value if isinstance(node, ast.Subscript) else node)
-        return self._in_module(source, name, 0) if name else None
+        parts = dotted_parts(node.value if isinstance(node, ast.Subscript) else node)
+        return self._meaning(source.path, parts) if parts else None
 
     def bases(self, owner: Definition) -> list[Target]:
         assert isinstance(owner.node, ast.ClassDef)
@@ -72,52 +75,26 @@ class Lookup:
                     return Definition(target.source, found)
         return None
 
-    def _in_module(self, source: Source, name: str, depth: int) -> Target:
-        if depth > _LONGEST_CHAIN:
-            return None
-        first, dot, rest = name.partition(".")
-        table = self.globals_of(source)
-        for statement in table.get(first, ()):
-            if found := self._through(source, statement, first, dot + rest, depth + 1):
-                return found
-        if first in table:
-            return None
-        for star in table.get("*", ()):
-            assert isinstance(star, ast.ImportFrom)
-            found = self._imported(source, f"{self._module_of(source, star)}.{name}", depth + 4)
-            if isinstance(found, Definition) or (found and not hasattr(builtins, first)):
-                return found
-        return f"builtins.{name}" if hasattr(builtins, first) else None
+    def _meaning(self, path: str, parts: Sequence[str], depth: int = 0) -> Target:
+        """What the first binding that can be told gives, or else a `*` import from outside."""
+        candidates = list(self._resolver.of_name(path, parts[0], parts[1:])) if depth < _LONGEST_CHAIN else []
+        ordered = sorted(candidates[::-1], key=lambda found: found.is_guess)
+        is_bound = any(found.kind is not Found.UNBOUND and not found.is_guess for found in candidates)
+        targets = (self._target(found, depth) for found in ordered if not (is_bound and found.is_guess))
+        return next(filter(None, targets), None)
 
-    def _through(self, source: Source, statement: ast.AST, first: str, rest: str, depth: int) -> Target:
-        """What `first + rest` means, where the statement binds `first`."""
-        if isinstance(statement, Function | ast.ClassDef):
-            for part in rest.split(".")[1:]:
-                members = dict(scope_bindings(statement.body)) if isinstance(statement, ast.ClassDef) else {}
-                if not isinstance(member := members.get(part), Function | ast.ClassDef):
-                    return None
-                statement = member
-            return Definition(source, statement)
-        if isinstance(statement, ast.Assign) and (other := dotted_name(statement.value)):
-            return self._in_module(source, other + rest, depth)
-        if isinstance(statement, ast.Import):
-            module = next((alias.name for alias in statement.names if alias.asname == first), first)
-            return self._imported(source, module + rest, depth)
-        if isinstance(statement, ast.ImportFrom):
-            name = next(alias.name for alias in statement.names if (alias.asname or alias.name) == first)
-            return self._imported(source, f"{self._module_of(source, statement)}.{name}{rest}", depth)
-        return None
-
-    def _module_of(self, source: Source, node: ast.ImportFrom) -> str:
-        return absolute_name(self.project.modules.package_of(source.path), node.level, node.module) or ""
-
-    def _imported(self, importer: Source, name: str, depth: int) -> Target:
-        name = name.replace("typing_extensions.", "typing.")
-        parts = name.split(".")
-        if parts[0] in _WELL_KNOWN:
-            return name
-        for length in range(len(parts) - 1, 0, -1):
-            if path := self.project.modules.find(".".join(parts[:length]), importer.path):
-                source = self.parsed(path)
-                return self._in_module(source, ".".join(parts[length:]), depth) if source else None
-        return name
+    def _target(self, found: Resolution, depth: int) -> Target:
+        if found.kind is Found.EXTERNAL:
+            return found.name.replace("typing_extensions.", "typing.")
+        if found.kind is not Found.DEFINITION:
+            is_builtin = len(found.via) == 1 and hasattr(builtins, found.name)
+            return ".".join(("builtins", found.name, *found.attributes)) if is_builtin else None
+        node = self._resolver.namespace(found.path).definitions[found.name][0]
+        if isinstance(node, ast.Assign) and (other := dotted_parts(node.value)):
+            return self._meaning(found.path, (*other, *found.attributes), depth + 1)
+        for attribute in found.attributes:
+            members = dict(scope_bindings(node.body)) if isinstance(node, ast.ClassDef) else {}
+            if attribute not in members:
+                return None
+            node = members[attribute]
+        return Definition(self.project.source(found.path), node) if isinstance(node, Function | ast.ClassDef) else None
