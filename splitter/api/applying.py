@@ -9,7 +9,8 @@ from splitter.api.stored_plans import open_plan, resolve_split
 from splitter.api.write_and_commit import WriteOptions, land
 from splitter.drafting.schedule import Schedule
 from splitter.errors import Refusal, UsageError, suggestion
-from splitter.move import draft
+from splitter.move import draft_or_conflict, draft_or_refuse
+from splitter.planning.conflicts import Conflict
 from splitter.planning.placement import Placement
 from splitter.planning.result import Plan
 from splitter.planning.stored import StoredPlan
@@ -74,7 +75,7 @@ def _module_called(stored: StoredPlan, name: str) -> str:
 
 def _in_steps(project: Project, placement: Placement) -> tuple[Placement, Schedule]:
     """A placement whose parts are set as the whole will be, though the source is longer until then; and its order."""
-    whole = draft(project, placement)
+    whole = draft_or_refuse(project, placement)
     options = replace(placement.options, max_lines=0 if whole.is_packed else None)
     return replace(placement, options=options), whole.import_plan.schedule
 
@@ -98,7 +99,7 @@ def _with_only(project: Project, placement: Placement, chosen: set[str], notes: 
     placement, plan = _in_steps(project, placement)
     needed = {path for each in chosen.intersection(plan.loads) for path in plan.loads[each]}
     while (rest := [path for path in plan.order if path not in needed]) and not _can_stand(project, placement, needed):
-        bound_late = {request.home for request in plan.late if request.module in needed}
+        bound_late = {request.provider for request in plan.late if request.module in needed}
         for path in [each for each in rest if each in bound_late] or rest[:1]:
             needed |= plan.loads[path]
     if first := sorted(needed - chosen):
@@ -107,11 +108,7 @@ def _with_only(project: Project, placement: Placement, chosen: set[str], notes: 
 
 
 def _can_stand(project: Project, placement: Placement, destinations: Collection[str]) -> bool:
-    try:
-        draft(project, _restricted(placement, destinations))
-    except Refusal:
-        return False
-    return True
+    return not isinstance(draft_or_conflict(project, _restricted(placement, destinations)), Conflict)
 
 
 def _stack(

@@ -7,6 +7,7 @@ from dataclasses import replace
 from textwrap import fill
 
 from splitter import guard
+from splitter.api.original_lines import OriginalLines
 from splitter.errors import ProofFailure, Refusal, UsageError
 from splitter.manifests.unfollowed import unfollowed_mentions
 from splitter.model.bindings import Presence
@@ -90,8 +91,13 @@ def _proved(project: Project, staged: Project, placement: Placement) -> ChangeSe
     traits = placement.facts.traits
     source = placement.facts.path
     is_kept = not any(file.path == source and file.after is None for file in files)
-    warnings = (*traits.warnings, *unfollowed_mentions(project, source, placement.destinations, is_kept))
-    change = replace(change, notes=(*notes, *warnings), warnings=warnings, risks=tuple(traits.risks))
+    lines = OriginalLines(project.source(source), placement.facts.source)
+    notes = list(map(lines.text, notes))
+    warnings = (
+        *map(lines.text, traits.warnings),
+        *unfollowed_mentions(project, source, placement.destinations, is_kept),
+    )
+    change = replace(change, notes=(*notes, *warnings), warnings=warnings, risks=tuple(map(lines.risk, traits.risks)))
     check_rules(project, files)
     prove(project.with_settings(staged.settings), change)
     return change

@@ -1,9 +1,10 @@
-"""A drafted split as the `Split` that people and programs read."""
+"""Describes a drafted split as the `Split` that people and programs read."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from splitter.drafting.merge_into_existing import merge_into_existing
+from splitter.api.original_lines import OriginalLines
 from splitter.drafting.module_names import keeps_module_name
 from splitter.drafting.requests import ImportPosition, ImportRequest
 from splitter.facts.module import ModuleFacts
@@ -12,61 +13,74 @@ from splitter.move import Draft, visible_changes
 from splitter.phrases import quoted, some_of
 from splitter.planning.result import Cut, Member, Module, Split
 from splitter.planning.stored import StoredModule, StoredSplit
+from splitter.project import Project
 from splitter.project.risks import costliest_first
 
 
 def describe(
-    facts: ModuleFacts, stored: StoredSplit, drafted: Draft | None, stays: Mapping[int, str], notes: Sequence[str]
+    facts: ModuleFacts,
+    stored: StoredSplit,
+    drafted: Draft | None,
+    stays: Mapping[int, str],
+    notes: Sequence[str],
+    project: Project | None = None,
 ) -> Split:
-    """`stays`: the reason for each unit that can't leave."""
-    source = facts.source
-    if drafted is None:
-        members = tuple(_member(unit, stays.get(unit.index, "")) for unit in facts.units)
-        remainder = Module(facts.path, source.line_count, len(source.raw), "", "", members, ())
-        modules: tuple[Module, ...] = ()
-        cuts: tuple[Cut, ...] = ()
-    else:
-        why = {**_placement_reasons(facts, drafted), **{index: reason for index, reason in stays.items() if reason}}
+    """`stays`: the reason for each unit that can't leave. `project` is the user's, before any mixins were made."""
+    lines = OriginalLines(project.source(facts.path) if project else facts.source, facts.source)
+    source = lines.original
+    why = {index: reason for index, reason in stays.items() if reason}
+    why = {**_placement_reasons(facts, drafted), **why} if drafted else why
+
+    def members(units: Sequence[Unit]) -> tuple[Member, ...]:
+        return tuple(
+            Member(unit.label, unit.kind.value, lines.line(unit.line), unit.lines, lines.text(why.get(unit.index, "")))
+            for unit in units
+        )
+
+    split = Split(
+        facts.path,
+        source.line_count,
+        len(source.raw),
+        stored.max_lines,
+        stored.max_bytes,
+        remainder=Module(facts.path, source.line_count, len(source.raw), "", "", members(facts.units), ()),
+        modules=(),
+        notes=tuple(notes),
+        risks=costliest_first(map(lines.risk, facts.traits.risks)),
+    )
+    units = {facts.path: facts.units}
+    if drafted:
+        context, schedule = drafted.import_plan.context, drafted.import_plan.schedule
         planned = {module.path: module for module in stored.modules}
         keeps = "Keeps its public names." if stored.tidy else "Keeps every name that it had."
-        remainder = _module(drafted, StoredModule(facts.path, reason=keeps), why)
-        modules = tuple(_module(drafted, planned[path], why) for path in drafted.import_plan.schedule.order)
-        cuts = tuple(_cut(drafted, request) for request in drafted.import_plan.schedule.late)
-        notes = [*notes, *_consequences(drafted)]
-    over = [each for each in (remainder, *modules) if each.lines > stored.max_lines or each.bytes > stored.max_bytes]
-    warnings = [*(_over_the_limit(each, stored, each is remainder) for each in over), *facts.traits.warnings]
-    sizes = (source.line_count, len(source.raw), stored.max_lines, stored.max_bytes)
-    return Split(
-        facts.path, *sizes, remainder, modules, cuts, tuple(notes), tuple(warnings), costliest_first(facts.traits.risks)
-    )
-
-
-def _member(unit: Unit, why: str) -> Member:
-    return Member(unit.label, unit.kind.value, unit.line, unit.lines, why)
-
-
-def _module(drafted: Draft, planned: StoredModule, why: Mapping[int, str]) -> Module:
-    context, path = drafted.import_plan.context, planned.path
-    members = tuple(_member(unit, why.get(unit.index, "")) for unit in context.units[path])
-    text = (
-        drafted.texts[path]
-        if path in drafted.texts
-        else merge_into_existing(drafted.existing[path], drafted.import_plan, [])
-    )
-    tops = {
-        request.home
-        for request in drafted.import_plan.requests.of[path].values()
-        if request.binding is ImportPosition.TOP
-    }
-    imports = [
-        each
-        for each in (*drafted.import_plan.schedule.order, context.source)
-        if each in tops or path == context.source != each
+        units = {context.final_path(path): own for path, own in context.units.items()}
+        split = replace(
+            split,
+            remainder=_module(drafted, StoredModule(facts.path, reason=keeps), members(context.units[facts.path])),
+            modules=tuple(_module(drafted, planned[path], members(context.units[path])) for path in schedule.order),
+            cuts=tuple(_cut(drafted, request) for request in schedule.late),
+            notes=(*notes, *map(lines.text, _consequences(drafted))),
+            dropped=drafted.dropped,
+        )
+    splits_classes = bool(stored.mixins or (project and project.settings.split_classes))
+    warnings = [
+        _over_the_limit(split, each, lines.text(_way_out(facts, stored, units[each.path], splits_classes)))
+        for each in (split.remainder, *split.modules)
+        if each.lines > stored.max_lines or each.bytes > stored.max_bytes
     ]
-    lines = len(text.splitlines())
+    return replace(split, warnings=(*warnings, *map(lines.text, facts.traits.warnings)))
+
+
+def _module(drafted: Draft, planned: StoredModule, members: tuple[Member, ...]) -> Module:
+    plan, path = drafted.import_plan, planned.path
+    context, text = plan.context, drafted.text_of(path)
+    tops = {each.provider for each in plan.requests.of[path].values() if plan.position(each) is ImportPosition.TOP}
+    imports = [
+        each for each in (*plan.schedule.order, context.source) if each in tops or path == context.source != each
+    ]
     return Module(
         context.final_path(path),
-        lines,
+        len(text.splitlines()),
         len(text),
         planned.summary,
         planned.reason,
@@ -85,14 +99,14 @@ def _placement_reasons(facts: ModuleFacts, drafted: Draft) -> dict[int, str]:
                 users[used].append(unit.index)
     reasons = {}
     for index in context.placement.homes:
-        near = [user for user in users[index] if context.home(user) == context.home(index)]
+        near = [user for user in users[index] if context.path_of(user) == context.path_of(index)]
         if index in links.completes:
             reasons[index] = f"completes `{facts.units[links.completes[index]].label}`"
         elif near:
             only = "only " if len(near) == len(users[index]) else ""
             reasons[index] = f"is used {only}here, by {some_of(quoted(facts.units[user].label for user in near), 1)}"
         elif users[index]:
-            reasons[index] = f"is shared with {len({context.home(user) for user in users[index]})} other modules"
+            reasons[index] = f"is shared with {len({context.path_of(user) for user in users[index]})} other modules"
     for first, second, why in links.ties:
         if facts.units[first].label != facts.units[second].label:
             reasons[first] = f"goes with `{facts.units[second].label}`: {why}"
@@ -100,62 +114,72 @@ def _placement_reasons(facts: ModuleFacts, drafted: Draft) -> dict[int, str]:
 
 
 def _cut(drafted: Draft, request: ImportRequest) -> Cut:
-    context = drafted.import_plan.context
+    context, position = drafted.import_plan.context, drafted.import_plan.position(request)
     functions = sorted({reference.function.name for _, reference in request.calls if reference.function})
     listed = some_of([f"{name}()" for name in functions], 3)
     cost = {
         ImportPosition.TYPING: "imported under TYPE_CHECKING; no cost at run time",
-        ImportPosition.FOOT: "imported at the foot of the module; no cost per call",
+        ImportPosition.END: "imported at the end of the module; no cost per call",
         ImportPosition.FUNCTION: f"imported on each call of {listed}",
         ImportPosition.LOOKUP: "looked up on the old module; one attribute access per use",
-    }[request.binding]
+    }[position]
     name = request.uses[0][1].name if request.uses else request.name
     return Cut(
-        request.module,
-        name,
-        context.final_path(request.home) if request.home else "",
-        request.binding.name.lower(),
-        cost,
+        request.module, name, context.final_path(request.provider) if request.provider else "", position.value, cost
     )
 
 
 def _consequences(drafted: Draft) -> list[str]:
     context, forwarding = drafted.import_plan.context, drafted.forwarding
     facts, notes = context.facts, []
-    definitions = [u for path in context.pieces for u in context.units[path] if u.kind in (Kind.FUNCTION, Kind.CLASS)]
+    moved = (unit for path in context.destinations for unit in context.units[path])
     if why := facts.traits.keeps_module_names:
         notes.append(f"Moved code keeps its `__module__`, because {why}.")
-    elif any(not keeps_module_name(context, unit) for unit in definitions):
+    elif any(unit.kind in (Kind.FUNCTION, Kind.CLASS) and not keeps_module_name(context, unit) for unit in moved):
         notes.append("Moved functions and classes get a new `__module__`; --keep-module-names keeps the old one.")
     if names := sorted({*forwarding.owners, *(name for own in forwarding.copies.values() for name in own)}):
         notes.append(f"The old module passes assignments on to the moved code for {some_of(quoted(names), 8)}.")
-    if any(run.is_deferred for run in drafted.import_plan.runs):
-        literals = ", ".join(
-            dict.fromkeys(f"`{run.literal.label}`" for run in drafted.import_plan.runs if run.is_deferred)
-        )
-        notes.append(f"Entries of {literals} sit in functions, so that they are still built at the same point.")
+    if literals := dict.fromkeys(run.literal.label for run in drafted.import_plan.runs if run.is_deferred):
+        listed = ", ".join(quoted(literals))
+        notes.append(f"Entries of {listed} sit in functions, so that they are still built at the same point.")
     return notes + visible_changes(drafted)
 
 
-def _over_the_limit(module: Module, stored: StoredSplit, is_source: bool) -> str:
-    over_lines = module.lines > stored.max_lines
+def _over_the_limit(split: Split, module: Module, way_out: str) -> str:
+    """Says what stands in the way, and what would get past it."""
     size = (
-        f"{module.lines:,} lines, over the limit of {stored.max_lines:,}"
-        if over_lines
-        else f"{module.bytes:,} bytes, over the limit of {stored.max_bytes:,}"
+        f"{module.lines:,} lines, over the limit of {split.max_lines:,}"
+        if module.lines > split.max_lines
+        else f"{module.bytes:,} bytes, over the limit of {split.max_bytes:,}"
     )
     code = [member for member in module.members if member.kind not in ("import", "preamble")]
     largest = max(code, key=lambda member: member.lines, default=None)
+    is_source = module is split.remainder
     if largest is None or (is_source and sum(member.lines for member in code) < module.lines // 3):
-        return f"{module.path} would have {size}: it takes that many to offer every old name."
-    cause = f"`{largest.name}` ({stored.source}:{largest.line}) has {largest.lines:,} line{'s' * (largest.lines != 1)}"
+        return f"{module.path} would have {size}: it takes that many to keep its old names. {way_out}"
+    cause = f"`{largest.name}` ({split.source}:{largest.line}) has {largest.lines:,} line{'s' * (largest.lines != 1)}"
     if largest.why and (is_source or largest.why.startswith("goes with")):
         cause += f", and {largest.why}"
     elif largest.lines < module.lines * 0.7:
-        cause += ", and the rest must be loaded together with it"
-    advice = (
-        " --split-classes can turn its methods into mixins."
-        if largest.kind == "class" and largest.lines > stored.max_lines * 0.8 and not stored.mixins
-        else ""
-    )
-    return f"{module.path} would have {size}: {cause}.{advice}"
+        cause += f", and can't be parted from {len(code) - 1:,} more statements without an import cycle or a new order"
+    return f"{module.path} would have {size}: {cause}. {way_out}"
+
+
+def _way_out(facts: ModuleFacts, stored: StoredSplit, units: Sequence[Unit], splits_classes: bool) -> str:
+    code = sorted({unit.index for unit in facts.code}.intersection(unit.index for unit in units))
+    largest = max((facts.units[index] for index in code), key=lambda unit: unit.lines, default=None)
+    is_one_definition = largest is not None and largest.lines > stored.max_lines * 0.8
+    if largest and is_one_definition and largest.kind is Kind.CLASS and not splits_classes:
+        return "--split-classes can turn its methods into mixins."
+    if (
+        not is_one_definition
+        and not stored.tidy
+        and sum(facts.units[index].lines for index in code) < stored.max_lines // 3
+    ):
+        return "--tidy would keep only the public ones."
+    risks = [risk for risk in costliest_first(facts.traits.risks) if risk.action and not risk.allowed]
+    if risks and (risks[0].lines or not is_one_definition):
+        return (
+            f"`--allow {risks[0].waiver}` may get past it, if the risk at {risks[0].path}:{risks[0].line} is harmless."
+        )
+    return "Shorten it by hand, or raise the limit."

@@ -83,13 +83,14 @@ def build_move(
     with _naming(facts, names):
         units = units_to_move(facts, names, destination, options.late_imports)
     homes = dict.fromkeys(sorted(units), destination)
-    placement = Placement(facts, homes, (destination,), {destination: _summary(facts, names, units)}, options)
+    came_along = frozenset(units).difference(index for name in names for index in facts.bindings.defined.get(name, ()))
+    placement = Placement(facts, homes, (destination,), {destination: ""}, options, came_along=came_along)
     with _naming(facts, names):
         check_destination(project, destination)
         change = proved_change(project, project, placement)
     others = _others(facts, names, units)
-    came_along = [f"These came along, and are imported back: {', '.join(others)}."] if others else []
-    return replace(change, notes=(*came_along, *change.notes))
+    notes = [f"These came along, and are imported back: {', '.join(others)}."] if others else []
+    return replace(change, notes=(*notes, *change.notes))
 
 
 @contextmanager
@@ -102,13 +103,6 @@ def _naming(facts: ModuleFacts, names: Sequence[str]) -> Iterator[None]:
             raise
         line = facts.units[facts.bindings.defined.get(names[0], [0])[0]].line
         raise Refusal(f"`{names[0]}` can't move: {error}", facts.path, line) from None
-
-
-def _summary(facts: ModuleFacts, names: Sequence[str], units: set[int]) -> str:
-    shown = quoted(names[:3])
-    if names[3:] or _others(facts, names, units):
-        shown.append("related code" if names[3:] else f"what {'they need' if names[1:] else 'it needs'}")
-    return f"Defines {', '.join(shown[:-1])}{' and ' if shown[1:] else ''}{shown[-1]}."
 
 
 def _others(facts: ModuleFacts, names: Sequence[str], units: set[int]) -> list[str]:

@@ -4,13 +4,13 @@ import os
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from splitter import guard
 from splitter.analyze import analyze
 from splitter.api.building import check_rules, open_source, options_of, with_mixins
 from splitter.api.describing import describe
-from splitter.api.fitting import Fit, fit
 from splitter.api.outcome import Progress
 from splitter.api.stored_plans import open_plan, resolve_split
 from splitter.api.write_and_commit import open_for_writing
@@ -19,10 +19,11 @@ from splitter.errors import UsageError
 from splitter.facts.module import ModuleFacts
 from splitter.history.cochange import History, contention, read_changes
 from splitter.manifests import path_mentions
-from splitter.move import Draft, draft
+from splitter.move import Draft, draft_or_conflict, draft_or_refuse, lines_saved_by_tidy
 from splitter.phrases import some_of
 from splitter.planning.blocks import staying_units
 from splitter.planning.destinations import why_not_a_package
+from splitter.planning.fitting import Fit, fit
 from splitter.planning.listing import list_units
 from splitter.planning.placement import Options, package_folder
 from splitter.planning.proposing import Proposer, Request
@@ -95,8 +96,8 @@ def review(plan_file: StrPath) -> Plan:
     splits = []
     for split in stored.splits:
         staged, placement, notes = resolve_split(project, stored, split)
-        drafted = draft(staged, placement) if placement.homes else None
-        splits.append(describe(placement.facts, split, drafted, staying_units(placement.facts), notes))
+        drafted = draft_or_refuse(staged, placement) if placement.homes else None
+        splits.append(describe(placement.facts, split, drafted, staying_units(placement.facts), notes, project))
     return Plan(str(Path(plan_file).absolute()), tuple(splits))
 
 
@@ -163,9 +164,11 @@ class _Planner:
             self._check(project, drafted)
             order = drafted.import_plan.schedule.order
             stored = replace(stored, modules=tuple(sorted(layout.modules, key=lambda module: order.index(module.path))))
+            if not settings.tidy and (saved := lines_saved_by_tidy(drafted)) > 0:
+                notes.append(f"--tidy would save {saved:,} lines at the old path, by dropping names that nothing uses.")
             notes += _history_notes(facts, history, drafted) + _dead_code_notes(project, facts, drafted)
         self.stored.append(list_units(facts, stored, layout.homes))
-        self.splits.append(describe(facts, stored, drafted, layout.graph.stays, notes))
+        self.splits.append(describe(facts, stored, drafted, layout.graph.stays, notes, self.project))
 
     def _with_mixins(self, stored: StoredSplit, notes: list[str]) -> StoredSplit:
         from splitter.mixins import propose_mixins
@@ -179,12 +182,13 @@ class _Planner:
 
     def _lay_out(
         self, project: Project, facts: ModuleFacts, request: Request, options: Options, notes: list[str]
-    ) -> Fit:
+    ) -> Fit[Draft]:
         """Unless the request names a folder, the source becomes a package if nothing speaks against that."""
         taken = [module.path for earlier in self.stored for module in earlier.modules]
 
-        def fit_into(folder: str | None) -> Fit:
-            return fit(Proposer(project, facts, replace(request, folder=folder), taken), options, self.progress)
+        def fit_into(folder: str | None) -> Fit[Draft]:
+            proposer = Proposer(project, facts, replace(request, folder=folder), taken)
+            return fit(proposer, options, partial(draft_or_conflict, project), self.progress)
 
         if request.folder is not None or facts.path.endswith("__init__.py"):
             return fit_into(package_folder(facts.path) if request.folder is None else request.folder)
@@ -203,7 +207,7 @@ class _Planner:
 
     def _check(self, project: Project, drafted: Draft) -> None:
         context = drafted.import_plan.context
-        check_destination(project, context.pieces[0])
+        check_destination(project, context.destinations[0])
         changes = [FileChange(context.final_path(path), None, text) for path, text in drafted.texts.items()]
         changes += [FileChange(context.source, None, None)] if context.source_path != context.source else []
         check_rules(project, [*context.new_package_files(), *changes])
@@ -228,7 +232,7 @@ def _touched_units(facts: ModuleFacts, history: History) -> list[set[int]]:
 
 def _history_notes(facts: ModuleFacts, history: History, drafted: Draft) -> list[str]:
     unit_at, context = _units_by_line(facts), drafted.import_plan.context
-    found = contention(history, lambda line: None if (index := unit_at(line)) is None else context.home(index))
+    found = contention(history, lambda line: None if (index := unit_at(line)) is None else context.path_of(index))
     notes = [history.note] if history.note else []
     if found.before:
         notes.append(
@@ -243,7 +247,7 @@ def _dead_code_notes(project: Project, facts: ModuleFacts, drafted: Draft) -> li
     dead = [
         f"`{name}` (line {line})"
         for name, line in unused_in(project, facts.path)
-        if context.home_of(name) != facts.path
+        if context.path_defining(name) != facts.path
     ]
     if not dead:
         return []

@@ -5,12 +5,12 @@ from pathlib import Path
 from splitter.analyze import analyze
 from splitter.api.building import open_source, options_of, with_mixins
 from splitter.api.write_and_commit import open_for_writing
-from splitter.drafting.merge_into_existing import merge_into_existing
-from splitter.errors import Refusal, UsageError
+from splitter.errors import UsageError
 from splitter.facts.module import ModuleFacts
-from splitter.move import draft
+from splitter.move import draft_or_conflict
+from splitter.planning.conflicts import Conflict
 from splitter.planning.destinations import new_module_problem
-from splitter.planning.placement import Placement, Tangle, package_folder, units_behind
+from splitter.planning.placement import Placement, package_folder
 from splitter.planning.resolving import Resolver
 from splitter.planning.stored import FILE_NAME, StoredPlan, StoredSplit, read_plan
 from splitter.project import Project, StrPath
@@ -82,19 +82,10 @@ def _place(project: Project, facts: ModuleFacts, plan: StoredPlan, split: Stored
         homes = resolver.resolve()
         summaries = {module.path: module.summary for module in split.modules if module.path in homes.values()}
         placement = Placement(facts, homes, tuple(summaries), summaries, options, made_earlier=made)
-        try:
-            if resolver.is_resumed and homes:
-                drafted = draft(project, placement)
-                for module in drafted.existing.values():
-                    merge_into_existing(module, drafted.import_plan, [])
+        conflict = draft_or_conflict(project, placement) if resolver.is_resumed and homes else None
+        if not isinstance(conflict, Conflict):
             return placement, resolver.notes
-        except Refusal as refusal:
-            in_the_way = [index for index in units_behind(facts, refusal) if index in homes and index not in stuck]
-            if not in_the_way:
-                raise
-            stuck |= dict.fromkeys(
-                in_the_way,
-                "can't leave without an import cycle"
-                if isinstance(refusal, Tangle)
-                else "can't join what earlier steps moved",
-            )
+        in_the_way = {index: why for index, why in conflict.units.items() if index in homes and index not in stuck}
+        if not in_the_way:
+            raise conflict.refusal()
+        stuck |= in_the_way

@@ -78,7 +78,8 @@ class Lookup:
     def _meaning(self, path: str, parts: Sequence[str], depth: int = 0) -> Target:
         """What the first binding that can be told gives, or else a `*` import from outside."""
         candidates = list(self._resolver.of_name(path, parts[0], parts[1:])) if depth < _LONGEST_CHAIN else []
-        ordered = sorted(candidates[::-1], key=lambda found: found.is_guess)
+        candidates.reverse()
+        ordered = sorted(candidates, key=lambda found: found.is_guess)
         is_bound = any(found.kind is not Found.UNBOUND and not found.is_guess for found in candidates)
         targets = (self._target(found, depth) for found in ordered if not (is_bound and found.is_guess))
         return next(filter(None, targets), None)

@@ -9,7 +9,7 @@ from splitter.project.settings import NO_LIMIT
 from splitter.report.markup import count
 
 BINDINGS = {
-    "foot": "at the foot of the module",
+    "foot": "at the end of the module",
     "function": "inside the function",
     "lookup": "on the old module",
     "typing": "for type checkers only",
