@@ -53,7 +53,7 @@ def apply(
             continue
         notes += remarks
         progress(f"Proving the split of {split.source}")
-        change = proved_change(current, staged, placement)
+        change = proved_change(current, staged, placement, "apply")
         steps += _stack(current, staged, placement, change, progress) if commit or keep_blame else [change]
         current = current.after(change.files)
     outcome = land(project, steps, writing, progress=progress)
@@ -124,7 +124,9 @@ def _stack(
         progress(f"Proving step {count} of {len(order)}")
         try:
             so_far = (
-                whole if count == len(order) else proved_change(project, staged, _restricted(placement, order[:count]))
+                whole
+                if count == len(order)
+                else proved_change(project, staged, _restricted(placement, order[:count]), "apply")
             )
         except Refusal:
             continue

@@ -5,10 +5,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from textwrap import fill
+from typing import TYPE_CHECKING
 
 from splitter import guard
 from splitter.api.original_lines import OriginalLines
-from splitter.errors import ProofFailure, Refusal, UsageError
+from splitter.errors import Refusal, UsageError
 from splitter.manifests.unfollowed import unfollowed_mentions
 from splitter.model.bindings import Presence
 from splitter.move import carry_out
@@ -19,6 +20,9 @@ from splitter.project import Project
 from splitter.project.changes import ChangeSet, FileChange
 from splitter.project.generated import generated_marker
 from splitter.project.settings import Settings
+
+if TYPE_CHECKING:
+    from splitter.proof.findings import Command
 
 
 def open_source(project: Project, path: str, force: bool) -> None:
@@ -66,41 +70,43 @@ def check_rules(project: Project, changes: Sequence[FileChange]) -> None:
         raise Refusal(message, finding.path, finding.line)
 
 
-def proved_change(project: Project, staged: Project, placement: Placement) -> ChangeSet:
-    """`staged` is `project`, or `project` with mixins made."""
-    importers = {importer.path for importer in placement.facts.outside.importers} - {placement.facts.path}
-    doubts: dict[str, str] = {}
-    while True:
-        try:
-            change = _proved(project, staged, placement)
-            return replace(change, notes=(*change.notes, *doubts.values()))
-        except (ProofFailure, Refusal) as error:
-            # The old path still works, so an importer whose new form is in doubt can simply keep the old one.
-            if error.path not in importers - {*doubts, *placement.destinations}:
-                raise
-            doubts[error.path] = f"{error.path} is left as it is: splitter could not prove that its imports may change."
-            placement = replace(placement, options=replace(placement.options, left_alone=frozenset(doubts)))
+def proved_change(project: Project, staged: Project, placement: Placement, command: "Command") -> ChangeSet:
+    """Builds the change and proves it. `staged` is `project` with the plan's settings, and its mixins made."""
+    from splitter.proof import judge
+
+    project = project.with_settings(staged.settings)
+    change = _built(project, staged, placement)
+    verdict = judge(project, change)
+    importers = {importer.path for importer in placement.facts.outside.importers}
+    # The old path still works, so an importer whose new form is in doubt can keep the old one.
+    if doubtful := verdict.failing(importers - {placement.facts.path, *placement.destinations}):
+        change = _built(project, staged, replace(placement, options=replace(placement.options, left_alone=doubtful)))
+        verdict = judge(project, change)
+    doubts = [
+        f"{path} is left as it is: splitter could not prove that its imports may change." for path in sorted(doubtful)
+    ]
+    return replace(change, notes=(*change.notes, *doubts, *verdict.require(command)))
 
 
-def _proved(project: Project, staged: Project, placement: Placement) -> ChangeSet:
-    from splitter.proof import prove
-
+def _built(project: Project, staged: Project, placement: Placement) -> ChangeSet:
+    source, traits = placement.facts.path, placement.facts.traits
     files, notes = carry_out(staged, placement)
     files = [replace(change, before=project.read(change.path)) for change in files]
-    change = ChangeSet(title_of(placement), tuple(files), details_of(placement, placement.destinations), tuple(notes))
-    traits = placement.facts.traits
-    source = placement.facts.path
+    check_rules(project, files)
     is_kept = not any(file.path == source and file.after is None for file in files)
     lines = OriginalLines(project.source(source), placement.facts.source)
-    notes = list(map(lines.text, notes))
     warnings = (
         *map(lines.text, traits.warnings),
         *unfollowed_mentions(project, source, placement.destinations, is_kept),
     )
-    change = replace(change, notes=(*notes, *warnings), warnings=warnings, risks=tuple(map(lines.risk, traits.risks)))
-    check_rules(project, files)
-    prove(project.with_settings(staged.settings), change)
-    return change
+    return ChangeSet(
+        title_of(placement),
+        tuple(files),
+        details_of(placement, placement.destinations),
+        notes=(*map(lines.text, notes), *warnings),
+        warnings=warnings,
+        risks=tuple(map(lines.risk, traits.risks)),
+    )
 
 
 def title_of(placement: Placement) -> str:

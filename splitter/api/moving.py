@@ -87,7 +87,7 @@ def build_move(
     placement = Placement(facts, homes, (destination,), {destination: ""}, options, came_along=came_along)
     with _naming(facts, names):
         check_destination(project, destination)
-        change = proved_change(project, project, placement)
+        change = proved_change(project, project, placement, "move")
     others = _others(facts, names, units)
     notes = [f"These came along, and are imported back: {', '.join(others)}."] if others else []
     return replace(change, notes=(*notes, *change.notes))
