@@ -26,6 +26,7 @@ _FUNCTION = re.compile(rb"\s*(?:async\s+)?def\s")
 _TYPE_CHECKING = re.compile(rb"\s*(?:el)?if[\s(]+(?:\w+\s*\.\s*)*TYPE_CHECKING[\s)]*(?::|and\b(?![^:]*\bor\b))")
 _MAIN_BLOCK = re.compile(rb"""\s*if[\s(]+__name__\s*==\s*["']__main__["'][\s)]*(?::|and\b(?![^:]*\bor\b))""")
 _TOP_LEVEL = False, False, False
+_BLANK = re.compile(rb"[ \t]*+\n")
 _INDENT = re.compile(rb"[ \t]*")
 
 
@@ -160,8 +161,10 @@ class _Blocks:
     def _line_before(self, offset: int, indent: int | None) -> int:
         """The start of the nearest logical line that is indented by less than `indent`; 0 if there is none."""
         size, depth = len(self._code), 0
-        while found := _reversed_line_start(indent).search(self._backwards, size - offset):
-            start = size - found.end() + 1
+        for found in _reversed_line_start(indent).finditer(self._backwards, size - offset):
+            start = size - found.start()
+            if start >= offset or _BLANK.match(self._code, start):
+                continue
             depth += self._code.count(b")", start, offset) - self._code.count(b"(", start, offset)
             if depth <= 0:
                 return start
@@ -171,4 +174,5 @@ class _Blocks:
 
 @cache
 def _reversed_line_start(below: int | None) -> re.Pattern[bytes]:
-    return re.compile(rb"\S[ \t]*+\n" if below is None else rb"\S[ \t]{0,%d}\n" % (below - 1))
+    """A pattern that begins with a fixed byte is searched for many times more quickly than one that doesn't."""
+    return re.compile(rb"\n" if below is None else rb"\n(?<![ \t]{%d}\n)(?<!\n\n)" % below)
