@@ -6,8 +6,8 @@ from collections import defaultdict
 from typing import Literal, NamedTuple
 
 from splitter.carry import merging
+from splitter.carry.blocks import Block
 from splitter.carry.merging import Merged
-from splitter.carry.outline import Block
 
 _OPEN, _CLOSE = b"#<splitter-conflict-%d", b"#>splitter-conflict-%d"
 _FENCED = re.compile(rb"#<splitter-conflict-(\d+)(?:\r\n|\n|\r)(.*?)#>splitter-conflict-\1(?:\r\n|\n|\r)", re.S)
@@ -33,7 +33,7 @@ class Insertion(NamedTuple):
     shares_line: bool = False
 
 
-class Draft:
+class FileDraft:
     def __init__(self, root: Block) -> None:
         self._root = root
         self._newline = root.source.newline

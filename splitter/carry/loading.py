@@ -33,7 +33,7 @@ class _Listing:
 def as_project(snapshot: Snapshot, only: list[str] | None = None) -> Project:
     """A view for the stages that read projects. It remembers what it has read, so take a new one after writing."""
     project = Project(Path(), snapshot if only is None else _Listing(snapshot, only), Settings())
-    project.modules = snapshot.index
+    project.modules = snapshot.modules
     return project
 
 
@@ -75,8 +75,8 @@ class ImportGraph:
             # A file's own packages have begun before it, and count only if it takes a name from them.
             found = directly_loaded(self._project, path) & self.scope if path in self.scope else set()
             packages = found & {posixpath.join(folder, "__init__.py") for folder in lineage(posixpath.dirname(path))}
-            bindings = self._snapshot.module(path).bindings if packages else []
-            named = {self._snapshot.file_of(binding, path) for binding in bindings if not binding.for_typing}
+            imports = self._snapshot.module(path).imports if packages else []
+            named = {self._snapshot.file_of(imported, path) for imported in imports if not imported.for_typing}
             self._edges[path] = set(found - (packages - named))
         return self._edges[path]
 

@@ -40,9 +40,9 @@ def differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tu
             yield head + bounds[0], head + bounds[1], head + bounds[2], head + bounds[3]
 
 
-def hunks(base: Sequence[bytes], changed: Sequence[bytes], spelled: Sequence[bytes] | None = None) -> list[Hunk]:
+def hunks(base: Sequence[bytes], changed: Sequence[bytes], adapted: Sequence[bytes] | None = None) -> list[Hunk]:
     """What changed. `spelled` stands line for line for `changed`, and supplies the new text."""
-    lines = changed if spelled is None else spelled
+    lines = changed if adapted is None else adapted
     return [Hunk(start, end, tuple(lines[first:last])) for start, end, first, last in differences(base, changed)]
 
 

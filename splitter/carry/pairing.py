@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
+from splitter.carry.blocks import Block
 from splitter.carry.merging import differences
-from splitter.carry.outline import Block
 from splitter.writing.alignment import longest_rising
 
 Pairs = dict[Block, Block]

@@ -4,10 +4,10 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from splitter.carry.crossing import Crossing
+from splitter.carry.blocks import DOCSTRING, Block
+from splitter.carry.context import MergeContext
 from splitter.carry.drafts import Insertion, Spot
 from splitter.carry.loading import ImportGraph
-from splitter.carry.outline import DOCSTRING, Block
 from splitter.carry.pairing import Likeness
 from splitter.carry.snapshot import Meaning
 from splitter.model.library import INERT_PACKAGES, MUTATING_METHODS, is_standard
@@ -20,11 +20,11 @@ _BOUND_TO_THE_CLASS = (b"super()", b"__class__")
 class Placer:
     """`spots` says where each block of the commit is in ours, as the spot right after it."""
 
-    def __init__(self, crossing: Crossing, graph: ImportGraph, origin: str, spots: dict[Block, Spot]) -> None:
-        self._crossing = crossing
+    def __init__(self, context: MergeContext, graph: ImportGraph, origin: str, spots: dict[Block, Spot]) -> None:
+        self._context = context
         self._graph = graph
         self._origin = origin
-        self._module = crossing.theirs.module(origin)
+        self._module = context.theirs.module(origin)
         self._spots = spots
         self.cuts: list[tuple[Spot, Insertion]] = []
         """Text that cuts runs in two, and gathers the second halves."""
@@ -35,9 +35,9 @@ class Placer:
         for name, when in self._needs(block).items():
             readers = self._readers.setdefault(name, {})
             readers[destination] = When.IMPORT if When.IMPORT in (when, readers.get(destination)) else when
-            home = self._home(name)
-            if home and when is When.IMPORT and not self._graph.reaches(home, destination):
-                self._graph.add(destination, home)
+            location = self._location(name)
+            if location and when is When.IMPORT and not self._graph.reaches(location, destination):
+                self._graph.add(destination, location)
 
     def place(self, block: Block, container: Block | None, only_in: str | None = None) -> Spot | None:
         """`container` is the counterpart of the block's parent. A moved definition stays in its file, `only_in`."""
@@ -48,35 +48,37 @@ class Placer:
             return self._place_entry(block, container)
         if not block.is_top:
             return self._place_member(block, container)
-        face = container.path if container else None
+        facade = container.path if container else None
         following = next((other for other in self._after(block) if other.kind != "comment"), None)
         if block.kind == "comment" and following in self._spots and following.is_code:
             return self._spot_before(following)
         leads_imports = not any(other.is_code for other in self._before(block)) and following and not following.is_code
-        if not block.is_code or leads_imports or _needs_the_face(block):
-            home = face or self._crossing.family(self._origin)[0]
-            return self._nearest_in(block, home, beside_imports=bool(leads_imports) or not block.is_code)
+        if not block.is_code or leads_imports or _needs_the_facade(block):
+            location = facade or self._context.group(self._origin)[0]
+            return self._nearest_in(block, location, beside_imports=bool(leads_imports) or not block.is_code)
         return self._place_code(block)
 
     def _place_code(self, block: Block) -> Spot:
         needs = self._needs(block)
         neighbours = list(self._neighbours(block))
-        wanted = [*self._state_homes(block), *(spot.anchor.path for spot in neighbours)]
-        reached = [self._home(name) for name in needs]
+        wanted = [*self._state_locations(block), *(spot.anchor.path for spot in neighbours)]
+        reached = [self._location(name) for name in needs]
         readers = [reader for name in block.names for reader in self._readers.get(name, {}).items()]
-        family = self._crossing.family(self._origin)
-        fallbacks = [*filter(None, reached), *(user for user, _ in readers), *family]
+        group = self._context.group(self._origin)
+        fallbacks = [*filter(None, reached), *(user for user, _ in readers), *group]
 
         def fits(path: str, times: tuple[When, ...]) -> bool:
-            homes = [self._home(name) for name, when in needs.items() if when in times]
+            locations = [self._location(name) for name, when in needs.items() if when in times]
             users = [user for user, when in readers if when in times]
-            return self._graph.allows([(path, home) for home in homes if home] + [(user, path) for user in users])
+            return self._graph.allows(
+                [(path, location) for location in locations if location] + [(user, path) for user in users]
+            )
 
         # Binding late is a small price for staying by the neighbours, but not if the other neighbour needs none.
         free = wanted[:1] if len(wanted) > len(neighbours) else wanted
         choices = [path for path in free if fits(path, (When.IMPORT, When.CALL))]
-        choices += [path for path in (*wanted, *fallbacks) if path in family and fits(path, (When.IMPORT,))]
-        path = next(iter(choices or wanted or family))
+        choices += [path for path in (*wanted, *fallbacks) if path in group and fits(path, (When.IMPORT,))]
+        path = next(iter(choices or wanted or group))
         for user, when in readers:
             if when is When.IMPORT:
                 self._graph.add(user, path)
@@ -96,39 +98,43 @@ class Placer:
             options.sort(key=lambda option: -likeness(block, option[0]))
         spots = [spot for _, spot in options]
         if container and container.display and container.body:
-            spots += self._between_runs(container, spots) or ([] if spots else [Spot(container, "inside")])
-        homes = [home for name in self._needs(block) if (home := self._home(name))]
-        fitting = (spot for spot in spots if self._graph.allows([(spot.anchor.path, home) for home in homes]))
-        return next(fitting, None) or (self._cut_run(block, container, spots[0]) if spots else None)
+            spots += self._between_chunks(container, spots) or ([] if spots else [Spot(container, "inside")])
+        locations = [location for name in self._needs(block) if (location := self._location(name))]
+        fitting = (
+            spot for spot in spots if self._graph.allows([(spot.anchor.path, location) for location in locations])
+        )
+        return next(fitting, None) or (self._cut_chunk(block, container, spots[0]) if spots else None)
 
-    def _cut_run(self, block: Block, container: Block | None, spot: Spot) -> Spot:
+    def _cut_chunk(self, block: Block, container: Block | None, spot: Spot) -> Spot:
         """A run that can't import what an entry needs is cut in two, and the entry goes between the halves."""
-        ours, run = self._crossing.ours, spot.container
-        gathered = (entry for entry in container.children if ours.run_of(entry) is run) if container else iter(())
+        ours, chunk = self._context.ours, spot.container
+        gathered = (entry for entry in container.children if ours.chunk_of(entry) is chunk) if container else iter(())
         star = next(gathered, None)
         has_own_lines = spot.anchor.opens_line and spot.anchor.closes_line and spot.anchor.comma_at is None
-        if not (star and run.body and run.is_table and has_own_lines) or isinstance(run.display, ast.Tuple):
+        if not (star and chunk.body and chunk.is_table and has_own_lines) or isinstance(chunk.display, ast.Tuple):
             return spot
-        coined, number = self._crossing.coined[star.path], 2
-        while ours.module(run.path).binds(name := f"{run.label}_{number}") or f"_{name}" in coined:
+        new_imports, number = self._context.new_imports[star.path], 2
+        while ours.module(chunk.path).binds(name := f"{chunk.label}_{number}") or f"_{name}" in new_imports:
             number += 1
-        coined[f"_{name}"] = replace(self._crossing.import_of(Meaning(run.path, name), star.path), alias=f"_{name}")
-        head = run.source.data[run.source.span(run.nodes[0])[0] : run.body.head.end]
-        opening = head.replace(run.label.encode(), name.encode(), 1)
-        stars = b"**" if isinstance(run.display, ast.Dict) else b"*"
+        new_imports[f"_{name}"] = replace(
+            self._context.import_of(Meaning(chunk.path, name), star.path), alias=f"_{name}"
+        )
+        head = chunk.source.data[chunk.source.span(chunk.nodes[0])[0] : chunk.body.head.end]
+        opening = head.replace(chunk.label.encode(), name.encode(), 1)
+        stars = b"**" if isinstance(chunk.display, ast.Dict) else b"*"
         # New entries that follow this one stay beside it, so the second half comes after them all.
         rank = next((other.start - 1 for other in self._placed(self._after(block))), len(block.source.data))
-        self.cuts.append((spot, Insertion(run.body.tail.raw + b"\n" + opening, rank=rank)))
+        self.cuts.append((spot, Insertion(chunk.body.tail.raw + b"\n" + opening, rank=rank)))
         self.cuts.append((Spot(star, "after"), Insertion(star.indent + stars + f"_{name},\n".encode(), rank=rank)))
         return Spot(star, "after")
 
-    def _between_runs(self, container: Block, spots: list[Spot]) -> list[Spot]:
+    def _between_chunks(self, container: Block, spots: list[Spot]) -> list[Spot]:
         """The same places in the literal that gathers the runs, for those at the edge of a run."""
         found = []
         for spot in spots:
             edge = spot.container.children[-1 if spot.side == "after" else 0] if spot.container.children else None
             for entry in container.children if edge is spot.anchor else ():
-                if self._crossing.ours.run_of(entry) is spot.container:
+                if self._context.ours.chunk_of(entry) is spot.container:
                     found.append(Spot(entry, spot.side))
         return found
 
@@ -167,20 +173,20 @@ class Placer:
                 yield self._spot_before(other)
 
     def _nearest_in(self, block: Block, path: str, beside_imports: bool = False) -> Spot:
-        module = self._crossing.ours.module(path)
+        module = self._context.ours.module(path)
         spot = next((spot for spot in self._spots_around(block, beside_imports) if spot.anchor.path == path), None)
         if module.blocks and beside_imports and (block.label == DOCSTRING or not spot or not any(self._before(block))):
             first = (other for other in module.blocks if block.kind == "comment" or other.kind != "comment")
             above = next(first, module.blocks[-1])
             return Spot(above, "after" if above.label == DOCSTRING and block.kind != "comment" else "before")
         # A piece with none of its neighbours holds runs of entries, which may read it.
-        is_piece = self._crossing.face(self._origin) not in (None, path)
-        first_code = next((other for other in module.blocks if other.is_code and is_piece), None)
+        is_new_module = self._context.facade(self._origin) not in (None, path)
+        first_code = next((other for other in module.blocks if other.is_code and is_new_module), None)
         return spot or (Spot(first_code, "before") if first_code else Spot(module.root, "inside"))
 
     def _after_needs(self, spot: Spot, needs: dict[str, When]) -> Spot:
         """Where pieces are one file again, what a block needs may lie below its neighbours."""
-        definitions = self._crossing.ours.module(spot.anchor.path).definitions
+        definitions = self._context.ours.module(spot.anchor.path).definitions
         foreign = [name for name, when in needs.items() if when is When.IMPORT and name not in self._module.definitions]
         later = [definitions[name] for name in foreign if name in definitions]
         last = max(later, key=lambda other: other.start, default=None)
@@ -189,18 +195,18 @@ class Placer:
         is_below = last.start > spot.anchor.start or (last is spot.anchor and spot.side == "before")
         return Spot(last, "after") if is_below else spot
 
-    def _state_homes(self, block: Block) -> Iterator[str]:
+    def _state_locations(self, block: Block) -> Iterator[str]:
         """The files that own a variable that it rebinds, or that register things where it does."""
         for reference in block.references:
-            if reference.use is Use.REBIND and (home := self._home(reference.name)):
-                yield home
+            if reference.use is Use.REBIND and (location := self._location(reference.name)):
+                yield location
         for name in self._registers_with(block):
             word = name.encode()
             around = (other for other in self._placed([*self._before(block), *self._after(block)]) if word in other.key)
-            if fellow := next((other for other in around if name in self._registers_with(other)), None):
-                yield self._spots[fellow].anchor.path
-            elif block.kind == "statement" and (home := self._home(name)):
-                yield home
+            if sibling := next((other for other in around if name in self._registers_with(other)), None):
+                yield self._spots[sibling].anchor.path
+            elif block.kind == "statement" and (location := self._location(name)):
+                yield location
 
     def _registers_with(self, block: Block) -> Iterator[str]:
         """The names through which a block changes something as it runs, so that its order among others matters."""
@@ -210,8 +216,8 @@ class Placer:
     def _registers(self, reference: Reference) -> bool:
         if reference.use not in (Use.DECORATE, Use.INHERIT):
             return reference.use in (Use.COMMAND, Use.MUTATE)
-        meaning = self._crossing.theirs.meaning(self._origin, reference.name)
-        target = self._crossing.theirs.definition(meaning)
+        meaning = self._context.theirs.meaning(self._origin, reference.name)
+        target = self._context.theirs.definition(meaning)
         if reference.use is Use.INHERIT:
             return bool(target and (b"__init_subclass__" in target.key or b"metaclass=" in target.key))
         if target and isinstance(target.nodes[0], Function) and not reference.attributes:
@@ -227,15 +233,15 @@ class Placer:
                 needs[reference.name] = reference.when if reference.function else When.IMPORT
         return needs
 
-    def _home(self, name: str) -> str | None:
+    def _location(self, name: str) -> str | None:
         meaning = Meaning(self._origin, name) if name in self._module.definitions else None
-        home = self._crossing.follow(meaning) if self._crossing.is_split(self._origin) else None
-        return home.path if home else None
+        location = self._context.follow(meaning) if self._context.is_split(self._origin) else None
+        return location.path if location else None
 
     def _spot_before(self, block: Block) -> Spot:
         """A new block shares its spot with others, and ranks keep their order."""
         spot = self._spots[block]
-        return spot if block in self._crossing.inserted else Spot(spot.anchor, "before")
+        return spot if block in self._context.inserted else Spot(spot.anchor, "before")
 
     def _placed(self, blocks: Iterable[Block]) -> Iterator[Block]:
         return (block for block in blocks if block in self._spots)
@@ -263,7 +269,7 @@ def can_live_in_mixin(member: Block) -> bool:
     return not read & (siblings - {function.name})
 
 
-def _needs_the_face(block: Block) -> bool:
+def _needs_the_facade(block: Block) -> bool:
     """Whether it speaks of the module itself: its `__all__`, its namespace, or being run as a script."""
     is_listing = b"__all__" in block.key[:20]
     return is_listing or block.is_dunder or is_main_guard(block.nodes[0]) or bool(block.scan.namespace_calls)

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 
 from splitter.carry import exports, forwarding, uncertain
-from splitter.carry.crossing import Crossing
-from splitter.carry.drafts import Draft
+from splitter.carry.adapting import Adapter
+from splitter.carry.context import MergeContext
+from splitter.carry.drafts import FileDraft
+from splitter.carry.import_fixing import ImportFixer
 from splitter.carry.loading import ImportGraph
 from splitter.carry.outcome import Conflict, Landing
-from splitter.carry.rewiring import Rewirer
 from splitter.carry.snapshot import Outlines, Snapshot
-from splitter.carry.spelling import Speller
 from splitter.carry.tracing import Tracer
 from splitter.carry.transplant import Transplant, join_moves
 from splitter.errors import Refusal
@@ -71,7 +71,7 @@ class Replayer:
     def mentioning(self, snapshot: Snapshot, module: str) -> set[str]:
         """The files that may name a module. The whole tree is read once; only carried commits change it since."""
         if module not in self._mentioning:
-            word = snapshot.index.name_of(module).rpartition(".")[2].encode()
+            word = snapshot.modules.name_of(module).rpartition(".")[2].encode()
             paths = (path for path in snapshot.paths() if path.endswith(".py"))
             self._mentioning[module] = {path for path in paths if word in (snapshot.read(path) or b"")}
         return self._mentioning[module] | self.touched
@@ -98,55 +98,55 @@ class _Replay:
             for path in _changed(self._base, self._ours)
             if path in self._ours
         }
-        self._crossing = crossing = Crossing(Tracer(base, ours, differing, replayer.gained_lines), theirs)
+        self._context = context = MergeContext(Tracer(base, ours, differing, replayer.gained_lines), theirs)
         changed = _changed(self._base, self._theirs)
-        crossing.hosts = {path: host for path in changed if path not in self._base and (host := self._host_of(path))}
-        concerned = [path for path in changed if crossing.is_split(path) or self._imports_a_split(path)]
+        context.hosts = {path: host for path in changed if path not in self._base and (host := self._host_of(path))}
+        concerned = [path for path in changed if context.is_split(path) or self._imports_a_split(path)]
         # A file that upstream left alone keeps the commit's own text, and only its new lines are respelled.
         self._importers = [
-            path for path in concerned if not crossing.is_split(path) and not crossing.tracer.changed(path)
+            path for path in concerned if not context.is_split(path) and not context.tracer.changed(path)
         ]
-        self._lost = [path for path in concerned if path not in self._theirs and crossing.face(path)]
+        self._lost = [path for path in concerned if path not in self._theirs and context.facade(path)]
         self._transplanted = [path for path in concerned if path not in self._importers and path not in self._lost]
-        self._drafts: dict[str, Draft] = {}
-        self._speller = Speller(crossing)
+        self._drafts: dict[str, FileDraft] = {}
+        self._adapter = Adapter(context)
 
     def run(self) -> Replayed:
-        crossing = self._crossing
+        context = self._context
         withheld = {path: self._base.get(path) for path in self._transplanted}
         rest = trees.edited_tree(self._git, self._commit.tree, withheld)
         merged = trees.merge_trees(self._git, self._base_tree, self._onto.tree, rest, self._commit.label)
         for path in self._lost:
-            homes = crossing.family(path)
-            reason = f"the commit deletes or renames {path}, whose code is now in {', '.join(homes)}."
-            crossing.stop(homes[0], None, f"{reason} Do the same to those.")
+            locations = context.group(path)
+            reason = f"the commit deletes or renames {path}, whose code is now in {', '.join(locations)}."
+            context.stop(locations[0], None, f"{reason} Do the same to those.")
         if self._transplanted or self._importers:
             self._work_on(merged.tree)
             self._transplant()
             for path, draft in self._drafts.items():
                 for block in draft.overwritten():
                     reason = f"two changes land on `{block.title}`, and only one is in. Add the other."
-                    crossing.stop(path, None, reason)
-                crossing.result.write(path, draft.render(), like=crossing.ours.module(path).source)
+                    context.stop(path, None, reason)
+                context.result.write(path, draft.render(), like=context.ours.module(path).source)
             for path in self._importers:
-                self._respell(path)
-            self._rewire()
+                self._adapt(path)
+            self._fix_imports()
         return self._finished(merged)
 
     def settle(self, resolved: str) -> str:
-        crossing = self._crossing
+        context = self._context
         self._work_on(resolved)
         self._transplant()
-        rewirer = Rewirer(crossing, self._speller, [])
-        for path in filter(crossing.is_split, self._transplanted if crossing.contested else ()):
-            rewirer.drop_lost(path, contested=True)
-            exports.export(crossing, path, only=crossing.contested)
-        changes = {path: self._entry(path, raw) for path, raw in crossing.result.written.items()}
+        fixer = ImportFixer(context, self._adapter, [])
+        for path in filter(context.is_split, self._transplanted if context.contested else ()):
+            fixer.drop_lost(path, contested=True)
+            exports.export(context, path, only=context.contested)
+        changes = {path: self._entry(path, raw) for path, raw in context.result.written.items()}
         return trees.edited_tree(self._git, resolved, changes)
 
     def _work_on(self, tree: str) -> None:
         commit = self._onto.id if tree == self._onto.tree else trees.scaffold(self._git, tree)
-        self._crossing.result = self._replayer.snapshot(self._replayer.files(commit))
+        self._context.result = self._replayer.snapshot(self._replayer.files(commit))
 
     def _host_of(self, path: str) -> str | None:
         """The module that a new file's package still is, in ours."""
@@ -157,107 +157,107 @@ class _Replay:
         return None
 
     def _imports_a_split(self, path: str) -> bool:
-        crossing = self._crossing
+        context = self._context
         if path not in self._theirs or (path in self._base) != (path in self._ours):
             return False
-        if not all(side.parses(path) for side in (crossing.base, crossing.theirs, crossing.ours)):
+        if not all(side.parses(path) for side in (context.base, context.theirs, context.ours)):
             return False
-        for side in (crossing.theirs, crossing.base):
+        for side in (context.theirs, context.base):
             module = side.module(path)
-            bindings = [binding for block in module.blocks for binding in module.bindings_in(block)]
+            imports = [imported for block in module.blocks for imported in module.imports_in(block)]
             named = [name.decode() for name in set(_DOTTED_STRING.findall(module.source.data))]
-            files = {side.file_of(binding, path) for binding in bindings}
-            files |= {side.index.find(name, path) for name in named}
-            if any(map(crossing.is_split, files)):
+            files = {side.file_of(imported, path) for imported in imports}
+            files |= {side.modules.find(name, path) for name in named}
+            if any(map(context.is_split, files)):
                 return True
         return False
 
     def _scope(self) -> list[str]:
-        return list(dict.fromkeys(home for path in self._transplanted for home in self._crossing.family(path)))
+        return list(dict.fromkeys(location for path in self._transplanted for location in self._context.group(path)))
 
     def _transplant(self) -> None:
-        graph = ImportGraph(self._crossing.ours, self._scope())
-        transplants = [Transplant(self._crossing, graph, path) for path in self._transplanted]
+        graph = ImportGraph(self._context.ours, self._scope())
+        transplants = [Transplant(self._context, graph, path) for path in self._transplanted]
         for transplant in transplants:
             transplant.plan()
         join_moves(transplants)
         for transplant in transplants:
-            transplant.write(self._drafts, self._speller)
+            transplant.write(self._drafts, self._adapter)
 
-    def _respell(self, path: str) -> None:
-        crossing = self._crossing
-        if crossing.result.read(path) != crossing.theirs.read(path):
+    def _adapt(self, path: str) -> None:
+        context = self._context
+        if context.result.read(path) != context.theirs.read(path):
             return
-        module = crossing.theirs.module(path)
-        draft, known = Draft(module.root), {block.key for block in crossing.base.module(path).blocks}
-        crossing.origins[path].append(path)
+        module = context.theirs.module(path)
+        draft, known = FileDraft(module.root), {block.key for block in context.base.module(path).blocks}
+        context.origins[path].append(path)
         for block in (block for block in module.blocks if block.key not in known):
-            if (lines := self._speller.lines(block, path)) != block.lines():
+            if (lines := self._adapter.lines(block, path)) != block.lines():
                 draft.replace(block, b"".join(lines))
-        crossing.result.write(path, draft.render())
+        context.result.write(path, draft.render())
 
-    def _rewire(self) -> None:
-        crossing = self._crossing
-        for path in list(crossing.result.written):
+    def _fix_imports(self) -> None:
+        context = self._context
+        for path in list(context.result.written):
             try:
-                crossing.result.module(path)
+                context.result.module(path)
             except Refusal as error:
                 reason = "the two sides' changes, each valid alone, don't make valid Python together."
-                crossing.stop(path, error.line, reason)
+                context.stop(path, error.line, reason)
                 return
-        rewirer = Rewirer(crossing, self._speller, self._scope())
-        split = [path for path in self._transplanted if crossing.is_split(path)]
+        fixer = ImportFixer(context, self._adapter, self._scope())
+        split = [path for path in self._transplanted if context.is_split(path)]
         for path in self._transplanted:
-            rewirer.follow_imports(path)
+            fixer.follow_imports(path)
         for path in split:
-            rewirer.drop_lost(path)
-            exports.export(crossing, path)
-            exports.mark_offered_imports(crossing, path)
-        files = [path for path, origins in crossing.origins.items() if origins and crossing.result.parses(path)]
+            fixer.drop_lost(path)
+            exports.export(context, path)
+            exports.mark_exported_imports(context, path)
+        files = [path for path, origins in context.origins.items() if origins and context.result.parses(path)]
         for path in files:
-            rewirer.declare_globals(path)
-            rewirer.supply(path)
+            fixer.declare_globals(path)
+            fixer.supply(path)
         for path in split:
-            rewirer.lift_late_imports(path)
-            uncertain.guard_imports(crossing, path)
+            fixer.lift_late_imports(path)
+            uncertain.guard_imports(context, path)
         for path in files:
-            if path not in crossing.clashes:
-                rewirer.prune(path)
-            rewirer.check_order(path)
-        touched = [path for path in files if crossing.result.read(path) != crossing.ours.read(path)]
+            if path not in context.clashes:
+                fixer.prune(path)
+            fixer.check_order(path)
+        touched = [path for path in files if context.result.read(path) != context.ours.read(path)]
         self._replayer.touched.update(touched)
-        for path in crossing.tracer.splits():
-            forwarding.forward_writes(crossing, path, touched, partial(self._replayer.mentioning, crossing.ours))
-        if not crossing.clashes:
-            rewirer.check_loading()
+        for path in context.tracer.splits():
+            forwarding.forward_writes(context, path, touched, partial(self._replayer.mentioning, context.ours))
+        if not context.clashes:
+            fixer.check_loading()
 
     def _finished(self, merged: MergedTree) -> Replayed:
-        crossing, stages = self._crossing, dict(merged.stages)
+        context, stages = self._context, dict(merged.stages)
         conflicts = [Conflict(path, None, _what_git_found(found)) for path, found in stages.items()]
-        written = crossing.result.written
-        changes = {path: self._entry(path, raw) for path, raw in written.items() if path not in crossing.clashes}
-        for face, mode in self._new_modes().items():
-            changes[face] = Entry(mode, (changes.get(face) or self._ours[face]).blob)
-        for path, subjects in crossing.clashes.items():
-            draft, source, data = self._drafts[path], crossing.ours.module(path).source, crossing.result.data(path)
+        written = context.result.written
+        changes = {path: self._entry(path, raw) for path, raw in written.items() if path not in context.clashes}
+        for facade, mode in self._new_modes().items():
+            changes[facade] = Entry(mode, (changes.get(facade) or self._ours[facade]).blob)
+        for path, subjects in context.clashes.items():
+            draft, source, data = self._drafts[path], context.ours.module(path).source, context.result.data(path)
             shown = draft.with_clashes(data, "markers", self._commit.label.encode())
             changes[path] = self._entry(path, source.encode(shown))
             versions = (source.encode(draft.with_clashes(data, view)) for view in ("base", "ours", "theirs"))
             stages[path] = {stage: self._entry(path, raw) for stage, raw in enumerate(versions, 1)}
             line = shown[: shown.find(b"<<<<<<< HEAD")].count(source.newline) + 1
             conflicts.append(Conflict(path, line, f"{'; '.join(subjects)}."))
-        for problem in crossing.problems:
+        for problem in context.problems:
             if entry := changes.get(problem.path) or self._ours.get(problem.path):
                 ours = self._ours.get(problem.path, entry)
                 stages.setdefault(problem.path, {1: ours, 2: ours, 3: entry})
         tree = trees.edited_tree(self._git, merged.tree, changes)
-        return Replayed(tree, stages, (*conflicts, *crossing.problems), tuple(crossing.landings))
+        return Replayed(tree, stages, (*conflicts, *context.problems), tuple(context.landings))
 
     def _new_modes(self) -> dict[str, str]:
         """A change of a file's mode goes to the file that answers to its name."""
         kept = (path for path in self._transplanted if path in self._base and path in self._theirs)
         changed = (path for path in kept if self._base[path].mode != self._theirs[path].mode)
-        return {face: self._theirs[path].mode for path in changed if (face := self._crossing.face(path))}
+        return {facade: self._theirs[path].mode for path in changed if (facade := self._context.facade(path))}
 
     def _entry(self, path: str, raw: bytes) -> Entry:
         is_ours = path not in self._importers and path in self._ours

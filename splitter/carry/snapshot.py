@@ -1,48 +1,22 @@
-"""One version of the project: the outlines of its files, and what their global names mean."""
+"""Holds one version of the project: the blocks of its files, and what their global names mean."""
 
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from splitter.carry.outline import Block, is_typing_guard, outline
+from splitter.carry.blocks import Block, is_typing_guard
 from splitter.errors import Refusal
+from splitter.model.imported_names import ImportedName, imported_names
 from splitter.model.references import Import, Reference, Use
+from splitter.model.resolver import Found, Namespace, Resolution, Resolver, likeliest
 from splitter.model.statements import certain_bindings, is_main_guard
 from splitter.project.files import Files
-from splitter.project.modules import ModuleIndex, absolute_name
+from splitter.project.modules import ModuleIndex
 from splitter.project.source import Source
 
 _GLOBAL = re.compile(rb"global[ \t]")
-
-
-@dataclass(frozen=True)
-class Binding:
-    """One name of an import statement: `from module import member as alias`, or `import module as alias`."""
-
-    module: str
-    member: str | None = None
-    alias: str | None = None
-    relative: bool = field(default=False, compare=False)
-    for_typing: bool = field(default=False, compare=False)
-    statement: Import | None = field(default=None, compare=False, repr=False)
-    node: ast.alias | None = field(default=None, compare=False, repr=False)
-
-    @property
-    def name(self) -> str:
-        return self.alias or self.member or self.module.partition(".")[0]
-
-    @property
-    def is_dotted(self) -> bool:
-        """`import a` or `import a.b`, either of which binds `a`."""
-        return not self.member and not self.alias
-
-    @property
-    def identity(self) -> tuple[str, str, str | None]:
-        """Equal for `import a` and `import a as a`."""
-        return self.name, self.module, self.member
 
 
 class Meaning(NamedTuple):
@@ -52,15 +26,15 @@ class Meaning(NamedTuple):
     name: str
 
 
-class Module:
+class OutlinedModule:
     def __init__(self, source: Source, package: str) -> None:
         self.source = source
         self.package = package
-        self.root = outline(source)
+        self.root = Block(source, "module", 0, len(source.data))
         self.blocks = self.root.children
 
     @property
-    def foot(self) -> Block | None:
+    def last_block(self) -> Block | None:
         """The last block, not counting a script's `__main__` block, which must find every name bound."""
         blocks = reversed(self.blocks)
         return next((block for block in blocks if not (block.nodes and is_main_guard(block.nodes[0]))), None)
@@ -71,37 +45,33 @@ class Module:
         return {name: block for block in self.blocks for name in block.names}
 
     @cached_property
-    def bindings(self) -> list[Binding]:
+    def imports(self) -> list[ImportedName]:
         """What the plain imports at the top level bind."""
-        return [binding for block in self.blocks if block.kind == "import" for binding in self.bindings_in(block)]
+        return [imported for block in self.blocks if block.kind == "import" for imported in self.imports_in(block)]
 
-    def bindings_in(self, block: Block) -> list[Binding]:
+    def imports_in(self, block: Block) -> list[ImportedName]:
         guarded = bool(block.nodes) and is_typing_guard(block.nodes[0])
         statements = [atom.declaration for atom in block.atoms if isinstance(atom.declaration, Import)]
         if len(block.nodes) > 1 and block.kind == "import":
             statements = [node for node in block.nodes if isinstance(node, Import)]
-        return [binding for node in statements for binding in self.bindings_of(node, guarded)]
+        return [imported for node in statements for imported in self.imports_of(node, guarded)]
 
-    def bindings_of(self, node: Import, for_typing: bool = False) -> list[Binding]:
-        if isinstance(node, ast.Import):
-            return [Binding(alias.name, None, alias.asname, False, for_typing, node, alias) for alias in node.names]
-        module = absolute_name(self.package, node.level, node.module) or "." * node.level + (node.module or "")
-        return [
-            Binding(module, alias.name, alias.asname, node.level > 0, for_typing, node, alias) for alias in node.names
-        ]
+    def imports_of(self, node: Import, for_typing: bool = False) -> list[ImportedName]:
+        return imported_names(node, self.package, for_typing)
 
-    def block_of(self, binding: Binding) -> Block:
-        return next(block for block in self.blocks if binding.statement and block.holds(binding.statement))
+    def block_of(self, imported: ImportedName) -> Block:
+        return next(block for block in self.blocks if imported.statement and block.holds(imported.statement))
 
-    def importing(self, name: str) -> list[Binding]:
-        return self._bindings_by_name.get(name, [])
+    def importing(self, name: str) -> Sequence[ImportedName]:
+        return self.namespace.imports.get(name, ())
 
     @cached_property
-    def _bindings_by_name(self) -> dict[str, list[Binding]]:
-        found: dict[str, list[Binding]] = {}
-        for binding in self.bindings:
-            found.setdefault(binding.name, []).append(binding)
-        return found
+    def namespace(self) -> Namespace:
+        """An import under `try` or `if` counts as a definition, since it is merged as text."""
+        imports: dict[str, list[ImportedName]] = {}
+        for imported in self.imports:
+            imports.setdefault(imported.name, []).append(imported)
+        return Namespace({name: block.nodes for name, block in self.definitions.items()}, imports)
 
     def binds(self, name: str) -> bool:
         return name in self.definitions or bool(self.importing(name))
@@ -110,7 +80,7 @@ class Module:
         """The blocks that bind a name when they run."""
         if not self.binds(name):
             return []
-        imports = {binding.statement for binding in self.importing(name) if not binding.for_typing}
+        imports = {imported.statement for imported in self.importing(name) if not imported.for_typing}
         return [block for block in self.blocks if name in block.names or imports.intersection(block.nodes)]
 
     @cached_property
@@ -119,7 +89,7 @@ class Module:
         return self.definitions.keys() - certain_bindings(self.source.tree.body)
 
     def uses_of(self, name: str) -> Iterator[tuple[Block, Reference]]:
-        """Only the blocks, or the entries, that spell the name are scanned."""
+        """Only the blocks, or the entries, that hold the name are scanned."""
         word = name.encode()
         for block in (block for block in self.blocks if block.is_code and word in block.key):
             parts = block.children if block.is_table and word not in block.frame else [block]
@@ -136,7 +106,7 @@ class Module:
         declaring = (block for block in code if _GLOBAL.search(self.source.data, block.start, block.end))
         return {use.name for block in declaring for use in block.references if use.use is Use.REBIND}
 
-    def fresh_since(self, older: "Module") -> Iterator[Block]:
+    def fresh_since(self, older: "OutlinedModule") -> Iterator[Block]:
         """The code that an older version lacks: whole blocks, but single entries of a literal."""
         known = {block.key for block in older.blocks}
         for block in (block for block in self.blocks if block.is_code and block.key not in known):
@@ -152,13 +122,13 @@ class Outlines:
     """Parsed files, shared between snapshots. Those that a commit didn't need are let go, as trees are large."""
 
     def __init__(self) -> None:
-        self._recent: dict[tuple[str, str, bytes], Module] = {}
-        self._older: dict[tuple[str, str, bytes], Module] = {}
+        self._recent: dict[tuple[str, str, bytes], OutlinedModule] = {}
+        self._older: dict[tuple[str, str, bytes], OutlinedModule] = {}
 
-    def get(self, path: str, package: str, raw: bytes) -> Module:
+    def get(self, path: str, package: str, raw: bytes) -> OutlinedModule:
         key = path, package, raw
         if key not in self._recent:
-            self._recent[key] = self._older.get(key) or Module(Source(path, raw), package)
+            self._recent[key] = self._older.get(key) or OutlinedModule(Source(path, raw), package)
         return self._recent[key]
 
     def age(self) -> None:
@@ -175,12 +145,12 @@ class Snapshot:
         self._outlines = outlines
         self._roots = roots
         self._read: dict[str, bytes | None] = {}
-        self._modules: dict[str, Module] = {}
-        self._found: dict[tuple[str, str], str | None] = {}
+        self._outlined: dict[str, OutlinedModule] = {}
+        self.resolver = Resolver(self, self._namespace)
         self.written: dict[str, bytes] = {}
 
     @cached_property
-    def index(self) -> ModuleIndex:
+    def modules(self) -> ModuleIndex:
         return ModuleIndex(self._files.paths(), self.read, self._roots)
 
     def paths(self) -> list[str]:
@@ -196,7 +166,7 @@ class Snapshot:
         raw = (like or self.module(path).source).encode(data)
         if raw != self.read(path):
             self.written[path] = raw
-            self._modules.pop(path, None)
+            self._outlined.pop(path, None)
 
     def data(self, path: str) -> bytes:
         return Source(path, self.read(path) or b"").data
@@ -210,53 +180,46 @@ class Snapshot:
 
     def name_for(self, path: str, importer: str) -> str | None:
         """What a file already calls another module."""
-        bindings = (binding for binding in self.module(importer).bindings if not binding.for_typing)
+        imports = (imported for imported in self.module(importer).imports if not imported.for_typing)
         names = (
-            binding.module if binding.is_dotted else binding.name
-            for binding in bindings
-            if self.file_of(binding, importer) == path
+            imported.module if imported.is_dotted else imported.name
+            for imported in imports
+            if self.file_of(imported, importer) == path
         )
         return next((name for name in names if self.meaning(importer, name) == Meaning(path, "")), None)
 
-    def module(self, path: str) -> Module:
+    def module(self, path: str) -> OutlinedModule:
         """A file that isn't there reads as empty."""
-        if path not in self._modules:
-            self._modules[path] = self._outlines.get(path, self.index.package_of(path), self.read(path) or b"")
-        return self._modules[path]
+        if path not in self._outlined:
+            self._outlined[path] = self._outlines.get(path, self.modules.package_of(path), self.read(path) or b"")
+        return self._outlined[path]
 
-    def file_of(self, binding: Binding, importer: str) -> str | None:
+    def file_of(self, imported: ImportedName, importer: str) -> str | None:
         """The file that an import takes its name from, or the submodule that it names."""
-        parent = self._find(binding.module, importer)
-        is_package = binding.member and (parent is None or parent.endswith("__init__.py"))
-        submodule = self._find(f"{binding.module}.{binding.member}", importer) if is_package else None
-        if submodule and parent and parent != importer and self.parses(parent):
-            module, name = self.module(parent), binding.member or ""
-            shadowing = [other for other in module.importing(name) if other.identity[1:] != binding.identity[1:]]
-            if name in module.definitions or any(other.member for other in shadowing):
-                return parent
-        return submodule or parent
+        parent, loaded = self.modules.find(imported.module, importer), self.resolver.loaded_by(imported, importer)
+        is_shadowed = parent and parent != loaded and self.meaning_of(imported, importer) != (loaded, "")
+        return parent if is_shadowed else loaded
 
-    def names_a_module(self, binding: Binding, importer: str) -> bool:
-        path = self.file_of(binding, importer)
-        return not binding.member or (path is not None and path != self._find(binding.module, importer))
+    def names_a_module(self, imported: ImportedName, importer: str) -> bool:
+        path = self.file_of(imported, importer)
+        return not imported.member or path not in (None, self.modules.find(imported.module, importer))
 
     def meaning(self, path: str, dotted: str) -> Meaning | None:
         """What a global name, or an attribute of a module, leads to once imports are followed."""
         first, *rest = dotted.split(".")
-        return self._attributes(self._global(path, first, set()), rest, path)
+        return _meaning(self.resolver.of_name(path, first, rest))
 
-    def meaning_of(self, binding: Binding, importer: str) -> Meaning | None:
-        return self._imported(binding, importer, set())
+    def meaning_of(self, imported: ImportedName, importer: str) -> Meaning | None:
+        return _meaning(self.resolver.of_import(imported, importer))
 
     def meaning_of_path(self, dotted: str, importer: str) -> Meaning | None:
         """What an absolute dotted name, such as a patch target, leads to."""
-        first, *rest = dotted.split(".")
-        return self._attributes(self._named_module(first, importer), rest, importer)
+        return _meaning(self.resolver.of_dotted(dotted.split("."), importer))
 
     def definition(self, meaning: Meaning | None) -> Block | None:
         return self.module(meaning.path).definitions.get(meaning.name) if meaning and meaning.path else None
 
-    def run_of(self, entry: Block) -> Block | None:
+    def chunk_of(self, entry: Block) -> Block | None:
         """The literal that an entry such as `*NAME` or `**NAME()` unpacks."""
         assert entry.parent is not None
         node = entry.nodes[0]
@@ -267,8 +230,8 @@ class Snapshot:
         node = node.func if isinstance(node, ast.Call) else node
         if not isinstance(node, ast.Name | ast.Attribute):
             return None
-        run = self.definition(self.meaning(entry.path, ast.unparse(node)))
-        return run if run and run.display and run is not entry.parent else None
+        chunk = self.definition(self.meaning(entry.path, ast.unparse(node)))
+        return chunk if chunk and chunk.display and chunk is not entry.parent else None
 
     def bases_of(self, block: Block) -> Iterator[Block]:
         for node in getattr(block.nodes[0], "bases", ()):
@@ -277,41 +240,10 @@ class Snapshot:
             if base and base.is_class and base is not block:
                 yield base
 
-    def _find(self, module: str, importer: str) -> str | None:
-        if (module, importer) not in self._found:
-            self._found[module, importer] = self.index.find(module, importer)
-        return self._found[module, importer]
+    def _namespace(self, path: str) -> Namespace:
+        return self.module(path).namespace if self.parses(path) else Namespace()
 
-    def _global(self, path: str, name: str, seen: set[Meaning]) -> Meaning | None:
-        if Meaning(path, name) in seen or not self.parses(path):
-            return None
-        seen.add(Meaning(path, name))
-        module = self.module(path)
-        if name in module.definitions:
-            return Meaning(path, name)
-        if bindings := module.importing(name):
-            return self._imported(bindings[-1], path, seen)
-        for star in reversed(module.importing("*")):
-            if (found := self.index.find(star.module, path)) and (meaning := self._global(found, name, seen)):
-                return meaning
-        return None
 
-    def _imported(self, binding: Binding, importer: str, seen: set[Meaning]) -> Meaning | None:
-        if not binding.member:
-            return self._named_module(binding.module if binding.alias else binding.name, importer)
-        path = self.file_of(binding, importer)
-        if path is None:
-            return Meaning(None, f"{binding.module}.{binding.member}")
-        return Meaning(path, "") if self.names_a_module(binding, importer) else self._global(path, binding.member, seen)
-
-    def _named_module(self, name: str, importer: str) -> Meaning:
-        path = self.index.find(name, importer)
-        return Meaning(path, "" if path else name)
-
-    def _attributes(self, meaning: Meaning | None, names: list[str], importer: str) -> Meaning | None:
-        for name in names:
-            if meaning is None or (meaning.path and meaning.name):
-                return None
-            module = self.index.name_of(meaning.path) if meaning.path else meaning.name
-            meaning = self.meaning_of(Binding(module, name), importer)
-        return meaning
+def _meaning(candidates: Iterator[Resolution]) -> Meaning | None:
+    found = likeliest(candidates)
+    return None if found.kind is Found.UNBOUND or found.attributes else Meaning(found.path or None, found.name)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property
 
-from splitter.carry.outline import DOCSTRING, Block
+from splitter.carry.blocks import DOCSTRING, Block
 from splitter.carry.pairing import Likeness, Pairs, pair
 from splitter.carry.snapshot import Meaning, Snapshot
 from splitter.errors import Refusal
@@ -51,7 +51,7 @@ class Tracer:
         if meaning is None or meaning.path is None or not self.changed(meaning.path):
             return meaning
         trace = self.trace(meaning.path)
-        path = trace.home_of(meaning.name) if meaning.name else trace.face
+        path = trace.location_of(meaning.name) if meaning.name else trace.facade
         return Meaning(path, meaning.name) if path else None
 
     @cached_property
@@ -72,38 +72,38 @@ class Trace:
         self._children: dict[Block, Pairs] = {}
 
     @cached_property
-    def face(self) -> str | None:
+    def facade(self) -> str | None:
         """The new file that answers to the old module's name, or that the whole of it was renamed to."""
         if self._namesake:
             return self._namesake
-        homes = {block.path for block in self._pairs.values()}
-        if len(homes) == 1 and self._old.read(home := homes.pop()) is None:
-            code = [block for block in self._new.module(home).blocks if block.kind != "import"]
-            return home if len(self._pairs) >= 0.8 * len(code) else None
+        locations = {block.path for block in self._pairs.values()}
+        if len(locations) == 1 and self._old.read(location := locations.pop()) is None:
+            code = [block for block in self._new.module(location).blocks if block.kind != "import"]
+            return location if len(self._pairs) >= 0.8 * len(code) else None
         return None
 
     @cached_property
     def is_split(self) -> bool:
-        return self.face not in (self.path, None) or any(path != self.path for path in self.homes)
+        return self.facade not in (self.path, None) or any(path != self.path for path in self.locations)
 
     @cached_property
-    def homes(self) -> list[str]:
+    def locations(self) -> list[str]:
         """The files that hold its code, the face first."""
         blocks = [*self._pairs.values()]
         for block in self._old.module(self.path).blocks:
             if self.is_scattered(block):
                 blocks += self._child_pairs(block).values()
         code = [block.path for block in blocks if block.kind != "comment"]
-        return list(dict.fromkeys([*([self.face] if self.face else []), *code]))
+        return list(dict.fromkeys([*([self.facade] if self.facade else []), *code]))
 
-    def home_of(self, name: str) -> str | None:
+    def location_of(self, name: str) -> str | None:
         block = self._old.module(self.path).definitions.get(name)
         found = block and self.counterpart(block)
         return found.path if found and name in found.names else None
 
     def counterpart(self, block: Block) -> Block | None:
         if block.parent is None:
-            return self._new.module(self.face).root if self.face else None
+            return self._new.module(self.facade).root if self.facade else None
         if block.is_top:
             return self._pairs.get(block)
         if block.kind == "frame":
@@ -115,13 +115,13 @@ class Trace:
 
     def copies(self, block: Block) -> list[Block]:
         """More blocks with the same text, as when each piece has the licence, or a logger of its own."""
-        spare = [other for other in self._unclaimed if other.key == block.key and other.path in self.homes]
+        spare = [other for other in self._unclaimed if other.key == block.key and other.path in self.locations]
         return spare if block.is_top and block.kind != "import" else []
 
     def additions(self, block: Block) -> list[Block]:
         """What the new version has added to the blocks inside this one."""
         if block.parent is None:
-            return [other for other in self._unclaimed if other.path in self.homes and not self._was_there(other)]
+            return [other for other in self._unclaimed if other.path in self.locations and not self._was_there(other)]
         whole, claimed = self.counterpart(block), set(self._child_pairs(block).values())
         return [child for child in self._gathered(whole, {whole}) if child not in claimed] if whole else []
 
@@ -163,9 +163,9 @@ class Trace:
         """For names that the old module defined and now imports, the file that defines them."""
         if not self._namesake:
             return {}
-        face = self._new.module(self._namesake)
+        facade = self._new.module(self._namesake)
         found = {}
-        for name in self._old.module(self.path).definitions.keys() - face.definitions.keys():
+        for name in self._old.module(self.path).definitions.keys() - facade.definitions.keys():
             if (meaning := self._new.meaning(self._namesake, name)) and meaning.path:
                 found[name] = meaning.path
         return found
@@ -211,8 +211,8 @@ class Trace:
             return block is not None and block not in seen and block in self._unclaimed and not self._was_there(block)
 
         for child in whole.children:
-            run = self._new.run_of(child) if child.kind == "entry" else None
-            yield from self._gathered(run, seen | {run}) if run and is_new(run) else [child]
+            chunk = self._new.chunk_of(child) if child.kind == "entry" else None
+            yield from self._gathered(chunk, seen | {chunk}) if chunk and is_new(chunk) else [child]
         for base in filter(is_new, self._new.bases_of(whole) if whole.is_class else ()):
             yield from (member for member in self._gathered(base, seen | {base}) if member.label != DOCSTRING)
 

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from splitter.carry import merging
-from splitter.carry.crossing import Crossing
-from splitter.carry.drafts import Draft, Insertion, Spot
+from splitter.carry.adapting import Adapter
+from splitter.carry.blocks import DOCSTRING, Block
+from splitter.carry.context import MergeContext
+from splitter.carry.drafts import FileDraft, Insertion, Spot
 from splitter.carry.loading import ImportGraph
 from splitter.carry.merging import Clash, Merged
 from splitter.carry.outcome import Landing
-from splitter.carry.outline import DOCSTRING, Block
 from splitter.carry.pairing import out_of_order, pair
 from splitter.carry.placing import Placer, can_live_in_mixin
 from splitter.carry.snapshot import Meaning
-from splitter.carry.spelling import Speller
 from splitter.templates import boilerplate
 
 _SAME_BLOCK = 0.5
@@ -21,7 +21,7 @@ _GENERATED = (boilerplate.COPIES, boilerplate.OWNERS, boilerplate.FORWARDER)
 
 
 @dataclass(eq=False)
-class Change:
+class BlockChange:
     """What the commit did to one block. With `ours` the block is there; with `spot` its new text goes elsewhere."""
 
     base: Block | None
@@ -62,19 +62,19 @@ class Change:
 class Transplant:
     """One file of the commit. Every file is planned before any is written, as imports depend on all the homes."""
 
-    def __init__(self, crossing: Crossing, graph: ImportGraph, path: str) -> None:
-        self._crossing = crossing
+    def __init__(self, context: MergeContext, graph: ImportGraph, path: str) -> None:
+        self._context = context
         self._path = path
-        self._trace = crossing.tracer.trace(path)
+        self._trace = context.tracer.trace(path)
         self._spots: dict[Block, Spot] = {}
-        self._placer = Placer(crossing, graph, path, self._spots)
-        self._unplaced: list[tuple[Change, Block | None]] = []
+        self._placer = Placer(context, graph, path, self._spots)
+        self._unplaced: list[tuple[BlockChange, Block | None]] = []
         self._gaps: dict[Block, bytes] = {}
-        self.changes: list[Change] = []
+        self.changes: list[BlockChange] = []
 
     def plan(self) -> None:
-        crossing = self._crossing
-        base, theirs = crossing.base.module(self._path).root, crossing.theirs.module(self._path).root
+        context = self._context
+        base, theirs = context.base.module(self._path).root, context.theirs.module(self._path).root
         self._compare(base, theirs)
         for change in self.changes:
             self._record(change)
@@ -82,10 +82,10 @@ class Transplant:
         for change, container in sorted(self._unplaced, key=lambda item: _placing_order(item[0].block)):
             self._place(change, container)
 
-    def write(self, drafts: dict[str, Draft], speller: Speller) -> None:
-        def draft_of(path: str) -> Draft:
+    def write(self, drafts: dict[str, FileDraft], adapter: Adapter) -> None:
+        def draft_of(path: str) -> FileDraft:
             if path not in drafts:
-                drafts[path] = Draft(self._crossing.ours.module(path).root)
+                drafts[path] = FileDraft(self._context.ours.module(path).root)
             return drafts[path]
 
         for spot, insertion in self._placer.cuts:
@@ -93,7 +93,7 @@ class Transplant:
         for block, gap in self._gaps.items():
             draft_of(block.path).set_gap(block, gap)
         for change in sorted(self.changes, key=lambda change: change.block.start):
-            merged = _merged(change, speller)
+            merged = _merged(change, adapter)
             text = draft_of(change.destination).settled(merged)
             if change.ours:
                 draft_of(change.ours.path).replace(change.ours, None if change.spot else text)
@@ -101,13 +101,13 @@ class Transplant:
                 draft_of(change.destination).insert(change.spot, _insertion(change.theirs, text))
             self._report(change, any(isinstance(part, Clash) for part in merged))
 
-    def _place(self, change: Change, container: Block | None) -> None:
+    def _place(self, change: BlockChange, container: Block | None) -> None:
         block = change.block
-        home = change.ours.path if change.ours and block.kind == "definition" and block.is_top else None
-        change.spot = self._placer.place(block, container, only_in=home)
+        location = change.ours.path if change.ours and block.kind == "definition" and block.is_top else None
+        change.spot = self._placer.place(block, container, only_in=location)
         if change.spot:
             self._spots[block] = change.spot
-            self._crossing.inserted.add(block)
+            self._context.inserted.add(block)
         elif change.ours:
             self._spots[block] = Spot(change.ours, "after")
         else:
@@ -117,7 +117,7 @@ class Transplant:
         self._record(change)
 
     def _stop(self, reason: str) -> None:
-        self._crossing.stop(self._crossing.family(self._path)[0], None, reason)
+        self._context.stop(self._context.group(self._path)[0], None, reason)
 
     def _compare(self, base: Block, theirs: Block) -> None:
         olds, news = base.children, theirs.children
@@ -139,10 +139,10 @@ class Transplant:
                 if is_respaced and self._counterpart(olds[index - 1]) is _previous(ours):
                     self._gaps[ours] = new.gap
             elif ours:
-                self._unplaced.append((Change(old, new, ours), container))
+                self._unplaced.append((BlockChange(old, new, ours), container))
                 continue
             elif old.kind == "entry":
-                self._anchor_run(old, new)
+                self._anchor_chunk(old, new)
             elif old.kind == "import":
                 self._anchor_import(old, new)
             if old.raw != new.raw and (old.key != new.key or old.lines() != new.lines()):
@@ -162,18 +162,18 @@ class Transplant:
 
     def _anchor_import(self, old: Block, new: Block) -> None:
         """An import that the split rewrote, or marked for linters, is still a neighbour."""
-        if not old.is_top or not (face := self._crossing.face(self._path)):
+        if not old.is_top or not (facade := self._context.facade(self._path)):
             return
-        module = self._crossing.ours.module(face)
-        wanted = {binding.identity for binding in self._crossing.base.module(self._path).bindings_in(old)}
+        module = self._context.ours.module(facade)
+        wanted = {imported.identity for imported in self._context.base.module(self._path).imports_in(old)}
         same = {each.statement for name, *_ in wanted for each in module.importing(name) if each.identity in wanted}
         if block := next((block for block in reversed(module.blocks) if same.intersection(block.nodes)), None):
             self._spots[new] = Spot(block, "after")
 
-    def _anchor_run(self, old: Block, new: Block) -> None:
+    def _anchor_chunk(self, old: Block, new: Block) -> None:
         """A run that is inline in ours stands for its last entry."""
-        run = self._crossing.base.run_of(old)
-        last = run and run.children and self._crossing.tracer.trace(run.path).counterpart(run.children[-1])
+        chunk = self._context.base.chunk_of(old)
+        last = chunk and chunk.children and self._context.tracer.trace(chunk.path).counterpart(chunk.children[-1])
         if last:
             self._spots[new] = Spot(last, "after")
 
@@ -183,30 +183,30 @@ class Transplant:
         if old.body and new.body and old.is_class == new.is_class and self._is_in_parts(old, ours):
             self._compare(old, new)
         elif ours is None:
-            self._unplaced.append((Change(old, new), container))
+            self._unplaced.append((BlockChange(old, new), container))
         elif container and ours.parent is not container and _must_leave_mixin(old, new):
             del self._spots[new]
-            self._unplaced.append((Change(old, new, ours), container))
+            self._unplaced.append((BlockChange(old, new, ours), container))
         else:
-            self.changes += [Change(old, new, each) for each in (ours, *self._trace.copies(old))]
+            self.changes += [BlockChange(old, new, each) for each in (ours, *self._trace.copies(old))]
 
     def _is_in_parts(self, old: Block, ours: Block | None) -> bool:
         """Whether a class or literal is cut up differently on the two sides, so that its children go one by one."""
-        crossing = self._crossing
+        context = self._context
         if self._trace.is_scattered(old):
             return True
         if not (ours and ours.body) or ours.key == old.key:
             return False
         if old.is_class:
-            parts = list(crossing.base.bases_of(old))
+            parts = list(context.base.bases_of(old))
         else:
-            parts = [run for entry in old.children if (run := crossing.base.run_of(entry))]
-        is_inlined = any(crossing.tracer.follow(Meaning(part.path, part.label)) is None for part in parts)
-        return is_inlined or old.label == "__all__" or bool(old.display and crossing.face(self._path) is None)
+            parts = [chunk for entry in old.children if (chunk := context.base.chunk_of(entry))]
+        is_inlined = any(context.tracer.follow(Meaning(part.path, part.label)) is None for part in parts)
+        return is_inlined or old.label == "__all__" or bool(old.display and context.facade(self._path) is None)
 
     def _edit_frame(self, old: Block, new: Block) -> None:
         if ours := self._trace.counterpart(old):
-            self.changes.append(Change(old, new, ours))
+            self.changes.append(BlockChange(old, new, ours))
         elif old.key.replace(b"]", b"") != new.key.replace(b"]", b"") and b"import" not in old.key + b" " + new.key:
             self._stop(f"the first or last lines of `{new.title}` changed, and have no match here. Mend it by hand.")
 
@@ -214,17 +214,17 @@ class Transplant:
         if self._is_bookkeeping(old, ours):
             return
         if ours:
-            self.changes += [Change(old, None, each) for each in (ours, *self._trace.copies(old))]
+            self.changes += [BlockChange(old, None, each) for each in (ours, *self._trace.copies(old))]
         elif self._trace.is_scattered(old):
             for child in old.children:
                 self._delete(child, self._trace.counterpart(child))
 
     def _add(self, base: Block, new: Block, container: Block | None) -> None:
         """Upstream may have added the same thing, or something else of the same name."""
-        crossing = self._crossing
-        if new.kind == "import" and (crossing.face(self._path) is None or not self._is_plain_import(new)):
+        context = self._context
+        if new.kind == "import" and (context.facade(self._path) is None or not self._is_plain_import(new)):
             return
-        if self._only_joins_pieces(new) or (new.label == DOCSTRING and base.kind == "module" and not container):
+        if self._only_joins_modules(new) or (new.label == DOCSTRING and base.kind == "module" and not container):
             return
         is_named = new.kind == "definition" or (new.kind == "entry" and len(new.nodes) == 2)
         is_unique = is_named and new.label not in ("", "_") and all(other.label != new.label for other in base.children)
@@ -232,32 +232,32 @@ class Transplant:
         rival = next((other for other in rivals if other.key == new.key and new.kind != "comment"), None)
         rival = rival or next((other for other in rivals if is_unique and other.label == new.label), None)
         if rival is None:
-            self._unplaced.append((Change(None, new), container))
+            self._unplaced.append((BlockChange(None, new), container))
         else:
             self._spots[new] = Spot(rival, "after")
-            self.changes.append(Change(None, new, rival))
+            self.changes.append(BlockChange(None, new, rival))
 
-    def _only_joins_pieces(self, new: Block) -> bool:
+    def _only_joins_modules(self, new: Block) -> bool:
         """Whether a new block is what a split module needs, and a whole one has no use for."""
-        crossing, home = self._crossing, self._crossing.family(self._path)[0]
+        context, location = self._context, self._context.group(self._path)[0]
         if new.label in _GENERATED or boilerplate.FORWARDER.encode() in new.key:
             return True
         if new.is_optional_import:
-            bindings = crossing.theirs.module(self._path).bindings_in(new)
-            sources = {crossing.theirs.file_of(binding, self._path) for binding in bindings}
-            return all(path and crossing.is_split(path) and crossing.family(path) == [home] for path in sources)
+            imports = context.theirs.module(self._path).imports_in(new)
+            sources = {context.theirs.file_of(imported, self._path) for imported in imports}
+            return all(path and context.is_split(path) and context.group(path) == [location] for path in sources)
         extends_list = new.kind == "statement" and b"__all__+=" in new.key
-        had_list = crossing.base.module(self._path).binds("__all__")
-        return extends_list and had_list and not crossing.ours.module(home).binds("__all__")
+        had_list = context.base.module(self._path).binds("__all__")
+        return extends_list and had_list and not context.ours.module(location).binds("__all__")
 
     def _is_plain_import(self, block: Block) -> bool:
         """A new statement that can go in as it is; any other is added name by name."""
-        crossing, face = self._crossing, self._crossing.face(self._path) or ""
-        bindings = crossing.theirs.module(self._path).bindings_in(block)
-        there = {binding.identity for binding in crossing.ours.module(face).bindings}
+        context, facade = self._context, self._context.facade(self._path) or ""
+        imports = context.theirs.module(self._path).imports_in(block)
+        there = {imported.identity for imported in context.ours.module(facade).imports}
         return not any(
-            binding.identity in there or crossing.is_split(crossing.theirs.file_of(binding, self._path))
-            for binding in bindings
+            imported.identity in there or context.is_split(context.theirs.file_of(imported, self._path))
+            for imported in imports
         )
 
     def _is_bookkeeping(self, old: Block, ours: Block | None) -> bool:
@@ -266,28 +266,28 @@ class Transplant:
             return ours is None or bool(old.display and not ours.display)
         if ours:
             return False
-        is_run = old.kind == "entry" and self._crossing.base.run_of(old) is not None
-        documents_piece = old.label == DOCSTRING and not self._trace.counterpart(old.parent or old)
-        return old.label in _GENERATED or is_run or documents_piece
+        is_chunk = old.kind == "entry" and self._context.base.chunk_of(old) is not None
+        documents_new_module = old.label == DOCSTRING and not self._trace.counterpart(old.parent or old)
+        return old.label in _GENERATED or is_chunk or documents_new_module
 
-    def _record(self, change: Change) -> None:
+    def _record(self, change: BlockChange) -> None:
         destination = change.destination
-        if self._path not in self._crossing.origins[destination]:
-            self._crossing.origins[destination].append(self._path)
+        if self._path not in self._context.origins[destination]:
+            self._context.origins[destination].append(self._path)
         if change.theirs:
             for name in change.theirs.names if change.theirs.is_top else ():
-                self._crossing.placed.setdefault(Meaning(self._path, name), destination)
+                self._context.placed.setdefault(Meaning(self._path, name), destination)
             self._placer.note_reads(change.theirs, destination)
 
-    def _report(self, change: Change, clashes: bool) -> None:
-        crossing, block, destination = self._crossing, change.block, change.destination
+    def _report(self, change: BlockChange, clashes: bool) -> None:
+        context, block, destination = self._context, change.block, change.destination
         if clashes:
             versions = (each for each in (change.base, change.theirs, change.ours) if each and each.is_top)
-            crossing.contested |= {Meaning(destination, name) for each in versions for name in each.names}
-            crossing.clashes[destination].append(f"`{block.title}` {change.disagreement}")
+            context.contested |= {Meaning(destination, name) for each in versions for name in each.names}
+            context.clashes[destination].append(f"`{block.title}` {change.disagreement}")
         landing = Landing(change.action, block.title, destination)
-        if block.is_code and crossing.is_split(self._path) and landing not in crossing.landings:
-            crossing.landings.append(landing)
+        if block.is_code and context.is_split(self._path) and landing not in context.landings:
+            context.landings.append(landing)
 
 
 def join_moves(transplants: list[Transplant]) -> None:
@@ -306,21 +306,21 @@ def join_moves(transplants: list[Transplant]) -> None:
             change.base, change.ours, change.spot = deletion.base, deletion.ours, None
 
 
-def _merged(change: Change, speller: Speller) -> Merged:
+def _merged(change: BlockChange, adapter: Adapter) -> Merged:
     base, theirs, ours, indent = change.base, change.theirs, change.ours, _indent(change)
-    spelled = speller.lines(theirs, change.destination, indent) if theirs else []
+    adapted = adapter.lines(theirs, change.destination, indent) if theirs else []
     if base and ours:
-        lines, mine = base.lines(indent), speller.our_hunks(base, ours, indent)
+        lines, mine = base.lines(indent), adapter.our_hunks(base, ours, indent)
         if theirs:
-            return merging.merge(lines, mine, merging.hunks(lines, theirs.lines(indent), spelled))
+            return merging.merge(lines, mine, merging.hunks(lines, theirs.lines(indent), adapted))
         return [] if all(hunk.soft for hunk in mine) else [Clash(b"".join(lines), b"".join(ours.lines()), b"")]
     if not base and not ours:
-        return [*spelled]
+        return [*adapted]
     before, now = (b"".join(block.lines(indent)) if block else b"" for block in (base, ours))
-    return [now] if ours and theirs and ours.key == theirs.key else [Clash(before, now, b"".join(spelled))]
+    return [now] if ours and theirs and ours.key == theirs.key else [Clash(before, now, b"".join(adapted))]
 
 
-def _indent(change: Change) -> bytes | None:
+def _indent(change: BlockChange) -> bytes | None:
     """The indentation where the text lands, if a block there tells it."""
     beside = change.ours
     if spot := change.spot:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from splitter.carry.blocks import Block
 from splitter.carry.merging import differences
-from splitter.carry.outline import Block
 from splitter.carry.snapshot import Outlines, Snapshot
 from splitter.carry.tracing import Trace, Tracer
 from splitter.errors import SplitterError, UsageError, suggestion
@@ -184,10 +184,10 @@ def _holders(block: Block, offset: int) -> Iterator[Block]:
 def _same_import(tracer: Tracer, trace: Trace, old: Block) -> Block | None:
     if old.kind != "import":
         return None
-    names = {binding.name for binding in tracer.old.module(old.path).bindings_in(old)}
-    for module in map(tracer.new.module, trace.homes):
-        if binding := next((each for each in module.bindings if each.name in names), None):
-            return module.block_of(binding)
+    names = {imported.name for imported in tracer.old.module(old.path).imports_in(old)}
+    for module in map(tracer.new.module, trace.locations):
+        if imported := next((each for each in module.imports if each.name in names), None):
+            return module.block_of(imported)
     return None
 
 
@@ -208,4 +208,4 @@ def _numbered(block: Block) -> tuple[int, list[bytes]]:
 
 
 def _place(snapshot: Snapshot, block: Block, line: int, changed: bool = False, was: str | None = None) -> Place:
-    return Place(block.path, line, block.title, snapshot.index.name_of(block.path), changed, was)
+    return Place(block.path, line, block.title, snapshot.modules.name_of(block.path), changed, was)

@@ -1,4 +1,4 @@
-"""The same code, spelled for another file: imports retargeted, and names that depend on their module made explicit."""
+"""Adapts code to another file: retargets its imports, and makes explicit the names that depend on their module."""
 
 import ast
 import posixpath
@@ -7,11 +7,12 @@ from collections import defaultdict
 from dataclasses import replace
 
 from splitter.carry import merging
-from splitter.carry.crossing import Crossing
+from splitter.carry.blocks import Atom, Block
+from splitter.carry.context import MergeContext
+from splitter.carry.import_changes import retargeting
 from splitter.carry.merging import Hunk
-from splitter.carry.outline import Atom, Block
-from splitter.carry.snapshot import Binding, Meaning, Module
-from splitter.carry.statements import retarget_statement
+from splitter.carry.snapshot import Meaning, OutlinedModule
+from splitter.model.imported_names import ImportedName
 from splitter.model.references import Function, Import, Reference, Use
 from splitter.model.statements import is_main_guard
 from splitter.project.source import Edit
@@ -22,9 +23,9 @@ _DOTTED_STRING = re.compile(rb"[\"'](\w+(?:[.:]\w+)+)[\"']")
 _TOKEN = re.compile(rb"""[\w.\x80-\xff]+|"[\w.:]+"|'[\w.:]+'|\S""")
 
 
-class Speller:
-    def __init__(self, crossing: Crossing) -> None:
-        self._crossing = crossing
+class Adapter:
+    def __init__(self, context: MergeContext) -> None:
+        self._context = context
         self.assigned_globals: dict[str, set[tuple[str, str]]] = defaultdict(set)
         """For each file, the functions that assigned `module.name` and now need `global name`, with the name."""
         self.old_files: dict[str, str] = {}
@@ -38,14 +39,14 @@ class Speller:
         return block.lines(indent, edits)
 
     def our_hunks(self, base: Block, ours: Block, indent: bytes | None) -> list[Hunk]:
-        """How ours differs from the base. Lines that only spell the same thing for another file are soft."""
+        """How ours differs from the base. Lines that only adapt the same code to another file are soft."""
         before, after = base.lines(indent), ours.lines(indent)
         found: list[Hunk] = []
         for start, end, first, last in merging.differences(before, after):
             while start < end or first < last:
                 old, new = (base.atoms[start] if start < end else None), (ours.atoms[first] if first < last else None)
                 old_count, new_count, soft = end - start, last - first, True
-                if old and new and self._is_respelled(base, old, before[start], ours, new, after[first]):
+                if old and new and self._is_adapted(base, old, before[start], ours, new, after[first]):
                     old_count, new_count = 1, 1
                 elif new and self._only_binds_late(ours, new, base):
                     old_count, new_count = 0, 1
@@ -61,12 +62,12 @@ class Speller:
         return found
 
     def _import_edits(self, block: Block, atom: Atom, destination: str) -> list[Edit]:
-        crossing, node = self._crossing, atom.declaration
+        context, node = self._context, atom.declaration
         if not isinstance(node, Import):
             return []
-        module = crossing.theirs.module(block.path)
-        targets = {binding: crossing.retarget(binding, block.path, destination) for binding in module.bindings_of(node)}
-        return retarget_statement(module, node, targets, crossing.ours.index.package_of(destination))
+        module = context.theirs.module(block.path)
+        targets = [(each, context.retarget(each, block.path, destination)) for each in module.imports_of(node)]
+        return retargeting(module.source, targets, context.ours.modules.package_of(destination))
 
     def _name_edits(self, block: Block, destination: str) -> list[Edit]:
         edits: dict[int, Edit] = {}
@@ -75,11 +76,11 @@ class Speller:
             if not isinstance(reference.node, ast.Name):
                 continue
             start = block.source.span(reference.node)[0]
-            if not (change := self._respelled(block, reference, destination)):
+            if not (change := self._adapted(block, reference, destination)):
                 continue
             old, new = change
             if not block.source.data.startswith(old.encode(), start):
-                self._crossing.stop(destination, None, f"in `{block.title}`, write `{new}` for `{old}`.")
+                self._context.stop(destination, None, f"in `{block.title}`, write `{new}` for `{old}`.")
                 continue
             edits[start] = Edit(start, start + len(old.encode()), new.encode())
             if new.endswith(f".{reference.name}"):
@@ -88,101 +89,103 @@ class Speller:
                 self.assigned_globals[destination].add((_innermost(reference.function, reference.line).name, new))
         return [*edits.values(), *self._without_globals(block, through_owner)]
 
-    def _respelled(self, block: Block, reference: Reference, destination: str) -> tuple[str, str] | None:
+    def _adapted(self, block: Block, reference: Reference, destination: str) -> tuple[str, str] | None:
         """The text at the start of a reference, and what must stand in its place."""
-        crossing, name = self._crossing, reference.name
-        module = crossing.theirs.module(block.path)
+        context, name = self._context, reference.name
+        module = context.theirs.module(block.path)
         if name in ("__name__", "__file__") or _is_file_stand_in(module, name):
             pinned = destination != block.path and self._pinned(block, reference, destination)
             return (name, pinned) if pinned else None
         if name in module.definitions:
-            home = crossing.follow(Meaning(block.path, name))
-            if home and home.path and home.path != destination and name in module.rebound:
-                return name, f"{self._module_name(home.path, destination, block)}.{name}"
+            location = context.follow(Meaning(block.path, name))
+            if location and location.path and location.path != destination and name in module.rebound:
+                return name, f"{self._module_name(location.path, destination, block)}.{name}"
             return None
-        return self._respelled_attribute(block, reference, destination) if module.importing(name) else None
+        return self._adapted_attribute(block, reference, destination) if module.importing(name) else None
 
-    def _respelled_attribute(self, block: Block, reference: Reference, destination: str) -> tuple[str, str] | None:
-        """The same for `module.name`, where that module no longer offers the name."""
-        crossing, dotted = self._crossing, reference.name
+    def _adapted_attribute(self, block: Block, reference: Reference, destination: str) -> tuple[str, str] | None:
+        """The same for `module.name`, where that module no longer has the name."""
+        context, dotted = self._context, reference.name
         for attribute in reference.attributes:
-            owner = crossing.theirs.meaning(block.path, dotted)
+            owner = context.theirs.meaning(block.path, dotted)
             if not owner or (owner.path and owner.name) or not attribute:
                 return None
             dotted += f".{attribute}"
             path = owner.path
-            if path and crossing.is_split(path) and attribute in crossing.theirs.module(path).definitions:
-                home = crossing.follow(Meaning(path, attribute))
-                if not home or not home.path or self._still_offers(path, home):
+            if path and context.is_split(path) and attribute in context.theirs.module(path).definitions:
+                location = context.follow(Meaning(path, attribute))
+                if not location or not location.path or self._still_exports(path, location):
                     return None
-                prefix = "" if home.path == destination else f"{self._module_name(home.path, destination, block)}."
+                prefix = (
+                    "" if location.path == destination else f"{self._module_name(location.path, destination, block)}."
+                )
                 return dotted, prefix + attribute
         return None
 
-    def _still_offers(self, path: str, home: Meaning) -> bool:
-        crossing = self._crossing
-        face = crossing.face(path)
-        if face is None or crossing.ours.index.name_of(face) != crossing.theirs.index.name_of(path):
+    def _still_exports(self, path: str, location: Meaning) -> bool:
+        context = self._context
+        facade = context.facade(path)
+        if facade is None or context.ours.modules.name_of(facade) != context.theirs.modules.name_of(path):
             return False
-        if face == home.path:
+        if facade == location.path:
             return True
-        if home.name in crossing.theirs.module(path).rebound:
+        if location.name in context.theirs.module(path).rebound:
             return False
-        if home.name not in crossing.base.module(path).definitions:
-            return crossing.reexports(path)
-        return crossing.ours.meaning(face, home.name) == home
+        if location.name not in context.base.module(path).definitions:
+            return context.reexports(path)
+        return context.ours.meaning(facade, location.name) == location
 
     def _string_edits(self, block: Block) -> list[Edit]:
         """Dotted names in strings, such as patch targets, whose module is gone or no longer has the name."""
-        crossing, edits = self._crossing, []
+        context, edits = self._context, []
         for found in _DOTTED_STRING.finditer(block.source.data, block.start, block.end):
             parts = re.split(r"[.:]", found[1].decode())
             modules = (".".join(parts[:end]) for end in range(len(parts) - 1, 0, -1))
-            module = next((name for name in modules if crossing.theirs.index.find(name, block.path)), "")
-            path = crossing.theirs.index.find(module, block.path) if module else None
-            if path is None or not crossing.is_split(path):
+            module = next((name for name in modules if context.theirs.modules.find(name, block.path)), "")
+            path = context.theirs.modules.find(module, block.path) if module else None
+            if path is None or not context.is_split(path):
                 continue
             name = parts[module.count(".") + 1]
-            home = crossing.follow(Meaning(path, name)) if name in crossing.theirs.module(path).definitions else None
-            if home and home.path and not self._still_offers(path, home):
-                target = home.path
-            elif not home and crossing.theirs.module(path).binds(name):
-                target = crossing.family(path)[0]
+            location = context.follow(Meaning(path, name)) if name in context.theirs.module(path).definitions else None
+            if location and location.path and not self._still_exports(path, location):
+                target = location.path
+            elif not location and context.theirs.module(path).binds(name):
+                target = context.group(path)[0]
             else:
                 continue
             start = found.start(1)
-            edits.append(Edit(start, start + len(module.encode()), crossing.ours.index.name_of(target).encode()))
+            edits.append(Edit(start, start + len(module.encode()), context.ours.modules.name_of(target).encode()))
         return edits
 
     def _pinned(self, block: Block, reference: Reference, destination: str) -> str | None:
         """What keeps the value of `__name__` or `__file__`."""
-        crossing, target = self._crossing, self._crossing.ours.module(destination)
-        face = crossing.face(block.path)
+        context, target = self._context, self._context.ours.module(destination)
+        facade = context.facade(block.path)
         if reference.name == "__name__":
-            if face in (None, destination) or "__name__" in target.definitions or is_main_guard(block.top.nodes[0]):
+            if facade in (None, destination) or "__name__" in target.definitions or is_main_guard(block.top.nodes[0]):
                 return None
             quote = "'" if re.search(rb"(?i)\b[rf]{1,2}\"", block.source.line(reference.line)) else '"'
-            return f"{quote}{crossing.theirs.index.name_of(block.path)}{quote}"
+            return f"{quote}{context.theirs.modules.name_of(block.path)}{quote}"
         if stand_in := next((name for name in target.definitions if _is_file_stand_in(target, name)), None):
             return stand_in
         if reference.name != "__file__":
             return "__file__"
-        if posixpath.dirname(destination) == posixpath.dirname(block.path) and face in (None, destination):
+        if posixpath.dirname(destination) == posixpath.dirname(block.path) and facade in (None, destination):
             return None
         self.old_files[destination] = block.path
         return OLD_FILE
 
     def _module_name(self, path: str, destination: str, block: Block) -> str:
         """How `destination` refers to another module."""
-        module = self._crossing.ours.module(destination)
-        if name := self._crossing.ours.name_for(path, destination):
+        module = self._context.ours.module(destination)
+        if name := self._context.ours.name_for(path, destination):
             return name
-        binding = self._crossing.import_of(Meaning(path, ""), destination)
+        imported = self._context.import_of(Meaning(path, ""), destination)
         taken = block.scan.local_names | {reference.name for reference in block.references}
-        while module.binds(binding.name) or binding.name in taken:
-            binding = replace(binding, alias=f"_{binding.name}")
-        self._crossing.coined[destination][binding.name] = binding
-        return binding.name
+        while module.binds(imported.name) or imported.name in taken:
+            imported = replace(imported, alias=f"_{imported.name}")
+        self._context.new_imports[destination][imported.name] = imported
+        return imported.name
 
     def _without_globals(self, block: Block, names: set[str]) -> list[Edit]:
         edits = []
@@ -194,16 +197,16 @@ class Speller:
                 edits.append(Edit(atom.start, atom.end, b"") if alone and not left else kept)
         return edits
 
-    def _is_respelled(self, base: Block, old: Atom, before: bytes, ours: Block, new: Atom, after: bytes) -> bool:
-        crossing = self._crossing
+    def _is_adapted(self, base: Block, old: Atom, before: bytes, ours: Block, new: Atom, after: bytes) -> bool:
+        context = self._context
         if isinstance(old.declaration, ast.Global) and isinstance(new.declaration, ast.Global):
             gone = set(old.declaration.names) ^ set(new.declaration.names)
-            return not any(name in crossing.ours.module(ours.path).definitions for name in gone)
+            return not any(name in context.ours.module(ours.path).definitions for name in gone)
         if isinstance(old.declaration, Import) and isinstance(new.declaration, Import):
-            was = crossing.base.module(base.path).bindings_of(old.declaration)
-            meanings = {(each.name, crossing.tracer.follow(crossing.base.meaning_of(each, base.path))) for each in was}
-            now = crossing.ours.module(ours.path).bindings_of(new.declaration)
-            return {(each.name, crossing.ours.meaning_of(each, ours.path)) for each in now} <= meanings
+            was = context.base.module(base.path).imports_of(old.declaration)
+            meanings = {(each.name, context.tracer.follow(context.base.meaning_of(each, base.path))) for each in was}
+            now = context.ours.module(ours.path).imports_of(new.declaration)
+            return {(each.name, context.ours.meaning_of(each, ours.path)) for each in now} <= meanings
         olds, news = _TOKEN.findall(before), _TOKEN.findall(after)
         changed = [(one.decode(), other.decode()) for one, other in zip(olds, news, strict=False) if one != other]
         if len(olds) != len(news) or not changed:
@@ -211,57 +214,57 @@ class Speller:
         return all(self._means_the_same(base, ours, *words) for words in changed)
 
     def _means_the_same(self, base: Block, ours: Block, old: str, new: str) -> bool:
-        crossing = self._crossing
+        context = self._context
         if "__name__" in (old, new):
-            names = crossing.base.index.name_of(base.path), crossing.ours.index.name_of(ours.path)
+            names = context.base.modules.name_of(base.path), context.ours.modules.name_of(ours.path)
             return (new if old == "__name__" else old).strip("\"'") in names
         if "__file__" in (old, new):
-            before, after = crossing.base.module(base.path), crossing.ours.module(ours.path)
+            before, after = context.base.module(base.path), context.ours.module(ours.path)
             return _is_file_stand_in(after, new) or _is_file_stand_in(before, old)
         olds, news = (re.split(r"[.:]", word.strip("\"'")) for word in (old, new))
         while olds and news and olds[-1] == news[-1]:
             if old[0] in "\"'":
-                was = crossing.base.meaning_of_path(".".join(olds), base.path)
-                now = crossing.ours.meaning_of_path(".".join(news), ours.path)
+                was = context.base.meaning_of_path(".".join(olds), base.path)
+                now = context.ours.meaning_of_path(".".join(news), ours.path)
             else:
-                was = crossing.base.meaning(base.path, ".".join(olds))
-                now = crossing.ours.meaning(ours.path, ".".join(news))
+                was = context.base.meaning(base.path, ".".join(olds))
+                now = context.ours.meaning(ours.path, ".".join(news))
             if was and now:
-                return crossing.tracer.follow(was) == now
+                return context.tracer.follow(was) == now
             olds, news = olds[:-1], news[:-1]
         return False
 
     def _only_binds_late(self, ours: Block, atom: Atom, base: Block) -> bool:
         """An import that ours has in a function, of what the base had at the top of the module."""
-        crossing, node = self._crossing, atom.declaration
+        context, node = self._context, atom.declaration
         if isinstance(node, ast.Global):
             return ours.path != base.path and all(f".{name}".encode() in base.key for name in node.names)
         if node is None or not ours.is_code:
             return False
-        local = {each.name: each for each in crossing.base.module(base.path).bindings_in(base)}
-        pieces = [Meaning(path, "") for path in crossing.family(base.path)]
+        local = {each.name: each for each in context.base.module(base.path).imports_in(base)}
+        new_modules = [Meaning(path, "") for path in context.group(base.path)]
 
-        def is_as_before(binding: Binding) -> bool:
-            now = crossing.ours.meaning_of(binding, ours.path)
-            was = crossing.base.meaning_of(local[binding.name], base.path) if binding.name in local else None
-            was = was or crossing.base.meaning(base.path, binding.name)
-            return now is not None and (now in pieces or now == crossing.tracer.follow(was))
+        def is_as_before(imported: ImportedName) -> bool:
+            now = context.ours.meaning_of(imported, ours.path)
+            was = context.base.meaning_of(local[imported.name], base.path) if imported.name in local else None
+            was = was or context.base.meaning(base.path, imported.name)
+            return now is not None and (now in new_modules or now == context.tracer.follow(was))
 
-        return all(map(is_as_before, crossing.ours.module(ours.path).bindings_of(node)))
+        return all(map(is_as_before, context.ours.module(ours.path).imports_of(node)))
 
     def _was_bound_late(self, base: Block, atom: Atom, ours: Block) -> bool:
         """A declaration of the base that ours has no need of."""
-        crossing, node = self._crossing, atom.declaration
+        context, node = self._context, atom.declaration
         if isinstance(node, ast.Global):
             return ours.path != base.path and all(f".{name}".encode() in ours.key for name in node.names)
         if node is None or not base.is_code:
             return False
-        bindings = crossing.base.module(base.path).bindings_of(node)
-        meanings = [crossing.base.meaning_of(binding, base.path) for binding in bindings]
-        return all(meaning and meaning.path and crossing.is_split(meaning.path) for meaning in meanings)
+        imports = context.base.module(base.path).imports_of(node)
+        meanings = [context.base.meaning_of(imported, base.path) for imported in imports]
+        return all(meaning and meaning.path and context.is_split(meaning.path) for meaning in meanings)
 
 
-def _is_file_stand_in(module: Module, name: str) -> bool:
+def _is_file_stand_in(module: OutlinedModule, name: str) -> bool:
     return name in module.definitions and _FILE_STAND_IN in module.definitions[name].key
 
 

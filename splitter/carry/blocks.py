@@ -1,6 +1,6 @@
-"""A file as nested blocks of text: statements with their comments, the members of classes, the entries of literals.
+"""Cuts a file into the blocks that a merge matches: statements, comments, members of classes, entries of literals.
 
-An outline looks only at the top of the syntax tree, since every version of a huge file needs one.
+Children and references are worked out on demand, since every version of a huge file needs its blocks.
 """
 
 import ast
@@ -10,28 +10,24 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from splitter.model.references import Function, Import, Reference, Scan
+from splitter.model import literals
+from splitter.model.outline import Statement, outline
+from splitter.model.references import Import, Reference, Scan
 from splitter.model.scopes import scan
 from splitter.model.statements import (
-    bound_name,
     is_main_guard,
     is_string_statement,
     is_type_checking,
     nested_statements,
     postpones_annotations,
-    top_line,
 )
 from splitter.project.source import Edit, Source, splice
 
-Kind = Literal["module", "definition", "statement", "import", "comment", "entry", "frame"]
-Display = ast.List | ast.Tuple | ast.Set | ast.Dict
+BlockKind = Literal["module", "definition", "statement", "import", "comment", "entry", "frame"]
 DOCSTRING = "__doc__"
 
-_BETWEEN_ENTRIES = re.compile(rb"#[^\r\n]*|[,)]")
-_REST_OF_LINE = re.compile(rb"[ \t]*(?:#[^\r\n]*)?(?:\r\n|\n|\r)")
 _BLANK_LINES = re.compile(rb"(?:[ \t\f]*(?:\r\n|\n|\r))*")
 _MULTILINE_STRING = re.compile(rb"\"{3}|'{3}|\\$", re.M)
-_FILE_HEADER = re.compile(rb"#!|#.*coding[:=]")
 
 
 class Atom(NamedTuple):
@@ -42,7 +38,7 @@ class Atom(NamedTuple):
     declaration: Import | ast.Global | None
 
 
-class Body(NamedTuple):
+class Contents(NamedTuple):
     head: "Block"
     children: list["Block"]
     tail: "Block"
@@ -51,15 +47,19 @@ class Body(NamedTuple):
 @dataclass(eq=False)
 class Block:
     source: Source = field(repr=False)
-    kind: Kind
+    kind: BlockKind
     start: int
     end: int
     nodes: Sequence[ast.stmt | ast.expr] = field(default=(), repr=False)
+    """The statement first, then any string that documents it; or an entry's key and value."""
     parent: "Block | None" = field(default=None, repr=False)
     gap: bytes = b""
     """The blank lines above it."""
     comma_at: int | None = None
     """Where the last entry of a literal would have its comma, if it has none."""
+    statement: Statement | None = field(default=None, repr=False)
+    names: tuple[str, ...] = ()
+    """What a definition binds."""
 
     @property
     def path(self) -> str:
@@ -90,13 +90,6 @@ class Block:
     def key(self) -> bytes:
         """Equal for the same text, wherever it stands and however it is indented."""
         return b"".join(splice(self.source.data, self._comma(), self.start, self.end).split())
-
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        """What a definition binds."""
-        if self.kind != "definition":
-            return ()
-        return tuple(dict.fromkeys(name for node in self.nodes for name in _bound_names(node)))
 
     @cached_property
     def label(self) -> str:
@@ -133,23 +126,18 @@ class Block:
         return self.source.tree.body if self.kind == "module" else getattr(self.nodes[0], "body", ())
 
     @cached_property
-    def display(self) -> Display | None:
+    def display(self) -> literals.Literal | None:
         """The literal that a top-level statement assigns, returns, or extends something with."""
-        return _display_in(self.nodes[0]) if self.is_top and len(self.nodes) == 1 else None
+        is_alone = self.is_top and self.nodes and all(map(is_string_statement, self.nodes[1:]))
+        return _display_in(self.nodes[0]) if is_alone else None
 
     @cached_property
-    def body(self) -> Body | None:
+    def body(self) -> Contents | None:
         if self.kind == "module":
-            return _statement_body(self, 1)
-        if self.is_class:
-            first = self.statements[0]
-            if self.source.line(first.lineno)[: first.col_offset].strip():
-                return None
-            line = top_line(self.source, first)
-            while self.source.line(line - 1).strip()[:1] in (b"", b"#"):
-                line -= 1
-            return _statement_body(self, line)
-        return _entry_body(self, self.display) if self.display else None
+            return _statement_contents(self, 1, outline(self.source))
+        if self.is_class and self.statement and (suites := self.statement.suites):
+            return _statement_contents(self, suites[0].heading_end + 1, suites[0].statements)
+        return _entry_contents(self, self.display) if self.display else None
 
     @property
     def children(self) -> list["Block"]:
@@ -192,7 +180,7 @@ class Block:
         return self.kind not in ("import", "comment") and self.label != DOCSTRING
 
     @property
-    def acts(self) -> bool:
+    def has_side_effects(self) -> bool:
         """Whether it may do more than bind a name when it runs."""
         if not self.is_code:
             return False
@@ -239,7 +227,11 @@ class Block:
         lines = []
         for start, end, _ in self.atoms:
             # What is inserted between two atoms goes with the first, as a new statement does with its import.
-            inside = [edit for edit in edits if start <= edit.start and start < edit.end <= end]
+            inside = [
+                edit._replace(end=min(edit.end, end))
+                for edit in edits
+                if start <= edit.start < end and start < edit.end or edit.start == edit.end == end
+            ]
             lines.append(re.sub(rb"\r\n?", b"\n", splice(self.source.data, inside, start, end)))
         if lines and self.kind != "frame":
             lines[0] = lines[0] if self.opens_line else self.indent + lines[0].lstrip()
@@ -271,22 +263,19 @@ class Block:
                 yield from range(node.lineno + 1, (node.end_lineno or 0) + 1)
 
 
-def outline(source: Source) -> Block:
-    return Block(source, "module", 0, len(source.data))
-
-
 def is_typing_guard(node: ast.AST) -> bool:
     return is_type_checking(node) and not node.orelse
 
 
-def _statement_body(parent: Block, line: int) -> Body:
+def _statement_contents(parent: Block, line: int, statements: list[Statement]) -> Contents:
     source, starts = parent.source, parent.source.line_starts
     children: list[Block] = []
     head = Block(source, "frame", parent.start, starts[line - 1], _header_nodes(parent), parent)
 
-    def add(kind: Kind, first: int, last: int, nodes: Sequence[ast.stmt] = ()) -> None:
+    def add(kind: BlockKind, first: int, last: int) -> Block:
         gap = source.data[children[-1].end if children else head.end : starts[first - 1]]
-        children.append(Block(source, kind, starts[first - 1], starts[last], nodes, parent, gap))
+        children.append(Block(source, kind, starts[first - 1], starts[last], (), parent, gap))
+        return children[-1]
 
     def add_comments(first: int, end: int) -> None:
         for number in range(first, end):
@@ -297,72 +286,33 @@ def _statement_body(parent: Block, line: int) -> Body:
             else:
                 add("comment", number, number)
 
-    limit = source.line_at(parent.end - 1) if parent.end else 0
-    for group in _sharing_lines(parent.statements):
-        kind, first = _kind_of(group), top_line(source, group[0])
-        # A comment above an import or a docstring is more often about the file.
-        if kind != "import" and not (is_string_statement(group[0]) and group[0] is parent.statements[0]):
-            first = _with_comments_above(source, first, line)
-        last = _with_comments_below(source, group, limit)
+    for statement in statements:
+        node, names = statement.node, tuple(statement.names)
+        kind, first, last = _kind_of(statement, bool(names)), statement.first, statement.last
+        # A comment beside an import or a docstring is more often about the file.
+        if kind == "import" or (is_string_statement(node) and statement is statements[0]):
+            first, last = statement.line, statement.nodes[-1].end_lineno or last
         add_comments(line, first)
-        add(kind, first, last, group)
+        block = add(kind, first, last)
+        block.statement, block.names = statement, names if kind == "definition" else ()
+        block.nodes = [node, *(other for other in statement.nodes if other is not node)]
         line = last + 1
-    add_comments(line, limit + 1)
-    return Body(head, children, Block(source, "frame", children[-1].end if children else 0, parent.end, (), parent))
+    add_comments(line, source.line_at(parent.end - 1) + 1 if parent.end else 0)
+    return Contents(head, children, Block(source, "frame", children[-1].end if children else 0, parent.end, (), parent))
 
 
-def _with_comments_above(source: Source, first: int, limit: int) -> int:
-    """The first line of the comments that touch a statement, short of a shebang or an encoding's declaration."""
-    while first > limit and source.line(first - 1).strip():
-        if first <= 3 and _FILE_HEADER.match(source.line(first - 1)):
-            break
-        first -= 1
-    return first
-
-
-def _with_comments_below(source: Source, group: Sequence[ast.stmt], limit: int) -> int:
-    """The last line of the comments that are indented under some statements."""
-    last = group[-1].end_lineno or 0
-    for number in range(last + 1, limit + 1):
-        text = source.line(number)
-        if text.strip().startswith(b"#") and text.index(b"#") > group[0].col_offset:
-            last = number
-        elif text.strip():
-            break
-    return last
-
-
-def _entry_body(parent: Block, display: Display) -> Body | None:
-    source, data = parent.source, parent.source.data
-    opening, closing = source.span(display)
-    if isinstance(display, ast.Dict):
-        entries = [[key, value] if key else [value] for key, value in zip(display.keys, display.values, strict=True)]
-    else:
-        entries = [[element] for element in display.elts]
-    if entries and (source.span(entries[0][0])[0] == opening or source.span(entries[-1][-1])[1] == closing):
-        return None  # a tuple without parentheses
-    at = _past_line_end(data, opening + 1)
-    head = Block(source, "frame", parent.start, at, _header_nodes(parent), parent)
+def _entry_contents(parent: Block, display: literals.Literal) -> Contents | None:
+    source = parent.source
+    if (opening := literals.first_entry_start(source, display)) is None:
+        return None
     children = []
-    for nodes in entries:
-        end = source.span(nodes[-1])[1]
-        comma_at: int | None = end
-        for token in _BETWEEN_ENTRIES.finditer(data, end, closing - 1):
-            if token[0] == b",":
-                end, comma_at = token.end(), None
-                break
-            if token[0] == b")":
-                end = comma_at = token.end()
-        blank = _BLANK_LINES.match(data, at)
-        gap = blank[0] if blank else b""
-        children.append(Block(source, "entry", at + len(gap), _past_line_end(data, end), nodes, parent, gap, comma_at))
-        at = children[-1].end
-    return Body(head, children, Block(source, "frame", at, parent.end, (), parent))
-
-
-def _past_line_end(data: bytes, at: int) -> int:
-    rest = _REST_OF_LINE.match(data, at)
-    return rest.end() if rest else at
+    for nodes, start, end, missing_comma in literals.literal_entries(source, display, opening):
+        gap = blank[0] if (blank := _BLANK_LINES.match(source.data, start)) else b""
+        children.append(Block(source, "entry", start + len(gap), end, nodes, parent, gap, missing_comma))
+    head = Block(source, "frame", parent.start, opening, _header_nodes(parent), parent)
+    return Contents(
+        head, children, Block(source, "frame", children[-1].end if children else opening, parent.end, (), parent)
+    )
 
 
 def _header_nodes(block: Block) -> list[ast.expr]:
@@ -372,44 +322,17 @@ def _header_nodes(block: Block) -> list[ast.expr]:
     return [node.annotation] if isinstance(node, ast.AnnAssign) else []
 
 
-def _sharing_lines(statements: Sequence[ast.stmt]) -> list[list[ast.stmt]]:
-    groups: list[list[ast.stmt]] = []
-    for node in statements:
-        if groups and groups[-1][-1].end_lineno == node.lineno:
-            groups[-1].append(node)
-        else:
-            groups.append([node])
-    return groups
-
-
-def _kind_of(group: list[ast.stmt]) -> Kind:
-    statements = getattr(group[0], "body", ()) if is_typing_guard(group[0]) else group
-    if all(isinstance(node, Import) for node in statements):
+def _kind_of(statement: Statement, binds: bool) -> BlockKind:
+    node = statement.node
+    if all(
+        isinstance(each, Import) for each in (getattr(node, "body", ()) if is_typing_guard(node) else statement.nodes)
+    ):
         return "import"
-    binds = any(name for node in group for name in _bound_names(node))
-    return "definition" if binds and not is_main_guard(group[0]) else "statement"
+    return "definition" if binds and not is_main_guard(node) else "statement"
 
 
-def _bound_names(node: ast.AST) -> Iterator[str]:
-    stack = [node]
-    while stack:
-        node = stack.pop()
-        if isinstance(node, Function | ast.ClassDef):
-            yield node.name
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            yield node.id
-        elif isinstance(node, ast.alias):
-            yield bound_name(node)
-        elif isinstance(node, ast.Assign):
-            stack += reversed(node.targets)
-        elif isinstance(node, ast.AnnAssign):
-            stack.append(node.target)
-        elif isinstance(node, ast.Tuple | ast.List | ast.Starred) or not isinstance(node, ast.expr | ast.AugAssign):
-            stack += reversed(list(ast.iter_child_nodes(node)))
-
-
-def _display_in(node: ast.AST | None) -> Display | None:
-    while node is not None and not isinstance(node, Display):
+def _display_in(node: ast.AST | None) -> literals.Literal | None:
+    while node is not None and not isinstance(node, literals.Literal):
         if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Return | ast.Expr):
             node = node.value
         elif isinstance(node, ast.FunctionDef):
@@ -418,7 +341,7 @@ def _display_in(node: ast.AST | None) -> Display | None:
         elif isinstance(node, ast.Call):
             node = node.args[0] if len(node.args) == 1 else None
         elif isinstance(node, ast.BinOp):
-            node = node.right if isinstance(node.right, Display) else node.left
+            node = node.right if isinstance(node.right, literals.Literal) else node.left
         else:
             node = None
     return node
