@@ -1,49 +1,93 @@
-"""The front door of import rewriting: the project's other files follow the code to its new homes."""
+"""Points the project's other files at the modules that code has moved to.
+
+1. Find the importers that may be edited.
+2. Decide for each name whether an importer may take it from its new module (`drafting/importers.py`).
+3. Edit the imports, attribute chains and patch targets (`rewrite/`).
+4. Say which importers were left at the old path, and why.
+"""
 
 import ast
+from collections import defaultdict
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.forwarding import Forwarding
 from splitter.drafting.import_plan import ImportPlan
-from splitter.drafting.importers import ImporterEditor, NewHomes
+from splitter.drafting.importers import ImporterEditor, RetargetPolicy
+from splitter.facts.importer import Importer
 from splitter.model.statements import bound_name
 from splitter.phrases import some_of
 from splitter.project.modules import absolute_name
+from splitter.project.risks import Risk
 from splitter.project.source import Edit, Source, splice
 from splitter.rewrite.import_edits import comment_on, has_own_lines
+from splitter.style import project_style
+
+
+@dataclass(frozen=True)
+class ImporterEdits:
+    edits: dict[str, list[Edit]]
+    """By the importer's path."""
+    notes: list[str]
+    risks: list[Risk]
+
+
+def retarget_importers(import_plan: ImportPlan, forwarding: Forwarding) -> ImporterEdits:
+    """Edits that have each importer take moved names from their new modules, wherever that is safe."""
+    context = import_plan.context
+    policy = RetargetPolicy(import_plan, forwarding)
+    importers = [each for each in context.facts.outside.importers if _may_be_edited(context, each)]
+    editors = [ImporterEditor(policy, importer) for importer in importers]
+    edits = {editor.importer.path: found for editor in editors if (found := editor.edits())}
+    return ImporterEdits(edits, list(_notes(context, editors)), [])
 
 
 def follow_moved_names(import_plan: ImportPlan, forwarding: Forwarding) -> tuple[dict[str, list[Edit]], list[str]]:
-    """The edits for each importer, and a note for each reason that some were left at the old path."""
+    """`retarget_importers` without the risks."""
+    result = retarget_importers(import_plan, forwarding)
+    return result.edits, result.notes
+
+
+def names_still_imported(import_plan: ImportPlan, forwarding: Forwarding, names: Set[str]) -> set[str]:
+    """Those of `names` that some file goes on importing from the old path, or reading as its attributes."""
     context = import_plan.context
-    homes = NewHomes(import_plan, forwarding)
-    edits: dict[str, list[Edit]] = {}
-    kept: dict[str, list[str]] = {}
+    policy = RetargetPolicy(import_plan, forwarding)
+    found: set[str] = set()
     for importer in context.facts.outside.importers:
-        # The stubs of the source and its destinations are split along with them.
-        is_our_stub = importer.path.endswith(".pyi") and importer.path.removesuffix("i") in context.names
-        if importer.path == context.source or is_our_stub or context.project.settings.excludes(importer.path):
-            continue
-        editor = ImporterEditor(homes, importer)
-        if found := editor.edits():
-            edits[importer.path] = found
-        if editor.kept_because:
-            kept.setdefault(editor.kept_because, []).append(importer.path)
-    notes = [
-        f"{some_of(paths, 1)} still {'import' if paths[1:] else 'imports'} from "
-        f"{context.facts.module}, because {reason}."
-        for reason, paths in kept.items()
-    ]
-    if places := [f"{each.path}:{each.stand_in}" for each in context.facts.outside.importers if each.stand_in]:
-        notes.append(f"Importers are left alone, because {places[0]} puts a stand-in for the module in place.")
-    return edits, notes
+        if taken := importer.taken & (names - found):
+            kept = ImporterEditor(policy, importer).kept_names() if _may_be_edited(context, importer) else taken
+            found |= taken & kept
+    return found
 
 
 def rewritten(context: MoveContext, path: str, edits: list[Edit]) -> bytes:
-    """An importer's new bytes. Neighbouring imports of the source and its new modules are sorted by module."""
+    """An importer's new bytes."""
     old = context.project.source(path)
-    source = Source(path, old.encode(splice(old.data, edits)))
-    package, ours = context.project.modules.package_of(path), set(context.names.values())
+    new = old.encode(splice(old.data, edits))
+    return new if project_style(context.project, path).has_sorter else _sorted_by_module(context, Source(path, new))
+
+
+def _may_be_edited(context: MoveContext, importer: Importer) -> bool:
+    # The stubs of the source and its destinations are split along with them.
+    is_our_stub = importer.path.endswith(".pyi") and importer.path.removesuffix("i") in context.names
+    return importer.path != context.source and not is_our_stub and not context.project.settings.excludes(importer.path)
+
+
+def _notes(context: MoveContext, editors: list[ImporterEditor]) -> Iterator[str]:
+    by_reason = defaultdict(list)
+    for editor in (editor for editor in editors if editor.kept_because):
+        by_reason[editor.kept_because].append(editor.importer.path)
+    for reason, paths in by_reason.items():
+        verb = "import" if paths[1:] else "imports"
+        yield f"{some_of(paths, 1)} still {verb} from {context.facts.module}, because {reason}."
+    if places := [f"{each.path}:{each.stand_in}" for each in context.facts.outside.importers if each.stand_in]:
+        yield f"Importers are left alone, because {places[0]} puts a stand-in for the module in place."
+
+
+def _sorted_by_module(context: MoveContext, source: Source) -> bytes:
+    """The file with neighbouring imports of the source and its new modules sorted by module."""
+    package, ours = context.project.modules.package_of(source.path), set(context.names.values())
     runs: list[list[ast.ImportFrom]] = [[]]
     for node in source.tree.body:
         if isinstance(node, ast.ImportFrom) and absolute_name(package, node.level, node.module) in ours:

@@ -16,8 +16,8 @@ from splitter.project.modules import leaf_of, parent_of
 from splitter.project.reach import loaded_by
 from splitter.project.source import Edit, Source
 from splitter.proof import prove
-from splitter.rewrite.import_edits import edited, insert_after, retarget
-from splitter.rewrite.rendering import Style, spell_for_binding, spell_module
+from splitter.rewrite.import_edits import edited
+from splitter.rewrite.retargeting import Retargeter
 
 
 def reroute(project: Project, old: str, detours: Sequence[Detour]) -> ChangeSet:
@@ -28,8 +28,7 @@ def reroute(project: Project, old: str, detours: Sequence[Detour]) -> ChangeSet:
     files = []
     for path, own in by_path.items():
         source = own[0].importer.source
-        edits = [*_from_import_edits(project, own), *_attribute_edits(project, own)]
-        files.append(FileChange(path, source.raw, edited(source, edits)))
+        files.append(FileChange(path, source.raw, edited(source, _edits(project, own))))
     after = project.after(files)
     for own in by_path.values():
         _require_same_effects(project, after, old, own)
@@ -48,49 +47,25 @@ def _module_name(project: Project, detour: Detour) -> str:
     return name
 
 
-def _from_import_edits(project: Project, detours: list[Detour]) -> list[Edit]:
+def _edits(project: Project, detours: list[Detour]) -> list[Edit]:
+    """Retargets one importer. Its import of the old module stays, since others may take that from here."""
     importer = detours[0].importer
-    package = project.modules.package_of(importer.path)
-    homes = {detour.name: _module_name(project, detour) for detour in detours}
-    edits = []
+    retargeter = Retargeter(importer.source, project.modules.package_of(importer.path), join=True)
+    modules = {detour.name: _module_name(project, detour) for detour in detours}
     for node in importer.from_imports:
-        aliases = [alias for alias in node.names if alias.name in homes]
-        modules = {alias: spell_module(homes[alias.name], package, bool(node.level)) for alias in aliases}
-        edits += retarget(importer.source, node, modules) if modules else []
-    return edits
-
-
-def _attribute_edits(project: Project, detours: list[Detour]) -> list[Edit]:
-    """`old.name` becomes `home.name`. The import of `old` stays, since others may take it from here."""
-    importer = detours[0].importer
-    source, package = importer.source, project.modules.package_of(importer.path)
-    wanted = {(detour.name, detour.line): detour for detour in detours}
+        for alias in (alias for alias in node.names if alias.name in modules):
+            retargeter.take_from(node, alias, modules[alias.name])
+    by_place = {(detour.name, detour.line): detour for detour in detours}
     edits = []
-    uses: dict[str, list[Detour]] = {}
     for read in importer.reads:
-        if detour := wanted.get((read.attr, read.lineno)):
-            name = "".join(dotted_parts(read.value)[:1])
-            if len(importer.aliases.get(name, ())) != 1:
+        if detour := by_place.get((read.attr, read.lineno)):
+            imports = importer.aliases.get("".join(dotted_parts(read.value)[:1]), [])
+            if len(imports) != 1:
                 raise _refusal(detour, "the old module does not come from one plain import")
-            edits.append(Edit(*source.span(read.value), leaf_of(_module_name(project, detour)).encode()))
-            uses.setdefault(name, []).append(detour)
-    for name, own in uses.items():
-        node, _ = importer.aliases[name][0]
-        statements = ""
-        for module, detour in {_module_name(project, detour): detour for detour in own}.items():
-            last = leaf_of(module)
-            spelled = spell_for_binding(module, package, bool(getattr(node, "level", 0)))
-            statement = Style.of(source).module_import(spelled, last)
-            earlier = [f"{ast.unparse(each)}\n" for each in source.tree.body if each.lineno < node.lineno]
-            if statement not in earlier and last in _names_in(source.tree):
-                raise _refusal(detour, f"the name `{last}` is taken here")
-            statements += "" if statement in earlier else statement
-        edits += [insert_after(source, node, statements)] if statements else []
-    return edits
-
-
-def _names_in(tree: ast.Module) -> set[object]:
-    return {getattr(node, field, None) for node in ast.walk(tree) for field in ("id", "name", "asname", "arg")}
+            if not (name := retargeter.bind_module(modules[detour.name], imports[0][0])):
+                raise _refusal(detour, f"the name `{leaf_of(modules[detour.name])}` is taken here")
+            edits.append(retargeter.replace(read.value, name))
+    return [*edits, *retargeter.edits()]
 
 
 def _require_same_effects(before: Project, after: Project, old: str, detours: list[Detour]) -> None:

@@ -36,8 +36,9 @@ class ImportEditor:
     With `join`, a name that changes its module joins a neighbouring import from that module.
     """
 
-    def __init__(self, source: Source, join: bool = False) -> None:
+    def __init__(self, source: Source, join: bool = False, style: Style | None = None) -> None:
         self._source = source
+        self._given_style = style
         self._join = join
         self._changes: dict[Import, _StatementChange] = defaultdict(_StatementChange)
 
@@ -83,7 +84,7 @@ class ImportEditor:
 
     @cached_property
     def _style(self) -> Style:
-        return Style.of(self._source)
+        return self._given_style or Style.of(self._source)
 
     def _has_comments(self, node: Import) -> bool:
         return b"#" in self._source.text(node) or bool(comment_on(self._source, node.end_lineno or node.lineno))

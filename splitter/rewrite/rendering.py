@@ -10,7 +10,7 @@ from splitter.model.references import Import
 from splitter.project.source import Source
 
 _NOQA = re.compile(r"#\s*noqa(?::\s*([A-Z]+\d+(?:[,\s]+[A-Z]+\d+)*))?", re.I)
-_USUAL_WIDTH, _MOST_WIDTH = 88, 120
+_PEP8_WIDTH, _USUAL_WIDTH, _MOST_WIDTH = 79, 88, 120
 
 
 class ImportClause(NamedTuple):
@@ -58,6 +58,8 @@ class Style:
     quote: str = '"'
     one_name_each: bool = False
     """Whether the file has a statement for each name that it imports from a module."""
+    is_width_known: bool = False
+    """Whether `width` comes from the project's settings, and is no guess."""
 
     @classmethod
     def of(cls, source: Source) -> "Style":
@@ -68,7 +70,8 @@ class Style:
         widest = max((len(source.line(node.lineno).partition(b"#")[0].rstrip()) for node in imports), default=0)
         sample = source.data[:50_000]
         single = sample.count(b"'") > sample.replace(b'"""', b"").count(b'"')
-        width = min(max(widest, _USUAL_WIDTH), _MOST_WIDTH)
+        is_narrow = max(map(len, sample.splitlines()), default=0) <= _PEP8_WIDTH
+        width = _PEP8_WIDTH if is_narrow else min(max(widest, _USUAL_WIDTH), _MOST_WIDTH)
         return cls(
             source.newline, indented[1].decode() if indented else "    ", width, "'" if single else '"', one_each
         )
@@ -96,10 +99,12 @@ class Style:
         self, module: str, names: Sequence[str], comment: str = "", packed: bool = False, lazy: bool = False
     ) -> str:
         opening = f"{'lazy ' * lazy}from {module} import "
-        if self.one_name_each and not packed:
-            return "".join(f"{opening}{name}{comment}\n" for name in names)
+        if self.one_name_each and not packed and names[1:]:
+            return "".join(self.from_import(module, [name], comment, lazy=lazy) for name in names)
         line = opening + ", ".join(names)
-        if len(line) <= self.width or names == ["*"] or (len(names) == 1 and len(line) <= _MOST_WIDTH):
+        may_run_over = len(names) == 1 and not self.is_width_known and self.width > _PEP8_WIDTH
+        width = _MOST_WIDTH if may_run_over else self.width
+        if len(line + comment * (not self.one_name_each)) <= width or names == ["*"]:
             return f"{line}{comment}\n"
         return self.listing(f"{opening}(", names, ")", comment, packed)
 
@@ -147,6 +152,22 @@ def with_noqa(comment: str, *codes: str) -> str:
     if found:
         return f"{comment[: found.end()]}, {', '.join(missing)}{comment[found.end() :]}"
     return f"{comment.rstrip()}  # noqa: {', '.join(missing)}"
+
+
+def noqa_codes(text: str) -> list[str]:
+    """The codes that the `noqa` comments in some text list."""
+    return [code for codes in _NOQA.findall(text) for code in re.findall(r"\w+", codes)]
+
+
+def without_noqa(comment: str, *codes: str) -> str:
+    """A line's trailing comment without some codes. With the last of them goes any explanation in brackets."""
+    found = _NOQA.search(comment)
+    if not found or not codes:
+        return comment
+    if left := [code for code in noqa_codes(found[0]) if code not in codes]:
+        return comment[: found.start(1)] + ", ".join(left) + comment[found.end() :]
+    rest = re.sub(r"^\s*\([^)]*\)", "", comment[found.end() :]).strip()
+    return (comment[: found.start()] + (rest if rest[:1] in "#" else f"# {rest}")).rstrip()
 
 
 def optional(statement: str, error: str = "ImportError") -> str:

@@ -1,0 +1,41 @@
+"""Tells whether two of a file's imports may change places."""
+
+import posixpath
+from collections.abc import Iterable
+
+from splitter.facts.imported import loading_effects, module_acts
+from splitter.facts.ordering import shared_state
+from splitter.model.library import is_standard
+from splitter.project import Project
+from splitter.project.modules import lineage
+from splitter.project.reach import loaded_by
+
+
+class LoadOrder:
+    """A module of the project goes by its path here, and one from outside by its dotted name."""
+
+    def __init__(self, project: Project, importer: str, always_matters: bool) -> None:
+        self._project = project
+        self._always_matters = always_matters
+        packages = (posixpath.join(folder, "__init__.py") for folder in lineage(posixpath.dirname(importer)))
+        self._started = {importer, *packages}
+
+    def matters(self, first: str, second: str, earlier: Iterable[str]) -> bool:
+        """Whether what only the one loads and what only the other loads could observe each other.
+
+        `earlier` are the modules that are imported before both, in either order.
+        """
+        project = self._project
+        if self._always_matters and first.endswith(".py") and second.endswith(".py"):
+            return True
+        loaded = {path for module in earlier for path in self._loaded_by(module)}
+        ones, others = self._loaded_by(first), self._loaded_by(second)
+        fewer, more = sorted([ones - others - loaded, others - ones - loaded], key=len)
+        if outside := [module for module in (first, second) if not module.endswith(".py")]:
+            return not all(map(is_standard, outside)) and any(module_acts(project, path) for path in more)
+        effects = [each for path in fewer if (each := loading_effects(project, path)).reads or each.writes]
+        return any(shared_state(each, loading_effects(project, path)) for path in sorted(more) for each in effects)
+
+    def _loaded_by(self, module: str) -> set[str]:
+        is_ours = module.endswith(".py") and module not in self._started
+        return loaded_by(self._project, module, self._started) if is_ours else set()

@@ -1,0 +1,100 @@
+"""Leaves on the imports that splitter wrote just those suppressions that the project's linter needs."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from splitter.model.imported_names import imported_names
+from splitter.model.references import Import
+from splitter.model.statements import bound_name
+from splitter.project import Project
+from splitter.project.source import Edit
+from splitter.rewrite.import_edits import comment_on, has_own_lines, module_edit
+from splitter.rewrite.rendering import noqa_codes, with_noqa, without_noqa
+from splitter.style.files import ChangedFile, all_imports, lines_of
+from splitter.style.tools import Diagnostic, Tools
+
+_WRITTEN_BY_SPLITTER = {"E402", "F401", "F403", "F811", "PLC0414", "PLC0415"}
+_OF_WHOLE_STATEMENT = {"E402", "F401", "F403", "F811", "PLC0415", "TC001", "TC002", "TC003"}
+"""Rules that a comment on an import's first line silences for all of its names."""
+_OF_ONE_NAME = {"ICN001", "PLC0414", "PLC2701", "PLR0402"}
+_RELATIVE_IMPORT = "TID252"
+_FOR_WHOLE_FILE = re.compile(rb"(?m)^# ruff: noqa: (\w+)\b[^,\r\n]*(?:\r?\n)+")
+
+
+def fit_suppressions(project: Project, files: Sequence[ChangedFile], tools: Tools) -> list[ChangedFile]:
+    """Without a configured linter, nothing says which are needed, so they all stay."""
+    found = tools.diagnostics(files)
+    return [
+        file.edited(_Suppressions(project, file, found.get(file.path)).edits())
+        if file.style.ruff or file.style.flake8
+        else file
+        for file in files
+    ]
+
+
+class _Suppressions:
+    def __init__(self, project: Project, file: ChangedFile, diagnostics: list[Diagnostic] | None) -> None:
+        """`diagnostics` is `None` if ruff has not seen the file."""
+        self._project, self._file, self._source = project, file, file.source
+        self._has_run = diagnostics is not None
+        self._fired: dict[int, set[str]] = defaultdict(set)
+        for code, line in diagnostics or ():
+            self._fired[line].add(code)
+
+    def edits(self) -> list[Edit]:
+        file, source = self._file, self._source
+        fired = set().union(*self._fired.values())
+        edits = [
+            Edit(*found.span(), b"")
+            for found in _FOR_WHOLE_FILE.finditer(source.data)
+            if file.is_new_line(found[0]) and not self._ruff_needs(found[1].decode(), fired)
+        ]
+        if b"noqa" in source.data or fired & {*_OF_WHOLE_STATEMENT, *_OF_ONE_NAME, _RELATIVE_IMPORT}:
+            old = self._old_codes()
+            edits += [edit for node in all_imports(source) for edit in self._statement_edits(node, old)]
+        return edits
+
+    def _old_codes(self) -> dict[tuple[str, bool], set[str]]:
+        """For each name that the file imported before, and whether it did so in a block, the codes that it had."""
+        earlier = self._file.earlier
+        return {
+            (bound_name(alias), node.col_offset > 0): set(noqa_codes(lines_of(earlier, node).decode()))
+            for node in (all_imports(earlier) if earlier else ())
+            for alias in node.names
+            if earlier
+        }
+
+    def _statement_edits(self, node: Import, old: dict[tuple[str, bool], set[str]]) -> Iterator[Edit]:
+        file, source = self._file, self._source
+        is_written = file.wrote(node)
+        lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
+        fired = {code for line in lines for code in self._fired.get(line, ())}
+        if is_written and _RELATIVE_IMPORT in fired and isinstance(node, ast.ImportFrom):
+            module = imported_names(node, self._project.modules.package_of(file.path))[0].module
+            yield module_edit(source, node, module)
+        if not has_own_lines(source, node) or b"\\" in source.text(node):
+            return
+        before = [old[key] for alias in node.names if (key := (bound_name(alias), node.col_offset > 0)) in old]
+        # Findings on an import that was only retargeted are as old as it is, and so are its comments.
+        is_generated = is_written and (file.is_drafted or not before)
+        removable = _WRITTEN_BY_SPLITTER.difference(*before) if is_written else set()
+        if self._has_run and file.style.enables("RUF100") and (is_written or (file.is_drafted and not node.col_offset)):
+            removable = _WRITTEN_BY_SPLITTER
+        for line in lines:
+            comment = comment_on(source, line)
+            idle = [code for code in noqa_codes(comment) if code in removable and not self._is_needed(code, fired)]
+            wanted = self._fired.get(line, set()) & _OF_ONE_NAME
+            if line == node.lineno:
+                wanted |= (fired & _OF_WHOLE_STATEMENT).difference(noqa_codes(lines_of(source, node).decode()))
+            new = without_noqa(with_noqa(comment, *sorted(wanted)) if is_generated else comment, *idle)
+            if new != comment:
+                end = source.line_starts[line - 1] + len(source.line(line).rstrip(b"\r\n"))
+                yield Edit(end - len(comment.encode()), end, new.encode())
+
+    def _is_needed(self, code: str, fired: set[str]) -> bool:
+        return self._file.style.flake8_enables(code) or self._ruff_needs(code, fired)
+
+    def _ruff_needs(self, code: str, fired: set[str]) -> bool:
+        return code in fired if self._has_run else self._file.style.enables(code)
