@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from splitter.api.building import details_of, proved_change, step_title
+from splitter.api.building import details_of, proved_change, risks_of_mixins, step_title
 from splitter.api.outcome import Outcome, Progress
-from splitter.api.stored_plans import open_plan, resolve_split
+from splitter.api.stored_plans import open_plan, resolve_split, under_plan
 from splitter.api.write_and_commit import WriteOptions, land
 from splitter.drafting.schedule import Schedule
 from splitter.errors import Refusal, UsageError, suggestion
@@ -46,7 +46,8 @@ def apply(
             continue
         progress(f"Reading {split.source}")
         split = replace(split, keep_importers=split.keep_importers or keep_importers)
-        staged, placement, remarks = resolve_split(current, stored, split)
+        planned = under_plan(current, split)
+        staged, placement, remarks = resolve_split(planned, stored, split)
         placement = _with_only(staged, placement, chosen, remarks) if chosen else placement
         if not placement.homes:
             notes.append(f"Nothing is left to move out of {placement.facts.path}.")
@@ -54,6 +55,7 @@ def apply(
         notes += remarks
         progress(f"Proving the split of {split.source}")
         change = proved_change(current, staged, placement, "apply")
+        change = replace(change, risks=(*change.risks, *risks_of_mixins(planned, split))) if split.mixins else change
         steps += _stack(current, staged, placement, change, progress) if commit or keep_blame else [change]
         current = current.after(change.files)
     outcome = land(project, steps, writing, progress=progress)

@@ -15,10 +15,11 @@ from splitter.model.bindings import Presence
 from splitter.move import carry_out
 from splitter.phrases import some_of
 from splitter.planning.placement import Options, Placement
-from splitter.planning.stored import Mixin
+from splitter.planning.stored import Mixin, StoredSplit
 from splitter.project import Project
 from splitter.project.changes import ChangeSet, FileChange
 from splitter.project.generated import generated_marker
+from splitter.project.risks import Risk
 from splitter.project.settings import Settings
 
 if TYPE_CHECKING:
@@ -58,6 +59,14 @@ def with_mixins(project: Project, path: str, mixins: Sequence[Mixin]) -> Project
     from splitter.mixins.extraction import extract_mixins
 
     return project.after([FileChange(path, project.read(path), extract_mixins(project, path, pending))])
+
+
+def risks_of_mixins(project: Project, split: StoredSplit) -> list[Risk]:
+    """`project` has the plan's settings, and no mixins made yet."""
+    from splitter.mixins import mixin_risks
+
+    is_there = project.read(split.source) is not None
+    return mixin_risks(project, split.source, split.max_lines, split.mixins) if is_there else []
 
 
 def check_rules(project: Project, changes: Sequence[FileChange]) -> None:

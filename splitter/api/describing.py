@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from splitter.api.building import risks_of_mixins
 from splitter.api.original_lines import OriginalLines
 from splitter.drafting.module_names import keeps_module_name
 from splitter.drafting.requests import ImportPosition, ImportRequest
@@ -14,7 +15,7 @@ from splitter.phrases import quoted, some_of
 from splitter.planning.result import Cut, Member, Module, Split
 from splitter.planning.stored import StoredModule, StoredSplit
 from splitter.project import Project
-from splitter.project.risks import costliest_first
+from splitter.project.risks import Risk, RiskKind, costliest_first
 
 
 def describe(
@@ -28,6 +29,9 @@ def describe(
     """`stays`: the reason for each unit that can't leave. `project` is the user's, before any mixins were made."""
     lines = OriginalLines(project.source(facts.path) if project else facts.source, facts.source)
     source = lines.original
+    splits_classes = bool(stored.mixins or (project and project.settings.split_classes))
+    risks = list(map(lines.risk, facts.traits.risks))
+    risks += risks_of_mixins(project, stored) if project and splits_classes else []
     why = {index: reason for index, reason in stays.items() if reason}
     why = {**_placement_reasons(facts, drafted), **why} if drafted else why
 
@@ -46,7 +50,7 @@ def describe(
         remainder=Module(facts.path, source.line_count, len(source.raw), "", "", members(facts.units), ()),
         modules=(),
         notes=tuple(notes),
-        risks=costliest_first(map(lines.risk, facts.traits.risks)),
+        risks=costliest_first(risks),
     )
     units = {facts.path: facts.units}
     if drafted:
@@ -62,9 +66,8 @@ def describe(
             notes=(*notes, *map(lines.text, _consequences(drafted))),
             dropped=drafted.dropped,
         )
-    splits_classes = bool(stored.mixins or (project and project.settings.split_classes))
     warnings = [
-        _over_the_limit(split, each, lines.text(_way_out(facts, stored, units[each.path], splits_classes)))
+        _over_the_limit(split, each, _way_out(facts, stored, units[each.path], split.risks, splits_classes))
         for each in (split.remainder, *split.modules)
         if each.lines > stored.max_lines or each.bytes > stored.max_bytes
     ]
@@ -165,7 +168,9 @@ def _over_the_limit(split: Split, module: Module, way_out: str) -> str:
     return f"{module.path} would have {size}: {cause}. {way_out}"
 
 
-def _way_out(facts: ModuleFacts, stored: StoredSplit, units: Sequence[Unit], splits_classes: bool) -> str:
+def _way_out(
+    facts: ModuleFacts, stored: StoredSplit, units: Sequence[Unit], risks: Sequence[Risk], splits_classes: bool
+) -> str:
     code = sorted({unit.index for unit in facts.code}.intersection(unit.index for unit in units))
     largest = max((facts.units[index] for index in code), key=lambda unit: unit.lines, default=None)
     is_one_definition = largest is not None and largest.lines > stored.max_lines * 0.8
@@ -177,8 +182,8 @@ def _way_out(facts: ModuleFacts, stored: StoredSplit, units: Sequence[Unit], spl
         and sum(facts.units[index].lines for index in code) < stored.max_lines // 3
     ):
         return "--tidy would keep only the public ones."
-    risks = [risk for risk in costliest_first(facts.traits.risks) if risk.action and not risk.allowed]
-    if risks and (risks[0].lines or not is_one_definition):
+    risks = [risk for risk in risks if risk.action and not risk.allowed]
+    if risks := [risk for risk in risks if not is_one_definition or risk.kind is RiskKind.MIXIN]:
         return (
             f"`--allow {risks[0].waiver}` may get past it, if the risk at {risks[0].path}:{risks[0].line} is harmless."
         )

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 from splitter import guard
@@ -12,7 +13,7 @@ from splitter.analyze import analyze
 from splitter.api.building import check_rules, open_source, options_of, with_mixins
 from splitter.api.describing import describe
 from splitter.api.outcome import Progress
-from splitter.api.stored_plans import open_plan, resolve_split
+from splitter.api.stored_plans import open_plan, resolve_split, under_plan
 from splitter.api.write_and_commit import open_for_writing
 from splitter.deadcode.quick_scan import unused_in
 from splitter.errors import UsageError
@@ -95,9 +96,10 @@ def review(plan_file: StrPath) -> Plan:
     project, stored = open_plan(plan_file)
     splits = []
     for split in stored.splits:
-        staged, placement, notes = resolve_split(project, stored, split)
+        planned = under_plan(project, split)
+        staged, placement, notes = resolve_split(planned, stored, split)
         drafted = draft_or_refuse(staged, placement) if placement.homes else None
-        splits.append(describe(placement.facts, split, drafted, staying_units(placement.facts), notes, project))
+        splits.append(describe(placement.facts, split, drafted, staying_units(placement.facts), notes, planned))
     return Plan(str(Path(plan_file).absolute()), tuple(splits))
 
 
@@ -174,10 +176,11 @@ class _Planner:
         from splitter.mixins import propose_mixins
 
         mixins, kept = propose_mixins(self.project, stored.source, stored.max_lines)
-        notes += [
-            f"`{each.owner}.{each.method}` ({stored.source}:{each.line}) stays in its class: {each.reason}"
-            for each in kept
-        ]
+        for (owner, reason), alike in groupby(kept, key=lambda each: (each.owner, each.reason)):
+            first, *others = alike
+            subject = f"`{owner}.{first.method}` ({stored.source}:{first.line})"
+            verb = f"and {len(others)} more methods stay in their" if others else "stays in its"
+            notes.append(f"{subject} {verb} class: {reason}")
         return replace(stored, mixins=tuple(mixins))
 
     def _lay_out(

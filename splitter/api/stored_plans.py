@@ -36,9 +36,8 @@ def open_plan(plan_file: StrPath | None) -> tuple[Project, StoredPlan]:
     return project, stored
 
 
-def resolve_split(project: Project, plan: StoredPlan, split: StoredSplit) -> tuple[Project, Placement, list[str]]:
-    """The project with the plan's mixins made, where each unit of it goes, and notes on what has changed."""
-    path = split.source
+def under_plan(project: Project, split: StoredSplit) -> Project:
+    """The project with the plan's options as its settings."""
     settings = project.settings.overruled(
         split.allow.entries,
         regroup=split.regroup,
@@ -46,7 +45,13 @@ def resolve_split(project: Project, plan: StoredPlan, split: StoredSplit) -> tup
         keep_importers=split.keep_importers,
         tidy=split.tidy,
     )
-    project = project.with_settings(settings)
+    return project.with_settings(settings)
+
+
+def resolve_split(project: Project, plan: StoredPlan, split: StoredSplit) -> tuple[Project, Placement, list[str]]:
+    """The project with the plan's mixins made, where each unit of it goes, and notes on what has changed."""
+    path = split.source
+    project = under_plan(project, split)
     if project.read(path) is None:
         path = f"{package_folder(path)}/__init__.py"
         if project.read(path) is None:

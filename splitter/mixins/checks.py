@@ -41,6 +41,8 @@ def check_methods(safety: Safety, mixins: Sequence[Mixin]) -> None:
             reason = safety.pinned.get(name) or (not safety.mangles_alike(mixin.name) and safety.mangling.get(name))
             if reason:
                 message = f"`{owner.name}.{name}` can't move to `{mixin.name}`: {reason}. Take it out of that mixin."
+                if name in safety.pinned and name not in safety.never_moved:
+                    message += f' If that is harmless, add "mixin:{owner.name}" to the plan\'s `allow`.'
                 raise Refusal(message, path, line)
     if len(placed) == len(owner.methods) and not owner.other_statements:
         message = f"nothing would be left in `{owner.name}`. Take one method out of the mixins."

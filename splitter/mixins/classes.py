@@ -19,7 +19,7 @@ from splitter.project.source import Source
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    """Every `def` of one name, such as a property with its setter, and the `alias = name` lines: they move as one."""
+    """Every `def` of one name, such as a property with its setter, and the lines that finish it: they move as one."""
 
     name: str
     defs: tuple[Function, ...]
@@ -135,7 +135,7 @@ class ClassBody:
 
 
 def _aliases(body: list[ast.stmt]) -> dict[ast.stmt, str]:
-    """Lines that only give a method above them more names, each with the method's name."""
+    """Lines such as `alias = method` and `method.flag = True`, each with the name of that method above them."""
     counts = Counter(name for name, _ in scope_bindings(body))
     lines = Counter(line for statement in body for line in {statement.lineno, statement.end_lineno})
     found: dict[ast.stmt, str] = {}
@@ -143,8 +143,11 @@ def _aliases(body: list[ast.stmt]) -> dict[ast.stmt, str]:
     for statement in body:
         if isinstance(statement, Function):
             defined.add(statement.name)
-        elif isinstance(statement, ast.Assign) and (name := dotted_name(statement.value)) in defined:
-            has_own_lines = lines[statement.lineno] == lines[statement.end_lineno] == 1
-            if has_own_lines and all(counts[dotted_name(target)] == 1 for target in statement.targets):
+        elif isinstance(statement, ast.Assign) and lines[statement.lineno] == lines[statement.end_lineno] == 1:
+            name, targets = dotted_name(statement.value), statement.targets
+            if name in defined and all(counts[dotted_name(target)] == 1 for target in targets):
                 found[statement] = name
+            match statement:
+                case ast.Assign([ast.Attribute(ast.Name(name))], ast.Constant()) if name in defined:
+                    found[statement] = name
     return found

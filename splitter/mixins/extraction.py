@@ -5,9 +5,7 @@ from collections.abc import Sequence
 
 from splitter.errors import UsageError, suggestion
 from splitter.mixins.checks import check_methods, check_names
-from splitter.mixins.classes import ClassBody
-from splitter.mixins.lookup import Lookup
-from splitter.mixins.safety import Safety
+from splitter.mixins.safety import safety_of
 from splitter.mixins.text import Extraction, typing_import
 from splitter.planning.stored import Mixin
 from splitter.project import Project
@@ -16,7 +14,7 @@ from splitter.project.source import Edit, splice
 
 def extract_mixins(project: Project, path: str, mixins: Sequence[Mixin]) -> bytes:
     """The file's new bytes. The mixins may come from an edited plan, so everything is checked afresh."""
-    source, lookup = project.source(path), Lookup(project)
+    source = project.source(path)
     mixins = [mixin for mixin in mixins if mixin.methods]
     check_names(source, mixins)
     classes = {node.name: node for node in source.tree.body if isinstance(node, ast.ClassDef)}
@@ -26,7 +24,7 @@ def extract_mixins(project: Project, path: str, mixins: Sequence[Mixin]) -> byte
         if name not in classes:
             message = f"the plan has mixins for `{name}`, but this file has no such class.{suggestion(name, classes)}"
             raise UsageError(message, path)
-        safety = Safety(lookup, ClassBody(source, classes[name]))
+        safety = safety_of(project, path, classes[name])
         own = [mixin for mixin in mixins if mixin.owner == name]
         check_methods(safety, own)
         extraction = Extraction(safety, own)

@@ -2,20 +2,22 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import chain, count
 from typing import NamedTuple
 
-from splitter.mixins.classes import ClassBody, Method
+from splitter.mixins.classes import Method
 from splitter.mixins.grouping import Group, Topics, size, words
-from splitter.mixins.lookup import Lookup
 from splitter.mixins.nodes import (
     names_in,
 )
-from splitter.mixins.safety import Safety
+from splitter.mixins.safety import Safety, safety_of
 from splitter.model.statements import first_line
 from splitter.planning.stored import Mixin
 from splitter.project import Project
+from splitter.project.risks import Risk
 
 _FILE_OVERHEAD = 8
 """Lines for a file's docstring, blank lines, and the brackets and guard of its imports."""
@@ -32,31 +34,48 @@ class Kept(NamedTuple):
 
 
 def propose_mixins(project: Project, path: str, max_lines: int) -> tuple[list[Mixin], list[Kept]]:
-    """Mixins for each top-level class that wouldn't fit in `max_lines`, and its methods that can't move."""
-    source, lookup = project.source(path), Lookup(project)
-    taken = set(re.findall(r"\w+", source.data.decode()))
+    """Mixins for each top-level class that wouldn't fit in `max_lines`, and its methods that can never move."""
+    taken = set(re.findall(r"\w+", project.source(path).data.decode()))
     mixins: list[Mixin] = []
     kept: list[Kept] = []
-    for node in source.tree.body:
-        if isinstance(node, ast.ClassDef):
-            split = _ClassSplit(lookup, ClassBody(source, node), max_lines, taken)
-            if split.lines_left([]) > max_lines:
-                proposed = split.mixins()
-                mixins += proposed
-                kept += split.kept({name for mixin in proposed for name in mixin.methods})
+    for split in _long_classes(project, path, max_lines, taken):
+        proposed = split.mixins()
+        mixins += proposed
+        kept += split.kept({name for mixin in proposed for name in mixin.methods})
     return mixins, kept
 
 
+def mixin_risks(project: Project, path: str, max_lines: int, mixins: Sequence[Mixin]) -> list[Risk]:
+    """The risks of each class that has mixins, or is too long without them."""
+    moved: dict[str, set[str]] = defaultdict(set)
+    for mixin in mixins:
+        moved[mixin.owner].update(mixin.methods)
+    owners = {*moved, *(split.owner.name for split in _long_classes(project, path, max_lines, set()))}
+    nodes = (node for node in project.source(path).tree.body if isinstance(node, ast.ClassDef) and node.name in owners)
+    return [risk for node in nodes for risk in safety_of(project, path, node).risks(moved[node.name])]
+
+
+def _long_classes(project: Project, path: str, max_lines: int, taken: set[str]) -> Iterator["_ClassSplit"]:
+    for node in project.source(path).tree.body:
+        if isinstance(node, ast.ClassDef) and (node.end_lineno or 0) - node.lineno > max_lines // 3:
+            split = _ClassSplit(safety_of(project, path, node), max_lines, taken)
+            if split.lines_left([]) > max_lines:
+                yield split
+
+
 class _ClassSplit:
-    def __init__(self, lookup: Lookup, owner: ClassBody, max_lines: int, taken: set[str]) -> None:
-        self.owner = owner
+    def __init__(self, safety: Safety, max_lines: int, taken: set[str]) -> None:
+        self.safety = safety
+        self.owner = owner = safety.owner
         self.max_lines = max_lines
         self.taken = taken
-        self.safety = Safety(lookup, owner)
-        self.module_names = set(lookup.globals_of(owner.source))
-        self.topics = Topics(owner, self.module_names)
+        self.module_names = set(safety.lookup.globals_of(owner.source))
         self.overhead = _FILE_OVERHEAD + min(first_line(owner.source.tree.body[0]) - 1, max_lines // 10)
         self.room = max_lines - self.overhead - _MIXIN_OVERHEAD
+
+    @cached_property
+    def topics(self) -> Topics:
+        return Topics(self.owner, self.module_names)
 
     def mixins(self) -> list[Mixin]:
         safety = self.safety
@@ -85,7 +104,7 @@ class _ClassSplit:
         return Mixin(owner, name, tuple(method.name for method in group), reason) if group else None
 
     def kept(self, moved: set[str]) -> list[Kept]:
-        reasons = self.safety.mangling | self.safety.pinned
+        reasons = self.safety.mangling | self.safety.never_moved
         staying = (method for name, method in self.owner.methods.items() if name in reasons and name not in moved)
         return [Kept(self.owner.name, method.name, method.line, reasons[method.name]) for method in staying]
 

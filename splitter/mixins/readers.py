@@ -12,6 +12,7 @@ from splitter.mixins.nodes import (
     receiver,
     receives_class,
 )
+from splitter.mixins.search import ClassSearch
 from splitter.model.references import Function
 from splitter.model.scopes import parameters_of
 from splitter.model.statements import first_line, nested_statements, string_value
@@ -53,12 +54,15 @@ class Sighting(NamedTuple):
     method: str | None
     """`None` if it concerns every method."""
     reason: str
+    suspicion: tuple[str, int] | None = None
+    """The place of code that may not mind the difference after all, so that the user can waive it."""
 
 
 class Readers:
     def __init__(self, lookup: Lookup, owner: ClassBody) -> None:
         self.lookup = lookup
         self.owner = owner
+        self.search = ClassSearch(lookup.project)
         self._followed: set[tuple[ast.AST, str, Role]] = set()
         self.family = {owner.definition}
         """The class and, once `sightings` has run, its subclasses."""
@@ -70,36 +74,32 @@ class Readers:
                 yield from self._in_class(source, node)
         for source in self._find_family():
             yield from self._scan(source, source.tree.body, {}, 0)
-            yield from self._in_expected_texts(source)
+        yield from self._in_expected_texts()
 
-    def _in_expected_texts(self, source: Source) -> Iterator[Sighting]:
+    def _in_expected_texts(self) -> Iterator[Sighting]:
         """Python's own messages and reprs hold qualified names, and tests quote them."""
         endings = rb"(?:\\?\.<locals>|\\?\(\\?\) (?:missing|takes|got)| of <| at 0x)"
-        for found in re.finditer(
-            rb"(?<!\w)%s\\?\.([\w\x80-\xff]+)%s" % (self.owner.name.encode(), endings), source.data
-        ):
-            yield Sighting(
-                found[1].decode(), f"{source.path}:{source.line_at(found.start())} quotes its qualified name"
-            )
+        name, project = self.owner.name.encode(), self.lookup.project
+        quoted = re.compile(rb"%b(?<!\w%b)\\?\.([\w\x80-\xff]+)%b" % (name, name, endings))
+        for path in project.mentioning(self.owner.name, suffixes=(".py",)):
+            for found in quoted.finditer(data := project.read(path) or b""):
+                line = data.count(b"\n", 0, found.start()) + 1
+                yield Sighting(found[1].decode(errors="replace"), f"{path}:{line} quotes its qualified name")
 
     def _find_family(self) -> list[Source]:
-        """Adds the subclasses to `family`, and returns the files that name any of them."""
+        """Adds the subclasses to `family`, and returns the files that may look into the class."""
         sources: dict[str, Source] = {}
+        classes: list[Definition] = []
         names = {self.owner.name}
         while names:
-            # In bytes, `\b` would miss a name that begins or ends outside ASCII.
-            pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)".encode())
-            for path in [self.owner.source.path, *self.lookup.project.mentioning(*names, suffixes=(".py",))]:
-                is_named = path == self.owner.source.path or pattern.search(self.lookup.project.read(path) or b"")
-                if path not in sources and is_named and (source := self.lookup.parsed(path)):
+            # Only subclasses matter of the files that name a subclass, since those inherit as they did.
+            paths = self.search.files(names) if not sources else self.search.deriving(names)
+            for path in [self.owner.source.path, *paths]:
+                if path not in sources and (source := self.lookup.parsed(path)):
                     sources[path] = source
-            found = {
-                Definition(source, node)
-                for source in sources.values()
-                for node in nested_statements(source.tree.body, enter_definitions=True)
-                if isinstance(node, ast.ClassDef)
-                and self.family.intersection(self.lookup.bases(Definition(source, node)))
-            }
+                    statements = nested_statements(source.tree.body, enter_definitions=True)
+                    classes += [Definition(source, node) for node in statements if isinstance(node, ast.ClassDef)]
+            found = {each for each in classes if self.family.intersection(self.lookup.bases(each))}
             names = {member.node.name for member in found - self.family}
             self.family |= found
         return list(sources.values())
@@ -112,7 +112,7 @@ class Readers:
                     continue
                 role: Role = "class" if receives_class(statement) else "instance"
                 yield from self._follow(Definition(source, statement), name, role, 1)
-                if is_own:
+                if is_own and b"__class__" in source.text(statement):
                     yield from self._follow(Definition(source, statement), "__class__", "class", _DEEPEST_CALL)
         for keyword in node.keywords:
             if keyword.arg == "metaclass":
@@ -127,19 +127,20 @@ class Readers:
             if target in ("abc.ABCMeta", "builtins.type", "builtins.object"):
                 continue
             where = f"the metaclass `{ast.unparse(expression)}` ({source.path}:{expression.lineno})"
+            place = source.path, expression.lineno
             if not isinstance(target, Definition) or not isinstance(target.node, ast.ClassDef):
-                yield Sighting(None, f"{where} may look at the methods of the class itself")
+                yield Sighting(None, f"{where} may look at the methods of the class itself", place)
                 continue
             for method in target.node.body:
                 if isinstance(method, Function) and method.name == "__prepare__":
-                    yield Sighting(None, f"{where} watches the class body run")
+                    yield Sighting(None, f"{where} watches the class body run", place)
                 elif isinstance(method, Function):
                     yield from self._in_metaclass_method(target.source, method, where)
 
     def _in_metaclass_method(self, source: Source, method: Function, where: str) -> Iterator[Sighting]:
         roles = _METACLASS_PARAMETERS.get(method.name, ("class",))
         if method.name in _METACLASS_PARAMETERS and _takes_arguments_apart(method):
-            yield Sighting(None, f"{where} may look at the methods of the class itself")
+            yield Sighting(None, f"{where} may look at the methods of the class itself", (source.path, method.lineno))
         for parameter, role in zip([*method.args.posonlyargs, *method.args.args], roles, strict=False):
             if role:
                 yield from self._follow(Definition(source, method), parameter.arg, role, 1)
@@ -158,9 +159,15 @@ class Readers:
                             yield from self._follow(Definition(target.source, function), parameter.arg, "class", 1)
         elif not (target or "").startswith(_HARMLESS_CLASS_DECORATORS):
             shown = f"`@{last_word(decorator)}` ({source.path}:{decorator.lineno})"
-            yield Sighting(None, f"the decorator {shown} may look at the methods of the class itself")
+            yield Sighting(
+                None,
+                f"the decorator {shown} may look at the methods of the class itself",
+                (source.path, decorator.lineno),
+            )
 
     def _follow(self, function: Definition, name: str, role: Role, depth: int) -> Iterator[Sighting]:
+        if role == "instance" and not self.search.may_inspect_instances(function.source.text(function.node)):
+            return
         if depth <= _DEEPEST_CALL and (function.node, name, role) not in self._followed:
             self._followed.add((function.node, name, role))
             yield from self._scan(function.source, function.node.body, {name: role}, depth)
@@ -176,7 +183,7 @@ class Readers:
             if isinstance(node, ast.Name | ast.Attribute | ast.Call):
                 role = scope.role(node)
                 if role in _SHOWN and not isinstance(getattr(node, "ctx", None), ast.Store):
-                    yield from self._looked_into(node, role, parent, enclosing, place)
+                    yield from self._looked_into(node, role, parent, enclosing, source.path)
             if isinstance(node, ast.Attribute):
                 yield from self._member_used(scope, node, parent, place)
             elif isinstance(node, ast.Call):
@@ -184,17 +191,17 @@ class Readers:
                 yield from self._passed_on(scope, node, depth)
 
     def _looked_into(
-        self, node: ast.expr, role: Role, parent: ast.AST | None, enclosing: ast.AST | None, place: str
+        self, node: ast.expr, role: Role, parent: ast.AST | None, enclosing: ast.AST | None, path: str
     ) -> Iterator[Sighting]:
-        reason = f"{place} reads the class's {_SHOWN[role]}"
+        reason = f"{path}:{node.lineno} reads the class's {_SHOWN[role]}"
         if isinstance(parent, ast.Call) and last_word(parent) in ("__new__", "__init__", "type"):
             return
         if role == "namespace":
             key = _key(node, parent, enclosing)
             if not (isinstance(parent, ast.Subscript) and isinstance(parent.ctx, ast.Store)) or key:
-                yield Sighting(key, reason)
+                yield Sighting(key, reason, None if key else (path, node.lineno))
         elif not _visits_each_alike(role, parent, enclosing):
-            yield Sighting(None, reason)
+            yield Sighting(None, reason, (path, node.lineno))
 
     def _member_used(
         self, scope: "_Scope", node: ast.Attribute, parent: ast.AST | None, place: str
@@ -264,6 +271,8 @@ class _Scope:
         """A look at the text, which spares reading most functions of most files."""
         words = [self.readers.owner.name, "__subclasses__", *self.roles]
         text = self.source.data[self.source.line_starts[first_line(function) - 1] : self.source.span(function)[1]]
+        if self.by_name:
+            return self.readers.search.may_look_into(text, words)
         return any(word.encode() in text for word in words)
 
     def forget(self, function: Function) -> None:

@@ -1,7 +1,8 @@
 """Which methods must stay in their class, and why."""
 
 import ast
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from splitter.mixins.classes import ClassBody, Method
@@ -21,6 +22,8 @@ from splitter.mixins.typed import Types
 from splitter.model.library import is_standard
 from splitter.model.references import Function
 from splitter.model.scopes import parameters_of
+from splitter.project import Project
+from splitter.project.risks import Risk, RiskKind
 
 _OWN_HOOKS = {
     *("__new__", "__init__", "__post_init__", "__del__", "__init_subclass__", "__class_getitem__", "__subclasshook__"),
@@ -30,6 +33,11 @@ _NO_PLAIN_BASES = ("typing.NamedTuple", "typing.TypedDict", "typing.Protocol")
 _BUILT_FROM_BODY = ("enum.", "ctypes.")
 _ACCESSORS = ("setter", "getter", "deleter")
 _PLAIN_DECORATORS = {"property", "staticmethod", "classmethod", "overload", *_ACCESSORS}
+
+
+def safety_of(project: Project, path: str, node: ast.ClassDef) -> "Safety":
+    """Returns the one `Safety` of a class, which serves to propose mixins, to make them and to report on them."""
+    return project.remembered((Safety, node), lambda: Safety(Lookup(project), ClassBody(project.source(path), node)))
 
 
 class Safety:
@@ -43,13 +51,47 @@ class Safety:
     @cached_property
     def pinned(self) -> dict[str, str]:
         """The methods that can go to no mixin, each with the first reason found."""
+        return self._reasons(each for each in self._sightings if not self._is_waived(each))
+
+    @property
+    def never_moved(self) -> dict[str, str]:
+        """Those of them that no `--allow` would free."""
+        return self._reasons(each for each in self._sightings if not each.suspicion)
+
+    def _reasons(self, sightings: Iterable[Sighting]) -> dict[str, str]:
         reasons: dict[str, str] = {}
-        for name, reason in self._sightings():
+        for name, reason, _ in sightings:
             if name is None:
                 return dict.fromkeys(self.owner.methods, reason)
             if method := self.owner.members.get(name):
                 reasons.setdefault(method.name, reason if name == method.name else f"it is also `{name}`, and {reason}")
         return reasons
+
+    def _is_waived(self, sighting: Sighting) -> bool:
+        names = [self.owner.name, *([f"{self.owner.name}.{sighting.method}"] if sighting.method else [])]
+        return bool(sighting.suspicion) and self.lookup.project.settings.allow.covers(RiskKind.MIXIN, *names)
+
+    def risks(self, moved: Collection[str]) -> Iterator[Risk]:
+        """The suspicions that keep methods in the class, those that were waived, and what a move changes anyway."""
+        owner = self.owner
+        certain = {each.method for each in self._sightings if not each.suspicion}
+        concerned: dict[Sighting, list[Method]] = defaultdict(list)
+        for each in self._sightings if None not in certain else ():
+            methods = [owner.members[each.method]] if each.method in owner.members else []
+            concerned[each] += owner.methods.values() if each.method is None else methods
+        for sighting, methods in concerned.items():
+            is_waived = self._is_waived(sighting)
+            methods = [each for each in methods if (each.name in moved if is_waived else each.name not in certain)]
+            if sighting.suspicion and methods:
+                cause = sighting.reason.removeprefix("{}:{} ".format(*sighting.suspicion))
+                cause = cause if sighting.reason == cause else f"this {cause}"
+                action = f"{'that method stays' if sighting.method else 'all methods stay'} in `{owner.name}`"
+                lines = sum(method.size for method in methods)
+                yield Risk(RiskKind.MIXIN, (owner.name,), *sighting.suspicion, cause, action, lines, is_waived)
+        if tested := [each for each in owner.methods.values() if each.name in moved and _has_doctests(each)]:
+            cause = f"the doctests of moved methods, such as `{tested[0].name}`, will run in their mixin's module"
+            is_waived = self.lookup.project.settings.allow.covers(RiskKind.MIXIN, owner.name)
+            yield Risk(RiskKind.MIXIN, (owner.name,), owner.source.path, tested[0].line, cause, allowed=is_waived)
 
     @cached_property
     def mangling(self) -> dict[str, str]:
@@ -65,11 +107,17 @@ class Safety:
         """Python drops the leading underscores of a class's name when it mangles."""
         return mixin_name.lstrip("_") == self.owner.name.lstrip("_")
 
-    def _sightings(self) -> Iterator[Sighting]:
+    @cached_property
+    def _sightings(self) -> list[Sighting]:
+        return list(dict.fromkeys(self._look()))
+
+    def _look(self) -> Iterator[Sighting]:
         yield from self._of_heading()
         yield from self._of_class_body()
         for method in self.owner.methods.values():
             yield from (Sighting(method.name, reason) for reason in self._of_method(method))
+            place = self.owner.source.path, method.line
+            yield from (Sighting(method.name, reason, place) for reason in self._suspicions_of(method))
             yield from self._of_super(method.nodes, method.name)
         readers = Readers(self.lookup, self.owner)
         yield from readers.sightings()
@@ -113,12 +161,13 @@ class Safety:
             yield Sighting(name, f"the class body also binds it on line {getattr(binder, 'lineno', 0)}")
 
     def _of_method(self, method: Method) -> Iterator[str]:
-        source, node = self.owner.source, self.owner.node
+        node = self.owner.node
         names = {method.name, *method.aliases}
         if names & _OWN_HOOKS:
             yield "it says how the class and its instances are made, compared or looked into"
-        if any(map(is_dunder, names)) and node.decorator_list:
-            yield f"`@{last_word(node.decorator_list[0])}` may write its own in the class"
+        for decorator in node.decorator_list if any(map(is_dunder, names)) else ():
+            if self._may_write_methods(decorator, names):
+                yield f"`@{last_word(decorator)}` may write its own in the class"
         if "__class__" in method.names:
             yield "it uses `__class__`, which would be the mixin"
         if any(name.startswith("abstract") for name in method.decorators):
@@ -129,16 +178,30 @@ class Safety:
             yield "it reads a qualified name, which would hold the mixin's"
         if shared := _run_time_names(method) & {parameter.name for parameter in getattr(node, "type_params", ())}:
             yield f"it uses the class's type parameter `{min(shared)}` as a value"
+
+    def _may_write_methods(self, decorator: ast.expr, names: set[str]) -> bool:
+        """A decorator of the project that calls nothing sets only the attributes that it spells out."""
+        target = self.lookup.resolve(
+            self.owner.source, decorator.func if isinstance(decorator, ast.Call) else decorator
+        )
+        nodes = list(ast.walk(target.node)) if isinstance(target, Definition) else []
+        return not nodes or any(
+            getattr(node, "attr", None) in names or (isinstance(node, ast.Call) and last_word(node) != "cast")
+            for node in nodes
+        )
+
+    def _suspicions_of(self, method: Method) -> Iterator[str]:
+        source = self.owner.source
         for function in method.defs:
             for decorator in function.decorator_list:
                 if last_word(decorator) not in _ACCESSORS and not self._purity.of_decorator(source, decorator):
                     yield f"`@{last_word(decorator)}` may depend on when, or in which class, it is applied"
             if not all(self._purity.of_value(source, value) for value in defaults(function)):
-                yield "a default value comes from a call, which would run earlier"
+                yield f"a default value of `{method.name}` comes from a call, which would run earlier"
         if method.decorators - _PLAIN_DECORATORS and self._unread_base:
-            yield f"it is decorated, and the base {self._unread_base} is outside the project and may collect it"
+            yield f"`{method.name}` is decorated, and the third party's base {self._unread_base} may collect it"
         if not ast.get_docstring(method.defs[0]) and self._inherits_docstring(method.name):
-            yield "`inspect.getdoc` would no longer find the docstring that it inherits"
+            yield f"`inspect.getdoc` would no longer find the docstring that `{method.name}` inherits"
 
     @cached_property
     def _unread_base(self) -> str | None:
@@ -183,6 +246,10 @@ class Safety:
                 if shared.intersection(bases[index + 1 :]) - {*self.ancestors, "builtins.object"}:
                     subclass = f"`{member.node.name}` ({member.source.path})"
                     yield Sighting(None, f"another base of {subclass} would come before the mixin")
+
+
+def _has_doctests(method: Method) -> bool:
+    return any(">>> " in (ast.get_docstring(function, clean=False) or "") for function in method.defs)
 
 
 def _is_plain_super(call: ast.Call) -> bool:

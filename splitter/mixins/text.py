@@ -64,16 +64,15 @@ class Extraction:
 
     def _class(self, mixin: Mixin) -> bytes:
         newline = self.source.newline
-        texts = [self.owner.text(*span) for span in self._spans(mixin)]
+        ignores = self.types.declarations(mixin.methods).ignores
+        lines = (line for first, last in self._spans(mixin) for line in range(first, last + 1))
+        texts = [_with_ignore(self.owner.text(line, line), ignores.get(line)) for line in lines]
         methods = b"".join(text if text.endswith((b"\n", b"\r")) else text + newline for text in texts)
         opening = "".join(f"{line}\n" for line in self._opening(mixin))
         return opening.encode().replace(b"\n", newline) + _BLANK_LINES.sub(b"", methods, count=1)
 
     def _opening(self, mixin: Mixin) -> Iterator[str]:
         indent, declarations = self.indent, self.types.declarations(mixin.methods)
-        if declarations.silenced:
-            yield f"# mypy takes `self` for the mixin, not for {self.owner.name}."
-            yield f'# mypy: disable-error-code="{", ".join(declarations.silenced)}"'
         yield f"class {mixin.name}{self._generic_heading()}:"
         # A class without a docstring would inherit the mixin's, as `help` and `inspect.getdoc` see it.
         if ast.get_docstring(self.node) and (reason := re.sub(r"[^\w.,:;()'-]+", " ", mixin.reason).strip()):
@@ -151,6 +150,15 @@ class Extraction:
             found = re.compile(rb"class[\s\\]+[^\s\\(:]+[\s\\]*").match(source.data, source.span(self.node)[0])
         assert found
         return found.end()
+
+
+def _with_ignore(line: bytes, codes: set[str] | None) -> bytes:
+    """Which of the codes mypy reports can't be told without running it, hence `unused-ignore`."""
+    if not codes:
+        return line
+    code = line.rstrip()
+    listed = sorted(codes) if codes == {"attr-defined"} else [*sorted(codes), "unused-ignore"]
+    return code + f"  # type: ignore[{', '.join(listed)}]".encode() + line[len(line.rstrip(b"\r\n")) :]
 
 
 def typing_import(source: Source, first_edit: int) -> Edit:

@@ -4,7 +4,8 @@ import ast
 import builtins
 import copy
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,7 +22,16 @@ from splitter.model.references import Function
 from splitter.model.scopes import parameters_of
 from splitter.model.statements import first_line
 
-_CONFIGURATIONS = ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg")
+_CONFIGURATIONS = (
+    "mypy.ini",
+    ".mypy.ini",
+    "pyproject.toml",
+    "setup.cfg",
+    "tox.ini",
+    ".pre-commit-config.yaml",
+    "Makefile",
+)
+_WARNS_OF_ANY = re.compile(rb"^(?:warn_return_any|strict)\s*=\s*true|--strict\b", re.I | re.M)
 _CHECKS_EVERYTHING = re.compile(rb"^(?:check_untyped_defs|strict)\s*=\s*true", re.I | re.M)
 _IGNORE = re.compile(rb"type:\s*ignore")
 _EMPTY_BASES = ("builtins.object", "typing.Generic", "typing.Protocol", "abc.ABC")
@@ -33,20 +43,28 @@ _BUILTINS = set(dir(builtins))
 _WIDTH = 88
 
 # The errors that mypy would report only because it takes `self` for the mixin.
-_UNDECLARED = {"attr-defined", "no-any-return"}
-_SELF_AS_ARGUMENT = {"arg-type", "call-overload", "no-any-return", "type-var"}
-_SELF_ELSEWHERE = {
-    *("assignment", "call-arg", "comparison-overlap", "dict-item", "index", "list-item", "misc", "operator"),
-    *("return-value", "union-attr", "unreachable", "var-annotated", *_UNDECLARED, *_SELF_AS_ARGUMENT),
+_SELF_AS_ARGUMENT = {"arg-type", "call-overload"}
+_CLASS_OF_SELF = {"attr-defined", "call-arg", "return-value"}
+_SELF_IN = {
+    ast.Assign: {"assignment"},
+    ast.Subscript: {"index"},
+    ast.BinOp: {"operator"},
+    ast.UnaryOp: {"operator"},
+    ast.Compare: {"comparison-overlap", "operator"},
+    ast.List: {"list-item"},
+    ast.Dict: {"dict-item"},
+    ast.For: {"attr-defined"},
+    ast.comprehension: {"attr-defined"},
 }
+_SELF_ELSEWHERE = {"arg-type", "assignment", "return-value"}
 
 
 @dataclass(frozen=True)
 class Declarations:
     lines: tuple[str, ...]
     """Attributes and signatures from the rest of the class, without indentation."""
-    silenced: tuple[str, ...]
-    """mypy's codes for what can't be declared."""
+    ignores: Mapping[int, set[str]]
+    """For lines that use what can't be declared, mypy's error codes."""
 
 
 class Types:
@@ -69,8 +87,20 @@ class Types:
 
     @cached_property
     def _checks_everything(self) -> bool:
+        return bool(_CHECKS_EVERYTHING.search(self._mypy_settings))
+
+    @cached_property
+    def _warns_of_any(self) -> bool:
+        return bool(_WARNS_OF_ANY.search(self._mypy_settings))
+
+    @property
+    def runs_mypy(self) -> bool:
+        return bool(self._mypy_settings)
+
+    @cached_property
+    def _mypy_settings(self) -> bytes:
         texts = (self.lookup.project.read(name) or b"" for name in _CONFIGURATIONS)
-        return any(b"mypy" in text and _CHECKS_EVERYTHING.search(text) for text in texts)
+        return b"\n".join(text for text in texts if b"mypy" in text)
 
     @cached_property
     def inherited(self) -> dict[str, ast.AST]:
@@ -119,6 +149,9 @@ class Types:
                 yield method.name, f"its types use `{min(shared)}` from the class body"
             if self._has_excused_heading(method) and self._may_inherit(method.name):
                 yield method.name, "its `type: ignore` would not cover the override, which moves to the class line"
+            for line, _ in self._own_errors(method) if self.runs_mypy else ():
+                if not self._has_room_for_comment(line, method):
+                    yield method.name, f"mypy would object to line {line}, which has no room for a `type: ignore`"
             for name in sorted(method.stored):
                 if not self._may_store(method, name):
                     yield method.name, f"it assigns `self.{name}`, whose type is inferred; annotate that attribute"
@@ -152,12 +185,12 @@ class Types:
         return any(_IGNORE.search(heading) for heading in headings)
 
     def is_loose(self, method: Method) -> bool:
-        """Whether the method uses `self` in ways for which most of the checks would have to be turned off."""
-        return self.checked and self._escapes(method) >= _SELF_ELSEWHERE
+        """Whether a type checker would object to the method in a mixin."""
+        return self.checked and bool(self._own_errors(method))
 
     def declarations(self, names: Collection[str]) -> Declarations:
         if not self.checked:
-            return Declarations((), ())
+            return Declarations((), {})
         methods = [self.owner.methods[name] for name in names]
         checked = list(filter(self._is_checked, methods))
         wanted = set().union(*(method.used for method in checked), *(method.stored for method in methods))
@@ -172,24 +205,44 @@ class Types:
         }
         ordered = sorted(wanted, key=lambda name: (name in self.owner.methods, name))
         lines = [line for name in ordered for line in self._declaration(name)]
-        silenced = set().union(*map(self._escapes, checked))
-        if not all(self._declaration(name) for method in checked for name in method.used & wanted):
-            silenced |= _UNDECLARED
-        # The setting holds for a whole file, where it may leave any other `type: ignore` with nothing to do.
-        if silenced and _IGNORE.search(self.owner.source.data):
-            silenced.add("unused-ignore")
-        return Declarations(tuple(lines), tuple(sorted(silenced)))
+        undeclared = {name for name in wanted if not self._declaration(name)}
+        ignores: dict[int, set[str]] = defaultdict(set)
+        for method in checked if self.runs_mypy else ():
+            for line, codes in self._errors(method, undeclared):
+                ignores[line] |= codes
+        return Declarations(tuple(lines), ignores)
 
-    def _escapes(self, method: Method) -> set[str]:
-        """The errors that the method's uses of `self` and `super` may bring."""
+    def _errors(self, method: Method, undeclared: Container[str]) -> list[tuple[int, set[str]]]:
+        """The lines at which mypy may object that `self` is only the mixin, each with the codes."""
         if not self._is_checked(method):
-            return set()
-        codes = {"misc", "no-any-return"} if "super" in method.names or "override" in method.decorators else set()
+            return []
+        found = [(node.lineno, {"attr-defined"}) for node in method.attributes if node.attr in undeclared]
+        found += [(node.lineno, {"misc"}) for node in method.nodes if isinstance(node, ast.Name) and node.id == "super"]
         if any((parameters_of(node.args) or [ast.arg("")])[0].annotation for node in method.defs if method.selves):
-            return codes | {"misc"}
-        for node in method.selves:
-            codes |= _errors_for_self(method, node)
-        return codes
+            found += [(node.lineno, {"misc"}) for node in method.defs]
+        else:
+            found += [(node.lineno, codes) for node in method.selves if (codes := _errors_for_self(method, node))]
+        for line, _ in found.copy() if self._warns_of_any else ():
+            results = (node for node in method.nodes if isinstance(node, ast.Return) and node.value)
+            found += [
+                (node.lineno, {"no-any-return"})
+                for node in results
+                if node.lineno <= line <= (node.end_lineno or 0)
+                or (line < node.lineno and isinstance(node.value, ast.Name))
+            ]
+        return found + [(node.lineno, {"misc"}) for node in method.defs if "override" in method.decorators]
+
+    def _own_errors(self, method: Method) -> list[tuple[int, set[str]]]:
+        """Those that it has in any mixin, unless the rest of that mixin happens to define what it uses."""
+        return self._errors(
+            method, {name for name in method.used if not self._declaration(name)} - set(dir(object)) - {method.name}
+        )
+
+    def _has_room_for_comment(self, line: int, method: Method) -> bool:
+        strings = (node for node in method.nodes if isinstance(node, ast.Constant | ast.JoinedStr))
+        text = self.owner.source.line(line).rstrip()
+        is_in_string = any(node.lineno <= line < (node.end_lineno or 0) for node in strings)
+        return b"#" not in text and not text.endswith(b"\\") and not is_in_string
 
     # One declaration
 
@@ -328,14 +381,14 @@ def _errors_for_self(method: Method, use: ast.Name) -> set[str]:
         return set()
     if isinstance(parent, ast.Attribute) or (isinstance(parent, ast.Call) and last_word(parent) == "type"):
         is_name = getattr(method.parents[parent], "attr", "") in ("__name__", "__qualname__")
-        return set() if is_name else _SELF_ELSEWHERE
+        return set() if is_name else _CLASS_OF_SELF
     if isinstance(parent, ast.Return):
         returns_self = all(function.returns and last_word(function.returns) == "Self" for function in method.defs)
         return set() if returns_self else {"return-value"}
     if isinstance(parent, ast.keyword) or (isinstance(parent, ast.Call) and use in parent.args):
         takes_any = last_word(parent) in ("getattr", "setattr", "hasattr", "id", "repr", "str", "super")
         return set() if takes_any else _SELF_AS_ARGUMENT
-    return set() if isinstance(parent, ast.FormattedValue) else _SELF_ELSEWHERE
+    return set() if isinstance(parent, ast.FormattedValue) else _SELF_IN.get(type(parent), _SELF_ELSEWHERE)
 
 
 def _parameter_type(method: Method, statement: ast.Assign) -> ast.expr | None:

@@ -1,11 +1,11 @@
 """A project's files, settings and import roots. Paths are POSIX strings from the project's root."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from splitter.errors import UsageError, suggestion
 from splitter.project.files import ChangedFiles, DiskFiles, Files, find_root
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from splitter.project.source import Source
 
 StrPath = str | os.PathLike[str]
+Value = TypeVar("Value")
 
 
 class Project:
@@ -31,6 +32,7 @@ class Project:
         self._files = files
         self._sources: dict[str, Source] = {}
         self._texts: dict[str, bytes | None] = {}
+        self._remembered: dict[Hashable, object] = {}
 
     @classmethod
     def open(cls, start: StrPath = ".", roots: Sequence[StrPath] = ()) -> "Project":
@@ -61,6 +63,12 @@ class Project:
         other = Project(self.root, self._files, settings, self.git)
         other._sources, other._texts = self._sources, self._texts
         return other
+
+    def remembered(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Computes something about this snapshot once. It lives as long as the snapshot does."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        return cast(Value, self._remembered[key])
 
     def relative(self, path: StrPath) -> str:
         """A path as the user gave it, made relative to the root; the root itself is the empty string."""

@@ -5,7 +5,7 @@ from textwrap import dedent
 import pytest
 
 from splitter.errors import Refusal, UsageError
-from tests.mixins.support import PATH, extract
+from tests.mixins.support import PATH, extract, filler
 
 LOAD = "    def load(self): return 1\n"
 STORE = f"class Store:\n    size = 1\n{LOAD}"
@@ -147,6 +147,7 @@ MOVED = {
         "Both().load()",
     ),
     "alias": (store(body="    other = 1\n    fetch = get = load\n"), "Store().fetch(), Store.get is Store.load"),
+    "flag set in the body": (store(body="    load.cached = True\n"), "Store.load.cached"),
     "own name": (store(load="    def load(self): return Store.size\n"), "Store().load()"),
     "private local": (store(load="    def load(self, __n=2): return __n\n"), "Store().load()"),
     "slots": (store(body="    __slots__ = ('rows',)\n"), "hasattr(Store(), '__dict__')"),
@@ -242,6 +243,18 @@ def test_moved(scratch, text, probe):
     extract(scratch, _Loading="load")
     assert scratch.python(code) == before
     assert scratch.python("from store import Store; print('load' in vars(Store))") == "False\n"
+
+
+def test_a_suspicion_is_a_risk_that_can_be_allowed(scratch):
+    text = "class Base:\n    def __init_subclass__(cls): list(vars(cls))\nclass Store(Base):" + filler()
+    scratch.write({PATH: text})
+    plan = ["plan", PATH, "--split-classes", "--max-lines", "60"]
+    said = scratch.splitter(*plan).stdout
+    assert "store.py:2: this reads the class's own `__dict__`, so all methods stay" in said
+    assert "`--allow mixin:Store` may get past it" in said
+    assert "warning" not in scratch.splitter(*plan, "--allow", "mixin:Store").stdout
+    assert "on trust" in scratch.splitter("apply").stdout
+    assert scratch.python("from store import Store; print(Store().save_3())") == "3\n"
 
 
 def test_reader_in_another_file(scratch):

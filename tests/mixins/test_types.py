@@ -79,16 +79,18 @@ PROBE = (
 
 
 def test_typed_class_still_passes_strict_checks(scratch):
-    scratch.write({PATH: TYPED})
+    scratch.write({PATH: TYPED, "mypy.ini": "[mypy]\nstrict = true\n"})
     check(scratch)
     before = scratch.python(PROBE)
     extract(scratch, _Picking="pick stream", _Reading="first")
-    assert "disable-error-code" not in scratch.read(PATH)
+    assert "ignore" not in scratch.read(PATH)
     check(scratch)
     assert scratch.python(PROBE) == before
 
     scratch.write({PATH: TYPED})
     extract(scratch, _Loading="load", _Spelling="letters", _Copying="copy size")
+    assert "disable-error-code" not in scratch.read(PATH)
+    assert scratch.read(PATH).count("type: ignore") == 3
     check(scratch)
     assert scratch.python(PROBE) == before
 

@@ -1,0 +1,82 @@
+"""Tells from text alone which code may look into a class, so that most files that use it need not be parsed."""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+from splitter.project import Project
+
+_INSPECTING_WORDS = (
+    *(b"__dict__", b"vars(", b"__base", b"original_bases", b"orig_bases", b"mro", b"__qualname__", b"__subclasses__"),
+    *(b"delattr", b"getsource", b"autospec"),
+)
+_INSPECTS = re.compile(b"|".join(map(re.escape, _INSPECTING_WORDS)))
+_ASKS_TYPE = re.compile(rb"(?<![\w.])type\(|__class__")
+_FUNCTION = re.compile(rb"\n[ \t]*(?:async )?def (\w+)")
+_TAKE_ANY_CLASS = {b"isinstance", b"issubclass", b"cast", b"TypeVar"}
+_LOOK_BACK = 2000
+
+
+class ClassSearch:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def files(self, names: Collection[str]) -> Iterator[str]:
+        """The files that may derive from one of the classes, give it another name, or look into it."""
+        deriving = set(self.deriving(names))
+        for path in self._project.mentioning(*names, suffixes=(".py",)):
+            functions = _FUNCTION.split(self._project.read(path) or b"")[::2]
+            if path in deriving or any(self.may_look_into(text, names) for text in functions):
+                yield path
+
+    def deriving(self, names: Collection[str]) -> Iterator[str]:
+        """The files that may derive from one of the classes, under its name or another."""
+        words = _any_of(names)
+        shapes = (rb"class [^\n:(]+\([^:]*%b", rb"%b as ", rb"\n\w+ = (?:\w+\.)*%b *[\r\n#]")
+        patterns = [re.compile(shape % words) for shape in shapes]
+        for path in self._project.mentioning(*names, suffixes=(".py",)):
+            if any(pattern.search(self._project.read(path) or b"") for pattern in patterns):
+                yield path
+
+    def may_look_into(self, text: bytes, names: Collection[str]) -> bool:
+        """Whether some code may look into what the names stand for, or hands it to code that may."""
+        if not any(name.encode() in text for name in names):
+            return False
+        words = _any_of(names)
+        calls_reader = any(call in text for call in self._instance_readers)
+        if calls_reader or _INSPECTS.search(text) or re.search(rb"del [\w.]*%b\." % words, text):
+            return True
+        callees = (_callee(text, found.start()) for found in re.finditer(rb"%b\s*[,)]" % words, text))
+        return any(callee and callee not in _TAKE_ANY_CLASS for callee in callees)
+
+    def may_inspect_instances(self, text: bytes) -> bool:
+        """Whether some code may go from an instance to its class, itself or through a function that it calls."""
+        return bool(_ASKS_TYPE.search(text)) or any(call in text for call in self._instance_readers)
+
+    @cached_property
+    def _instance_readers(self) -> set[bytes]:
+        """The start of a call, for each plain function that asks for a type and looks into something."""
+        found = set()
+        for path in self._project.python_paths:
+            data = self._project.read(path) or b""
+            parts = _FUNCTION.split(b"\n" + data) if any(word in data for word in _INSPECTING_WORDS) else []
+            for name, text in zip(parts[1::2], parts[2::2], strict=True):
+                if not re.match(rb"\(\s*(self|cls)\b", text) and _ASKS_TYPE.search(text) and _INSPECTS.search(text):
+                    found.add(name + b"(")
+        return found
+
+
+def _any_of(names: Collection[str]) -> bytes:
+    # In bytes, `\b` would miss a name that ends outside ASCII.
+    return rb"(?:%b)(?!\w)" % b"|".join(re.escape(name.encode()) for name in sorted(names))
+
+
+def _callee(text: bytes, offset: int) -> bytes:
+    """The word before the bracket that is open at `offset`; empty if that bracket is no call's."""
+    depth = 0
+    for at in range(offset - 1, max(offset - _LOOK_BACK, -1), -1):
+        depth += (text[at] in b")]}") - (text[at] in b"([{")
+        if depth < 0:
+            word = re.search(rb"[\w\x80-\xff]*\Z", text[max(at - 80, 0) : at])
+            return word[0] if word and text[at] == ord("(") else b""
+    return b""
