@@ -1,6 +1,7 @@
 """Which methods must stay in their class, and why."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
@@ -174,19 +175,23 @@ class Safety:
             yield "it is abstract, which a plain base class would not enforce"
         if "cached_property" in method.decorators and any(last_word(d) != "dataclass" for d in node.decorator_list):
             yield "the class's decorator may rebuild its cached properties"
-        if _reads_own_qualified_name(method):
+        if re.search(
+            rb"qualname|<locals>", b"".join(self.owner.text(*span) for span in method.spans)
+        ) and _reads_own_qualified_name(method):
             yield "it reads a qualified name, which would hold the mixin's"
-        if shared := _run_time_names(method) & {parameter.name for parameter in getattr(node, "type_params", ())}:
+        parameters = {parameter.name for parameter in getattr(node, "type_params", ())}
+        if parameters and (shared := _run_time_names(method) & parameters):
             yield f"it uses the class's type parameter `{min(shared)}` as a value"
 
     def _may_write_methods(self, decorator: ast.expr, names: set[str]) -> bool:
-        """A decorator of the project that calls nothing sets only the attributes that it spells out."""
+        """A decorator of the project that calls nothing of note sets only the attributes that it spells out."""
         target = self.lookup.resolve(
             self.owner.source, decorator.func if isinstance(decorator, ast.Call) else decorator
         )
         nodes = list(ast.walk(target.node)) if isinstance(target, Definition) else []
         return not nodes or any(
-            getattr(node, "attr", None) in names or (isinstance(node, ast.Call) and last_word(node) != "cast")
+            getattr(node, "attr", None) in names
+            or (isinstance(node, ast.Call) and last_word(node) not in ("cast", "isinstance"))
             for node in nodes
         )
 

@@ -7,10 +7,9 @@ from functools import cached_property
 from splitter.project import Project
 
 _INSPECTING_WORDS = (
-    *(b"__dict__", b"vars(", b"__base", b"original_bases", b"orig_bases", b"mro", b"__qualname__", b"__subclasses__"),
+    *(b"__dict__", b"vars(", b"__base", b"_bases", b"mro", b"__qualname__", b"__subclasses__"),
     *(b"delattr", b"getsource", b"autospec"),
 )
-_INSPECTS = re.compile(b"|".join(map(re.escape, _INSPECTING_WORDS)))
 _ASKS_TYPE = re.compile(rb"(?<![\w.])type\(|__class__")
 _FUNCTION = re.compile(rb"\n[ \t]*(?:async )?def (\w+)")
 _TAKE_ANY_CLASS = {b"isinstance", b"issubclass", b"cast", b"TypeVar"}
@@ -25,8 +24,11 @@ class ClassSearch:
         """The files that may derive from one of the classes, give it another name, or look into it."""
         deriving = set(self.deriving(names))
         for path in self._project.mentioning(*names, suffixes=(".py",)):
-            functions = _FUNCTION.split(self._project.read(path) or b"")[::2]
-            if path in deriving or any(self.may_look_into(text, names) for text in functions):
+            data = self._project.read(path) or b""
+            if path in deriving or (
+                self.may_look_into(data, names)
+                and any(self.may_look_into(text, names) for text in _FUNCTION.split(data)[::2])
+            ):
                 yield path
 
     def deriving(self, names: Collection[str]) -> Iterator[str]:
@@ -44,7 +46,7 @@ class ClassSearch:
             return False
         words = _any_of(names)
         calls_reader = any(call in text for call in self._instance_readers)
-        if calls_reader or _INSPECTS.search(text) or re.search(rb"del [\w.]*%b\." % words, text):
+        if calls_reader or _inspects(text) or re.search(rb"del [\w.]*%b\." % words, text):
             return True
         callees = (_callee(text, found.start()) for found in re.finditer(rb"%b\s*[,)]" % words, text))
         return any(callee and callee not in _TAKE_ANY_CLASS for callee in callees)
@@ -59,11 +61,15 @@ class ClassSearch:
         found = set()
         for path in self._project.python_paths:
             data = self._project.read(path) or b""
-            parts = _FUNCTION.split(b"\n" + data) if any(word in data for word in _INSPECTING_WORDS) else []
+            parts = _FUNCTION.split(b"\n" + data) if _inspects(data) else []
             for name, text in zip(parts[1::2], parts[2::2], strict=True):
-                if not re.match(rb"\(\s*(self|cls)\b", text) and _ASKS_TYPE.search(text) and _INSPECTS.search(text):
+                if not re.match(rb"\(\s*(self|cls)\b", text) and _ASKS_TYPE.search(text) and _inspects(text):
                     found.add(name + b"(")
         return found
+
+
+def _inspects(text: bytes) -> bool:
+    return any(map(text.__contains__, _INSPECTING_WORDS))
 
 
 def _any_of(names: Collection[str]) -> bytes:

@@ -20,7 +20,7 @@ from splitter.mixins.nodes import (
 )
 from splitter.model.references import Function
 from splitter.model.scopes import parameters_of
-from splitter.model.statements import first_line
+from splitter.model.statements import first_line, nested_statements
 
 _CONFIGURATIONS = (
     "mypy.ini",
@@ -108,8 +108,12 @@ class Types:
         members: dict[str, ast.AST] = {}
         for ancestor in reversed(self.ancestors):
             if isinstance(ancestor, Definition):
-                stores = (node for node in ast.walk(ancestor.node) if isinstance(node, ast.Attribute))
-                members |= {node.attr: node for node in stores if isinstance(node.ctx, ast.Store)}
+                statements = nested_statements(ancestor.node.body, enter_definitions=True)
+                targets = (
+                    each for node in statements for each in getattr(node, "targets", [getattr(node, "target", None)])
+                )
+                stores = (node for each in targets for node in getattr(each, "elts", [each]))
+                members |= {node.attr: node for node in stores if isinstance(node, ast.Attribute)}
                 members |= dict(scope_bindings(ancestor.node.body))
         return members
 
