@@ -1,40 +1,54 @@
-"""Moved code runs when its destination does. Where that module exists already, this may be at another time."""
+"""Checks the cases in which moved code runs at another time: an existing destination, and a regrouped literal."""
 
+from collections.abc import Iterator
 from itertools import islice
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.existing import ExistingModule
-from splitter.errors import Refusal
-from splitter.facts.effects import module_effects
-from splitter.facts.imported import file_of, loading_effects, runs_statements
+from splitter.facts.imported import file_of, loading_effects, runs_statements, statement_effects
 from splitter.facts.ordering import shared_state
 from splitter.facts.outside import read_outside
+from splitter.facts.state import OUTSIDE
+from splitter.libraries import Behaviour
 from splitter.model.bindings import Presence
 from splitter.model.units import Unit
+from splitter.planning.conflicts import Conflict
 from splitter.project.reach import loaded_by
 
 _MOST_IMPORTERS_READ = 20
 """For the others there is a note."""
 
 
-def check_timing(module: ExistingModule, position: int) -> None:
-    """`position`: the unit before which the source imports the module."""
+def check_timing(module: ExistingModule, position: int) -> Conflict | None:
+    """Finds an effect that moving into a module would reorder. The source imports it before the unit `position`."""
     if module.is_parent:
-        _check_parent(module)
-    else:
-        _check_its_statements(module, position)
-        _check_its_importers(module)
-        _check_its_copies(module)
+        return next(_conflicts_in_parent(module), None)
+    checks = (_conflicts_with_statements(module, position), _conflicts_with_importers(module), _early_copies(module))
+    return next((conflict for check in checks for conflict in check), None)
 
 
 def timing_notes(context: MoveContext) -> list[str]:
-    """An existing module may be loaded long before the source is, which only its owner can judge."""
+    """Warns of changes in timing that only the user can judge."""
     arriving = ((path, unit) for path in sorted(context.existing) for unit in _sensitive_units(context, path))
-    return [
-        f"`{unit.label}` reads or changes shared state as it is defined. That now happens when {path} is first "
-        "imported, which may be earlier."
+    notes = [
+        f"{context.facts.place(unit.index)} reads or changes shared state as it is defined. That now happens when "
+        f"{path} is first imported, which may be earlier."
         for path, unit in islice(arriving, 1)
     ]
+    return [*notes, *(_regrouping_notes(context) if context.placement.options.regroup else ())]
+
+
+def _regrouping_notes(context: MoveContext) -> Iterator[str]:
+    facts = context.facts
+    for literal in (unit for unit in facts.units if not all(map(context.stays, unit.entries))):
+        suspects = [index for index in literal.entries if OUTSIDE in facts.traits.effects[index].suspected]
+        for use in facts.traits.effects[suspects[0]].outside[:1] if suspects else ():
+            if use.behaviour is Behaviour.UNKNOWN:
+                yield (
+                    f"{facts.path}:{use.line}: the entries of `{literal.label}` are built in another order, and "
+                    f"{use.spelling} may depend on it. Leave out `--regroup`, or waive this with "
+                    "`--allow order`."
+                )
 
 
 def _sensitive_units(context: MoveContext, path: str) -> list[Unit]:
@@ -42,39 +56,38 @@ def _sensitive_units(context: MoveContext, path: str) -> list[Unit]:
     return [unit for unit in context.units[path] if unit.index in sensitive]
 
 
-def _check_parent(module: ExistingModule) -> None:
-    """A package runs before all its modules, so what acts on them or samples them can't move up into it."""
+def _conflicts_in_parent(module: ExistingModule) -> Iterator[Conflict]:
+    """Keeps what acts on a package's modules, or samples them, out of its `__init__.py`, which runs before them."""
     facts = module.context.facts
     ordered = {unit.index for pair in facts.order for unit in pair}
     for unit in _sensitive_units(module.context, module.path):
         if unit.index in facts.traits.has_side_effects or unit.index in ordered:
-            raise Refusal(
+            message = (
                 f"`{unit.label}` reads or changes shared state as it is defined, and in {module.path} it would run "
-                "before the rest of the package. Choose another destination.",
-                facts.path,
-                unit.line,
+                "before the rest of the package. Choose another destination."
             )
+            yield Conflict.about(facts, unit, message)
 
 
-def _check_its_statements(module: ExistingModule, position: int) -> None:
-    """They come to run before the moved units, and before those that stay below the new import."""
+def _conflicts_with_statements(module: ExistingModule, position: int) -> Iterator[Conflict]:
+    """Checks the destination's statements, which come to run before the moved units and those below the new import."""
     context, facts, user = module.context, module.context.facts, module.first_user()
     if not runs_statements(context.project, module.path):
         return
     moved = {unit.index for unit in context.units[module.path]}
     loaded_at = _loaded_at(context, module.path)
     overtaken = [index for index in facts.traits.effects if index < loaded_at and (index >= position or index in moved)]
-    for other, theirs in module_effects(context.project, module.path).items() if overtaken else ():
+    for other, theirs in statement_effects(context.project, module.path) if overtaken else ():
         for index in overtaken:
             stays_ahead = index in moved and user and user.index <= other.index
             if not stays_ahead and (state := shared_state(facts.traits.effects[index], theirs)):
                 first = f"`{other.label}` ({module.path}:{other.line})"
                 problem = f"importing {context.source} would then run {first} before {facts.place(index)}"
-                raise _refusal(context, index, problem, state)
+                yield _conflict(context, index, problem, state)
 
 
 def _loaded_at(context: MoveContext, path: str) -> int:
-    """How many of the source's units ran before it loaded a module, if it did."""
+    """Counts the source's units that ran before it loaded a module; all, if it didn't."""
     project, facts = context.project, context.facts
     if path not in loaded_by(project, facts.path):
         return len(facts.units)
@@ -82,39 +95,45 @@ def _loaded_at(context: MoveContext, path: str) -> int:
     return min((unit for unit, file in files if file and path in loaded_by(project, file, {facts.path})), default=0)
 
 
-def _check_its_importers(module: ExistingModule) -> None:
-    """The moved units come to run before every module that imports the destination."""
+def _conflicts_with_importers(module: ExistingModule) -> Iterator[Conflict]:
+    """Checks the modules that import the destination, before which the moved units come to run."""
     context, facts = module.context, module.context.facts
     units = [unit for unit in _sensitive_units(context, module.path) if unit.index in facts.traits.effects]
     if not units or module.path in context.placement.made_earlier:
         return
-    # One that imports the source as well has always run after it.
-    known = {context.source, module.path, *(each.path for each in facts.outside.importers)}
+    known = {context.source, module.path}
     others = (each.path for each in read_outside(context.project, module.path).importers if each.path not in known)
+    also_import_source = {each.path for each in facts.outside.importers}
     for path in islice((path for path in others if runs_statements(context.project, path)), _MOST_IMPORTERS_READ):
-        for unit in units:
+        # One that imports the source as well has always run after it, but for what stands above that import.
+        for unit in units if path not in also_import_source or _sets_up_first(context, path) else ():
             if state := shared_state(facts.traits.effects[unit.index], loading_effects(context.project, path)):
-                raise _refusal(
-                    context, unit.index, f"{facts.place(unit.index)} would then always run before {path}", state
-                )
+                problem = f"{facts.place(unit.index)} would then always run before {path}"
+                yield _conflict(context, unit.index, problem, state)
 
 
-def _check_its_copies(module: ExistingModule) -> None:
-    """It comes to take its names from the source before anybody can have assigned them."""
+def _sets_up_first(context: MoveContext, path: str) -> bool:
+    importer = next(each for each in context.facts.outside.importers if each.path == path)
+    imports = [*importer.from_imports, *(node for pairs in importer.aliases.values() for node, _ in pairs)]
+    first = min((node.lineno for node in imports), default=0)
+    return any(effects.sets_up and unit.line < first for unit, effects in statement_effects(context.project, path))
+
+
+def _early_copies(module: ExistingModule) -> Iterator[Conflict]:
+    """Checks the names that the destination comes to take from the source before anybody can have assigned them."""
     context, writes = module.context, module.context.facts.outside.writes_by_name()
     for name, origin in module.from_source:
         original = module.imported_name(origin)
         is_copied = original not in module.arriving and module.bindings.presence[name] is not Presence.TYPING
         if is_copied and original in writes and module.path not in loaded_by(context.project, context.source):
             writer, write = writes[original][0]
-            raise Refusal(
+            message = (
                 f"this line would then take `{original}` before {writer.path}:{write.line} can assign it. Choose a "
-                "new module as the destination.",
-                module.path,
-                origin.node.lineno,
+                "new module as the destination."
             )
+            yield Conflict(message, module.path, origin.node.lineno)
 
 
-def _refusal(context: MoveContext, index: int, problem: str, state: str) -> Refusal:
-    message = f"{problem}, and both touch `{state}`, so the order may matter. Choose a new module as the destination."
-    return Refusal(message, context.source, context.facts.units[index].line)
+def _conflict(context: MoveContext, index: int, problem: str, state: str) -> Conflict:
+    message = f"{problem}, and both touch {state}, so the order may matter. Choose a new module as the destination."
+    return Conflict.about(context.facts, context.facts.units[index], message)

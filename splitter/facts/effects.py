@@ -1,21 +1,26 @@
-"""What a unit changes and observes when it runs, following its calls through the project's own code."""
+"""Finds what a unit changes and reads when it runs, following its calls through the project's own code."""
 
 import ast
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from splitter.facts.state import OWN, PROJECT, WORLD, Effects, States
+from splitter.facts.foreign import ForeignNames
+from splitter.facts.purity import CONSTRUCTORS, OutsideUse, PurityReader
+from splitter.facts.state import OUTSIDE, OWN, PROJECT, Effects, State, States
+from splitter.facts.values import Code, Instance
+from splitter.libraries import Behaviour, Column, behaviour_of, is_listed
 from splitter.model import library
 from splitter.model.bindings import read_bindings
 from splitter.model.definitions import DISPLAYS, CodeIndex, Definition, Target
-from splitter.model.references import AT_IMPORT, CALLS, LAMBDAS, Body, Import, Reference, Use, When
+from splitter.model.references import AT_IMPORT, CALLS, LAMBDAS, Body, Function, Import, Reference, Use, When
 from splitter.model.scopes import parameters_of
 from splitter.model.statements import is_main_guard, last_name, nested_statements, target_names
 from splitter.model.units import Kind, Unit, split_units
 from splitter.project import Project
 from splitter.project.modules import absolute_name
+from splitter.project.risks import Allowances, RiskKind
 
-_CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
+_INTROSPECTING = {"__module__", "f_globals", "f_locals", "f_back", "__globals__", "getmodule"}
 _ONLY_STORE_OR_SHOW = {"print", *library.MUTATING_METHODS, *library.LOGGING_METHODS}
 
 
@@ -23,13 +28,17 @@ _Step = tuple[Definition, str]
 """Running a definition's function or method of that name; for a class, also those of its ancestors."""
 
 
-def module_effects(project: Project, path: str) -> dict[Unit, Effects]:
-    """What each statement of another module does as that loads."""
+def module_effects(project: Project, path: str) -> Iterator[tuple[Unit, Effects]]:
+    """Yields what each statement of a module does as the module loads."""
     units = split_units(project.source(path))
     bindings = read_bindings(project, path, units)
     reader = EffectReader(CodeIndex(project, path, units, bindings))
     code = (unit for unit in units if unit.kind is not Kind.PREAMBLE and unit.index not in bindings.import_units)
-    return {unit: reader.of_unit(unit) for unit in code}
+    return ((unit, reader.of_unit(unit, units)) for unit in code)
+
+
+def is_waived(allow: Allowances, kind: RiskKind, unit: Unit, use: OutsideUse) -> bool:
+    return allow.covers(kind, *use.names, *unit.scan.binds)
 
 
 class EffectReader:
@@ -39,10 +48,14 @@ class EffectReader:
         self._folders = {posixpath.dirname(index.path), index.path.removesuffix(".py")}
         self._direct: dict[_Step, tuple[Effects, set[_Step]]] = {}
         self.states = States(index)
+        self.foreign = ForeignNames(index)
+        self._purity = PurityReader(self.foreign.values)
+        self._consumable: dict[Definition, bool] = {}
         self._listed: dict[Definition, set[_Step]] = {}
         self._total: dict[_Step, Effects] = {}
 
-    def of_unit(self, unit: Unit) -> Effects:
+    def of_unit(self, unit: Unit, units: Sequence[Unit]) -> Effects:
+        """`units` are all those of the module."""
         body = unit.scan.bodies[AT_IMPORT]
         effects = Effects()
         if is_main_guard(unit.node):
@@ -58,17 +71,35 @@ class EffectReader:
         if may_call or effects.calls_unknown or any(_takes_callback(reference) for reference in used):
             self._run_callbacks(unit, used, effects)
         if commands or effects.changes_arguments:
-            self._change_arguments(used, effects, classes_too=bool(commands))
+            effects.writes |= self._arguments(used, classes_too=bool(commands))
         if isinstance(unit.node, ast.For):
             self._change_items(unit.node, used, effects)
-        if commands and not any(state[0] == OWN for state in effects.writes):
-            effects.writes.add((WORLD,))
         if body.changes_results:
             effects.writes |= {state for state in effects.reads if state[0] == OWN and self._is_data(state[1])}
+        self._add_suspicions(unit, units, used, effects)
         return effects
 
+    def _add_suspicions(self, unit: Unit, units: Sequence[Unit], used: list[Reference], effects: Effects) -> None:
+        allow, path = self.index.project.settings.allow, self.index.path
+        entries = (node for index in unit.entries for node in units[index].nodes)
+        effects.outside = self._purity.outside_uses(path, unit.nodes, skip=entries)
+        unknown = (use for use in effects.outside if use.behaviour is Behaviour.UNKNOWN)
+        if not all(is_waived(allow, RiskKind.ORDER, unit, use) for use in unknown):
+            effects.suspected.add(OUTSIDE)
+        if effects.outside:
+            effects.reads.add(OUTSIDE)
+        if effects.may_change_arguments:
+            effects.suspected |= self._arguments(used, classes_too=False)
+            passed = (each for each in used if each.use is Use.ARGUMENT)
+            names = (name for each in passed for name in self.foreign.of_name(path, each.name, each.attributes))
+            effects.suspected |= {OUTSIDE for name in names if is_listed(Column.VARIABLES, name)}
+        effects.sets_up = effects.changes_outside and unit.kind not in (Kind.FUNCTION, Kind.CLASS)
+        effects.uses_module_name |= any(
+            is_listed(Column.READS_MODULE, use.name.removesuffix("()")) for use in effects.outside
+        )
+
     def add_indirect_calls(self, effects: Effects, bodies: Iterable[tuple[Unit, str]]) -> None:
-        """Code that calls a variable may call any function that is within its reach."""
+        """Adds the effects of every function within reach of code that calls a variable."""
         for unit, key in bodies:
             for name in unit.scan.binds:
                 if isinstance(found := self.index.local(self.index.path, name), Definition):
@@ -77,7 +108,7 @@ class EffectReader:
                 effects.absorb(self._closure(step))
 
     def _imported_functions(self, body: Body) -> Iterator[_Step]:
-        """The project's functions that a body hands on."""
+        """Yields the project's functions that a body hands on."""
         path = self.index.path
         for reference in body.references:
             if reference.use is Use.ARGUMENT and isinstance(self.index.local(path, reference.name), str):
@@ -101,7 +132,7 @@ class EffectReader:
             effects.absorb(self._closure(step))
 
     def _change_items(self, loop: ast.For, used: list[Reference], effects: Effects) -> None:
-        """What is done to a loop's variable is done to the things that it runs over."""
+        """Counts what is done to a loop's variable as done to the things that it runs over."""
         variables, listed = target_names(loop.target), set(ast.walk(loop.iter))
         has_command = any(reference.use is Use.COMMAND for reference in used)
         changes = (Use.MUTATE, Use.COMMAND, *([Use.ARGUMENT] if has_command else []))
@@ -113,14 +144,37 @@ class EffectReader:
                 for item in (each for each in (found, *items) if not each.is_stateless):
                     effects.writes |= self.states.behind(item, ())
 
-    def _change_arguments(self, used: list[Reference], effects: Effects, classes_too: bool) -> None:
+    def _arguments(self, used: list[Reference], classes_too: bool) -> set[State]:
+        states: set[State] = set()
         for reference in used:
             found = self._changeable(reference) if reference.use is Use.ARGUMENT else None
             if found and (found.is_data or (classes_too and not found.is_stateless)):
-                effects.writes |= self.states.behind(found, reference.attributes[:1])
+                states |= self.states.behind(found, reference.attributes[:1])
+        return states
+
+    def _changes_when_read(self, definition: Definition) -> bool:
+        """Whether a variable holds an iterator, a `defaultdict` or the like."""
+        if definition not in self._consumable:
+            values, value, top = self.foreign.values, definition.value, Code(definition.path)
+            made = values.of(top, value) if value else ()
+            makers = values.of(top, value.func) if isinstance(value, ast.Call) else ()
+            instances = (each for each in made if isinstance(each, Instance))
+            hooks = (
+                hook
+                for each in instances
+                for name in ("__next__", "__missing__")
+                for hook in values.attribute(each, name)
+            )
+            self._consumable[definition] = (
+                isinstance(value, ast.GeneratorExp)
+                or any(isinstance(each, str) and is_listed(Column.CHANGES_WHEN_READ, each) for each in made)
+                or any(isinstance(each, Code) and _is_generator(each.node) for each in makers)
+                or any(isinstance(hook, Code) for hook in hooks)
+            )
+        return self._consumable[definition]
 
     def _changeable(self, reference: Reference) -> Definition | None:
-        """The module's own definition behind a name, or the data of another module that it is imported from."""
+        """Finds the module's own definition of a name, or the data of another module that it is imported from."""
         found = self.index.local(self.index.path, reference.name)
         if not isinstance(found, str):
             return found
@@ -151,6 +205,8 @@ class EffectReader:
             for member in family:
                 for body in member.bodies.get(key, ()):
                     following |= self._read_body(member.path, body, effects)
+                    if body.attributes & _INTROSPECTING:
+                        effects.introspects.add((member, key))
                     following |= self._methods(definition, body.attributes) if body.is_method else set()
                     if body.calls_unknown and member.is_function:  # It may call a parameter's default.
                         following |= self._functions_in(member)
@@ -173,6 +229,7 @@ class EffectReader:
             not at_top and "f_globals" in body.attributes and bool(body.attributes & {"update", "setdefault", ""})
         )
         effects.changes_arguments |= body.changes_arguments and is_own
+        effects.may_change_arguments |= body.changes_arguments
         effects.calls_unknown |= body.calls_unknown and is_own and not at_top
         for node in body.imports if not at_top else ():
             if self._binds_this_module(path, node):
@@ -193,10 +250,13 @@ class EffectReader:
                 steps |= self._listed_functions(path, name)
             if use in (Use.READ, Use.ARGUMENT):
                 steps |= self._operators(path, name, attributes)
+                held = self.index.resolve(path, name, attributes).definition if at_top else self.index.local(path, name)
+                if isinstance(held, Definition) and held.is_data and self._changes_when_read(held):
+                    effects.writes |= self.states.behind(held, ())
                 continue
             target = self.index.resolve(path, name, attributes)
             if target.definition is None:
-                use_foreign(target.parts, use, at_top, effects)
+                _note_outside_change(target.parts, use, effects)
             elif use in (Use.MUTATE, Use.REBIND):
                 effects.writes |= self.states.behind(target.definition, target.parts[:1])
                 effects.writes |= self.states.in_contents(target.definition) if target.parts else set()
@@ -205,11 +265,11 @@ class EffectReader:
         return steps
 
     def _is_near(self, path: str) -> bool:
-        """The module itself, or one that an earlier split of it may have made. These are read more closely."""
+        """Whether a module is this one, or may come from an earlier split of it. These are read more closely."""
         return posixpath.dirname(path) in self._folders
 
     def _listed_functions(self, path: str, name: str) -> set[_Step]:
-        """Code that calls a variable may have taken it from a plain list or dict of functions."""
+        """Lists the functions in a plain list or dict, from which code that calls a variable may have taken it."""
         found = self.index.local(path, name)
         if not isinstance(found, Definition) or not isinstance(found.value, DISPLAYS):
             return set()
@@ -222,11 +282,11 @@ class EffectReader:
         return {(held, held.name) for held in self.states.made_from(definition) if held.is_function}
 
     def _operators(self, path: str, name: str, attributes: tuple[str, ...]) -> set[_Step]:
-        """Merely using an object of the module's own classes may run its special methods and properties."""
+        """Lists the special methods and properties that merely using an object of a nearby class may run."""
         found = self.index.local(path, name) if self._is_near(path) else None
         if isinstance(found, str):
-            home = self.index.project.modules.find(found.rpartition(".")[0], path)
-            found = self.index.resolve(path, name, ()).definition if home and self._is_near(home) else None
+            file = self.index.project.modules.find(found.rpartition(".")[0], path)
+            found = self.index.resolve(path, name, ()).definition if file and self._is_near(file) else None
         if not isinstance(found, Definition) or not isinstance(found.value, ast.Call):
             return set()
         classes = [held for held in self.states.made_from(found) if held.is_class and self._is_near(held.path)]
@@ -240,7 +300,7 @@ class EffectReader:
         return {
             step
             for held in classes
-            for step in self._methods(held, {*attributes[:1], *special} - {*_CONSTRUCTORS, "__call__"})
+            for step in self._methods(held, {*attributes[:1], *special} - {*CONSTRUCTORS, "__call__"})
         }
 
     def _binds_this_module(self, path: str, node: Import) -> bool:
@@ -250,15 +310,15 @@ class EffectReader:
         return any(f"{package}.{alias.name}" == self.module for alias in node.names)
 
     def _read_local_import(self, path: str, node: ast.ImportFrom, body: Body, effects: Effects) -> set[_Step]:
-        """What a function imports for itself is taken to be called or, if the function changes anything, changed."""
+        """Takes what a function imports for itself to be called or, if the function changes anything, changed."""
         modules = self.index.project.modules
         module = absolute_name(modules.package_of(path), node.level, node.module)
         if module == self.module:
             effects.reenters.update(alias.name for alias in node.names)
-        home = modules.find(module, path) if module else None
+        file = modules.find(module, path) if module else None
         steps: set[_Step] = set()
-        for alias in node.names if home and (self._is_near(path) or module == self.module) else ():
-            if (found := self.index.resolve(home or "", alias.name, ()).definition) is None:
+        for alias in node.names if file and (self._is_near(path) or module == self.module) else ():
+            if (found := self.index.resolve(file or "", alias.name, ()).definition) is None:
                 continue
             if found.is_function or found.is_class:
                 steps |= self._call(Target(found, ()), Use.CALL, body.attributes, effects)
@@ -283,7 +343,7 @@ class EffectReader:
             # What a top-level `from` import took is not fetched again.
             if path != self.index.path and dotted.startswith(inside) and not found.startswith(inside):
                 effects.reenters.add(dotted.removeprefix(inside).partition(".")[0])
-            effects.reads.add(tuple(library.STATE_READERS.get(dotted, dotted).split(".")))
+            effects.reads.add(tuple(dotted.split(".")))
             effects.reads.update((PROJECT, word) for word in (found.rpartition(".")[2], *attributes))
 
     def _call(self, target: Target, use: Use, mentioned: set[str], effects: Effects) -> set[_Step]:
@@ -295,13 +355,12 @@ class EffectReader:
             return {(each, each.name) for each in (definition, *self.index.registered_with(definition))}
         if definition.is_class:
             applied = ["__call__"] if use is Use.DECORATE else []
-            methods = self._methods(definition, {*mentioned, *applied, *(attributes[:1] or _CONSTRUCTORS)})
+            methods = self._methods(definition, {*mentioned, *applied, *(attributes[:1] or CONSTRUCTORS)})
             if attributes and (definition, attributes[0]) not in methods and attributes[-1] in library.MUTATING_METHODS:
                 effects.writes.add(self.states.of(definition, attributes[:1]))
             return methods
         method = attributes[-1] if attributes else "__call__"
-        harmless = method in library.READING_METHODS or method in library.LOGGING_METHODS or definition.is_stateless
-        if use in CALLS and (definition.is_function or not harmless or method in library.MUTATING_METHODS):
+        if use in CALLS and self._changes_its_object(definition, attributes):
             effects.writes |= self.states.behind(definition, ())
         is_container = isinstance(definition.value, DISPLAYS) or len(definition.nodes) > 1
         if is_container and (method in library.READING_METHODS or method in library.MUTATING_METHODS):
@@ -312,10 +371,20 @@ class EffectReader:
             if last_name(held.value) == "partial" or isinstance(held.value, ast.Name):  # Calling it calls another.
                 makers += [each for each in self.states.made_from(held) if each not in makers]
             if held.is_class:
-                steps |= self._methods(held, {method, *mentioned, *_CONSTRUCTORS})
+                steps |= self._methods(held, {method, *mentioned, *CONSTRUCTORS})
             elif method not in library.READING_METHODS:
                 steps.add((held, held.name if held.is_function else LAMBDAS))
         return steps
+
+    def _changes_its_object(self, definition: Definition, attributes: tuple[str, ...]) -> bool:
+        method = attributes[-1] if attributes else "__call__"
+        if definition.is_function or method in library.MUTATING_METHODS:
+            return True
+        if method in library.LOGGING_METHODS or definition.is_stateless:
+            return False
+        if theirs := self.foreign.third_parties(definition.path, definition.name, attributes):
+            return any(behaviour_of(name) in (Behaviour.UNKNOWN, Behaviour.REGISTERS) for name in theirs)
+        return method not in library.READING_METHODS or self._changes_when_read(definition)
 
     def _subclass(self, base: Definition, effects: Effects) -> set[_Step]:
         steps = self._methods(base, {"__init_subclass__"})
@@ -327,11 +396,9 @@ class EffectReader:
                 effects.writes.add(self.states.of(member, ("__subclasses__",)))
             metaclasses = {last_name(each.value) for node in member.nodes for each in getattr(node, "keywords", ())}
             for reference in member.own_references:
-                if reference.use is Use.INHERIT or (reference.name, *reference.attributes)[-1] in metaclasses:
+                if (reference.name, *reference.attributes)[-1] in metaclasses:
                     target = self.index.resolve(member.path, reference.name, reference.attributes)
-                    if target.definition is None:
-                        use_foreign(target.parts, Use.INHERIT, True, effects)
-                    elif reference.use is not Use.INHERIT:
+                    if target.definition:
                         steps |= self._methods(target.definition, {"__new__", "__init__", "__prepare__"})
         return steps
 
@@ -351,7 +418,7 @@ def _has_mutable_default(definition: Definition, function: str) -> bool:
 
 
 def _only_remembers(definition: Definition) -> bool:
-    """A function without parameters that finds an answer and may cache it: who asks first doesn't matter."""
+    """Whether a function without parameters only finds an answer and caches it, whoever asks first."""
     node = definition.nodes[-1]
     if not isinstance(node, ast.FunctionDef) or parameters_of(node.args):
         return False
@@ -371,25 +438,14 @@ def _takes_callback(reference: Reference) -> bool:
     return reference.use in CALLS and (reference.name, *reference.attributes)[-1] in library.CALLBACK_TAKERS
 
 
-def use_foreign(parts: tuple[str, ...], use: Use, at_top: bool, effects: Effects) -> None:
-    """`at_top`: the use is in one of the module's own statements, not in a function."""
+def _is_generator(node: ast.AST | None) -> bool:
+    return isinstance(node, Function) and any(isinstance(each, ast.Yield | ast.YieldFrom) for each in ast.walk(node))
+
+
+def _note_outside_change(parts: tuple[str, ...], use: Use, effects: Effects) -> None:
+    """Records a visible change to something that the project doesn't define, such as `os.environ`."""
     parts = tuple(filter(None, parts))
-    prefixes = [".".join(parts[:end]) for end in range(1, len(parts) + 1)]
-    shared = next((library.SHARED_STATE[prefix] for prefix in prefixes if prefix in library.SHARED_STATE), None)
-    standard = library.is_standard(parts[0])
-    known = standard or parts[0] in library.INERT_PACKAGES
-    if use is Use.MUTATE:
-        effects.writes.add(parts)
-    elif use is Use.INHERIT:
-        effects.registers |= not known
-        effects.uses_module_name |= parts[0] == "django"
-    elif shared:
-        effects.writes.add(tuple(shared.split(".")))
-    elif parts[-1] in library.MUTATING_METHODS and len(parts) > 2 and parts[0] != "builtins" and use is not Use.CALL:
-        effects.writes.add(parts[:-1])
-    elif use is Use.DECORATE and not known:
-        effects.writes.add(parts[:-1] if len(parts) > 2 else parts)
-        effects.uses_module_name |= parts[-1] in library.NAMED_BY_MODULE
-    elif use is Use.COMMAND and parts[0] != "builtins" and (at_top or not known):
-        # A module's own statement may configure a whole library; deep in a helper, that is seldom the point.
-        effects.writes.add(parts[:-1] or parts if at_top else parts)
+    if use in CALLS and parts[-1] in library.MUTATING_METHODS and is_listed(Column.VARIABLES, ".".join(parts[:-1])):
+        effects.writes |= {parts[:-1], OUTSIDE}
+    elif use is Use.MUTATE and (parts[0] != "builtins" or parts[1:]):
+        effects.writes |= {parts, OUTSIDE} if library.is_standard(parts[0]) else {parts}

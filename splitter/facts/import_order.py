@@ -1,72 +1,102 @@
-"""The edges that a module's own imports give: those that come back to it, and those that code stands above."""
+"""Finds the dependencies that a module's own imports give: those that come back to it, and those below code."""
 
 import ast
 from collections import defaultdict
+from collections.abc import Iterator
 
+from splitter.facts.findings import Dependency, DependencyKind, Finding, pin
 from splitter.facts.imported import file_of, loading_effects, runs_statements
 from splitter.facts.importer import Importer
 from splitter.facts.module import ModuleFacts
 from splitter.facts.ordering import shared_state
-from splitter.facts.state import OWN, PROJECT, WORLD, Effects
+from splitter.facts.state import OWN, WORLD, Effects
 from splitter.model.bindings import Origin, Presence
+from splitter.model.imported_names import imported_names
 from splitter.model.library import is_standard
-from splitter.model.references import AT_IMPORT, When
+from splitter.model.references import AT_IMPORT, Use, When
 from splitter.model.statements import bound_name, is_main_guard, is_type_checking, nested_statements
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
 from splitter.project.reach import few_loaders, loaded_by
 
-_AFFECT_IMPORTS = {("sys", "path"), ("sys", "modules"), ("sys", "meta_path"), ("os", "environ"), ("builtins",)}
+_AFFECT_STANDARD_IMPORTS = {("sys", "modules"), ("sys", "meta_path"), ("os", "environ"), ("builtins",)}
 _SEEN_BY_IMPORTS = "the state that imports see"
 
 
-def link_imports(project: Project, facts: ModuleFacts) -> None:
-    _link_cyclic_imports(project, facts)
-    _link_preludes(facts)
-    _link_imports_between_effects(project, facts)
-    if facts.links.preludes:
-        _link_readers_to_preludes(facts)
+def with_import_order(project: Project, facts: ModuleFacts) -> ModuleFacts:
+    """Adds the dependencies between the module's imports and its other units."""
+    cycles = _Cycles(project, facts)
+    taken = cycles.taken_by_import()
+    facts = facts.adding([*_link_cycles(facts, taken), *cycles.pin_inner_imports()], cyclic_imports=set(taken))
+    facts = facts.adding([*_link_preludes(facts), *_link_imports_between_effects(project, facts)])
+    return facts.adding(_link_readers_to_preludes(facts)) if facts.links.preludes else facts
 
 
-def _link_cyclic_imports(project: Project, facts: ModuleFacts) -> None:
-    """A module that imports this one while it runs finds only the names that are bound by then."""
-    eager = [importer for importer in facts.outside.importers if _imports_as_it_loads(importer)]
-    if not eager:
-        return
-    parents = {each.path for each in eager if facts.path.startswith(each.path.removesuffix("__init__.py"))}
-    names_taken = {importer.path: importer.taken for importer in eager}
-    taken: dict[int, set[str]] = defaultdict(set)
-    reach: dict[str, set[str]] = {}
-    possible = few_loaders(project, [facts.path])
-    for origin in facts.bindings.origins():
-        home = file_of(project, facts.path, origin)
-        if home == facts.path and origin.target == facts.module:
-            facts.traits.cyclic_imports.add(origin.unit)
-        if not home or home == facts.path or _is_for_checkers(facts, origin):
-            continue
-        if possible is not None and home not in possible:
-            continue
-        if home not in reach:
-            reach[home] = loaded_by(project, home, already=parents | {facts.path})
-        if coming_back := [importer for importer in eager if importer.path in reach[home]]:
-            facts.traits.cyclic_imports.add(origin.unit)
-            taken[origin.unit].update(*(names_taken[importer.path] for importer in coming_back))
-    for index, names in taken.items():
-        _follow_import(facts, index, (When.IMPORT,))
-        for name in sorted(facts.bindings.defined.keys() | names if "*" in names else names):
-            have_bound(facts, index, name)
-
-
-def have_bound(facts: ModuleFacts, index: int, name: str) -> None:
-    """Another module takes `name` from this one while a unit runs, so it must be there as it always was."""
-    links, rebinders = facts.links, facts.bindings.rebinders.get(name, [])
+def bound_in_time(facts: ModuleFacts, index: int, name: str) -> Iterator[Finding]:
+    """Keeps `name` as it always was at the moment when a unit runs, for another module that takes it then."""
+    rebinders, runs = facts.bindings.rebinders.get(name, []), facts.links.runs
     for rebinder in rebinders[:1]:  # A forwarder would come too late.
-        links.pins.setdefault(rebinder, f"rebinds `{name}`, which other modules read while this one loads")
-    callers = (caller for caller, run in links.runs.items() if rebinders and any(key[0] in rebinders for key in run))
+        yield pin(rebinder, f"rebinds `{name}`, which other modules read while this one loads")
+    callers = (caller for caller, run in runs.items() if rebinders and any(key[0] in rebinders for key in run))
     own = facts.bindings.binders.get(name, []) if name in facts.bindings.defined else []
-    for binder in (*own, *callers):
-        if binder < index:
-            links.needs[index].setdefault(binder, name)
+    yield from (Dependency(index, binder, reason=name) for binder in (*own, *callers) if binder < index)
+
+
+class _Cycles:
+    """Finds the imports that lead back to the module while it runs, when only some of its names are bound."""
+
+    def __init__(self, project: Project, facts: ModuleFacts) -> None:
+        self.project, self.facts = project, facts
+        self.eager = [importer for importer in facts.outside.importers if _imports_as_it_loads(importer)]
+        parents = {each.path for each in self.eager if facts.path.startswith(each.path.removesuffix("__init__.py"))}
+        self._started = parents | {facts.path}
+        self._possible = few_loaders(project, [facts.path]) if self.eager else set()
+        self._coming_back: dict[str, list[Importer]] = {}
+
+    def taken_by_import(self) -> dict[int, set[str]]:
+        """Maps each import unit on a cycle to the names that are taken from the module meanwhile."""
+        facts = self.facts
+        taken: dict[int, set[str]] = defaultdict(set)
+        for origin in facts.bindings.origins() if self.eager else ():
+            path = file_of(self.project, facts.path, origin)
+            importers = [] if _is_for_checkers(facts, origin) else self._importers_run_by(path)
+            if importers or (path == facts.path and origin.target == facts.module):
+                taken[origin.unit].update(*(importer.taken for importer in importers))
+        return taken
+
+    def pin_inner_imports(self) -> Iterator[Finding]:
+        """Pins a unit that enters a cycle from its class body, or from a function that it calls."""
+        facts, find = self.facts, self.project.modules.find
+        package = self.project.modules.package_of(facts.path)
+        for unit in facts.code if self.eager else ():
+            bodies = [(unit.index, AT_IMPORT)] if unit.kind is Kind.CLASS else []
+            # A function that is only handed to other code most likely imports late on purpose.
+            called = {each.name for each in unit.scan.bodies[AT_IMPORT].references if each.use is not Use.ARGUMENT}
+            bodies += [body for body in sorted(facts.links.runs.get(unit.index, ())) if body[1] in called]
+            nodes = (node for index, key in bodies for node in facts.units[index].scan.bodies[key].imports)
+            for imported in (each for node in nodes for each in imported_names(node, package)):
+                path = find(imported.target, facts.path) or find(imported.module, facts.path)
+                taken = {name for importer in self._importers_run_by(path) for name in importer.taken}
+                for name in sorted(taken & facts.bindings.defined.keys()):
+                    runner = facts.runner_of(unit.index)
+                    yield facts.deferral(unit.index)
+                    yield pin(runner, f"imports {path}, which takes `{name}` from this module meanwhile")
+                    yield from bound_in_time(facts, runner, name)
+
+    def _importers_run_by(self, path: str | None) -> list[Importer]:
+        if not path or path == self.facts.path or (self._possible is not None and path not in self._possible):
+            return []
+        if path not in self._coming_back:
+            loaded = loaded_by(self.project, path, already=self._started)
+            self._coming_back[path] = [importer for importer in self.eager if importer.path in loaded]
+        return self._coming_back[path]
+
+
+def _link_cycles(facts: ModuleFacts, taken: dict[int, set[str]]) -> Iterator[Finding]:
+    for index, names in taken.items():
+        yield from _follow_import(facts, index, (When.IMPORT,))
+        for name in sorted(facts.bindings.defined.keys() | names if "*" in names else names):
+            yield from bound_in_time(facts, index, name)
 
 
 def _imports_as_it_loads(importer: Importer) -> bool:
@@ -79,49 +109,61 @@ def _imports_as_it_loads(importer: Importer) -> bool:
     )
 
 
-def _follow_import(facts: ModuleFacts, index: int, times: tuple[When, ...]) -> None:
-    """What uses a name of this import at one of these times may not run it any earlier."""
+def _follow_import(facts: ModuleFacts, index: int, times: tuple[When, ...]) -> Iterator[Dependency]:
+    """Keeps what uses a name of this import, at one of these times, from running the import any earlier."""
     names = {name for name, origins in facts.bindings.imported.items() if origins[-1].unit == index}
     for unit in facts.units:
         uses = {reference.when for reference in unit.scan.references if reference.name in names}.intersection(times)
         if When.CALL in uses or (uses and unit.index > index):
-            facts.links.follows[unit.index].add(index)
+            yield Dependency(unit.index, index, DependencyKind.FOLLOWS)
 
 
-def _link_preludes(facts: ModuleFacts) -> None:
-    """Statements that stand above imports usually stand there for the imports' sake."""
+def _link_preludes(facts: ModuleFacts) -> Iterator[Finding]:
+    """Links imports to the set-up statements above them, which usually stand there for their sake."""
     links, effects, imports = facts.links, facts.traits.effects, sorted(facts.bindings.import_units)
     code = [facts.units[index] for index in effects]
     above = [unit for unit in code if imports and unit.index < imports[-1] and unit.kind is not Kind.ENTRY]
     first_class = next((unit.index for unit in code if unit.kind is Kind.CLASS), len(facts.units))
     for unit in above:
-        if _prepares_imports(effects[unit.index], unit.index < first_class):
-            beyond = {state[:2] for state in effects[unit.index].writes if state[0] not in (OWN, PROJECT, WORLD)}
-            reaches_library = not beyond <= {("sys", "path")}
-            for index in imports:
-                if index > unit.index and (reaches_library or not _is_standard_import(facts.units[index])):
-                    links.preludes[index].append(unit.index)
-                    links.needs[index].setdefault(unit.index, _SEEN_BY_IMPORTS)
-        elif is_main_guard(unit.node):
-            for later in code:
-                if later.index > unit.index:
-                    links.follows[later.index].add(unit.index)
-            for needed in links.needs[unit.index].keys() | {index for index, _ in links.runs.get(unit.index, ())}:
-                links.pins.setdefault(needed, f"is used at line {unit.line}, before the imports")
+        if is_main_guard(unit.node):
+            later = (each.index for each in code if each.index > unit.index)
+            yield from (Dependency(index, unit.index, DependencyKind.FOLLOWS) for index in later)
+            used = {*links.needs.get(unit.index, ()), *(index for index, _ in links.runs.get(unit.index, ()))}
+            yield from (pin(index, f"is used at line {unit.line}, before the imports") for index in used)
+        for index in (index for index in imports if index > unit.index):
+            if _prepares_for(facts, unit, facts.units[index], in_header=unit.index < first_class):
+                yield Dependency(index, unit.index, DependencyKind.PRELUDE)
+                yield Dependency(index, unit.index, reason=_SEEN_BY_IMPORTS)
 
 
-def _link_readers_to_preludes(facts: ModuleFacts) -> None:
-    """A module that repeats an import must run what prepares for it first."""
+def _prepares_for(facts: ModuleFacts, unit: Unit, statement: Unit, in_header: bool) -> bool:
+    effects = facts.traits.effects[unit.index]
+    if not effects.writes and not effects.suspected:
+        return False
+    written = {state[:length] for state in effects.writes for length in (1, 2)}
+    if written & _AFFECT_STANDARD_IMPORTS:
+        return True
+    imported = [each for node in statement.scan.bodies[AT_IMPORT].imports for each in imported_names(node, "")]
+    if all(is_standard(each.module) for each in imported):
+        return False
+    if ("sys", "path") in written or (effects.sets_up and statement.index not in facts.traits.cyclic_imports):
+        return True
+    return in_header and (effects.sets_up or any(state[0] not in (OWN, WORLD) for state in effects.writes))
+
+
+def _link_readers_to_preludes(facts: ModuleFacts) -> Iterator[Dependency]:
+    """Has a module that repeats an import run what prepares for it first."""
     for unit in (facts.units[index] for index in facts.traits.effects):
-        for reference in unit.scan.references:
-            for origin in facts.bindings.imported.get(reference.name, ()):
+        kind = DependencyKind.NEEDS if unit.kind is Kind.ENTRY else DependencyKind.ORDER
+        for name, when in dict.fromkeys((reference.name, reference.when) for reference in unit.scan.references):
+            for origin in facts.bindings.imported.get(name, ()):
                 for prelude in facts.links.preludes.get(origin.unit, ()):
-                    if prelude != unit.index and (prelude < unit.index or reference.when is When.CALL):
-                        _need_prelude(facts, unit, prelude)
+                    if prelude != unit.index and (prelude < unit.index or when is When.CALL):
+                        yield Dependency(unit.index, prelude, kind, _SEEN_BY_IMPORTS)
 
 
-def _link_imports_between_effects(project: Project, facts: ModuleFacts) -> None:
-    """An import further down that runs code keeps its place among the units that change or read shared state."""
+def _link_imports_between_effects(project: Project, facts: ModuleFacts) -> Iterator[Finding]:
+    """Keeps an import further down, if it runs code, in its place among the units that touch shared state."""
     traits = facts.traits
     sensitive = traits.has_side_effects | traits.reads_mutable_state
     touching = [index for index, each in traits.effects.items() if each.writes or index in sensitive]
@@ -135,54 +177,28 @@ def _link_imports_between_effects(project: Project, facts: ModuleFacts) -> None:
     follows_a_change = False
     for unit, path in sorted(loads.items()):
         if follows_a_change and unit not in traits.cyclic_imports:
-            _follow_import(facts, unit, (When.IMPORT, When.CALL))
+            yield from _follow_import(facts, unit, (When.IMPORT, When.CALL))
         if runs_statements(project, path):
             theirs = loading_effects(project, path)
-            follows_a_change |= theirs.changes_project
+            follows_a_change |= theirs.changes_project or theirs.changes_outside
             for index in touching:
-                _keep_place(facts, index, unit, theirs, unit in read)
+                yield from _keep_place(facts, index, unit, theirs, unit in read)
 
 
-def _keep_place(facts: ModuleFacts, index: int, unit: int, theirs: Effects, is_read: bool) -> None:
+def _keep_place(facts: ModuleFacts, index: int, unit: int, theirs: Effects, is_read: bool) -> Iterator[Finding]:
     """Keeps the unit at `index` on its side of the import at `unit`, whose module has the effects `theirs`."""
-    links, ours = facts.links, facts.traits.effects[index]
+    ours, runner = facts.traits.effects[index], facts.runner_of(index)
     if index > unit:
-        links.follows[facts.defer(index)].add(unit)
+        yield facts.deferral(index)
+        yield Dependency(runner, unit, DependencyKind.FOLLOWS)
         if not is_read or shared_state(ours, theirs) or ours.changes_project:
-            links.awaits[facts.defer(index)] = unit
+            yield Dependency(runner, unit, DependencyKind.AWAITS)
         return
-    links.needs[unit].setdefault(facts.units[index].literal or index, "the order of effects")
-    if is_read and shared_state(ours, theirs) and (runner := facts.defer(index)) not in links.preludes.get(unit, ()):
-        links.preludes[unit].append(runner)
+    yield Dependency(unit, runner, reason="the order of effects")
+    if is_read and shared_state(ours, theirs):
+        yield facts.deferral(index)
+        yield Dependency(unit, runner, DependencyKind.PRELUDE)
 
 
 def _is_for_checkers(facts: ModuleFacts, origin: Origin) -> bool:
     return facts.bindings.presence.get(bound_name(origin.alias)) is Presence.TYPING
-
-
-def _need_prelude(facts: ModuleFacts, unit: Unit, prelude: int) -> None:
-    links = facts.links
-    if prelude in links.needs[unit.index]:
-        return
-    links.needs[unit.index][prelude] = _SEEN_BY_IMPORTS
-    if unit.kind is not Kind.ENTRY:
-        links.ordered.add((unit.index, prelude))
-
-
-def _prepares_imports(effects: Effects, in_header: bool) -> bool:
-    for state in effects.writes:
-        if state[:2] in _AFFECT_IMPORTS or state[:1] in _AFFECT_IMPORTS:
-            return True
-        if in_header and (state[0] == PROJECT or (state[0] not in (OWN, WORLD) and not is_standard(state[0]))):
-            return True
-    return False
-
-
-def _is_standard_import(unit: Unit) -> bool:
-    imports = unit.scan.bodies[AT_IMPORT].imports
-    return all(
-        not node.level and is_standard(node.module or "")
-        if isinstance(node, ast.ImportFrom)
-        else all(is_standard(alias.name) for alias in node.names)
-        for node in imports
-    )

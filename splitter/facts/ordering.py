@@ -1,14 +1,16 @@
-"""Which units must keep their order, because one changes state that the other changes or reads."""
+"""Finds the units that must keep their order, because one changes state that the other changes or reads."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 
-from splitter.facts.state import OWN, PROJECT, WORLD, Effects, State
+from splitter.facts.state import OUTSIDE, OWN, PROJECT, Effects, State
+from splitter.libraries import Behaviour
 
 
-def conflicts(effects: Mapping[int, Effects]) -> Iterator[tuple[int, int, str]]:
-    """`(earlier, later, state)`. Pairs that follow from others are left out, so there are few."""
-    written = {state for each in effects.values() for state in each.writes}
+def conflicts(effects: Mapping[int, Effects], with_suspected: bool = True) -> Iterator[tuple[int, int, State]]:
+    """Yields `(earlier, later, state)`. Pairs that follow from others are left out, so there are few."""
+    changes = {unit: each.changes if with_suspected else each.writes for unit, each in effects.items()}
+    written: set[State] = set().union(*changes.values())
     under: dict[State, set[State]] = defaultdict(set)
     for state in written:
         for prefix in _prefixes(state):
@@ -16,36 +18,61 @@ def conflicts(effects: Mapping[int, Effects]) -> Iterator[tuple[int, int, str]]:
     related: dict[State, set[State]] = {}
     last_writer: dict[State, int] = {}
     readers: dict[State, list[int]] = defaultdict(list)
-    for unit, each in sorted(effects.items()):
-        touched: set[State] = set()
-        for state in each.reads | each.writes if written else ():
-            if state not in related:
-                related[state] = under.get(state, set()) | written.intersection(_prefixes(state))
-            touched |= related[state]
-        for state in sorted(touched):
+    for unit, each in sorted(effects.items()) if written else ():
+        states = each.reads | changes[unit]
+        for state in states - related.keys():
+            related[state] = under.get(state, set()) | written.intersection(_prefixes(state))
+        touched: set[State] = set().union(*map(related.__getitem__, states))
+        # The outside world comes last, since any other state is a better reason to give.
+        for state in sorted(touched, key=lambda state: (state == OUTSIDE, state)):
             earlier = [last_writer[state]] if state in last_writer else []
-            if state in each.writes:
+            if state in changes[unit]:
                 earlier += readers.pop(state, [])
                 last_writer[state] = unit
             else:
                 readers[state].append(unit)
-            yield from ((other, unit, describe(state)) for other in earlier)
+            yield from ((other, unit, state) for other in earlier)
 
 
-def shared_state(ours: Effects, theirs: Effects) -> str | None:
-    """An object of the project that one of two modules' units changes, and the other changes or reads."""
+def entries_in_fixed_order(effects: Mapping[int, Effects], entries: range) -> set[int]:
+    """Gives the entries that visibly share state with an earlier one, and so may not be regrouped ahead of it."""
+    own = {index: effects[index] for index in entries if index in effects}
+    return {later for _, later, _ in conflicts(own, with_suspected=False)}
 
-    def names(states: set[State]) -> set[str]:
+
+def shared_object(ours: Effects, theirs: Effects) -> str | None:
+    """Names an object of the project that one of two modules' units changes, and the other changes or reads."""
+
+    def names(states: Set[State]) -> set[str]:
         return {state[1] for state in states if state[0] in (OWN, PROJECT)}
 
     changed = names(ours.writes) & names(theirs.reads | theirs.writes) | names(ours.reads) & names(theirs.writes)
     return min(changed, default=None)
 
 
-def describe(state: State) -> str:
-    if state == (WORLD,):
-        return "the world outside"
-    return f"`{'.'.join(state[1:] if state[0] in (OWN, PROJECT) else state)}`"
+def shared_state(ours: Effects, theirs: Effects) -> str | None:
+    """Describes what makes the order of two modules' units matter, if anything does.
+
+    Modules load in whatever order their importers choose, so an unread decorator or base class is not taken to change
+    what another module's constants read. A set-up statement is.
+    """
+    if name := shared_object(ours, theirs):
+        return f"`{name}`"
+    sets_up = any(one.sets_up and other.touches_outside for one, other in ((ours, theirs), (theirs, ours)))
+    return describe(OUTSIDE, ours, theirs) if sets_up or (ours.changes_outside and theirs.changes_outside) else None
+
+
+def describe(state: State, *sharers: Effects) -> str:
+    """Words a state to follow "both touch". A suspicion comes with the option that waives it."""
+    if state != OUTSIDE:
+        return f"`{'.'.join(state[1:] if state[0] in (OWN, PROJECT) else state)}`"
+    suspects = (each for each in sharers if OUTSIDE in each.suspected)
+    unknown = [use for each in suspects for use in each.outside if use.behaviour is Behaviour.UNKNOWN]
+    if not unknown or any(OUTSIDE in each.writes for each in sharers):
+        return "the state of the process"
+    names = {use.written for use in unknown}
+    waiver = f"order:{unknown[0].written}" if len(names) == 1 else "order"
+    return f"whatever {unknown[0].spelling} may change (`--allow {waiver}` waives this)"
 
 
 def _prefixes(state: State) -> list[State]:

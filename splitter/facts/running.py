@@ -1,4 +1,4 @@
-"""Which of a module's own functions may already run while it is being imported.
+"""Finds which of a module's own functions may already run while it is being imported.
 
 This errs on the side of too many: whatever such a function needs must be ready in time.
 """
@@ -7,14 +7,12 @@ import ast
 from bisect import bisect_right
 from collections import defaultdict
 
+from splitter.facts.links import BodyKey as BodyKey
 from splitter.model.bindings import Bindings
-from splitter.model.library import BASE_HOOK, CALLBACK_TAKERS, is_standard
+from splitter.model.library import BASE_HOOK, CALLBACK_TAKERS, MUTATING_METHODS, is_standard
 from splitter.model.references import AT_IMPORT, CALLS, Reference, Use, When
 from splitter.model.statements import first_line
 from splitter.model.units import Kind, Unit
-
-BodyKey = tuple[int, str]
-"""A unit's index, and the key of one of its bodies."""
 
 _CLASS_HOOKS = ("__init_subclass__", "__class_getitem__", "__set_name__")
 _WAIT_TO_BE_ASKED = {"__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", BASE_HOOK}
@@ -24,12 +22,12 @@ _NEVER_CALL |= {"signature", "isinstance", "issubclass", "wraps", "update_wrappe
 
 
 def _runs_unasked(method: str) -> bool:
-    """Special methods run without being named, but for those that wait for a pickle or a subclass."""
+    """Whether a method runs without being named. Special ones do, unless they wait for a pickle or a subclass."""
     return method.startswith("__") and method.endswith("__") and method not in _WAIT_TO_BE_ASKED
 
 
 def _within_reach(unit: Unit, used: list[Reference], calls: list[Reference]) -> set[Reference]:
-    """What the calls may be handed. In a class body, that is what stands in the same statement."""
+    """Gives what the calls may be handed. In a class body, that is what stands in the same statement."""
     if not calls or not isinstance(unit.node, ast.ClassDef) or unit.scan.bodies[AT_IMPORT].calls_unknown:
         return set(used) if calls else set()
     starts = [first_line(node) for node in unit.node.body]
@@ -38,7 +36,7 @@ def _within_reach(unit: Unit, used: list[Reference], calls: list[Reference]) -> 
 
 
 def run_at_shutdown(units: list[Unit]) -> set[BodyKey]:
-    """What finalisers may call. A module with exit handlers is in use to the end, by others' finalisers too."""
+    """Gives what finalisers may call. A module with exit handlers is in use to the end, by others' finalisers too."""
     bodies = {(unit.index, key): body for unit in units for key, body in unit.scan.bodies.items()}
     if any("atexit" in name for unit in units for name in unit.scan.binds):
         return set(bodies)
@@ -50,6 +48,17 @@ def run_at_shutdown(units: list[Unit]) -> set[BodyKey]:
         for name in {*bodies[key].attributes, *(each.name for each in bodies[key].references)} - {AT_IMPORT}:
             found += by_name.pop(name, ())
     return set(found)
+
+
+def changed_by_functions(units: list[Unit]) -> set[str]:
+    """Gives the global names that some function of the module visibly changes when it is called."""
+    bodies = (body for unit in units for key, body in unit.scan.bodies.items() if key != AT_IMPORT)
+    return {
+        each.name
+        for body in bodies
+        for each in body.references
+        if each.use in (Use.MUTATE, Use.REBIND) or (each.attributes and each.attributes[-1] in MUTATING_METHODS)
+    }
 
 
 class RunFinder:
@@ -66,7 +75,7 @@ class RunFinder:
         self._mentions: dict[BodyKey, frozenset[int]] = {}
 
     def run_by(self, unit: Unit, calls_its_own: bool) -> set[BodyKey]:
-        """`calls_its_own`: a decorator may call the function that the unit defines."""
+        """Gives the functions that a unit may call. With `calls_its_own`, a decorator may call the one it defines."""
         used = [each for each in unit.scan.bodies[AT_IMPORT].references if each.when is When.IMPORT]
         hooks = {key for each in used if each.use is Use.INHERIT for key in self._hooks(each.name)}
         calls = [each for each in used if self._may_call_back(each)]
@@ -99,14 +108,14 @@ class RunFinder:
         return called not in _NEVER_CALL and not (standard and reference.use is Use.DECORATE)
 
     def _is_instance(self, index: int) -> bool:
-        """Operators and attributes of an object that the module's own code made may run that code."""
+        """Whether the module's own code made an object, so that its operators and attributes may run that code."""
         unit = self.units[index]
         return (
             unit.kind is not Kind.FUNCTION and unit.kind is not Kind.CLASS and bool(self._mentioned(index, AT_IMPORT))
         )
 
     def _hooks(self, name: str) -> set[BodyKey]:
-        """What runs when a class is derived from: hooks of its ancestors, and their metaclasses' methods."""
+        """Gives what runs when a class is derived from: hooks of its ancestors, and their metaclasses' methods."""
         found: set[BodyKey] = set()
         family = list(self._binders(name))
         for index in family:
@@ -130,7 +139,7 @@ class RunFinder:
         return self._mentions[index, key]
 
     def _closure(self, objects: set[int], bodies: set[BodyKey], attributes: set[str], limit: int) -> set[BodyKey]:
-        """A method counts once its class is within reach and its name is mentioned. Later units don't exist yet."""
+        """Follows calls among the units before `limit`. A method counts once its class and its name are mentioned."""
         run: set[BodyKey] = set()
         reached: set[int] = set()
         waiting: dict[str, list[BodyKey]] = defaultdict(list)

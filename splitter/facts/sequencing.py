@@ -1,54 +1,98 @@
-"""The edges that running a module gives: effects that keep their order."""
+"""Finds the dependencies that come from running a module: which effects keep their order, and at what risk."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 
-from splitter.facts.effects import EffectReader
-from splitter.facts.import_order import have_bound, link_imports
-from splitter.facts.linking import link_runs
+from splitter.facts.effects import EffectReader, is_waived
+from splitter.facts.findings import Dependency, DependencyKind, Finding, Precaution, pin
+from splitter.facts.import_order import bound_in_time, with_import_order
+from splitter.facts.linking import find_run_links
+from splitter.facts.links import BodyKey
 from splitter.facts.module import ModuleFacts
-from splitter.facts.ordering import conflicts
-from splitter.facts.running import BodyKey, RunFinder
-from splitter.facts.state import OWN, PROJECT, Effects, State
-from splitter.model.definitions import CodeIndex
+from splitter.facts.ordering import conflicts, describe
+from splitter.facts.purity import OutsideUse, is_mutable
+from splitter.facts.running import RunFinder, changed_by_functions
+from splitter.facts.state import OUTSIDE, OWN, PROJECT, Effects, State
+from splitter.libraries import Behaviour
+from splitter.model.definitions import CodeIndex, Definition
 from splitter.model.library import is_standard
 from splitter.model.references import AT_IMPORT, Use, When
 from splitter.model.statements import is_main_guard
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
+from splitter.project.risks import Risk, RiskKind
+
+
+def with_effects(project: Project, facts: ModuleFacts) -> ModuleFacts:
+    """Adds what each unit does when it runs, and the order that the units and imports must keep."""
+    effects, runs = _read_effects(project, facts)
+    changes = {index: _changed_units(facts, each) - {index} for index, each in effects.items()}
+    pairs = list(conflicts(effects))
+    order = [(facts.units[earlier], facts.units[later]) for earlier, later, _ in pairs]
+    facts = replace(facts, links=replace(facts.links, runs=runs), order=order).adding(
+        find_run_links(facts, runs),
+        effects=effects,
+        changes=changes,
+        has_side_effects={index for index, each in effects.items() if _has_side_effects(facts, index, each)},
+        reads_mutable_state={index for index, each in effects.items() if _reads_data(facts, index, each)},
+        named_by_module={index for index, each in effects.items() if each.uses_module_name},
+    )
+    facts = facts.adding([*_link_units(facts), *_keep_order(facts, pairs), *_order_risks(facts)])
+    facts = with_import_order(project, facts)
+    literals = (facts.units[index] for index in effects)
+    return facts.adding(
+        Dependency(u.index, entry, reason=facts.units[entry].label) for u in literals for entry in u.entries
+    )
 
 
 def link_effects(project: Project, facts: ModuleFacts) -> None:
-    code = [unit for unit in facts.code if unit.index not in facts.traits.generated]
-    reader = EffectReader(CodeIndex(project, facts.path, facts.units, facts.bindings))
-    effects = {unit.index: reader.of_unit(unit) for unit in code}
-    facts.traits.effects = effects
-    finder = RunFinder(facts.units, facts.bindings)
+    """Does `with_effects` in place."""
+    vars(facts).update(vars(with_effects(project, facts)))
+
+
+def is_check(facts: ModuleFacts, unit: Unit, effects: Effects) -> bool:
+    """Whether a unit neither binds nor changes anything of the module's, and so may be there to raise."""
+    return _is_bare(unit) and not _changed_units(facts, effects) and not is_main_guard(unit.node)
+
+
+def _is_bare(unit: Unit) -> bool:
+    """Whether a unit binds nothing that could be used, and so is there for its effect."""
+    return unit.kind is not Kind.ENTRY and not any(name.strip("_") for name in unit.scan.binds)
+
+
+def _read_effects(project: Project, facts: ModuleFacts) -> tuple[dict[int, Effects], dict[int, set[BodyKey]]]:
+    """Gives each unit's effects, and the module's own functions that it may call."""
+    index = CodeIndex(project, facts.path, facts.units, facts.bindings)
+    reader, finder = EffectReader(index), RunFinder(facts.units, facts.bindings)
+    lists_subclasses = _lists_subclasses(project, facts)
+    effects, runs = {}, {}
+    for unit in (unit for unit in facts.code if unit.index not in facts.traits.generated):
+        own = effects[unit.index] = reader.of_unit(unit, facts.units)
+        if run := finder.run_by(unit, own.calls_unknown):
+            runs[unit.index] = run
+            if own.calls_unknown:
+                reader.add_indirect_calls(own, [(unit, AT_IMPORT), *((facts.units[i], key) for i, key in run)])
+        own.reads |= _read_by_name(facts, {(unit.index, AT_IMPORT), *run})
+        own.writes |= _written_by_binding(facts, unit, lists_subclasses)
+    exposed = _exposed_states(facts, index, effects)
+    for own in effects.values() if exposed else ():
+        if any(state[:2] in exposed for state in own.reads):
+            own.reads.add(OUTSIDE)
+    return effects, runs
+
+
+def _lists_subclasses(project: Project, facts: ModuleFacts) -> bool:
     readers = [facts.source, *(importer.source for importer in facts.outside.importers)]
     # The code that asks for them may have left in an earlier split.
-    pieces = (path for path in project.python_paths if path.startswith(f"{facts.path.removesuffix('.py')}_"))
-    texts = (*(source.data for source in readers), *(project.read(path) or b"" for path in pieces))
-    lists_subclasses = any(b"__subclasses__" in text for text in texts)
-    names_in: dict[BodyKey, set[str]] = {}
-    for unit in code:
-        if run := finder.run_by(unit, effects[unit.index].calls_unknown):
-            link_runs(facts, unit, run, names_in)
-            if effects[unit.index].calls_unknown:
-                reader.add_indirect_calls(
-                    effects[unit.index], [(unit, AT_IMPORT), *((facts.units[i], key) for i, key in run)]
-                )
-        effects[unit.index].reads |= _read_by_name(facts, {(unit.index, AT_IMPORT), *run})
-        _note_effects(facts, unit, effects[unit.index], lists_subclasses)
-    for earlier, later, state in conflicts(effects):
-        facts.order.append((facts.units[earlier], facts.units[later]))
-        _keep_order(facts, earlier, later, state)
-    link_imports(project, facts)
-    for unit in code:
-        for entry in unit.entries:
-            facts.links.needs[unit.index].setdefault(entry, facts.units[entry].label)
+    siblings = (path for path in project.python_paths if path.startswith(f"{facts.path.removesuffix('.py')}_"))
+    texts = (*(source.data for source in readers), *(project.read(path) or b"" for path in siblings))
+    return any(b"__subclasses__" in text for text in texts)
 
 
 def _read_by_name(facts: ModuleFacts, bodies: set[BodyKey]) -> set[State]:
-    """What `globals()` and the like may give these bodies: any variable, and the names that they spell out."""
+    """Gives what `globals()` and the like may hand these bodies: any variable, and the names that they hold."""
     states: set[State] = set()
     for index, key in bodies:
         unit = facts.units[index]
@@ -58,52 +102,102 @@ def _read_by_name(facts: ModuleFacts, bodies: set[BodyKey]) -> set[State]:
     return states
 
 
-def _note_effects(facts: ModuleFacts, unit: Unit, effects: Effects, lists_subclasses: bool) -> None:
-    links, traits, defined = facts.links, facts.traits, facts.bindings.defined
-    effects.writes.update(
-        (OWN, name) for name in unit.scan.binds if name in facts.bindings.rebinders and not is_main_guard(unit.node)
-    )
+def _written_by_binding(facts: ModuleFacts, unit: Unit, lists_subclasses: bool) -> set[State]:
+    rebound = () if is_main_guard(unit.node) else facts.bindings.rebinders.keys() & unit.scan.binds
+    states: set[State] = {(OWN, name) for name in rebound}
     if unit.kind is Kind.CLASS and lists_subclasses:
-        bases = [ref.name for ref in unit.scan.bodies[AT_IMPORT].references if ref.use is Use.INHERIT]
-        effects.writes.update((OWN, base, "__subclasses__") if base in defined else (PROJECT, base) for base in bases)
-    changed = {defined[state[1]][0] for state in effects.writes if state[0] == OWN and state[1] in defined}
-    traits.changes[unit.index] = changed - {unit.index}
-    nameless = unit.kind is not Kind.ENTRY and not any(name.strip("_") for name in unit.scan.binds)
-    checks = nameless and not changed and not is_main_guard(unit.node)
-    if effects.registers or checks or any(state[0] != OWN for state in effects.writes):
-        traits.has_side_effects.add(unit.index)
-    if _reads_data(facts, unit.index):
-        traits.reads_mutable_state.add(unit.index)
-    if effects.uses_module_name:
-        traits.named_by_module.add(unit.index)
-    if effects.inspects_caller:
-        links.pins.setdefault(facts.defer(unit.index), "runs code that writes into its caller's module")
-    for name in sorted(effects.reenters & facts.bindings.presence.keys()):
-        runner = facts.defer(unit.index)
-        links.pins.setdefault(runner, f"runs code that imports `{name}` from this module meanwhile")
-        have_bound(facts, runner, name)
-    if (nameless or unit.kind is Kind.STATEMENT) and (owners := _completed(facts, unit, changed)):
-        links.completes[unit.index] = owners[0]
+        for base in (ref.name for ref in unit.scan.bodies[AT_IMPORT].references if ref.use is Use.INHERIT):
+            states.add((OWN, base, "__subclasses__") if base in facts.bindings.defined else (PROJECT, base))
+    return states
 
 
-def _completed(facts: ModuleFacts, unit: Unit, changed: set[int]) -> list[int]:
-    """The definitions that a statement changes, those that it names as its object first."""
+def _exposed_states(facts: ModuleFacts, index: CodeIndex, effects: dict[int, Effects]) -> set[State]:
+    """Gives the module's objects that unread code may change: it was handed them, or may call back a writer."""
+    acting = [unit for unit, each in effects.items() if OUTSIDE in each.suspected]
+    if not acting:
+        return set()
+    seen = {state[1] for unit in acting for state in effects[unit].reads if state[0] == OWN}
+    own = (reference for unit in acting for reference in facts.units[unit].scan.bodies[AT_IMPORT].references)
+    passed = {reference.name for reference in own if reference.use is Use.ARGUMENT}
+    changed = changed_by_functions(facts.units)
+    found = (index.local(facts.path, name) for name in seen | passed | changed)
+    return {
+        (OWN, each.name)
+        for each in found
+        if isinstance(each, Definition)
+        and (each.name in changed or is_mutable(each) or (each.is_class and each.name in passed))
+    }
+
+
+def _changed_units(facts: ModuleFacts, effects: Effects) -> set[int]:
+    defined = facts.bindings.defined
+    return {defined[state[1]][0] for state in effects.writes if state[0] == OWN and state[1] in defined}
+
+
+def _has_side_effects(facts: ModuleFacts, index: int, effects: Effects) -> bool:
+    registers = any(use.behaviour is Behaviour.REGISTERS for use in effects.outside)
+    changes_others = effects.changes_outside or any(state[0] != OWN for state in effects.writes)
+    return registers or changes_others or is_check(facts, facts.units[index], effects)
+
+
+def _reads_data(facts: ModuleFacts, index: int, effects: Effects) -> bool:
+    """Whether a unit works out a value from the outside world, or from the project's or its own objects."""
+    own = (ref for ref in facts.units[index].scan.bodies[AT_IMPORT].references if ref.when is When.IMPORT)
+    known = (ref for ref in own if ref.use is not Use.INHERIT and ref.name in facts.bindings.presence)
+    origins = (facts.bindings.imported.get(reference.name) for reference in known)
+    return OUTSIDE in effects.reads or any(not each or not is_standard(each[-1].target) for each in origins)
+
+
+def _link_units(facts: ModuleFacts) -> Iterator[Finding]:
+    """Links a unit to the definition that it completes, and pins one whose callee imports the module back."""
+    for index, effects in facts.traits.effects.items():
+        unit, runner = facts.units[index], facts.runner_of(index)
+        if effects.inspects_caller:
+            yield from (facts.deferral(index), pin(runner, "runs code that writes into its caller's module"))
+        for name in sorted(effects.reenters & facts.bindings.presence.keys()):
+            yield facts.deferral(index)
+            yield pin(runner, f"runs code that imports `{name}` from this module meanwhile")
+            yield from bound_in_time(facts, runner, name)
+        if (_is_bare(unit) or unit.kind is Kind.STATEMENT) and (owners := _completed(facts, unit)):
+            yield Dependency(index, owners[0], DependencyKind.COMPLETES)
+
+
+def _completed(facts: ModuleFacts, unit: Unit) -> list[int]:
+    """Lists the definitions that a statement changes, those that it names as its object first."""
+    changed = facts.traits.changes[unit.index]
     references = sorted(unit.scan.bodies[AT_IMPORT].references, key=lambda ref: (ref.line, ref.use is Use.ARGUMENT))
     named = [facts.bindings.defined[ref.name][0] for ref in references if ref.name in facts.bindings.defined]
     return [index for index in (*named, *sorted(changed)) if index in changed and index < unit.index]
 
 
-def _keep_order(facts: ModuleFacts, earlier: int, later: int, state: str) -> None:
-    # An entry is always built before its literal is, so it has to wait only if something must come before it.
-    earlier, later = facts.units[earlier].literal or earlier, facts.defer(later)
-    if earlier != later and earlier not in facts.links.needs[later]:
-        facts.links.needs[later][earlier] = state
-        facts.links.ordered.add((later, earlier))
+def _keep_order(facts: ModuleFacts, pairs: list[tuple[int, int, State]]) -> Iterator[Finding]:
+    effects = facts.traits.effects
+    for earlier, later, state in pairs:
+        # An entry is always built before its literal is, so it has to wait only if something must come before it.
+        yield facts.deferral(later)
+        first, second = facts.runner_of(earlier), facts.runner_of(later)
+        if first != second:
+            yield Dependency(second, first, DependencyKind.ORDER, describe(state, effects[earlier], effects[later]))
 
 
-def _reads_data(facts: ModuleFacts, index: int) -> bool:
-    """Whether a unit works out a value from the project's or its own objects."""
-    own = (ref for ref in facts.units[index].scan.bodies[AT_IMPORT].references if ref.when is When.IMPORT)
-    known = (ref for ref in own if ref.use is not Use.INHERIT and ref.name in facts.bindings.presence)
-    origins = (facts.bindings.imported.get(reference.name) for reference in known)
-    return any(not each or not is_standard(each[-1].target) for each in origins)
+def _order_risks(facts: ModuleFacts) -> Iterator[Precaution]:
+    """Reports each unread callee once, if the module has anything for it to keep its order with."""
+    touching = frozenset(index for index, each in facts.traits.effects.items() if each.touches_outside)
+    users: dict[tuple[str, bool], list[tuple[Unit, OutsideUse]]] = defaultdict(list)
+    for unit in (facts.units[index] for index in sorted(touching) if len(touching) > 1):
+        for use in facts.traits.effects[unit.index].outside:
+            if use.behaviour is Behaviour.UNKNOWN:
+                users[use.written, is_waived(facts.allow, RiskKind.ORDER, unit, use)].append((unit, use))
+    for (written, waived), found in users.items():
+        first = found[0][1]
+        risk = Risk(
+            RiskKind.ORDER,
+            (written,),
+            facts.path,
+            first.line,
+            f"{first.spelling} may change what other statements read",
+            "the statements keep their order",
+            lines=sum(unit.lines for unit in {unit for unit, _ in found}),
+            allowed=waived,
+        )
+        yield Precaution(risk, about=touching)

@@ -1,4 +1,4 @@
-"""The state that running code changes and observes, and which of it lies behind a name.
+"""Names the state that running code changes and reads, and finds which of it a name gives access to.
 
 State is named by tuples: `("<own>", name, attribute)` in the module at hand, `("<project>", name)` in another of the
 project's modules, and a dotted name such as `("os", "environ")` beyond. A prefix stands for all that is under it.
@@ -8,12 +8,16 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from splitter.facts.purity import OutsideUse
+from splitter.libraries import Behaviour
 from splitter.model.definitions import DISPLAYS, CodeIndex, Definition
 from splitter.model.references import Use, When
 from splitter.model.statements import last_name
 
 State = tuple[str, ...]
 OWN, PROJECT, WORLD = "<own>", "<project>", "<world>"
+OUTSIDE: State = (WORLD,)
+"""All that lies outside the project: the environment, files, loggers, the registries of libraries."""
 
 _MAY_BE_VIEWS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
 _COPIERS = {"list", "dict", "set", "tuple", "sorted", "len", "copy", "deepcopy"}
@@ -22,14 +26,24 @@ _COPIERS = {"list", "dict", "set", "tuple", "sorted", "len", "copy", "deepcopy"}
 @dataclass
 class Effects:
     writes: set[State] = field(default_factory=set)
+    """What the code visibly changes."""
+    suspected: set[State] = field(default_factory=set)
+    """What it may change besides."""
     reads: set[State] = field(default_factory=set)
+    outside: list[OutsideUse] = field(default_factory=list)
+    """Where a statement reads or may change the outside world, waived or not. The most serious come first."""
+    sets_up: bool = False
+    """It may change the outside world, and is a call or an assignment, not a definition."""
     reenters: set[str] = field(default_factory=set)
     """Names that other modules' code fetches from this module meanwhile."""
-    registers: bool = False
-    """It hands something to code that can't be read, which may keep it."""
+    introspects: set[tuple[Definition, str]] = field(default_factory=set)
+    """The functions that it may run, and that look at frames or at `__module__`."""
     uses_module_name: bool = False
     inspects_caller: bool = False
     changes_arguments: bool = False
+    """It runs a function of its own module that changes an argument."""
+    may_change_arguments: bool = False
+    """It runs such a function of any module."""
     calls_unknown: bool = False
 
     @classmethod
@@ -40,18 +54,39 @@ class Effects:
         return total
 
     @property
+    def changes(self) -> set[State]:
+        return self.writes | self.suspected
+
+    @property
     def changes_project(self) -> bool:
         """Whether it changes an object of another of the project's modules."""
         return any(state[0] == PROJECT for state in self.writes)
 
+    @property
+    def changes_outside(self) -> bool:
+        return OUTSIDE in self.writes or OUTSIDE in self.suspected
+
+    @property
+    def touches_outside(self) -> bool:
+        return OUTSIDE in self.reads or self.changes_outside
+
+    @property
+    def acts(self) -> list[OutsideUse]:
+        """The uses that register something, or may do anything."""
+        return [use for use in self.outside if use.behaviour is not Behaviour.READS]
+
     def absorb(self, other: "Effects") -> None:
         self.writes |= other.writes
+        self.suspected |= other.suspected
         self.reads |= other.reads
+        self.outside += other.outside
+        self.sets_up |= other.sets_up
         self.reenters |= other.reenters
-        self.registers |= other.registers
+        self.introspects |= other.introspects
         self.uses_module_name |= other.uses_module_name
         self.inspects_caller |= other.inspects_caller
         self.changes_arguments |= other.changes_arguments
+        self.may_change_arguments |= other.may_change_arguments
         self.calls_unknown |= other.calls_unknown
 
 
@@ -66,13 +101,13 @@ class States:
         return OWN, definition.name, *filter(None, attribute)
 
     def behind(self, definition: Definition, attribute: tuple[str, ...]) -> set[State]:
-        """A name's own state, and that of the objects it may be another name for."""
+        """Gives a name's own state, and that of the objects it may be another name for."""
         if (definition, attribute) not in self._behind:
             self._behind[definition, attribute] = self._find_behind(definition, attribute)
         return self._behind[definition, attribute]
 
     def in_contents(self, definition: Definition) -> set[State]:
-        """The state of the objects that a list, tuple or dict was written with."""
+        """Gives the state of the objects that a list, tuple or dict was written with."""
         if not isinstance(definition.value, DISPLAYS):
             return set()
         states: set[State] = set()
@@ -84,7 +119,7 @@ class States:
         return states
 
     def made_from(self, definition: Definition) -> list[Definition]:
-        """The definitions of the same module that a value was made from, and others' that it calls or holds."""
+        """Lists the definitions of the same module that a value was made from, and others' that it calls or holds."""
         value = definition.value
         is_holder = isinstance(value, (ast.Name, ast.Attribute, *DISPLAYS)) or last_name(value) == "partial"
         holds_them = is_holder or definition.is_function  # A function holds its defaults.

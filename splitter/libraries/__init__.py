@@ -16,7 +16,7 @@ class Behaviour(StrEnum):
     UNKNOWN = "unknown"
     """It may read and change anything outside the project, and whatever it is given."""
     REGISTERS = "registers"
-    """It reads the outside world, and files something under a name in a registry whose order doesn't matter."""
+    """It reads the outside world, and files something in its own object, or by name in a registry."""
     READS = "reads"
     """It reads the outside world, such as the environment, and changes nothing."""
     PURE = "pure"
@@ -25,8 +25,9 @@ class Behaviour(StrEnum):
 class Column(StrEnum):
     """The table's other columns."""
 
-    CALLS_BACK = "calls-back"
-    """It is pure, but for calling the functions that it is given."""
+    CHANGES_WHEN_READ = "changes-when-read"
+    """Reading it changes it, as with an iterator."""
+    ACTS_WHEN_IMPORTED = "acts-when-imported"
     VARIABLES = "variables"
     """Data of the standard library that a program may change."""
     READS_MODULE = "reads-module"
@@ -43,7 +44,7 @@ def behaviour_of(name: str) -> Behaviour:
     return next((behaviour for behaviour in Behaviour if _matches(behaviour, name)), Behaviour.UNKNOWN)
 
 
-def is_listed(column: Column, name: str) -> bool:
+def is_listed(column: Column | Behaviour, name: str) -> bool:
     return _matches(column, name)
 
 

@@ -1,4 +1,4 @@
-"""What splitter takes for granted about Python's own library and a few common packages."""
+"""Lists facts of the language. What is known about libraries is in `splitter.libraries`."""
 
 import builtins
 import re
@@ -23,6 +23,10 @@ READING_METHODS = _words("""
     issubset issuperset items join joinpath keys lower lstrip match pack partition replace resolve rstrip search split
     splitlines startswith strip sub title translate union unpack upper values _replace _asdict
 """)
+VALUE_METHODS = frozenset().union(*map(dir, (str, bytes, int, float, list, dict, set, property))) | _words("""
+    appendleft extendleft popleft move_to_end most_common _replace _asdict group groups groupdict match fullmatch search
+""")
+"""The methods of strings, numbers and containers. They touch nothing but their own object."""
 LOGGING_METHODS = _words("debug info warn warning error exception critical log")
 CALLBACK_TAKERS = _words("map filter sorted min max reduce starmap")
 
@@ -41,21 +45,6 @@ INERT_PACKAGES = _words("""
     attr attrs click deprecated hypothesis mock mypy_extensions numba parameterized pytest six typing_extensions
 """)
 """Their decorators and base classes wrap or mark what they are given, and register it nowhere."""
-
-SHARED_STATE = {
-    "builtins.print": "sys.stdout",
-    "builtins.input": "sys.stdout",
-    "builtins.open": "os.files",
-    "atexit": "atexit",
-    "codecs.register": "codecs",
-    "copyreg": "copyreg",
-    "os.chdir": "os",
-    "os.putenv": "os.environ",
-    "random": "random",
-    "signal.signal": "signal",
-}
-"""Calls that change state outside the module even when their result is used."""
-STATE_READERS = {"os.getenv": "os.environ", "os.path.expanduser": "os.environ", "os.path.expandvars": "os.environ"}
 
 NAMED_BY_MODULE = _words("task shared_task periodic_task actor job")
 """Decorators of task queues, which file a function under its `__module__`."""

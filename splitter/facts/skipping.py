@@ -1,0 +1,189 @@
+"""Decides whether an importer may stop running the old module: only if all that it would no longer run is inert."""
+
+import ast
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from splitter.facts.imported import (
+    MOST_MODULES_READ,
+    file_of,
+    imports_to_repeat,
+    is_harmless_import,
+    packages_above,
+    runs_statements,
+    statement_effects,
+)
+from splitter.facts.importer import Importer
+from splitter.facts.module import ModuleFacts
+from splitter.facts.running import changed_by_functions
+from splitter.facts.sequencing import is_check
+from splitter.facts.state import OWN, Effects
+from splitter.facts.submodules import is_imported_in, is_used_without_import, may_be_submodule
+from splitter.libraries import Behaviour, is_known
+from splitter.model.bindings import Origin
+from splitter.model.imported_names import ImportedName
+from splitter.model.library import is_standard
+from splitter.model.references import When
+from splitter.model.resolver import Resolver
+from splitter.model.statements import last_name, nested_statements
+from splitter.model.units import Unit
+from splitter.project import Project
+from splitter.project.modules import top_of
+from splitter.project.reach import loaded_by
+from splitter.project.risks import Risk, RiskKind
+
+
+class Decision(NamedTuple):
+    reason: str | None = None
+    """Why the importer must go on importing the old module, as a clause; `None` if it needn't."""
+    risk: Risk | None = None
+    """The suspicion that decided it, or that the user waived."""
+
+
+class _Loss(NamedTuple):
+    """Something that would no longer happen."""
+
+    reason: str
+    path: str
+    line: int
+    names: tuple[str, ...] = ()
+    """What `--allow importer:NAME` may name. Empty where the loss is certain."""
+    cause: str = ""
+
+
+class _Skipped(NamedTuple):
+    """What importing only the new module leaves out, whoever does it."""
+
+    losses: list[_Loss]
+    modules: set[str]
+    kept_modules: set[str]
+    kept_imports: list[Origin]
+
+
+class Skipping:
+    def __init__(self, project: Project, facts: ModuleFacts) -> None:
+        self.project, self.facts = project, facts
+        self._resolver = Resolver.of(project)
+        self._skipped: dict[str, _Skipped] = {}
+
+    def decide(self, importer: Importer, destination: str, loaded: Collection[int]) -> Decision:
+        """`loaded`: the source's units that still run when only `destination` is imported."""
+        if destination not in self._skipped:
+            self._skipped[destination] = self._find_skipped(destination, set(loaded))
+        decision = Decision()
+        for loss in self._losses(importer, self._skipped[destination]):
+            if not loss.names:
+                return Decision(loss.reason)
+            aliases = (importer.path, self.project.modules.name_of(importer.path))
+            allowed = self.facts.allow.covers(RiskKind.IMPORTER, *loss.names, *aliases)
+            action = f"importers go on importing {self.facts.module}"
+            risk = Risk(RiskKind.IMPORTER, loss.names, loss.path, loss.line, loss.cause, action, allowed=allowed)
+            if not allowed:
+                return Decision(loss.reason, risk)
+            decision = decision if decision.risk else Decision(None, risk)
+        return decision
+
+    def _find_skipped(self, destination: str, loaded: set[int]) -> _Skipped:
+        project, facts = self.project, self.facts
+        units = [facts.units[index] for index in sorted(loaded)]
+        read = {each.name for unit in units for each in unit.scan.references if each.when is not When.ANNOTATION}
+        origins = [origin for name in read for origin in facts.bindings.imported.get(name, ()) if not origin.guard]
+        origins += [origin for _, origin in imports_to_repeat(project, facts, units, destination)]
+        origins = [origin for origin in origins if origin.unit not in facts.traits.cyclic_imports]
+        files = {destination, *packages_above(destination), *(file_of(project, facts.path, each) for each in origins)}
+        existing = (file for file in files if file and project.read(file) is not None)
+        kept = {each for file in existing for each in loaded_by(project, file, {facts.path})}
+        losses = sorted(self._own_losses(loaded), key=lambda loss: bool(loss.names))
+        return _Skipped(losses, loaded_by(project, facts.path) - kept - {facts.path}, kept, origins)
+
+    def _own_losses(self, loaded: set[int]) -> Iterator[_Loss]:
+        facts = self.facts
+        changed = changed_by_functions(facts.units)
+        for unit in (facts.units[index] for index in facts.traits.effects if index not in loaded):
+            reason = f"{facts.place(unit.index)} must still run"
+            # The importer may change an object from which the unit would have taken its value first.
+            needed = {name for index, name in facts.links.needs.get(unit.index, {}).items() if index in loaded}
+            needed |= facts.bindings.imported.keys() & {r.name for r in unit.scan.references if r.when is When.IMPORT}
+            if needed & changed or facts.traits.changes[unit.index] & loaded:
+                yield _Loss(reason, facts.path, unit.line)
+            elif losses := list(_effects_lost(reason, facts.path, unit, facts.traits.effects[unit.index])):
+                yield from losses
+            elif is_check(facts, unit, facts.traits.effects[unit.index]):
+                yield _Loss(reason, facts.path, unit.line, (unit.label,), "importers may rely on this statement")
+
+    def _losses(self, importer: Importer, skipped: _Skipped) -> Iterator[_Loss]:
+        project, source = self.project, self.facts.path
+        yield from skipped.losses
+        own = loaded_by(project, importer.path, {source}) if skipped.modules else set()
+        modules = sorted(skipped.modules - own)
+        for path in modules[:MOST_MODULES_READ]:
+            yield from self._module_losses(path)
+        for path in [source, *modules[:MOST_MODULES_READ]]:
+            for imported in self._imports_of(path):
+                yield from self._import_losses(importer, skipped, path, imported)
+        if len(modules) > MOST_MODULES_READ:
+            cause = f"it loads {len(modules)} modules that importers may rely on"
+            yield _Loss(f"{source} loads many modules that must still run", source, 1, (self.facts.module,), cause)
+
+    def _module_losses(self, path: str) -> Iterator[_Loss]:
+        project, source = self.project, self.facts.path
+        reason, name = f"{path}, which {source} loads, must still run", project.modules.name_of(path)
+        for unit, effects in statement_effects(project, path):
+            for loss in _effects_lost(reason, path, unit, effects):
+                yield loss._replace(names=loss.names and (*loss.names, name))
+        is_part = path.startswith(f"{source.removesuffix('.py').removesuffix('/__init__')}/")
+        if (is_part or path in self._loaded_unread) and runs_statements(project, path):
+            yield _Loss(reason, path, 1, (name,), f"{source} may import this module for its effect")
+
+    def _import_losses(self, importer: Importer, skipped: _Skipped, path: str, one: ImportedName) -> Iterator[_Loss]:
+        text, kept = importer.source.data, {origin.module for origin in skipped.kept_imports}
+        # `import a` gives `a.b` only once somebody has imported `a.b`.
+        for module in dict.fromkeys((one.module, one.target)):
+            is_kept = any(f"{origin.target}.".startswith(f"{module}.") for origin in skipped.kept_imports)
+            is_kept |= self._resolver.find(module, path) in skipped.kept_modules
+            if not is_kept and is_used_without_import(text, module) and may_be_submodule(self.project, path, module):
+                yield _Loss(f"it uses `{module}`, which {path} imports for it", path, one.line)
+        if one.module in kept or self._resolver.loaded_by(one, path) or is_imported_in(text, one.module):
+            return
+        may_be_missing = not (is_standard(one.module) and is_known(one.module)) and top_of(one.module) not in kept
+        others = (self.project.read(each) or b"" for each in skipped.kept_modules)
+        if may_be_missing and _catches_import_errors(importer):
+            yield _Loss(f"it may be testing whether `{one.module}` is installed", path, one.line)
+        elif not is_harmless_import(one.module) and not any(is_imported_in(each, one.module) for each in others):
+            names, cause = (top_of(one.module), one.module), f"importing `{one.module}` may set something up"
+            yield _Loss(f"`{one.module}`, which {path} imports, may have to run", path, one.line, names, cause)
+
+    def _imports_of(self, path: str) -> Iterator[ImportedName]:
+        groups = self._resolver.namespace(path).imports.values()
+        return (each for group in groups for each in group if not each.for_typing)
+
+    @cached_property
+    def _loaded_unread(self) -> set[str | None]:
+        """The modules that the source imports whole, and never reads."""
+        facts = self.facts
+        unread = facts.bindings.imported.keys() - facts.names_read
+        origins = (origin for name in unread for origin in facts.bindings.imported[name])
+        return {self.project.modules.find(origin.target, facts.path) for origin in origins}
+
+
+def _effects_lost(reason: str, path: str, unit: Unit, effects: Effects) -> Iterator[_Loss]:
+    for use in effects.acts:
+        does = "registers something" if use.behaviour is Behaviour.REGISTERS else "may set something up"
+        yield _Loss(reason, path, use.line, (*use.names, *unit.scan.binds), f"{use.spelling} {does}")
+    # A call of a third party's object is a suspicion, though it counts as changing that object.
+    if not effects.acts and any(state[0] != OWN for state in effects.writes):
+        yield _Loss(reason, path, unit.line)
+
+
+def _catches_import_errors(importer: Importer) -> bool:
+    tries = (node for node in ast.walk(importer.source.tree) if isinstance(node, ast.Try | ast.With))
+    guarded = (node for node in tries if isinstance(node, ast.Try) and node.handlers or _suppresses(node))
+    imports = {*importer.from_imports, *(node for pairs in importer.aliases.values() for node, _ in pairs)}
+    return any(node.col_offset for node in imports) and any(
+        not imports.isdisjoint(nested_statements(node.body)) for node in guarded
+    )
+
+
+def _suppresses(node: ast.AST) -> bool:
+    return any(last_name(item.context_expr) == "suppress" for item in getattr(node, "items", ()))
