@@ -32,10 +32,10 @@ class Column(StrEnum):
     """Data of the standard library that a program may change."""
     READS_MODULE = "reads-module"
     """It goes by the `__module__` of the definition that it is given."""
+    NEEDS_PACKAGE = "needs-package"
+    """It reads `__module__` only to find the package that the definition is in."""
     RESOLVES_ANNOTATIONS = "resolves-annotations"
     IGNORES_ANNOTATIONS = "ignores-annotations"
-    FINDS_BY_PLACE = "finds-by-place"
-    """Patterns of the paths at which the library looks for modules."""
 
 
 @cache
