@@ -1,4 +1,4 @@
-"""Bringing a branch, or one commit, across a split."""
+"""Brings a branch, or one commit, across a split."""
 
 import gc
 from collections.abc import Iterator
@@ -48,7 +48,7 @@ def _session(progress: Progress) -> Iterator[Session]:
     try:
         folder = Path.cwd()
         with open_repository(folder) as repository:
-            replayer = Replayer(repository, lambda: Project.open(folder).settings.roots)
+            replayer = Replayer(repository, lambda: Project.open(folder).settings)
             yield Session(repository, replayer, progress)
     finally:
         if was_enabled:

@@ -112,28 +112,30 @@ class Adapter:
                 return None
             dotted += f".{attribute}"
             path = owner.path
-            if path and context.is_split(path) and attribute in context.theirs.module(path).definitions:
-                location = context.follow(Meaning(path, attribute))
-                if not location or not location.path or self._still_exports(path, location):
+            if path and context.is_split(path) and context.theirs.module(path).binds(attribute):
+                is_assigned = reference.use is Use.MUTATE and attribute == reference.attributes[-1]
+                if (location := self._new_location(path, attribute, is_assigned)) is None:
                     return None
-                prefix = (
-                    "" if location.path == destination else f"{self._module_name(location.path, destination, block)}."
-                )
+                prefix = "" if location == destination else f"{self._module_name(location, destination, block)}."
                 return dotted, prefix + attribute
         return None
 
-    def _still_exports(self, path: str, location: Meaning) -> bool:
-        context = self._context
+    def _new_location(self, path: str, name: str, is_assigned: bool) -> str | None:
+        """The file on which a name of the old module must now be read; `None` if the old module will do."""
+        context, theirs = self._context, self._context.theirs.module(path)
         facade = context.facade(path)
-        if facade is None or context.ours.modules.name_of(facade) != context.theirs.modules.name_of(path):
-            return False
-        if facade == location.path:
-            return True
-        if location.name in context.theirs.module(path).rebound:
-            return False
-        if location.name not in context.base.module(path).definitions:
-            return context.reexports(path)
-        return context.ours.meaning(facade, location.name) == location
+        is_named_alike = facade and context.ours.modules.name_of(facade) == context.theirs.modules.name_of(path)
+        if name not in theirs.definitions:
+            context.taken[path].add(name)
+            return None
+        location = (context.follow(Meaning(path, name)) or Meaning(None, name)).path
+        if not is_named_alike or (name in theirs.rebound and location != facade):
+            return location
+        # An assignment must reach every module that has a copy of the name, which only the old one can see to.
+        if is_assigned and context.reexports(path):
+            context.taken[path].add(name)
+            return None
+        return None if context.facade_has(path, name) else location
 
     def _string_edits(self, block: Block) -> list[Edit]:
         """Dotted names in strings, such as patch targets, whose module is gone or no longer has the name."""
@@ -146,13 +148,9 @@ class Adapter:
             if path is None or not context.is_split(path):
                 continue
             name = parts[module.count(".") + 1]
-            location = context.follow(Meaning(path, name)) if name in context.theirs.module(path).definitions else None
-            if location and location.path and not self._still_exports(path, location):
-                target = location.path
-            elif not location and context.theirs.module(path).binds(name):
-                target = context.group(path)[0]
-            else:
+            if not context.theirs.module(path).binds(name):
                 continue
+            target = self._new_location(path, name, is_assigned=True) or context.group(path)[0]
             start = found.start(1)
             edits.append(Edit(start, start + len(module.encode()), context.ours.modules.name_of(target).encode()))
         return edits

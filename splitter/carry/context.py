@@ -1,13 +1,18 @@
-"""The versions that meet when one commit is replayed, and where each name of the commit belongs in the result."""
+"""Holds the versions that meet when one commit is replayed, and tells where each of its names is in the result."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 
 from splitter.carry.blocks import Block
 from splitter.carry.outcome import Conflict, Landing
-from splitter.carry.snapshot import Meaning, Snapshot
+from splitter.carry.snapshot import Meaning, OutlinedModule, Snapshot
 from splitter.carry.tracing import Tracer
 from splitter.model.imported_names import ImportedName
+from splitter.project.modules import leaf_of
+
+_TEST = re.compile(rb"^(?:async )?def test|^class (?:Test|\w+\(.*Test)", re.M)
+_MARKS_EXPORTS = re.compile(rb"__all__|_REEXPORTED|F401|(?<=[ (])(\w++) as \1\b")
 
 
 class MergeContext:
@@ -27,7 +32,11 @@ class MergeContext:
         self.inserted: set[Block] = set()
         """The blocks of the commit that are written anew, and replace nothing."""
         self.new_imports: dict[str, dict[str, ImportedName]] = defaultdict(dict)
-        """For each file, the imports of names that neither side has: modules to go through, and new runs."""
+        """For each file, the imports of names that neither side has: modules to go through, and new chunks."""
+        self.taken: dict[str, set[str]] = defaultdict(set)
+        """For a module that was split, the names that carried code reads or patches on it."""
+        self._is_tidy: dict[str, bool] = {}
+        self._reexporters: dict[str, list[str]] = {}
         self.landings: list[Landing] = []
         self.clashes: dict[str, list[str]] = defaultdict(list)
         """For each file, what its conflict markers are about."""
@@ -40,7 +49,7 @@ class MergeContext:
         return None if path in self.hosts else path
 
     def group(self, path: str) -> list[str]:
-        """The files of the result that hold the code of a file of the commit, the face first."""
+        """The files of the result that hold the code of a file of the commit, the facade first."""
         locations = self.tracer.trace(path).locations if self.tracer.changed(path) else [self.hosts.get(path, path)]
         return list(
             dict.fromkeys([*locations, *(location for name, location in self.placed.items() if name.path == path)])
@@ -55,6 +64,49 @@ class MergeContext:
         if facade is None:
             return False
         return any(self.ours.file_of(each, facade) in new_modules for each in self.ours.module(facade).imports)
+
+    def is_tidy(self, path: str) -> bool:
+        """Whether the old module keeps only the names that others need, as the settings ask or as the split shows."""
+        if path not in self._is_tidy:
+            self._is_tidy[path] = self.is_split(path) and (self.ours.settings.tidy or self._dropped_names(path))
+        return self._is_tidy[path]
+
+    def _dropped_names(self, path: str) -> bool:
+        if (facade := self.facade(path)) is None or len(group := self.group(path)) < 2:
+            return False
+        base, exporting = self.base.module(path), self.ours.module(facade)
+        names = {*base.definitions, *(each.name for each in base.imports if not each.for_typing)}
+        lacking = [name for name in names if not exporting.binds(name) and not self.ours.meaning(facade, name)]
+        dropped = (name for name in lacking if name not in base.rebound and name not in base.uncertain)
+        return any(self.ours.module(other).binds(name) for name in dropped for other in group[1:])
+
+    def exports_like(self, path: str, name: str) -> bool:
+        """Whether the old module has the moved names of a new one's sort: a split may drop tests or private names."""
+        facade, base = self.facade(path), self.base.module(path)
+        if facade is None or not self.reexports(path):
+            return False
+        sort, stayed = _sort(name, self.theirs.module(path)), self.ours.module(facade).definitions
+        if sort == "private" and self.is_tidy(path):
+            return False
+        moved = [other for other in base.definitions if other not in stayed and _sort(other, base) == sort]
+        return any(self.ours.meaning(facade, other) for other in moved) if moved else sort != "test"
+
+    def facade_has(self, path: str, name: str) -> bool:
+        """Whether the old module will have a name that the commit's version of it binds."""
+        facade, theirs = self.facade(path), self.theirs.module(path)
+        if facade is None or not theirs.binds(name):
+            return facade is not None
+        if self.base.module(path).binds(name):
+            return self.ours.module(facade).binds(name) or self.ours.meaning(facade, name) is not None
+        if name not in theirs.definitions:
+            return not self.is_tidy(path)
+        return self.placed.get(Meaning(path, name)) == facade or self.exports_like(path, name)
+
+    def inner_facades(self, path: str, location: str | None = None) -> list[str]:
+        """The new modules that were split in turn, and re-export from `location` or from any file of the group."""
+        sources = [location] if location else self.group(path)[1:]
+        found = (each for source in sources for each in self._reexporters_of(source))
+        return [each for each in dict.fromkeys(found) if each != self.facade(path)]
 
     def follow(self, meaning: Meaning | None) -> Meaning | None:
         """What a module or definition of the commit is in the result; `None` if it is gone."""
@@ -79,7 +131,8 @@ class MergeContext:
             target = facade or self.group(path)[0]
             return None if target == destination else self._from(imported, target)
         defines = imported.member in self.theirs.module(path).definitions
-        if facade and facade != destination and not (defines and self._imports_directly(path, destination)):
+        is_there = facade != destination and self.facade_has(path, imported.member or "")
+        if facade and is_there and not (defines and self._imports_directly(path, destination)):
             return self._from(imported, facade)
         location = self.follow(self.theirs.meaning_of(imported, origin))
         if location is None:
@@ -94,7 +147,7 @@ class MergeContext:
         return replace(self._from(imported, location.path), member=location.name, alias=alias)
 
     def import_of(self, location: Meaning, destination: str) -> ImportedName:
-        """A new import of a definition or a module, in the style that the file and its fellows have."""
+        """A new import of a definition or a module, in the style that the file and the rest of its group have."""
         assert location.path is not None
         module = self.ours.modules.name_of(location.path)
         siblings = [destination, *(path for origin in self.origins[destination] for path in self.group(origin))]
@@ -127,26 +180,47 @@ class MergeContext:
         alias = None if last == imported.name else imported.name
         return ImportedName(package, last, alias, imported.relative) if package else ImportedName(module, None, alias)
 
+    def _reexporters_of(self, source: str) -> list[str]:
+        if source not in self._reexporters:
+            stem = leaf_of(self.ours.modules.name_of(source)).encode()
+            texts = ((path, self.ours.read(path) or b"") for path in self.tracer.differing)
+            self._reexporters[source] = [
+                path
+                for path, text in texts
+                if stem in text and self.base.read(path) is None and self._passes_on(path, source)
+            ]
+        return self._reexporters[source]
+
+    def _passes_on(self, path: str, source: str) -> bool:
+        """Whether a file imports from `source` only for others."""
+        if not (path.endswith("__init__.py") or _MARKS_EXPORTS.search(self.ours.read(path) or b"")):
+            return False
+        imports = self.ours.module(path).imports if self.ours.parses(path) else []
+        taken = (each for each in imports if each.member and self.ours.modules.find(each.module, path) == source)
+        return any(not self.ours.module(path).reads(each.name) for each in taken)
+
     def _imports_directly(self, path: str, importer: str) -> bool:
-        """Whether an importer should skip the old module, which may still offer every name."""
+        """Whether an importer should skip the old module, though that has the name."""
         facade = self.facade(path)
         assert facade is not None
-        group, exporting = self.group(path), self.ours.module(facade)
-        defined = self.base.module(path).definitions
-        if importer in group or not (exporting.importing("*") or all(map(exporting.binds, defined))):
+        group, modules = self.group(path), self.ours.modules
+        if importer in group:
             return True
-        imports = self.ours.module(importer).imports
-        sources = [
-            (imported, self.ours.modules.find(imported.module, importer)) for imported in imports if imported.member
-        ]
-        moved = defined.keys() - exporting.definitions.keys()
-        if any(source == facade and imported.member in moved for imported, source in sources):
+        sources = [(each, modules.find(each.module, importer)) for each in self.ours.module(importer).imports]
+        moved = self.base.module(path).definitions.keys() - self.ours.module(facade).definitions.keys()
+        if any(source == facade and each.member in moved for each, source in sources):
             return False  # the split left this importer on the old path
-        if any(source in group[1:] for _, source in sources):
-            return True
-        # A sibling module, unlike one inside the old package, can be imported without the old module's effects.
         if all(location.startswith(facade.removesuffix("__init__.py")) for location in group):
-            return True
-        return not any(
+            return not self.is_tidy(path)
+        # A sibling module, unlike one inside the old package, can be imported without the old module's effects.
+        is_retargeted = any(each.member and source in group[1:] for each, source in sources)
+        return is_retargeted or not any(
             block.has_side_effects and b"__main__" not in block.key for block in self.theirs.module(path).blocks
         )
+
+
+def _sort(name: str, module: OutlinedModule) -> str:
+    is_test = "test" in module.source.path.rpartition("/")[2] or "test" in module.package
+    if is_test and _TEST.search(module.definitions[name].raw):
+        return "test"
+    return "private" if name.startswith("_") else "public"

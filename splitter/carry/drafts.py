@@ -1,4 +1,4 @@
-"""Changes to the blocks of a file, and the text that they give. New text has plain newlines until it is rendered."""
+"""Collects changes to the blocks of a file, and renders them. Until then, new text has plain newlines."""
 
 import ast
 import re
@@ -45,7 +45,7 @@ class FileDraft:
         self.clashes: list[Merged] = []
 
     def replace(self, block: Block, text: bytes | None) -> None:
-        """No text deletes the block."""
+        """Give a block new text, or delete it if there is none."""
         if self._replaced.get(block, text or None) != (text or None):
             self._twice.append(block)
         self._replaced[block] = text or None
@@ -64,7 +64,7 @@ class FileDraft:
         return [*self._twice, *(block for block in self._replaced if block in self._opened)]
 
     def settled(self, merged: Merged) -> bytes:
-        """The merged text. A clash stands as the commit has it, between comments, so that imports can be mended."""
+        """The merged text. A clash stands as the commit has it, between comments, so that imports can be fixed."""
         text = merging.side(merged, "theirs")
         if not any(isinstance(part, merging.Clash) for part in merged):
             return text
@@ -143,7 +143,7 @@ class FileDraft:
         return b"".join(parts)
 
     def _entries(self, block: Block, head: bytes) -> bytes:
-        """Entries that share a line go on sharing it."""
+        """Render a literal's entries. Those that share a line go on sharing it."""
         parts = [head]
 
         def add(gap: bytes, text: bytes, opens: bool, closes: bool) -> None:

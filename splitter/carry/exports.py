@@ -1,23 +1,15 @@
-"""Keeping the old module's promise: it offers the names that the commit adds."""
+"""Makes the old module export what a commit adds, the way it exports the rest."""
 
-import ast
-import re
-from bisect import bisect
 from collections.abc import Collection
 from dataclasses import replace
 
 from splitter.carry import import_changes, uncertain
-from splitter.carry.blocks import Block
 from splitter.carry.context import MergeContext
-from splitter.carry.drafts import FileDraft, Insertion, Spot
+from splitter.carry.listings import ALL, add_name, list_if_bound, listed_names, names_in, remove_name
 from splitter.carry.snapshot import Meaning, OutlinedModule
-from splitter.model.exports import declared_all
-from splitter.model.statements import string_value
 from splitter.project.source import splice
 from splitter.rewrite.import_edits import noqa_edit
-
-_ALL = "__all__"
-_TEST = re.compile(rb"^(?:async )?def test|^class (?:Test|\w+\(.*Test)", re.M)
+from splitter.templates.boilerplate import REEXPORTED
 
 
 def export(context: MergeContext, origin: str, only: Collection[Meaning] | None = None) -> None:
@@ -27,7 +19,7 @@ def export(context: MergeContext, origin: str, only: Collection[Meaning] | None 
     """
     if only is None:
         _update_listings(context, origin)
-    facade = context.facade(origin)
+    facade, result = context.facade(origin), context.result
     if facade is None or not context.reexports(origin):
         return
     base, theirs = context.base.module(origin), context.theirs.module(origin)
@@ -37,46 +29,53 @@ def export(context: MergeContext, origin: str, only: Collection[Meaning] | None 
         is_due = is_new if only is None else location in only
         if not (is_due and location and location.path) or name in theirs.rebound:
             continue
-        if name in context.result.module(location.path).definitions and _is_exported(context, origin, name):
+        is_listed = name in listed_names(result.module(facade))
+        if name in result.module(location.path).definitions and (is_listed or context.exports_like(origin, name)):
             _reexport(context, origin, facade, location)
+            for path in context.inner_facades(origin, location.path):
+                if ALL not in theirs.definitions and not name.startswith("_"):
+                    add_name(result, path, ALL, name)
+                _reexport(context, origin, path, location)
     for name in {meaning.name for meaning in only or ()}:
-        if not context.result.module(facade).binds(name):
-            _set_listed(context, facade, name, False)
+        if not result.module(facade).binds(name):
+            remove_name(result, facade, ALL, name)
 
 
-def mark_exported_imports(context: MergeContext, origin: str) -> None:
-    """New imports that only the pieces use are still offered by the old module, so linters must leave them."""
-    facade = context.facade(origin)
+def export_taken(context: MergeContext, origin: str) -> None:
+    """Give the old module the names that carried code reads or patches on it, and that the split had dropped."""
+    facade, theirs = context.facade(origin), context.theirs.module(origin)
+    for name in sorted(context.taken[origin]):
+        if not facade or context.result.meaning(facade, name):
+            continue
+        if name in theirs.definitions and (location := context.follow(Meaning(origin, name))):
+            _reexport(context, origin, facade, location)
+        for imported in filter(None, (context.retarget(each, origin, facade) for each in theirs.importing(name))):
+            context.result.write(facade, import_changes.with_import(context.result.module(facade), imported))
+
+
+def mark_exports(context: MergeContext, origin: str) -> None:
+    """Keep linters from calling the old module's new imports unused, and forget the imports that have gone."""
+    facade, result = context.facade(origin), context.result
     if facade is None or len(context.group(origin)) < 2:
         return
-    module, ours = context.result.module(facade), context.ours.module(facade)
-    theirs = context.theirs.module(origin)
-    new = [each for each in module.imports if not ours.binds(each.name) and theirs.importing(each.name)]
-    listed = _listed(module) if new else []
-    unlisted = (each for each in new if each.module != "__future__" and each.name not in listed)
-    unused = [each for each in unlisted if not module.reads(each.name)]
-    nodes = filter(None, {each.statement for each in unused})
-    edits = [edit for node in nodes for edit in noqa_edit(module.source, node, "F401")]
-    context.result.write(facade, splice(module.source.data, edits))
-
-
-def _is_exported(context: MergeContext, origin: str, name: str) -> bool:
-    """Like the moved names of its sort: a split may leave tests, or private names, out of the old module."""
-    facade, base = context.facade(origin), context.base.module(origin)
-    assert facade is not None
-    if name in _listed(context.result.module(facade)):
-        return True
-    sort = _sort(name, context.theirs.module(origin))
-    exporting = context.ours.module(facade)
-    moved = [other for other in base.definitions if other not in exporting.definitions and _sort(other, base) == sort]
-    return any(context.ours.meaning(facade, other) for other in moved) if moved else sort != "test"
-
-
-def _sort(name: str, module: OutlinedModule) -> str:
-    is_test = "test" in module.source.path.rpartition("/")[2] or "test" in module.package
-    if is_test and _TEST.search(module.definitions[name].raw):
-        return "test"
-    return "private" if name.startswith("_") else "public"
+    for path in (facade, *context.inner_facades(origin)):
+        module, ours = result.module(path), context.ours.module(path)
+        new = [each for each in module.imports if not ours.binds(each.name) and each.module != "__future__"]
+        listed = listed_names(module) if new else []
+        unmarked = (each for each in new if each.name not in listed and each.alias != (each.member or each.module))
+        unused = [each for each in unmarked if not module.reads(each.name) and not each.for_typing]
+        if listing := module.definitions.get(REEXPORTED):
+            for name in (each.name for each in unused if each.name != "*"):
+                add_name(result, path, REEXPORTED, name)
+            for name in names_in(listing):
+                if name and ours.binds(name) and not module.binds(name):
+                    remove_name(result, path, REEXPORTED, name)
+        else:
+            nodes = filter(
+                None, {each.statement for each in unused if context.theirs.module(origin).importing(each.name)}
+            )
+            edits = [edit for node in nodes for edit in noqa_edit(module.source, node, "F401")]
+            result.write(path, splice(module.source.data, edits))
 
 
 def _reexport(context: MergeContext, origin: str, facade: str, location: Meaning) -> None:
@@ -84,31 +83,36 @@ def _reexport(context: MergeContext, origin: str, facade: str, location: Meaning
     assert location.path is not None
     if location.path == facade or module.binds(location.name):
         return
-    siblings = [each for each in module.imports if result.file_of(each, facade) in context.group(origin)]
+    sources = [*context.group(origin), *context.inner_facades(origin)]
+    siblings = [each for each in module.imports if result.file_of(each, facade) in sources and not each.for_typing]
     if any(each.name == "*" and result.file_of(each, facade) == location.path for each in siblings):
-        listed = _listed(result.module(location.path))
+        listed = listed_names(result.module(location.path))
         if location.name in listed or not (listed or location.name.startswith("_")):
             return
-    marks_them = any(each.alias == each.member for each in siblings) or _ALL in module.definitions
-    alias = location.name if marks_them and location.name not in _listed(module) else None
+    is_strict = ALL in module.definitions and REEXPORTED not in module.definitions
+    marks_them = is_strict or any(each.alias == each.member for each in siblings)
+    alias = location.name if marks_them and location.name not in listed_names(module) else None
     imported = replace(context.import_of(location, facade), alias=alias)
-    last = module.block_of(siblings[-1]) if siblings else None
-    result.write(facade, import_changes.with_import(module, imported, last))
+    result.write(
+        facade, import_changes.with_import(module, imported, module.block_of(siblings[-1]) if siblings else None)
+    )
 
 
 def _update_listings(context: MergeContext, origin: str) -> None:
     base, theirs, group = context.base.module(origin), context.theirs.module(origin), context.group(origin)
-    has_facade, has_list = context.facade(origin) is not None, _ALL in theirs.definitions
+    result, has_facade, has_list = context.result, context.facade(origin) is not None, ALL in theirs.definitions
     if has_list:
-        before, after = set(_listed(base)), set(_listed(theirs))
+        before, after = set(listed_names(base)), set(listed_names(theirs))
     else:
         # A list that only ours has stands for all the public names, as `import *` gave them.
         before, after = _public(base, has_facade), _public(theirs, has_facade)
+        if context.is_tidy(origin):
+            after &= before | theirs.definitions.keys()
     for name in sorted(before - after - {meaning.name for meaning in context.contested}):
-        for path in group:
-            if (has_list and has_facade) or not context.result.module(path).binds(name):
-                _unlist(context, path, name)
-    if not has_list and (not has_facade or _ALL in base.definitions):
+        for path in (*group, *context.inner_facades(origin)):
+            if (has_list and has_facade and path in group) or not result.module(path).binds(name):
+                remove_name(result, path, ALL, name)
+    if not has_list and (not has_facade or ALL in base.definitions):
         return
     unsure = set() if has_list else theirs.uncertain
     for name in sorted((after - before) | (after & unsure - base.uncertain)):
@@ -116,78 +120,16 @@ def _update_listings(context: MergeContext, origin: str) -> None:
         files = sorted({group[0], *([location.path] if location and location.path else [])})
         if name in unsure:
             for path in files:
-                _list_if_bound(context, path, name)
+                list_if_bound(result, path, name)
             continue
-        done = [_set_listed(context, path, name, True) for path in files]
-        if not any(done) and has_list and _ALL in context.result.module(group[0]).definitions:
+        done = [add_name(result, path, ALL, name) for path in files]
+        facade = result.module(group[0])
+        if not any(done) and has_list and ALL in facade.definitions and name not in listed_names(facade):
             reason = f"the commit adds `{name}` to `__all__`, which is not a plain list here. Add it."
             context.stop(group[0], None, reason)
 
 
-def _list_if_bound(context: MergeContext, path: str, name: str) -> None:
-    """`import *` fails on a listed name that isn't there."""
-    listing = context.result.module(path).definitions.get(_ALL)
-    if not listing or not listing.display:
-        return
-    _unlist(context, path, name)
-    module = context.result.module(path)
-    draft = FileDraft(module.root)
-    draft.insert(Spot(module.last_block or listing, "after"), Insertion(_conditional_listing(name), b"\n", b"\n"))
-    context.result.write(path, draft.render())
-
-
-def _conditional_listing(name: str) -> bytes:
-    return f'if "{name}" in globals():\n    __all__ += ("{name}",)\n'.encode()
-
-
-def _unlist(context: MergeContext, path: str, name: str) -> None:
-    _set_listed(context, path, name, False)
-    module, key = context.result.module(path), b"".join(_conditional_listing(name).split())
-    if block := next((block for block in module.blocks if block.key == key), None):
-        draft = FileDraft(module.root)
-        draft.replace(block, None)
-        context.result.write(path, draft.render())
-
-
 def _public(module: OutlinedModule, with_imports: bool) -> set[str]:
-    imported = [imported.name for imported in module.imports if with_imports and not imported.for_typing]
+    imported = [each.name for each in module.imports if with_imports and not each.for_typing]
     names = {name for name in (*module.definitions, *imported) if not name.startswith(("_", "*"))}
     return names - {name for name in names & module.uncertain if uncertain.is_never_left(module, name)}
-
-
-def _listed(module: OutlinedModule) -> list[str]:
-    blocks = [block for block in module.blocks if block.is_code and _ALL.encode() in block.key]
-    declared = declared_all([node for block in blocks for node in block.nodes if isinstance(node, ast.stmt)])
-    return declared or [name for block in blocks for entry in block.children if (name := _string(entry))]
-
-
-def _string(entry: Block) -> str | None:
-    return string_value(entry.nodes[0]) if entry.kind == "entry" else None
-
-
-def _set_listed(context: MergeContext, path: str, name: str, listed: bool) -> bool:
-    """Whether the file's `__all__` is now as asked."""
-    module = context.result.module(path)
-    block = module.definitions.get(_ALL)
-    if (name in _listed(module)) == listed:
-        return True
-    if not block or not block.display or not block.body:
-        return False
-    draft, entries = FileDraft(module.root), block.children
-    for entry in (entry for entry in entries if _string(entry) == name):
-        draft.replace(entry, None)
-    if listed:
-        spot = _spot_in_listing(block, name)
-        quote = "'" if b"'" in block.key and b'"' not in block.key else '"'
-        draft.insert(spot, Insertion(spot.anchor.indent + f"{quote}{name}{quote},\n".encode(), shares_line=True))
-    context.result.write(path, draft.render())
-    return True
-
-
-def _spot_in_listing(listing: Block, name: str) -> Spot:
-    """In its place if the names are sorted, or else last."""
-    entries = listing.children
-    names = [_string(entry) or "" for entry in entries]
-    if names == sorted(names) and (index := bisect(names, name)) < len(names):
-        return Spot(entries[index], "before")
-    return Spot(entries[-1], "after") if entries else Spot(listing, "inside")

@@ -1,4 +1,4 @@
-"""Keeping assignments and patches on the old module in force for the code that a commit brings."""
+"""Keeps assignments and patches on the old module in force for the code that a commit brings."""
 
 import ast
 import re
@@ -8,7 +8,7 @@ from dataclasses import replace
 from splitter.carry import import_changes
 from splitter.carry.context import MergeContext
 from splitter.carry.drafts import FileDraft, Insertion, Spot
-from splitter.carry.loading import as_project
+from splitter.carry.loading import ProjectView
 from splitter.carry.snapshot import Meaning, OutlinedModule
 from splitter.facts.outside import read_outside
 from splitter.model.imported_names import ImportedName
@@ -44,7 +44,7 @@ def forward_writes(
 
 
 def _new_owners(context: MergeContext, origin: str) -> dict[str, str]:
-    """The variables that the commit starts to rebind, each with the piece from which the old module must read it."""
+    """The variables that the commit starts to rebind, each with the file from which the old module must read it."""
     result, owners = context.result, {}
     for name in sorted(context.theirs.module(origin).rebound - context.base.module(origin).rebound):
         location = context.follow(Meaning(origin, name))
@@ -72,7 +72,7 @@ def _holds(module: OutlinedModule, name: str) -> bool:
 
 
 def _newly_read(context: MergeContext, new_modules: list[str]) -> dict[str, list[str]]:
-    """The names that functions in these pieces did not read before, each with its new readers."""
+    """The names that functions in these new modules did not read before, each with its new readers."""
     found: dict[str, list[str]] = {}
     for path in new_modules:
         ours, module = context.ours.module(path), context.result.module(path)
@@ -89,7 +89,7 @@ def _newly_read(context: MergeContext, new_modules: list[str]) -> dict[str, list
 def _stop_at_narrow_patches(
     context: MergeContext, group: list[str], newly_read: dict[str, list[str]], writers: list[str]
 ) -> None:
-    """A split points a patch at the one piece that reads the name. It would miss a second."""
+    """Stop if a name gains a second reader, which a patch that the split pointed at the first would miss."""
     for new_module in group[1:]:
         for name, readers in newly_read.items():
             target = re.compile(rf"[\"']{re.escape(context.ours.modules.name_of(new_module))}\.{name}[\"']".encode())
@@ -101,12 +101,12 @@ def _stop_at_narrow_patches(
 
 def _assigned(context: MergeContext, facade: str, writers: Collection[str], only_carried: bool) -> set[str]:
     """The names of the old module that these files assign or patch."""
-    # Pieces name each other all the time, but assign to the old module only by naming that.
+    # New modules name each other all the time, but assign to the old module only by naming that.
     stem = re.escape(context.result.modules.name_of(facade).rpartition(".")[2].encode())
     mention = re.compile(rb"import\s(?:\([^)]*|[^\n]*)\b%b\b|[\"'][\w.]*\b%b\b" % (stem, stem))
     paths = [path for path in writers if path != facade and mention.search(context.result.read(path) or b"")]
     names = set()
-    for importer in read_outside(as_project(context.result, paths), facade).importers if paths else ():
+    for importer in read_outside(ProjectView(context.result, paths), facade).importers if paths else ():
         module = context.result.module(importer.path)
         blocks = list(module.fresh_since(context.ours.module(importer.path))) if only_carried else [module.root]
         ends = module.source.line_starts
@@ -174,7 +174,7 @@ def _tuple(names: set[str]) -> str:
 
 
 def _import_module(context: MergeContext, facade: str, path: str) -> str:
-    """The old module's name for one of its pieces."""
+    """The old module's name for one of the new modules."""
     result, module = context.result, context.result.module(facade)
     if name := result.name_for(path, facade):
         return name

@@ -1,4 +1,4 @@
-"""Mending imports once the text has landed, so that each name means what it meant in the commit."""
+"""Fixes imports once the text is merged, so that each name means what it meant in the commit."""
 
 import ast
 import posixpath
@@ -11,6 +11,7 @@ from splitter.carry import import_changes
 from splitter.carry.adapting import OLD_FILE, Adapter
 from splitter.carry.context import MergeContext
 from splitter.carry.late import LateImports
+from splitter.carry.listings import listed_names
 from splitter.carry.loading import ImportGraph, new_faults
 from splitter.carry.missing_imports import Uses, agrees, missing_imports
 from splitter.carry.snapshot import Meaning, OutlinedModule
@@ -58,13 +59,13 @@ class ImportFixer:
             if name in self._result.module(location.path).definitions:
                 continue
             self._unsettle(origin, name)
-            group = context.group(origin)
+            group = [*context.group(origin), *context.inner_facades(origin, location.path)]
             for path in dict.fromkeys([*group, *context.tracer.differing]):
                 if name.encode() in (self._result.read(path) or b"") and self._result.parses(path):
                     self._drop_imports_of(location, origin, path, path in group)
 
     def declare_globals(self, path: str) -> None:
-        """Where `module.name = ...` has become `name = ...`, the function must say that it means the global."""
+        """Add `global name` to the functions in which `module.name = ...` has become `name = ...`."""
         module, wanted = self._result.module(path), self._adapter.assigned_globals[path]
         if not wanted:
             return
@@ -130,12 +131,16 @@ class ImportFixer:
         """Remove the imports that only the replaced text used."""
         context, module = self._context, self._result.module(path)
         ours, origins = context.ours.module(path), context.origins[path]
-        # The old module offers whatever the commit's version of it binds.
-        exporting = [context.theirs.module(origin) for origin in origins if context.facade(origin) == path]
+        # Unless the split was tidy, the old module keeps whatever the commit's version of it binds.
+        exporting = [
+            context.theirs.module(origin)
+            for origin in origins
+            if context.facade(origin) == path and not context.is_tidy(origin)
+        ]
         unused = [
             imported
             for name in {reference.name for block in ours.fresh_since(module) for reference in block.references}
-            if not (any(each.binds(name) for each in exporting) or module.reads(name) or _is_listed(module, name))
+            if not (any(each.binds(name) for each in exporting) or module.reads(name) or name in listed_names(module))
             for imported in module.importing(name)
             if imported.alias != (imported.member or imported.module)  # `import a as a` is a re-export
         ]
@@ -152,7 +157,7 @@ class ImportFixer:
         self._remove(path, unused)
 
     def check_order(self, path: str) -> None:
-        """Code must not read, as it is defined, a name that the commit leaves bound further down."""
+        """Stop if code reads, as it is defined, a name that the commit leaves bound further down."""
         context, module = self._context, self._result.module(path)
         fresh = module.fresh_since(context.ours.module(path))
         uses = [(block, reference) for block in fresh for reference in block.references]
@@ -198,7 +203,7 @@ class ImportFixer:
         context = self._context
         meaning = context.tracer.follow(context.base.meaning_of(imported, origin))
         theirs = context.theirs.module(origin)
-        # A piece that binds the name anew speaks for its own code only, not for the whole module that it was cut from.
+        # A new module that binds the name anew does so for its own code, not for the module that it was cut from.
         is_replaced = theirs.binds(imported.name) and context.facade(origin) is not None and imported.name != "*"
         self._unsettle(origin, imported.name)
         for path in context.group(origin):
@@ -219,10 +224,10 @@ class ImportFixer:
         self._unsettle(origin, imported.name)
         if imported.module == "__future__":
             targets = group
-        elif facade:
+        elif facade and (not context.is_tidy(origin) or imported.name in listed_names(theirs)):
             targets = [facade]
         else:
-            # With no old module to offer the name, the pieces that use it are supplied one by one.
+            # With no old module that keeps every name, the modules that use it are supplied one by one.
             targets = [] if theirs.reads(imported.name) else group[:1]
         for path in targets:
             if wanted := context.retarget(imported, origin, path):
@@ -236,7 +241,8 @@ class ImportFixer:
         assert location.path is not None
         facade = context.facade(origin)
         is_exported = context.theirs.module(origin).binds(location.name)
-        sources = [location.path] if is_exported or not is_in_group else [location.path, facade]
+        sources = [location.path, *context.inner_facades(origin, location.path)]
+        sources += [facade] if facade and is_in_group and not is_exported else []
         stale = [
             imported
             for block in module.blocks
@@ -256,7 +262,7 @@ class ImportFixer:
             )
 
     def _reads_as_attribute(self, module: OutlinedModule, location: Meaning) -> bool:
-        """Whether a file spells a definition as `its_module.name`."""
+        """Whether a file reads a definition as `its_module.name`."""
         blocks = (block for block in module.blocks if block.is_code and f".{location.name}".encode() in block.key)
         uses = (use for block in blocks for use in block.references if use.attributes[-1:] == (location.name,))
         owners = (".".join([use.name, *use.attributes[:-1]]) for use in uses)
@@ -274,7 +280,7 @@ class ImportFixer:
         module = self._result.module(path)
         after = module.last_block if at_end else None
         if imported.name in self._context.new_imports[path] and imported.member:
-            # A run is imported where the one that it was cut from is.
+            # A chunk is imported where the one that it was cut from is.
             sibling = next((each for each in module.imports if each.module == imported.module), None)
             after = after or (module.block_of(sibling) if sibling else None)
         self._result.write(path, import_changes.with_import(module, imported, after))
@@ -294,8 +300,3 @@ def _is_below_code(module: OutlinedModule, imported: ImportedName) -> bool:
     assert imported.statement is not None
     code = [block for block in module.blocks if block.is_code]
     return bool(code) and code[-1].line <= imported.statement.lineno
-
-
-def _is_listed(module: OutlinedModule, name: str) -> bool:
-    listing = module.definitions.get("__all__")
-    return bool(listing and re.search(rb"[\"']%b[\"']" % re.escape(name.encode()), listing.raw))

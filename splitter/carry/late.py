@@ -1,4 +1,4 @@
-"""Where an import can stand that may not be at the top of its file: in the function that uses it, or at the foot."""
+"""Finds a place for an import that can't be at the top of its file: in the function that uses it, or at the end."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -49,7 +49,7 @@ class LateImports:
         return functions, without_room
 
     def check_end_of_module(self, path: str, imported: ImportedName, uses: Sequence[Reference]) -> None:
-        """Stop unless an import at the foot comes in time for its uses, and runs no registrations out of turn."""
+        """Stop unless an import at the end comes in time for its uses, and runs no registrations out of turn."""
         target = self._result.file_of(imported, path)
         assert target is not None
         loaded = [other for other in sorted(self._graph.scope - {path}) if self._graph.reaches(target, other)]
@@ -66,7 +66,7 @@ class LateImports:
         self._context.stop(path, uses[0].line if uses else None, f"{reason} Move it and its user into one file.")
 
     def stranded(self, origin: str) -> dict[str, list[ImportedName]]:
-        """Each piece's imports of other pieces, in functions that the commit makes run at shutdown."""
+        """The group's imports of each other, in functions that the commit makes run at shutdown."""
         group = self._context.group(origin)
         if len(group) < 2 or not _mention_shutdown(map(self._result.module, group)):
             return {}
@@ -85,7 +85,7 @@ class LateImports:
 
     def _at_shutdown(self, origin: str) -> set[str]:
         if origin not in self._shutdown_code:
-            # The pieces have upstream's finalisers, but not yet every import of the commit.
+            # The new modules have upstream's finalisers, but not yet every import of the commit.
             new_modules = [self._result.module(path) for path in self._context.group(origin)]
             whole = self._context.theirs.module(origin)
             self._shutdown_code[origin] = _called_at_shutdown(new_modules) | _called_at_shutdown([whole])
@@ -106,12 +106,12 @@ class LateImports:
 
 
 def _called_at_shutdown(modules: Sequence[OutlinedModule]) -> set[str]:
-    """The names of the functions that may run when nothing can be imported, in the pieces of one module."""
+    """The names of the functions that may run when nothing can be imported, in the files of one group."""
     return {name for _, name in run_at_shutdown(_joined_units(modules))} if _mention_shutdown(modules) else set()
 
 
 def _mention_shutdown(modules: Iterable[OutlinedModule]) -> bool:
-    """A search of the bytes, which spares most modules a scan."""
+    """Whether the bytes of some modules speak of shutdown, which spares most of them a scan."""
     return any(word in module.source.data for module in modules for word in (b"__del__", b"atexit"))
 
 
@@ -128,7 +128,7 @@ def _lists_its_locals(block: Block, function: Function) -> bool:
 
 
 def _early_caller(module: OutlinedModule, loaded: Sequence[OutlinedModule], uses: Iterable[Reference]) -> str | None:
-    """A statement that may reach the uses before an import at the module's foot, which loads `loaded`, is done."""
+    """A statement that may reach the uses before an import at the module's end, which loads `loaded`, is done."""
     units = _joined_units([module, *loaded])
     bodies = {
         (_unit_at(units, use.line + len(_TOP_MARGIN)).index, use.function.name if use.function else LAMBDAS)
@@ -143,11 +143,11 @@ def _early_caller(module: OutlinedModule, loaded: Sequence[OutlinedModule], uses
 
 
 def _joined_units(modules: Sequence[OutlinedModule]) -> list[Unit]:
-    """The files read as one, so that calls are followed from piece to piece."""
+    """The files read as one, so that calls are followed from one to another."""
     text = _TOP_MARGIN + b"\n".join(module.source.data for module in modules)
     return split_units(Source(modules[0].source.path, text))
 
 
 def _unit_at(units: Sequence[Unit], line: int) -> Unit:
-    """Entries come before their literal, so the first unit that holds a line is the innermost."""
+    """The innermost unit that holds a line, which is the first, since entries come before their literal."""
     return next(unit for unit in units if unit.line <= line <= getattr(unit.nodes[-1], "end_lineno", 0))

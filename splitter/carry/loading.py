@@ -1,4 +1,4 @@
-"""Which of the files concerned import which, and whether they still load in any order."""
+"""Tells which of the files concerned import which, and whether they still load in any order."""
 
 import posixpath
 from collections.abc import Collection, Iterable
@@ -10,7 +10,7 @@ from splitter.carry.snapshot import Snapshot
 from splitter.project import Project
 from splitter.project.modules import lineage
 from splitter.project.reach import directly_loaded
-from splitter.project.settings import Settings
+from splitter.project.source import Source
 
 if TYPE_CHECKING:
     from splitter.proof.simulation import Fault
@@ -30,11 +30,19 @@ class _Listing:
         return self.snapshot.read(path)
 
 
-def as_project(snapshot: Snapshot, only: list[str] | None = None) -> Project:
-    """A view for the stages that read projects. It remembers what it has read, so take a new one after writing."""
-    project = Project(Path(), snapshot if only is None else _Listing(snapshot, only), Settings())
-    project.modules = snapshot.modules
-    return project
+class ProjectView(Project):
+    """A snapshot for the stages that read projects. It remembers what it has read, so take a new one after writing."""
+
+    def __init__(self, snapshot: Snapshot, only: list[str] | None = None) -> None:
+        super().__init__(Path(), snapshot if only is None else _Listing(snapshot, only), snapshot.settings)
+        self.modules = snapshot.modules
+        self._snapshot = snapshot
+
+    def source(self, path: str) -> Source:
+        """The snapshot's own, so that no file is parsed twice."""
+        if path not in self._sources and path.endswith(".py") and self.read(path) is not None:
+            self._sources[path] = self._snapshot.module(path).source
+        return super().source(path)
 
 
 class ImportGraph:
@@ -42,7 +50,7 @@ class ImportGraph:
 
     def __init__(self, snapshot: Snapshot, scope: Collection[str]) -> None:
         self._snapshot = snapshot
-        self._project = as_project(snapshot)
+        self._project = ProjectView(snapshot)
         self.scope = set(scope)
         self._edges: dict[str, set[str]] = {}
 
@@ -86,7 +94,7 @@ def new_faults(before: Snapshot, after: Snapshot, scope: Collection[str]) -> dic
     from splitter.proof.resolving import Side
     from splitter.proof.simulation import Simulator
 
-    old, new = (Simulator(Side(as_project(snapshot), None), scope) for snapshot in (before, after))
+    old, new = (Simulator(Side(ProjectView(snapshot), None), scope) for snapshot in (before, after))
     found = {}
     for entry in sorted(scope):
         faults = new.first(entry).faults if after.read(entry) is not None else {}

@@ -1,4 +1,4 @@
-"""A three-way merge of lines, in which the edits that a split makes give way to real ones."""
+"""Merges lines three ways. The edits that a split makes give way to real ones."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
@@ -12,7 +12,7 @@ class Hunk(NamedTuple):
     end: int
     lines: tuple[bytes, ...]
     soft: bool = False
-    """It only respells the same code for its new home, and can be made again."""
+    """It only adapts the same code to its new file, and can be made again."""
 
 
 class Clash(NamedTuple):
@@ -41,13 +41,13 @@ def differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tu
 
 
 def hunks(base: Sequence[bytes], changed: Sequence[bytes], adapted: Sequence[bytes] | None = None) -> list[Hunk]:
-    """What changed. `spelled` stands line for line for `changed`, and supplies the new text."""
+    """What changed. `adapted` stands line for line for `changed`, and supplies the new text."""
     lines = changed if adapted is None else adapted
     return [Hunk(start, end, tuple(lines[first:last])) for start, end, first, last in differences(base, changed)]
 
 
 def merge(base: Sequence[bytes], ours: list[Hunk], theirs: list[Hunk]) -> Merged:
-    """As in git, hard hunks clash when they overlap or touch, unless they agree."""
+    """Apply both sides' hunks. As in git, hard hunks clash when they overlap or touch, unless they agree."""
     kept = [hunk for hunk in ours if not (hunk.soft and any(_overlap(hunk, other) for other in theirs))]
     pending = sorted([*(_Sided(hunk, True) for hunk in kept), *(_Sided(hunk, False) for hunk in theirs)], key=_order)
     merged: Merged = []

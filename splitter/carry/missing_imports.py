@@ -1,4 +1,4 @@
-"""Which imports a file of the result lacks, for a name to mean there what it meant in the commit."""
+"""Finds which imports a file of the result lacks, for a name to mean there what it meant in the commit."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -21,7 +21,7 @@ class _Required(NamedTuple):
 
 
 def missing_imports(context: MergeContext, module: OutlinedModule, name: str, uses: Uses) -> Iterator[ImportedName]:
-    """Stops the carry where no import will do."""
+    """Yield the imports that a name lacks in a module. The carry stops where no import will do."""
     path = module.source.path
     block, first = uses[0]
     wanted = _required(context, name, path, uses)
@@ -119,7 +119,7 @@ def _changed_upstream(context: MergeContext, name: str, origin: str) -> Imported
 
 
 def _stars_supplying(context: MergeContext, name: str, origin: str) -> list[ImportedName]:
-    """The star imports through which a name may have come. What a module outside the project offers is unknown."""
+    """The star imports through which a name may have come. What a module outside the project exports is unknown."""
     stars = context.theirs.module(origin).importing("*")
     if context.theirs.meaning(origin, name):
         return list(stars)

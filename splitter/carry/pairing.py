@@ -1,4 +1,4 @@
-"""Which block of one version is which block of another."""
+"""Decides which block of one version is which block of another."""
 
 import re
 from collections import Counter, defaultdict
@@ -76,7 +76,7 @@ def out_of_order(olds: Sequence[Block], news: Sequence[Block], pairs: Pairs) -> 
 
 
 def _pair_by_text(olds: Sequence[Block], news: Sequence[Block]) -> Pairs:
-    """Neighbours decide between blocks of equal text."""
+    """Pair the blocks of equal text. Their neighbours decide between duplicates."""
     pairs: Pairs = {}
     spare: dict[bytes, list[Block]] = defaultdict(list)
     old_at = new_at = 0
@@ -91,7 +91,7 @@ def _pair_by_text(olds: Sequence[Block], news: Sequence[Block]) -> Pairs:
 
 
 def _comparable(old: Block, new: Block) -> bool:
-    """A run is much like the literal that it was cut from, and a mixin like its class, but they are not the same."""
+    """Whether two blocks may be one. A chunk is much like its literal, and a mixin like its class, but they aren't."""
     if old.path != new.path and (old.is_class or old.display) and old.label != new.label:
         return False
     sizes = sorted((len(old.key), len(new.key)))

@@ -1,4 +1,4 @@
-"""Where a new block lands: beside its neighbours, unless what it needs or does rules that out."""
+"""Chooses where a new block goes: beside its neighbours, unless what it needs or does rules that out."""
 
 import ast
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ _BOUND_TO_THE_CLASS = (b"super()", b"__class__")
 
 
 class Placer:
-    """`spots` says where each block of the commit is in ours, as the spot right after it."""
+    """Places one file's new blocks. `spots` says where each block of the commit is in ours: right after it."""
 
     def __init__(self, context: MergeContext, graph: ImportGraph, origin: str, spots: dict[Block, Spot]) -> None:
         self._context = context
@@ -27,7 +27,7 @@ class Placer:
         self._module = context.theirs.module(origin)
         self._spots = spots
         self.cuts: list[tuple[Spot, Insertion]] = []
-        """Text that cuts runs in two, and gathers the second halves."""
+        """Text that cuts chunks in two, and gathers the second halves."""
         self._readers: dict[str, dict[str, When]] = {}
         """For each name that carried code reads, the files that read it."""
 
@@ -40,7 +40,7 @@ class Placer:
                 self._graph.add(destination, location)
 
     def place(self, block: Block, container: Block | None, only_in: str | None = None) -> Spot | None:
-        """`container` is the counterpart of the block's parent. A moved definition stays in its file, `only_in`."""
+        """Choose a spot. `container` is the counterpart of its parent; a moved definition stays in `only_in`."""
         if only_in:
             spots = self._spots_around(block, beside_imports=False)
             return next((spot for spot in spots if spot.anchor.path == only_in), None)
@@ -93,7 +93,7 @@ class Placer:
         if options and any(options[0][1] == spot for spot, _ in self.cuts):
             return options[0][1]
         if len(options) == 2 and options[0][1].container is not options[1][1].container:
-            # Between two runs either keeps the order; where entries are grouped by topic, the likeness finds it.
+            # Between two chunks either keeps the order; where entries are grouped by topic, the likeness finds it.
             likeness = Likeness()
             options.sort(key=lambda option: -likeness(block, option[0]))
         spots = [spot for _, spot in options]
@@ -106,7 +106,7 @@ class Placer:
         return next(fitting, None) or (self._cut_chunk(block, container, spots[0]) if spots else None)
 
     def _cut_chunk(self, block: Block, container: Block | None, spot: Spot) -> Spot:
-        """A run that can't import what an entry needs is cut in two, and the entry goes between the halves."""
+        """Cut in two a chunk that can't import what an entry needs. The entry goes between the halves."""
         ours, chunk = self._context.ours, spot.container
         gathered = (entry for entry in container.children if ours.chunk_of(entry) is chunk) if container else iter(())
         star = next(gathered, None)
@@ -129,7 +129,7 @@ class Placer:
         return Spot(star, "after")
 
     def _between_chunks(self, container: Block, spots: list[Spot]) -> list[Spot]:
-        """The same places in the literal that gathers the runs, for those at the edge of a run."""
+        """The same places in the literal that gathers the chunks, for those at the edge of a chunk."""
         found = []
         for spot in spots:
             edge = spot.container.children[-1 if spot.side == "after" else 0] if spot.container.children else None
@@ -179,13 +179,13 @@ class Placer:
             first = (other for other in module.blocks if block.kind == "comment" or other.kind != "comment")
             above = next(first, module.blocks[-1])
             return Spot(above, "after" if above.label == DOCSTRING and block.kind != "comment" else "before")
-        # A piece with none of its neighbours holds runs of entries, which may read it.
+        # A new module with none of its neighbours holds chunks of entries, which may read it.
         is_new_module = self._context.facade(self._origin) not in (None, path)
         first_code = next((other for other in module.blocks if other.is_code and is_new_module), None)
         return spot or (Spot(first_code, "before") if first_code else Spot(module.root, "inside"))
 
     def _after_needs(self, spot: Spot, needs: dict[str, When]) -> Spot:
-        """Where pieces are one file again, what a block needs may lie below its neighbours."""
+        """Move a spot below what the block needs, which may lie there once a group is one file again."""
         definitions = self._context.ours.module(spot.anchor.path).definitions
         foreign = [name for name, when in needs.items() if when is When.IMPORT and name not in self._module.definitions]
         later = [definitions[name] for name in foreign if name in definitions]
@@ -239,7 +239,7 @@ class Placer:
         return location.path if location else None
 
     def _spot_before(self, block: Block) -> Spot:
-        """A new block shares its spot with others, and ranks keep their order."""
+        """The spot before a block. A new one shares its spot with others, and ranks keep their order."""
         spot = self._spots[block]
         return spot if block in self._context.inserted else Spot(spot.anchor, "before")
 
@@ -256,7 +256,7 @@ class Placer:
 
 
 def can_live_in_mixin(member: Block) -> bool:
-    """A plain method, which nothing ties to the class that spells it."""
+    """A plain method, which nothing ties to the class that holds it."""
     if not member.nodes or not isinstance(function := member.nodes[0], Function):
         return member.kind == "comment"
     words = (getattr(node, "attr", None) or getattr(node, "id", "") for node in ast.walk(function))

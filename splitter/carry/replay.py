@@ -1,8 +1,8 @@
-"""One commit, replayed on another tree. The result is git objects; no file or ref changes."""
+"""Replays one commit on another tree. The result is git objects; no file or ref changes."""
 
 import gc
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cache, partial
 
@@ -20,6 +20,7 @@ from splitter.errors import Refusal
 from splitter.history import trees
 from splitter.history.repository import LINK_MODE, Entry, Repository, RevisionFiles
 from splitter.history.trees import Commit, MergedTree
+from splitter.project.settings import Settings
 from splitter.writing.files import folders_above
 
 _DOTTED_STRING = re.compile(rb"[\"'](\w+(?:\.\w+)*)[.:]\w+[\"']")
@@ -36,10 +37,10 @@ class Replayed:
 
 
 class Replayer:
-    def __init__(self, repository: Repository, read_roots: Callable[[], Sequence[str]]) -> None:
+    def __init__(self, repository: Repository, read_settings: Callable[[], Settings]) -> None:
         self.git = repository
         # Read only when needed: while a carry is stopped, the settings may be among the files in conflict.
-        self._read_roots = cache(read_roots)
+        self._read_settings = cache(read_settings)
         self._outlines = Outlines()
         self._count = 0
         self._mentioning: dict[str, set[str]] = {}
@@ -82,7 +83,7 @@ class Replayer:
         return self._files[commit]
 
     def snapshot(self, files: RevisionFiles) -> Snapshot:
-        return Snapshot(files, self._outlines, self._read_roots())
+        return Snapshot(files, self._outlines, self._read_settings())
 
 
 class _Replay:
@@ -102,7 +103,7 @@ class _Replay:
         changed = _changed(self._base, self._theirs)
         context.hosts = {path: host for path in changed if path not in self._base and (host := self._host_of(path))}
         concerned = [path for path in changed if context.is_split(path) or self._imports_a_split(path)]
-        # A file that upstream left alone keeps the commit's own text, and only its new lines are respelled.
+        # A file that upstream left alone keeps the commit's own text, and only its new lines are adapted.
         self._importers = [
             path for path in concerned if not context.is_split(path) and not context.tracer.changed(path)
         ]
@@ -141,6 +142,7 @@ class _Replay:
         for path in filter(context.is_split, self._transplanted if context.contested else ()):
             fixer.drop_lost(path, contested=True)
             exports.export(context, path, only=context.contested)
+            exports.mark_exports(context, path)
         changes = {path: self._entry(path, raw) for path, raw in context.result.written.items()}
         return trees.edited_tree(self._git, resolved, changes)
 
@@ -212,7 +214,6 @@ class _Replay:
         for path in split:
             fixer.drop_lost(path)
             exports.export(context, path)
-            exports.mark_exported_imports(context, path)
         files = [path for path, origins in context.origins.items() if origins and context.result.parses(path)]
         for path in files:
             fixer.declare_globals(path)
@@ -224,10 +225,13 @@ class _Replay:
             if path not in context.clashes:
                 fixer.prune(path)
             fixer.check_order(path)
+        for path in list(context.taken):
+            exports.export_taken(context, path)
         touched = [path for path in files if context.result.read(path) != context.ours.read(path)]
         self._replayer.touched.update(touched)
         for path in context.tracer.splits():
             forwarding.forward_writes(context, path, touched, partial(self._replayer.mentioning, context.ours))
+            exports.mark_exports(context, path)
         if not context.clashes:
             fixer.check_loading()
 
@@ -254,7 +258,7 @@ class _Replay:
         return Replayed(tree, stages, (*conflicts, *context.problems), tuple(context.landings))
 
     def _new_modes(self) -> dict[str, str]:
-        """A change of a file's mode goes to the file that answers to its name."""
+        """The modes that the commit changed, each for the file that answers to the module's name."""
         kept = (path for path in self._transplanted if path in self._base and path in self._theirs)
         changed = (path for path in kept if self._base[path].mode != self._theirs[path].mode)
         return {facade: self._theirs[path].mode for path in changed if (facade := self._context.facade(path))}

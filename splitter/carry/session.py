@@ -1,4 +1,4 @@
-"""Walking the commits of a carry: the only part that moves refs or touches the working tree.
+"""Walks the commits of a carry: the only part that moves refs or touches the working tree.
 
 Commits are made as loose objects first. Nothing that the user can see changes until the end, or a conflict.
 """

@@ -14,7 +14,9 @@ from splitter.model.resolver import Found, Namespace, Resolution, Resolver, like
 from splitter.model.statements import certain_bindings, is_main_guard
 from splitter.project.files import Files
 from splitter.project.modules import ModuleIndex
+from splitter.project.settings import Settings
 from splitter.project.source import Source
+from splitter.templates.boilerplate import REEXPORTED
 
 _GLOBAL = re.compile(rb"global[ \t]")
 
@@ -89,9 +91,11 @@ class OutlinedModule:
         return self.definitions.keys() - certain_bindings(self.source.tree.body)
 
     def uses_of(self, name: str) -> Iterator[tuple[Block, Reference]]:
-        """Only the blocks, or the entries, that hold the name are scanned."""
+        """The uses of a global name. Only the blocks, or the entries, that hold the word are scanned."""
         word = name.encode()
-        for block in (block for block in self.blocks if block.is_code and word in block.key):
+        for block in (
+            block for block in self.blocks if block.is_code and word in block.key and block.label != REEXPORTED
+        ):
             parts = block.children if block.is_table and word not in block.frame else [block]
             for part in (part for part in parts if word in part.key):
                 yield from ((part, reference) for reference in part.references if reference.name == name)
@@ -140,10 +144,10 @@ class Outlines:
 class Snapshot:
     """Files that can be written in memory. `module` raises `Refusal` for one that doesn't parse."""
 
-    def __init__(self, files: Files, outlines: Outlines, roots: Sequence[str] = ()) -> None:
+    def __init__(self, files: Files, outlines: Outlines, settings: Settings) -> None:
         self._files = files
         self._outlines = outlines
-        self._roots = roots
+        self.settings = settings
         self._read: dict[str, bytes | None] = {}
         self._outlined: dict[str, OutlinedModule] = {}
         self.resolver = Resolver(self, self._namespace)
@@ -151,7 +155,7 @@ class Snapshot:
 
     @cached_property
     def modules(self) -> ModuleIndex:
-        return ModuleIndex(self._files.paths(), self.read, self._roots)
+        return ModuleIndex(self._files.paths(), self.read, self.settings.roots)
 
     def paths(self) -> list[str]:
         return self._files.paths()
@@ -162,7 +166,7 @@ class Snapshot:
         return self.written.get(path, self._read[path])
 
     def write(self, path: str, data: bytes, like: Source | None = None) -> None:
-        """`data` is UTF-8, and is stored in the file's own encoding."""
+        """Store UTF-8 `data` in the file's own encoding."""
         raw = (like or self.module(path).source).encode(data)
         if raw != self.read(path):
             self.written[path] = raw
@@ -189,7 +193,7 @@ class Snapshot:
         return next((name for name in names if self.meaning(importer, name) == Meaning(path, "")), None)
 
     def module(self, path: str) -> OutlinedModule:
-        """A file that isn't there reads as empty."""
+        """A file's blocks and names. One that isn't there reads as empty."""
         if path not in self._outlined:
             self._outlined[path] = self._outlines.get(path, self.modules.package_of(path), self.read(path) or b"")
         return self._outlined[path]

@@ -1,4 +1,4 @@
-"""Where the blocks of a file are in another version of the project, read from the two versions alone."""
+"""Finds where the blocks of a file are in another version of the project, from the two versions alone."""
 
 from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property
@@ -16,7 +16,7 @@ _IMPORTS = (b"import ", b"from ")
 
 
 class Tracer:
-    """`differing` are the Python files of `new` that are not the same in `old`, each with a key into `known_gains`."""
+    """Traces files from `old` to `new`. `differing` are those that differ, each with a key into `known_gains`."""
 
     def __init__(
         self, old: Snapshot, new: Snapshot, differing: Mapping[str, Hashable], known_gains: dict[Hashable, set[bytes]]
@@ -88,7 +88,7 @@ class Trace:
 
     @cached_property
     def locations(self) -> list[str]:
-        """The files that hold its code, the face first."""
+        """The files that hold its code, the facade first."""
         blocks = [*self._pairs.values()]
         for block in self._old.module(self.path).blocks:
             if self.is_scattered(block):
@@ -114,7 +114,7 @@ class Trace:
         return self._child_pairs(block.parent).get(block)
 
     def copies(self, block: Block) -> list[Block]:
-        """More blocks with the same text, as when each piece has the licence, or a logger of its own."""
+        """More blocks with the same text, as when each new module has the licence, or a logger of its own."""
         spare = [other for other in self._unclaimed if other.key == block.key and other.path in self.locations]
         return spare if block.is_top and block.kind != "import" else []
 
@@ -174,7 +174,7 @@ class Trace:
     def _pairs(self) -> Pairs:
         def trust(old: Block, new: Block) -> float:
             if new.path == self._namesake:
-                # Where a wrapper stays behind, the likeness finds the code; a literal stays to gather its runs.
+                # Where a wrapper stays behind, the likeness finds the code; a literal stays to gather its chunks.
                 return 2 if old.display and new.display else 1
             if old.label == DOCSTRING:
                 return -1
@@ -184,7 +184,7 @@ class Trace:
         return pair(olds, [block for block in self._pool if not self._was_there(block)], _SAME_BLOCK, trust)
 
     def _was_there(self, block: Block) -> bool:
-        """It is another file's own definition, edited."""
+        """Whether a block is another file's own definition, edited."""
         if block.path == self._namesake or not block.names:
             return False
         return block.names[0] in self._old.module(block.path).definitions
@@ -205,7 +205,7 @@ class Trace:
         return self._children[block]
 
     def _gathered(self, whole: Block, seen: set[Block]) -> Iterator[Block]:
-        """The entries of a literal with its new runs unpacked, or the members of a class and of its new bases."""
+        """The entries of a literal with its new chunks unpacked, or the members of a class and of its new bases."""
 
         def is_new(block: Block | None) -> bool:
             return block is not None and block not in seen and block in self._unclaimed and not self._was_there(block)

@@ -1,4 +1,4 @@
-"""Landing the blocks that a commit changed on their counterparts, in whichever files those are now."""
+"""Merges the blocks that a commit changed into their counterparts, in whichever files those are now."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -17,7 +17,7 @@ from splitter.carry.snapshot import Meaning
 from splitter.templates import boilerplate
 
 _SAME_BLOCK = 0.5
-_GENERATED = (boilerplate.COPIES, boilerplate.OWNERS, boilerplate.FORWARDER)
+_GENERATED = (boilerplate.COPIES, boilerplate.OWNERS, boilerplate.FORWARDER, boilerplate.REEXPORTED)
 
 
 @dataclass(eq=False)
@@ -60,7 +60,7 @@ class BlockChange:
 
 
 class Transplant:
-    """One file of the commit. Every file is planned before any is written, as imports depend on all the homes."""
+    """One file of the commit. All are planned before any is written, as imports depend on where things go."""
 
     def __init__(self, context: MergeContext, graph: ImportGraph, path: str) -> None:
         self._context = context
@@ -154,14 +154,14 @@ class Transplant:
     def _counterpart(self, block: Block) -> Block | None:
         ours = self._trace.counterpart(block)
         if block.kind == "import" and ours and ours.key != block.key:
-            return None  # imports that were rewritten are mended name by name
+            return None  # imports that were rewritten are fixed name by name
         return ours
 
     def _can_move(self, block: Block) -> bool:
         return block.label != "__all__" and not self._trace.is_scattered(block)
 
     def _anchor_import(self, old: Block, new: Block) -> None:
-        """An import that the split rewrote, or marked for linters, is still a neighbour."""
+        """Keep as a neighbour an import that the split rewrote, or marked for linters."""
         if not old.is_top or not (facade := self._context.facade(self._path)):
             return
         module = self._context.ours.module(facade)
@@ -171,7 +171,7 @@ class Transplant:
             self._spots[new] = Spot(block, "after")
 
     def _anchor_chunk(self, old: Block, new: Block) -> None:
-        """A run that is inline in ours stands for its last entry."""
+        """Anchor a chunk that is inline in ours at its last entry."""
         chunk = self._context.base.chunk_of(old)
         last = chunk and chunk.children and self._context.tracer.trace(chunk.path).counterpart(chunk.children[-1])
         if last:
@@ -208,7 +208,7 @@ class Transplant:
         if ours := self._trace.counterpart(old):
             self.changes.append(BlockChange(old, new, ours))
         elif old.key.replace(b"]", b"") != new.key.replace(b"]", b"") and b"import" not in old.key + b" " + new.key:
-            self._stop(f"the first or last lines of `{new.title}` changed, and have no match here. Mend it by hand.")
+            self._stop(f"the first or last lines of `{new.title}` changed, and have no match here. Change it by hand.")
 
     def _delete(self, old: Block, ours: Block | None) -> None:
         if self._is_bookkeeping(old, ours):
@@ -220,9 +220,8 @@ class Transplant:
                 self._delete(child, self._trace.counterpart(child))
 
     def _add(self, base: Block, new: Block, container: Block | None) -> None:
-        """Upstream may have added the same thing, or something else of the same name."""
-        context = self._context
-        if new.kind == "import" and (context.facade(self._path) is None or not self._is_plain_import(new)):
+        """Plan a new block. Upstream may have added the same thing, or something else of the same name."""
+        if new.kind == "import" and not self._is_plain_import(new):
             return
         if self._only_joins_modules(new) or (new.label == DOCSTRING and base.kind == "module" and not container):
             return
@@ -252,7 +251,9 @@ class Transplant:
 
     def _is_plain_import(self, block: Block) -> bool:
         """A new statement that can go in as it is; any other is added name by name."""
-        context, facade = self._context, self._context.facade(self._path) or ""
+        context, facade = self._context, self._context.facade(self._path)
+        if facade is None or context.is_tidy(self._path):
+            return False
         imports = context.theirs.module(self._path).imports_in(block)
         there = {imported.identity for imported in context.ours.module(facade).imports}
         return not any(
@@ -291,7 +292,7 @@ class Transplant:
 
 
 def join_moves(transplants: list[Transplant]) -> None:
-    """A definition that goes from one piece to another, where ours has the two in one file, is only edited."""
+    """Turn a definition's move between two files into an edit, where ours has the two as one file."""
     deletions = {
         (change.ours.path, change.ours.label): (transplant, change)
         for transplant in transplants

@@ -1,6 +1,6 @@
-"""Names that a module doesn't always end up with: bound under an `if` or a `try`, or deleted again.
+"""Guards the imports of names that a module may lack: those bound under an `if` or a `try`, or deleted again.
 
-In one file such a name fails only where it is read. An import of it from another piece must not fail sooner.
+In one file such a name fails only where it is read. An import of it from another file must not fail sooner.
 """
 
 import ast
@@ -17,7 +17,7 @@ from splitter.rewrite.rendering import optional
 
 
 def guard_imports(context: MergeContext, origin: str) -> None:
-    """Make the pieces' imports of such names optional, where the import or the uncertainty is new."""
+    """Make the group's imports of such names optional, where the import or the uncertainty is new."""
     group, result = context.group(origin), context.result
     for name in sorted(context.theirs.module(origin).uncertain) if len(group) > 1 else ():
         location = context.follow(Meaning(origin, name))

@@ -1,4 +1,4 @@
-"""Where a definition, or a line of an older version, is in the working tree."""
+"""Finds where a definition, or a line of an older version, is in the working tree."""
 
 import re
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ class Place:
 
 
 def find_name(project: Project, name: str) -> list[Place]:
-    now = Snapshot(project, Outlines(), project.settings.roots)
+    now = Snapshot(project, Outlines(), project.settings)
     return [_place(now, block, block.line) for block in _definitions(now, name, "")]
 
 
@@ -88,7 +88,7 @@ def _tracer(project: Project, repository: Repository, revision: str) -> Tracer:
     files, outlines = RevisionFiles(repository, revision), Outlines()
     changed = set(repository.names("diff", "--name-only", "--no-renames", "-z", files.commit, "--"))
     differing = [path for path in project.python_paths if path not in files.entries or path in changed]
-    old, new = (Snapshot(each, outlines, project.settings.roots) for each in (files, project))
+    old, new = (Snapshot(each, outlines, project.settings) for each in (files, project))
     return Tracer(old, new, {path: path for path in differing}, {})
 
 
@@ -105,7 +105,7 @@ def _definitions(snapshot: Snapshot, name: str, when: str) -> list[Block]:
 
 
 def _by_dotted_path(snapshot: Snapshot, parts: list[str], paths: list[str]) -> Iterator[Block]:
-    """A name under a module, which may be given without its packages, and need not still offer the name."""
+    """A name under a module, which may be given without its packages, and need not still have the name."""
     for cut in range(len(parts) - 1, 0, -1):
         module = ".".join(parts[:cut])
         stem = "/" + module.replace(".", "/")
@@ -137,7 +137,7 @@ def _by_search(snapshot: Snapshot, parts: list[str], paths: list[str]) -> Iterat
 
 
 def _members(snapshot: Snapshot, block: Block, names: list[str], seen: tuple[Block, ...] = ()) -> Iterator[Block]:
-    """A method may have moved to a base class."""
+    """The member that some names lead to, which may have moved to a base class."""
     if not names:
         yield block
     elif block.is_class and block not in seen:

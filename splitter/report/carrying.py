@@ -42,7 +42,7 @@ def _summary(outcome: Outcome) -> str:
     if outcome.status == "conflict" and outcome.dry_run:
         return "The carry would stop here. Nothing was changed."
     if outcome.status == "conflict":
-        return "Mend these files, `git add` them, and run `splitter carry --continue`, or else --skip or --abort."
+        return "Fix these files, `git add` them, and run `splitter carry --continue`, or else --skip or --abort."
     commits = count(sum(commit.status == "carried" for commit in outcome.commits), "commit")
     if outcome.dry_run:
         return f"{commits} would be carried with no conflict. Nothing was changed."
