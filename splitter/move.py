@@ -1,163 +1,219 @@
-"""The front door of moving: from a placement to new bytes for every touched file, in memory."""
+"""Turns a placement into new bytes for every file that it touches, in memory.
+
+`draft` writes the source and its destinations, which is enough to judge a plan by. `build_files` adds the rest.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import cast
+from dataclasses import dataclass
 
-from splitter.drafting.bodies import BodyEditor
+from splitter.drafting.aliases import find_aliases
+from splitter.drafting.annotations import with_annotation_imports
+from splitter.drafting.bodies import check_file_reads, edit_bodies
+from splitter.drafting.collection import check_collection
 from splitter.drafting.context import MoveContext
 from splitter.drafting.existing import ExistingModule
-from splitter.drafting.forwarding import Forwarding, plan_forwarding
+from splitter.drafting.forwarding import Forwarding, check_stale_copies, plan_forwarding, ways_without_forwarder
 from splitter.drafting.import_plan import ImportPlan
-from splitter.drafting.late import bind_late
-from splitter.drafting.merge_into_existing import merge_into_existing
+from splitter.drafting.late import place_imports
+from splitter.drafting.merge_into_existing import Merge, merge_into_existing
 from splitter.drafting.module_names import check_kept_names
+from splitter.drafting.new_dependencies import check_optional_packages, dependency_risks
 from splitter.drafting.new_modules import NewModule
-from splitter.drafting.remainder import remainder
-from splitter.drafting.requests import ImportRequests
+from splitter.drafting.notes import notes_on, warnings_on
+from splitter.drafting.old_path import OldPath, write_old_path
+from splitter.drafting.requests import collect_requests
 from splitter.drafting.runs import find_chunks
-from splitter.drafting.schedule import schedule
+from splitter.drafting.schedule import schedule_loading
 from splitter.drafting.timing import check_timing, timing_notes
-from splitter.errors import Refusal
-from splitter.imports import follow_moved_names, rewritten
+from splitter.imports import retarget_importers, rewritten
 from splitter.manifests import follow_files
-from splitter.planning.conflicts import Conflict, Constraint, ConstraintKind
-from splitter.planning.placement import Knot, Placement, units_behind
+from splitter.model.bindings import Presence
+from splitter.planning.conflicts import Conflict, Constraint
+from splitter.planning.destinations import check_new_module
+from splitter.planning.placement import Placement
 from splitter.project import Project
 from splitter.project.changes import FileChange
+from splitter.project.risks import Risk
+from splitter.style import restyle
 
 
 @dataclass(frozen=True)
 class Draft:
-    """The source and its new modules, which is enough to judge a plan by."""
-
     import_plan: ImportPlan
-    forwarding: Forwarding
-    existing: dict[str, ExistingModule]
+    old_path: OldPath
     texts: dict[str, bytes]
-    """By path; the source under its old one. Existing destinations are not among them."""
-    is_packed: bool
-    """Whether the source has its names several to a line, to meet the limit."""
-    dropped: tuple[str, ...] = ()
-    """The names that the old path loses under `--tidy`."""
-    deletes_source: bool = False
-    """Nothing is left of the source, so its file goes, and its text is empty."""
-    suggestions: tuple[Constraint, ...] = ()
-    """A placement that also met these would need less generated code."""
+    """The source, under its old path, and the new modules."""
+    merges: dict[str, Merge]
+    """The destinations that exist."""
+
+    @property
+    def forwarding(self) -> Forwarding:
+        return self.old_path.forwarding
+
+    @property
+    def is_packed(self) -> bool:
+        return self.old_path.is_packed
+
+    @property
+    def deletes_source(self) -> bool:
+        return self.old_path.is_deleted
+
+    @property
+    def dropped(self) -> tuple[str, ...]:
+        """The names that can no longer be imported from the old path."""
+        presence = self.import_plan.context.facts.bindings.presence
+        return tuple(sorted(n for n in self.old_path.dropped if presence[n] in (Presence.CERTAIN, Presence.MAYBE)))
+
+    @property
+    def suggestions(self) -> tuple[Constraint, ...]:
+        """Constraints under which a placement would need less generated code."""
+        return ways_without_forwarder(self.import_plan.context, self.forwarding)
 
     def text_of(self, path: str) -> bytes:
-        """Gives the new text of the source or of a destination."""
-        return (
-            self.texts[path] if path in self.texts else merge_into_existing(self.existing[path], self.import_plan, [])
-        )
+        return self.texts[path] if path in self.texts else self.merges[path].text()
 
 
-def lines_saved_by_tidy(drafted: Draft) -> int:
-    """Counts the lines that the old path would lose under `--tidy`."""
+@dataclass(frozen=True)
+class Carried:
+    files: list[FileChange]
+    notes: list[str]
+    warnings: list[str]
+    risks: list[Risk]
+
+
+def draft(project: Project, placement: Placement) -> Draft | Conflict:
+    """Writes the source and its destinations, or says what another placement must do differently."""
+    # 1. Name the modules, and read the destinations that exist.
+    context = MoveContext(project, placement)
+    for path in context.destinations:
+        check_new_module(project, context.facts, path, context.units[path][0])
+    paths = [path for path in context.destinations if path in context.existing]
+    context = context.with_renamings({path: find_aliases(ExistingModule(context, path)) for path in paths})
+    existing = {path: ExistingModule(context, path) for path in paths}
+    if conflict := _check_placement(context, existing):
+        return conflict
+
+    # 2. Find what each module must import, and the order in which the modules load.
+    chunks = find_chunks(context)
+    requests = with_annotation_imports(context, collect_requests(context, chunks))
+    schedule = schedule_loading(context, requests, {path: each.taken_from_source() for path, each in existing.items()})
+    if isinstance(schedule, Conflict):
+        return schedule
+    for path, module in existing.items():
+        timing: Callable[[ExistingModule, int], Conflict | None] = check_timing
+        if conflict := timing(module, schedule.import_points[path]):
+            return conflict
+
+    # 3. Place the imports that go against that order, and edit the moved text where it must change.
+    placed = place_imports(context, requests, schedule)
+    if isinstance(placed, Conflict):
+        return placed
+    bodies = edit_bodies(context, placed)
+    plan = ImportPlan(
+        context, chunks, placed.requests, placed.schedule, placed.positions, placed.order_sensitive, bodies
+    )
+
+    # 4. Write the destinations, then the old path.
+    merges = {}
+    for path, module in existing.items():
+        if isinstance(merge := merge_into_existing(module, plan), Conflict):
+            return merge
+        merges[path] = merge
+    new = (path for path in (*schedule.order, context.main_path) if path and path not in existing)
+    texts = {path: NewModule(plan, path).new_file() for path in new}
+    old_path = write_old_path(plan, plan_forwarding(plan), placement.options.tidy)
+    return Draft(plan, old_path, {**texts, context.source: old_path.text}, merges)
+
+
+def build_files(project: Project, placement: Placement) -> Carried:
+    """Gives every file that changes, with what the user should know."""
+    drafted = draft_or_refuse(project, placement)
     context = drafted.import_plan.context
-    tidy = replace(context.placement, options=replace(context.placement.options, tidy=True))
-    return drafted.texts[context.source].count(b"\n") - draft(context.project, tidy).texts[context.source].count(b"\n")
+
+    # 5. Point the importers at the new modules.
+    importers = retarget_importers(drafted.import_plan, drafted.forwarding)
+    texts = {path: merge.text(importers.edits.get(path, ())) for path, merge in drafted.merges.items()}
+    texts |= {path: rewritten(context, path, edits) for path, edits in importers.edits.items() if path not in texts}
+
+    # 6. Split the stub, update the files that name the source, and let the project's tools arrange the new lines.
+    changes = [*_file_changes(drafted, drafted.texts | texts), *_split_stub(drafted)]
+    manifests, remarks = follow_files(project, changes)
+    by_path = {change.path: change for change in (*changes, *manifests)}
+    files, style_notes = restyle(project, [by_path[path] for path in sorted(by_path)])
+    return Carried(
+        files,
+        [*importers.notes, *notes_on(drafted.import_plan, drafted.old_path, drafted.dropped), *style_notes],
+        [*timing_notes(context), *visible_changes(drafted), *remarks],
+        [*importers.risks, *dependency_risks(context)],
+    )
 
 
 def draft_or_refuse(project: Project, placement: Placement) -> Draft:
     """Drafts a placement that nobody will change, so that a conflict is a refusal."""
-    return draft(project, placement)
-
-
-def draft_or_conflict(project: Project, placement: Placement) -> Draft | Conflict:
-    facts, cyclic = placement.facts, "can't leave without an import cycle"
-    try:
-        drafted = draft(project, placement)
-        for path in drafted.existing:
-            drafted.text_of(path)
-        return drafted
-    except Refusal as refusal:
-        found = [Constraint(tuple(units_behind(facts, refusal)), ConstraintKind.STAYS, cyclic)]
-        if isinstance(refusal, Knot):
-            found = [Constraint(pair, ConstraintKind.LOADS_AFTER, cyclic) for pair in refusal.needs]
-            why = "is looked up here by code that runs as the new modules load"
-            found += [Constraint((index,), ConstraintKind.MAY_STAY, why) for index in refusal.found_in_source]
-        return Conflict(refusal.message, refusal.path or facts.path, refusal.line or 1, tuple(found))
-
-
-def draft(project: Project, placement: Placement) -> Draft:
-    context = MoveContext(project, placement)
-    if conflict := cast("Callable[..., Conflict | None]", check_kept_names)(context):
-        raise conflict.refusal()
-    existing = {path: ExistingModule(context, path) for path in context.destinations if path in context.existing}
-    runs = find_chunks(context)
-    requests = ImportRequests(context, runs)
-    plan = schedule(context, requests, {path: module.taken_from_source() for path, module in existing.items()})
-    for path, module in existing.items():
-        if conflict := cast("Callable[..., Conflict | None]", check_timing)(module, plan.positions[path]):
-            raise conflict.refusal()
-    order_sensitive = bind_late(context, requests, plan)
-    bodies = BodyEditor(context, requests)
-    import_plan = ImportPlan(context, runs, requests, plan, bodies, order_sensitive)
-    forwarding = plan_forwarding(context, requests)
-    texts = {path: NewModule(import_plan, path).new_file() for path in plan.order if path not in existing}
-    left = remainder(import_plan, forwarding, packed=False)
-    limit = placement.options.max_lines
-    if is_packed := limit is not None and len(left.splitlines()) > limit:
-        left = remainder(import_plan, forwarding, packed=True)
-    return Draft(import_plan, forwarding, existing, {**texts, context.source: left}, is_packed)
-
-
-def carry_out(project: Project, placement: Placement) -> tuple[list[FileChange], list[str]]:
-    """Every file that changes, and notes for the user."""
     drafted = draft(project, placement)
-    context, texts = drafted.import_plan.context, dict(drafted.texts)
-    edits, notes = follow_moved_names(drafted.import_plan, drafted.forwarding)
-    for path, module in drafted.existing.items():
-        texts[path] = merge_into_existing(module, drafted.import_plan, edits.pop(path, []))
-    texts |= {path: rewritten(context, path, own) for path, own in edits.items()}
-    notes += timing_notes(context) + visible_changes(drafted)
-    changes = context.new_package_files()
-    if context.source_path != context.source:
-        changes.append(FileChange(context.source, project.read(context.source), None))
-        changes.append(FileChange(context.source_path, None, texts.pop(context.source), context.source, renamed=True))
-    for path, text in texts.items():
-        before = project.read(path)
-        changes.append(FileChange(path, before, text, context.source if before is None else None))
-    changes += _split_stub(context)
-    manifests, remarks = follow_files(project, changes)
-    by_path = {change.path: change for change in (*changes, *manifests)}
-    return sorted(by_path.values(), key=lambda change: change.path), [*notes, *remarks]
+    if isinstance(drafted, Conflict):
+        raise drafted.refusal()
+    return drafted
+
+
+def lines_saved_by_tidy(drafted: Draft) -> int:
+    """Counts the lines that the old path would lose under `--tidy`."""
+    tidy = write_old_path(drafted.import_plan, drafted.forwarding, tidy=True)
+    return len(drafted.old_path.text.splitlines()) - len(tidy.text.splitlines())
 
 
 def visible_changes(drafted: Draft) -> list[str]:
-    """Notes for the places in the project that look at what a split can't keep."""
+    """Warns of the places in the project that look at what a split can't keep."""
+    return warnings_on(drafted.import_plan.context, drafted.old_path)
+
+
+def carry_out(project: Project, placement: Placement) -> tuple[list[FileChange], list[str]]:
+    carried = build_files(project, placement)
+    return carried.files, [*carried.notes, *carried.warnings]
+
+
+draft_or_conflict = draft
+
+
+def _check_placement(context: MoveContext, existing: dict[str, ExistingModule]) -> Conflict | None:
+    checks: list[Callable[[MoveContext], Conflict | None]] = [
+        check_collection,
+        check_kept_names,
+        check_file_reads,
+        check_stale_copies,
+    ]
+    for check in checks:
+        if conflict := check(context):
+            return conflict
+    for path, module in existing.items():
+        if conflict := module.check() or check_optional_packages(context, path):
+            return conflict
+    return None
+
+
+def _file_changes(drafted: Draft, texts: dict[str, bytes]) -> list[FileChange]:
     context = drafted.import_plan.context
-    notes = _shifted_line(drafted)
-    if (place := context.facts.outside.listing) and context.inside - context.existing:
-        notes.append(f"{place} lists the names in {context.facts.module}, and will find the new modules among them.")
-    if place := context.facts.outside.fresh_import:
-        notes.append(
-            f"{place} imports {context.facts.module} afresh. Moved code runs again only if its module is dropped too."
-        )
-    return notes
+    project, source = context.project, context.source
+    changes = context.new_package_files()
+    if context.source_path != source or drafted.deletes_source:
+        changes.append(FileChange(source, project.read(source), None))
+        text = texts.pop(source)
+        changes += [] if drafted.deletes_source else [FileChange(context.source_path, None, text, source, renamed=True)]
+    for path, text in texts.items():
+        before = project.read(path)
+        changes.append(FileChange(path, before, text, source if before is None else None))
+    return changes
 
 
-def _shifted_line(drafted: Draft) -> list[str]:
-    """A note on the first line that a test names, and that the change puts elsewhere."""
+def _split_stub(drafted: Draft) -> list[FileChange]:
     context = drafted.import_plan.context
-    was, now = context.facts.source.raw.splitlines(), drafted.texts[context.source].splitlines()
-    for line, place in sorted(context.facts.traits.expected_lines.items()):
-        if context.source_path != context.source or now[line - 1 : line] != was[line - 1 : line]:
-            return [
-                f"{place} names line {line} of {context.source}, which moves. `splitter where` finds its new place."
-            ]
-    return []
-
-
-def _split_stub(context: MoveContext) -> list[FileChange]:
     if context.project.read(f"{context.source}i") is None:
         return []
     from splitter.drafting.stubs import split_stub
 
-    moved = {
-        name: home
-        for name in context.facts.bindings.defined
-        if (home := context.path_defining(name)) and home != context.source
+    paths = {
+        name: context.path_defining(name) for name in context.facts.bindings.defined.keys() - context.aliases.keys()
     }
-    return split_stub(context.project, context.source, context.source_path, moved, context.is_relative)
+    moved = {name: path for name, path in sorted(paths.items()) if path and path in context.destinations}
+    dropped = drafted.old_path.dropped
+    return split_stub(context.project, context.source, context.source_path, moved, context.is_relative, dropped)

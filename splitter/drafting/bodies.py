@@ -1,19 +1,22 @@
-"""The few edits that are made inside a unit's own text."""
+"""Makes the few edits that are allowed inside a unit's own text."""
 
 import ast
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping
+from dataclasses import dataclass
 
+from splitter.drafting.aliases import assigned_name
 from splitter.drafting.context import MoveContext
 from splitter.drafting.import_text import late_imports
+from splitter.drafting.late import PlacedImports
 from splitter.drafting.module_names import is_named_as_source, old_name
-from splitter.drafting.requests import ImportPosition, ImportRequest, ImportRequests
-from splitter.errors import Refusal
+from splitter.drafting.requests import ImportPosition, ImportRequest
 from splitter.model.library import MODULE_ATTRIBUTES
 from splitter.model.references import AT_IMPORT, Function, Reference, When
 from splitter.model.statements import bound_name, first_line, is_string_statement, last_name
 from splitter.model.units import Kind, Unit
+from splitter.planning.conflicts import Conflict
 from splitter.project.modules import leaf_of
 from splitter.project.source import Edit
 from splitter.rewrite.import_edits import insert_after, margin_of, module_edit, noqa_edit
@@ -22,28 +25,55 @@ from splitter.templates import boilerplate
 _KEEP_THE_FOLDER = {"Path", "PurePath", "abspath", "realpath", "normpath", "str", "resolve", "absolute"}
 
 
-class BodyEditor:
-    def __init__(self, context: MoveContext, requests: ImportRequests) -> None:
-        self.context, self.source = context, context.facts.source
-        self.named_as_source = {path for path in context.destinations if is_named_as_source(context, path)}
-        """Modules whose `__name__` is pinned for good, so that their code may go on reading it."""
+@dataclass(frozen=True)
+class BodyEdits:
+    edits: Mapping[int, list[Edit]]
+    """By unit."""
+    old_file: Mapping[str, str]
+    """For each module that needs the old `__file__`, the statement that binds it."""
+
+
+def edit_bodies(context: MoveContext, placed: PlacedImports) -> BodyEdits:
+    editor = _BodyEditor(context, placed)
+    for path, units in context.units.items():
+        for unit in units:
+            editor.pin_module_attributes(path, unit)
+            editor.rebase_imports(path, unit)
+        editor.mark_idle_imports(units)
+        editor.rename(path)
+        editor.import_in_functions(path)
+    return BodyEdits(dict(editor.edits), editor.old_file)
+
+
+def check_file_reads(context: MoveContext) -> Conflict | None:
+    """Checks that no code needs the source's own file, if that becomes a package."""
+    facts = context.facts
+    if context.source_path == context.source or "__file__" not in facts.names_read - facts.bindings.binders.keys():
+        return None
+    for unit in (unit for unit in facts.units if unit.index not in facts.traits.generated):
+        for reference in unit.scan.references:
+            is_read = reference.name == "__file__" and reference.when is not When.ANNOTATION
+            if is_read and not _uses_only_the_folder(unit, reference):
+                message = f"`{unit.label}` reads `__file__`, and that file would become {context.source_path}. "
+                return Conflict(f"{message}Choose a destination beside the source instead.", facts.path, reference.line)
+    return None
+
+
+class _BodyEditor:
+    def __init__(self, context: MoveContext, placed: PlacedImports) -> None:
+        self.context, self.placed, self.source = context, placed, context.facts.source
+        self.keep_their_name = {context.source, context.main_path}
+        """Modules whose code may go on reading `__name__`."""
+        self.keep_their_name.update(path for path in context.destinations if is_named_as_source(context, path))
         self.edits: dict[int, list[Edit]] = defaultdict(list)
         self.old_file: dict[str, str] = {}
-        """For each module that needs the old `__file__`, the statement that binds it."""
         self._file_name = ""
-        for path, units in context.units.items():
-            for unit in units:
-                self._pin_module_attributes(path, unit)
-                self._deepen_imports(path, unit)
-            self._mark_idle_imports(units)
-            self._look_up_on_owners(requests.of[path].values())
-            self._import_in_functions(path, list(requests.of[path].values()))
 
     def _replace(self, unit: Unit, reference: Reference, text: str) -> None:
         assert isinstance(reference.node, ast.Name)
         self.edits[unit.index].append(Edit(*self.source.span(reference.node), text.encode()))
 
-    def _pin_module_attributes(self, path: str, unit: Unit) -> None:
+    def pin_module_attributes(self, path: str, unit: Unit) -> None:
         context = self.context
         if context.final_path(path) == context.source or unit.index in context.facts.traits.generated:
             return
@@ -52,7 +82,7 @@ class BodyEditor:
             name = reference.name
             if name not in unbound or reference.when is When.ANNOTATION:
                 continue
-            if name == "__name__" and path != context.source and path not in self.named_as_source:
+            if name == "__name__" and path not in self.keep_their_name:
                 self._replace(unit, reference, self._literal(unit, reference, old_name(context)))
             elif name == "__package__" and context.package(path) != context.old_package:
                 self._replace(unit, reference, self._literal(unit, reference, context.old_package))
@@ -60,7 +90,7 @@ class BodyEditor:
                 self._pin_file(path, unit, reference)
 
     def _literal(self, unit: Unit, reference: Reference, value: str) -> str:
-        """Before Python 3.12 an f-string can't hold its own kind of quote."""
+        """Quotes a value. Before Python 3.12 an f-string can't hold its own kind of quote."""
         parents, node, outer = unit.parents, reference.node, b""
         while node in parents:
             node = parents[node]
@@ -70,18 +100,14 @@ class BodyEditor:
 
     def _pin_file(self, path: str, unit: Unit, reference: Reference) -> None:
         context, final = self.context, self.context.final_path(path)
-        only_folder = _uses_only_the_folder(unit, reference)
-        if only_folder and posixpath.dirname(final) == posixpath.dirname(context.source):
+        if posixpath.dirname(final) == posixpath.dirname(context.source) and _uses_only_the_folder(unit, reference):
             return
-        if not only_folder and context.source_path != context.source:
-            message = f"`{unit.label}` reads `__file__`, and that file would become {context.source_path}. "
-            raise Refusal(message + "Choose a destination beside the source instead.", context.source, reference.line)
         self._file_name = self._file_name or context.invent(f"_{leaf_of(context.facts.module).strip('_').upper()}_FILE")
         route = posixpath.relpath(f"/{context.source}", f"/{final}").split("/")
         self.old_file[path] = boilerplate.old_file(self._file_name, route)
         self._replace(unit, reference, self._file_name)
 
-    def _deepen_imports(self, path: str, unit: Unit) -> None:
+    def rebase_imports(self, path: str, unit: Unit) -> None:
         if self.context.package(path) != self.context.old_package:
             for node in (node for body in unit.scan.bodies.values() for node in body.imports):
                 if isinstance(node, ast.ImportFrom) and node.level:
@@ -89,13 +115,20 @@ class BodyEditor:
                         module_edit(self.source, node, self.context.rebased_module(path, node))
                     )
 
-    def _look_up_on_owners(self, requests: Iterable[ImportRequest]) -> None:
-        lookups = {use: request.name for request in requests if request.whole_module for use in request.uses}
-        for (unit, reference), owner in lookups.items():
-            self._replace(unit, reference, f"{owner}.{reference.name}")
+    def rename(self, path: str) -> None:
+        """Rewrites the names that are read on another module, or that have an alias in this one."""
+        requests = (request for request in self.placed.requests.by_module[path] if request.whole_module)
+        texts = {use: f"{request.name}.{use[1].name}" for request in requests for use in request.uses}
+        aliases = self.context.renamings.get(path, {})
+        for unit in self.context.units[path] if aliases else ():
+            texts = {(unit, each): aliases[each.name] for each in unit.scan.references if each.name in aliases} | texts
+            if (target := assigned_name(unit)) and target.id in aliases:
+                self.edits[unit.index].append(Edit(*self.source.span(target), aliases[target.id].encode()))
+        for (unit, reference), text in texts.items():
+            self._replace(unit, reference, text)
 
-    def _mark_idle_imports(self, units: list[Unit]) -> None:
-        """A block that imports a name for other modules only must not lose it to a linter."""
+    def mark_idle_imports(self, units: list[Unit]) -> None:
+        """Keeps a linter from deleting what a block of code imports only for other modules."""
         facts = self.context.facts
         blocks = [
             unit for unit in units if unit.kind is Kind.STATEMENT and unit.index not in facts.bindings.import_units
@@ -112,18 +145,19 @@ class BodyEditor:
         moved = self.context.path_defining(name) != self.context.source
         return name in facts.names_read or (moved and "__all__" in facts.bindings.binders)
 
-    def _import_in_functions(self, path: str, requests: list[ImportRequest]) -> None:
+    def import_in_functions(self, path: str) -> None:
         comment = "  # noqa: F811" if path == self.context.source else ""  # There the name is imported at the top too.
         needed: dict[Function, dict[ImportRequest, list[Reference]]] = defaultdict(lambda: defaultdict(list))
         owners: dict[Function, Unit] = {}
-        for request in (request for request in requests if request.binding is ImportPosition.FUNCTION):
-            for (index, _), statements in request.before.items():
-                text = late_imports(
-                    self.context, path, {request: [reference for _, reference in request.calls]}, comment
-                )
+        for request in self.placed.requests.by_module[path]:
+            if self.placed.positions[request] is not ImportPosition.FUNCTION:
+                continue
+            sites = self.placed.use_sites[request]
+            for (index, _), statements in sites.items():
+                text = late_imports(self.context, path, {request: [each for _, each in request.calls]}, comment)
                 self.edits[index] += [self._above(statement, text) for statement in statements]
             for unit, reference in request.calls:
-                if reference.function and (unit.index, reference.function.name) not in request.before:
+                if reference.function and (unit.index, reference.function.name) not in sites:
                     needed[reference.function][request].append(reference)
                     owners[reference.function] = unit
         for function, own in needed.items():
@@ -146,7 +180,7 @@ class BodyEditor:
         return self._above(first, statements)
 
     def _above(self, node: ast.stmt, statements: str) -> Edit:
-        """Above the statement's comments too."""
+        """Inserts statements above a statement and its comments."""
         source, line = self.source, first_line(node)
         while (above := source.line(line - 1).strip())[:1] in (b"", b"#") and not above.startswith(b"# type:"):
             line -= 1

@@ -1,4 +1,4 @@
-"""Names that would mean something else, to the moved code or to its destination, once the two share a module."""
+"""Finds the names that would change their meaning once the moved code and its destination share a module."""
 
 import ast
 import re
@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from splitter.drafting.already_bound import AlreadyBound
 from splitter.drafting.existing import ExistingModule
+from splitter.drafting.lookalikes import lookalike_conflict
 from splitter.drafting.new_modules import NewModule
-from splitter.errors import Refusal
 from splitter.model.library import BUILTINS
 from splitter.model.references import When
 from splitter.model.statements import is_type_checking
 from splitter.model.units import Unit
+from splitter.planning.conflicts import Conflict
 from splitter.project.modules import leaf_of, parent_of
 
 
@@ -24,31 +25,33 @@ class _Clash(NamedTuple):
     way_out: str = ""
 
 
-def check_clashes(module: ExistingModule, piece: NewModule, already_bound: AlreadyBound) -> None:
-    if clash := next(_Clashes(module, piece, already_bound).find(), None):
-        way_out = clash.way_out or f"Remove or rename that `{clash.name}`"
-        raise Refusal(
-            f"`{clash.unit.label}` can't move to {module.path}: {clash.problem}. {way_out} first, or choose another "
-            "destination.",
-            module.context.source,
-            clash.unit.line,
-        )
+def check_clashes(module: ExistingModule, moved: NewModule, already_bound: AlreadyBound) -> Conflict | None:
+    if not (clash := next(_Clashes(module, moved, already_bound).find(), None)):
+        return None
+    if conflict := lookalike_conflict(module, clash.name, clash.unit):
+        return conflict
+    way_out = clash.way_out or f"Remove or rename that `{clash.name}`"
+    problem = f"`{clash.unit.label}` can't move to {module.path}: {clash.problem}."
+    return Conflict.about(
+        module.context.facts, clash.unit, f"{problem} {way_out} first, or choose another destination."
+    )
 
 
 class _Clashes:
-    def __init__(self, module: ExistingModule, piece: NewModule, already_bound: AlreadyBound) -> None:
-        self.module, self.piece, self.already_bound = module, piece, already_bound
+    def __init__(self, module: ExistingModule, moved: NewModule, already_bound: AlreadyBound) -> None:
+        self.module, self.moved = module, moved
         self.context, self.path = module.context, module.path
         self.ours, self.theirs = self.context.facts.bindings, module.bindings
-        self.requests = piece.import_plan.requests.of[self.path]
+        self.requests = moved.import_plan.requests.of[self.path]
         self.first = self.context.units[self.path][0]
         new = {
-            request.name: request.uses[0][0] if request.uses else self.first for request in piece.requests
+            request.name: request.uses[0][0] if request.uses else self.first for request in moved.requests
         } | module.arriving
         new |= {name: self.requests[name].uses[0][0] for name in already_bound.renamed}
-        self.new = {name: unit for name, unit in new.items() if name not in already_bound.repeated}
+        self.aliased = self.context.renamings.get(self.path, {}).keys()
+        self.new = {name: unit for name, unit in new.items() if name not in {*already_bound.repeated, *self.aliased}}
         """The names that the destination gains."""
-        self.read_at = {reference.name: reference.line for unit in module.units for reference in unit.scan.references}
+        self.read_at = module.read_at
 
     def find(self) -> Iterator[_Clash]:
         yield from self._in_its_imports_of_them()
@@ -83,13 +86,13 @@ class _Clashes:
                 yield _Clash(name, module.arriving[original], f"{module.place(name)} imports it as `{name}`")
 
     def _through_star_imports(self) -> Iterator[_Clash]:
-        """New public names reach whoever takes all of the destination's, and may replace their own."""
+        """Finds the new public names that would replace another module's own, through `import *`."""
         if "__all__" in self.theirs.binders:
             return
         project = self.context.project
         fresh = sorted(name for name in self.new.keys() - self.theirs.presence.keys() if not name.startswith("_"))
         stars = (origin for origin in self.ours.origins() if origin.alias.name == "*")
-        gains_marker = self.piece.typing_block and not any(
+        gains_marker = self.moved.typing_block and not any(
             "TYPE_CHECKING" in each.presence for each in (self.ours, self.theirs)
         )
         if gains_marker and any(origin.module == self.context.names[self.path] for origin in stars):
@@ -107,7 +110,6 @@ class _Clashes:
                 if name in self.read_at:
                     yield _Clash(name, unit, f"`{name}` means something else at {self.path}:{self.read_at[name]}")
             elif name not in dict(self.module.own_now) and not self._is_imported_alike(name):
-                self.already_bound.refuse_lookalike(name, unit)
                 yield _Clash(name, unit, f"{self.module.place(name)} has a `{name}` of its own")
 
     def _is_imported_alike(self, name: str) -> bool:
@@ -116,25 +118,29 @@ class _Clashes:
 
     def _in_what_the_moved_code_reads(self) -> Iterator[_Clash]:
         context, place = self.context, self.module.place
-        for request in self.piece.requests:
+        for request in self.moved.requests:
             origins = self.ours.imported.get(request.name, []) if request.provider is None else []
             is_own = origins and parent_of(origins[-1].target) == context.names[self.path]
             if is_own and not context.project.modules.find(origins[-1].target, self.path):
                 problem = f"`{request.name}` is its `{origins[-1].alias.name}` under another name"
                 yield _Clash(request.name, self.new[request.name], problem)
-        for name in sorted(self.requests.keys() & self.ours.imported.keys() & self.theirs.imported.keys()):
+        for name in sorted(
+            self.requests.keys() & self.ours.imported.keys() & self.theirs.imported.keys() - self.aliased
+        ):
             is_optional = all(isinstance(each.guard, ast.Try) for each in self.ours.imported[name])
             if is_optional and not any(each.guard for each in self.theirs.imported[name]):
                 yield _Clash(name, self.first, f"the source can do without `{name}`, and {place(name)} can't")
-        for name in sorted(self.piece.import_plan.requests.unknown[self.path] & self.theirs.presence.keys()):
+        for name in sorted(
+            self.moved.import_plan.requests.unknown[self.path] & self.theirs.presence.keys() - self.aliased
+        ):
             reader = next(unit for unit in context.units[self.path] if name in (r.name for r in unit.scan.references))
             yield _Clash(name, reader, f"{place(name)} binds `{name}`, which the moved code doesn't mean by it")
 
     def _with_patches(self) -> Iterator[_Clash]:
-        """A patch must reach the moved code, and would replace a binding that the destination had for itself."""
+        """Finds the patches that, to reach the moved code, would replace a binding that the destination had."""
         references = (each for unit in self.context.units[self.path] for each in unit.scan.references)
         called_for = {reference.name for reference in references if reference.when is When.CALL}
-        had = self.piece.met | (called_for & dict(self.module.own_now).keys())
+        had = self.moved.met | (called_for & dict(self.module.own_now).keys())
         for name in sorted(self.context.facts.outside.writes_by_name().keys() & had):
             if name in self.read_at or self.path.endswith("__init__.py"):
                 reached = f"{self.path}:{self.read_at[name]}" if name in self.read_at else self.module.place(name)

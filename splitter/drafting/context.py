@@ -1,23 +1,30 @@
-"""Where the modules of a change lie, what they are called, and how they spell each other."""
+"""Knows where the modules of a change lie, what they are called, and how they write each other's names."""
 
 import ast
 import keyword
 import posixpath
 import re
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
+from textwrap import fill
 
-from splitter.errors import Refusal
 from splitter.facts.generated import Generated
 from splitter.model.library import is_test_file
 from splitter.model.references import Import
 from splitter.model.statements import dotted_parts, is_type_checking, nested_statements
 from splitter.model.units import Unit
-from splitter.planning.destinations import check_new_module, name_of_destination
-from splitter.planning.placement import Placement, lies_inside, package_folder
+from splitter.planning.destinations import name_of_destination
+from splitter.planning.placement import Placement, lies_inside, main_block, package_folder
 from splitter.project import Project
 from splitter.project.changes import FileChange
 from splitter.project.modules import absolute_name, dotted, lineage
-from splitter.rewrite.rendering import Style, spell_for_binding, spell_module
+from splitter.rewrite.rendering import ImportClause, spell_module
+from splitter.style import project_style
+
+_NARROWEST = 79
+"""The width of generated prose in a project that states no line length."""
 
 
 class MoveContext:
@@ -25,37 +32,67 @@ class MoveContext:
 
     def __init__(self, project: Project, placement: Placement) -> None:
         self.project = project
-        self.placement = placement.with_deletions()
         self.facts = facts = placement.facts
         self.source = facts.path
         self.destinations = placement.destinations
         self.existing = {path for path in self.destinations if project.read(path) is not None}
         self.inside = {path for path in self.destinations if lies_inside(self.source, path)}
+        """The destinations inside the package that the source is or becomes."""
         self.source_path = posixpath.join(package_folder(self.source), "__init__.py") if self.inside else self.source
+        self.placement = placement.with_deletions()
+        self.main_path: str | None = None
+        """The `__main__.py` of a script that becomes a package. Nothing imports it, so it is no destination."""
+        if self.source_path != self.source and (block := main_block(facts)):
+            self.main_path = f"{package_folder(self.source)}/__main__.py"
+            self.placement = replace(self.placement, homes={**self.placement.homes, block.index: self.main_path})
+            self.inside.add(self.main_path)
         self.old_package = project.modules.package_of(self.source)
-        self.style = Style.of(facts.source)
-        self.names = {path: name_of_destination(project, self.source, path) for path in self.destinations}
+        self.tools = project_style(project, self.source)
+        self.style = self.tools.rendering(facts.source)
+        paths = [*self.destinations, *filter(None, [self.main_path])]
+        self.names = {path: name_of_destination(project, self.source, path) for path in paths}
         self.names[self.source] = facts.module
         self.units: dict[str, list[Unit]] = {path: [] for path in self.names}
         for unit in facts.units:
             self.units[self.path_of(unit.index)].append(unit)
-        self.aliases: dict[str, str] = {}
-        self._aliases: dict[str, str] = {}
+        self.renamings: Mapping[str, Mapping[str, str]] = {}
+        """For an existing destination, the names that moved code uses under an alias there."""
+        self._module_aliases: dict[str, str] = {}
         self._invented: set[str] = set()
-        for path in self.destinations:
-            check_new_module(project, facts, path, self.units[path][0])
-            self._check_tests(path)
 
-    def _check_tests(self, path: str) -> None:
-        tests = [unit for unit in self.units[path] if unit.index in self.facts.traits.tests]
-        star = next((each.path for each in self.facts.outside.importers if "*" in each.taken), None)
-        if tests and star and is_test_file(path):
-            raise Refusal(
-                f"`{tests[0].label}` reaches {star} through `import *`, and in {path} it would be collected once more. "
-                "Choose a destination that isn't named like a test module.",
-                self.source,
-                tests[0].line,
-            )
+    def with_renamings(self, renamings: Mapping[str, Mapping[str, str]]) -> "MoveContext":
+        renamed = copy(self)
+        renamed.renamings = renamings
+        return renamed
+
+    def local_name(self, path: str, name: str) -> str:
+        """Gives what one of the source's names is called in a module."""
+        return self.renamings.get(path, {}).get(name, name)
+
+    @property
+    def aliases(self) -> dict[str, str]:
+        """The moved variables that have another name in their destination."""
+        pairs = ((path, pair) for path, own in self.renamings.items() for pair in own.items())
+        return {name: alias for path, (name, alias) in pairs if self.path_defining(name) == path}
+
+    @property
+    def is_script(self) -> bool:
+        """Whether the source goes on being run as a script."""
+        return self.facts.traits.is_script and not self.main_path
+
+    @property
+    def line_length(self) -> int:
+        """The width of generated prose."""
+        return self.tools.line_length or _NARROWEST
+
+    @property
+    def flags_redundant_alias(self) -> bool:
+        """Whether a linter may call `from a import b as b` in the old path unused."""
+        return project_style(self.project, self.source_path).flags_redundant_alias
+
+    def comment(self, text: str) -> str:
+        """Wraps a sentence as comment lines."""
+        return fill(text, self.line_length, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False) + "\n"
 
     def path_of(self, index: int) -> str:
         return self.placement.homes.get(index, self.source)
@@ -64,14 +101,17 @@ class MoveContext:
         return index not in self.placement.homes
 
     def path_defining(self, name: str) -> str | None:
-        """The module that defines a name; `None` for one that is imported, built in or unknown."""
+        """Finds the module that defines a name; `None` for one that is imported, built in or unknown."""
         binders = self.facts.bindings.defined.get(name)
         return self.path_of(binders[-1]) if binders else None
 
     def is_reexported(self, name: str) -> bool:
-        """A test that moved to another test module is collected there, so it must not be found in the source too."""
+        """Whether the source may import a name back. A test that is collected in its new module would run twice."""
         index = self.facts.bindings.defined.get(name, [-1])[-1]
-        return self.stays(index) or not (index in self.facts.traits.tests and is_test_file(self.path_of(index)))
+        path = self.path_of(index)
+        return self.stays(index) or not (
+            path == self.main_path or index in self.facts.traits.tests and is_test_file(path)
+        )
 
     def final_path(self, path: str) -> str:
         return self.source_path if path == self.source else path
@@ -81,33 +121,34 @@ class MoveContext:
         return self.names[path] if is_package else self.names[path].rpartition(".")[0]
 
     def module_text(self, path: str, target: str) -> str:
-        """How one of these modules writes another after `from`."""
+        """Gives what one of these modules writes after `from` to name another."""
         return spell_module(self.names[target], self.package(path), self.is_relative)
 
     def import_module(self, path: str, target: str, comment: str = "") -> str:
         if path == self.source and Generated.PINNED_NAME in self.facts.traits.generated.values():
             # `from . import module` finds a package's module by the package's `__name__`.
-            return f"import {self.names[target]} as {self.alias(target)}{comment}\n"
-        spelled = spell_for_binding(self.names[target], self.package(path), self.is_relative)
-        return self.style.module_import(spelled, self.alias(target), comment)
+            return f"import {self.names[target]} as {self.module_alias(target)}{comment}\n"
+        alias = self.module_alias(target)
+        clause = ImportClause.for_module(self.names[target], alias, self.package(path), self.is_relative)
+        return f"{clause.statement}{comment}\n"
 
     def rebased_module(self, path: str, node: ast.ImportFrom) -> str:
-        """How a module writes what one of the source's imports names."""
+        """Gives what a module writes after `from` to repeat one of the source's imports."""
         target = absolute_name(self.old_package, node.level, node.module)
         if target is None or self.package(path) == self.old_package:
             return "." * node.level + (node.module or "")
         return spell_module(target, self.package(path), relative=bool(node.level))
 
-    def alias(self, target: str) -> str:
-        """The private name under which the other modules hold a module."""
-        if target not in self._aliases:
+    def module_alias(self, target: str) -> str:
+        """Gives the private name under which the other modules hold a module."""
+        if target not in self._module_aliases:
             known = self.facts.bindings.imported.items()
             earlier = (name for name, origins in known if origins[-1].meaning == self.names[target] and name[0] == "_")
-            self._aliases[target] = next(earlier, None) or self._invent_alias(target)
-        return self._aliases[target]
+            self._module_aliases[target] = next(earlier, None) or self._invent_alias(target)
+        return self._module_aliases[target]
 
     def _invent_alias(self, target: str) -> str:
-        """Importing a submodule of the source binds its name there, so an alias must not be another's."""
+        """Invents an alias that is no submodule's name, since importing that would bind the name in the source."""
         wish = "_" + self.names[target].rpartition(".")[2].strip("_")
         is_taken = any(
             f"{name}.".startswith(f"{self.facts.module}.{wish}.") for path, name in self.names.items() if path != target
@@ -115,7 +156,7 @@ class MoveContext:
         return self.invent(f"{wish}_module" if is_taken else wish)
 
     def invent(self, wish: str) -> str:
-        """A name that nothing in the source or in an existing destination uses."""
+        """Invents a name that nothing in the source or in an existing destination uses."""
         name = wish
         while name in self._words or name in self._invented or keyword.iskeyword(name):
             name = f"{name}_module" if name == wish and wish.startswith("_") else f"{name}_"
@@ -132,7 +173,7 @@ class MoveContext:
 
     @cached_property
     def _imports(self) -> list[Import]:
-        """A script may be run by its path, unless one of these needs its package; so only those that must succeed."""
+        """The source's imports. For a script only those that must succeed, since they tell how it can be run."""
         body = self.facts.source.tree.body
         statements = body if self.facts.traits.is_script else nested_statements(body)
         return [node for node in statements if isinstance(node, Import)]
@@ -166,7 +207,7 @@ class MoveContext:
         return self.destinations
 
     def new_package_files(self) -> list[FileChange]:
-        """An `__init__.py` for each new folder, unless it lies in a namespace package."""
+        """Makes an `__init__.py` for each new folder, unless it lies in a namespace package."""
         modules = self.project.modules
         wanted: dict[str, None] = {}
         for path in self.destinations:

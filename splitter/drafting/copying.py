@@ -1,4 +1,4 @@
-"""Repeating, in another module, just those of the source's imports that the moved code needs."""
+"""Repeats, in another module, just those of the source's imports that the moved code needs."""
 
 import ast
 import re
@@ -10,10 +10,10 @@ from splitter.drafting.context import MoveContext
 from splitter.model.bindings import Origin
 from splitter.model.library import is_standard
 from splitter.model.references import Import, Reference
-from splitter.model.statements import is_type_checking, nested_statements
+from splitter.model.statements import bound_name, is_type_checking, nested_statements
 from splitter.project.source import splice
 from splitter.rewrite.import_edits import module_edit, tool_comment
-from splitter.rewrite.rendering import guarded, spell_alias, with_noqa
+from splitter.rewrite.rendering import guarded, is_lazy, spell_alias, with_noqa
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Copy:
 
 
 def needed_origins(context: MoveContext, name: str, references: list[Reference]) -> list[Origin]:
-    """Of several `import a.b` that bind `a`, only those that the references lead into."""
+    """Finds the imports that bind a name. Of several `import a.b`, only those that the references lead into."""
     bindings = context.facts.bindings
     origins = bindings.imported.get(name) or bindings.seeds[name]
     if len(origins) == 1 or not all(origin.is_dotted for origin in origins) or not references:
@@ -57,7 +57,7 @@ def _shared_depth(origin: Origin, attributes: tuple[str, ...]) -> int:
 
 
 def submodules_loaded_elsewhere(context: MoveContext, name: str, references: list[Reference]) -> set[str]:
-    """Submodules that the code reaches as attributes of `name`, and that only another import of the source loads."""
+    """Finds the submodules that the code reads on `name`, and that only another import of the source loads."""
     own = context.facts.bindings.imported.get(name, [])
     if not own or any(origin.guard for origin in own):
         return set()
@@ -88,12 +88,15 @@ class Copier:
             if is_unread and (origin.spelled or origin.alias not in self.names[origin.node].values()):
                 self.unread.add(origin.node)
             alias = origin.alias
-            spelled = origin.spelled or (alias.name if alias.name == alias.asname else spell_alias(alias))
-            self.names[origin.node][spelled] = alias
+            clause = origin.spelled or (alias.name if alias.name == alias.asname else spell_alias(alias))
+            if renamed := self.context.renamings.get(self.path, {}).get(origin.spelled or bound_name(alias)):
+                original = origin.spelled or alias.name
+                clause = original if original == renamed else f"{original} as {renamed}"
+            self.names[origin.node][clause] = alias
             self.tops[origin.guard or origin.node] = origin.unit
 
     def guard_references(self) -> list[Reference]:
-        """What the guards themselves read, such as `sys` for `sys.version_info`."""
+        """Finds what the guards themselves read, such as `sys` for `sys.version_info`."""
         guards = [unit for top, unit in self.tops.items() if not isinstance(top, Import) and not _is_flat(top)]
         return [reference for unit in guards for reference in self.context.facts.units[unit].scan.references]
 
@@ -134,8 +137,8 @@ class Copier:
         return text + ("else:\n" + guarded("", otherwise).partition("\n")[2] if otherwise else "")
 
     def _fallback(self, node: ast.stmt) -> str:
-        """`name = None`, for a name that is copied."""
-        bound = {spelled.split()[-1].partition(".")[0] for names in self.names.values() for spelled in names}
+        """Repeats `name = None`, for a name that is copied."""
+        bound = {clause.split()[-1].partition(".")[0] for names in self.names.values() for clause in names}
         targets = [target.id for target in getattr(node, "targets", ()) if isinstance(target, ast.Name)]
         kept = [name for name in targets if name in bound]
         return f"{' = '.join(kept)} = None\n" if kept else ""
@@ -143,7 +146,7 @@ class Copier:
     def _verbatim(self, node: ast.stmt) -> str:
         source = self.source
         relative = (each for each in nested_statements([node]) if isinstance(each, ast.ImportFrom) and each.level)
-        edits = [module_edit(source, each, self.context.respell(self.path, each)) for each in relative]
+        edits = [module_edit(source, each, self.context.rebased_module(self.path, each)) for each in relative]
         start, end = source.line_starts[node.lineno - 1], source.line_starts[node.end_lineno or node.lineno]
         lines = splice(source.data, edits, start, end).splitlines()
         return "".join(f"{line[node.col_offset :].decode()}\n" for line in lines)
@@ -154,20 +157,20 @@ class Copier:
         comment = with_noqa(comment, "F401") if node in self.unread else comment
         if isinstance(node, ast.Import):
             listed = sorted(names, key=lambda name: node.names.index(self.names[node][name]))
-            return "".join(f"import {name}{comment}\n" for name in listed)
+            return "".join(f"{'lazy ' * is_lazy(node)}import {name}{comment}\n" for name in listed)
         order = {alias: number for number, alias in enumerate(node.names)}
         names.sort(key=lambda name: (order.get(self.names[node][name], -1), name))
-        module = self.context.respell(self.path, node)
+        module = self.context.rebased_module(self.path, node)
         if "*" in names:
             return self.context.style.from_import(module, ["*"], with_noqa(comment, "F403"))
         shares_lines = len({alias.lineno for alias in node.names}) < len(node.names)
         return self.context.style.from_import(
-            module, names, comment, packed=shares_lines and node.end_lineno != node.lineno
+            module, names, comment, packed=shares_lines and node.end_lineno != node.lineno, lazy=is_lazy(node)
         )
 
 
 def _is_flat(top: ast.stmt) -> bool:
-    """A `TYPE_CHECKING` block of plain imports, which joins the module's one such block."""
+    """Whether it is a `TYPE_CHECKING` block of plain imports, which joins the module's one such block."""
     return is_type_checking(top) and not top.orelse and all(isinstance(node, Import) for node in top.body)
 
 
@@ -183,7 +186,7 @@ def in_paragraphs(context: MoveContext, copies: list[Copy]) -> str:
     for previous, copy in zip([None, *copies], copies, strict=False):
         if previous:
             between = data[units[max(previous.unit, 0)].end - 1 : units[copy.unit].start]
-            is_block = any(not each.text.startswith(("import", "from")) for each in (previous, copy))
+            is_block = any(not each.text.startswith(("import", "from", "lazy ")) for each in (previous, copy))
             apart = previous.unit < 0 or re.search(rb"\n[ \t\r]*\n", between)
             text += "\n" if is_block or apart else ""
         text += copy.text

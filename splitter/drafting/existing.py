@@ -1,8 +1,7 @@
-"""A destination that has code of its own: what it takes from the source, and when it may load."""
+"""Reads a destination that has code of its own: what it takes from the source, and when it may load."""
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.module_names import keeps_module_name, needs_real_module, old_name
-from splitter.errors import Refusal
 from splitter.model.bindings import Origin, Presence, read_bindings
 from splitter.model.references import AT_IMPORT, When
 from splitter.model.statements import (
@@ -11,6 +10,7 @@ from splitter.model.statements import (
     string_value,
 )
 from splitter.model.units import Kind, Unit, split_units
+from splitter.planning.conflicts import Conflict
 
 
 class ExistingModule:
@@ -36,58 +36,67 @@ class ExistingModule:
         self.is_parent = path.endswith("__init__.py") and context.source.startswith(path.removesuffix("__init__.py"))
         self.source_import = min((origin.unit for _, origin in self.circular), default=None) if self.is_parent else None
         self.circular = [] if self.is_parent else self.circular
-        self._check_circular()
-        self._check_writes()
-        self._check_pinned_name()
+        self.read_at = {reference.name: reference.line for unit in self.units for reference in unit.scan.references}
+        user = self.first_user()
+        self.above = self.units[: user.index] if user else self.units
+        """Its units that will stand above the moved code."""
+
+    def check(self) -> Conflict | None:
+        return self._check_circular() or self._check_writes() or self._check_pinned_name() or self._check_setters()
 
     def imported_name(self, origin: Origin) -> str:
         return origin.target.removeprefix(self.context.facts.module).lstrip(".").partition(".")[0]
 
     def _is_sibling(self, origin: Origin) -> bool:
-        """An import of another submodule of the source, where that is a package."""
+        """Whether it imports another submodule of the source, where that is a package."""
         name = f"{self.context.facts.module}.{self.imported_name(origin)}"
         return bool(self.context.project.modules.find(name, self.path))
 
     def taken_from_source(self) -> list[int]:
-        """The source's units that this module will still import, and that must therefore run before it."""
-        if self.is_parent:
-            return []
-        kept = [origin for name, origin in self.from_source if (name, origin) not in self.own_now]
-        runtime = [
+        """Lists the source's units that this module will still import, and that must therefore run before it."""
+        binders = self.context.facts.bindings.binders
+        names = map(self.imported_name, self._still_imported())
+        return [index for name in names for index in sorted({*binders.get(name, [])[-1:], *self._setters(name)})]
+
+    def _still_imported(self) -> list[Origin]:
+        kept = [
+            origin for name, origin in self.from_source if (name, origin) not in self.own_now and not self.is_parent
+        ]
+        return [
             origin for origin in kept if self.bindings.presence.get(bound_name(origin.alias)) is not Presence.TYPING
         ]
-        return [index for origin in runtime for index in self._givers(origin)]
 
-    def _givers(self, origin: Origin) -> list[int]:
-        """The units that give an imported name its value, themselves or through a function's `global`."""
-        facts, name = self.context.facts, self.imported_name(origin)
+    def _setters(self, name: str) -> list[int]:
+        """Lists the source's units that may set a name through a function's `global`."""
+        facts = self.context.facts
         rebinders = facts.bindings.rebinders.get(name, [])
-        callers = [index for index, runs in facts.links.runs.items() if any(unit in rebinders for unit, _ in runs)]
-        for unit in (facts.units[index] for index in callers if self.context.path_of(index) == self.path):
-            message = f"`{unit.label}` sets `{name}`, which {self.path}:{origin.node.lineno} would import before that. "
-            raise Refusal(message + "Choose another destination.", self.context.source, unit.line)
-        return sorted({*facts.bindings.binders.get(name, [])[-1:], *callers})
+        return [index for index, runs in facts.links.runs.items() if any(unit in rebinders for unit, _ in runs)]
 
-    def _check_circular(self) -> None:
+    def _check_setters(self) -> Conflict | None:
+        facts = self.context.facts
+        for origin in self._still_imported():
+            name = self.imported_name(origin)
+            for unit in (facts.units[each] for each in self._setters(name) if self.context.path_of(each) == self.path):
+                problem = f"`{unit.label}` sets `{name}`, which {self.path}:{origin.node.lineno} would import before"
+                return Conflict.about(facts, unit, f"{problem} that. Choose another destination.")
+        return None
+
+    def _check_circular(self) -> Conflict | None:
+        source = self.context.source
         for name, origin in self.circular:
-            early = self.first_use({name}) is not None or origin.guard or origin.alias.name == "*"
-            if early or not self.context.placement.options.late_imports:
-                way_out = (
-                    "Even `--late-imports` can't put that off;"
-                    if early
-                    else "Use `--late-imports` to put that import last, or"
+            is_early = self.first_use({name}) is not None or origin.guard or origin.alias.name == "*"
+            if is_early or not self.context.placement.options.late_imports:
+                way_out = "That import can't wait;" if is_early else "Use `--late-imports` to put that import last, or"
+                message = (
+                    f"`{next(iter(self.arriving), name)}` can't move here: that makes the cycle {source} -> "
+                    f"{self.path} -> {source}, as this line imports `{name}`. {way_out} move `{name}` as well, or "
+                    "choose another destination."
                 )
-                raise Refusal(
-                    f"`{next(iter(self.arriving), name)}` can't move here: that makes the cycle "
-                    f"{self.context.source} -> "
-                    f"{self.path} -> {self.context.source}, as this line imports `{name}`. "
-                    f"{way_out} move `{name}` as well, or choose another destination.",
-                    self.path,
-                    origin.node.lineno,
-                )
+                return Conflict(message, self.path, origin.node.lineno)
+        return None
 
     def first_use(self, names: set[str]) -> Unit | None:
-        """The first unit that may need one of the names at import time, itself or through this module's functions."""
+        """Finds the first unit that may need one of the names at import time, itself or through a function."""
         needing = set(names)
         for unit in self.units:
             at_import = {ref.name for ref in unit.scan.bodies[AT_IMPORT].references if ref.when is When.IMPORT}
@@ -97,44 +106,41 @@ class ExistingModule:
                 needing.update(unit.scan.binds)
         return None
 
-    def _check_writes(self) -> None:
-        """An assignment to the source's name while this module loads would be undone by the moved definition."""
+    def _check_writes(self) -> Conflict | None:
+        """Checks that no moved definition would undo an assignment that this module makes as it loads."""
         for name, writes in self.context.facts.outside.writes_by_name().items():
             lines = [write.line for importer, write in writes if importer.path == self.path and name in self.arriving]
             for line in lines:
                 unit = next(unit for unit in reversed(self.units) if unit.line <= line)
                 if unit.kind not in (Kind.FUNCTION, Kind.CLASS) or self.first_use(set(unit.scan.binds)):
-                    raise Refusal(
+                    message = (
                         f"`{name}` can't move to {self.path}: {self.path}:{line} replaces it while that module loads, "
-                        "and the moved definition would undo that. Choose another destination.",
-                        self.context.source,
-                        self.arriving[name].line,
+                        "and the moved definition would undo that. Choose another destination."
                     )
+                    return Conflict.about(self.context.facts, self.arriving[name], message)
+        return None
 
-    def _check_pinned_name(self) -> None:
-        """Definitions take the `__name__` that is in force where they land."""
+    def _check_pinned_name(self) -> Conflict | None:
+        """Checks the `__name__` that is in force where the definitions land, since they take it."""
         pins = [unit for unit in self.units if tuple(unit.scan.binds) == ("__name__",)]
         values = [(unit, string_value(getattr(unit.node, "value", None))) for unit in pins]
         pin, value = next(((unit, value) for unit, value in reversed(values) if value), (None, None))
         if pin is None:
-            return
+            return None
         for unit in self.context.units[self.path]:
             is_renamed = value != old_name(self.context) and not keeps_module_name(self.context, unit)
             if needs_real_module(self.context, unit):
                 way_out = "which may not be loaded when its annotations are looked up. Choose"
             elif is_renamed and unit.kind in (Kind.FUNCTION, Kind.CLASS):
-                way_out = "which it never had. Use `--keep-module-names`, or choose"
+                way_out = "which it never had. Give `plan` or `move` the flag `--keep-module-names`, or choose"
             else:
                 continue
-            raise Refusal(
-                f"`{unit.label}` would take the module name `{value}` from {self.path}:{pin.line}, {way_out} another "
-                "destination.",
-                self.context.source,
-                unit.line,
-            )
+            problem = f"`{unit.label}` would take the module name `{value}` from {self.path}:{pin.line}"
+            return Conflict.about(self.context.facts, unit, f"{problem}, {way_out} another destination.")
+        return None
 
     def renamed(self) -> dict[str, str]:
-        """The arriving names that this module imports under another, by that other name."""
+        """Lists the arriving names that this module imports under another, by that other name."""
         return {name: original for name, origin in self.own_now if (original := self.imported_name(origin)) != name}
 
     def place(self, name: str) -> str:
@@ -142,7 +148,7 @@ class ExistingModule:
         return f"{self.path}:{self.units[binders[0]].line}"
 
     def first_user(self) -> Unit | None:
-        """The unit that the moved code must stand above."""
+        """Finds the unit that the moved code must stand above."""
         user = self.first_use({name for name, _ in self.own_now})
         if self.source_import is not None and (not user or self.source_import < user.index):
             return self.units[self.source_import]

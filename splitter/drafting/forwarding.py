@@ -1,29 +1,40 @@
-"""Keeping assignments to the old module in force: by pointing them at the new home, or by passing them on."""
+"""Keeps assignments to the old module in force, by pointing them at the new module or by passing them on."""
 
 import ast
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, replace
 
 from splitter.drafting.context import MoveContext
-from splitter.drafting.requests import ImportPosition, ImportRequest, ImportRequests
-from splitter.errors import Refusal
+from splitter.drafting.import_plan import ImportPlan
+from splitter.drafting.requests import ImportPosition
 from splitter.facts.importer import Importer, Write
 from splitter.model.references import When
 from splitter.model.statements import string_value
+from splitter.planning.conflicts import Conflict, Constraint, ConstraintKind
 from splitter.project.modules import absolute_name
 from splitter.templates import boilerplate
 
 
-@dataclass
+@dataclass(frozen=True)
 class Forwarding:
-    copies: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    copies: Mapping[str, set[str]]
     """For a module's alias, the names that it holds a binding of."""
-    owners: dict[str, str] = field(default_factory=dict)
+    owners: Mapping[str, str]
     """For a variable that functions rebind, its module's alias."""
-    modules: set[str] = field(default_factory=set)
-    """The destinations among those modules."""
-    retargeted: dict[str, str] = field(default_factory=dict)
+    paths: Mapping[str, str]
+    """For the aliases of destinations, their paths."""
+    retargeted: Mapping[str, str]
     """Names whose every patch is pointed at the one module that reads them."""
+
+    @property
+    def modules(self) -> set[str]:
+        """The destinations that the tables name."""
+        return {self.paths[alias] for alias in (*self.copies, *self.owners.values()) if alias in self.paths}
+
+    def without(self, names: Set[str]) -> "Forwarding":
+        """Leaves out the variables that the old module no longer exports."""
+        return replace(self, owners={name: alias for name, alias in self.owners.items() if name not in names})
 
     def text(self, context: MoveContext) -> str:
         style = context.style
@@ -33,69 +44,91 @@ class Forwarding:
             for alias, names in self.copies.items():
                 listed = [style.quoted(name) for name in sorted(names)]
                 rows.append(f"{alias}: ({', '.join(listed)}{',' if len(listed) == 1 else ''})")
-            tables += (
-                "# Other code assigns these names on this module, and these modules have their own binding of them.\n"
-            )
+            tables += context.comment("Other code assigns these names here, and these modules have their own copies.")
             tables += style.listing(f"{boilerplate.COPIES} = {{", rows, "}")
         if self.owners:
             rows = [f"{style.quoted(name)}: {alias}" for name, alias in self.owners.items()]
-            tables += "# Functions rebind these variables, so only the module that owns each one has it.\n"
+            tables += context.comment("Functions rebind these variables, so each lives only in its own module.")
             tables += style.listing(f"{boilerplate.OWNERS} = {{", rows, "}")
-        return f"{tables}\n\n{boilerplate.forwarder(bool(self.copies), bool(self.owners))}" if tables else ""
+        width = context.tools.line_length or 100
+        return tables and f"{tables}\n\n{boilerplate.forwarder(bool(self.copies), bool(self.owners), width)}"
 
 
-def plan_forwarding(context: MoveContext, requests: ImportRequests) -> Forwarding:
-    facts, result = context.facts, _earlier_tables(context)
-    for name in facts.bindings.rebinders:
-        if (home := context.path_defining(name)) and home != context.source:
-            _refuse_stale_copy(context, name, home)
-            result.owners[name] = context.alias(home)
-            result.modules.add(home)
+def plan_forwarding(plan: ImportPlan) -> Forwarding:
+    context, facts = plan.context, plan.context.facts
+    copies, owners = _earlier_tables(context)
+    paths, retargeted = {}, {}
+    for name, path in _moved_variables(context).items():
+        owners[name] = context.module_alias(path)
+        paths[owners[name]] = path
     writes = facts.outside.writes_by_name()
-    written = ({*writes} | {name for names in result.copies.values() for name in names}) - {*facts.bindings.rebinders}
-    readers: dict[str, dict[str, None]] = defaultdict(dict)
-    for path, units in context.units.items() if written else ():
-        for name in {ref.name for unit in units for ref in unit.scan.references if ref.when is When.CALL} & written:
-            readers[name][_where_read(context, requests.of[path].get(name)) or path] = None
-    for request in requests.of[context.source].values():
-        if request.name in written and request.provider and request.binding is ImportPosition.FUNCTION:
-            readers[request.name][request.provider] = None
-    for name, paths in sorted(readers.items()):
-        if (
-            len(paths) == 1
-            and context.source not in paths
-            and _can_retarget(context, result, name, writes.get(name, []))
-        ):
-            result.retargeted[name] = next(iter(paths))
+    forwarded = {name for names in copies.values() for name in names}
+    for name, readers in sorted(_readers(plan, ({*writes} | forwarded) - {*facts.bindings.rebinders}).items()):
+        has_one_reader = len(readers) == 1 and context.source not in readers
+        if has_one_reader and name not in forwarded and _can_retarget(context, name, writes[name]):
+            [retargeted[name]] = readers
             continue
-        for path in paths.keys() - {context.source}:
-            result.copies[context.alias(path)].add(name)
-            result.modules.add(path)
-    result.copies = dict(sorted(result.copies.items()))
-    return result
+        for path in sorted(readers - {context.source}):
+            copies[context.module_alias(path)].add(name)
+            paths[context.module_alias(path)] = path
+    return Forwarding(dict(sorted(copies.items())), owners, paths, retargeted)
 
 
-def _where_read(context: MoveContext, request: ImportRequest | None) -> str | None:
-    """The other module that a function takes a name from on each call."""
-    if not request or not request.is_per_call:
-        return None
-    return context.source if request.binding is ImportPosition.LOOKUP else request.provider
+def ways_without_forwarder(context: MoveContext, forwarding: Forwarding) -> tuple[Constraint, ...]:
+    """Lists the units that would have to stay for the old module to need no forwarder."""
+    patched = {name for names in forwarding.copies.values() for name in names}
+    rebound = forwarding.owners.keys()
+    found = []
+    for unit in (unit for path in context.destinations for unit in context.units[path]) if patched or rebound else ():
+        if names := patched & {each.name for each in unit.scan.references if each.when is When.CALL}:
+            reason = f"reads `{min(names)}`, which other code replaces in this module"
+            found.append(Constraint((unit.index,), ConstraintKind.STAYS, reason))
+        elif names := {name for name in rebound if unit.index in context.facts.bindings.rebinders.get(name, ())}:
+            found.append(Constraint((unit.index,), ConstraintKind.STAYS, f"rebinds this module's `{min(names)}`"))
+    return tuple(found)
 
 
-def _refuse_stale_copy(context: MoveContext, name: str, home: str) -> None:
-    facts = context.facts
-    stars = [node for node in facts.source.tree.body if isinstance(node, ast.ImportFrom) and node.names[0].name == "*"]
-    for node in stars if not name.startswith("_") else ():
-        if absolute_name(context.old_package, node.level, node.module) == context.names[home]:
-            message = f"`{name}` is rebound under `global`, and this import would keep a stale copy of it. "
-            raise Refusal(f"{message}Choose another destination, or import by name here.", context.source, node.lineno)
+def check_stale_copies(context: MoveContext) -> Conflict | None:
+    """Checks that the source doesn't take a rebound variable from its destination with `*`."""
+    body = context.facts.source.tree.body
+    stars = [node for node in body if isinstance(node, ast.ImportFrom) and node.names[0].name == "*"]
+    for name, path in _moved_variables(context).items():
+        for node in stars if not name.startswith("_") else ():
+            if absolute_name(context.old_package, node.level, node.module) == context.names[path]:
+                message = f"`{name}` is rebound under `global`, and this import would keep a stale copy of it. "
+                return Conflict(f"{message}Choose another destination, or import by name.", context.source, node.lineno)
+    return None
 
 
-def _can_retarget(
-    context: MoveContext, forwarding: Forwarding, name: str, writes: list[tuple[Importer, Write]]
-) -> bool:
-    """Only if nobody would look for the new value on the old module."""
-    if context.placement.options.keep_importers or any(name in names for names in forwarding.copies.values()):
+def _moved_variables(context: MoveContext) -> dict[str, str]:
+    """Finds the destination of each moved variable that functions rebind."""
+    paths = {name: context.path_defining(name) for name in context.facts.bindings.rebinders}
+    return {name: path for name, path in paths.items() if path and path != context.source}
+
+
+def _readers(plan: ImportPlan, names: set[str]) -> dict[str, set[str]]:
+    """Finds, for each of the names, the modules on which functions look it up when they are called."""
+    context = plan.context
+    readers: dict[str, set[str]] = defaultdict(set)
+    for path, units in context.units.items() if names else ():
+        for name in {ref.name for unit in units for ref in unit.scan.references if ref.when is When.CALL} & names:
+            request = plan.requests.of[path].get(name)
+            if not request or not plan.position(request).is_per_call:
+                readers[name].add(path)
+            elif plan.position(request) is ImportPosition.LOOKUP:
+                readers[name].add(context.source)
+            else:
+                readers[name].add(request.provider or path)
+    for request in plan.requests.by_module[context.source]:
+        if request.name in names and request.provider and plan.position(request) is ImportPosition.FUNCTION:
+            readers[request.name].add(request.provider)
+    # Nothing may import `__main__.py`, and it takes its names only once the package has loaded.
+    return {name: paths - {context.main_path or ""} for name, paths in readers.items()}
+
+
+def _can_retarget(context: MoveContext, name: str, writes: list[tuple[Importer, Write]]) -> bool:
+    """Whether the patches can name the new module, since nobody would look for the new value on the old one."""
+    if context.placement.options.keep_importers:
         return False
     for importer in context.facts.outside.importers:
         imports_it = name in importer.taken and not any(writer is importer for writer, _ in writes)
@@ -110,19 +143,21 @@ def _can_retarget(
 
 
 def is_plain_string(importer: Importer, node: ast.expr | None) -> bool:
-    """A string whose text is its value between quotes, so that it can be edited in place."""
+    """Whether a string's text is its value between quotes, so that it can be edited in place."""
     value = string_value(node)
     return node is not None and value is not None and importer.source.text(node)[1:-1] == value.encode()
 
 
-def _earlier_tables(context: MoveContext) -> Forwarding:
-    result = Forwarding()
+def _earlier_tables(context: MoveContext) -> tuple[dict[str, set[str]], dict[str, str]]:
+    """Reads the copies and the owners that an earlier split listed."""
+    copies: dict[str, set[str]] = defaultdict(set)
+    owners = {}
     for index in context.facts.traits.generated:
         unit = context.facts.units[index]
         table = getattr(unit.node, "value", None)
         for key, value in zip(table.keys, table.values, strict=True) if isinstance(table, ast.Dict) else ():
             if unit.label == boilerplate.COPIES and key:
-                result.copies[ast.unparse(key)] = {name for node in ast.walk(value) if (name := string_value(node))}
+                copies[ast.unparse(key)] = {name for node in ast.walk(value) if (name := string_value(node))}
             elif name := string_value(key):
-                result.owners[name] = ast.unparse(value)
-    return result
+                owners[name] = ast.unparse(value)
+    return copies, owners

@@ -1,15 +1,16 @@
-"""All that has been decided about a change."""
+"""Holds all that has been decided about a change."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from splitter.drafting.bodies import BodyEditor
+from splitter.drafting.bodies import BodyEdits
 from splitter.drafting.context import MoveContext
-from splitter.drafting.requests import ImportPosition, ImportRequest, ImportRequests
+from splitter.drafting.requests import ImportPosition, ImportRequest, ImportRequests, Positions
 from splitter.drafting.runs import EntryChunk, literal_edits
 from splitter.drafting.schedule import Schedule
 from splitter.drafting.text import leaves_title_behind
 from splitter.model.units import Unit
-from splitter.project.source import splice
+from splitter.project.source import Edit, splice
 
 
 @dataclass(frozen=True)
@@ -20,19 +21,19 @@ class ImportPlan:
     runs: list[EntryChunk]
     requests: ImportRequests
     schedule: Schedule
-    bodies: BodyEditor
+    positions: Positions
     order_sensitive: frozenset[str]
-    """Modules whose imports a sorter must leave alone, since which module starts first decides whether all load."""
+    """Modules whose imports a sorter must leave alone."""
+    bodies: BodyEdits
 
     def position(self, request: ImportRequest) -> ImportPosition:
-        return request.binding
+        return self.positions[request]
 
-    def unit_text(self, unit: Unit) -> bytes:
+    def unit_text(self, unit: Unit, more_edits: Iterable[Edit] = ()) -> bytes:
         context = self.context
-        edits = list(self.bodies.edits.get(unit.index, ()))
+        edits = [*self.bodies.edits.get(unit.index, ()), *more_edits]
         for entry in unit.entries:
             edits += self.bodies.edits.get(entry, ()) if context.path_of(entry) == context.path_of(unit.index) else ()
-        edits += literal_edits(context, [run for run in self.runs if run.literal is unit]) if unit.entries else ()
-        return splice(
-            context.facts.source.data, edits, unit.start if leaves_title_behind(context, unit) else unit.lead, unit.end
-        )
+        edits += literal_edits(context, [each for each in self.runs if each.literal is unit]) if unit.entries else ()
+        start = unit.start if leaves_title_behind(context, unit) else unit.lead
+        return splice(context.facts.source.data, edits, start, unit.end)

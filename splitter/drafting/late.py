@@ -1,12 +1,13 @@
-"""Binding a name late: at the foot of the module where a rehearsal of the imports shows that it holds, else in the
-functions that use it, else by looking it up on the source."""
+"""Places each import. One that can't stand at the top goes to the end of its module if a simulation shows that
+this works, else into the functions that use it. As a last resort, those functions read the name on the source."""
 
 import ast
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from splitter.drafting.context import MoveContext
-from splitter.drafting.requests import ImportPosition, ImportRequest, ImportRequests
+from splitter.drafting.requests import ImportPosition, ImportRequest, ImportRequests, Positions, module_request
 from splitter.drafting.schedule import Schedule, is_fixed_in_source
 from splitter.drafting.simulator import ImportSimulator
 from splitter.drafting.use_sites import statements_using
@@ -16,59 +17,112 @@ from splitter.model.library import BUILTINS
 from splitter.model.references import LAMBDAS, Reference
 from splitter.model.statements import can_replace
 from splitter.model.units import Unit
-from splitter.planning.placement import Knot
+from splitter.planning.conflicts import CYCLIC, Conflict, Constraint, ConstraintKind
+
+UseSites = Mapping[BodyKey, list[ast.stmt]]
+"""For each function whose start is too early for an import, the statements that the import precedes instead."""
 
 
-def bind_late(context: MoveContext, requests: ImportRequests, plan: Schedule) -> frozenset[str]:
-    """Sets each late want's binding. Returns the modules in which the order of the imports now matters."""
-    plan.late.extend(_needed_before_offered(context, requests))
+@dataclass(frozen=True)
+class PlacedImports:
+    requests: ImportRequests
+    schedule: Schedule
+    positions: Positions
+    use_sites: Mapping[ImportRequest, UseSites]
+    order_sensitive: frozenset[str]
+    """Modules whose imports a sorter must leave alone, since which module starts first decides whether all load."""
+
+
+@dataclass(frozen=True)
+class _LateUse:
+    """How a late request's name is used."""
+
+    callers: list[int]
+    """The units that may, as they run, call a function that uses it."""
+    obstacles: dict[int, str]
+    """The units for which an import in a function or under `TYPE_CHECKING` won't do, and why."""
+    sites: UseSites
+
+
+def place_imports(context: MoveContext, requests: ImportRequests, schedule: Schedule) -> PlacedImports | Conflict:
+    early_calls = _called_before_reexport(context, requests)
+    requests = requests.adding([*schedule.preloads, *early_calls])
+    schedule = replace(schedule, late=[*schedule.late, *early_calls])
+    at_shutdown = run_at_shutdown(context.facts.units) if schedule.late else set()
+    uses = {request: _late_use(context, request, schedule, at_shutdown) for request in schedule.late}
+    simulator = ImportSimulator(context, requests, schedule, {request: use.callers for request, use in uses.items()})
+    positions = {
+        request: _first_position(request, is_late=request in uses)
+        for own in requests.by_module.values()
+        for request in own
+    }
+    stuck = []
+    for group in _in_groups(uses):
+        at_end = (positions | dict.fromkeys(each, ImportPosition.END) for each in _candidates(context, group, uses))
+        if found := next(filter(simulator.succeeds, at_end), None):
+            positions = found
+            continue
+        for request in (request for request in group if uses[request].obstacles):
+            looked_up = positions | {request: ImportPosition.LOOKUP}
+            if _can_look_up(context, request, uses[request].callers) and simulator.succeeds(looked_up):
+                positions = looked_up
+            else:
+                stuck.append(request)
+    if stuck:
+        return _conflict(context, stuck, uses)
+    lookups = [
+        replace(module_request(context, request.module, context.source, request.target), uses=tuple(request.calls))
+        for request in uses
+        if positions[request] is ImportPosition.LOOKUP and request.module != context.source
+    ]
+    is_ordered = any(positions[request] in (ImportPosition.END, ImportPosition.LOOKUP) for request in uses)
+    return PlacedImports(
+        requests.adding(lookups),
+        schedule,
+        positions | dict.fromkeys(lookups, ImportPosition.TOP),
+        {request: use.sites for request, use in uses.items()},
+        simulator.starters(positions) if is_ordered else frozenset(),
+    )
+
+
+def _first_position(request: ImportRequest, is_late: bool) -> ImportPosition:
+    if is_late:
+        return ImportPosition.FUNCTION if request.calls else ImportPosition.TYPING
+    return ImportPosition.TYPING if request.never_runs else ImportPosition.TOP
+
+
+def _in_groups(uses: dict[ImportRequest, _LateUse]) -> list[list[ImportRequest]]:
+    """Groups the requests that one statement would meet, with the groups that most need a good position first."""
     groups: dict[tuple[str, str | int], list[ImportRequest]] = defaultdict(list)
-    runners = {request: _runners(context, request) for request in plan.late}
-    last = run_at_shutdown(context.facts.units) if plan.late else set()
-    obstacles = {request: _obstacles(context, request, runners[request], plan, last) for request in plan.late}
-    for request in plan.late:
-        if request.calls or obstacles[request]:
+    for request, use in uses.items():
+        if request.calls or use.obstacles:
             groups[request.module, request.provider or request.target].append(request)
-    simulator = ImportSimulator(context, requests, plan, runners)
 
     def urgency(group: list[ImportRequest]) -> tuple[bool, int]:
-        return not any(obstacles[request] for request in group), -sum(len(request.calls) for request in group)
+        return not any(uses[request].obstacles for request in group), -sum(len(request.calls) for request in group)
 
-    knots: list[tuple[ImportRequest, int, str]] = []
-    could_stay: set[int] = set()
-    for group in sorted(groups.values(), key=urgency):
-        stuck = [request for request in group if obstacles[request]]
-        unhurried = [request for request in group if obstacles[request] or not runners[request]]
-        # At the foot, any other import would depend on code that isn't rehearsed here, or that may yet move.
-        is_rehearsed = group[0].provider in context.destinations or all(
-            is_fixed_in_source(context, request) for request in group
-        )
-        attempts = [group, unhurried, stuck] if is_rehearsed else [stuck]
-        if group[0].module != context.source and any(simulator.holds(each, ImportPosition.END) for each in attempts):
-            continue
-        for request in stuck:
-            can_look_up = _can_look_up(context, request, runners[request])
-            if not (can_look_up and simulator.holds([request], ImportPosition.LOOKUP)):
-                knots += [(request, *obstacle) for obstacle in obstacles[request].items()]
-                if can_look_up and min(obstacles[request]) < request.target:
-                    could_stay.add(request.target)
-    if knots:
-        knot = _knot(context, knots)
-        knot.found_in_source = frozenset(could_stay)
-        raise knot
-    for request in plan.late:
-        if request.binding is ImportPosition.LOOKUP:
-            requests.look_up_on_source(request)
-    is_ordered = any(request.binding in (ImportPosition.END, ImportPosition.LOOKUP) for request in plan.late)
-    return simulator.starters() if is_ordered else frozenset()
+    return sorted(groups.values(), key=urgency)
 
 
-def _can_look_up(context: MoveContext, request: ImportRequest, runners: list[int]) -> bool:
-    """The last resort, since it edits the functions. Only in its own package is the source sure to have started."""
+def _candidates(
+    context: MoveContext, group: list[ImportRequest], uses: dict[ImportRequest, _LateUse]
+) -> list[list[ImportRequest]]:
+    """Lists the parts of a group that might go to the end of the module, the largest first."""
+    if group[0].module == context.source:
+        return []
+    blocked = [request for request in group if uses[request].obstacles]
+    unhurried = [request for request in group if uses[request].obstacles or not uses[request].callers]
+    # Any other import would depend on code that isn't simulated here, or that may yet move.
+    is_simulated = group[0].provider in context.destinations or all(is_fixed_in_source(context, r) for r in group)
+    return [each for each in ([group, unhurried, blocked] if is_simulated else [blocked]) if each]
+
+
+def _can_look_up(context: MoveContext, request: ImportRequest, callers: list[int]) -> bool:
+    """Whether functions can read the name on the source. Only in its own package is that sure to have started."""
     facts = context.facts
     if request.provider is None or request.whole_module or not context.inside.issuperset(context.destinations):
         return False
-    if runners and facts.keeps_name_order:  # The source then binds the name later than it loads the module.
+    if callers and facts.keeps_name_order:  # The source then binds the name later than it loads the module.
         return False
     name = request.uses[0][1].name
     return (
@@ -80,16 +134,15 @@ def _can_look_up(context: MoveContext, request: ImportRequest, runners: list[int
     )
 
 
-def _needed_before_offered(context: MoveContext, requests: ImportRequests) -> list[ImportRequest]:
-    """A function that stays may be called by a module that is still loading, before the source has its names."""
+def _called_before_reexport(context: MoveContext, requests: ImportRequests) -> list[ImportRequest]:
+    """Makes requests for the staying functions that a loading module may call before the source has their names."""
     runs = context.facts.links.runs
-    called = {key for index, run in runs.items() if _runs_in(context, index) != context.source for key in run}
+    called = {key for index, run in runs.items() if _runs_in(context, index) in context.destinations for key in run}
     found = []
-    for request in requests.of[context.source].values() if called else ():
-        uses = [use for use in request.calls if _body_key(*use) in called]
-        if uses and request.provider and request.binding is ImportPosition.TOP:
-            found.append(replace(request, uses=uses, at_import=False, binding=ImportPosition.FUNCTION, before={}))
-    requests.of[context.source] |= {f"{request.name} in a function": request for request in found}
+    for request in requests.by_module[context.source] if called else ():
+        uses = tuple(use for use in request.calls if _body_key(*use) in called)
+        if uses and request.provider and not request.is_for_checkers:
+            found.append(replace(request, uses=uses, at_import=False))
     return found
 
 
@@ -102,53 +155,44 @@ def _body_key(unit: Unit, reference: Reference) -> BodyKey:
     return unit.index, reference.function.name if reference.function else LAMBDAS
 
 
-def _bodies(request: ImportRequest) -> dict[BodyKey, list[Reference]]:
-    """The functions that have the want, with their uses."""
-    found: dict[BodyKey, list[Reference]] = defaultdict(list)
-    for unit, reference in request.calls:
-        found[_body_key(unit, reference)].append(reference)
-    return found
-
-
-def _runners(context: MoveContext, request: ImportRequest) -> list[int]:
-    """The units that may call such a function at import time."""
-    bodies = _bodies(request)
-    return sorted(index for index, run in context.facts.links.runs.items() if not run.isdisjoint(bodies))
-
-
-def _obstacles(
-    context: MoveContext, request: ImportRequest, runners: list[int], plan: Schedule, last: set[BodyKey]
-) -> dict[int, str]:
-    """The units for which an import in a function or under TYPE_CHECKING won't do, and why. `last` run at shutdown."""
+def _late_use(context: MoveContext, request: ImportRequest, schedule: Schedule, at_shutdown: set[BodyKey]) -> _LateUse:
     facts = context.facts
+    bodies: dict[BodyKey, list[Reference]] = defaultdict(list)
+    for unit, reference in request.calls:
+        bodies[_body_key(unit, reference)].append(reference)
+    callers = sorted(
+        index
+        for index, run in facts.links.runs.items()
+        if not run.isdisjoint(bodies) and context.path_of(index) != context.main_path
+    )
     resolved = (unit.index for unit, _ in request.annotations if unit.index in facts.traits.resolves_annotations)
-    found = dict.fromkeys(resolved, "in an annotation that is looked up at run time")
-    found |= {
-        key[0]: "in code that may run at shutdown, when nothing can be imported" for key in last & {*_bodies(request)}
-    }
-    found |= {unit.index: why for unit, ref in request.calls if (why := _no_room_for_import(context, unit, ref))}
+    obstacles = dict.fromkeys(resolved, "in an annotation that is looked up at run time")
+    for index, _ in at_shutdown.intersection(bodies):
+        obstacles[index] = "in code that may run at shutdown, when nothing can be imported"
+    obstacles |= {unit.index: why for unit, ref in request.calls if (why := _no_room_for_import(context, unit, ref))}
     is_there = request.whole_module and request.provider == context.source
-    early = [
-        index for index in runners if index <= request.target and not _loaded_before(context, plan, request, index)
-    ]
-    for key, references in _bodies(request).items() if early and not is_there else ():
-        runner = next((index for index in early if key in facts.links.runs[index]), None)
-        if runner is None or key[0] in found:
+    early = [each for each in callers if each <= request.target and not _is_loaded(context, schedule, request, each)]
+    sites = {}
+    for key, references in bodies.items() if early and not is_there else ():
+        caller = next((index for index in early if key in facts.links.runs[index]), None)
+        if caller is None or key[0] in obstacles:
             continue
         # The name didn't exist yet, so whatever ran so early can't have reached a statement that reads it.
         if (statements := statements_using(facts.source, facts.units[key[0]], references)) is None:
-            found[key[0]] = f"in a function that {facts.place(runner)} may call before that exists"
-        request.before[key] = statements or []
-    return found
+            obstacles[key[0]] = f"in a function that {facts.place(caller)} may call before that exists"
+        sites[key] = statements or []
+    return _LateUse(callers, obstacles, sites)
 
 
-def _loaded_before(context: MoveContext, plan: Schedule, request: ImportRequest, index: int) -> bool:
+def _is_loaded(context: MoveContext, schedule: Schedule, request: ImportRequest, index: int) -> bool:
+    """Whether the provider has loaded by the time a unit runs."""
     if context.stays(index):
-        return plan.positions.get(request.provider or "", index + 1) <= index
-    return request.provider in plan.loads[context.path_of(index)] - {context.path_of(index)}
+        return schedule.import_points.get(request.provider or "", index + 1) <= index
+    return request.provider in schedule.loads[context.path_of(index)] - {context.path_of(index)}
 
 
 def _no_room_for_import(context: MoveContext, unit: Unit, reference: Reference) -> str | None:
+    """Says why no import inside the function can serve this use, if none can."""
     function, name = reference.function, reference.name
     if function is None:
         return "in a lambda"
@@ -175,13 +219,22 @@ def _takes_nothing(context: MoveContext, node: ast.AST) -> bool:
     return context.facts.source.data[end : end + 2] == b"()"
 
 
-def _knot(context: MoveContext, knots: list[tuple[ImportRequest, int, str]]) -> Knot:
-    request, index, why = knots[0]
-    facts, home = context.facts, request.provider or "the module it comes from"
+def _conflict(context: MoveContext, stuck: list[ImportRequest], uses: dict[ImportRequest, _LateUse]) -> Conflict:
+    constraints = []
+    for request in stuck:
+        use = uses[request]
+        constraints += [
+            Constraint((user, request.target), ConstraintKind.LOADS_AFTER, CYCLIC) for user in use.obstacles
+        ]
+    for request in stuck:
+        if min(uses[request].obstacles) < request.target and _can_look_up(context, request, uses[request].callers):
+            reason = "is looked up here by code that runs as the new modules load"
+            constraints.append(Constraint((request.target,), ConstraintKind.MAY_STAY, reason))
+    facts, request = context.facts, stuck[0]
+    index, why = next(iter(uses[request].obstacles.items()))
     message = (
         f"`{facts.units[index].label}` uses {facts.place(request.target)} {why}. That import can't wait, and "
-        f"{request.module} and {home} would import each other. Put the two in one module."
+        f"{request.module} and {request.provider or 'the module it comes from'} would import each other. "
+        "Put the two in one module."
     )
-    return Knot(
-        message, context.source, facts.units[index].line, [(index, request.target) for request, index, _ in knots]
-    )
+    return Conflict(message, context.source, facts.units[index].line, tuple(constraints))

@@ -1,9 +1,10 @@
-"""The text of an existing destination once the moved code has arrived in it."""
+"""Adds moved code, and the imports that it needs, to a destination that exists."""
 
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
 
 from splitter.drafting.already_bound import AlreadyBound, bound_within
 from splitter.drafting.clashes import check_clashes
@@ -13,8 +14,7 @@ from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.new_modules import NewModule
 from splitter.drafting.requests import ImportRequest
 from splitter.drafting.text import Chunk, join
-from splitter.errors import Refusal
-from splitter.model.bindings import Origin, Presence
+from splitter.model.bindings import Presence
 from splitter.model.references import AT_IMPORT, Function, Import
 from splitter.model.statements import (
     bound_name,
@@ -23,48 +23,65 @@ from splitter.model.statements import (
     postpones_annotations,
 )
 from splitter.model.units import Kind, Unit
+from splitter.planning.conflicts import Conflict
 from splitter.project.source import Edit, splice
 from splitter.rewrite.import_edits import join_import, noqa_edit, remove_aliases
-from splitter.rewrite.rendering import Style, spell_alias
+from splitter.rewrite.rendering import ImportClause
+from splitter.style import project_style
 
 _MARKER = "TYPE_CHECKING"
 _FUTURE = "from __future__ import annotations"
 
 
-def merge_into_existing(module: ExistingModule, import_plan: ImportPlan, importer_edits: list[Edit]) -> bytes:
-    """`importer_edits`: those that it gets as one of the source's importers."""
-    return _Arrival(module, import_plan).text(importer_edits)
+@dataclass(frozen=True)
+class Merge:
+    module: ExistingModule
+    edits: list[Edit]
+
+    def text(self, importer_edits: Sequence[Edit] = ()) -> bytes:
+        """Gives the destination's new bytes. `importer_edits`: those that it gets as one of the source's importers."""
+        source = self.module.source
+        text = splice(source.data, [*self.edits, *_sparing_fallbacks(self.module, importer_edits)])
+        return source.encode(text if source.data[:1].isspace() else text.lstrip(b"\r\n"))
 
 
-class _Arrival:
+def merge_into_existing(module: ExistingModule, import_plan: ImportPlan) -> Merge | Conflict:
+    merger = _Merger(module, import_plan)
+    return merger.check() or Merge(module, merger.edits())
+
+
+class _Merger:
     def __init__(self, module: ExistingModule, import_plan: ImportPlan) -> None:
         self.module, self.import_plan = module, import_plan
         self.context, self.path, self.source = module.context, module.path, module.source
+        self.already_bound = AlreadyBound(import_plan, module)
+        self.moved = NewModule(import_plan, self.path, self._met() | self.already_bound.met)
+        self.annotated = next((unit for unit in self.context.units[self.path] if _is_annotated(unit.nodes)), None)
 
-    def text(self, importer_edits: list[Edit]) -> bytes:
-        context, source, import_plan = self.context, self.source, self.import_plan
-        user = self.module.first_user()
-        already_bound = AlreadyBound(
-            import_plan, self.path, self.module.units[: user.index] if user else self.module.units, self.module.bindings
-        )
-        piece = NewModule(import_plan, self.path, self._met() | already_bound.met)
-        check_clashes(self.module, piece, already_bound)
-        for index, own in already_bound.edits.items():
-            import_plan.bodies.edits[index] += own
-        edits = self._drop_imports(piece)
-        paragraphs = "\n".join(piece.imports())
-        edits += self._header_edits(paragraphs)
-        put_last = "".join(f"{_reworded(origin)}  # noqa: E402\n" for _, origin in self.module.circular)
+    def check(self) -> Conflict | None:
+        clash = check_clashes(self.module, self.moved, self.already_bound)
+        return clash or self._check_future() or self._check_ready() or self._check_lazy_imports()
+
+    def edits(self) -> list[Edit]:
+        moved, module = self.moved, self.module
+        put_last = "".join(f"{ImportClause.of(o.node, o.alias).statement}  # noqa: E402\n" for _, o in module.circular)
         above, below = (
             Chunk("".join(f"{name} = {original}\n" for name, original in names.items()).encode(), 2)
-            for names in (already_bound.renamed, self.module.renamed())
+            for names in (self.already_bound.renamed, module.renamed())
         )
-        edits += self._body_edits(join(context, [above, *piece.body(), below]), piece.foot(put_last).text)
-        text = splice(source.data, [*edits, *self._sparing_fallbacks(importer_edits)])
-        return source.encode(text if source.data[:1].isspace() else text.lstrip(b"\r\n"))
+        body = join(self.context, [above, *moved.body(self.already_bound.edits), below])
+        return [
+            *self._drop_imports(),
+            *self._header_edits(self._aliased_builtins() + "\n".join(moved.imports())),
+            *self._body_edits(body, moved.ending(put_last).text),
+        ]
 
-    def _drop_imports(self, piece: NewModule) -> list[Edit]:
-        """Removes the imports of what arrives, and those that go to the foot."""
+    def _aliased_builtins(self) -> str:
+        aliases, unknown = self.context.renamings.get(self.path, {}), self.import_plan.requests.unknown[self.path]
+        return "".join(f"from builtins import {name} as {aliases[name]}\n" for name in aliases if name in unknown)
+
+    def _drop_imports(self) -> list[Edit]:
+        """Removes the imports of what arrives, and those that go to the end of the module."""
         leaving: dict[Import, list[ast.alias]] = defaultdict(list)
         for _, origin in (*self.module.own_now, *self.module.circular):
             if origin.alias.name != "*":
@@ -76,7 +93,7 @@ class _Arrival:
             if not any(node in unit.scan.bodies[AT_IMPORT].imports for unit in emptied):
                 edits += remove_aliases(self.source, node, aliases)
         kept = (unit for unit in (*self.module.units, *self.context.units[self.path]) if unit not in emptied)
-        is_read = piece.typing_block or any(ref.name == _MARKER for unit in kept for ref in unit.scan.references)
+        is_read = self.moved.typing_block or any(ref.name == _MARKER for unit in kept for ref in unit.scan.references)
         for origin in self.module.bindings.imported.get(_MARKER, ()) if emptied and not is_read else ():
             edits += noqa_edit(self.source, origin.node, "F401")
         return edits
@@ -87,34 +104,20 @@ class _Arrival:
         return is_type_checking(node) and not node.orelse and imports >= set(node.body)
 
     def _without_block(self, unit: Unit) -> Edit:
-        """Its comments are left; if it has none, the blank lines above it go too."""
+        """Removes a block but for its comments. If it has none, the blank lines above it go too."""
         comments = re.findall(rb"#[^\r\n]*", self.source.data[unit.lead : unit.end])
         start = self.module.units[unit.index - 1].end if unit.index and not comments else unit.lead
         return Edit(start, unit.end, b"".join(comment + self.source.newline for comment in comments))
 
-    def _sparing_fallbacks(self, edits: list[Edit]) -> list[Edit]:
-        """A function that may bind an arriving name in another way too keeps its import: the name is local there."""
-        starts = self.source.line_starts
-        spared = [
-            (starts[node.lineno - 1], starts[node.end_lineno or node.lineno])
-            for unit in (self.module.units if edits else ())
-            for key, body in unit.scan.bodies.items()
-            for node in (body.imports if key != AT_IMPORT else ())
-            if isinstance(node, ast.ImportFrom) and _must_stay(unit, node, self.module.arriving.keys())
-        ]
-        return [
-            edit
-            for edit in edits
-            if not any(start <= edit.start and edit.end <= end and edit[:2] != (start, start) for start, end in spared)
-        ]
-
     def _met(self) -> frozenset[str]:
-        """The names that need no new import."""
+        """Finds the names that need no new import."""
         requests = self.import_plan.requests.of[self.path]
         helpers = {_MARKER, "_os"} & self.module.bindings.imported.keys() - dict(self.module.from_source).keys()
         return frozenset({name for name, request in requests.items() if self._has(request)} | helpers)
 
     def _has(self, request: ImportRequest) -> bool:
+        if request.name in self.context.renamings.get(self.path, {}):
+            return False
         own = self.module.bindings.imported.get(request.name, [])
         if request.provider is not None:
             module = self.context.names[request.provider]
@@ -134,7 +137,7 @@ class _Arrival:
         return self.module.bindings.presence[request.name] is not Presence.TYPING or ours is Presence.TYPING
 
     def _header_edits(self, imports: str) -> list[Edit]:
-        style = Style.of(self.source)
+        style = project_style(self.context.project, self.path).rendering(self.source)
         header = next(
             (unit.index for unit in self.module.units if unit.kind in (Kind.FUNCTION, Kind.CLASS)),
             len(self.module.units),
@@ -171,49 +174,78 @@ class _Arrival:
         return Edit(offset, offset, unended + newline * (above if apart and before else 0) + text + newline * below)
 
     def _needs_future(self) -> bool:
-        """Postponing annotations changes what they evaluate to, so the two sides must agree where it shows."""
+        ours, theirs = (postpones_annotations(each.tree) for each in (self.context.facts.source, self.source))
+        return ours and not theirs and self.annotated is not None
+
+    def _check_future(self) -> Conflict | None:
+        """Checks that both sides agree on postponing annotations, where that changes what they evaluate to."""
         source = self.context.facts.source
         ours, theirs = (postpones_annotations(each.tree) for each in (source, self.source))
-        annotated = next((unit for unit in self.context.units[self.path] if _is_annotated(unit.nodes)), None)
-        if ours == theirs or annotated is None:
-            return False
-        if ours and not _is_annotated((self.source.tree,)):
-            return True
-        raise Refusal(
-            f"`{annotated.label}` has annotations, and only {source.path if ours else self.path} has `{_FUTURE}`, so "
-            f"their meaning would change. Add that line to {self.path if ours else source.path} first, or choose "
-            "another destination.",
-            source.path,
-            annotated.line,
+        if ours == theirs or self.annotated is None or (ours and not _is_annotated((self.source.tree,))):
+            return None
+        message = (
+            f"`{self.annotated.label}` has annotations, and only {source.path if ours else self.path} has `{_FUTURE}`, "
+            f"so their meaning would change. Add that line to {self.path if ours else source.path} first, or choose "
+            "another destination."
         )
+        return Conflict.about(self.context.facts, self.annotated, message)
 
-    def _body_edits(self, body: bytes, foot: bytes) -> list[Edit]:
+    def _check_lazy_imports(self) -> Conflict | None:
+        listed = self.moved.lazy_modules()
+        if not listed or listed.encode().split() == b" ".join(map(self.source.text, self._lazy_lists())).split():
+            return None
+        unit = self.context.units[self.path][0]
+        problem = (
+            f"`{unit.label}` needs an import that `__lazy_modules__` makes lazy, and in {self.path} it wouldn't be."
+        )
+        return Conflict.about(self.context.facts, unit, f"{problem} Give that file the same list, or choose a new one.")
+
+    def _lazy_lists(self) -> list[ast.stmt]:
+        nodes = (self.module.units[index].node for index in self.module.bindings.binders.get("__lazy_modules__", ()))
+        return [node for node in nodes if isinstance(node, ast.stmt)]
+
+    def _body_edits(self, body: bytes, ending: bytes) -> list[Edit]:
         guard = next((unit for unit in self.module.units if is_main_guard(unit.node)), None)
         user = self.module.first_user()
-        if not body and not foot:
+        if not body and not ending:
             return []
-        if user:
-            self._check_ready_before(user)
         end = guard.lead if guard else len(self.source.data)
         newline = self.source.newline
-        body, foot = (b"".join(line + newline for line in text.splitlines()) for text in (body, foot))
+        body, ending = (b"".join(line + newline for line in text.splitlines()) for text in (body, ending))
         if not user:
-            return [self._paragraph(end, body + (newline * 2 + foot if foot else b""), True, 2)]
-        return [self._paragraph(user.lead, body, True, 2), *([self._paragraph(end, foot, True, 2)] if foot else [])]
+            return [self._paragraph(end, body + (newline * 2 + ending if ending else b""), True, 2)]
+        return [self._paragraph(user.lead, body, True, 2), *([self._paragraph(end, ending, True, 2)] if ending else [])]
 
-    def _check_ready_before(self, user: Unit) -> None:
-        for request in self.import_plan.requests.of[self.path].values():
-            if (
-                request.at_import
-                and request.uses
-                and self.module.bindings.binders.get(request.name, [-1])[0] >= user.index
-            ):
+    def _check_ready(self) -> Conflict | None:
+        """Checks that what the moved code needs of the destination stands above the first code that needs it."""
+        user = self.module.first_user()
+        for request in self.import_plan.requests.by_module[self.path]:
+            binder = self.module.bindings.binders.get(self.context.local_name(self.path, request.name), [-1])[0]
+            if user and request.at_import and request.uses and binder >= user.index:
                 unit = request.uses[0][0]
                 message = (
                     f"`{unit.label}` needs {self.module.place(request.name)} first, yet "
                     f"{self.path}:{user.line} needs it before that. Choose another destination."
                 )
-                raise Refusal(message, self.context.source, unit.line)
+                return Conflict.about(self.context.facts, unit, message)
+        return None
+
+
+def _sparing_fallbacks(module: ExistingModule, edits: Sequence[Edit]) -> list[Edit]:
+    """Drops the edits of imports in functions that bind an arriving name in another way too, so that it is local."""
+    starts = module.source.line_starts
+    spared = [
+        (starts[node.lineno - 1], starts[node.end_lineno or node.lineno])
+        for unit in (module.units if edits else ())
+        for key, body in unit.scan.bodies.items()
+        for node in (body.imports if key != AT_IMPORT else ())
+        if isinstance(node, ast.ImportFrom) and _must_stay(unit, node, module.arriving.keys())
+    ]
+    return [
+        edit
+        for edit in edits
+        if not any(start <= edit.start and edit.end <= end and edit[:2] != (start, start) for start, end in spared)
+    ]
 
 
 def _must_stay(unit: Unit, node: ast.ImportFrom, arriving: Set[str]) -> bool:
@@ -222,12 +254,6 @@ def _must_stay(unit: Unit, node: ast.ImportFrom, arriving: Set[str]) -> bool:
         return False
     attempts = (each for each in ast.walk(unit.node) if isinstance(each, ast.Try | ast.TryStar))
     return any(node in each.body for each in attempts) or bool(names & bound_within(unit, but=node))
-
-
-def _reworded(origin: Origin) -> str:
-    if isinstance(origin.node, ast.Import):
-        return f"import {spell_alias(origin.alias)}"
-    return f"from {'.' * origin.node.level}{origin.node.module or ''} import {spell_alias(origin.alias)}"
 
 
 def _is_annotated(nodes: tuple[ast.AST, ...]) -> bool:

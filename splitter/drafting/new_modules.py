@@ -1,18 +1,21 @@
-"""The text that a destination gains: imports above, the moved units, and late imports below."""
+"""Writes the text that a destination gains: imports above, the moved units, and late imports below."""
 
 import ast
+from collections.abc import Mapping
 
 from splitter.drafting.copying import Copier, Copy, in_paragraphs, needed_origins, submodules_loaded_elsewhere
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.import_text import late_imports, shared_imports
 from splitter.drafting.module_names import is_named_as_source, old_name, with_module_names
 from splitter.drafting.requests import ImportPosition, ImportRequest
-from splitter.drafting.runs import run_text
+from splitter.drafting.runs import chunk_text
 from splitter.drafting.text import Chunk, docstring, file_header, join, unit_chunk
 from splitter.facts.imported import imports_for_effect, imports_to_follow
 from splitter.model.bindings import Origin
 from splitter.model.library import BUILTINS
+from splitter.model.statements import string_value
 from splitter.model.units import Kind, Unit
+from splitter.project.source import Edit
 from splitter.rewrite.rendering import guarded
 
 
@@ -21,7 +24,7 @@ class NewModule:
         """`met`: names that an existing destination has already."""
         self.import_plan, self.context, self.path = import_plan, import_plan.context, path
         self.met = met
-        self.requests = [request for request in import_plan.requests.of[path].values() if request.name not in met]
+        self.requests = [request for request in import_plan.requests.by_module[path] if request.name not in met]
         self.copier = Copier(self.context, path)
         self.has_stars = False
         self._collect_imports()
@@ -35,28 +38,31 @@ class NewModule:
         self.copies = self.copier.copies(self.marker if (flat or for_checkers) and not (provided or module) else None)
         self.typing_block = "".join(copy.text for copy in flat) + for_checkers
 
+    def _at(self, position: ImportPosition) -> list[ImportRequest]:
+        return [request for request in self.requests if self.import_plan.position(request) is position]
+
     def _collect_imports(self) -> None:
         context, bindings = self.context, self.context.facts.bindings
         for request in self.requests:
-            own_guard = request.binding is ImportPosition.TYPING and request not in self.import_plan.schedule.late
-            if request.provider is None and (request.binding is ImportPosition.TOP or own_guard):
+            is_at_top = self.import_plan.position(request) is ImportPosition.TOP
+            if request.provider is None and (is_at_top or request.is_for_checkers):
                 self.copier.add(needed_origins(context, request.name, request.references), is_unread=request.is_fixture)
         self.copier.add(self._stars())
         if self.path not in context.inside:
             acts = any(unit.index in context.facts.traits.has_side_effects for unit in context.units[self.path])
-            wanted = imports_for_effect(context.project, context.facts, used_too=acts)
-            repeated, earlier = [origin for _, origin in wanted], context.placement.made_earlier
-            wanted += imports_to_follow(context.project, context.facts, context.units[self.path], repeated, earlier)
-            self.copier.add((origin for name, origin in wanted if name not in self.met), is_unread=True)
+            needed = imports_for_effect(context.project, context.facts, used_too=acts)
+            repeated, earlier = [origin for _, origin in needed], context.placement.made_earlier
+            needed += imports_to_follow(context.project, context.facts, context.units[self.path], repeated, earlier)
+            self.copier.add((origin for name, origin in needed if name not in self.met), is_unread=True)
         seen = set(self.met)
         while fresh := [ref for ref in self.copier.guard_references() if ref.name in bindings.imported.keys() - seen]:
             seen.add(fresh[0].name)
             self.copier.add(needed_origins(context, fresh[0].name, [ref for ref in fresh if ref.name == fresh[0].name]))
 
     def _stars(self) -> list[Origin]:
-        """Star imports that may be what binds a name, or may replace a builtin or an earlier import."""
-        bindings, unknown = self.context.facts.bindings, self.import_plan.requests.unknown[self.path]
-        unknown = {name for name in unknown if not name.startswith("_")}
+        """Finds the star imports that may be what binds a name, or may replace a builtin or an earlier import."""
+        bindings = self.context.facts.bindings
+        unknown = {name for name in self.import_plan.requests.unknown[self.path] if not name.startswith("_")}
         stars = []
         for star in (star for star in bindings.blind_stars if star.unit in bindings.import_units):
             earlier = any(request.provider is None and request.target <= star.unit for request in self.requests)
@@ -66,42 +72,38 @@ class NewModule:
         return stars
 
     def _for_checkers(self) -> str:
-        late = self.import_plan.schedule.late
-        wanted = [
-            request
-            for request in self.requests
-            if request.binding is ImportPosition.TYPING or (request.is_per_call and request.annotations)
-        ]
-        wanted = [request for request in wanted if request.provider or request in late]
-        return late_imports(self.context, self.path, {request: request.references for request in wanted})
+        """Writes the imports for annotations, other than those that have such a guard in the source."""
+        per_call = [*self._at(ImportPosition.FUNCTION), *self._at(ImportPosition.LOOKUP)]
+        requests = [*self._at(ImportPosition.TYPING), *(request for request in per_call if request.annotations)]
+        needed = {
+            request: request.references for request in requests if request.provider or not request.is_for_checkers
+        }
+        return late_imports(self.context, self.path, needed, for_checkers=True)
 
     def _waits_for_prelude(self, copy: Copy, here: bool) -> bool:
         if copy.text.startswith(("from typing ", "import typing")):  # The block for type checkers needs it.
             return False
-        homes = [self.context.path_of(index) for index in self.context.facts.links.preludes.get(copy.unit, ())]
+        paths = [self.context.path_of(index) for index in self.context.facts.links.preludes.get(copy.unit, ())]
         return (
-            self.path in homes
+            self.path in paths
             if here
-            else self.path not in homes and any(home != self.context.source for home in homes)
+            else self.path not in paths and any(path != self.context.source for path in paths)
         )
 
     def imports(self) -> list[str]:
-        """Paragraphs."""
+        """Writes the imports at the top, as paragraphs."""
         context = self.context
         copies = [
             copy for copy in self.copies if not copy.for_checkers and not self._waits_for_prelude(copy, here=True)
         ]
         waiting = [copy for copy in copies if self._waits_for_prelude(copy, here=False)]
         copied = in_paragraphs(context, [copy for copy in copies if copy not in waiting])
-        if self.path not in context.inside:
-            uses = [
-                (request.name, request.references) for request in self.requests if request.binding is ImportPosition.TOP
-            ]
-            extra = {module for name, refs in uses for module in submodules_loaded_elsewhere(context, name, refs)}
-            for module in sorted(extra):
-                is_read = any(request.name == module.partition(".")[0] for request in self.requests)
-                copied += f"import {module}{'' if is_read else '  # noqa: F401'}\n"
-        tops = [request for request in self.requests if request.provider and request.binding is ImportPosition.TOP]
+        at_top = self._at(ImportPosition.TOP)
+        submodules = {each for r in at_top for each in submodules_loaded_elsewhere(context, r.name, r.references)}
+        for module in sorted(submodules):
+            is_read = any(request.name == module.partition(".")[0] for request in self.requests)
+            copied += f"import {module}{'' if is_read else '  # noqa: F401'}\n"
+        tops = [request for request in at_top if request.provider]
         if self.path in self.import_plan.order_sensitive and len({request.provider for request in tops}) > 1:
             shared = (
                 f"# isort: off\n{shared_imports(context, self.path, tops, in_order=self._load_order())}# isort: on\n"
@@ -120,49 +122,70 @@ class NewModule:
     def _load_order(self) -> list[str]:
         return [self.context.source, *self.import_plan.schedule.order]
 
-    def body(self) -> list[Chunk]:
+    def body(self, edits: Mapping[int, list[Edit]] | None = None) -> list[Chunk]:
+        """Gives the moved units, with any further `edits` made."""
         context, import_plan = self.context, self.import_plan
+
+        def text_of(unit: Unit) -> bytes:
+            return import_plan.unit_text(unit, (edits or {}).get(unit.index, ()))
+
         placed: list[tuple[int, Chunk, Unit | None]] = [
-            (unit.index, unit_chunk(unit, import_plan.unit_text(unit)), unit)
+            (unit.index, unit_chunk(unit, text_of(unit)), unit)
             for unit in context.units[self.path]
             if unit.kind is not Kind.ENTRY
         ]
-        for run in (run for run in import_plan.runs if run.home == self.path):
-            text = run_text(context, run, b"".join(map(import_plan.unit_text, run.entries)))
-            placed.append((run.entries[-1].index, Chunk(text, 2), None))
+        for entries in (each for each in import_plan.runs if each.destination == self.path):
+            text = chunk_text(context, entries, b"".join(map(text_of, entries.entries)))
+            placed.append((entries.entries[-1].index, Chunk(text, 2), None))
         for copy in self.copies:
             if not copy.for_checkers and self._waits_for_prelude(copy, here=True):
                 first, _, rest = copy.text.partition("\n")
                 note = "  # noqa: E402" if first.startswith(("import", "from")) and "#" not in first else ""
                 placed.append((copy.unit, Chunk(context.style.render(f"{first}{note}\n{rest}")), None))
         placed.sort(key=lambda item: item[0])
+        if self.path == context.main_path:
+            return [chunk for _, chunk, _ in placed]
         return with_module_names(context, self.path, [(chunk, unit) for _, chunk, unit in placed])
 
-    def foot(self, more: str = "") -> Chunk:
-        context = self.context
-        wanted = [request for request in self.requests if request.binding is ImportPosition.END]
-        copied = {request: request.references for request in wanted if request.provider is None}
+    def ending(self, more: str = "") -> Chunk:
+        """Writes the imports that stand at the end of the module, followed by `more`."""
+        context, requests = self.context, self._at(ImportPosition.END)
+        copied = {request: request.references for request in requests if request.provider is None}
         text = late_imports(context, self.path, copied, "  # noqa: E402")
-        shared: list[ImportRequest] = [request for request in wanted if request.provider]
+        shared = [request for request in requests if request.provider]
         text += shared_imports(context, self.path, shared, "  # noqa: E402", self._load_order()) + more
         if not text:
             return Chunk(b"")
-        fenced = len({request.provider for request in wanted}) > 1 or bool(more and wanted)
-        text = f"# isort: off\n{text}# isort: on\n" if fenced else text
-        return Chunk(context.style.render(f"# Imported last, since these modules need this one first.\n{text}"), 2)
+        is_fenced = len({request.provider for request in requests}) > 1 or bool(more and requests)
+        text = f"# isort: off\n{text}# isort: on\n" if is_fenced else text
+        return Chunk(context.style.render(context.comment("Imported last, to avoid a circular import.") + text), 2)
+
+    def lazy_modules(self) -> str:
+        """Repeats the source's `__lazy_modules__`, if it makes one of the copied imports lazy."""
+        facts = self.context.facts
+        nodes = [facts.units[index].node for index in facts.bindings.binders.get("__lazy_modules__", ())]
+        listed = {string_value(each) for node in nodes for each in ast.walk(node)}
+        copied = (
+            each for each in facts.bindings.origins() if each.alias in self.copier.names.get(each.node, {}).values()
+        )
+        if not nodes or not any(origin.module in listed for origin in copied):
+            return ""
+        statements = (facts.source.text(node) for node in nodes if isinstance(node, ast.stmt))
+        return "".join(f"{line.decode()}\n" for text in statements for line in text.splitlines())
 
     def new_file(self) -> bytes:
         context, style = self.context, self.context.style
         futures = [node for node in context.facts.source.tree.body if getattr(node, "module", "") == "__future__"]
-        paragraphs = [docstring(context.placement.summaries.get(self.path, ""), context.facts.source.encoding)]
+        summary = context.placement.summaries.get(self.path, "")
+        paragraphs = [docstring(summary, context.facts.source.encoding, context.line_length)]
         paragraphs.append("".join(f"{ast.unparse(node)}\n" for node in futures))
-        paragraphs += self.imports()
-        if is_named_as_source(context, self.path):
-            name = style.quoted(old_name(context))
-            paragraphs.append(f"__name__ = {name}  # so that what is defined here keeps its `__module__`\n")
+        paragraphs += [self.lazy_modules(), *self.imports()]
+        if self.path != context.main_path and is_named_as_source(context, self.path):
+            why = context.comment("What is defined here keeps its old `__module__`.")
+            paragraphs.append(f"{why}__name__ = {style.quoted(old_name(context))}\n")
         header = file_header(context) + (style.render("# ruff: noqa: F405\n") if self.has_stars else b"")
         if any(request.is_fixture for request in self.requests):
             header += style.render("# ruff: noqa: F811 (parameters name imported fixtures)\n")
         chunks = [Chunk(header), *(Chunk(style.render(paragraph)) for paragraph in paragraphs)]
-        text = join(context, [*chunks, *self.body(), self.foot()])
+        text = join(context, [*chunks, *self.body(), self.ending()])
         return context.facts.source.encode(text if text.endswith((b"\n", b"\r")) else text + style.newline)

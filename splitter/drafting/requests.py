@@ -1,150 +1,176 @@
-"""What each module needs from the others, and which of the source's imports it repeats."""
+"""Finds the names that each module must import: from another module of the change, or as the source does."""
 
 import ast
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from enum import Enum
+from functools import cached_property
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.runs import EntryChunk
-from splitter.facts.running import BodyKey
 from splitter.model.bindings import Presence
 from splitter.model.library import BUILTINS
 from splitter.model.references import Reference, Use, When
 from splitter.model.units import Unit
 
+NameUse = tuple[Unit, Reference]
+
 
 class ImportPosition(Enum):
-    """Where the import that meets a want is written."""
+    """Where an import is written. The values appear in a plan's JSON."""
 
     TOP = "top"
-    FOOT = "foot"
-    END = FOOT
+    END = "foot"
     FUNCTION = "function"
     TYPING = "typing"
+    """Under `if TYPE_CHECKING:`."""
     LOOKUP = "lookup"
-
-
-@dataclass(eq=False)
-class ImportRequest:
-    module: str
-    name: str
-    """The name that the import binds."""
-    provider: str | None
-    """The module that has it; `None` if one of the source's imports is repeated for it."""
-    target: int
-    """The unit that binds it."""
-    uses: list[tuple[Unit, Reference]] = field(default_factory=list)
-    whole_module: bool = False
-    """It binds `home` itself, to look variables up on, or to have it loaded."""
-    original: str | None = None
-    """Its name in `home`, where that differs."""
-    at_import: bool = False
-    binding: ImportPosition = ImportPosition.TOP
-    before: dict[BodyKey, list[ast.stmt]] = field(default_factory=dict)
-    """For a function whose start is too early for the import, the statements that it precedes."""
+    """Nowhere: functions read the name on the source, which has it by the time they run."""
 
     @property
-    def home(self) -> str | None:
-        return self.provider
+    def is_per_call(self) -> bool:
+        """Whether the module gets no binding of the name."""
+        return self in (ImportPosition.FUNCTION, ImportPosition.LOOKUP)
+
+
+@dataclass(frozen=True, eq=False)
+class ImportRequest:
+    module: str
+    """The path of the module that needs the name."""
+    name: str
+    provider: str | None
+    """The path of the module that has it; `None` if one of the source's imports is repeated for it."""
+    target: int
+    """The unit that binds it."""
+    uses: tuple[NameUse, ...] = ()
+    whole_module: bool = False
+    """The name stands for the provider itself, to read variables on, or to have it loaded."""
+    original: str | None = None
+    """Its name in the provider, where that differs."""
+    at_import: bool = False
+    is_for_checkers: bool = False
+    """The source has the name only under `if TYPE_CHECKING:`."""
+    is_for_annotations: bool = False
+    """Only annotations use it here, and the project's linter asks for such imports to be under that guard."""
+
+    @property
+    def never_runs(self) -> bool:
+        return self.is_for_checkers or self.is_for_annotations
 
     @property
     def references(self) -> list[Reference]:
         return [reference for _, reference in self.uses]
 
     @property
-    def is_per_call(self) -> bool:
-        """Its module gets no binding of the name."""
-        return self.binding in (ImportPosition.FUNCTION, ImportPosition.LOOKUP)
-
-    @property
     def is_fixture(self) -> bool:
-        """A test runner looks for it, and no line of the test need name it."""
+        """Whether a test runner looks for it, so that no line of the test need name it."""
         return any(reference.node is unit.node for unit, reference in self.calls)
 
-    @property
-    def calls(self) -> list[tuple[Unit, Reference]]:
+    @cached_property
+    def calls(self) -> list[NameUse]:
         return [(unit, reference) for unit, reference in self.uses if reference.when is When.CALL]
 
-    @property
-    def annotations(self) -> list[tuple[Unit, Reference]]:
+    @cached_property
+    def annotations(self) -> list[NameUse]:
         return [(unit, reference) for unit, reference in self.uses if reference.when is When.ANNOTATION]
 
 
+Positions = Mapping[ImportRequest, ImportPosition]
+
+
+@dataclass(frozen=True)
 class ImportRequests:
-    def __init__(self, context: MoveContext, runs: list[EntryChunk]) -> None:
-        self.context = context
-        self.of: dict[str, dict[str, ImportRequest]] = {path: {} for path in context.units}
-        self.unknown: dict[str, set[str]] = defaultdict(set)
-        """The builtins and unbound names that each module reads."""
-        for path, units in context.units.items():
-            for unit in units:
-                self._add_unit(path, unit)
-        for run in runs:
-            self._add_run(run)
+    by_module: Mapping[str, tuple[ImportRequest, ...]]
+    unknown: Mapping[str, frozenset[str]]
+    """The builtins and unbound names that each module reads."""
 
-    def _want(self, path: str, name: str, home: str | None, target: int) -> ImportRequest:
-        return self.of[path].setdefault(name, ImportRequest(path, name, home, target))
+    @cached_property
+    def of(self) -> dict[str, dict[str, ImportRequest]]:
+        """For each module, the first request for each name."""
+        return {path: {each.name: each for each in reversed(own)} for path, own in self.by_module.items()}
 
-    def _add_unit(self, path: str, unit: Unit) -> None:
-        context, bindings = self.context, self.context.facts.bindings
-        for reference in unit.scan.references:
-            self.add_reference(path, unit, reference)
-        for name in {*unit.scan.binds, *(ref.name for ref in unit.scan.references if ref.use is Use.REBIND)}:
-            if name in bindings.seeds and path != context.source and context.path_defining(name) == path:
-                self._want(path, name, None, bindings.seeds[name][-1].unit).at_import = True
+    def adding(self, more: Iterable[ImportRequest]) -> "ImportRequests":
+        by_module = dict(self.by_module)
+        for request in more:
+            by_module[request.module] += (request,)
+        return replace(self, by_module=by_module)
 
-    def add_reference(self, path: str, unit: Unit, reference: Reference) -> None:
-        context, bindings, name = self.context, self.context.facts.bindings, reference.name
-        if name in bindings.imported:
-            origin = bindings.imported[name][-1]
-            if context.path_of(origin.unit) == path or name in unit.scan.binds:
-                return
-            request = self._want(path, name, None, origin.unit)
-        elif (home := context.path_defining(name)) is None:
-            self.unknown[path].add(name)
-            return
-        elif home == path or name in bindings.versions:
-            return
-        elif name in bindings.rebinders and reference.when is not When.ANNOTATION:
-            request = self._want(path, context.alias(home), home, bindings.defined[name][-1])
-            request.whole_module = True
-        else:
-            request = self._want(path, name, home, bindings.defined[name][-1])
-        request.uses.append((unit, reference))
-        request.at_import |= reference.when is When.IMPORT
-        if bindings.presence[name] is Presence.TYPING and name not in bindings.rebinders:
-            request.binding = ImportPosition.TYPING
-            if name in BUILTINS:
-                self.unknown[path].add(name)
 
-    def _add_run(self, run: EntryChunk) -> None:
-        holder = self.context.path_of(run.literal.index)
-        request = self._want(holder, run.alias, run.home, run.entries[-1].index)
-        request.original, request.at_import = run.name, True
-        if annotation := run.annotation:
-            for reference in run.literal.scan.references:
-                if annotation.lineno == reference.line and getattr(reference.node, "col_offset", 0) < (
-                    annotation.end_col_offset or 0
-                ):
-                    self.add_reference(run.home, run.entries[0], reference)
-
-    def look_up_on_source(self, late: ImportRequest) -> None:
-        """Has the functions that have a want read `source.name`."""
-        source = self.context.source
-        if late.module != source:
-            request = self._want(late.module, self.context.alias(source), source, late.target)
-            request.whole_module, request.binding = True, ImportPosition.TOP
-            request.uses += late.calls
-
-    def load_first(self, path: str, home: str, target: int) -> None:
-        """Has `home` loaded before `path` runs, though no name of it may be wanted."""
-        wanted = (
-            request
-            for request in self.of[path].values()
-            if request.provider == home and request.binding is ImportPosition.TOP
+def collect_requests(context: MoveContext, chunks: list[EntryChunk]) -> ImportRequests:
+    collectors = {path: _Collector(context, path) for path in context.units}
+    for path, units in context.units.items():
+        for unit in units:
+            collectors[path].add_unit(unit)
+    for chunk in chunks:
+        holder = context.path_of(chunk.literal.index)
+        collectors[holder].found[chunk.alias] = ImportRequest(
+            holder, chunk.alias, chunk.destination, chunk.entries[-1].index, original=chunk.name, at_import=True
         )
-        if not any(wanted):
-            request = self._want(path, self.context.alias(home), home, target)
-            request.whole_module = request.at_import = True
-            request.binding = ImportPosition.TOP
+        for reference in _in_annotation(chunk):
+            collectors[chunk.destination].add_use(chunk.entries[0], reference)
+    return ImportRequests(
+        {path: collector.requests() for path, collector in collectors.items()},
+        {path: frozenset(collector.unknown) for path, collector in collectors.items()},
+    )
+
+
+def module_request(context: MoveContext, path: str, provider: str, target: int) -> ImportRequest:
+    """Makes the request for the provider itself, under its private name."""
+    return ImportRequest(path, context.module_alias(provider), provider, target, whole_module=True)
+
+
+def _in_annotation(chunk: EntryChunk) -> list[Reference]:
+    """Finds the names in the literal's annotation, which the chunk repeats."""
+    inner = set(ast.walk(chunk.annotation)) if chunk.annotation else set()
+    return [reference for reference in chunk.literal.scan.references if reference.node in inner] if inner else []
+
+
+class _Collector:
+    def __init__(self, context: MoveContext, path: str) -> None:
+        self.context, self.path, self.bindings = context, path, context.facts.bindings
+        self.found: dict[str, ImportRequest] = {}
+        self.unknown: set[str] = set()
+        self._uses: dict[str, list[NameUse]] = defaultdict(list)
+
+    def requests(self) -> tuple[ImportRequest, ...]:
+        return tuple(
+            replace(
+                request,
+                uses=tuple(self._uses[name]),
+                at_import=request.at_import or any(reference.when is When.IMPORT for _, reference in self._uses[name]),
+            )
+            for name, request in self.found.items()
+        )
+
+    def add_unit(self, unit: Unit) -> None:
+        context, seeds = self.context, self.bindings.seeds
+        for reference in unit.scan.references:
+            self.add_use(unit, reference)
+        for name in sorted({*unit.scan.binds, *(ref.name for ref in unit.scan.references if ref.use is Use.REBIND)}):
+            if name in seeds and self.path != context.source and context.path_defining(name) == self.path:
+                self.found[name] = ImportRequest(self.path, name, None, seeds[name][-1].unit, at_import=True)
+
+    def add_use(self, unit: Unit, reference: Reference) -> None:
+        context, bindings, name = self.context, self.bindings, reference.name
+        provider = None
+        if name in bindings.imported:
+            target = bindings.imported[name][-1].unit
+            if context.path_of(target) == self.path or name in unit.scan.binds:
+                return
+        elif (provider := context.path_defining(name)) is None:
+            self.unknown.add(name)
+            return
+        elif provider == self.path or name in bindings.versions:
+            return
+        else:
+            target = bindings.defined[name][-1]
+        if provider and name in bindings.rebinders and reference.when is not When.ANNOTATION:
+            name = context.module_alias(provider)
+            self.found.setdefault(name, module_request(context, self.path, provider, target))
+        elif name not in self.found:
+            for_checkers = bindings.presence[name] is Presence.TYPING and name not in bindings.rebinders
+            self.found[name] = ImportRequest(self.path, name, provider, target, is_for_checkers=for_checkers)
+            if for_checkers and name in BUILTINS:
+                self.unknown.add(name)
+        self._uses[name].append((unit, reference))

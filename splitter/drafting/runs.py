@@ -1,4 +1,4 @@
-"""Entries that leave a big literal: each run of them becomes a named literal, which the old one unpacks."""
+"""Moves entries out of a big literal: each chunk of them becomes a named literal, which the old one unpacks."""
 
 import ast
 from collections import Counter
@@ -14,7 +14,7 @@ from splitter.templates import boilerplate
 class EntryChunk:
     literal: Unit
     entries: tuple[Unit, ...]
-    home: str
+    destination: str
     name: str
     alias: str
     """Its name beside the literal, which is private so that `import *` doesn't see it."""
@@ -26,7 +26,7 @@ class EntryChunk:
 
     @property
     def annotation(self) -> ast.expr | None:
-        """The literal's own annotation, where it is the run's type too."""
+        """The literal's own annotation, where it is the chunk's type too."""
         node = self.literal.node
         if not isinstance(node, ast.AnnAssign) or not isinstance(node.value, ast.List | ast.Dict):
             return None
@@ -35,21 +35,21 @@ class EntryChunk:
 
 
 def find_chunks(context: MoveContext) -> list[EntryChunk]:
-    runs = []
+    chunks = []
     for literal in context.facts.units:
         groups = _groups(context, literal)
-        totals = Counter(home for home, _ in groups)
+        totals = Counter(destination for destination, _ in groups)
         seen: Counter[str] = Counter()
-        for home, entries in groups:
-            seen[home] += 1
-            topic = context.names[home].rpartition(".")[2].strip("_")
+        for destination, entries in groups:
+            seen[destination] += 1
+            topic = context.names[destination].rpartition(".")[2].strip("_")
             own = literal.label.strip("_")
             topic = topic.upper() if own.isupper() else topic
             name = topic if f"_{own}_" in f"_{topic}_" else f"{topic}_{own}"
-            name = context.invent(name + (f"_{seen[home]}" if totals[home] > 1 else ""))
+            name = context.invent(name + (f"_{seen[destination]}" if totals[destination] > 1 else ""))
             deferred = literal.index in context.facts.links.deferred
-            runs.append(EntryChunk(literal, tuple(entries), home, name, context.invent(f"_{name}"), deferred))
-    return runs
+            chunks.append(EntryChunk(literal, tuple(entries), destination, name, context.invent(f"_{name}"), deferred))
+    return chunks
 
 
 def _groups(context: MoveContext, literal: Unit) -> list[tuple[str, list[Unit]]]:
@@ -59,51 +59,51 @@ def _groups(context: MoveContext, literal: Unit) -> list[tuple[str, list[Unit]]]
     is_dict = isinstance(big_literal(literal.node), ast.Dict)
     overrides = False
     for entry in (context.facts.units[index] for index in literal.entries):
-        home = context.path_of(entry.index)
+        destination = context.path_of(entry.index)
         # In a dict a later key overrides an earlier one, so nothing is gathered across a repeat or a `**`.
         own_keys = {ast.dump(node) for node in entry.nodes[::2]} if is_dict else set()
         unpacks = is_dict and b"**" in context.facts.source.line(entry.line).lstrip()[:2]
         if unpacks or overrides or own_keys & keys or not context.placement.options.regroup:
-            follows_on = home in open_groups and open_groups[home][-1].index == entry.index - 1
-            open_groups = {home: open_groups[home]} if follows_on else {}
+            follows_on = destination in open_groups and open_groups[destination][-1].index == entry.index - 1
+            open_groups = {destination: open_groups[destination]} if follows_on else {}
         keys |= own_keys
         overrides = unpacks
-        if home == context.path_of(literal.index):
+        if destination == context.path_of(literal.index):
             continue
-        if home not in open_groups:
-            open_groups[home] = []
-            groups.append((home, open_groups[home]))
-        open_groups[home].append(entry)
+        if destination not in open_groups:
+            open_groups[destination] = []
+            groups.append((destination, open_groups[destination]))
+        open_groups[destination].append(entry)
     return groups
 
 
-def literal_edits(context: MoveContext, runs: list[EntryChunk]) -> list[Edit]:
-    """Turns one literal's departed entries into a line for each of its runs."""
+def literal_edits(context: MoveContext, chunks: list[EntryChunk]) -> list[Edit]:
+    """Turns one literal's departed entries into a line for each of its chunks."""
     source = context.facts.source
     edits = []
-    scattered = any(run.entries[-1].index - run.entries[0].index >= len(run.entries) for run in runs)
-    for run in runs:
-        first = source.line(run.entries[0].line)
+    scattered = any(chunk.entries[-1].index - chunk.entries[0].index >= len(chunk.entries) for chunk in chunks)
+    for chunk in chunks:
+        first = source.line(chunk.entries[0].line)
         margin = first[: len(first) - len(first.lstrip())]
-        if scattered and run is runs[0]:
-            top = context.facts.units[run.literal.entries[0]].start
+        if scattered and chunk is chunks[0]:
+            top = context.facts.units[chunk.literal.entries[0]].start
             edits.append(Edit(top, top, context.style.render(f"{boilerplate.REGROUPED}\n", margin)))
         line = context.style.render(
-            f"{'**' if run.is_dict else '*'}{run.alias}{'()' if run.is_deferred else ''},\n", margin
+            f"{'**' if chunk.is_dict else '*'}{chunk.alias}{'()' if chunk.is_deferred else ''},\n", margin
         )
-        edits += [Edit(entry.start, entry.end, line if entry is run.entries[0] else b"") for entry in run.entries]
+        edits += [Edit(entry.start, entry.end, line if entry is chunk.entries[0] else b"") for entry in chunk.entries]
     return edits
 
 
-def run_text(context: MoveContext, run: EntryChunk, entries: bytes) -> bytes:
-    opening, closing = "{}" if run.is_dict else "[]"
-    annotation = context.facts.source.text(run.annotation).decode() if run.annotation else ""
-    if run.is_deferred:
+def chunk_text(context: MoveContext, chunk: EntryChunk, entries: bytes) -> bytes:
+    opening, closing = "{}" if chunk.is_dict else "[]"
+    annotation = context.facts.source.text(chunk.annotation).decode() if chunk.annotation else ""
+    if chunk.is_deferred:
         # On one line, so that the entries keep their indentation.
-        head = f"# Called where `{run.literal.label}` is built, since these entries depend on running there.\n"
-        head += f"def {run.name}(){f' -> {annotation}' if annotation else ''}: return {opening}\n"
+        head = context.comment(f"Called where `{chunk.literal.label}` is built, since these entries must run there.")
+        head += f"def {chunk.name}(){f' -> {annotation}' if annotation else ''}: return {opening}\n"
     else:
-        head = f"{run.name}{f': {annotation}' if annotation else ''} = {opening}\n"
+        head = f"{chunk.name}{f': {annotation}' if annotation else ''} = {opening}\n"
     while not (first := entries.splitlines(keepends=True)[0]).strip():
         entries = entries[len(first) :]
     return context.style.render(head) + entries + context.style.render(f"{closing}\n")

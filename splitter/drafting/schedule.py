@@ -1,73 +1,95 @@
-"""The order in which the modules load, and which imports must wait because they go against it."""
+"""Orders the loading of the modules, and finds the imports that must wait because they go against that order."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
-import networkx as nx
-
 from splitter.drafting.context import MoveContext
-from splitter.drafting.requests import ImportPosition, ImportRequest, ImportRequests
-from splitter.errors import Refusal
+from splitter.drafting.requests import ImportRequest, ImportRequests, module_request
 from splitter.facts.imported import file_of, runs_statements
+from splitter.model.graphs import find_cycle, inverted, reach, topological_order
 from splitter.model.statements import is_type_checking
 from splitter.model.units import Kind
-from splitter.planning.placement import Tangle
+from splitter.planning.conflicts import CYCLIC, Conflict, Constraint, ConstraintKind
 
 Node = str | int
 """A destination's path, or the index of a unit that stays."""
+_Graph = dict[Node, dict[Node, tuple[int, int] | None]]
+"""An edge leads from what runs later to what runs earlier, and may hold the two units that call for it."""
 
 
 @dataclass(frozen=True)
 class Schedule:
     order: list[str]
     """The destinations, each after those that it imports at its top."""
-    positions: dict[str, int]
+    import_points: dict[str, int]
     """For each destination, the unit before which the source imports it."""
     late: list[ImportRequest]
+    """The requests that can't be met at the top of their module."""
     loads: dict[str, set[str]]
     """For each destination, the modules that have run by the time it does, itself included."""
+    preloads: list[ImportRequest]
+    """Further requests, for modules that must run first though none of their names is used."""
 
 
-def schedule(context: MoveContext, requests: ImportRequests, taken_from_source: dict[str, list[int]]) -> Schedule:
+def schedule_loading(
+    context: MoveContext, requests: ImportRequests, taken_from_source: dict[str, list[int]]
+) -> Schedule | Conflict:
     """`taken_from_source`: for an existing destination, the staying units that it imports."""
-    graph = _required_order(context)
-    for path, indexes in taken_from_source.items():
-        graph.add_edges_from((path, _node(context, index), {"why": (index, index)}) for index in indexes)
-        for origin in context.facts.bindings.origins():
-            runs = origin.unit in graph and not (origin.guard and is_type_checking(origin.guard))
-            if runs and not indexes and file_of(context.project, context.source, origin) == path:
-                graph.add_edge(origin.unit, path)
-    _refuse_cycles(context, graph)
-    late = _accept_imports(context, requests, graph)
+    if conflict := _check_needs_of_siblings(context):
+        return conflict
+    graph = _required_order(context, taken_from_source)
+    if cycle := find_cycle(graph):
+        return _cycle_conflict(context, graph, cycle)
+    late = _add_imports(context, requests, graph)
     rank = {path: number for number, path in enumerate(context.destinations)}
-    ordered = list(nx.lexicographical_topological_sort(graph.reverse(), key=lambda node: rank.get(str(node), -1)))
-    loads = _load_required_first(context, requests, ordered)
+    ordered = topological_order(graph, key=lambda node: rank.get(str(node), -1))
     order = [node for node in ordered if isinstance(node, str)]
-    return Schedule(order, _positions(context, graph, ordered), late, loads)
+    loads, preloads = _loads(context, requests, order, set(late))
+    return Schedule(order, _import_points(context, graph, ordered), late, loads, preloads)
 
 
 def _node(context: MoveContext, index: int) -> Node:
     return index if context.stays(index) else context.path_of(index)
 
 
-def _required_order(context: MoveContext) -> "nx.DiGraph[Node]":
-    """An edge leads from what runs later to what runs earlier."""
+def _check_needs_of_siblings(context: MoveContext) -> Conflict | None:
+    """Checks that no module outside the source's package needs the source as it loads."""
     facts = context.facts
-    graph: nx.DiGraph[Node] = nx.DiGraph()
+    for index, needed in facts.links.needs.items():
+        if context.stays(index) or (path := context.path_of(index)) in context.inside:
+            continue
+        for other in filter(context.stays, needed):
+            message = (
+                f"{_describe(context, index, other)}, and the latter stays, so {path} and {context.source} would "
+                "import each other. Move both or neither, or choose a destination inside "
+                f"{context.source.removesuffix('.py')}/."
+            )
+            return Conflict.about(facts, facts.units[index], message, CYCLIC)
+    return None
+
+
+def _required_order(context: MoveContext, taken_from_source: dict[str, list[int]]) -> _Graph:
+    facts = context.facts
     staying = [unit.index for unit in context.units[context.source]]
-    graph.add_nodes_from([*context.destinations, *staying])
-    graph.add_edges_from((later, earlier) for earlier, later in pairwise(staying))
+    nodes: list[Node] = [*context.destinations, *staying]
+    graph: _Graph = {node: {} for node in nodes}
+    for earlier, later in pairwise(staying):
+        graph[later][earlier] = None
     for index, needed in [*facts.links.needs.items(), *facts.links.follows.items()]:
         for other in needed:
             ours, theirs = _node(context, index), _node(context, other)
-            required = other in facts.links.needs.get(index, ())
-            if required and isinstance(theirs, int) and isinstance(ours, str) and ours not in context.inside:
-                raise _needs_the_source(context, index, other)
             both_stay = isinstance(ours, int) and isinstance(theirs, int)
-            applies = required or isinstance(theirs, int)  # What a unit merely follows counts only if that stays.
-            if applies and ours != theirs and not both_stay and not graph.has_edge(ours, theirs):
-                graph.add_edge(ours, theirs, why=(index, other))
+            # What a unit merely follows counts only if that stays.
+            applies = other in facts.links.needs.get(index, ()) or isinstance(theirs, int)
+            if applies and ours != theirs and not both_stay and ours in graph and theirs in graph:
+                graph[ours].setdefault(theirs, (index, other))
+    for path, indexes in taken_from_source.items():
+        graph[path] |= {_node(context, index): (index, index) for index in indexes}
+        for origin in facts.bindings.origins() if not indexes else ():
+            runs = origin.unit in graph and not (origin.guard and is_type_checking(origin.guard))
+            if runs and file_of(context.project, context.source, origin) == path:
+                graph[origin.unit].setdefault(path, None)
     return graph
 
 
@@ -81,41 +103,27 @@ def _describe(context: MoveContext, index: int, other: int) -> str:
     return f"{facts.place(index)} needs {facts.place(other)} at import time"
 
 
-def _needs_the_source(context: MoveContext, index: int, other: int) -> Refusal:
-    unit = context.facts.units[index]
-    return Refusal(
-        f"{_describe(context, index, other)}, and the latter stays, so {context.path_of(index)} and "
-        f"{context.source} would import "
-        f"each other. Move both or neither, or choose a destination inside {context.source.removesuffix('.py')}/.",
-        context.source,
-        unit.line,
-    )
-
-
-def _refuse_cycles(context: MoveContext, graph: "nx.DiGraph[Node]") -> None:
-    if nx.is_directed_acyclic_graph(graph):
-        return
-    cycle = [(edge[0], edge[1]) for edge in nx.find_cycle(graph)]
-    reasons = [graph.edges[edge]["why"] for edge in cycle if "why" in graph.edges[edge]]
-    files = [edge[0] if isinstance(edge[0], str) else context.source for edge in cycle if "why" in graph.edges[edge]]
-    raise Tangle(
+def _cycle_conflict(context: MoveContext, graph: _Graph, cycle: list[Node]) -> Conflict:
+    edges = {later: pair for later, earlier in pairwise(cycle) if (pair := graph[later][earlier])}
+    files, pairs = [node if isinstance(node, str) else context.source for node in edges], list(edges.values())
+    return Conflict(
         f"these modules would need each other at import time ({' -> '.join([*files, files[0]])}): "
-        f"{'; '.join(_describe(context, *reason) for reason in reasons)}. "
+        f"{'; '.join(_describe(context, *pair) for pair in pairs)}. "
         "Put those in one module, or move one of them to a module of its own.",
         context.source,
-        context.facts.units[reasons[0][0]].line,
-        reasons,
+        context.facts.units[pairs[0][0]].line,
+        tuple(Constraint(pair, ConstraintKind.STAYS, CYCLIC) for pair in pairs),
     )
 
 
-def _accept_imports(context: MoveContext, requests: ImportRequests, graph: "nx.DiGraph[Node]") -> list[ImportRequest]:
-    """Puts as many imports at the top as form no cycle. Returns the others."""
+def _add_imports(context: MoveContext, requests: ImportRequests, graph: _Graph) -> list[ImportRequest]:
+    """Adds an edge for as many imports as form no cycle, and returns the others."""
     cyclic = context.facts.traits.cyclic_imports
     candidates: dict[tuple[str, Node], list[ImportRequest]] = defaultdict(list)
     late = []
     for path in context.destinations:
-        for request in requests.of[path].values():
-            if request.binding is ImportPosition.TYPING or (request.provider is None and request.target not in cyclic):
+        for request in requests.by_module[path]:
+            if request.never_runs or (request.provider is None and request.target not in cyclic):
                 continue
             is_settled = request.at_import or request.target not in context.placement.leaving_later
             if request.provider not in (None, context.source) or (path in context.inside and is_settled):
@@ -131,24 +139,20 @@ def _accept_imports(context: MoveContext, requests: ImportRequests, graph: "nx.D
         return not required, goes_back, -sum(len(request.calls) for request in candidates[edge])
 
     for ours, theirs in sorted(candidates, key=priority):
-        if graph.has_edge(ours, theirs) or not nx.has_path(graph, theirs, ours):
-            graph.add_edge(ours, theirs)
+        if theirs in graph[ours] or ours not in reach(graph, [theirs]):
+            graph[ours].setdefault(theirs, None)
         else:
             late += [request for request in candidates[ours, theirs] if not request.at_import]
     for request in late:
-        # Loaded after what stays for good, a module may be able to import it once, at its foot.
-        if (
-            is_fixed_in_source(context, request)
-            and request.calls
-            and not nx.has_path(graph, request.target, request.module)
-        ):
-            graph.add_edge(request.module, request.target)
-        request.binding = ImportPosition.FUNCTION if request.calls else ImportPosition.TYPING
+        # A module that loads after what stays for good may be able to import it once, at its end.
+        is_fixed = request.calls and is_fixed_in_source(context, request)
+        if is_fixed and request.module not in reach(graph, [request.target]):
+            graph[request.module].setdefault(request.target, None)
     return late
 
 
 def is_fixed_in_source(context: MoveContext, request: ImportRequest) -> bool:
-    """A plain definition that stays in a source which does nothing more when it is imported."""
+    """Whether the name is a plain definition that stays, in a source which does nothing more when it is imported."""
     facts = context.facts
     is_plain = request.provider == context.source and facts.units[request.target].kind is not Kind.STATEMENT
     return (
@@ -159,32 +163,36 @@ def is_fixed_in_source(context: MoveContext, request: ImportRequest) -> bool:
     )
 
 
-def _load_required_first(context: MoveContext, requests: ImportRequests, ordered: list[Node]) -> dict[str, set[str]]:
-    """A destination that is needed only for its effects, or for what a called function reads, is imported anyway."""
+def _loads(
+    context: MoveContext, requests: ImportRequests, order: list[str], late: set[ImportRequest]
+) -> tuple[dict[str, set[str]], list[ImportRequest]]:
+    """Finds what each destination loads, and the further imports by which it loads all that it needs."""
     required: dict[str, dict[str, int]] = defaultdict(dict)
     for index, needed in context.facts.links.needs.items():
         required[context.path_of(index)] |= {context.path_of(other): other for other in needed}
     loads: dict[str, set[str]] = {}
-    for path in (node for node in ordered if isinstance(node, str)):
+    preloads = []
+    for path in order:
         loads[path] = {path}
-        for request in requests.of[path].values():
-            if request.binding is ImportPosition.TOP and request.provider in loads:
+        for request in requests.by_module[path]:
+            if request.provider in loads and request not in late and not request.never_runs:
                 loads[path] |= loads[request.provider]
-        for home in reversed(list(loads)):
-            if home in required[path] and home not in loads[path]:
-                requests.load_first(path, home, required[path][home])
-                loads[path] |= loads[home]
-    return loads
+        for other in reversed(list(loads)):
+            if other in required[path] and other not in loads[path]:
+                preloads.append(replace(module_request(context, path, other, required[path][other]), at_import=True))
+                loads[path] |= loads[other]
+    return loads, preloads
 
 
-def _positions(context: MoveContext, graph: "nx.DiGraph[Node]", ordered: list[Node]) -> dict[str, int]:
+def _import_points(context: MoveContext, graph: _Graph, ordered: list[Node]) -> dict[str, int]:
     earliest: dict[Node, int] = {}
     for node in ordered:
         earliest[node] = node + 1 if isinstance(node, int) else max((earliest[each] for each in graph[node]), default=0)
     latest: dict[Node, int] = {}
+    users = inverted(graph)
     for node in reversed(ordered):
-        needers = (latest[each] for each in graph.predecessors(node))
-        latest[node] = node if isinstance(node, int) else min(needers, default=len(context.facts.units))
+        limits = (latest[each] for each in users[node])
+        latest[node] = node if isinstance(node, int) else min(limits, default=len(context.facts.units))
     usual = max(_after_header(context), _after_expected_lines(context))
     # An existing module that acts as it loads comes as late as it can, so that it doesn't overtake the source.
     has_side_effects = {
@@ -199,6 +207,7 @@ def _positions(context: MoveContext, graph: "nx.DiGraph[Node]", ordered: list[No
 
 
 def _after_header(context: MoveContext) -> int:
+    """Finds the unit that follows the source's own imports."""
     units = context.facts.units
     moved = [units[index] for index in sorted(context.placement.homes)]
     first = next((unit for unit in moved if unit.kind in (Kind.FUNCTION, Kind.CLASS)), moved[0])
@@ -211,7 +220,7 @@ def _after_header(context: MoveContext) -> int:
 
 
 def _after_expected_lines(context: MoveContext) -> int:
-    """New imports go below the lines that tests name, where everything down to those stays."""
+    """Finds the unit below the lines that tests name, where everything down to those stays."""
     units = context.facts.units
     first_moved = units[min(context.placement.homes)]
     last = max((line for line in context.facts.traits.expected_lines if line < first_moved.line), default=0)

@@ -1,108 +1,113 @@
-"""Playing the imports through, starting from each module that can be the first."""
+"""Plays the imports through, starting from each module that can be the first."""
 
+import ast
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from splitter.drafting.context import MoveContext
-from splitter.drafting.requests import ImportPosition, ImportRequest, ImportRequests
+from splitter.drafting.requests import ImportPosition, ImportRequest, ImportRequests, Positions
 from splitter.drafting.schedule import Schedule
 from splitter.model.statements import is_main_guard
 
 _Step = int | str | ImportRequest
-"""Run a unit, load a destination for the source, or meet a want."""
+"""Run a unit, load a destination for the source, or meet a request."""
 
 
 class ImportSimulator:
     def __init__(
-        self, context: MoveContext, requests: ImportRequests, plan: Schedule, runners: dict[ImportRequest, list[int]]
+        self,
+        context: MoveContext,
+        requests: ImportRequests,
+        schedule: Schedule,
+        callers: Mapping[ImportRequest, list[int]],
     ) -> None:
-        self.context, self.requests, self.plan = context, requests, plan
-        self.rank = {path: number for number, path in enumerate(plan.order)}
-        self._starters: set[str] = set()
+        """`callers`: for each late request, the units that may call a function that has it, as they run."""
+        self.context, self.requests, self.schedule = context, requests, schedule
+        self.rank = {path: number for number, path in enumerate(schedule.order)}
         self.awaited: dict[int, list[ImportRequest]] = defaultdict(list)
-        for request, indexes in runners.items():
+        for request, indexes in callers.items():
             for index in indexes:
                 self.awaited[index].append(request)
 
-    def holds(self, group: list[ImportRequest], binding: ImportPosition) -> bool:
-        """Binds the wants in that way, and leaves them so if all is well."""
-        if not group:
-            return True
-        before = [request.binding for request in group]
-        for request in group:
-            request.binding = binding
-        if self._all_play():
-            return True
-        for request, earlier in zip(group, before, strict=True):
-            request.binding = earlier
-        return False
-
-    def starters(self) -> frozenset[str]:
-        """The modules whose top imports may start another module."""
-        self._starters.clear()
-        self._all_play()
-        return frozenset({self.context.source, *self._starters})
-
-    def _all_play(self) -> bool:
-        firsts = [self.context.source, *(path for path in self.context.destinations if path not in self.context.inside)]
-        return all(map(self._plays, firsts))
-
-    def _steps(self, path: str) -> Iterator[_Step]:
-        units = [unit.index for unit in self.context.units[path]]
-        if path == self.context.source:
-            steps: list[str | int] = [*self.plan.order, *units]
-            yield from sorted(steps, key=lambda step: self.plan.positions[step] if isinstance(step, str) else step)
-            return
-        own = sorted(self.requests.of[path].values(), key=lambda request: self.rank.get(request.provider or "", -1))
-        yield from (request for request in own if request.binding is ImportPosition.TOP)
-        yield from units
-        yield from (request for request in own if request.binding is ImportPosition.END)
-
-    def _plays(self, first: str) -> bool:
-        done: set[_Step] = set()
-        started = {first}
-        stack: list[tuple[Iterator[_Step], _Step | None]] = [(self._steps(first), None)]
-        while stack:
-            step = next(stack[-1][0], None)
-            if step is None:
-                step = stack.pop()[1]
-            elif not isinstance(step, int):
-                target = step if isinstance(step, str) else step.provider
-                if target and target not in started:
-                    started.add(target)
-                    if isinstance(step, ImportRequest) and step.binding is ImportPosition.TOP:
-                        self._starters.add(step.module)
-                    stack.append((self._steps(target), step))
-                    continue
-            if step is not None and not self._succeeds(step, done, first):
-                return False
+    def succeeds(self, positions: Positions) -> bool:
+        """Whether all modules load with their imports in these positions, whichever comes first."""
+        for first in self._entry_points():
+            done: set[_Step] = set()
+            for step, _ in self._play(first, positions):
+                done.add(step)
+                if not self._can_run(step, done, first, positions):
+                    return False
         return True
 
-    def _succeeds(self, step: _Step, done: set[_Step], first: str) -> bool:
+    def starters(self, positions: Positions) -> frozenset[str]:
+        """Finds the modules whose top imports may start another module."""
+        steps = (step for first in self._entry_points() for step, starts in self._play(first, positions) if starts)
+        requests = (step for step in steps if isinstance(step, ImportRequest))
+        return frozenset({self.context.source, *(r.module for r in requests if positions[r] is ImportPosition.TOP)})
+
+    def _entry_points(self) -> list[str]:
         context = self.context
-        done.add(step)
+        return [context.source, *(path for path in context.destinations if path not in context.inside)]
+
+    def _steps(self, path: str, positions: Positions) -> Iterator[_Step]:
+        units = [unit.index for unit in self.context.units[path]]
+        if path == self.context.source:
+            steps: list[str | int] = [*self.schedule.order, *units]
+            points = self.schedule.import_points
+            yield from sorted(steps, key=lambda step: points[step] if isinstance(step, str) else step)
+            return
+        own = sorted(self.requests.by_module[path], key=lambda request: self.rank.get(request.provider or "", -1))
+        yield from (request for request in own if positions[request] is ImportPosition.TOP)
+        yield from units
+        yield from (request for request in own if positions[request] is ImportPosition.END)
+
+    def _play(self, first: str, positions: Positions) -> Iterator[tuple[_Step, bool]]:
+        """Yields the steps in the order they finish, each with whether it started a module."""
+        started = {first}
+        stack: list[tuple[Iterator[_Step], _Step | None]] = [(self._steps(first, positions), None)]
+        while stack:
+            step = next(stack[-1][0], None)
+            target = step.provider if isinstance(step, ImportRequest) else step
+            if step is None:
+                if (finished := stack.pop()[1]) is not None:
+                    yield finished, True
+            elif isinstance(target, str) and target not in started:
+                started.add(target)
+                stack.append((self._steps(target, positions), step))
+            else:
+                yield step, False
+
+    def _can_run(self, step: _Step, done: set[_Step], first: str, positions: Positions) -> bool:
+        context = self.context
         if isinstance(step, str):
             return context.units[step][-1].index in done
         if isinstance(step, ImportRequest):
             if step.provider is None:
-                # A module that imports the source must find it as far along as it always did.
-                needs_source = step.module in context.inside or step.target > context.facts.header_end
-                is_cyclic = needs_source and step.target in context.facts.traits.cyclic_imports
-                return not is_cyclic or step.target in done
+                return step.target in done or not self._needs_source_first(step)
             return step.target in done or (step.whole_module and not step.at_import)
         if first != context.source and is_main_guard(context.facts.units[step].node):
             return True
         links = context.facts.links
         after = [each for each in links.follows.get(step, ()) if first == context.source == context.path_of(each)]
-        bound = [
-            needed for request in self.awaited[step] if (needed := self._step_that_binds(request, step)) is not None
-        ]
-        return done.issuperset((*links.needs.get(step, ()), *after, *bound))
+        binders = (self._step_that_binds(request, positions[request], step) for request in self.awaited[step])
+        return done.issuperset((*links.needs.get(step, ()), *after, *(each for each in binders if each is not None)))
 
-    def _step_that_binds(self, request: ImportRequest, runner: int) -> _Step | None:
-        """What must be done before a unit may call the functions that have the want."""
-        if request.binding is ImportPosition.END and (request.target < runner or request.whole_module):
+    def _needs_source_first(self, request: ImportRequest) -> bool:
+        """Whether a repeated import leads back to the source, and works only once the source has run its own."""
+        context, facts = self.context, self.context.facts
+        if request.target not in facts.traits.cyclic_imports:
+            return False
+        # If the other module starts first, it runs the source, whose import of a name from it then comes too early.
+        takes_a_name = any(
+            isinstance(origin.node, ast.ImportFrom) and not context.project.modules.find(origin.target, facts.path)
+            for origin in facts.bindings.imported.get(request.name, ())
+        )
+        return takes_a_name or request.module in context.inside or request.target > facts.header_end
+
+    def _step_that_binds(self, request: ImportRequest, position: ImportPosition, caller: int) -> _Step | None:
+        """Finds what must be done before a unit may call the functions that use the name."""
+        if position is ImportPosition.END and (request.target < caller or request.whole_module):
             return request
-        if request.binding is ImportPosition.LOOKUP and request.target < runner:
+        if position is ImportPosition.LOOKUP and request.target < caller:
             return request.target if request.provider == self.context.source else request.provider
         return None

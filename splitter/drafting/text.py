@@ -1,7 +1,8 @@
-"""Setting units and generated blocks one after another, with the blank lines that a person would leave."""
+"""Sets units and generated blocks one after another, with the blank lines that a person would leave."""
 
 import re
 from dataclasses import dataclass
+from textwrap import fill
 
 from splitter.drafting.context import MoveContext
 from splitter.model.units import LICENCE, PRAGMA, Kind, Unit
@@ -13,7 +14,7 @@ _FORMATTER_SWITCH = re.compile(rb"(?m)^# ?fmt: ?(on|off)\b")
 class Chunk:
     text: bytes
     room: int = 1
-    """The blank lines that it wants around it."""
+    """The blank lines that it needs around it."""
     unit: Unit | None = None
     touches: bool = False
     """It belongs to the paragraph above."""
@@ -24,7 +25,7 @@ def unit_chunk(unit: Unit, text: bytes) -> Chunk:
 
 
 def join(context: MoveContext, chunks: list[Chunk]) -> bytes:
-    """Units that were neighbours keep the blank lines that they had."""
+    """Joins chunks. Units that were neighbours keep the blank lines that they had."""
     newline, data = context.style.newline, context.facts.source.data
     parts: list[bytes] = []
     previous: Chunk | None = None
@@ -55,7 +56,7 @@ def _is_packed(data: bytes, before: Unit, after: Unit) -> bool:
 
 
 def leaves_title_behind(context: MoveContext, unit: Unit) -> bool:
-    """Comments that stand apart above a unit head a section, and stay if most of that section does."""
+    """Whether the comments that head a moved unit's section stay, as they do if most of that section does."""
     if unit.lead == unit.start or context.stays(unit.index):
         return False
     section = [unit]
@@ -67,7 +68,7 @@ def leaves_title_behind(context: MoveContext, unit: Unit) -> bool:
 
 
 def file_header(context: MoveContext) -> bytes:
-    """The comments that speak of the whole source file: its encoding, licence and pragmas."""
+    """Collects the comments that speak of the whole source file: its encoding, licence and pragmas."""
     facts, newline = context.facts, context.style.newline
     data = facts.source.data
     opening = [unit for unit in facts.units[:3] if unit.kind in (Kind.PREAMBLE, Kind.IMPORT)]
@@ -85,9 +86,11 @@ def file_header(context: MoveContext) -> bytes:
     return newline.join(paragraphs)
 
 
-def docstring(summary: str, encoding: str) -> str:
-    """The summary is a stranger's text, so nothing in it may end the string."""
+def docstring(summary: str, encoding: str, width: int) -> str:
+    """Writes a summary, if there is one, as a docstring. Nothing in it may end the string."""
     line = "".join(character for character in " ".join(summary.split()) if character.isprintable())
     escaped = line.replace("\\", "\\\\").replace('"', '\\"')
     escaped = escaped.encode(encoding, "backslashreplace").decode(encoding)
-    return f'"""{escaped}"""\n' if line else ""
+    if len(escaped) + 6 <= width:
+        return f'"""{escaped}"""\n' if line else ""
+    return fill(f'"""{escaped}', width, break_long_words=False, break_on_hyphens=False) + '\n"""\n'

@@ -1,4 +1,4 @@
-"""Where a late import can stand so that it runs exactly when the name would have been read."""
+"""Finds where a late import can stand so that it runs exactly when the name would have been read."""
 
 import ast
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from splitter.rewrite.import_edits import margin_of
 
 
 def statements_using(source: Source, unit: Unit, references: Iterable[Reference]) -> list[ast.stmt] | None:
-    """The statements to put an import before; `None` if one of them may run without reading the name."""
+    """Finds the statements to put an import before; `None` if one of them may run without reading the name."""
     parents = unit.parents
     found: list[ast.stmt] = []
     for reference in sorted(references, key=lambda reference: reference.line):
@@ -45,7 +45,7 @@ def _may_skip(parent: ast.AST, child: ast.AST) -> bool:
 
 
 def _may_catch_name_error(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> bool:
-    """Then the statement may well run before the name exists."""
+    """Whether a `NameError` is expected here, so that the statement may well run before the name exists."""
     while node in parents:
         node = parents[node]
         for handler in getattr(node, "handlers", ()):
@@ -68,7 +68,7 @@ def _is_covered(node: ast.AST, earlier: list[ast.stmt], parents: dict[ast.AST, a
 
 
 def _is_in_function(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> bool:
-    """In a class body, an import would add an attribute."""
+    """Whether the nearest scope is a function. In a class body, an import would add an attribute."""
     while not isinstance(node := parents[node], Function | ast.ClassDef):
         pass
     return isinstance(node, Function)

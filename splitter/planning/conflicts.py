@@ -1,12 +1,13 @@
 """Why a placement can't be drafted, and what another placement must do differently."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 
 from splitter.errors import Refusal
 from splitter.facts.module import ModuleFacts
 from splitter.model.units import Unit
+
+CYCLIC = "can't leave without an import cycle"
 
 
 class ConstraintKind(Enum):
@@ -50,8 +51,3 @@ class Conflict:
 
     def refusal(self) -> Refusal:
         return Refusal(self.message, self.path, self.line)
-
-
-def first_conflict(results: Iterable[Conflict | None]) -> Conflict | None:
-    """Gives the first conflict among the results of some checks."""
-    return next(filter(None, results), None)

@@ -1,9 +1,8 @@
-"""What planning hands to the mover."""
+"""Holds what planning hands to the mover."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from splitter.errors import Refusal
 from splitter.facts.module import ModuleFacts
 from splitter.model.statements import is_main_guard
 from splitter.model.units import Unit
@@ -15,11 +14,11 @@ class Options:
     keep_module_names: bool = False
     keep_importers: bool = False
     tidy: bool = False
-    """The old path offers only its public definitions and what the repository takes from it."""
+    """The old path exports only its public definitions and what the repository takes from it."""
     left_alone: frozenset[str] = frozenset()
     """Importers that keep importing from the old path."""
     late_imports: bool = True
-    """Whether the imports of an existing destination may be moved to its foot."""
+    """Whether the imports of an existing destination may be moved to its end."""
     max_lines: int | None = None
     """Where the source would be longer, its lists of names are set several to a line."""
 
@@ -41,39 +40,17 @@ class Placement:
     """Units that move only because others need them. A variable among them may get another name."""
 
     def with_deletions(self) -> "Placement":
-        """A `del` follows its names where they leave together with all their readers."""
+        """Has a `del` follow its names where they leave together with all their readers."""
         homes = dict(self.homes)
         for deletion in self.facts.bindings.deletions:
-            home, *others = {homes.get(index) for index in deletion.users}
-            if home and not others:
-                homes[deletion.unit] = home
+            path, *others = {homes.get(index) for index in deletion.users}
+            if path and not others:
+                homes[deletion.unit] = path
         return replace(self, homes=homes)
 
 
-class Tangle(Refusal):
-    """The modules can't load. In each of `needs`, the first unit waits for the second."""
-
-    def __init__(self, message: str, path: str, line: int, needs: list[tuple[int, int]]) -> None:
-        super().__init__(message, path, line)
-        self.needs = needs
-
-
-class Knot(Tangle):
-    """A name can't be bound late. A layout that met `needs` would do."""
-
-    found_in_source: frozenset[int] = frozenset()
-    """Those of the awaited units that could stay instead, to be looked up on the source."""
-
-
-def units_behind(facts: ModuleFacts, refusal: Refusal) -> list[int]:
-    """The units that the mover's refusal is about."""
-    if isinstance(refusal, Tangle):
-        return [index for pair in refusal.needs for index in pair]
-    return [unit.index for unit in facts.units if (facts.path, unit.line) == (refusal.path, refusal.line)]
-
-
 def package_folder(source: str) -> str:
-    """The folder that the source is, or would be, the `__init__.py` of."""
+    """Gives the folder that the source is, or would be, the `__init__.py` of."""
     return source.removesuffix("__init__.py").removesuffix(".py").rstrip("/")
 
 

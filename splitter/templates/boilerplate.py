@@ -1,7 +1,7 @@
 """The few blocks of code that splitter writes itself. The mover fills them in, and the proof accepts only these."""
 
 REGROUPED = "# Grouped by topic: the order across topics is free."
-"""Stands first inside a literal whose runs are not in their old order."""
+"""Stands first inside a literal whose entries are not in their old order."""
 
 FORWARDER = "_Forwarder"
 COPIES = "_COPIES"
@@ -22,8 +22,9 @@ _READ_FROM_OWNERS = """
         return [*super().__dir__(), *owned]
 
     def __getattr__(self, name: str) -> object:
-        return getattr(_OWNERS[name], name) if name in _OWNERS else super().__getattribute__(name)
+        return {lookup}
 """
+_LOOKUP = ("getattr(_OWNERS[name], name)", "if name in _OWNERS", "else super().__getattribute__(name)")
 _PASS_TO_OWNER = """\
         if name in _OWNERS:
             return {action}(_OWNERS[name], {arguments})
@@ -35,11 +36,14 @@ _PASS_TO_COPIES = """\
 """
 
 
-def forwarder(copies: bool, owners: bool) -> str:
-    """The class that keeps `old_module.NAME = value` working, for the tables that precede it."""
+def forwarder(copies: bool, owners: bool, width: int = 100) -> str:
+    """Gives the class that keeps `old_module.NAME = value` working, for the tables that precede it."""
     text = f"class {FORWARDER}(_ModuleType):\n"
     text += '    """Passes assignments to this module on to the modules that now use the name."""\n'
-    text += _READ_FROM_OWNERS if owners else ""
+    lookup = " ".join(_LOOKUP)
+    if len(f"        return {lookup}") > width:
+        lookup = "(\n" + "".join(f"            {part}\n" for part in _LOOKUP) + "        )"
+    text += _READ_FROM_OWNERS.format(lookup=lookup) if owners else ""
     for action, parameters, arguments in (("setattr", ", value: object", "name, value"), ("delattr", "", "name")):
         text += f"\n    def __{action}__(self, name: str{parameters}) -> None:\n"
         text += _PASS_TO_OWNER.format(action=action, arguments=arguments) if owners else ""
@@ -49,16 +53,17 @@ def forwarder(copies: bool, owners: bool) -> str:
 
 
 def script_alias(module: str) -> str:
-    """Lets the pieces of a script import it without running it a second time."""
+    """Lets the modules split from a script import it without running it a second time."""
     return (
-        f'if __name__ != "{module}":  # run as a script: its modules must reach this copy, not start another\n'
+        f'if __name__ != "{module}":\n'
+        "    # Run as a script: the other modules must get this copy, not a second one.\n"
         "    import sys as _sys\n\n"
         f'    _sys.modules.setdefault("{module}", _sys.modules[__name__])\n'
     )
 
 
 def script_path(depth: int) -> str:
-    """Lets a script that lies `depth` packages deep, and is run by its path, import its pieces."""
+    """Lets a script that lies `depth` packages deep, and is run by its path, import its new modules."""
     climb = ", ".join(['".."'] * (depth + 1))
     return (
         "if not __package__:  # run by its path: its package must be importable\n"

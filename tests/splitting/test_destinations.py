@@ -5,6 +5,7 @@ import pytest
 from tests.splitting.trial import BIG, NEW
 
 MOVE = f"move {BIG} f --to {NEW}"
+PATCH = "from mill import big\nbig.N = 2"
 BOTH = "from mill import new\n"
 
 
@@ -53,10 +54,9 @@ def test_a_constant_that_both_have_is_not_repeated(trial, line):
 @pytest.mark.parametrize(
     ("line", "app", "reason"),
     [
-        ("import logging\nN = logging.getLogger(__name__)", "", "one for `mill.big` and one for `mill.new`"),
-        ("N = []", "", "an object of its own"),
-        ("N = 1", "from mill import new\nnew.N = 2", "patched"),
-        ("N = 1", "from mill import big\nbig.N = 2", "patched"),
+        ("import logging\nN = logging.getLogger(__name__)", PATCH, "one for `mill.big` and one for `mill.new`"),
+        ("N = []", PATCH, "an object of its own"),
+        ("N = 1", PATCH, "patched"),
     ],
 )
 def test_lookalikes_that_must_stay_apart_are_refused_with_both_ways_out(trial, line, app, reason):

@@ -83,7 +83,9 @@ class Trial:
         return result.stdout
 
     def run(self, command, exit_code=0):
-        return self.scratch.splitter(*shlex.split(command), exit_code=exit_code)
+        result = self.scratch.splitter(*shlex.split(command), exit_code=exit_code)
+        assert "could not prove" not in result.output
+        return result
 
     def move(self, names, to=NEW, flags="", source=BIG):
         """Gives the destination's text."""

@@ -1,0 +1,109 @@
+"""Finds what the source comes to depend on by importing an existing destination that it didn't load before."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+
+from splitter.drafting.context import MoveContext
+from splitter.errors import SplitterError
+from splitter.model.library import is_standard
+from splitter.model.references import Import
+from splitter.model.statements import is_main_guard, last_name
+from splitter.planning.conflicts import Conflict
+from splitter.project import Project
+from splitter.project.modules import leaf_of, top_of
+from splitter.project.reach import loaded_by
+from splitter.project.risks import Risk, RiskKind
+
+_CATCH_A_MISSING_MODULE = {"ImportError", "ModuleNotFoundError"}
+
+
+def check_optional_packages(context: MoveContext, path: str) -> Conflict | None:
+    """Checks that the source won't need a package that the project can do without."""
+    project, unit = context.project, context.units[path][0]
+    for package, (file, line) in _new_packages(context, path).items():
+        if project.settings.allow.covers(RiskKind.IMPORTER, package):
+            continue
+        if attempt := _attempt_to_import(project, package) or _attempt_to_import(project, leaf_of(context.names[path])):
+            message = (
+                f"`{unit.label}` can't move to {path}: importing {context.source} would then need `{package}` "
+                f"({file}:{line}), which {attempt} treats as optional. Choose another destination, or give `plan` or "
+                f"`move` the flag `--allow importer:{package}`."
+            )
+            return Conflict.about(context.facts, unit, message)
+    return None
+
+
+def dependency_risks(context: MoveContext) -> Iterator[Risk]:
+    """Warns of the packages and the work that importing the source now involves."""
+    allow = context.project.settings.allow
+    for path in sorted(context.existing - context.placement.made_earlier):
+        for package, (file, line) in _new_packages(context, path).items():
+            cause = f"importing {context.source} now needs `{package}`"
+            yield Risk(
+                RiskKind.IMPORTER, (package,), file, line, cause, allowed=allow.covers(RiskKind.IMPORTER, package)
+            )
+        if work := _first_work(context, path):
+            name, cause = context.names[path], f"this line now runs whenever {context.source} is imported"
+            yield Risk(RiskKind.IMPORTER, (name,), *work, cause, allowed=allow.covers(RiskKind.IMPORTER, name))
+
+
+def _newly_loaded(context: MoveContext, path: str) -> list[str]:
+    before = loaded_by(context.project, context.source)
+    return sorted(loaded_by(context.project, path, before), key=lambda file: (file != path, file))
+
+
+def _new_packages(context: MoveContext, path: str) -> dict[str, tuple[str, int]]:
+    project = context.project
+    if not (found := _required_packages(project, _newly_loaded(context, path))):
+        return {}
+    known = _required_packages(project, [context.source])
+    if found.keys() - known.keys():
+        known = _required_packages(project, sorted(loaded_by(project, context.source)))
+    return {package: place for package, place in found.items() if package not in known}
+
+
+def _required_packages(project: Project, files: Iterable[str]) -> dict[str, tuple[str, int]]:
+    """Finds the third parties' packages that some files import without a guard, each with its first place."""
+    found: dict[str, tuple[str, int]] = {}
+    for file in files:
+        for node in _body(project, file):
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+            names += [node.module] if isinstance(node, ast.ImportFrom) and node.module and not node.level else []
+            for name in names:
+                is_own = project.modules.find(name, file) or project.modules.holds_python(name.replace(".", "/"))
+                if not is_standard(name) and not is_own and not project.modules.find(top_of(name), file):
+                    found.setdefault(top_of(name), (file, node.lineno))
+    return found
+
+
+def _attempt_to_import(project: Project, word: str) -> str | None:
+    """Finds a place that imports a module of this name, and carries on if that fails."""
+    statement = re.compile(rb"\b(from|import)\b.*\b%b\b" % re.escape(word.encode()))
+    for file in project.mentioning("ImportError", "ModuleNotFoundError", suffixes=(".py",)):
+        if not statement.search(project.read(file) or b""):
+            continue
+        for attempt in (node for top in _body(project, file) for node in ast.walk(top) if isinstance(node, ast.Try)):
+            caught = {last_name(node) for each in attempt.handlers if each.type for node in ast.walk(each.type)}
+            for node in attempt.body if caught & _CATCH_A_MISSING_MODULE else ():
+                if isinstance(node, Import) and statement.search(project.source(file).text(node)):
+                    return f"{file}:{node.lineno}"
+    return None
+
+
+def _first_work(context: MoveContext, path: str) -> tuple[str, int] | None:
+    """Finds the first statement that the source now runs, and that may fail or act outside its module."""
+    from splitter.facts.effects import module_effects
+
+    for file in _newly_loaded(context, path)[:20]:
+        for unit, effects in module_effects(context.project, file).items():
+            if not is_main_guard(unit.node) and (effects.registers or any(state[0] == "os" for state in effects.reads)):
+                return file, unit.line
+    return None
+
+
+def _body(project: Project, file: str) -> list[ast.stmt]:
+    try:
+        return project.source(file).tree.body
+    except SplitterError:
+        return []

@@ -1,0 +1,53 @@
+"""Words what the user should know about a drafted change."""
+
+from collections.abc import Sequence
+
+from splitter.drafting.context import MoveContext
+from splitter.drafting.import_plan import ImportPlan
+from splitter.drafting.old_path import OldPath
+from splitter.drafting.old_path.references import why_all_are_taken
+from splitter.phrases import quoted, some_of
+
+
+def notes_on(plan: ImportPlan, old_path: OldPath, dropped: Sequence[str]) -> list[str]:
+    context = plan.context
+    notes = [
+        f"In {path}, the moved code calls `{name}` `{alias}`, since that module has a `{name}` of its own."
+        for path, aliases in context.renamings.items()
+        for name, alias in aliases.items()
+    ]
+    if dropped:
+        notes.append(f"{context.facts.module} no longer exports {some_of(quoted(dropped), 12)}.")
+    if old_path.is_deleted:
+        notes.append(f"{context.source} has no tests left, and is deleted.")
+    return notes
+
+
+def warnings_on(context: MoveContext, old_path: OldPath) -> list[str]:
+    facts = context.facts
+    warnings = _shifted_line(context, old_path)
+    if (place := facts.outside.listing) and context.inside - context.existing:
+        warnings.append(f"{place} lists the names in {facts.module}, and will find the new modules among them.")
+    if place := facts.outside.fresh_import:
+        warnings.append(
+            f"{place} imports {facts.module} afresh. Moved code runs again only if its module is dropped too."
+        )
+    if context.main_path:
+        warnings.append(
+            f"The block at {context.source}:{facts.units[-1].line} goes to {context.main_path}. "
+            f"Run it with `python -m {facts.module}`; `python {context.source}` no longer works."
+        )
+    if context.placement.options.tidy and (why := why_all_are_taken(context)):
+        warnings.append(f"The old path keeps every name in spite of `tidy`, because {why}.")
+    return warnings
+
+
+def _shifted_line(context: MoveContext, old_path: OldPath) -> list[str]:
+    """Warns of the first line that a test names, and that the change puts elsewhere."""
+    was, now = context.facts.source.raw.splitlines(), old_path.text.splitlines()
+    for line, place in sorted(context.facts.traits.expected_lines.items()):
+        if context.source_path != context.source or now[line - 1 : line] != was[line - 1 : line]:
+            return [
+                f"{place} names line {line} of {context.source}, which moves. `splitter where` finds its new place."
+            ]
+    return []

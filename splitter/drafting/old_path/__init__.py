@@ -1,0 +1,146 @@
+"""Writes what is left of the source: the units that stay, the imports of what left, and what closes the file."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Set
+from dataclasses import dataclass
+
+from splitter.drafting.context import MoveContext
+from splitter.drafting.forwarding import Forwarding
+from splitter.drafting.import_plan import ImportPlan
+from splitter.drafting.old_path.emptied import is_emptied
+from splitter.drafting.old_path.own_imports import OwnImports
+from splitter.drafting.old_path.reexports import Reexports
+from splitter.drafting.old_path.star_names import bracketed, star_names
+from splitter.drafting.old_path.tidying import Tidying, plan_tidying
+from splitter.drafting.text import Chunk, join, leaves_title_behind, unit_chunk
+from splitter.facts.generated import Generated
+from splitter.model.bindings import Presence
+from splitter.model.statements import is_main_guard
+from splitter.model.units import Kind, Unit
+from splitter.rewrite.rendering import guarded, sort_key
+from splitter.templates import boilerplate
+
+_WRITTEN_AFRESH = (Generated.FORWARDER, Generated.COMPUTED_ALL, Generated.MORE_NAMES, Generated.REEXPORTED)
+_MOST_SUPPRESSIONS = 2
+"""Where more statements would need a `noqa`, one tuple reads their names instead."""
+_MOST_PRIVATE_ALIASES = 4
+"""Where more private names would be written as `_name as _name`, the tuple reads them instead."""
+
+
+@dataclass(frozen=True)
+class OldPath:
+    text: bytes
+    forwarding: Forwarding
+    dropped: frozenset[str] = frozenset()
+    """The names that it no longer binds."""
+    is_packed: bool = False
+    """Its lists have several names to a line, to meet the limit."""
+    is_deleted: bool = False
+
+
+def write_old_path(plan: ImportPlan, forwarding: Forwarding, tidy: bool) -> OldPath:
+    context, generated = plan.context, plan.context.facts.traits.generated
+    own = context.units[context.source]
+    afresh = {index for index, kind in generated.items() if kind in _WRITTEN_AFRESH}
+    staying = [unit for unit in own if unit.index not in afresh and unit.literal not in afresh]
+    if tidy and is_emptied(plan, staying):
+        return OldPath(b"", forwarding.without(forwarding.owners.keys()), is_deleted=True)
+    tidying = plan_tidying(plan, forwarding, staying) if tidy else None
+    forwarding = forwarding.without(tidying.droppable) if tidying else forwarding
+    written = _write(plan, forwarding, staying, tidying, packed=False)
+    limit = context.placement.options.max_lines
+    if limit is not None and len(written.text.splitlines()) > limit:
+        return _write(plan, forwarding, staying, tidying, packed=True)
+    return written
+
+
+def _write(
+    plan: ImportPlan, forwarding: Forwarding, staying: list[Unit], tidying: Tidying | None, packed: bool
+) -> OldPath:
+    context = plan.context
+    droppable = tidying.droppable if tidying else frozenset()
+    star = star_names(context, forwarding, tidying, packed)
+    reexports = Reexports(plan, forwarding, star.listed, droppable, packed)
+    generated_reads = star.reads | reexports.names_read() | _helper_names(forwarding)
+    dropped = droppable - generated_reads
+    imports = OwnImports(plan, staying, star.listed | generated_reads, dropped)
+    suppressed, in_tuple = _unread_names(context, reexports.unread(imports.read), imports.idle(), packed)
+
+    units = context.facts.units
+    before: dict[int, list[Chunk]] = defaultdict(list)
+    for position, block in reexports.blocks(suppressed, in_tuple).items():
+        touches = _continues_paragraph(context, position, block)
+        before[position].append(Chunk(context.style.render(block), touches=touches))
+    closing = [
+        (forwarding.text(context), 2),
+        (star.declaration, 1),
+        (_compatibility_block(context, star.additions + star.computed, in_tuple), 1),
+        (_tests_for_script(context), 1),
+    ]
+    end = len(units) - (is_main_guard(units[-1].node) and context.stays(units[-1].index))
+    before[end] += [Chunk(context.style.render(text), room) for text, room in closing]
+    texts = {unit: imports.text_of(unit, in_tuple) for unit in staying if unit.kind is not Kind.ENTRY}
+    return OldPath(_assembled(context, texts, before), forwarding, dropped, packed)
+
+
+def _helper_names(forwarding: Forwarding) -> set[str]:
+    """Lists the names that the forwarder reads, some of which an earlier split imported."""
+    aliases = {*forwarding.copies, *forwarding.owners.values()}
+    return {*aliases, *(line.split()[-1] for line in boilerplate.FORWARDER_IMPORTS.splitlines() if aliases)}
+
+
+def _unread_names(
+    context: MoveContext, moved: list[str], idle: list[list[str]], packed: bool
+) -> tuple[set[str], set[str]]:
+    """Chooses how to keep linters from unused imports: gives the moved names for a `noqa`, and those for the tuple."""
+    facts = context.facts
+    flagged = {name for name in moved if packed or context.flags_redundant_alias or name in context.aliases}
+    private = {name for name in moved if name.startswith("_")}
+    statements = len(idle) + len({context.path_defining(name) for name in flagged})
+    has_tuple = Generated.REEXPORTED in facts.traits.generated.values()
+    is_worth_it = has_tuple or statements > _MOST_SUPPRESSIONS or len(private) > _MOST_PRIVATE_ALIASES
+    is_free = has_tuple or boilerplate.REEXPORTED not in facts.bindings.binders
+    if not is_worth_it or not is_free or facts.traits.namespace_line or facts.outside.listing:
+        return flagged, set()
+    names = {*flagged, *private, *(name for own in idle for name in own if name not in facts.bindings.seeds)}
+    in_tuple = {name for name in names if facts.bindings.presence.get(name) is Presence.CERTAIN}
+    return flagged - in_tuple, in_tuple
+
+
+def _compatibility_block(context: MoveContext, additions: str, in_tuple: Set[str]) -> str:
+    names = sorted(in_tuple, key=sort_key)
+    text = additions + (bracketed(context, f"{boilerplate.REEXPORTED} = (", names, ")", packed=True) if names else "")
+    return text and context.comment("For compatibility: other code may still import these names from here.") + text
+
+
+def _assembled(context: MoveContext, texts: dict[Unit, bytes], before: dict[int, list[Chunk]]) -> bytes:
+    units, source = context.facts.units, context.facts.source
+    chunks: list[Chunk] = []
+    for unit in (unit for unit in units if unit.kind is not Kind.ENTRY):
+        chunks += before[unit.index]
+        if leaves_title_behind(context, unit):
+            chunks.append(Chunk(source.data[unit.lead : unit.start].rstrip() + context.style.newline, 2))
+        elif unit in texts:
+            chunks.append(unit_chunk(unit, texts[unit]))
+    head, tail = source.data[: min(unit.lead for unit in units)], source.data[units[-1].end :]
+    keeps_tail = tail.strip() or units[-1] in texts
+    return source.encode(head + join(context, [*chunks, *before[len(units)]]) + (tail if keeps_tail else b""))
+
+
+def _continues_paragraph(context: MoveContext, position: int, block: str) -> bool:
+    """Whether the new imports are plain ones that follow the package's own."""
+    above = context.facts.units[position - 1].node if position else None
+    if not isinstance(above, ast.ImportFrom) or not block.startswith("from "):
+        return False
+    return bool(above.level) or (above.module or "").partition(".")[0] == context.facts.module.partition(".")[0]
+
+
+def _tests_for_script(context: MoveContext) -> str:
+    tests = defaultdict(list)
+    for name, binders in context.facts.bindings.defined.items() if context.is_script else ():
+        if binders[-1] in context.facts.traits.tests and not context.is_reexported(name):
+            tests[context.module_text(context.source, context.path_of(binders[-1]))].append(name)
+    statements = (context.style.from_import(module, names, "  # noqa: F401") for module, names in sorted(tests.items()))
+    lines = "".join(statements)
+    return lines and guarded('__name__ == "__main__"', f"# As a script, this file still runs all its tests.\n{lines}")

@@ -1,0 +1,77 @@
+"""Finds the names that the repository takes from a module other than by importing or reading them plainly."""
+
+import re
+from weakref import WeakKeyDictionary
+
+from splitter.drafting.context import MoveContext
+from splitter.facts.module import ModuleFacts
+from splitter.facts.outside import Outside, read_outside
+from splitter.manifests.mentions import text_files
+from splitter.model.resolver import Resolver
+from splitter.model.statements import string_value
+from splitter.project import Project
+from splitter.project.modules import leaf_of
+
+_in_text: WeakKeyDictionary[Project, dict[str, frozenset[str]]] = WeakKeyDictionary()
+_by_star: WeakKeyDictionary[Project, dict[str, frozenset[str]]] = WeakKeyDictionary()
+
+
+def why_all_are_taken(context: MoveContext) -> str | None:
+    """Names a place that may take any of the module's names, as a clause."""
+    facts = context.facts
+    calls = (call for unit in context.units[context.source] for call, _ in unit.scan.namespace_calls)
+    if line := facts.traits.namespace_line or next((call.lineno for call in calls), None):
+        return f"{facts.path}:{line} reaches the module's names without spelling them"
+    if place := facts.outside.listing:
+        return f"{place} lists the module's names"
+    for importer in facts.outside.importers:
+        holders = b"|".join(re.escape(name.encode()) for name in (*importer.module_names, leaf_of(facts.module)))
+        lookup = re.search(rb"\bgetattr\(\s*[\w.]*\b(%b)\s*,\s*[^\"'\s]" % holders, importer.source.data)
+        line = importer.source.line_at(lookup.start()) if lookup and (importer.aliases or importer.strings) else None
+        if line := line or importer.computed_write:
+            return f"{importer.path}:{line} computes a name in the module"
+    return None
+
+
+def names_in_text(project: Project, facts: ModuleFacts) -> frozenset[str]:
+    """Finds the names that strings, doctests, settings and documents may refer to in the module."""
+    known = _in_text.setdefault(project, {})
+    if facts.path in known:
+        return known[facts.path]
+    leaf = re.escape(leaf_of(facts.module).encode())
+    mention = re.compile(rb"\b%b(?:[.:]+(\w+)| +import +(\([^)]*|.*))" % leaf)
+    texts = []
+    for path, data in text_files(project, leaf_of(facts.module).encode()):
+        is_read = path.endswith((".py", ".pyi")) and path not in facts.outside.unreadable
+        lines = b"\n".join(line for line in data.splitlines() if b">>>" in line) if is_read and b">>>" in data else b""
+        texts += [part for found in mention.findall(lines if is_read else data) for part in found]
+    for importer in facts.outside.importers:
+        strings = filter(None, map(string_value, (*importer.strings, *importer.patch_strings)))
+        texts += [text.removeprefix(facts.module).encode() for text in strings]
+        if importer.aliases or importer.strings:  # It holds the module, and may hand it on or call `getattr`.
+            texts += re.findall(rb"attr(?:getter)?\([^\"'\n]*[\"'](\w+)[\"']", importer.source.data)
+    known[facts.path] = frozenset(re.findall(r"\w+", b" ".join(texts).decode(errors="replace")))
+    return known[facts.path]
+
+
+def taken_by_star(project: Project, facts: ModuleFacts) -> frozenset[str]:
+    """Finds the public names that some file may use after `import *`, directly or through further modules."""
+    known = _by_star.setdefault(project, {})
+    if facts.path not in known:
+        used = _used_after_star(project, facts, facts.outside, {facts.path})
+        known[facts.path] = frozenset(name for name in used & facts.bindings.presence.keys() if name[0] != "_")
+    return known[facts.path]
+
+
+def _used_after_star(project: Project, facts: ModuleFacts, outside: Outside, seen: set[str]) -> set[str]:
+    used: set[str] = set()
+    for importer in (each for each in outside.importers if "*" in each.taken and each.path not in seen):
+        seen.add(importer.path)
+        own = Resolver.of(project).namespace(importer.path).imports
+        ours = facts.bindings.imported
+        alike = {name for name in own.keys() & ours.keys() if own[name][-1].target == ours[name][-1].target}
+        further = read_outside(project, importer.path)
+        names = set(re.findall(r"(?<![\w.])\w+", importer.source.data.decode()))
+        names.update(further.writes_by_name(), *(each.taken for each in further.importers))
+        used |= (names | _used_after_star(project, facts, further, seen)) - alike
+    return used

@@ -1,0 +1,112 @@
+"""Writes the `__all__` that keeps `import *` as it was, and that tells checkers what the old path exports."""
+
+import re
+from collections import defaultdict
+from collections.abc import Set
+from dataclasses import dataclass
+
+from splitter.drafting.context import MoveContext
+from splitter.drafting.forwarding import Forwarding
+from splitter.drafting.old_path.platforms import platform_test
+from splitter.drafting.old_path.tidying import Tidying, declared_names
+from splitter.facts.generated import Generated, hidden_submodules
+from splitter.model.bindings import Presence
+from splitter.model.library import is_test_file
+from splitter.model.units import Kind
+from splitter.rewrite.rendering import guarded, sort_key
+from splitter.templates import boilerplate
+
+
+@dataclass(frozen=True)
+class StarNames:
+    listed: frozenset[str]
+    """The names that `__all__` is seen to hold."""
+    declaration: str = ""
+    """The new statement for the module's own names."""
+    additions: str = ""
+    """New statements for names that it has only for compatibility."""
+    computed: str = ""
+    """The new statement for names that depend on the run."""
+    reads: frozenset[str] = frozenset()
+    """The source's own imports that these read."""
+
+
+def star_names(context: MoveContext, forwarding: Forwarding, tidying: Tidying | None, packed: bool) -> StarNames:
+    facts, generated = context.facts, context.facts.traits.generated
+    earlier = [index for index, kind in generated.items() if kind in (Generated.COMPUTED_ALL, Generated.MORE_NAMES)]
+    hidden = sorted(_new_submodules(context).union(*(hidden_submodules(facts.units[index]) for index in earlier)))
+    has_owned = any(not name.startswith("_") for name in forwarding.owners)
+    computed = boilerplate.more_names(hidden, has_owned)
+    if set(facts.bindings.binders.get("__all__", ())).difference(earlier):
+        return StarNames(declared_names(facts), computed=computed if earlier else "")
+    is_open = bool(facts.bindings.blind_stars) or any(unit.scan.namespace_calls for unit in facts.units)
+    is_needed = earlier or has_owned or (hidden and not (tidying and facts.bindings.blind_stars))
+    if not is_needed and (is_open or not _becomes_facade(context)):
+        return StarNames(frozenset())
+    by_test: dict[str, list[str]] = defaultdict(list)
+    reads: set[str] = set()
+    is_open |= context.source.endswith("__init__.py") and (not tidying or tidying.has_star_importers)
+    for name in _public_names(context, tidying):
+        if facts.bindings.presence.get(name, Presence.CERTAIN) is Presence.CERTAIN:
+            by_test[""].append(name)
+        elif test := platform_test(facts, name):
+            by_test[test.text].append(name)
+            reads |= test.names
+        else:
+            is_open |= not tidying or name in tidying.taken_by_star
+    if is_open and not is_needed:
+        return StarNames(frozenset())
+    listed = frozenset(name for names in by_test.values() for name in names)
+    always = by_test.pop("", [])
+    imported = [name for name in always if not tidying and name not in facts.bindings.defined]
+    declaration = _statement(context, "=", set(always).difference(imported), packed)
+    declaration += "".join(guarded(test, _statement(context, "+=", set(own), False)) for test, own in by_test.items())
+    additions = _statement(context, "+=", set(imported), packed=True) if imported else ""
+    return StarNames(listed, declaration, additions, computed if is_open or earlier else "", frozenset(reads))
+
+
+def bracketed(context: MoveContext, opening: str, items: list[str], closing: str, packed: bool) -> str:
+    """Writes a list or tuple on one line, one item to a line, or packed so that a formatter leaves it."""
+    line = f"{opening}{', '.join(items)}{',' if closing == ')' and len(items) == 1 else ''}{closing}\n"
+    if len(line) <= context.line_length:
+        return line
+    return context.style.listing(opening, items, f"{closing}  # fmt: skip" if packed else closing, packed=packed)
+
+
+def _statement(context: MoveContext, operator: str, names: Set[str], packed: bool) -> str:
+    quoted = [context.style.quoted(name) for name in sorted(names, key=_natural_order)]
+    return bracketed(context, f"__all__ {operator} [", quoted, "]", packed)
+
+
+def _natural_order(name: str) -> tuple[int, list[str]]:
+    """Sorts as linters sort `__all__`: by kind, then with numbers by their value."""
+    return sort_key(name)[0], [part.zfill(20) if part.isdigit() else part for part in re.findall(r"\d+|\D", name)]
+
+
+def _becomes_facade(context: MoveContext) -> bool:
+    """Whether a split takes most public names out of a module that is there to be imported."""
+    facts, later = context.facts, context.placement.leaving_later
+    is_split = len(context.destinations) > 1 or bool(later)
+    is_watched = facts.traits.namespace_line or facts.outside.listing
+    if not is_split or is_watched or context.is_script or is_test_file(context.source):
+        return False
+    public = [binders[-1] for name, binders in facts.bindings.defined.items() if not name.startswith("_")]
+    return 2 * sum(index in later or not context.stays(index) for index in public) > len(public)
+
+
+def _new_submodules(context: MoveContext) -> set[str]:
+    module = context.facts.module
+    paths = context.inside - context.existing
+    words = {context.names[path].removeprefix(f"{module}.").partition(".")[0] for path in paths}
+    return {w for w in words if w[0] != "_" and not context.project.modules.find(f"{module}.{w}", context.source)}
+
+
+def _public_names(context: MoveContext, tidying: Tidying | None) -> list[str]:
+    """Lists the names that `import *` is to bind, where they are bound at all."""
+    facts, bindings = context.facts, context.facts.bindings
+    bound = (name for name, presence in bindings.presence.items() if presence in (Presence.CERTAIN, Presence.MAYBE))
+    names = [name for name in bound if not name.startswith("_") and context.is_reexported(name)]
+    if tidying:
+        kept = (name for name in names if name not in tidying.droppable)
+        return [name for name in kept if name in bindings.defined or name in tidying.exported_imports]
+    return [*names, *(name for unit in facts.units if unit.kind is Kind.PREAMBLE for name in unit.scan.binds)]

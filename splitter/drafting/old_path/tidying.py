@@ -1,0 +1,142 @@
+"""Decides which names the old path may lose under `--tidy`."""
+
+import ast
+import re
+from collections.abc import Iterable, Set
+from dataclasses import dataclass
+
+from splitter.drafting.context import MoveContext
+from splitter.drafting.forwarding import Forwarding
+from splitter.drafting.import_plan import ImportPlan
+from splitter.drafting.module_names import keeps_module_name
+from splitter.drafting.old_path.references import names_in_text, taken_by_star, why_all_are_taken
+from splitter.drafting.requests import ImportPosition
+from splitter.facts.imported import imports_for_effect
+from splitter.facts.module import ModuleFacts
+from splitter.imports import names_still_imported
+from splitter.model.bindings import Origin
+from splitter.model.exports import declared_all
+from splitter.model.library import is_standard, is_test_file
+from splitter.model.references import When
+from splitter.model.statements import bound_name
+from splitter.model.units import Kind, Unit
+from splitter.rewrite.import_edits import comment_on
+
+
+@dataclass(frozen=True)
+class Tidying:
+    droppable: frozenset[str]
+    """Names that neither the code which stays nor the rest of the repository needs on the old path."""
+    exported_imports: frozenset[str]
+    """Imported names that are part of the module's interface."""
+    taken_by_star: frozenset[str]
+    has_star_importers: bool
+
+
+def plan_tidying(plan: ImportPlan, forwarding: Forwarding, staying: list[Unit]) -> Tidying | None:
+    """Returns `None` where some code may take any name, so that all must stay."""
+    context, facts = plan.context, plan.context.facts
+    if why_all_are_taken(context):
+        return None
+    bindings = facts.bindings
+    has_all = "__all__" in bindings.binders
+    by_star = frozenset() if has_all else taken_by_star(context.project, facts)
+    exported = {name for name, origins in bindings.imported.items() if any(_is_export(facts, o) for o in origins)}
+    candidates = _moved_internals(context) | (_idle_imports(plan) - exported)
+    candidates -= by_star | _listed(facts) | _needed_by_the_change(plan, staying)
+    candidates -= {name for names in forwarding.copies.values() for name in names}
+    if candidates:
+        candidates -= names_in_text(context.project, facts)
+        candidates -= facts.outside.writes_by_name().keys() - forwarding.retargeted.keys()
+        candidates -= names_still_imported(plan, forwarding, candidates)
+    has_stars = any("*" in importer.taken for importer in facts.outside.importers)
+    return Tidying(_in_whole_guards(facts, candidates, staying), frozenset(exported | by_star), by_star, has_stars)
+
+
+def declared_names(facts: ModuleFacts) -> frozenset[str]:
+    """Reads `__all__`. Where names are added in ways that can't be followed, gives those that it starts with."""
+    first = [facts.units[index].node for index in facts.bindings.binders.get("__all__", [])[:1]]
+    start = [node for node in first if isinstance(node, ast.stmt)]
+    return frozenset(declared_all(facts.source.tree.body) or declared_all(start) or ())
+
+
+def _listed(facts: ModuleFacts) -> Set[str]:
+    """Finds every name that may be in `__all__`."""
+    if "__all__" not in facts.bindings.binders or declared_all(facts.source.tree.body) is not None:
+        return declared_names(facts)
+    users = [unit for unit in facts.units if b"__all__" in facts.source.data[unit.start : unit.end]]
+    # A function that adds to `__all__` may be a decorator, and then any definition may be in it.
+    is_open = any(unit.kind in (Kind.FUNCTION, Kind.CLASS) for unit in users)
+    decorated = (name for unit in facts.units if is_open and unit.kind is not Kind.IMPORT for name in unit.scan.binds)
+    return {*decorated, *_words(facts.source.data[unit.start : unit.end] for unit in users)}
+
+
+def _moved_internals(context: MoveContext) -> set[str]:
+    """Finds the moved definitions that are private. A test module has no public ones."""
+    defined = context.facts.bindings.defined
+    moved = (name for name in defined if context.path_defining(name) != context.source and context.is_reexported(name))
+    is_test = is_test_file(context.source)
+    return {name for name in moved if is_test or (name.startswith("_") and not name.endswith("__"))}
+
+
+def _idle_imports(plan: ImportPlan) -> set[str]:
+    """Finds the imported names that were there to be used, and whose statements do nothing else that matters."""
+    context, facts = plan.context, plan.context.facts
+    acting = {name for name, _ in imports_for_effect(context.project, facts, used_too=True)}
+    ordering = {*facts.links.preludes, *facts.links.awaits.values(), *facts.traits.cyclic_imports}
+    copied = {
+        request.name
+        for path in context.destinations
+        for request in plan.requests.by_module[path]
+        if plan.position(request) is ImportPosition.TOP or request.is_for_checkers
+    }
+
+    def can_go(name: str, origin: Origin) -> bool:
+        is_plain = origin.alias.name != "*" and origin.unit in facts.bindings.import_units
+        # `import a.b` also makes `b` an attribute of `a`, for everybody.
+        is_loaded = not origin.is_dotted or "." not in origin.target or is_standard(origin.target) or name in copied
+        return is_plain and is_loaded and origin.unit not in ordering and facts.is_read(name, origin)
+
+    imported = facts.bindings.imported
+    return {name for name in imported.keys() - acting if all(can_go(name, origin) for origin in imported[name])}
+
+
+def _is_export(facts: ModuleFacts, origin: Origin) -> bool:
+    """Whether an import is there, at least in part, for other modules to take the name from this one."""
+    if not isinstance(origin.node, ast.ImportFrom) or origin.alias.name == "*":
+        return origin.alias.asname == origin.alias.name or bool(origin.spelled)
+    comments = (comment_on(facts.source, line) for line in (origin.node.lineno, origin.alias.lineno))
+    is_marked = origin.alias.asname == origin.alias.name or any(re.search(r"F401|unused-import", c) for c in comments)
+    is_from_own_package = facts.path.endswith("__init__.py") and origin.target.startswith(f"{facts.module}.")
+    return is_marked or is_from_own_package or bound_name(origin.alias) not in facts.names_read
+
+
+def _needed_by_the_change(plan: ImportPlan, staying: list[Unit]) -> set[str]:
+    """Finds the names that staying or moved code looks up on the old module."""
+    context, facts = plan.context, plan.context.facts
+    code = [unit for unit in staying if unit.index not in facts.bindings.import_units]
+    needed = {reference.name for unit in code for reference in unit.scan.references}
+    needed -= {name for name in facts.bindings.rebinders if context.path_defining(name) != context.source}
+    needed |= _words(re.findall(rb"(?:>>>|\.\.\.) .*", b"".join(facts.source.data[u.start : u.end] for u in code)))
+    needed |= {name for deletion in facts.bindings.deletions if context.stays(deletion.unit) for name in deletion.names}
+    for path in context.destinations:
+        lookups = (each for each in plan.requests.by_module[path] if plan.position(each) is ImportPosition.LOOKUP)
+        needed.update(request.name for request in lookups)
+        for unit in (unit for unit in context.units[path] if keeps_module_name(context, unit)):
+            # Pickles and annotations are resolved in the module that `__module__` names.
+            needed.update(unit.scan.binds, (ref.name for ref in unit.scan.references if ref.when is When.ANNOTATION))
+    return needed
+
+
+def _in_whole_guards(facts: ModuleFacts, names: Set[str], staying: list[Unit]) -> frozenset[str]:
+    """Keeps what an `if` or `try` around imports binds and reads, unless all of it can go."""
+    result = set(names)
+    guards = [unit for unit in staying if unit.index in facts.bindings.import_units and unit.kind is not Kind.IMPORT]
+    while kept := [unit for unit in guards if not result.issuperset(unit.scan.binds)]:
+        guards = [unit for unit in guards if unit not in kept]
+        result -= {name for unit in kept for name in (*unit.scan.binds, *(ref.name for ref in unit.scan.references))}
+    return frozenset(result)
+
+
+def _words(texts: Iterable[bytes]) -> set[str]:
+    return {word for text in texts for word in re.findall(r"\w+", text.decode())}
