@@ -100,8 +100,7 @@ def draft(project: Project, placement: Placement) -> Draft | Conflict:
     if isinstance(schedule, Conflict):
         return schedule
     for path, module in existing.items():
-        timing: Callable[[ExistingModule, int], Conflict | None] = check_timing
-        if conflict := timing(module, schedule.import_points[path]):
+        if conflict := check_timing(module, schedule.import_points[path]):
             return conflict
 
     # 3. Place the imports that go against that order, and edit the moved text where it must change.

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from splitter.drafting.context import MoveContext
 from splitter.errors import SplitterError
+from splitter.facts.imported import affects_others, statement_effects
 from splitter.model.library import is_standard
 from splitter.model.references import Import
 from splitter.model.statements import is_main_guard, last_name
@@ -92,12 +93,10 @@ def _attempt_to_import(project: Project, word: str) -> str | None:
 
 
 def _first_work(context: MoveContext, path: str) -> tuple[str, int] | None:
-    """Finds the first statement that the source now runs, and that may fail or act outside its module."""
-    from splitter.facts.effects import module_effects
-
-    for file in _newly_loaded(context, path)[:20]:
-        for unit, effects in module_effects(context.project, file).items():
-            if not is_main_guard(unit.node) and (effects.registers or any(state[0] == "os" for state in effects.reads)):
+    """Finds the first statement that the source now runs, and that reads or changes something outside its module."""
+    for file in _newly_loaded(context, path):
+        for unit, effects in statement_effects(context.project, file):
+            if not is_main_guard(unit.node) and (affects_others(effects) or effects.touches_outside):
                 return file, unit.line
     return None
 

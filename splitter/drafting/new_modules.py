@@ -10,7 +10,7 @@ from splitter.drafting.module_names import is_named_as_source, old_name, with_mo
 from splitter.drafting.requests import ImportPosition, ImportRequest
 from splitter.drafting.runs import chunk_text
 from splitter.drafting.text import Chunk, docstring, file_header, join, unit_chunk
-from splitter.facts.imported import imports_for_effect, imports_to_follow
+from splitter.facts.imported import imports_to_repeat
 from splitter.model.bindings import Origin
 from splitter.model.library import BUILTINS
 from splitter.model.statements import string_value
@@ -49,10 +49,8 @@ class NewModule:
                 self.copier.add(needed_origins(context, request.name, request.references), is_unread=request.is_fixture)
         self.copier.add(self._stars())
         if self.path not in context.inside:
-            acts = any(unit.index in context.facts.traits.has_side_effects for unit in context.units[self.path])
-            needed = imports_for_effect(context.project, context.facts, used_too=acts)
-            repeated, earlier = [origin for _, origin in needed], context.placement.made_earlier
-            needed += imports_to_follow(context.project, context.facts, context.units[self.path], repeated, earlier)
+            units, earlier = context.units[self.path], context.placement.made_earlier
+            needed = imports_to_repeat(context.project, context.facts, units, self.path, earlier)
             self.copier.add((origin for name, origin in needed if name not in self.met), is_unread=True)
         seen = set(self.met)
         while fresh := [ref for ref in self.copier.guard_references() if ref.name in bindings.imported.keys() - seen]:

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from splitter.drafting.context import MoveContext
+from splitter.facts.ordering import entries_in_fixed_order
 from splitter.model.units import Unit, big_literal
 from splitter.project.source import Edit
 from splitter.templates import boilerplate
@@ -57,13 +58,15 @@ def _groups(context: MoveContext, literal: Unit) -> list[tuple[str, list[Unit]]]
     open_groups: dict[str, list[Unit]] = {}
     keys: set[str] = set()
     is_dict = isinstance(big_literal(literal.node), ast.Dict)
+    regroup = context.placement.options.regroup
+    fixed = entries_in_fixed_order(context.facts.traits.effects, literal.entries) if regroup and literal.entries else ()
     overrides = False
     for entry in (context.facts.units[index] for index in literal.entries):
         destination = context.path_of(entry.index)
         # In a dict a later key overrides an earlier one, so nothing is gathered across a repeat or a `**`.
         own_keys = {ast.dump(node) for node in entry.nodes[::2]} if is_dict else set()
         unpacks = is_dict and b"**" in context.facts.source.line(entry.line).lstrip()[:2]
-        if unpacks or overrides or own_keys & keys or not context.placement.options.regroup:
+        if unpacks or overrides or own_keys & keys or entry.index in fixed or not regroup:
             follows_on = destination in open_groups and open_groups[destination][-1].index == entry.index - 1
             open_groups = {destination: open_groups[destination]} if follows_on else {}
         keys |= own_keys
