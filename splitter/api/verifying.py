@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from splitter.api.outcome import Progress
 from splitter.errors import UsageError
 from splitter.history.repository import Repository, RevisionFiles, open_repository
 from splitter.project import Project, StrPath
 from splitter.project.files import ChangedFiles
-from splitter.project.risks import Allowances
-from splitter.proof import Comparison, compare
+from splitter.proof import Comparison, Finding, compare
+from splitter.running.interpreter import interpreter_for
 
 _LEFT_BY_TOOLS = {".splitter", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 _PLAN = "splitter-plan.toml"
@@ -23,17 +24,19 @@ def verify(
     roots: Sequence[StrPath] = (),
     allow: Sequence[str] = (),
     tidy: bool | None = None,
+    run: bool | None = None,
+    python: StrPath | None = None,
+    progress: Progress = lambda message: None,
 ) -> Comparison:
     """Compare a revision with the working tree, untracked files included, or the ends of `OLD..NEW` or `OLD...NEW`.
 
-    `project` is any path inside the repository. Nothing is written, and none of the code is run.
+    `project` is any path inside the repository. Nothing is written. Only with `run` is any of the code run, in a copy.
     """
     if not Path(project).exists():
         raise UsageError(f"`{project}` does not exist.")
     working = Project.open(project, roots)
-    settings = working.settings
-    allowances = settings.allow | Allowances.parse([allow] if isinstance(allow, str) else allow)
-    working = working.with_settings(replace(settings, allow=allowances, tidy=settings.tidy if tidy is None else tidy))
+    working = working.with_settings(working.settings.overruled(allow, tidy=tidy))
+    interpreter = interpreter_for(working, run, python)
     with open_repository(working.root) as repository:
         start, end = _ends(repository, revision)
         old = RevisionFiles(repository, start)
@@ -46,7 +49,18 @@ def verify(
             # Files that git finds unchanged are read from disk, which is quicker and has the same line endings.
             stored = {path: _like(old.read(path), working.read(path)) for path in paths}
             before, after = Project(working.root, ChangedFiles(working, stored), working.settings), working
-        return compare(before, after, sorted(path for path in paths if not _is_ignored(path)))
+        changed = sorted(path for path in paths if not _is_ignored(path))
+        comparison = compare(before, after, changed)
+        if not interpreter:
+            return comparison
+        from splitter.api.running import run_both
+
+        # The copy is made from the disk, which may be at neither end of a range.
+        stale = _changed_on_disk(repository, old, working) if end else set()
+        report = run_both(before, after, sorted({*changed, *stale}), interpreter, progress)
+    findings = (Finding("run", each.symbol, each.path, each.line, each.message) for each in report.differences)
+    notes = (*comparison.notes, *(f"{warning}." for warning in report.warnings), *report.notes)
+    return replace(comparison, findings=(*comparison.findings, *findings), notes=notes)
 
 
 def _ends(repository: Repository, revision: str) -> tuple[str, str | None]:

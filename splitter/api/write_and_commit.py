@@ -1,17 +1,18 @@
 """Putting a proved change on the disk and into git: all of it, or none."""
 
-import subprocess
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from splitter.api.outcome import Commit, Outcome, Progress, outcome_of
 from splitter.api.undoing import restore_interrupted, restore_journal
 from splitter.errors import SplitterError, UsageError
 from splitter.project import Project, StrPath
-from splitter.project.changes import ChangeSet
+from splitter.project.changes import ChangeSet, FileChange
+from splitter.project.risks import costliest_first
+from splitter.running.interpreter import interpreter_for
+from splitter.running.suite import compare_suites, run_after, run_before
 from splitter.writing.files import read_version
 from splitter.writing.interrupts import one_interrupt
 from splitter.writing.state import State
@@ -20,12 +21,6 @@ from splitter.writing.transaction import Transaction
 
 if TYPE_CHECKING:
     from splitter.history.commits import Stack
-
-
-class CheckFailed(SplitterError):
-    """The user's own check failed on the changed project."""
-
-    kind = "test"
 
 
 @dataclass(frozen=True)
@@ -73,22 +68,17 @@ def land(
     options: WriteOptions | None = None,
     *,
     dry_run: bool = False,
-    commit: bool = False,
-    keep_blame: bool = False,
-    test: str | None = None,
     progress: Progress = lambda message: None,
 ) -> Outcome:
-    """Write proved steps, each relative to the one before. With `commit` or `keep_blame`, each becomes a commit.
-
-    `test` is a shell command. If it fails, or anything else does, the project is put back as it was.
-    """
-    options = options or WriteOptions(dry_run, commit, keep_blame, test)
-    dry_run, test = options.dry_run, options.test
+    """Write proved steps, each relative to the one before. If a check or anything else fails, all is put back."""
+    options = options or WriteOptions(dry_run, run=False)
+    python = interpreter_for(project, options.run, options.python)
     steps = [replace(step, title=options.subject_prefix + step.title) for step in steps]
     state = State(project.root)
-    notes = [note for step in steps for note in step.notes]
+    warnings = tuple(dict.fromkeys(warning for step in steps for warning in step.warnings))
+    notes = [*(note for step in steps for note in step.notes), *warnings]
     with ExitStack() as held:
-        if not dry_run:
+        if not options.dry_run:
             held.enter_context(state.locked())
             restore_journal(state)
         route = find_route(project.root, steps)
@@ -101,58 +91,82 @@ def land(
             stack = Stack(repository, route, options.keep_blame, options.subject_prefix)
             notes += [f"{path} is untracked, so its change is not committed." for path in sorted(stack.untracked)]
         outcome = outcome_of(route.before, route.after, [step.change.title for step in route.steps], notes)
-        if dry_run:
-            from splitter.writing.patch import make_patch
-
-            unrun = ("A dry run doesn't run the --test command.",) if test else ()
-            diff = make_patch(route.before, route.after, route.renames)
-            return replace(outcome, dry_run=True, diff=diff, notes=outcome.notes + unrun)
-        return _carry_out(state, route, stack, test, outcome, progress) if route.steps else outcome
+        outcome = replace(outcome, warnings=warnings, risks=costliest_first(r for step in steps for r in step.risks))
+        writer = _Writer(project, route, options.test, python, progress)
+        if options.dry_run:
+            return writer.preview(outcome)
+        return writer.write(state, stack, outcome) if route.steps else outcome
 
 
-def _carry_out(
-    state: State,
-    route: Route,
-    stack: "Stack | None",
-    test: str | None,
-    outcome: Outcome,
-    progress: Progress,
-) -> Outcome:
-    transaction = Transaction(state, route, stack.commits if stack else None)
-    with one_interrupt() as ignore_interrupts:
-        try:
-            transaction.begin()
-            # The check comes before any commit, so that no hook acts on a change that then fails it.
-            if test or not stack:
-                transaction.write(route.after)
-            if test:
-                progress("")
-                _run_check(test, state.root)
-            if stack:
-                outcome = _commit_steps(transaction, route, stack, outcome, progress)
-            transaction.finish(stack.commits if stack else None)
-        except BaseException as error:
-            ignore_interrupts()
-            standing = _take_back(transaction, stack)
-            if isinstance(error, SplitterError):
-                gap = "" if error.message.endswith("\n") else " "
-                raise type(error)(error.message + gap + standing, error.path, error.line) from None
-            if isinstance(error, OSError):
-                raise SplitterError(f"{error.strerror or error}. {standing}", error.filename) from error
-            error.add_note(standing)
-            raise
-    return outcome
+@dataclass(frozen=True)
+class _Writer:
+    """Takes a project along a route, with the checks that the user has asked for."""
 
+    project: Project
+    route: Route
+    test: str | None
+    python: str | None
+    progress: Progress
 
-def _run_check(command: str, root: Path) -> None:
-    try:
-        folder = Path.cwd() if Path.cwd().is_relative_to(root) else root
-    except FileNotFoundError:  # The change has moved the working folder.
-        folder = root
-    # Its output joins splitter's own progress, so that stdout holds only the result.
-    status = subprocess.run(command, shell=True, cwd=folder, stdout=2).returncode
-    if status:
-        raise CheckFailed(f"`{command}` failed with exit {status} after the change.")
+    def preview(self, outcome: Outcome) -> Outcome:
+        from splitter.writing.patch import make_patch
+
+        route = self.route
+        outcome = self._run(outcome, None) if route.steps else outcome
+        unrun = ("A dry run doesn't run the --test command.",) if self.test else ()
+        diff = make_patch(route.before, route.after, route.renames)
+        return replace(outcome, dry_run=True, diff=diff, notes=outcome.notes + unrun)
+
+    def write(self, state: State, stack: "Stack | None", outcome: Outcome) -> Outcome:
+        route = self.route
+        tests_before = run_before(self.test, state.root, self.progress) if self.test else None
+        transaction = Transaction(state, route, stack.commits if stack else None)
+        with one_interrupt() as ignore_interrupts:
+            try:
+                transaction.begin()
+                # The checks come before any commit, so that no hook acts on a change that then fails them.
+                outcome = self._run(outcome, transaction)
+                if self.test or not stack:
+                    transaction.write(route.after)
+                if self.test and tests_before:
+                    self.progress("")
+                    notes = compare_suites(self.test, tests_before, run_after(self.test, state.root))
+                    outcome = replace(outcome, notes=(*outcome.notes, *notes))
+                if stack:
+                    outcome = _commit_steps(transaction, route, stack, outcome, self.progress)
+                transaction.finish(stack.commits if stack else None)
+            except BaseException as error:
+                ignore_interrupts()
+                standing = _take_back(transaction, stack)
+                if isinstance(error, SplitterError):
+                    gap = "" if error.message.endswith("\n") else " "
+                    raise type(error)(error.message + gap + standing, error.path, error.line) from None
+                if isinstance(error, OSError):
+                    raise SplitterError(f"{error.strerror or error}. {standing}", error.filename) from error
+                error.add_note(standing)
+                raise
+        return outcome
+
+    def _run(self, outcome: Outcome, transaction: Transaction | None) -> Outcome:
+        if not self.python:
+            return outcome
+        from splitter.api.running import run_both, with_report
+
+        route = self.route
+
+        def write(is_new: bool) -> None:
+            assert transaction
+            transaction.write(route.after if is_new else route.before)
+
+        before, after = (
+            self.project.after(FileChange(path, None, version.content if version else None) for path, version in tree)
+            for tree in (route.before.items(), route.after.items())
+        )
+        report = run_both(before, after, list(route.before), self.python, self.progress, write if transaction else None)
+        outcome = with_report(outcome, report)
+        if transaction:
+            transaction.check_unedited()
+        return outcome
 
 
 def _commit_steps(

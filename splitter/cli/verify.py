@@ -1,16 +1,23 @@
 """`splitter verify`."""
 
+from typing import Any
+
 import click
 
-from splitter.cli.common import echo, echo_json, format_option, progress, root_option
+from splitter.cli.common import allow_option, echo, echo_json, format_option, progress, root_option, tidy_option
+from splitter.cli.writing import python_option, run_option
 
 
 @click.command("verify")
 @click.argument("revision", metavar="[REV]", default="HEAD")
 @root_option
+@allow_option
+@tidy_option
+@run_option
+@python_option
 @format_option("markdown")
 @click.pass_context
-def command(ctx: click.Context, revision: str, roots: tuple[str, ...], output_format: str) -> None:
+def command(ctx: click.Context, /, revision: str, output_format: str, **options: Any) -> None:
     """Show whether a change only moved code.
 
     Compares REV (default HEAD) with the working tree, untracked files included, or the two ends of a range
@@ -19,6 +26,7 @@ def command(ctx: click.Context, revision: str, roots: tuple[str, ...], output_fo
     \b
     Examples:
       splitter verify
+      splitter verify --run
       splitter verify main...HEAD --format markdown
     """
     from splitter.api.verifying import verify
@@ -26,7 +34,7 @@ def command(ctx: click.Context, revision: str, roots: tuple[str, ...], output_fo
 
     with progress() as show:
         show(f"Comparing with {revision}")
-        comparison = verify(revision, roots=roots)
+        comparison = verify(revision, progress=show, **options)
     if output_format == "json":
         echo_json(verification.as_json(comparison))
     else:

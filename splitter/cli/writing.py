@@ -10,6 +10,11 @@ from splitter.cli.common import Decorated, echo, echo_json
 if TYPE_CHECKING:
     from splitter.api.outcome import Outcome
 
+run_option = click.option(
+    "--run/--no-run", default=None, help="Import the code before and after the change, and compare. This runs it."
+)
+python_option = click.option("--python", metavar="PATH", help="The interpreter for --run, if not the project's own.")
+
 _OPTIONS = (
     click.option("--dry-run", is_flag=True, help="Print a summary and a diff for `git apply`; change nothing."),
     click.option("--commit", is_flag=True, help="Make one commit for each step."),
@@ -18,12 +23,15 @@ _OPTIONS = (
         is_flag=True,
         help="Commit so that plain `git blame` reaches the old authors. A squash merge loses this.",
     ),
-    click.option("--test", metavar="COMMAND", help="Run this afterwards, and put everything back if it fails."),
+    click.option("--message", metavar="PREFIX", help='Start the subject of each commit with this, as "refactor: ".'),
+    run_option,
+    python_option,
+    click.option("--test", metavar="COMMAND", help="Run this before and after; put everything back if it does worse."),
 )
 
 
 def landing_options(command: Decorated) -> Decorated:
-    """Passed to the command as `dry_run`, `commit`, `keep_blame` and `test`, which are the keywords of `land`."""
+    """Adds an option for each field of `WriteOptions`, passed to the command under that name."""
     for option in reversed(_OPTIONS):
         command = option(command)
     return command

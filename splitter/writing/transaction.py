@@ -46,9 +46,7 @@ class Transaction:
 
         def claim(path: str) -> None:
             check_contained(root, path)
-            found, expected = read_version(root / path), self._expected[path]
-            if (found and found.content) != (expected and expected.content):
-                raise edited_meanwhile(path)
+            self._check_unedited(path)
             self._touched.add(path)
 
         _replace_files(root, changed, claim)
@@ -56,6 +54,16 @@ class Transaction:
         self._expected.update(changed)
         for folder in reversed(folders_above(path for path, version in changed.items() if version is None)):
             remove_if_empty(root / folder)
+
+    def check_unedited(self) -> None:
+        """Raises `Refusal` if any file of the change is no longer as it was written."""
+        for path in self._expected:
+            self._check_unedited(path)
+
+    def _check_unedited(self, path: str) -> None:
+        found, expected = read_version(self.state.root / path), self._expected[path]
+        if (found and found.content) != (expected and expected.content):
+            raise edited_meanwhile(path)
 
     def adopt(self, paths: Iterable[str]) -> None:
         """Count what a commit hook made of these files as part of the change."""

@@ -2,7 +2,7 @@
 
 import os
 
-from splitter.api.write_and_commit import land, open_for_writing
+from splitter.api.write_and_commit import WriteOptions, land, open_for_writing
 from splitter.project.changes import ChangeSet, FileChange
 
 READ = b"def read(source):\n    opened = source.strip()\n    return 'read ' + opened\n"
@@ -44,7 +44,7 @@ def fill(scratch):
 
 
 def split(steps=STEPS, **options):
-    return land(open_for_writing(), steps, **options)
+    return land(open_for_writing(), steps, WriteOptions(**options))
 
 
 def creating(path, content=b"A = 1\n"):

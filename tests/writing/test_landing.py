@@ -111,7 +111,7 @@ def test_edits_made_during_a_failed_check_are_saved(scratch):
     fill(scratch)
     before = picture(scratch.root)
     with pytest.raises(SplitterError, match="saved in"):
-        split(test="echo '# mine' >> app.py; rm big/reading.py; false")
+        split(test="rm big/reading.py && echo '# mine' >> app.py; test -f big.py")
     assert picture(scratch.root) == before
     assert [path.read_bytes() for path in scratch.root.glob(".splitter/saved-*/app.py")] == [NEW_APP + b"# mine\n"]
 
