@@ -3,6 +3,7 @@
 import ast
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from splitter.facts.foreign import ForeignNames
 from splitter.facts.purity import CONSTRUCTORS, OutsideUse, PurityReader
@@ -52,7 +53,7 @@ class EffectReader:
         self._purity = PurityReader(self.foreign.values)
         self._consumable: dict[Definition, bool] = {}
         self._listed: dict[Definition, set[_Step]] = {}
-        self._total: dict[_Step, Effects] = {}
+        self._steps_in, self._combined_once = cache(self._find_steps_in), cache(self._find_combined)
 
     def of_unit(self, unit: Unit, units: Sequence[Unit]) -> Effects:
         """`units` are all those of the module."""
@@ -61,8 +62,7 @@ class EffectReader:
         if is_main_guard(unit.node):
             return effects
         steps = self._read_body(self.index.path, body, effects, at_top=True)
-        for step in steps:
-            effects.absorb(self._closure(step))
+        effects.absorb(self._combined(steps))
         used = [reference for reference in body.references if reference.when is When.IMPORT]
         commands = [reference for reference in used if reference.use is Use.COMMAND]
         may_call = body.calls_unknown or any(
@@ -100,12 +100,13 @@ class EffectReader:
 
     def add_indirect_calls(self, effects: Effects, bodies: Iterable[tuple[Unit, str]]) -> None:
         """Adds the effects of every function within reach of code that calls a variable."""
-        for unit, key in bodies:
-            for name in unit.scan.binds:
-                if isinstance(found := self.index.local(self.index.path, name), Definition):
-                    effects.absorb(self._closure((found, key)))
-            for step in self._imported_functions(unit.scan.bodies[key]):
-                effects.absorb(self._closure(step))
+        steps: set[_Step] = set().union(*(self._steps_in(*body) for body in bodies))
+        effects.absorb(self._combined(steps))
+
+    def _find_steps_in(self, unit: Unit, key: str) -> set[_Step]:
+        own = (self.index.local(self.index.path, name) for name in unit.scan.binds)
+        steps = {(each, key) for each in own if isinstance(each, Definition)}
+        return steps.union(self._imported_functions(unit.scan.bodies[key]))
 
     def _imported_functions(self, body: Body) -> Iterator[_Step]:
         """Yields the project's functions that a body hands on."""
@@ -128,8 +129,7 @@ class EffectReader:
         for key, body in unit.scan.bodies.items():
             if key != AT_IMPORT and not body.is_method and (key == LAMBDAS or effects.calls_unknown):
                 steps |= self._read_body(self.index.path, body, effects)
-        for step in steps:
-            effects.absorb(self._closure(step))
+        effects.absorb(self._combined(steps))
 
     def _change_items(self, loop: ast.For, used: list[Reference], effects: Effects) -> None:
         """Counts what is done to a loop's variable as done to the things that it runs over."""
@@ -181,20 +181,19 @@ class EffectReader:
         theirs = self.index.resolve(self.index.path, reference.name, reference.attributes).definition
         return theirs if theirs and theirs.is_data else None
 
-    def _closure(self, first: _Step) -> Effects:
-        if first not in self._total:
-            total, seen, pending = Effects(), {first}, [first]
-            while pending:
-                step = pending.pop()
-                if step in self._total:
-                    total.absorb(self._total[step])
-                    continue
-                effects, following = self._run(step)
-                total.absorb(effects)
-                pending += following - seen
-                seen |= following
-            self._total[first] = total
-        return self._total[first]
+    def _find_combined(self, steps: frozenset[_Step]) -> Effects:
+        seen, pending = set(steps), set(steps)
+        parts = []
+        while pending:
+            effects, following = self._run(pending.pop())
+            parts.append(effects)
+            pending |= following - seen
+            seen |= following
+        return Effects.of_all(parts)
+
+    def _combined(self, steps: set[_Step]) -> Effects:
+        """Gives the effects of some functions and of all that they call."""
+        return self._combined_once(frozenset(steps))
 
     def _run(self, step: _Step) -> tuple[Effects, set[_Step]]:
         if step not in self._direct:

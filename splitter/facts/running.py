@@ -6,6 +6,7 @@ This errs on the side of too many: whatever such a function needs must be ready 
 import ast
 from bisect import bisect_right
 from collections import defaultdict
+from functools import cache
 
 from splitter.facts.links import BodyKey as BodyKey
 from splitter.model.bindings import Bindings
@@ -72,7 +73,8 @@ class RunFinder:
                 if reference.use in (Use.DECORATE, Use.COMMAND) and reference.attributes == ("register",):
                     for index in self._binders(reference.name):
                         self._cases[index].add(unit.index)
-        self._mentions: dict[BodyKey, frozenset[int]] = {}
+        self._methods = {key for unit in units for key, body in unit.scan.bodies.items() if body.is_method}
+        self._contents, self._uses = cache(self._find_contents), cache(self._find_uses)
 
     def run_by(self, unit: Unit, calls_its_own: bool) -> set[BodyKey]:
         """Gives the functions that a unit may call. With `calls_its_own`, a decorator may call the one it defines."""
@@ -111,7 +113,7 @@ class RunFinder:
         """Whether the module's own code made an object, so that its operators and attributes may run that code."""
         unit = self.units[index]
         return (
-            unit.kind is not Kind.FUNCTION and unit.kind is not Kind.CLASS and bool(self._mentioned(index, AT_IMPORT))
+            unit.kind is not Kind.FUNCTION and unit.kind is not Kind.CLASS and bool(self._uses((index, AT_IMPORT))[0])
         )
 
     def _hooks(self, name: str) -> set[BodyKey]:
@@ -130,38 +132,39 @@ class RunFinder:
                     family += [other for other in others if other not in family]
         return found
 
-    def _mentioned(self, index: int, key: str) -> frozenset[int]:
-        if (index, key) not in self._mentions:
-            references = self.units[index].scan.bodies[key].references
-            names = {reference.name for reference in references if reference.when is not When.ANNOTATION}
-            found = {other for name in names for other in self._binders(name)}
-            self._mentions[index, key] = frozenset(found.union(self.units[index].entries if key == AT_IMPORT else ()))
-        return self._mentions[index, key]
-
     def _closure(self, objects: set[int], bodies: set[BodyKey], attributes: set[str], limit: int) -> set[BodyKey]:
         """Follows calls among the units before `limit`. A method counts once its class and its name are mentioned."""
         run: set[BodyKey] = set()
         reached: set[int] = set()
         waiting: dict[str, list[BodyKey]] = defaultdict(list)
-        objects = set(objects)
         while objects or bodies:
-            if bodies:
-                index, key = bodies.pop()
-                if (index, key) in run:
-                    continue
-                run.add((index, key))
-                objects |= self._mentioned(index, key) - reached
-                for name in self.units[index].scan.bodies[key].attributes - attributes:
+            fresh = {index for index in objects - reached if index < limit}
+            reached |= fresh
+            objects = set()
+            for held, unasked, methods in map(self._contents, fresh):
+                objects |= held
+                bodies |= unasked
+                for method in methods:
+                    (bodies.add if method[1] in attributes else waiting[method[1]].append)(method)
+            running, bodies = bodies - run, set()
+            run |= running
+            for mentioned, methods_named in map(self._uses, running):
+                objects |= mentioned
+                for name in methods_named - attributes:
                     attributes.add(name)
                     bodies.update(waiting.pop(name, ()))
-            elif (index := objects.pop()) not in reached and index < limit:
-                reached.add(index)
-                objects |= (self._mentioned(index, AT_IMPORT) | self._cases.get(index, set())) - reached
-                for key, body in self.units[index].scan.bodies.items():
-                    if key == AT_IMPORT:
-                        continue
-                    if not body.is_method or key in attributes or _runs_unasked(key):
-                        bodies.add((index, key))
-                    else:
-                        waiting[key].append((index, key))
         return run
+
+    def _find_contents(self, index: int) -> tuple[frozenset[int], set[BodyKey], list[BodyKey]]:
+        """Gives the units that an object holds, its code that runs unasked, and its other methods."""
+        bodies = {key: body for key, body in self.units[index].scan.bodies.items() if key != AT_IMPORT}
+        unasked = {(index, key) for key, body in bodies.items() if not body.is_method or _runs_unasked(key)}
+        methods = [(index, key) for key in bodies if (index, key) not in unasked]
+        return self._uses((index, AT_IMPORT))[0].union(self._cases.get(index, ())), unasked, methods
+
+    def _find_uses(self, body: BodyKey) -> tuple[frozenset[int], set[str]]:
+        """Gives the units that a body mentions, and the names of the methods that it does."""
+        unit, key = self.units[body[0]], body[1]
+        names = {each.name for each in unit.scan.bodies[key].references if each.when is not When.ANNOTATION}
+        found = frozenset(other for name in names for other in self._binders(name))
+        return found.union(unit.entries if key == AT_IMPORT else ()), unit.scan.bodies[key].attributes & self._methods

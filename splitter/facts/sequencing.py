@@ -67,6 +67,7 @@ def _read_effects(project: Project, facts: ModuleFacts) -> tuple[dict[int, Effec
     index = CodeIndex(project, facts.path, facts.units, facts.bindings)
     reader, finder = EffectReader(index), RunFinder(facts.units, facts.bindings)
     lists_subclasses = _lists_subclasses(project, facts)
+    by_name = _read_by_name(facts)
     effects, runs = {}, {}
     for unit in (unit for unit in facts.code if unit.index not in facts.traits.generated):
         own = effects[unit.index] = reader.of_unit(unit, facts.units)
@@ -74,7 +75,9 @@ def _read_effects(project: Project, facts: ModuleFacts) -> tuple[dict[int, Effec
             runs[unit.index] = run
             if own.calls_unknown:
                 reader.add_indirect_calls(own, [(unit, AT_IMPORT), *((facts.units[i], key) for i, key in run)])
-        own.reads |= _read_by_name(facts, {(unit.index, AT_IMPORT), *run})
+        own.reads.update(
+            *(states for body, states in by_name.items() if body in run or body == (unit.index, AT_IMPORT))
+        )
         own.writes |= _written_by_binding(facts, unit, lists_subclasses)
     exposed = _exposed_states(facts, index, effects)
     for own in effects.values() if exposed else ():
@@ -91,14 +94,14 @@ def _lists_subclasses(project: Project, facts: ModuleFacts) -> bool:
     return any(b"__subclasses__" in text for text in texts)
 
 
-def _read_by_name(facts: ModuleFacts, bodies: set[BodyKey]) -> set[State]:
-    """Gives what `globals()` and the like may hand these bodies: any variable, and the names that they hold."""
-    states: set[State] = set()
-    for index, key in bodies:
-        unit = facts.units[index]
-        if any(key == within for _, within in unit.scan.namespace_calls):
+def _read_by_name(facts: ModuleFacts) -> dict[BodyKey, set[State]]:
+    """Gives what `globals()` and the like may hand a body: any variable, and the names in its unit's text."""
+    states: dict[BodyKey, set[State]] = {}
+    for unit in facts.units:
+        for _, key in unit.scan.namespace_calls:
             words = set(re.findall(r"\w+", facts.source.data[unit.start : unit.end].decode()))
-            states.update((OWN, name) for name in (*facts.bindings.rebinders, *(words & facts.bindings.defined.keys())))
+            names = (*facts.bindings.rebinders, *(words & facts.bindings.defined.keys()))
+            states[unit.index, key] = {(OWN, name) for name in names}
     return states
 
 

@@ -7,6 +7,8 @@ project's modules, and a dotted name such as `("os", "environ")` beyond. A prefi
 import ast
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import attrgetter, iadd, ior
 
 from splitter.facts.purity import OutsideUse
 from splitter.libraries import Behaviour
@@ -48,9 +50,15 @@ class Effects:
 
     @classmethod
     def of_all(cls, parts: Iterable["Effects"]) -> "Effects":
-        total = cls()
-        for part in parts:
-            total.absorb(part)
+        total, every = cls(), list(parts)
+        for name, empty in vars(total).items():
+            values = map(attrgetter(name), every)
+            if isinstance(empty, set):
+                empty.update(*values)
+            elif isinstance(empty, list):
+                empty.extend(chain.from_iterable(values))
+            else:
+                setattr(total, name, any(values))
         return total
 
     @property
@@ -76,18 +84,9 @@ class Effects:
         return [use for use in self.outside if use.behaviour is not Behaviour.READS]
 
     def absorb(self, other: "Effects") -> None:
-        self.writes |= other.writes
-        self.suspected |= other.suspected
-        self.reads |= other.reads
-        self.outside += other.outside
-        self.sets_up |= other.sets_up
-        self.reenters |= other.reenters
-        self.introspects |= other.introspects
-        self.uses_module_name |= other.uses_module_name
-        self.inspects_caller |= other.inspects_caller
-        self.changes_arguments |= other.changes_arguments
-        self.may_change_arguments |= other.may_change_arguments
-        self.calls_unknown |= other.calls_unknown
+        for name, value in vars(other).items():
+            if value:
+                setattr(self, name, (iadd if isinstance(value, list) else ior)(getattr(self, name), value))
 
 
 class States:
