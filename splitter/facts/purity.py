@@ -128,11 +128,14 @@ class PurityReader:
         root, links = split_chain(node)
         name = root.id if isinstance(root, ast.Name) and not is_untraced else None
         definition = None
-        if name and not self.values.scope_of(code, name):
+        is_global = name is not None and not self.values.scope_of(code, name)
+        if name and is_global:
             definition = self.index.resolve(code.path, name, leading_attributes(links)).definition
             if definition and definition.path != self.index.path and is_mutable(definition):
                 yield Verdict(Behaviour.READS)  # Unread code may hold it.
-        elif action in (Action.LOAD, Action.HAND_ON):
+        if not is_untraced and (definition or not is_global):
+            yield from self._accessors(site, links)
+        if not is_global and action in (Action.LOAD, Action.HAND_ON):
             return  # A variable's value was judged where it was made.
         for value in (None,) if is_untraced else self.values.of(code, node):
             if action is Action.DERIVE:
@@ -143,8 +146,16 @@ class PurityReader:
                 yield from self._call(site, value)
                 if definition and self._is_made_by_stranger(definition):
                     yield _UNTRACED  # It may hold a third party's object.
-            elif isinstance(value, Code) and _is_property(value):
-                yield value
+
+    def _accessors(self, site: _Site, links: list[ast.expr]) -> Iterator[Code]:
+        """Yields the properties and special methods that using one of the project's objects may run."""
+        for link in (link for link in links if isinstance(link, ast.Attribute)):
+            for owner in (each for each in self.values.of(site.code, link.value) if isinstance(each, Instance)):
+                members = list(self._methods(owner, [link.attr]))
+                yield from filter(_is_property, members) if members else self._methods(owner, ["__getattr__"])
+        for value in self.values.of(site.code, site.node) if site.action is Action.HAND_ON else ():
+            if isinstance(value, Instance):
+                yield from self._methods(value, ["__getitem__", "__iter__", "__next__"])
 
     def _call(self, site: _Site, value: Value) -> Iterator[Verdict | Code]:
         if isinstance(value, Instance):
@@ -261,7 +272,7 @@ def _sites(code: Code, nodes: Sequence[ast.AST], skip: set[ast.AST]) -> Iterator
             continue
         if isinstance(node, ast.expr) and not (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)):
             is_named = isinstance(node, ast.Name) or (isinstance(node, ast.Attribute) and bool(dotted_parts(node)))
-            if is_named or action not in (Action.LOAD, Action.HAND_ON):
+            if isinstance(node, ast.Name | ast.Attribute) or action not in (Action.LOAD, Action.HAND_ON):
                 is_hidden = bool(hidden) and getattr(split_chain(node)[0], "id", "") in hidden
                 yield _Site(action, node, scope, is_hidden)
             if is_named:

@@ -8,7 +8,7 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
-from operator import attrgetter, iadd, ior
+from operator import attrgetter
 
 from splitter.facts.purity import OutsideUse
 from splitter.libraries import Behaviour
@@ -85,8 +85,10 @@ class Effects:
 
     def absorb(self, other: "Effects") -> None:
         for name, value in vars(other).items():
-            if value:
-                setattr(self, name, (iadd if isinstance(value, list) else ior)(getattr(self, name), value))
+            if isinstance(value, set):
+                getattr(self, name).update(value)
+            elif value:
+                setattr(self, name, self.outside + value if isinstance(value, list) else True)
 
 
 class States:
