@@ -1,5 +1,6 @@
 """The errors that a user can meet. Each knows its exit code and, where there is one, its place."""
 
+import os
 from collections.abc import Iterable
 
 
@@ -37,6 +38,20 @@ class ProofFailure(SplitterError):
     """The change that splitter built is not a pure move, which is a bug in splitter."""
 
     kind = "proof"
+
+
+def explained(error: Exception) -> SplitterError:
+    """Turns any error into one that a user can be shown."""
+    if isinstance(error, SplitterError):
+        return error
+    if isinstance(error, MemoryError):
+        return SplitterError("splitter ran out of memory. Free some, or work on one file at a time.")
+    if isinstance(error, OSError):
+        return SplitterError(f"{error.strerror or error}.", error.filename and os.fsdecode(error.filename))
+    return SplitterError(
+        f"a bug in splitter stopped the work ({type(error).__name__}: {error}). "
+        "Please report it, with the output of the same command under SPLITTER_DEBUG=1."
+    )
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -10,9 +10,12 @@ import click
 
 from splitter.cli.common import report_error
 from splitter.cli.writing import restore_before
-from splitter.errors import SplitterError
+from splitter.errors import explained
 
-COMMANDS = ("plan", "apply", "move", "verify", "undo", "carry", "where", "hotspots", "check", "init", "unused")
+COMMANDS = (
+    *("plan", "apply", "move", "verify", "undo", "carry", "where", "hotspots", "check", "init", "unused"),
+    *("outline", "mcp"),
+)
 
 
 class _Commands(click.Group):
@@ -32,20 +35,8 @@ class _Commands(click.Group):
         except Exception as error:
             if os.environ.get("SPLITTER_DEBUG"):
                 raise
-            explained = _explain(error)
-            report_error(ctx, explained)
-            ctx.exit(explained.exit_code)
-
-
-def _explain(error: Exception) -> SplitterError:
-    if isinstance(error, SplitterError):
-        return error
-    if isinstance(error, OSError):
-        return SplitterError(f"{error.strerror or error}.", error.filename and os.fsdecode(error.filename))
-    return SplitterError(
-        f"a bug in splitter stopped the work ({type(error).__name__}: {error}). "
-        "Please report it, with the output of the same command under SPLITTER_DEBUG=1."
-    )
+            report_error(ctx, explained(error))
+            ctx.exit(explained(error).exit_code)
 
 
 @click.group("splitter", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from splitter.cli.common import echo, echo_json, format_option, root_option
+from splitter.cli.common import echo, echo_json, format_option, progress, root_option
 
 
 @click.command("check")
@@ -31,7 +31,8 @@ def command(paths: tuple[str, ...], output_format: str, **options: Any) -> None:
     from splitter.api.checking import check
     from splitter.report import findings
 
-    result = check(*paths, **options)
+    with progress("Checking"):
+        result = check(*paths, **options)
     if output_format == "json":
         echo_json(findings.as_json(result))
     elif output_format == "gitlab":

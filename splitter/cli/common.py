@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -49,17 +50,33 @@ def echo_json(value: object) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
-    """A function that shows what is going on, on one line of a terminal, and nowhere in a pipe."""
-    shown = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+def progress(first: str = "") -> Iterator[Callable[[str], None]]:
+    """Gives a function that shows what is going on, with the seconds so far, on one line of a terminal."""
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        yield lambda message: None
+        return
+    import threading
+
+    start, current, finished, lock = time.monotonic(), "", threading.Event(), threading.RLock()
 
     def show(message: str) -> None:
-        if shown:
-            click.echo(f"\r\x1b[K{message[:78]}", err=True, nl=False)
+        nonlocal current
+        with lock:
+            current, seconds = message, int(time.monotonic() - start)
+            click.echo(f"\r\x1b[K{message[:70]}{f' ({seconds} s)' if message and seconds else ''}", err=True, nl=False)
 
+    def tick() -> None:
+        while not finished.wait(1):
+            with lock:
+                if current:  # With no message, another program has the terminal.
+                    show(current)
+
+    threading.Thread(target=tick, daemon=True).start()
     try:
+        show(first)
         yield show
     finally:
+        finished.set()
         show("")
 
 

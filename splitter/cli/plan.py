@@ -50,7 +50,8 @@ def command(files: tuple[str, ...], everything: bool, html: str | None, output_f
     if len(files) == 1 and files[0].endswith(".toml"):
         if any(options.values()):
             click.echo("warning: a plan is shown as it stands, so the options for planning are ignored.", err=True)
-        result = review(files[0])
+        with progress(f"Reading {files[0]}"):
+            result = review(files[0])
     else:
         options["pin"] = _pins(options["pin"])
         options["modules"] = ",".join(options["modules"]).replace(",", " ").split()

@@ -1,0 +1,1 @@
+"""The server for coding agents: they choose the layout, and splitter does the move."""
