@@ -40,7 +40,8 @@ def retarget_importers(import_plan: ImportPlan, forwarding: Forwarding) -> Impor
     importers = [each for each in context.facts.outside.importers if _may_be_edited(context, each)]
     editors = [ImporterEditor(policy, importer) for importer in importers]
     edits = {editor.importer.path: found for editor in editors if (found := editor.edits())}
-    return ImporterEdits(edits, list(_notes(context, editors)), [])
+    risks = dict.fromkeys(risk for editor in editors for risk in editor.risks)
+    return ImporterEdits(edits, list(_notes(context, editors)), list(risks))
 
 
 def follow_moved_names(import_plan: ImportPlan, forwarding: Forwarding) -> tuple[dict[str, list[Edit]], list[str]]:

@@ -8,15 +8,14 @@ from splitter.drafting.forwarding import Forwarding, is_plain_string
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.module_names import keeps_module_name
 from splitter.drafting.requests import ImportPosition
-from splitter.facts.imported import file_of, imports_for_effect, module_acts, runs_statements
+from splitter.facts.imported import packages_above
 from splitter.facts.importer import Importer
+from splitter.facts.skipping import Decision, Skipping
 from splitter.model.bindings import Origin, Presence
-from splitter.model.library import MUTATING_METHODS
-from splitter.model.references import Import, Use, When
+from splitter.model.references import Import
 from splitter.model.statements import can_replace, dotted_parts, nested_statements
-from splitter.planning.placement import lies_inside
-from splitter.project.modules import lineage
 from splitter.project.reach import loaded_by
+from splitter.project.risks import Risk
 from splitter.project.source import Edit
 from splitter.rewrite.import_edits import tool_comment
 from splitter.rewrite.rendering import ImportClause, is_lazy
@@ -31,8 +30,9 @@ class RetargetPolicy:
         self.import_plan, self.context, self.forwarding = import_plan, import_plan.context, forwarding
         self.facts = import_plan.context.facts
         self.written = self.facts.outside.writes_by_name().keys() - forwarding.retargeted.keys()
-        self._skipped: dict[str, set[str]] = {}
-        self._reasons: dict[str, str | None] = {}
+        self._skipping = Skipping(self.context.project, self.facts)
+        self._parents = packages_above(self.context.source)
+        self._why_source_must_start = cache(self._find_why_source_must_start)
 
     def new_path(self, name: str) -> str | None:
         """The module that a name has moved to, if it can be imported from there."""
@@ -41,29 +41,26 @@ class RetargetPolicy:
             return None
         return destination if bindings.presence[name] is not Presence.DELETED else None
 
-    def needs_the_source(self, destination: str) -> str | None:
-        """Why importing `destination` alone is not as good as importing the source."""
-        if destination not in self._reasons:
-            self._reasons[destination] = self._find_reason(destination)
-        return self._reasons[destination]
+    def decide(self, importer: Importer, destination: str) -> Decision:
+        """Whether an importer may import `destination` in the source's place."""
+        context = self.context
+        if destination in context.inside:  # Importing it runs the source first.
+            return Decision()
+        if reason := self._why_source_must_start(destination):
+            return Decision(reason)
+        if self.facts.traits.cyclic_imports and importer.path in self._parents:
+            return Decision("the package must go on entering its import cycle there")
+        loaded = self.import_plan.schedule.loads[destination]
+        return self._skipping.decide(
+            importer, destination, [unit.index for path in loaded for unit in context.units[path]]
+        )
 
-    def _find_reason(self, destination: str) -> str | None:
+    def _find_why_source_must_start(self, destination: str) -> str | None:
         context, facts, traits = self.context, self.facts, self.facts.traits
         loaded = self.import_plan.schedule.loads[destination]
-        looked_up = traits.resolves_annotations | traits.named_by_module
-        for unit in facts.units:
-            if context.path_of(unit.index) not in loaded:
-                changed = any(context.path_of(index) in loaded for index in traits.changes.get(unit.index, ()))
-                needs = facts.links.needs.get(unit.index, {}).items()
-                samples = any(
-                    context.path_of(index) in loaded and name in self._changed_by_calls for index, name in needs
-                )
-                read = (each.name for each in unit.scan.references if each.when is When.IMPORT)
-                samples |= any(name in facts.bindings.imported and name in self._changed_by_calls for name in read)
-                if changed or samples or unit.index in traits.has_side_effects:
-                    return f"{facts.place(unit.index)} must still run"
-            elif unit.index in looked_up and keeps_module_name(context, unit):
-                return f"{facts.place(unit.index)} is looked up under its old module"
+        for index in sorted(traits.resolves_annotations | traits.named_by_module):
+            if context.path_of(index) in loaded and keeps_module_name(context, facts.units[index]):
+                return f"{facts.place(index)} is looked up under its old module"
         for request in self.import_plan.schedule.late:
             if (
                 request.module in loaded
@@ -81,60 +78,11 @@ class RetargetPolicy:
         is_module = self.context.project.modules.find(origin.target, self.facts.path)
         return isinstance(origin.node, ast.ImportFrom) and not is_module
 
-    def no_longer_loaded(self, destination: str, importer: str) -> str | None:
-        """A module with effects that the source loads, and that neither `destination` nor the importer would."""
-        project, facts = self.context.project, self.facts
-        if destination not in self._skipped:
-            names = {
-                name
-                for path in self.import_plan.schedule.loads[destination]
-                for name in self.import_plan.requests.of[path]
-            }
-            origins = [origin for name in names for origin in facts.bindings.imported.get(name, ()) if not origin.guard]
-            origins += [origin for _, origin in imports_for_effect(project, facts, used_too=False)]
-            files = {
-                file_of(project, facts.path, origin)
-                for origin in origins
-                if origin.unit not in facts.traits.cyclic_imports
-            }
-            kept = {each for file in files if file for each in loaded_by(project, file, {facts.path})}
-            self._skipped[destination] = (
-                loaded_by(project, facts.path) - kept - self.parents - {facts.path, destination}
-            )
-        skipped = self._skipped[destination] and self._skipped[destination] - loaded_by(project, importer, {facts.path})
-        for path in sorted(skipped):
-            matters = path in self._loaded_for_effect or lies_inside(facts.path, path)
-            if module_acts(project, path) or (matters and runs_statements(project, path)):
-                return path
-        return None
-
-    @cached_property
-    def _loaded_for_effect(self) -> set[str | None]:
-        """The modules that the source imports whole, and never reads."""
-        facts = self.facts
-        unread = facts.bindings.imported.keys() - facts.names_read
-        origins = (origin for name in unread for origin in facts.bindings.imported[name])
-        return {self.context.project.modules.find(origin.target, facts.path) for origin in origins}
-
-    @cached_property
-    def _changed_by_calls(self) -> set[str]:
-        references = (ref for unit in self.facts.units for ref in unit.scan.references if ref.when is When.CALL)
-        changes = (Use.MUTATE, Use.REBIND)
-        return {
-            ref.name for ref in references if ref.use in changes or MUTATING_METHODS.intersection(ref.attributes[-1:])
-        }
-
-    @cached_property
-    def parents(self) -> set[str]:
-        return {f"{folder}/__init__.py" for folder in lineage(self.context.source.rpartition("/")[0])} - {
-            self.context.source
-        }
-
     @cached_property
     def loaded_by_source(self) -> set[str]:
         """Modules that may import the source while it runs, and so must go on finding it half done."""
         context = self.context
-        return loaded_by(context.project, context.source, self.parents) if self.facts.traits.cyclic_imports else set()
+        return loaded_by(context.project, context.source, self._parents) if self.facts.traits.cyclic_imports else set()
 
 
 class ImporterEditor:
@@ -150,7 +98,8 @@ class ImporterEditor:
         is_stood_in_for = any(each.stand_in for each in self.context.facts.outside.importers)
         self.is_left_alone = options.keep_importers or is_stood_in_for or importer.path in options.left_alone
         self.kept_because: str | None = None
-        self._reason = cache(self._find_reason)
+        self.risks: list[Risk] = []
+        self._decision = cache(self._find_decision)
         self._followed: set[ast.AST] = set()
         """The imported names and attributes that no longer go through the old path."""
 
@@ -183,32 +132,16 @@ class ImporterEditor:
         if line := lazy_modules(self.source).get(context.facts.module):
             self.kept_because = f"{self.importer.path}:{line} lists it in `__lazy_modules__`"
             return None
-        if not self._imports_source_anyway and (reason := self._reason(destination)):
-            self.kept_because = reason
-            return None
-        return destination
+        reason, risk = Decision() if self._imports_source_anyway else self._decision(destination)
+        self.risks += [risk] if risk else []
+        self.kept_because = reason or self.kept_because
+        return None if reason else destination
 
-    def _find_reason(self, destination: str) -> str | None:
-        if destination in self.context.inside:  # Importing it runs the source first.
-            return None
-        if reason := self.policy.needs_the_source(destination):
-            return reason
-        if self.policy.facts.traits.cyclic_imports and self.importer.path in self.policy.parents:
-            return "the package must go on entering its import cycle there"
-        if path := self.policy.no_longer_loaded(destination, self.importer.path):
-            return f"{path}, which {self.context.source} loads, must still run"
-        if not all(self._imports_module(dotted_parts(read.value)) for read in self.importer.reads):
-            return f"it reaches `{self.context.facts.module}` through its package"
-        # `import a` gives `a.b` only once somebody has imported `a.b`, which may have been the source.
-        for origin in self.context.facts.bindings.origins():
-            if "." in origin.module and origin.module != "os.path" and self._uses_without_import(origin.module):
-                return f"it uses `{origin.module}`, which {self.context.source} imports for it"
-        return None
-
-    def _uses_without_import(self, module: str) -> bool:
-        escaped, text = re.escape(module.encode()), self.source.data
-        is_used = re.search(rb"(?<![\w.])" + escaped + rb"\.\w", text)
-        return bool(is_used) and not re.search(rb"(import|from) +" + escaped + rb"\b", text)
+    def _find_decision(self, destination: str) -> Decision:
+        is_indirect = not all(self._imports_module(dotted_parts(read.value)) for read in self.importer.reads)
+        if is_indirect and destination not in self.context.inside:
+            return Decision(f"it reaches `{self.context.facts.module}` through its package")
+        return self.policy.decide(self.importer, destination)
 
     def _imports_module(self, parts: list[str]) -> bool:
         """Whether a chain that means the source is backed by an import of the source itself."""

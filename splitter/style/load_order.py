@@ -1,13 +1,11 @@
 """Tells whether two of a file's imports may change places."""
 
-import posixpath
 from collections.abc import Iterable
 
-from splitter.facts.imported import loading_effects, module_acts
+from splitter.facts.imported import loading_effects, packages_above
 from splitter.facts.ordering import shared_state
 from splitter.model.library import is_standard
 from splitter.project import Project
-from splitter.project.modules import lineage
 from splitter.project.reach import loaded_by
 
 
@@ -17,8 +15,7 @@ class LoadOrder:
     def __init__(self, project: Project, importer: str, always_matters: bool) -> None:
         self._project = project
         self._always_matters = always_matters
-        packages = (posixpath.join(folder, "__init__.py") for folder in lineage(posixpath.dirname(importer)))
-        self._started = {importer, *packages}
+        self._started = {importer, *packages_above(importer)}
 
     def matters(self, first: str, second: str, earlier: Iterable[str]) -> bool:
         """Whether what only the one loads and what only the other loads could observe each other.
@@ -32,8 +29,8 @@ class LoadOrder:
         ones, others = self._loaded_by(first), self._loaded_by(second)
         fewer, more = sorted([ones - others - loaded, others - ones - loaded], key=len)
         if outside := [module for module in (first, second) if not module.endswith(".py")]:
-            return not all(map(is_standard, outside)) and any(module_acts(project, path) for path in more)
-        effects = [each for path in fewer if (each := loading_effects(project, path)).reads or each.writes]
+            return not all(map(is_standard, outside)) and any(loading_effects(project, path).sets_up for path in more)
+        effects = [each for path in fewer if (each := loading_effects(project, path)).reads or each.changes]
         return any(shared_state(each, loading_effects(project, path)) for path in sorted(more) for each in effects)
 
     def _loaded_by(self, module: str) -> set[str]:
