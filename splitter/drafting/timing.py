@@ -6,14 +6,14 @@ from itertools import islice
 from splitter.drafting.context import MoveContext
 from splitter.drafting.existing import ExistingModule
 from splitter.facts.imported import file_of, loading_effects, runs_statements, statement_effects
-from splitter.facts.ordering import shared_state
+from splitter.facts.ordering import conflicts, describe, entries_in_fixed_order, shared_state
 from splitter.facts.outside import read_outside
 from splitter.facts.state import OUTSIDE
-from splitter.libraries import Behaviour
 from splitter.model.bindings import Presence
 from splitter.model.units import Unit
 from splitter.planning.conflicts import Conflict
 from splitter.project.reach import loaded_by
+from splitter.project.risks import RiskKind
 
 _MOST_IMPORTERS_READ = 20
 """For the others there is a note."""
@@ -39,15 +39,17 @@ def timing_notes(context: MoveContext) -> list[str]:
 
 
 def _regrouping_notes(context: MoveContext) -> Iterator[str]:
-    facts = context.facts
+    """Warns of one suspicion for each literal. Entries that visibly share state keep their order anyway."""
+    facts, effects = context.facts, context.facts.traits.effects
     for literal in (unit for unit in facts.units if not all(map(context.stays, unit.entries))):
-        suspects = [index for index in literal.entries if OUTSIDE in facts.traits.effects[index].suspected]
-        for use in facts.traits.effects[suspects[0]].outside[:1] if suspects else ():
-            if use.behaviour is Behaviour.UNKNOWN:
+        fixed = entries_in_fixed_order(effects, literal.entries)
+        pairs = conflicts({index: effects[index] for index in literal.entries})
+        for earlier, later, state in islice((pair for pair in pairs if pair[1] not in fixed), 1):
+            if state == OUTSIDE or not facts.allow.covers(RiskKind.ORDER, literal.label):
                 yield (
-                    f"{facts.path}:{use.line}: the entries of `{literal.label}` are built in another order, and "
-                    f"{use.spelling} may depend on it. Leave out `--regroup`, or waive this with "
-                    "`--allow order`."
+                    f"{facts.path}:{facts.units[earlier].line}: the entries of `{literal.label}` are built in another "
+                    f"order, and several touch {describe(state, effects[earlier], effects[later])}. Leave out "
+                    "`--regroup` if their order matters."
                 )
 
 

@@ -22,6 +22,7 @@ from splitter.project.modules import absolute_name
 from splitter.project.risks import Allowances, RiskKind
 
 _INTROSPECTING = {"__module__", "f_globals", "f_locals", "f_back", "__globals__", "getmodule"}
+_CONTAINERS = {"list", "dict", "set", "bytearray", "deque", "defaultdict", "OrderedDict", "Counter", "count", "iter"}
 _ONLY_STORE_OR_SHOW = {"print", *library.MUTATING_METHODS, *library.LOGGING_METHODS}
 
 
@@ -63,6 +64,7 @@ class EffectReader:
             return effects
         steps = self._read_body(self.index.path, body, effects, at_top=True)
         effects.absorb(self._combined(steps))
+        effects.stores = set(effects.writes)
         used = [reference for reference in body.references if reference.when is When.IMPORT]
         commands = [reference for reference in used if reference.use is Use.COMMAND]
         may_call = body.calls_unknown or any(
@@ -413,7 +415,7 @@ def _has_mutable_default(definition: Definition, function: str) -> bool:
     defaults = (
         each for node in functions if node.name == function for each in (*node.args.defaults, *node.args.kw_defaults)
     )
-    return any(isinstance(default, ast.List | ast.Dict | ast.Set | ast.Call) for default in defaults)
+    return any(isinstance(each, ast.List | ast.Dict | ast.Set) or last_name(each) in _CONTAINERS for each in defaults)
 
 
 def _only_remembers(definition: Definition) -> bool:

@@ -7,9 +7,9 @@ from splitter.facts.state import OUTSIDE, OWN, PROJECT, Effects, State
 from splitter.libraries import Behaviour
 
 
-def conflicts(effects: Mapping[int, Effects], with_suspected: bool = True) -> Iterator[tuple[int, int, State]]:
+def conflicts(effects: Mapping[int, Effects], only_stores: bool = False) -> Iterator[tuple[int, int, State]]:
     """Yields `(earlier, later, state)`. Pairs that follow from others are left out, so there are few."""
-    changes = {unit: each.changes if with_suspected else each.writes for unit, each in effects.items()}
+    changes = {unit: each.stores if only_stores else each.changes for unit, each in effects.items()}
     written: set[State] = set().union(*changes.values())
     under: dict[State, set[State]] = defaultdict(set)
     for state in written:
@@ -37,7 +37,12 @@ def conflicts(effects: Mapping[int, Effects], with_suspected: bool = True) -> It
 def entries_in_fixed_order(effects: Mapping[int, Effects], entries: range) -> set[int]:
     """Gives the entries that visibly share state with an earlier one, and so may not be regrouped ahead of it."""
     own = {index: effects[index] for index in entries if index in effects}
-    return {later for _, later, _ in conflicts(own, with_suspected=False)}
+    return {later for _, later, _ in conflicts(own, only_stores=True)}
+
+
+def can_be_regrouped(effects: Mapping[int, Effects], entries: range) -> bool:
+    """Whether most of a literal's entries may change places."""
+    return 2 * len(entries_in_fixed_order(effects, entries)) < len(entries)
 
 
 def shared_object(ours: Effects, theirs: Effects) -> str | None:

@@ -29,6 +29,8 @@ _COPIERS = {"list", "dict", "set", "tuple", "sorted", "len", "copy", "deepcopy"}
 class Effects:
     writes: set[State] = field(default_factory=set)
     """What the code visibly changes."""
+    stores: set[State] = field(default_factory=set)
+    """Those of a statement's writes that it makes itself or by the functions that it calls by name."""
     suspected: set[State] = field(default_factory=set)
     """What it may change besides."""
     reads: set[State] = field(default_factory=set)
