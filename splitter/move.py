@@ -142,7 +142,7 @@ def build_files(project: Project, placement: Placement) -> Carried:
     return Carried(
         files,
         [*importers.notes, *notes_on(drafted.import_plan, drafted.old_path, drafted.dropped), *style_notes],
-        [*timing_notes(context), *visible_changes(drafted), *remarks],
+        [*visible_changes(drafted), *remarks],
         [*importers.risks, *dependency_risks(context)],
     )
 
@@ -163,7 +163,8 @@ def lines_saved_by_tidy(drafted: Draft) -> int:
 
 def visible_changes(drafted: Draft) -> list[str]:
     """Warns of the places in the project that look at what a split can't keep."""
-    return warnings_on(drafted.import_plan.context, drafted.old_path)
+    context = drafted.import_plan.context
+    return [*timing_notes(context), *warnings_on(context, drafted.old_path)]
 
 
 def carry_out(project: Project, placement: Placement) -> tuple[list[FileChange], list[str]]:

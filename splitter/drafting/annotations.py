@@ -1,4 +1,4 @@
-"""Finds the imports that a project's linter expects under `if TYPE_CHECKING:`, once only annotations use them."""
+"""Meets the rules about types that a project's linter applies to each file alone, and that a split can set off."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -10,6 +10,26 @@ from splitter.model.statements import postpones_annotations
 from splitter.project.modules import top_of
 
 _EXEMPT = ("typing", "typing_extensions")
+_UNUSED_PRIVATE_TYPE = {
+    "TypeVar": "PYI018",
+    "ParamSpec": "PYI018",
+    "TypeVarTuple": "PYI018",
+    "Protocol": "PYI046",
+    "TypeAlias": "PYI047",
+    "TypedDict": "PYI049",
+}
+
+
+def shared_type_rules(context: MoveContext, path: str) -> list[str]:
+    """Lists ruff's rules that would call a private type unused, because all its users are in other modules."""
+    if not context.tools.ruff:
+        return []
+    units = context.units[path]
+    elsewhere = context.facts.names_read - {reference.name for unit in units for reference in unit.scan.references}
+    shared = (unit for unit in units if unit.label.startswith("_") and unit.label in elsewhere)
+    words = {(each.name, *each.attributes)[-1] for unit in shared for each in unit.scan.references}
+    codes = {code for word, code in _UNUSED_PRIVATE_TYPE.items() if word in words}
+    return sorted(filter(context.tools.enables, codes))
 
 
 def with_annotation_imports(context: MoveContext, requests: ImportRequests) -> ImportRequests:

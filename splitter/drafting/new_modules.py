@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Mapping
 
+from splitter.drafting.annotations import shared_type_rules
 from splitter.drafting.copying import Copier, Copy, in_paragraphs, needed_origins, submodules_loaded_elsewhere
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.import_text import late_imports, shared_imports
@@ -184,6 +185,8 @@ class NewModule:
         header = file_header(context) + (style.render("# ruff: noqa: F405\n") if self.has_stars else b"")
         if any(request.is_fixture for request in self.requests):
             header += style.render("# ruff: noqa: F811 (parameters name imported fixtures)\n")
+        for code in shared_type_rules(context, self.path):
+            header += style.render(f"# ruff: noqa: {code} (other modules use these private types)\n")
         chunks = [Chunk(header), *(Chunk(style.render(paragraph)) for paragraph in paragraphs)]
         text = join(context, [*chunks, *self.body(), self.ending()])
         return context.facts.source.encode(text if text.endswith((b"\n", b"\r")) else text + style.newline)

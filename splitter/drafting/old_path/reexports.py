@@ -172,7 +172,8 @@ class Reexports:
         """Keeps an import sorter from changing their order, or from mixing them with the source's own."""
         context, bindings = self.context, self.facts.bindings
         if self.packed and "(\n" in imports:
-            return f"# isort: off\n# fmt: off\n{imports}# fmt: on\n# isort: on\n"
+            imports = f"# fmt: off\n{imports}# fmt: on\n" if context.tools.has_formatter else imports
+            is_ordered |= context.tools.has_sorter
         if not imports or not (bindings.import_units or modules > 1):
             return imports
         if is_ordered:

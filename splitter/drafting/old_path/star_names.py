@@ -70,7 +70,8 @@ def bracketed(context: MoveContext, opening: str, items: list[str], closing: str
     line = f"{opening}{', '.join(items)}{',' if closing == ')' and len(items) == 1 else ''}{closing}\n"
     if len(line) <= context.line_length:
         return line
-    return context.style.listing(opening, items, f"{closing}  # fmt: skip" if packed else closing, packed=packed)
+    comment = "  # fmt: skip" if packed and context.tools.has_formatter else ""
+    return context.style.listing(opening, items, closing + comment, packed=packed)
 
 
 def _statement(context: MoveContext, operator: str, names: Set[str], packed: bool) -> str:

@@ -18,7 +18,7 @@ from splitter.model.bindings import Origin
 from splitter.model.exports import declared_all
 from splitter.model.library import is_standard, is_test_file
 from splitter.model.references import When
-from splitter.model.statements import bound_name
+from splitter.model.statements import bound_name, string_value
 from splitter.model.units import Kind, Unit
 from splitter.rewrite.import_edits import comment_on
 
@@ -123,9 +123,19 @@ def _needed_by_the_change(plan: ImportPlan, staying: list[Unit]) -> set[str]:
         lookups = (each for each in plan.requests.by_module[path] if plan.position(each) is ImportPosition.LOOKUP)
         needed.update(request.name for request in lookups)
         for unit in (unit for unit in context.units[path] if keeps_module_name(context, unit)):
-            # Pickles and annotations are resolved in the module that `__module__` names.
-            needed.update(unit.scan.binds, (ref.name for ref in unit.scan.references if ref.when is When.ANNOTATION))
+            # Pickles and a class's annotations are resolved in the module that `__module__` names.
+            needed.update(unit.scan.binds if _has_a_module(unit) else ())
+            annotations = (each.name for each in unit.scan.references if each.when is When.ANNOTATION)
+            needed.update(annotations if unit.kind is not Kind.FUNCTION else ())
     return needed
+
+
+def _has_a_module(unit: Unit) -> bool:
+    """Whether a unit may make a function or class, as `Point = namedtuple("Point", ...)` does."""
+    if unit.kind is not Kind.ASSIGNMENT:
+        return True
+    arguments = getattr(getattr(unit.node, "value", None), "args", None)
+    return isinstance(arguments, list) and unit.label in map(string_value, arguments[:1])
 
 
 def _in_whole_guards(facts: ModuleFacts, names: Set[str], staying: list[Unit]) -> frozenset[str]:
