@@ -12,8 +12,11 @@ from splitter.proof.change import Change
 from splitter.proof.collection import check_tests
 from splitter.proof.comments import check_comments
 from splitter.proof.compiling import check_compiles
+from splitter.proof.effects import EffectReader
 from splitter.proof.exports import check_exports
 from splitter.proof.findings import Command, Comparison, Finding, Kind, Move, Verdict
+from splitter.proof.importers import check_importers
+from splitter.proof.introspection import check_introspection
 from splitter.proof.loading import Loading
 from splitter.proof.matching import match_statements
 from splitter.proof.moves import list_moves
@@ -70,5 +73,8 @@ def _examine(before: Project, after: Project, paths: Sequence[str]) -> tuple[Cha
         check(change)
     loading = Loading(change)
     loading.check()
-    check_order(change, loading)
+    reader = EffectReader(change.everything_open[0])
+    check_order(change, loading, reader)
+    check_importers(change, reader)
+    check_introspection(change, reader)
     return change, loading, renames

@@ -40,6 +40,11 @@ class Pair:
     regrouped: bool = False
 
     @property
+    def runs_with(self) -> Item:
+        """The new statement during which it runs."""
+        return self.evaluated_by or self.new
+
+    @property
     def deferred(self) -> bool:
         by = self.evaluated_by
         return by is not None and (by.module, by.index) != (self.new.module, self.new.index)
@@ -79,12 +84,17 @@ class Change:
     def is_tidy(self) -> bool:
         return self.before.project.settings.tidy
 
-    def suspect(self, finding: Finding, risk: RiskKind, names: Sequence[str]) -> None:
-        """Report a finding that may be harmless, unless the user has waived its risk under one of these names."""
-        if self.before.project.settings.allow.covers(risk, *names):
-            self.trusted.setdefault(risk, {})[names[0]] = None
+    def suspect(self, finding: Finding, risk: RiskKind, names: Sequence[str]) -> bool:
+        """Report a finding that may be harmless, unless it is waived under one of these names. Say if it is."""
+        is_waived = self.before.project.settings.allow.covers(risk, *names)
+        if is_waived:
+            self.trust(risk, names[0])
         else:
             self.findings.append(replace(finding, waiver=f"{risk}:{names[0]}"))
+        return is_waived
+
+    def trust(self, risk: RiskKind, name: str) -> None:
+        self.trusted.setdefault(risk, {})[name] = None
 
     def trust_notes(self) -> Iterator[str]:
         for risk, names in self.trusted.items():
@@ -119,6 +129,16 @@ class Change:
             if self.has_moved(old, new):
                 found.setdefault(old.path, set()).add(new.path)
         return found
+
+    @cached_property
+    def pairs_by_module(self) -> dict[Module, list[Pair]]:
+        """The pairs of each old module, in the order in which they used to run: a literal's entries before it."""
+        found = defaultdict(list)
+        for pair in sorted(
+            self.pairs, key=lambda pair: (pair.old.index, pair.old.end_line, pair.old.node.end_col_offset)
+        ):
+            found[pair.old.module].append(pair)
+        return dict(found)
 
     def sources_of(self, module: Module) -> list[Module]:
         """Return the old modules that a new one was made of."""

@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from splitter.project.modules import lineage
+from splitter.proof.calls import CallGraph
 from splitter.proof.change import Change, Pair, describe
 from splitter.proof.findings import Kind
 from splitter.proof.modules import Item, Module, is_test_file
 from splitter.proof.resolving import NOTHING, Origins, Side
-from splitter.proof.statements import FUNCTIONS, chain_of, defined_by, last_name, string_of
+from splitter.proof.statements import FUNCTIONS, defined_by, last_name, string_of
 
 _CONFTEST = "conftest.py"
 
@@ -129,12 +130,7 @@ def _is_test(side: Side, item: Item) -> bool:
     node = item.node
     if not isinstance(node, ast.ClassDef):
         return isinstance(node, FUNCTIONS) and node.name.startswith("test") and _fixture_keywords(item) is None
-    family = [item]
-    for member in family:
-        chains = filter(None, map(chain_of, member.node.bases))
-        origins = (origin for chain in chains for origin in side.follow(member.module, chain, member.index).origins)
-        classes = (each.item for each in origins if each.item and isinstance(each.item.node, ast.ClassDef))
-        family += [base for base in dict.fromkeys(classes) if base not in family]
+    family = CallGraph(side).ancestry(item)
     is_case = any(last_name(base).endswith("TestCase") for member in family for base in member.node.bases)
     names = (name for member in family for inner in member.node.body for name in defined_by(inner))
     return (is_case or node.name.startswith("Test")) and any(name.startswith("test") for name in names)

@@ -5,7 +5,7 @@ from functools import cached_property
 from splitter.project.modules import lineage
 from splitter.project.reach import directly_loaded, on_cycle_with
 from splitter.proof.change import Change
-from splitter.proof.simulation import Fault, Run, Simulator
+from splitter.proof.simulation import Fault, ImportTrace, Simulator
 
 
 class Loading:
@@ -17,8 +17,8 @@ class Loading:
         # Importing any other module only leads into these, one after another, and they never lead back.
         self._scope = seeds | on_cycle_with(change.after.project, seeds)
         self.after = Simulator(change.after, self._scope)
-        self.runs = self._runs(sorted(seeds) + sorted(self._scope - seeds))
-        self._old_runs: dict[str, Run] = {}
+        self.traces = self._traces(sorted(seeds) + sorted(self._scope - seeds))
+        self._old_traces: dict[str, ImportTrace] = {}
 
     @cached_property
     def before(self) -> Simulator:
@@ -28,13 +28,15 @@ class Loading:
 
     def check(self) -> None:
         reported = set()
-        for entry, run in self.runs.items():
-            old_faults = [fault for old in self.old_runs(entry) for fault in old.faults.values()] if run.faults else []
+        for entry, trace in self.traces.items():
+            if not trace.faults:
+                continue
+            old_faults = [fault for old in self.old_traces(entry) for fault in old.faults.values()]
             if any(fault.place.certain for fault in old_faults):
                 self._check_new_importers(entry)
                 continue
-            for name in run.faults.keys() - {fault.name for fault in old_faults}:
-                fault = run.faults[name]
+            for name in trace.faults.keys() - {fault.name for fault in old_faults}:
+                fault = trace.faults[name]
                 if (name, fault.place) not in reported:
                     reported.add((name, fault.place))
                     self._report(entry, fault)
@@ -52,43 +54,43 @@ class Loading:
     def note_harmless_cycles(self) -> None:
         change = self.change
         groups: list[set[str]] = []
-        for entry, run in self.runs.items():
-            cycles = [set(cycle) for cycle in run.cycles if len(cycle) > 1 and any(map(change.after.is_open, cycle))]
-            old_cycles = [cycle for old in (self.old_runs(entry) if cycles else ()) for cycle in old.cycles]
+        for entry, trace in self.traces.items():
+            cycles = [set(cycle) for cycle in trace.cycles if len(cycle) > 1 and any(map(change.after.is_open, cycle))]
+            old_cycles = [cycle for old in (self.old_traces(entry) if cycles else ()) for cycle in old.cycles]
             known = {change.successors.get(path, path) for cycle in old_cycles for path in cycle}
-            for cycle in (cycle for cycle in cycles if not run.faults and not cycle <= known):
+            for cycle in (cycle for cycle in cycles if not trace.faults and not cycle <= known):
                 joined = cycle.union(*(group for group in groups if group & cycle))
                 groups = [group for group in groups if not group & cycle] + [joined]
         for paths in sorted(map(sorted, groups)):
             change.notes.append(f"A new import cycle that works whichever module comes first: {', '.join(paths)}.")
 
-    def old_runs(self, entry: str) -> list[Run]:
+    def old_traces(self, entry: str) -> list[ImportTrace]:
         """How the old code loaded from the same module or, for a new one, from those that it was made of."""
         change = self.change
         paths = [old for old, new in change.successors.items() if new == entry]
         paths = paths or ([entry] if entry in change.before.paths else [])
         paths = paths or [source for source, homes in change.flows.items() if entry in homes] or list(change.flows)
         for path in paths:
-            if path not in self._old_runs:
-                self._old_runs[path] = self.before.first(path)
-        return [self._old_runs[path] for path in paths]
+            if path not in self._old_traces:
+                self._old_traces[path] = self.before.first(path)
+        return [self._old_traces[path] for path in paths]
 
-    def _runs(self, entries: list[str]) -> dict[str, Run]:
-        """One run serves all the modules that their package loads by itself."""
-        runs: dict[str, Run] = {}
+    def _traces(self, entries: list[str]) -> dict[str, ImportTrace]:
+        """Simulate each module as the first import. One trace serves all those that their package loads."""
+        traces: dict[str, ImportTrace] = {}
         served: dict[str, set[str]] = {}
         for entry in entries:
             packages = self.after.packages(entry)
             for package in packages:
                 if package not in served:
-                    runs.setdefault(package, self.after.first(package))
-                    served[package] = set(runs[package].marks)
+                    traces.setdefault(package, self.after.first(package))
+                    served[package] = set(traces[package].marks)
                 if entry in served[package]:
                     break
             else:
-                if entry not in runs:
-                    runs[entry] = self.after.first(entry)
-        return runs
+                if entry not in traces:
+                    traces[entry] = self.after.first(entry)
+        return traces
 
     def _report(self, entry: str, fault: Fault) -> None:
         cycle = " -> ".join((*fault.cycle, fault.cycle[0]))

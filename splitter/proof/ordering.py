@@ -1,129 +1,193 @@
-"""Rule 5: import-time effects that could observe each other keep their order, whichever module comes first.
-
-Which statements those are is the one thing that the proof takes from the analysis.
-"""
+"""Checks that statements which could observe each other still run in their old order, whichever module comes first."""
 
 import ast
 from collections import defaultdict
-from collections.abc import Set
-from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
-from splitter.project.reach import directly_loaded, loaded_by
+from splitter.project.reach import loaded_by
+from splitter.project.risks import RiskKind
 from splitter.proof.change import Change, Pair
+from splitter.proof.effects import Call, EffectReader, Effects
+from splitter.proof.findings import Finding
 from splitter.proof.loading import Loading
-from splitter.proof.modules import Module, is_test_file
-from splitter.proof.resolving import END
+from splitter.proof.modules import Item, Module
+from splitter.proof.resolving import END, Side
+from splitter.proof.simulation import ImportTrace
 
-if TYPE_CHECKING:
-    from splitter.facts.module import ModuleFacts
-    from splitter.model.units import Unit
-
-
-class _Slot(NamedTuple):
-    """The new statement that runs a unit, and how far into it."""
-
-    path: str
-    statement: int
-    rank: int
+_WORLD = "the world outside"
 
 
-def check_order(change: Change, loading: Loading) -> None:
-    by_node = {pair.old.node: pair for pair in change.pairs}
-    for module in change.old:
-        stayed = [by_node[item.node].new.index for item in module.code if item.node in by_node]
-        if module.path in change.flows or any(one > other for one, other in pairwise(stayed)):
-            from splitter.analyze import analyze
+class _Step(NamedTuple):
+    """A statement or entry, with the state that it depends on and the state that it changes."""
 
-            facts = analyze(change.before.project, module.path)
-            found = {unit.index: pair for unit in facts.units if (pair := _pair_of(unit, facts, by_node))}
-            _pair_equals_as_they_run(change, loading, module, found)
-            _check_pairs(change, loading, module, facts, found)
-            _check_still_run(change, module, facts, found)
+    pair: Pair
+    reads: frozenset[Hashable]
+    writes: frozenset[Hashable]
+    suspects: Call
+    """The names under which its unknown calls can be waived."""
 
 
-def _pair_of(unit: "Unit", facts: "ModuleFacts", by_node: dict[object, Pair]) -> Pair | None:
-    """An entry of a literal that was not rebuilt runs with its literal."""
-    nodes = unit.nodes if unit.literal is None else (*unit.nodes, *facts.units[unit.literal].nodes)
-    return by_node.get(unit.node) or next((by_node[node] for node in nodes if node in by_node), None)
+class _Inversion(NamedTuple):
+    earlier: _Step
+    later: _Step
+    state: Hashable
 
 
-def _slot(pair: Pair) -> _Slot:
-    item = pair.evaluated_by or pair.new
-    return _Slot(item.path, item.index, pair.rank if pair.evaluated_by else END)
-
-
-def _pair_equals_as_they_run(change: Change, loading: Loading, module: Module, found: dict[int, Pair]) -> None:
-    """Statements with one text and one meaning can't be told apart, so the first to run is taken for the first."""
-    alike: dict[bytes, list[int]] = defaultdict(list)
-    for index, pair in sorted(found.items()):
-        if isinstance(pair.old.node, ast.Expr):
-            alike[pair.old.text].append(index)
-    source = change.successors.get(module.path)
-    for indexes in alike.values():
-        pairs = [found[index] for index in indexes]
-        if source and pairs[1:] and all(change.reads_the_same(pairs[0].old, pair.old) for pair in pairs[1:]):
-            run = loading.after.first(source)
-            pairs.sort(key=lambda pair: run.moment(pair.new.path, pair.new.index) or (END, END))
-            found.update(zip(indexes, pairs, strict=True))
-
-
-def _check_pairs(
-    change: Change, loading: Loading, module: Module, facts: "ModuleFacts", found: dict[int, Pair]
-) -> None:
-    apart: dict[tuple[str, int, str, int], tuple[Pair, Pair]] = {}
-    for earlier, later in facts.order:
-        one, other = found.get(earlier.index), found.get(later.index)
-        if not one or not other or (one.regrouped and earlier.literal == later.literal):
+def check_order(change: Change, loading: Loading, reader: EffectReader) -> None:
+    for module, pairs in change.pairs_by_module.items():
+        stayed = [pair.new.index for pair in pairs]
+        if module.path not in change.flows and all(one <= other for one, other in pairwise(stayed)):
             continue
-        first, second = _slot(one), _slot(other)
-        if first.path != second.path:
-            apart.setdefault((*first[:2], *second[:2]), (one, other))
-        elif first > second:
-            _report(change, one, other, "")
+        pairs = _pair_equals_as_they_run(change, loading, module, pairs)
+        effects = {pair: reader.of(pair.old) for pair in pairs}
+        if not any(each.acts or each.writes for each in effects.values()):
+            continue
+        traces = dict(_traces(change, loading, module))
+        _check_statements(change, effects, traces)
+        _check_imports(change, module, effects, traces)
+
+
+def _traces(change: Change, loading: Loading, module: Module) -> Iterator[tuple[str, ImportTrace]]:
+    """Yield how the new code loads from each module, followed by the old path, after which all of it has run."""
     source = change.successors.get(module.path)
     cycles = {finding.symbol for finding in change.findings if finding.kind == "cycle"}
-    for entry, run in loading.runs.items() if apart else ():
-        if run.faults.keys() & cycles:
-            continue
-        # Once the old path has been imported too, all that it used to run has run.
-        run = loading.after.then(run, source) if source else run
-        for place, (one, other) in list(apart.items()):
-            first_at, second_at = run.moment(*place[:2]), run.moment(*place[2:])
-            if second_at and (not first_at or first_at > second_at):
-                _report(change, one, other, f" when {entry} is imported first")
-                del apart[place]
+    for entry, trace in sorted(loading.traces.items(), key=lambda found: found[0] != source):
+        if not trace.faults.keys() & cycles:
+            yield entry, loading.after.then(trace.copy(), source) if source else trace
 
 
-def _check_still_run(change: Change, module: Module, facts: "ModuleFacts", found: dict[int, Pair]) -> None:
-    """An importer that was pointed past the old module may have relied on what running it did."""
-    before, after = change.before.project, change.after.project
-    has_side_effects = {index for index in facts.traits.has_side_effects if index in found}
-    if is_test_file(module.path):  # a test runner imports each test file by itself
-        has_side_effects = {index for index in has_side_effects if not is_test_file(found[index].new.path)}
-    changed = {
-        index: {_slot(found[other]).path for other in others if other in found}
-        for index, others in facts.traits.changes.items()
-        if others and index in found
-    }
-
-    def first_skipped(loaded: Set[str]) -> Pair | None:
-        matter = has_side_effects.union(index for index, homes in changed.items() if homes & loaded)
-        return next((found[index] for index in sorted(matter) if _slot(found[index]).path not in loaded), None)
-
-    for importer in change.old if has_side_effects or changed else ():
-        path = change.successors.get(importer.path)
-        if not path or (importer is not module and module.path not in directly_loaded(before, importer.path)):
-            continue
-        near = directly_loaded(after, path) | {path}
-        if first_skipped(near) and (pair := first_skipped(near | loaded_by(after, path))):
-            message = f"importing {path} no longer runs `{pair.old.symbol}`, which has an effect on other modules"
-            change.report("order", pair.old.symbol, pair.new.path, pair.new.line, message)
+def _check_statements(change: Change, effects: dict[Pair, Effects], traces: dict[str, ImportTrace]) -> None:
+    """Report what is certain to differ, then what may. What remains after those was waived by the user."""
+    allow = change.before.project.settings.allow
+    certain = _steps(effects, lambda names: False)
+    suspected = _steps(effects, lambda names: not allow.covers(RiskKind.ORDER, *names))
+    waived = _steps(effects, lambda names: True) if allow.entries else []
+    reported: set[Pair] = set()
+    for steps in (certain, suspected, waived):
+        for entry, trace in traces.items() if steps else ():
+            for inversion in _inversions(steps, trace):
+                if inversion.later.pair in reported:
+                    continue
+                reported.add(inversion.later.pair)
+                names = inversion.earlier.suspects or inversion.later.suspects
+                if steps is certain:
+                    change.findings.append(_finding(inversion, entry))
+                elif steps is suspected:
+                    change.findings.append(_finding(inversion, entry, f"{RiskKind.ORDER}:{names[0]}"))
+                else:
+                    change.trust(RiskKind.ORDER, names[0])
 
 
-def _report(change: Change, earlier: Pair, later: Pair, when: str) -> None:
+def _steps(effects: dict[Pair, Effects], counts: Callable[[Call], bool]) -> list[_Step]:
+    """List the statements that touch changing state, with only those unknown calls that `counts` accepts."""
+    steps = []
+    for pair, each in effects.items():
+        own_names = pair.old.module.items[pair.old.index].defines
+        acts = sorted(call for call in each.acts if counts((*call, *own_names)))
+        writes: set[Hashable] = set(each.writes)
+        if acts:
+            writes |= {_WORLD, *(() if pair.regrouped else each.hands_over)}
+        reads = frozenset([*each.reads, *([_WORLD] if each.looks and not each.acts else [])])
+        steps.append(_Step(pair, reads, frozenset(writes), acts[0] if acts else ()))
+    written = frozenset().union(*(step.writes for step in steps))
+    return [step._replace(reads=step.reads & written) for step in steps if step.writes or step.reads & written]
+
+
+def _inversions(steps: Sequence[_Step], trace: ImportTrace) -> Iterator[_Inversion]:
+    """Yield each step that now runs before an earlier one with which it shares state that either changes."""
+    last_write: dict[Hashable, tuple[tuple[int, ...], _Step]] = {}
+    last_use: dict[Hashable, tuple[tuple[int, ...], _Step]] = {}
+    # Regrouping is consent to reorder the unknown calls of one literal's entries.
+    for _, group in groupby(steps, lambda step: step.pair.old.index if step.pair.regrouped else step.pair):
+        before_group = last_write.get(_WORLD), last_use.get(_WORLD)
+        for step in group:
+            if (moment := _moment(trace, step.pair)) is None:
+                continue
+            for state in sorted(step.reads | step.writes, key=str):
+                is_write = state in step.writes
+                latest = (
+                    before_group[is_write] if state == _WORLD else (last_use if is_write else last_write).get(state)
+                )
+                if latest and latest[0] > moment:
+                    yield _Inversion(latest[1], step, state)
+                for table in (last_use, last_write) if is_write else (last_use,):
+                    if state not in table or table[state][0] < moment:
+                        table[state] = moment, step
+
+
+def _moment(trace: ImportTrace, pair: Pair) -> tuple[int, ...] | None:
+    item = pair.runs_with
+    moment = trace.moment(item.path, item.index)
+    return moment and (*moment, pair.rank if pair.evaluated_by else END)
+
+
+def _finding(inversion: _Inversion, entry: str, waiver: str = "") -> Finding:
+    earlier, later = inversion.earlier.pair, inversion.later.pair
+    when = f" when {entry} is imported first" if earlier.runs_with.path != later.runs_with.path else ""
+    if isinstance(inversion.state, tuple):
+        reason = f"one of them {'may change' if waiver else 'changes'} `{inversion.state[1]}`, which the other uses"
+    else:
+        reason = f"`{waiver.partition(':')[2]}` may change something that the other depends on"
     message = (
         f"`{later.old.symbol}` runs before `{earlier.old.symbol}` ({earlier.new.path}:{earlier.new.line}){when}, "
-        "and one can observe the other"
+        f"and {reason}"
     )
-    change.report("order", later.old.symbol, later.new.path, later.new.line, message)
+    return Finding("order", later.old.symbol, later.new.path, later.new.line, message, waiver=waiver)
+
+
+def _check_imports(change: Change, old: Module, effects: dict[Pair, Effects], traces: dict[str, ImportTrace]) -> None:
+    """Report a third party's package that is now imported before the set-up statement that it used to follow."""
+    first_imports: dict[str, int] = {}
+    for item in old.items:
+        first_imports |= {name: item.index for name in _packages(change.before, item) if name not in first_imports}
+    set_up = [pair for pair, each in effects.items() if each.acts and not pair.old.defines and not pair.evaluated_by]
+    for item, package in _added_imports(change, old):
+        for pair in (pair for pair in set_up if pair.old.index < first_imports.get(package, 0)):
+            moments = ((trace.moment(item.path, item.index), _moment(trace, pair)) for trace in traces.values())
+            is_early = any(imported and ready and imported < ready[:2] for imported, ready in moments)
+            if is_early and not _is_imported_above(change.before, old, pair.old, package):
+                message = f"`{package}` is now imported before `{pair.old.symbol}` ({pair.new.path}:{pair.new.line})"
+                names = [name for call in sorted(effects[pair].acts) for name in call]
+                change.suspect(Finding("order", package, item.path, item.line, message), RiskKind.ORDER, names)
+
+
+def _added_imports(change: Change, source: Module) -> Iterator[tuple[Item, str]]:
+    """Yield the imports of third parties' packages in the old path, and those that its destinations gained."""
+    paths = {change.successors.get(source.path, ""), *change.flows.get(source.path, ())}
+    for module in filter(None, map(change.after.module, sorted(paths))):
+        old = change.predecessor(module)
+        had = {name for item in old.items for name in _packages(change.before, item)} if old else set()
+        found = ((item, name) for item in module.items for name in _packages(change.after, item))
+        yield from ((item, name) for item, name in found if old is source or name not in had)
+
+
+def _packages(side: Side, item: Item) -> list[str]:
+    return [package for entry in item.imports if entry.runs and (package := side.third_party(item.path, entry))]
+
+
+def _is_imported_above(side: Side, module: Module, statement: Item, package: str) -> bool:
+    """Whether one of the project's modules that load before a statement may have imported a package already."""
+    entries = (entry for item in module.items[: statement.index] for entry in item.imports)
+    paths = {side.find(module.path, entry.level, entry.module or "").path for entry in entries} - {""}
+    loaded = {path for start in paths for path in loaded_by(side.project, start)} - {module.path}
+    return any(package.encode() in (side.project.read(path) or b"") for path in loaded)
+
+
+def _pair_equals_as_they_run(change: Change, loading: Loading, module: Module, pairs: list[Pair]) -> list[Pair]:
+    """Sort statements with one text and one meaning by when they now run, since nothing else tells them apart."""
+    alike: dict[bytes, list[int]] = defaultdict(list)
+    for position, pair in enumerate(pairs):
+        if isinstance(pair.old.node, ast.Expr):
+            alike[pair.old.text].append(position)
+    source, result = change.successors.get(module.path), list(pairs)
+    for positions in alike.values():
+        equals = [pairs[position] for position in positions]
+        if source and equals[1:] and all(change.reads_the_same(equals[0].old, pair.old) for pair in equals[1:]):
+            trace = loading.after.first(source)
+            equals.sort(key=lambda pair: _moment(trace, pair) or (END,))
+            for position, pair in zip(positions, equals, strict=True):
+                result[position] = replace(pair, old=pairs[position].old)
+    return result

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from splitter.proof import statements
-from splitter.proof.statements import UNGUARDED, Chain, Guard, Imported, chain_of, last_name, string_of
+from splitter.proof.statements import UNGUARDED, Chain, Guard, Imported, chain_of, last_name, parameters_of, string_of
 
 Time = Literal["import", "call", "typing"]
-Action = Literal["read", "call", "rebind", "assign"]
-"""`rebind` stores through `global`; `assign` stores an attribute, as a patch does too."""
+Action = Literal["read", "call", "rebind", "assign", "change"]
+"""`rebind` stores through `global`; `assign` stores an attribute, as a patch does too; `change` stores an item."""
 
 _COMPREHENSIONS = {ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp}
 _SETTERS = {"patch", "object", "multiple", "setattr", "delattr", "spy", "swap_attr"}
@@ -183,13 +183,13 @@ class _Survey:
             self.mark_uncertain(node, body)
         else:
             self.expressions.append(([*node.args.defaults, *node.args.kw_defaults], scope, time))
-            for annotation in (*(argument.annotation for argument in _arguments(node.args)), node.returns):
+            for annotation in (*(argument.annotation for argument in parameters_of(node.args)), node.returns):
                 if annotation:
                     self.annotation(annotation, outer, time)
             if not self.bodies:
                 return
             body = outer.inner("function", node.name)
-            body.bind(argument.arg for argument in _arguments(node.args))
+            body.bind(argument.arg for argument in parameters_of(node.args))
         if time == "typing":
             body.time = time
         self.blocks.append((node.body, body, frozenset([statements.TYPING] if time == "typing" else []), False, ()))
@@ -257,6 +257,9 @@ class _Survey:
                     stack += node.args[1:] if by_name and self.named_access(node, chain, scope, time) else node.args
                 else:
                     stack += (node.func, *node.args)
+            elif kind is ast.Subscript and type(node.ctx) is not ast.Load and (chain := chain_of(node.value)):
+                use((chain, time, "change", scope, node.value))
+                push(node.slice)
             elif holes and node in holes:
                 continue
             elif kind is ast.Tuple or kind is ast.List:
@@ -282,7 +285,7 @@ class _Survey:
             return [node.value]
         if isinstance(node, ast.Lambda):
             inner = scope.inner("function", "<lambda>")
-            inner.bind(argument.arg for argument in _arguments(node.args))
+            inner.bind(argument.arg for argument in parameters_of(node.args))
             self.expressions.append(([node.body], inner, "typing" if time == "typing" else "call"))
             return [*node.args.defaults, *node.args.kw_defaults]
         inner = scope.inner("comprehension")
@@ -356,11 +359,6 @@ def _hides(scope: _Scope, name: str, node: Any, start: _Scope, sees_class: bool)
 
 def _end(node: ast.stmt | ast.expr) -> tuple[int, int]:
     return node.end_lineno or 0, node.end_col_offset or 0
-
-
-def _arguments(arguments: ast.arguments) -> list[ast.arg]:
-    every = [*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg]
-    return [argument for argument in every if argument]
 
 
 def _heads(node: ast.stmt, scope: _Scope) -> list[Any]:

@@ -4,6 +4,7 @@ import ast
 import builtins
 import posixpath
 import re
+import sys
 from collections.abc import Callable, Collection, Iterable
 from typing import Literal, NamedTuple
 
@@ -102,6 +103,12 @@ class Side:
             path = path or (None if name.startswith(".") else index.find(name, importer))
             self._found[key] = self._module_at(path) if path else Origin("outside", name)
         return self._found[key]
+
+    def third_party(self, importer: str, entry: Imported) -> str:
+        """Return the package that an import needs if that is neither the project's nor Python's, or else nothing."""
+        package = "" if entry.level else (entry.module or "").partition(".")[0]
+        is_known = not package or package in sys.stdlib_module_names or self.project.modules.holds_python(package)
+        return "" if is_known or self.find(importer, 0, entry.module or "").kind != "outside" else package
 
     def submodule(self, package: str, name: str) -> str | None:
         folder, _, file = package.rpartition("/")

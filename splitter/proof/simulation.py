@@ -6,20 +6,18 @@ Only calls that name their function are followed, so a fault found here is one t
 import ast
 import posixpath
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from splitter.project.modules import lineage
 from splitter.proof import statements
+from splitter.proof.calls import CallGraph, Function
 from splitter.proof.modules import Item
 from splitter.proof.references import Reference, survey
 from splitter.proof.resolving import END, Side
 from splitter.proof.statements import Imported
 from splitter.templates import boilerplate
-
-_CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 
 
 class Step(NamedTuple):
@@ -51,7 +49,7 @@ class Fault:
 
 
 @dataclass
-class Run:
+class ImportTrace:
     """What has happened in one interpreter."""
 
     faults: dict[str, Fault] = field(default_factory=dict)
@@ -66,8 +64,8 @@ class Run:
         marks = self.marks.get(path)
         return (marks[bisect_right(marks, (index, END)) - 1][1], index) if marks else None
 
-    def copy(self) -> "Run":
-        return Run(dict(self.faults), set(self.cycles), dict(self.marks), set(self.called), self.clock)
+    def copy(self) -> "ImportTrace":
+        return ImportTrace(dict(self.faults), set(self.cycles), dict(self.marks), set(self.called), self.clock)
 
     def mark(self, path: str, index: int) -> None:
         self.clock += 1
@@ -80,23 +78,23 @@ class Simulator:
     def __init__(self, side: Side, scope: Collection[str]) -> None:
         self.surveyed = side
         self.side = side.opening(scope)
+        self.graph = CallGraph(self.side)
         self._of_modules: dict[str, list[tuple[int, Step, Place]]] = {}
         self._of_functions: dict[Step, Steps] = {}
-        self._by_function: dict[Item, dict[str, list[Reference]]] = {}
         self._bound_at: dict[tuple[str, str], int] = {}
-        self._after: dict[str, Run] = {}
+        self._after: dict[str, ImportTrace] = {}
         self._packages: dict[str, list[str]] = {}
 
-    def first(self, path: str) -> Run:
+    def first(self, path: str) -> ImportTrace:
         """Import a module in a fresh interpreter. What its packages do is worked out once."""
-        run = Run()
+        trace = ImportTrace()
         for each in (*self.packages(path), path):
             if each not in self._after:
-                self._after[each] = self.then(run.copy(), each)
-            run = self._after[each]
-        return run.copy()
+                self._after[each] = self.then(trace.copy(), each)
+            trace = self._after[each]
+        return trace.copy()
 
-    def then(self, run: Run, path: str) -> Run:
+    def then(self, trace: ImportTrace, path: str) -> ImportTrace:
         """Import one more module."""
         running: dict[str, int] = {}
         start = Place(path, 1, True)
@@ -108,27 +106,27 @@ class Simulator:
                 if module:
                     running[module] = index
                 if step.action == "need":
-                    self._need(run, running, step, place)
+                    self._need(trace, running, step, place)
                 elif step.action == "call" and step.position > running.get(step.path, END):
                     continue  # That definition has not run yet, so the name still means an earlier one.
-                elif step.action == "call" and step not in run.called:
-                    run.called.add(step)
+                elif step.action == "call" and step not in trace.called:
+                    trace.called.add(step)
                     stack.append((None, iter([(0, *found) for found in self._function_steps(step).items()])))
                     break
-                elif step.action == "load" and step.path not in run.marks:
+                elif step.action == "load" and step.path not in trace.marks:
                     running[step.path] = 0
-                    run.mark(step.path, 0)
+                    trace.mark(step.path, 0)
                     stack.append((step.path, iter(self._module_steps(step.path))))
                     break
                 elif step.action == "load" and step.path in running and step.path not in self.packages(place.path):
-                    run.cycles.add(_cycle(running, step.path))
+                    trace.cycles.add(_cycle(running, step.path))
             else:
                 stack.pop()
                 if module:
                     del running[module]
                     if importer := next(reversed(running), None):
-                        run.mark(importer, running[importer])
-        return run
+                        trace.mark(importer, running[importer])
+        return trace
 
     def packages(self, path: str) -> list[str]:
         """The `__init__.py` files that run before a module, outermost first."""
@@ -139,7 +137,7 @@ class Simulator:
             self._packages[path] = [init for init in inits if init in self.side.paths and init != path]
         return self._packages[path]
 
-    def _need(self, run: Run, running: dict[str, int], step: Step, place: Place) -> None:
+    def _need(self, trace: ImportTrace, running: dict[str, int], step: Step, place: Place) -> None:
         if step.path in running and (bound_at := self._first_bound(step.path, step.name)) >= 0:
             unfinished = step.path if bound_at > running[step.path] else None
         elif not step.path.endswith("__init__.py"):
@@ -148,7 +146,7 @@ class Simulator:
             inner = self.side.submodule(step.path, step.name)
             unfinished = inner if inner in running and self._first_bound(step.path, step.name) < 0 else None
         if unfinished:
-            run.faults.setdefault(step.name, Fault(step.name, place, _cycle(running, unfinished)))
+            trace.faults.setdefault(step.name, Fault(step.name, place, _cycle(running, unfinished)))
 
     def _first_bound(self, path: str, name: str) -> int:
         """The first statement that can count on a name; -1 if the module never binds it."""
@@ -187,7 +185,7 @@ class Simulator:
             item.usage = survey(item.nodes, item.module.lazy_annotations, bodies=False)
         steps = self._steps(item, "")
         if isinstance(item.node, ast.ClassDef):
-            hooks = self._methods(self._bases(item), "__init_subclass__")
+            hooks = map(_call, self.graph.methods(self.graph.bases(item), "__init_subclass__"))
             steps |= dict.fromkeys(hooks, Place(item.path, item.line, False))
         return steps
 
@@ -197,9 +195,8 @@ class Simulator:
             assert module
             item = module.items[call.position]
             steps = self._of_functions[call] = self._steps(item, call.name)
-            for function, method in item.usage.method_calls:
-                if function == call.name:
-                    steps |= dict.fromkeys(self._methods([item], method), Place(item.path, item.line, False))
+            methods = map(_call, self.graph.called_on_self(Function(item, call.name)))
+            steps |= dict.fromkeys(methods, Place(item.path, item.line, False))
         return self._of_functions[call]
 
     def _steps(self, item: Item, function: str) -> Steps:
@@ -209,7 +206,7 @@ class Simulator:
                 place = Place(item.path, item.line_of(entry.line), not function and not entry.guard)
                 steps |= {step: place for step in self._import_steps(item, entry) if step not in steps}
         seen = set()
-        for reference in self._references(item, function):
+        for reference in self.graph.references(Function(item, function)):
             is_plain = len(reference.chain) == 1 and reference.action != "call"
             if reference.time == "typing" or (is_plain and not function) or reference[:4] in seen:
                 continue
@@ -217,15 +214,6 @@ class Simulator:
             place = Place(item.path, item.line_of(reference.node.lineno), False)
             steps |= {step: place for step in self._reference_steps(item, reference) if step not in steps}
         return steps
-
-    def _references(self, item: Item, function: str) -> list[Reference]:
-        if not function:
-            return [reference for reference in item.usage.references if not reference.function]
-        if item not in self._by_function:
-            self._by_function[item] = defaultdict(list)
-            for reference in item.usage.references:
-                self._by_function[item][reference.function].append(reference)
-        return self._by_function[item][function]
 
     def _import_steps(self, item: Item, entry: Imported) -> list[Step]:
         if entry.module is None:
@@ -253,33 +241,11 @@ class Simulator:
         last = len(cells) - (reference.action in ("rebind", "assign"))
         yield from (Step("need", *cell) for cell in cells[first:last] if cell)
         for origin in sorted(origins, key=lambda origin: origin[:3]) if reference.action == "call" else ():
-            if origin.item and isinstance(origin.item.node, ast.ClassDef):
-                method = origin.name.partition(".")[2]
-                for name in [method] if method else _CONSTRUCTORS:
-                    yield from self._methods([origin.item], name)
-            elif origin.item and isinstance(origin.item.node, ast.FunctionDef | ast.If | ast.Try):
-                yield Step("call", origin.path, origin.name, origin.item.index)
+            yield from map(_call, self.graph.called_by(origin))
 
-    def _methods(self, classes: list[Item], name: str) -> Iterator[Step]:
-        """The method that a name finds from these classes up, and those that it may hand on to."""
-        seen = set(classes)
-        while classes:
-            item = classes.pop(0)
-            if not isinstance(item.node, ast.ClassDef):
-                continue
-            found = [node for node in item.node.body if isinstance(node, ast.FunctionDef) and node.name == name]
-            if found:
-                yield Step("call", item.path, f"{item.node.name}.{name}", item.index)
-            if not found or f"super().{name}(".encode() in (item.lender or item).module.source.text(found[-1]):
-                classes += [base for base in self._bases(item) if base not in seen]
-                seen.update(classes)
 
-    def _bases(self, item: Item) -> list[Item]:
-        chains = [
-            statements.chain_of(base.value if isinstance(base, ast.Subscript) else base) for base in item.node.bases
-        ]
-        meanings = [self.side.follow(item.module, chain, item.index) for chain in chains if chain]
-        return [origin.item for meaning in meanings for origin in meaning.origins if origin.item]
+def _call(function: Function) -> Step:
+    return Step("call", function.item.path, function.name, function.item.index)
 
 
 def _rebinds(item: Item, name: str) -> bool:

@@ -70,6 +70,11 @@ def assignment(statement: ast.AST) -> tuple[str, ast.expr] | None:
     return None
 
 
+def parameters_of(arguments: ast.arguments) -> list[ast.arg]:
+    every = [*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg]
+    return [parameter for parameter in every if parameter]
+
+
 def blocks(statement: ast.AST) -> list[list[ast.stmt]]:
     if not isinstance(statement, _COMPOUND):
         return []

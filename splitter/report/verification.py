@@ -91,12 +91,16 @@ def _sections(comparison: Comparison) -> Iterator[tuple[str, list[tuple[str, str
     for finding in comparison.findings:
         by_kind[finding.kind].append(finding)
     for kind, findings in by_kind.items():
-        yield _TITLES[kind], [(f"{found.path}:{found.line}", found.message, found.diff) for found in findings]
+        yield _TITLES[kind], [(f"{found.path}:{found.line}", _message(found), found.diff) for found in findings]
     if adjusted := [move for move in comparison.moves if move.diff]:
         yield (
             _ADJUSTED,
             [(f"{m.path}:{m.line}", f"`{m.symbol}`, from {m.old_path}:{m.old_line}", m.diff) for m in adjusted],
         )
+
+
+def _message(finding: Finding) -> str:
+    return f"{finding.message}. To waive: `--allow {finding.waiver}`" if finding.waiver else finding.message
 
 
 def _lines(moves: Iterable[Move]) -> int:
