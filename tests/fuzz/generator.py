@@ -1,13 +1,19 @@
 """Small valid projects: a module to split, what it imports, what imports it, and the commands to try."""
 
+from tests.fuzz import applications, classes  # noqa: F401  Both add to `WRITERS`.
 from tests.fuzz.program import Program, Step
 from tests.fuzz.scope import USES, Scope
 from tests.fuzz.statements import WRITERS, block
+from tests.fuzz.suites import stub_of, written_tests
 
 # Each program has a few features only. With all at once, nearly every move would be refused.
 _FEATURES = [*(name for name in WRITERS if name != "plain"), "defaults", "postponed", "__all__", "script", "cycle"]
 _FEATURES += ["star", "support", "support", "outside writes", "plugin", "import-time calls", "import-time calls", "del"]
-_FEATURES += ["exit handlers"]
+_FEATURES += ["exit handlers", "set-up", "registries", "registries", "tests", "tests", "stub", "regroup"]
+_FEATURES += ["tidy", "tidy", "tidy"]
+# A test runner decides the order of test files, so what a test sees must not depend on the others.
+_FOR_TESTS = {"tests", "tidy", "forward", "support", "postponed", "defaults", "formatting", "conditions", "nesting"}
+_FOR_TESTS |= {"typing", "shadowing", "scattered imports", "rebinding", "set-up", "large classes"}
 
 _LAYOUTS = [
     ("", "shop/", "big.py"),
@@ -36,17 +42,23 @@ _SUPPORTED = [
 ]
 
 
-def generate(random):
-    return _Generator(random).program()
+def generate(random, features=()):
+    return _Generator(random, features).program()
 
 
 class _Generator:
-    def __init__(self, random):
+    def __init__(self, random, features):
         self.s = s = Scope(random)
         s.features = set(random.sample(_FEATURES, random.randint(1, 6))) | ({"forward"} if not s.one_in(4) else set())
+        s.features |= set(features)
+        if "tests" in s.features:
+            s.features &= _FOR_TESTS
+        if "regroup" in s.features:  # Regrouping is consent to reorder calls that splitter can't read.
+            s.features = s.features - {"set-up", "registries", "printing"} | {"tables"}
         if s.features & {"hidden state", "indirection"}:
             s.features |= {"import-time calls", s.pick("mutation", "global")}
         self.root, folder, name = s.pick(*_LAYOUTS)
+        name = "test_big.py" if "tests" in s.features else name
         self.folder, self.source = self.root + folder, self.root + folder + name
         self.package = folder.replace("/", ".")
         self.stem = "" if name == "__init__.py" else name.removesuffix(".py")
@@ -56,13 +68,16 @@ class _Generator:
     def program(self):
         s = self.s
         self.files[self.source] = self._source()
-        for number in range(s.pick(0, 1, 1, 2)):
+        if "stub" in s.features:
+            self.files[f"{self.source}i"] = stub_of(s)
+        for number in range(0 if "tests" in s.features else s.pick(0, 1, 1, 2)):
             inside = bool(self.package) and not s.one_in(3)
             self.files[f"{self.folder if inside else self.root}client{number}.py"] = self._importer(inside)
-        if self.package and self.stem and s.one_in(4):
+        if self.package and self.stem == "big" and s.one_in(4):
             offered = s.pick("*", self._own(*USES).name)
             self.files[f"{self.folder}__init__.py"] = [f"from {self._path_to(self.stem)} import {offered}"]
-        steps = [self._move() if s.one_in(2) else self._plan()]
+        needs_plan = s.features & {"tests", "regroup", "large classes"} and not s.one_in(5)
+        steps = [self._plan() if needs_plan or s.one_in(2) else self._move()]
         if steps[0].command == "move" and s.one_in(4):
             steps.append(self._move())
         if s.one_in(6):
@@ -91,9 +106,10 @@ class _Generator:
         imports = self._import_support() if s.features & {"support", "star", "plugin"} else []
         writers = [each for feature in ["plain", *sorted(s.features)] for each in WRITERS.get(feature, ())]
         chosen = [WRITERS["plain"][0], *(s.pick(*writers) for _ in range(s.random.randint(3, 13)))]
+        chosen += [WRITERS[feature][0] for feature in ("tables", "large classes") if feature in s.features]
         s.random.shuffle(chosen)
-        tables = [index for index, (_, kind) in enumerate(chosen) if kind == "table"]
-        slots = [(w, kind and s.declare(kind)) for i, (w, kind) in enumerate(chosen) if i not in tables[1:]]
+        large = [i for i, (writer, kind) in enumerate(chosen) if kind == "table" or writer is classes.large_class]
+        slots = [(w, kind and s.declare(kind)) for i, (w, kind) in enumerate(chosen) if i not in large[1:]]
         body = []
         for writer, symbol in slots:
             s.current = symbol
@@ -102,6 +118,8 @@ class _Generator:
             if symbol:
                 symbol.is_bound = True
         s.current = None
+        if "tests" in s.features:
+            body += written_tests(s)
         if "del" in s.features:
             self._add_deleted_helper(body)
         if "plugin" in s.features:
@@ -231,7 +249,10 @@ class _Generator:
         )
 
     def _flags(self, *names):
-        return {name: True for name in names if self.s.one_in(5)}
+        return {name: True for name in names if self.s.one_in(5)} | self._switched_on(tidy="tidy")
+
+    def _switched_on(self, **features):
+        return {option: True for option, feature in features.items() if feature in self.s.features}
 
     def _move(self):
         s = self.s
@@ -244,6 +265,7 @@ class _Generator:
 
     def _existing(self):
         others = [path for path in self.files if path != self.source and path.startswith(self.folder)]
+        others = [path for path in others if path.endswith(".py")]
         if others and self.s.one_in(2):
             return self.s.pick(*others)
         self.files[f"{self.folder}existing.py"] = ["import math", block("def floor(n=1):", "return math.floor(n)")]
@@ -252,6 +274,7 @@ class _Generator:
     def _plan(self):
         s = self.s
         options = {"max_lines": s.pick(10, 15, 25, 40), **self._flags("keep_module_names", "keep_importers")}
+        options |= self._switched_on(regroup="regroup", split_classes="large classes")
         if s.one_in(4):
             options["into"] = f"{self.folder}pieces"
         return Step("plan", options=options, only=s.number() if s.one_in(4) else None)

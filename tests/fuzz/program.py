@@ -27,6 +27,13 @@ class Program:
     styles: tuple[str, ...] = ()
     """How the files are saved: `tabs`, `crlf`, `bom`, `tight` and `unterminated`."""
 
+    @property
+    def is_test_module(self):
+        return self.source.rpartition("/")[2].startswith("test_")
+
+    def has_option(self, name):
+        return any(step.options.get(name) for step in self.steps)
+
     def module_of(self, path):
         return path.removeprefix(self.root).removesuffix(".py").replace("/", ".").removesuffix(".__init__")
 

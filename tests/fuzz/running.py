@@ -1,34 +1,56 @@
 """Runs a generated project in this process, each time with none of its modules loaded."""
 
+import ast
 import importlib
 import io
 import os
 import runpy
 import sys
 import warnings
-from contextlib import contextmanager, redirect_stdout
+from contextlib import chdir, contextmanager, redirect_stdout
+from functools import lru_cache
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
 from types import ModuleType
+from unittest import mock
 
-from tests.fuzz.probe import probe
+import pytest  # noqa: F401  Generated tests import it, and it must not be loaded as part of a project.
+
+OUTSIDE = Path(__file__).with_name("outside")
+
+
+@lru_cache(maxsize=64)
+def _compiled(data, path):
+    return compile(data, path, "exec", dont_inherit=True)
+
+
+def _get_code(loader, name):
+    """Compiles each text once. No bytecode is kept on disk, where a quick edit could leave it stale."""
+    return _compiled(loader.get_data(loader.path), loader.path)
 
 
 @contextmanager
 def _freshly(root):
-    folder, before, bytecode = str(root), set(sys.modules), sys.dont_write_bytecode
-    sys.path.insert(0, folder)
-    sys.dont_write_bytecode = True
+    folders, before, path = [str(root), str(OUTSIDE)], set(sys.modules), sys.path
+    sys.path = [*folders, *path]
     try:
-        with redirect_stdout(io.StringIO()) as output, warnings.catch_warnings(action="ignore"):
+        with (
+            redirect_stdout(io.StringIO()) as output,
+            warnings.catch_warnings(action="ignore"),
+            mock.patch.object(SourceFileLoader, "get_code", _get_code),
+            chdir(root),
+        ):
             yield output
     finally:
-        sys.dont_write_bytecode = bytecode
-        sys.path.remove(folder)
-        tops = {name.removesuffix(".py") for name in os.listdir(root)}
-        for name in set(sys.modules) - before:
+        sys.path = path
+        for name in ("FUZZ_LEVEL", "FUZZ_MODE"):
+            os.environ.pop(name, None)
+        tops = {"vendor", *(name.removesuffix(".py") for name in os.listdir(root))}
+        for name in sys.modules.keys() - before:
             if name.partition(".")[0] in tops:
                 del sys.modules[name]
-        for path in [path for path in sys.path_importer_cache if path.startswith(folder)]:
-            del sys.path_importer_cache[path]
+        for cached in [cached for cached in sys.path_importer_cache if cached.startswith(folders[0])]:
+            del sys.path_importer_cache[cached]
 
 
 def _printed(root, action):
@@ -41,27 +63,47 @@ def _printed(root, action):
     return output.getvalue().splitlines()
 
 
-def offered_names(root, modules):
-    """Each module's names. Raises what the project's code does."""
+def exported_names(root, modules, tidy):
+    """The names that each module must go on exporting. Raises what the project's code does."""
 
     def counts(module, name, value):
-        # An importer loses its name for the source once it points at the new homes.
+        # An importer loses its name for the source once it points at the new modules.
         is_incidental = f"{module}.{name}" in modules or (module != modules[0] and isinstance(value, ModuleType))
         return not name.startswith("__") and not is_incidental
 
     with _freshly(root):
-        loaded = {module: vars(importlib.import_module(module)) for module in modules}
+        loaded = {module: importlib.import_module(module) for module in modules}
         return {
-            module: [name for name in loaded[module] if counts(module, name, loaded[module][name])] for module in loaded
+            name: [
+                each
+                for each, value in vars(module).items()
+                if counts(name, each, value) and (not tidy or each in _kept_when_tidy(module, name == modules[0]))
+            ]
+            for name, module in loaded.items()
         }
 
 
-def behaviour(root, names, first, homes):
-    """The source is the first of `names`. A client that comes first must work without the others' help."""
+@lru_cache(maxsize=4)
+def _kept_when_tidy(module, is_source):
+    """A module's public definitions and its `__all__`; in an importer, also what it imports by name."""
+    names = set()
+    for statement in ast.parse(Path(module.__file__).read_bytes()).body:
+        if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+            names.add(statement.name)
+        elif isinstance(statement, ast.Assign | ast.AnnAssign):
+            nodes = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+            names.update(node.id for node in nodes if isinstance(node.ctx, ast.Store))
+        elif isinstance(statement, ast.ImportFrom) and not is_source:
+            names.update(alias.asname or alias.name for alias in statement.names)
+    return {name for name in names if name[0] != "_"} | set(vars(module).get("__all__", ()))
+
+
+def behaviour(root, probe, first):
+    """A client that comes first must work without the others' help."""
 
     def action():
         importlib.import_module(first)
-        probe(names, first if first in names and "client" in first else None, homes)
+        probe.run(first if first in probe.names and "client" in first else None)
 
     return _printed(root, action)
 

@@ -15,6 +15,8 @@ USES = {
     "list": ["len(@)"],
     "dict": ["len(@)"],
     "box": ["@.count", "@.bump()"],
+    "app": [],
+    "model": [],
 }
 
 
@@ -35,7 +37,7 @@ class Scope:
         self.symbols = {}
         self.features = set()
         self.standard = set()
-        """Standard modules that the code needs."""
+        """Modules from outside the project that the code needs."""
         self.current = None
         """The symbol whose statement is being written."""
 

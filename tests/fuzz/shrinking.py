@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from tests.fuzz.running import OUTSIDE
 from tests.fuzz.trial import judge
 
 
@@ -51,9 +52,13 @@ def as_case(program, verdict):
     lines = [verdict.detail, "", *(f"command: {command}" for command in verdict.commands)]
     lines += [f"path: {program.root}"] if program.root else []
     files = {path: "\n\n".join(statements) for path, statements in program.files.items()}
-    if program.styles:
-        files["prepare.py"] = "\n".join(f"open({path!r}, 'wb').write({data!r})" for path, data in saved.items())
+    prepare = [f"open({path!r}, 'wb').write({data!r})" for path, data in saved.items() if program.styles]
+    if any(b"vendor" in data for data in saved.values()):
+        lines += ["path: ../site"] if program.root else ["path: .", "path: ../site"]
+        vendor = (OUTSIDE / "vendor.py").read_bytes()
+        prepare += ["import os", "os.mkdir('../site')", f"open('../site/vendor.py', 'wb').write({vendor!r})"]
+    files |= {"prepare.py": "\n".join(prepare)} if prepare else {}
     probe = Path(__file__).with_name("probe.py").read_text("utf-8")
-    files["probe.py"] = f"{probe}\n\nprobe({verdict.names!r}, {verdict.first!r}, homes={verdict.homes})"
+    files["probe.py"] = f"{probe}\n\nProbe(**{vars(verdict.probe)!r}).run({verdict.first!r})"
     files["after.py"] = ""
     return "\n".join([*lines, *(f"-- {path} --\n{text}".rstrip("\n") for path, text in files.items())]) + "\n"

@@ -77,7 +77,7 @@ def _body(s):
     return [*lines, f"return {s.later()}"]
 
 
-def _function(s, name, first=""):
+def function_text(s, name, first=""):
     default = f", extra={s.now()}" if s.sometimes("defaults") else ""
     head = f"{_decorator(s) if not first else ''}def {name}({first}n{_annotation(s)} = 1{default}):"
     lines = _body(s)
@@ -89,7 +89,7 @@ def _function(s, name, first=""):
 @writes("plain", "function")
 @writes("plain", "function")
 def function(s, name):
-    return _function(s, name)
+    return function_text(s, name)
 
 
 @writes("plain", "value")
@@ -103,7 +103,7 @@ def class_(s, name):
     base = s.bound("class", "base") if s.sometimes("inheritance", 2) else None
     meta = s.bound("metaclass") if not base and s.one_in(2) else None
     bases = f"({base.name})" if base else f"(metaclass={meta.name})" if meta else ""
-    total = _function(s, "total", "self, ")
+    total = function_text(s, "total", "self, ")
     if base and base.kind == "class" and s.one_in(2):
         total = block("def total(self, n=1):", f"return super().total(n) + {s.later()}")
     setup = block("def __init__(self):", _effect(s, s.anywhere)) if s.sometimes("mutation", 4) else ""
@@ -196,7 +196,7 @@ def dispatcher(s, name):
     """Calls a function through a container, an argument or an attribute."""
     called = s.bound("function")
     if not called or called.uses != ["@(#)"]:
-        return _function(s, name)
+        return function_text(s, name)
     holder = s.declare("other", s.new_name("holder"), is_bound=True).name
     holding, calling = s.pick(
         (f'{holder} = {{"run": {called.name}}}', f'{holder}["run"](n)'),
@@ -286,7 +286,7 @@ def rebind(s, _):
         return s.pick(f"{old.name} = {s.now()}", f"{old.name} += {s.number()}")
     s.current = old
     decorator = s.bound("decorator")
-    return f"{old.name} = {s.use(decorator, '1')}({old.name})" if decorator else _function(s, old.name)
+    return f"{old.name} = {s.use(decorator, '1')}({old.name})" if decorator else function_text(s, old.name)
 
 
 @writes("rebinding", "value")
@@ -309,13 +309,13 @@ def bound_by_a_function(s, name):
 
 @writes("conditions", "function")
 def conditional_function(s, name):
-    return f"{block(f'if ({s.now()}) % 2:', _function(s, name))}\n{block('else:', _function(s, name))}"
+    return f"{block(f'if ({s.now()}) % 2:', function_text(s, name))}\n{block('else:', function_text(s, name))}"
 
 
 @writes("conditions", "function")
 def guarded_import(s, name):
     wanted = s.pick(f"from absent import {name}", f"from operator import abs as {name}")
-    return f"{block('try:', wanted)}\n{block('except ImportError:', _function(s, name))}"
+    return f"{block('try:', wanted)}\n{block('except ImportError:', function_text(s, name))}"
 
 
 @writes("conditions", "function")
@@ -358,13 +358,13 @@ def hint_reader(s, name):
 def dataclass(s, name):
     s.standard.add("dataclasses")
     fields = [f"size: int = {s.now()}", f"link{_annotation(s) or ': object'} = None"]
-    return block(f"@dataclasses.dataclass\nclass {name}:", *fields, _function(s, "total", "self, "))
+    return block(f"@dataclasses.dataclass\nclass {name}:", *fields, function_text(s, "total", "self, "))
 
 
 @writes("typing", "function")
 def overloaded(s, name):
     s.standard.add("typing")
-    return [*(f"@typing.overload\ndef {name}(n: {kind}): ..." for kind in ("int", "str")), _function(s, name)]
+    return [*(f"@typing.overload\ndef {name}(n: {kind}): ..." for kind in ("int", "str")), function_text(s, name)]
 
 
 @writes("typing", "function")
@@ -451,5 +451,6 @@ def table(s, name):
         entries.append(f"# {topic}\n{entry}" if s.sometimes("formatting", 10) else entry)
     rows = "@.values()" if is_dict else "(row['value'] for row in @)"
     s.current.kind = "function"
-    s.current.uses = ["len(@)", f"sum(each(#) if callable(each) else each for each in {rows})"]
+    called = "1" if "regroup" in s.features else "each(#)"  # The user has agreed to another order of entries.
+    s.current.uses = ["len(@)", f"sum({called} if callable(each) else each for each in {rows})"]
     return block(f"{name} = {'{' if is_dict else '['}", *entries) + ("\n}" if is_dict else "\n]")

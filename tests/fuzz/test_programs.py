@@ -64,12 +64,13 @@ def spoil(monkeypatch):
 
     def install(path, old, new):
         def move(*arguments, **options):
-            sound_move(*arguments, **options)
+            outcome = sound_move(*arguments, **options)
             with open(path, "r+") as file:
                 text = file.read().replace(old, new)
                 file.seek(0)
                 file.truncate()
                 file.write(text)
+            return outcome
 
         monkeypatch.setattr(splitter, "move", move, raising=False)
 

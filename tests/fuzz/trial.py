@@ -1,5 +1,7 @@
 """Carries out a program's steps with the library, and compares what its code does after each with what it did."""
 
+import ast
+import os
 import re
 import shlex
 import traceback
@@ -10,7 +12,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import splitter
-from tests.fuzz.running import behaviour, offered_names, script_output
+from tests.fuzz.probe import Probe
+from tests.fuzz.running import behaviour, exported_names, script_output
+
+_IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
+"""splitter syncs what it writes, which on a disk takes longer than all the rest."""
 
 
 @dataclass
@@ -21,9 +27,7 @@ class Verdict:
     """The detail without its names and numbers, to count by."""
     detail: str = ""
     commands: list[str] = field(default_factory=list)
-    names: dict = field(default_factory=dict)
-    homes: bool = False
-    """Each `__module__` had to be kept."""
+    probe: Probe | None = None
     first: str | None = None
     """The importer that showed the fault when it was used first."""
 
@@ -33,7 +37,7 @@ class _Fault(Exception):
 
 
 def judge(program):
-    with TemporaryDirectory() as folder, chdir(folder):
+    with TemporaryDirectory(dir=_IN_MEMORY) as folder, chdir(folder):
         return _Trial(program, Path(folder).resolve()).run()
 
 
@@ -43,11 +47,21 @@ def _general(message):
     return re.sub(r"_(, _| -> _)+", "_", message)[:130]
 
 
+def _names_in_stub(text, imported):
+    names = set()
+    for node in ast.parse(text).body:
+        if isinstance(node, ast.ImportFrom):
+            names |= {alias.asname or alias.name for alias in node.names if imported}
+        elif isinstance(node, ast.FunctionDef | ast.ClassDef | ast.AnnAssign):
+            names.add(node.target.id if isinstance(node, ast.AnnAssign) else node.name)
+    return names
+
+
 class _Trial:
     def __init__(self, program, folder):
         self.program, self.folder, self.root = program, folder, folder / program.root
         self.module = program.module_of(program.source)
-        self.verdict = Verdict(homes=all(step.options.get("keep_module_names") for step in program.steps))
+        self.verdict = Verdict()
 
     def run(self):
         program, verdict = self.program, self.verdict
@@ -55,10 +69,10 @@ class _Trial:
             (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / path).write_bytes(content)
         try:
-            verdict.names = offered_names(self.root, [self.module, *map(program.module_of, program.files)])
+            verdict.probe = self._probe()
         except Exception as error:
             return Verdict("invalid", type(error).__name__, repr(error))
-        self.expected = {first: self._behaviour(first) for first in verdict.names}
+        self.expected = {first: self._behaviour(first) for first in verdict.probe.names}
         if self.expected[self.module][-1].startswith("fails"):
             return Verdict("invalid", "probe", self.expected[self.module][-1])
         is_script = any("__main__" in statement for statement in program.files[program.source])
@@ -74,8 +88,19 @@ class _Trial:
             verdict.outcome, verdict.kind, verdict.detail = "fault", *error.args
         return verdict
 
-    def _files(self):
-        return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in self.folder.rglob("*.py")}
+    def _probe(self):
+        program = self.program
+        modules = [self.module, *(program.module_of(path) for path in program.files if path.endswith(".py"))]
+        return Probe(
+            exported_names(self.root, modules, program.has_option("tidy")),
+            module_names=all(step.options.get("keep_module_names") for step in program.steps),
+            tests=self.module.rpartition(".")[0] if program.is_test_module else None,
+            **{name: program.has_option(name) for name in ("tidy", "regroup", "split_classes")},
+        )
+
+    def _files(self, suffix=".py"):
+        paths = (Path(folder, name) for folder, _, names in os.walk(".") for name in names if name.endswith(suffix))
+        return {path.as_posix(): path.read_bytes() for path in paths}
 
     def _take(self, step):
         source = self.program.source
@@ -125,6 +150,8 @@ class _Trial:
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
             raise _Fault(f"crash: {type(error).__name__} in {place.name}", traceback.format_exc(-4)) from error
+        if doubts := [note for note in getattr(result, "notes", ()) if "could not prove" in note]:
+            raise _Fault("an importer failed the proof, and was left alone", doubts[0])
         if any("Code that moves will run only once" in note for note in getattr(result, "notes", ())):
             self.script = None
         if self._files() != before:
@@ -133,18 +160,31 @@ class _Trial:
         return result
 
     def _behaviour(self, first):
-        return behaviour(self.root, self.verdict.names, first, self.verdict.homes)
+        return behaviour(self.root, self.verdict.probe, first)
 
     def _compare(self):
+        modules = {self.program.module_of(path) for path in self._files() if not path.endswith("__main__.py")}
         for first, expected in self.expected.items():
-            if not expected[-1].startswith("fails"):
+            if not expected[-1].startswith("fails") and (first in modules or not self.program.is_test_module):
                 self._expect(
                     expected, self._behaviour(first), "the source" if first == self.module else "another", first
                 )
-        for first in sorted(set(map(self.program.module_of, self._files())) - self.expected.keys()):
+        for first in sorted(modules - self.expected.keys()):
             self._expect(self.expected[self.module], self._behaviour(first), "a new module", first)
         if self.script is not None and not any(line.startswith("fails") for line in self.script):
             self._expect(self.script, script_output(self.root, self.module), "the script", self.module)
+        self._compare_stub()
+
+    def _compare_stub(self):
+        """The old path's stub still declares or imports each name that the module must export."""
+        if not (old := self.program.saved().get(f"{self.program.source}i")):
+            return
+        stubs = self._files(".pyi")
+        new = next((text for path, text in stubs.items() if self.program.module_of(path[:-1]) == self.module), b"")
+        wanted = _names_in_stub(old, imported=False) & set(self.verdict.probe.names[self.module])
+        declared = {name for text in stubs.values() for name in _names_in_stub(text, imported=False)}
+        if lost := sorted(wanted - (declared & _names_in_stub(new, imported=True))):
+            raise _Fault("the stub lost a name", ", ".join(lost))
 
     def _expect(self, expected, found, role, first):
         if found == expected:
