@@ -1,12 +1,22 @@
 """Recognising the code that splitter writes itself. Each block is compared, as a tree, with its template."""
 
 import ast
+import copy
 import posixpath
 from collections.abc import Iterable
 from functools import cache
 
 from splitter.proof.modules import Item, Module
-from splitter.proof.statements import Chain, assignment, chain_of, is_platform_test, last_name, string_of, within
+from splitter.proof.statements import (
+    Chain,
+    assignment,
+    chain_of,
+    is_docstring,
+    is_platform_test,
+    last_name,
+    string_of,
+    within,
+)
 from splitter.proof.trees import identical
 from splitter.templates import boilerplate
 
@@ -124,7 +134,7 @@ def forwarding(module: Module) -> tuple[list[tuple[Chain, str]], list[tuple[Chai
     classes = module.bindings.get(boilerplate.FORWARDER, [])
     for copies, owners in _FORWARDERS if classes else ():
         found = module.items[classes[-1].item.index :][:2]
-        if identical([item.node for item in found], _parsed(boilerplate.forwarder(copies, owners))):
+        if identical([_without_docstring(item.node) for item in found], _forwarder(copies, owners)):
             copied, owned = (module.bindings.get(name, [])[-1:] for name in (boilerplate.COPIES, boilerplate.OWNERS))
             if bool(copied) >= copies and bool(owned) >= owners:
                 return (
@@ -142,8 +152,20 @@ def is_forwarder_part(item: Item) -> bool:
     name = last_name(item.node.value) if isinstance(item.node, ast.Assign) else getattr(item.node, "name", "")
     if name != boilerplate.FORWARDER:
         return False
-    parts = (node for form in _FORWARDERS for node in _parsed(boilerplate.forwarder(*form)))
-    return any(type(item.node) is type(node) and identical([item.node], [node]) for node in parts)
+    parts = (node for form in _FORWARDERS for node in _forwarder(*form))
+    return any(type(item.node) is type(node) and identical([_without_docstring(item.node)], [node]) for node in parts)
+
+
+def _forwarder(copies: bool, owners: bool) -> list[ast.stmt]:
+    return [_without_docstring(node) for node in _parsed(boilerplate.forwarder(copies, owners))]
+
+
+def _without_docstring(node: ast.stmt) -> ast.stmt:
+    """Strip a class of its docstring, whose wording differs between versions of splitter."""
+    if isinstance(node, ast.ClassDef) and is_docstring(node.body[0]):
+        node = copy.copy(node)
+        node.body = node.body[1:]
+    return node
 
 
 def _copies(item: Item) -> list[tuple[Chain, str]] | None:

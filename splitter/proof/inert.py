@@ -51,7 +51,7 @@ PATTERNS = {
         for method in ("route", "get", "post", "put", "patch", "delete")
     ),
     Kind.REGISTERS: _words("""
-        celery.shared_task celery.Celery().task django.contrib.admin.register
+        celery.shared_task celery.Celery().task click.group().command django.contrib.admin.register
         django.contrib.admin.site.register django.db.models.Model django.dispatch.receiver
         flask_sqlalchemy.SQLAlchemy().Model sqlalchemy.*.DeclarativeBase sqlalchemy.*.declarative_base()
     """),

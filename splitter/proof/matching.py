@@ -133,6 +133,7 @@ class _Matcher:
 
     def set_generated_aside(self) -> None:
         change = self.change
+        lazy_lists = {each.item.text for old in change.old for each in old.bindings.get("__lazy_modules__", ())}
         for item in list(self.old):
             if generated.is_generated(item, change.before.name_of(item.path)):
                 change.retired.append(item)
@@ -143,6 +144,7 @@ class _Matcher:
             if (
                 generated.is_generated(item, change.after.name_of(item.path))
                 or (item is item.module.docstring and old is None)
+                or (item.defines == ("__lazy_modules__",) and item.text in lazy_lists)
                 or (not had_list and item in generated.export_lists(item.module))
             ):
                 change.generated.append(item)

@@ -75,6 +75,9 @@ def _gathered(old: ast.ClassDef, new: ast.ClassDef, moved: list[ast.stmt]) -> li
 
 
 def _names(member: ast.stmt) -> tuple[str, ...]:
+    match member:
+        case ast.Assign(targets=[ast.Attribute(value=ast.Name(id=method))], value=ast.Constant()):
+            return (method,)  # `save.alters_data = True` belongs to its method.
     return tuple(name for node in within(member) for name in defined_by(node))
 
 

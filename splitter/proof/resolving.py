@@ -321,6 +321,8 @@ class Side:
             return [
                 found._replace(guard=found.guard | origin.guard) for found in self.attribute(origin.path, name, typing)
             ]
+        if origin[:2] == ("outside", "builtins") and name in _BUILTINS:
+            return [Origin("builtin", name, guard=origin.guard)]
         if origin.kind == "outside":  # perhaps a namespace package
             return [self.find(module.path, 0, f"{origin.name}.{name}")._replace(guard=origin.guard)]
         return [origin._replace(name=f"{origin.name}.{name}")]

@@ -63,7 +63,10 @@ class Probe:
         return f"a {type(value).__name__}{self.attributes(value, depth) if type(value).__name__[-3:] == 'Box' else ''}"
 
     def bases(self, cls):
-        return [base.__name__ for base in cls.__mro__[1:-1] if not (self.split_classes and "Mixin" in base.__name__)]
+        names = [base.__name__ for base in cls.__mro__[1:-1]]
+        # A mixin says what it is, or has the name of its class but for underscores, to keep private names.
+        own = {f"_{name}" for name in (cls.__name__, *names)} | {f"__{name}" for name in (cls.__name__, *names)}
+        return [name for name in names if not (self.split_classes and ("Mixin" in name or name in own))]
 
     def attributes(self, owner, depth):
         if depth <= 0:

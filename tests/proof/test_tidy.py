@@ -137,3 +137,19 @@ def test_names_that_cannot_be_listed_are_added_to_a_literal_all():
 
     assert package(["a"]) == set()
     assert package([]) == {("gained", "a")}
+
+
+def test_a_builtin_may_get_an_alias_where_the_destination_hides_it():
+    before = {"shop/big.py": "def f(x): return len(x)\n", "shop/a.py": "len = 1\n"}
+    piece = "from builtins import len as builtin_len\nlen = 1\ndef f(x): return builtin_len(x)\n"
+    after = {"shop/big.py": "from .a import f", "shop/a.py": piece}
+    assert found(before, after) == set()
+    assert found(before, edited(after, "shop/a.py", "import len", "import max"))
+
+
+def test_the_list_of_lazy_modules_may_be_copied():
+    lazy = "__lazy_modules__ = ['json']\n"
+    before = {"shop/big.py": f"{lazy}import json\ndef f(): return json\n"}
+    after = {"shop/big.py": f"{lazy}import json\nfrom .a import f\n", "shop/a.py": before["shop/big.py"]}
+    assert found(before, after) == set()
+    assert found(before, edited(after, "shop/a.py", "'json'", "'os'")) == {("appeared", "__lazy_modules__")}
