@@ -21,10 +21,12 @@ def check_tests(change: Change) -> None:
     if not any(is_test_file(path) for path in change.flows):
         return
     was, now = _collected(change.before, change.old), _collected(change.after, change.new)
+    before = change.everything_open[0]
+    automatic = {module: _automatic_fixtures(before, module) for module in change.old if module.path in change.flows}
     for pair in (pair for pair in change.pairs if is_test_file(pair.old.path)):
-        if _is_test(change.everything_open[0], pair.old):
+        if _is_test(before, pair.old):
             _check_count(change, pair, was[pair.old.path, pair.old.index], now[pair.new.path, pair.new.index])
-            _check_fixtures(change, pair)
+            _check_fixtures(change, pair, automatic.get(pair.old.module, []))
         elif posixpath.basename(pair.new.path) == _CONFTEST and _is_fixture(pair.old):
             _check_shared_fixture(change, pair)
 
@@ -41,12 +43,17 @@ def _check_count(change: Change, pair: Pair, was: int, now: int) -> None:
         change.report(kind, pair.old.symbol, pair.new.path, pair.new.line, message)
 
 
-def _check_fixtures(change: Change, test: Pair) -> None:
+def _automatic_fixtures(side: Side, module: Module) -> list[str]:
+    """Name the fixtures with `autouse` that a test module defines or imports."""
+    origins = ((name, origin) for name in sorted(side.bound_names(module)) for origin in side.lookup(module, name))
+    return [name for name, origin in origins if origin.item and _is_automatic(origin.item)]
+
+
+def _check_fixtures(change: Change, test: Pair, automatic: list[str]) -> None:
     """Report a fixture of the old module that a test asks for, itself or through others, and no longer finds."""
     before, after = change.everything_open
     module = test.old.module
-    automatic = [item for item in module.code if _is_automatic(item)]
-    names = list(dict.fromkeys([*_requested(test.old), *(item.node.name for item in automatic)]))
+    names = list(dict.fromkeys([*_requested(test.old), *automatic]))
     for name in names:
         was = before.lookup(module, name)
         fixtures = [origin.item for origin in was if origin.item and _is_fixture(origin.item)]

@@ -7,7 +7,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from splitter.proof import inert
+from splitter.proof import generated, inert
 from splitter.proof.calls import CallGraph, Function
 from splitter.proof.inert import Kind
 from splitter.proof.modules import Item
@@ -58,7 +58,7 @@ class EffectReader:
         """Return the effects of a top-level statement, or of an entry of a literal."""
         if item not in self._of_statements:
             effects = self._of_statements[item] = Effects()
-            if not item.is_script_block:
+            if not item.is_script_block and not generated.is_generated(item, self.graph.side.name_of(item.path)):
                 for name, function in dict.fromkeys(self._read_statement(item, effects)):
                     effects.absorb(self._with_callees(function), _names(name))
         return self._of_statements[item]
