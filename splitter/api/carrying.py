@@ -48,7 +48,7 @@ def _session(progress: Progress) -> Iterator[Session]:
     try:
         folder = Path.cwd()
         with open_repository(folder) as repository:
-            replayer = Replayer(repository, lambda: Project.open(folder).settings)
+            replayer = Replayer(repository, lambda: Project.open(folder))
             yield Session(repository, replayer, progress)
     finally:
         if was_enabled:

@@ -179,14 +179,6 @@ class Block:
     def is_code(self) -> bool:
         return self.kind not in ("import", "comment") and self.label != DOCSTRING
 
-    @property
-    def has_side_effects(self) -> bool:
-        """Whether it may do more than bind a name when it runs."""
-        if not self.is_code:
-            return False
-        decorated = bool(getattr(self.nodes[0], "decorator_list", None))
-        return self.kind == "statement" or decorated or isinstance(self.nodes[0], ast.For)
-
     @cached_property
     def scan(self) -> Scan:
         """For a member, the scan of its whole class, whose scope it shares."""

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from splitter.carry.blocks import Block
+from splitter.carry.effects import has_side_effects
 from splitter.carry.outcome import Conflict, Landing
 from splitter.carry.snapshot import Meaning, OutlinedModule, Snapshot
 from splitter.carry.tracing import Tracer
@@ -214,9 +215,7 @@ class MergeContext:
             return not self.is_tidy(path)
         # A sibling module, unlike one inside the old package, can be imported without the old module's effects.
         is_retargeted = any(each.member and source in group[1:] for each, source in sources)
-        return is_retargeted or not any(
-            block.has_side_effects and b"__main__" not in block.key for block in self.theirs.module(path).blocks
-        )
+        return is_retargeted or not has_side_effects(self.theirs, path)
 
 
 def _sort(name: str, module: OutlinedModule) -> str:

@@ -93,9 +93,9 @@ def _reexport(context: MergeContext, origin: str, facade: str, location: Meaning
     marks_them = is_strict or any(each.alias == each.member for each in siblings)
     alias = location.name if marks_them and location.name not in listed_names(module) else None
     imported = replace(context.import_of(location, facade), alias=alias)
-    result.write(
-        facade, import_changes.with_import(module, imported, module.block_of(siblings[-1]) if siblings else None)
-    )
+    last = module.block_of(siblings[-1]) if siblings else None
+    is_certain = location.name not in result.module(location.path).uncertain  # or else it gets a `try` of its own
+    result.write(facade, import_changes.with_import(module, imported, last, join=is_certain))
 
 
 def _update_listings(context: MergeContext, origin: str) -> None:

@@ -8,8 +8,7 @@ from dataclasses import replace
 from splitter.carry import import_changes
 from splitter.carry.context import MergeContext
 from splitter.carry.drafts import FileDraft, Insertion, Spot
-from splitter.carry.loading import ProjectView
-from splitter.carry.snapshot import Meaning, OutlinedModule
+from splitter.carry.snapshot import Meaning, OutlinedModule, ProjectView
 from splitter.facts.outside import read_outside
 from splitter.model.imported_names import ImportedName
 from splitter.model.references import When

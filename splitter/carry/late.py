@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from splitter.carry.blocks import Block
 from splitter.carry.context import MergeContext
+from splitter.carry.effects import has_side_effects
 from splitter.carry.loading import ImportGraph
 from splitter.carry.missing_imports import Uses
 from splitter.carry.snapshot import OutlinedModule
@@ -102,7 +103,7 @@ class LateImports:
         return [other for other in later if not self._graph.reaches(path, other)]
 
     def _has_side_effects(self, path: str) -> bool:
-        return any(block.has_side_effects for block in self._result.module(path).blocks)
+        return has_side_effects(self._context.ours, path)
 
 
 def _called_at_shutdown(modules: Sequence[OutlinedModule]) -> set[str]:

@@ -2,47 +2,14 @@
 
 import posixpath
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from splitter.carry.snapshot import Snapshot
-from splitter.project import Project
 from splitter.project.modules import lineage
 from splitter.project.reach import directly_loaded
-from splitter.project.source import Source
 
 if TYPE_CHECKING:
     from splitter.proof.simulation import Fault
-
-
-@dataclass(frozen=True)
-class _Listing:
-    """A snapshot of which only some files are listed, so that a search reads no others."""
-
-    snapshot: Snapshot
-    listed: list[str]
-
-    def paths(self) -> list[str]:
-        return self.listed
-
-    def read(self, path: str) -> bytes | None:
-        return self.snapshot.read(path)
-
-
-class ProjectView(Project):
-    """A snapshot for the stages that read projects. It remembers what it has read, so take a new one after writing."""
-
-    def __init__(self, snapshot: Snapshot, only: list[str] | None = None) -> None:
-        super().__init__(Path(), snapshot if only is None else _Listing(snapshot, only), snapshot.settings)
-        self.modules = snapshot.modules
-        self._snapshot = snapshot
-
-    def source(self, path: str) -> Source:
-        """The snapshot's own, so that no file is parsed twice."""
-        if path not in self._sources and path.endswith(".py") and self.read(path) is not None:
-            self._sources[path] = self._snapshot.module(path).source
-        return super().source(path)
 
 
 class ImportGraph:
@@ -50,7 +17,7 @@ class ImportGraph:
 
     def __init__(self, snapshot: Snapshot, scope: Collection[str]) -> None:
         self._snapshot = snapshot
-        self._project = ProjectView(snapshot)
+        self._project = snapshot.project
         self.scope = set(scope)
         self._edges: dict[str, set[str]] = {}
 
@@ -94,7 +61,7 @@ def new_faults(before: Snapshot, after: Snapshot, scope: Collection[str]) -> dic
     from splitter.proof.resolving import Side
     from splitter.proof.simulation import Simulator
 
-    old, new = (Simulator(Side(ProjectView(snapshot), None), scope) for snapshot in (before, after))
+    old, new = (Simulator(Side(snapshot.project, None), scope) for snapshot in (before, after))
     found = {}
     for entry in sorted(scope):
         faults = new.first(entry).faults if after.read(entry) is not None else {}

@@ -3,15 +3,17 @@
 import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 
 from splitter.carry.blocks import DOCSTRING, Block
 from splitter.carry.context import MergeContext
 from splitter.carry.drafts import Insertion, Spot
+from splitter.carry.effects import block_effects, shared_by, uses_at_import
 from splitter.carry.loading import ImportGraph
 from splitter.carry.pairing import Likeness
 from splitter.carry.snapshot import Meaning
-from splitter.model.library import INERT_PACKAGES, MUTATING_METHODS, is_standard
-from splitter.model.references import CALLS, Function, Reference, Use, When
+from splitter.facts.state import OWN, Effects
+from splitter.model.references import Function, Use, When
 from splitter.model.statements import is_main_guard
 
 _BOUND_TO_THE_CLASS = (b"super()", b"__class__")
@@ -196,34 +198,24 @@ class Placer:
         return Spot(last, "after") if is_below else spot
 
     def _state_locations(self, block: Block) -> Iterator[str]:
-        """The files that own a variable that it rebinds, or that register things where it does."""
+        """The files that own a variable that it rebinds, or that hold the nearest code with which it shares state."""
         for reference in block.references:
             if reference.use is Use.REBIND and (location := self._location(reference.name)):
                 yield location
-        for name in self._registers_with(block):
-            word = name.encode()
-            around = (other for other in self._placed([*self._before(block), *self._after(block)]) if word in other.key)
-            if sibling := next((other for other in around if name in self._registers_with(other)), None):
-                yield self._spots[sibling].anchor.path
-            elif block.kind == "statement" and (location := self._location(name)):
-                yield location
+        if not uses_at_import(block) or len(self._context.group(self._origin)) < 2 or block not in self._effects:
+            return
+        own = self._effects[block]
+        around = (
+            other for other in self._placed([*self._before(block), *self._after(block)]) if other in self._effects
+        )
+        if related := next((other for other in around if _belong_together(own, self._effects[other])), None):
+            yield self._spots[related].anchor.path
+        elif block.kind == "statement":
+            yield from filter(None, (self._location(state[1]) for state in sorted(own.changes) if state[0] == OWN))
 
-    def _registers_with(self, block: Block) -> Iterator[str]:
-        """The names through which a block changes something as it runs, so that its order among others matters."""
-        if block.kind == "statement" or (block.is_code and not block.display):
-            yield from (each.name for each in block.references if each.when is When.IMPORT and self._registers(each))
-
-    def _registers(self, reference: Reference) -> bool:
-        if reference.use not in (Use.DECORATE, Use.INHERIT):
-            return reference.use in (Use.COMMAND, Use.MUTATE)
-        meaning = self._context.theirs.meaning(self._origin, reference.name)
-        target = self._context.theirs.definition(meaning)
-        if reference.use is Use.INHERIT:
-            return bool(target and (b"__init_subclass__" in target.key or b"metaclass=" in target.key))
-        if target and isinstance(target.nodes[0], Function) and not reference.attributes:
-            return any(map(_changes_state, target.references))
-        outside = meaning.name if meaning and not meaning.path else ""
-        return bool(meaning) and not is_standard(outside) and outside.split(".")[0] not in INERT_PACKAGES
+    @cached_property
+    def _effects(self) -> dict[Block, Effects]:
+        return block_effects(self._context.theirs, self._origin)
 
     def _needs(self, block: Block) -> dict[str, When]:
         needs: dict[str, When] = {}
@@ -275,7 +267,6 @@ def _needs_the_facade(block: Block) -> bool:
     return is_listing or block.is_dunder or is_main_guard(block.nodes[0]) or bool(block.scan.namespace_calls)
 
 
-def _changes_state(reference: Reference) -> bool:
-    if reference.use in (Use.MUTATE, Use.REBIND, Use.COMMAND):
-        return True
-    return reference.use in CALLS and bool(reference.attributes) and reference.attributes[-1] in MUTATING_METHODS
+def _belong_together(new: Effects, other: Effects) -> bool:
+    """Whether two blocks must keep their order, or register with the same thing."""
+    return bool(shared_by(new, other) or {use.name for use in new.acts} & {use.name for use in other.acts})

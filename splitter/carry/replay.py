@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cache, partial
 
-from splitter.carry import exports, forwarding, uncertain
+from splitter.carry import exports, forwarding, ordering, uncertain
 from splitter.carry.adapting import Adapter
 from splitter.carry.context import MergeContext
 from splitter.carry.drafts import FileDraft
@@ -20,7 +20,10 @@ from splitter.errors import Refusal
 from splitter.history import trees
 from splitter.history.repository import LINK_MODE, Entry, Repository, RevisionFiles
 from splitter.history.trees import Commit, MergedTree
-from splitter.project.settings import Settings
+from splitter.project import Project
+from splitter.project.changes import FileChange
+from splitter.project.source import Source
+from splitter.style import restyle
 from splitter.writing.files import folders_above
 
 _DOTTED_STRING = re.compile(rb"[\"'](\w+(?:\.\w+)*)[.:]\w+[\"']")
@@ -34,13 +37,14 @@ class Replayed:
     stages: dict[str, dict[int, Entry]] = field(default_factory=dict)
     conflicts: tuple[Conflict, ...] = ()
     landings: tuple[Landing, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 class Replayer:
-    def __init__(self, repository: Repository, read_settings: Callable[[], Settings]) -> None:
+    def __init__(self, repository: Repository, open_checkout: Callable[[], Project]) -> None:
         self.git = repository
         # Read only when needed: while a carry is stopped, the settings may be among the files in conflict.
-        self._read_settings = cache(read_settings)
+        self._open_checkout = cache(open_checkout)
         self._outlines = Outlines()
         self._count = 0
         self._mentioning: dict[str, set[str]] = {}
@@ -83,7 +87,7 @@ class Replayer:
         return self._files[commit]
 
     def snapshot(self, files: RevisionFiles) -> Snapshot:
-        return Snapshot(files, self._outlines, self._read_settings())
+        return Snapshot(files, self._outlines, self._open_checkout())
 
 
 class _Replay:
@@ -111,6 +115,7 @@ class _Replay:
         self._transplanted = [path for path in concerned if path not in self._importers and path not in self._lost]
         self._drafts: dict[str, FileDraft] = {}
         self._adapter = Adapter(context)
+        self._notes: list[str] = []
 
     def run(self) -> Replayed:
         context = self._context
@@ -233,7 +238,19 @@ class _Replay:
             forwarding.forward_writes(context, path, touched, partial(self._replayer.mentioning, context.ours))
             exports.mark_exports(context, path)
         if not context.clashes:
+            self._restyle()
             fixer.check_loading()
+            for path in split:
+                ordering.check_effects(context, path)
+
+    def _restyle(self) -> None:
+        """Have the project's own tools arrange the lines that neither side wrote."""
+        context = self._context
+        changes = [FileChange(path, context.ours.read(path), raw) for path, raw in context.result.written.items()]
+        written_by_user = (context.theirs.data(path) for path in (*self._transplanted, *self._importers))
+        restyled, self._notes = restyle(context.ours.project, changes, users_texts=written_by_user)
+        for change in restyled:
+            context.result.write(change.path, Source(change.path, change.after or b"").data)
 
     def _finished(self, merged: MergedTree) -> Replayed:
         context, stages = self._context, dict(merged.stages)
@@ -255,7 +272,7 @@ class _Replay:
                 ours = self._ours.get(problem.path, entry)
                 stages.setdefault(problem.path, {1: ours, 2: ours, 3: entry})
         tree = trees.edited_tree(self._git, merged.tree, changes)
-        return Replayed(tree, stages, (*conflicts, *context.problems), tuple(context.landings))
+        return Replayed(tree, stages, (*conflicts, *context.problems), tuple(context.landings), tuple(self._notes))
 
     def _new_modes(self) -> dict[str, str]:
         """The modes that the commit changed, each for the file that answers to the module's name."""

@@ -112,6 +112,7 @@ class Session:
             commit, onto = trees.read_commit(self._git, state.todo[0]), trees.read_commit(self._git, state.tip)
             self._progress(f"Carrying {len(done) + 1} of {total}: {commit.subject}")
             replayed = self._replayer.replay(commit, onto)
+            outcome = replace(outcome, notes=tuple(dict.fromkeys((*outcome.notes, *replayed.notes))))
             report = CarriedCommit(commit.id, None, commit.subject, "carried", replayed.landings)
             if replayed.conflicts:
                 if not dry_run:

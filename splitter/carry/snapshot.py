@@ -12,9 +12,9 @@ from splitter.model.imported_names import ImportedName, imported_names
 from splitter.model.references import Import, Reference, Use
 from splitter.model.resolver import Found, Namespace, Resolution, Resolver, likeliest
 from splitter.model.statements import certain_bindings, is_main_guard
+from splitter.project import Project
 from splitter.project.files import Files
 from splitter.project.modules import ModuleIndex
-from splitter.project.settings import Settings
 from splitter.project.source import Source
 from splitter.templates.boilerplate import REEXPORTED
 
@@ -142,12 +142,12 @@ class Outlines:
 
 
 class Snapshot:
-    """Files that can be written in memory. `module` raises `Refusal` for one that doesn't parse."""
+    """Files that can be written in memory, with the settings of `checkout`. `module` refuses one that doesn't parse."""
 
-    def __init__(self, files: Files, outlines: Outlines, settings: Settings) -> None:
+    def __init__(self, files: Files, outlines: Outlines, checkout: Project) -> None:
         self._files = files
         self._outlines = outlines
-        self.settings = settings
+        self.root, self.settings = checkout.root, checkout.settings
         self._read: dict[str, bytes | None] = {}
         self._outlined: dict[str, OutlinedModule] = {}
         self.resolver = Resolver(self, self._namespace)
@@ -156,6 +156,10 @@ class Snapshot:
     @cached_property
     def modules(self) -> ModuleIndex:
         return ModuleIndex(self._files.paths(), self.read, self.settings.roots)
+
+    @cached_property
+    def project(self) -> "ProjectView":
+        return ProjectView(self)
 
     def paths(self) -> list[str]:
         return self._files.paths()
@@ -171,6 +175,7 @@ class Snapshot:
         if raw != self.read(path):
             self.written[path] = raw
             self._outlined.pop(path, None)
+            vars(self).pop("project", None)
 
     def data(self, path: str) -> bytes:
         return Source(path, self.read(path) or b"").data
@@ -246,6 +251,23 @@ class Snapshot:
 
     def _namespace(self, path: str) -> Namespace:
         return self.module(path).namespace if self.parses(path) else Namespace()
+
+
+class ProjectView(Project):
+    """A snapshot as it is now, for the stages that read projects. A search reads `only` the files given."""
+
+    def __init__(self, snapshot: Snapshot, only: list[str] | None = None) -> None:
+        super().__init__(snapshot.root, snapshot, snapshot.settings)
+        self.modules = snapshot.modules
+        self._snapshot = snapshot
+        if only is not None:
+            self._paths = only
+
+    def source(self, path: str) -> Source:
+        """The snapshot's own, so that no file is parsed twice."""
+        if path not in self._sources and path.endswith(".py") and self.read(path) is not None:
+            self._sources[path] = self._snapshot.module(path).source
+        return super().source(path)
 
 
 def _meaning(candidates: Iterator[Resolution]) -> Meaning | None:

@@ -33,7 +33,7 @@ class Place:
 
 
 def find_name(project: Project, name: str) -> list[Place]:
-    now = Snapshot(project, Outlines(), project.settings)
+    now = Snapshot(project, Outlines(), project)
     return [_place(now, block, block.line) for block in _definitions(now, name, "")]
 
 
@@ -88,7 +88,7 @@ def _tracer(project: Project, repository: Repository, revision: str) -> Tracer:
     files, outlines = RevisionFiles(repository, revision), Outlines()
     changed = set(repository.names("diff", "--name-only", "--no-renames", "-z", files.commit, "--"))
     differing = [path for path in project.python_paths if path not in files.entries or path in changed]
-    old, new = (Snapshot(each, outlines, project.settings) for each in (files, project))
+    old, new = (Snapshot(each, outlines, project) for each in (files, project))
     return Tracer(old, new, {path: path for path in differing}, {})
 
 
