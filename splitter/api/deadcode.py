@@ -1,14 +1,15 @@
-"""Listing and removing code that nothing reaches."""
+"""Lists and removes code that nothing reaches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from splitter.api.outcome import Outcome
-from splitter.api.write_and_commit import land, open_for_writing
+from splitter.api.write_and_commit import WriteOptions, land, open_for_writing
 from splitter.deadcode import Unused, list_unused, remove_certain
-from splitter.deadcode.modules import Modules
+from splitter.deadcode.modules import ScannedModules
 from splitter.deadcode.survey import Survey
 from splitter.errors import UsageError, suggestion
+from splitter.model.resolver import Symbol
 from splitter.project import Project, StrPath
 from splitter.project.generated import generated_marker
 
@@ -43,18 +44,25 @@ def unused(
     paths = _files_under(project, place)
     if paths == [place]:
         _ = project.source(place).tree  # The user asked about this very file, so say why it can't be read.
-    survey = Survey(Modules(project), paths)
+    survey = Survey(ScannedModules(project), paths)
     read = {module.path for module in survey.surveyed}
     notes = tuple(f"{file} doesn't parse, so every name in it counts as a use." for file in paths if file not in read)
     found = list_unused(survey)
     shown = tuple(one for one in found if CONFIDENCES.index(one.confidence) <= CONFIDENCES.index(confidence))
     change = remove_certain(survey) if fix else None
-    fixed = land(project, [change] if change.files else [], dry_run=dry_run) if change else None
+    notes += tuple(_kept_import_notes(survey)) if fix else ()
+    fixed = land(project, [change] if change.files else [], WriteOptions(dry_run, run=False)) if change else None
     return UnusedReport(shown, len(found) - len(shown), len(read), notes, fixed)
 
 
+def _kept_import_notes(survey: Survey) -> Iterator[str]:
+    for path, imported, reason in survey.kept_imports:
+        if Symbol(path, imported.name) in survey.used_locally:
+            yield f"{path}:{imported.line}: only unused code names `{imported.name}`, but its import stays: {reason}."
+
+
 def _files_under(project: Project, place: str) -> list[str]:
-    """Excluded, generated and linked files still count as users, but nothing in them is reported."""
+    """The files to report on. Excluded, generated and linked ones are left out, though they still count as users."""
     under = [path for path in project.python_paths if not place or f"{path}/".startswith(f"{place}/")]
     if not under:
         problem = "holds no Python file of the project" if (project.root / place).exists() else "does not exist"

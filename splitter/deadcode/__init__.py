@@ -1,13 +1,14 @@
-"""Top-level definitions and re-exports that nothing in the project reaches."""
+"""Finds and removes the top-level definitions and re-exports that nothing in the project reaches."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from splitter.deadcode.grades import Grade, Symbol
-from splitter.deadcode.modules import Module
+from splitter.deadcode.grades import Grade
+from splitter.deadcode.modules import ScannedModule
 from splitter.deadcode.removal import check_removal, without
 from splitter.deadcode.survey import Survey
+from splitter.model.resolver import Symbol
 from splitter.model.units import Kind
 from splitter.project.changes import ChangeSet, FileChange
 
@@ -37,7 +38,7 @@ def list_unused(survey: Survey) -> list[Unused]:
     return sorted(found, key=lambda one: (one.path, one.line, one.name))
 
 
-def _unused_of(survey: Survey, module: Module, users: dict[Symbol, list[Symbol]]) -> Iterator[Unused]:
+def _unused_of(survey: Survey, module: ScannedModule, users: dict[Symbol, list[Symbol]]) -> Iterator[Unused]:
     for name, units in module.binders.items():
         symbol = Symbol(module.path, name)
         grade = survey.reach.grade(symbol)
@@ -50,8 +51,8 @@ def _unused_of(survey: Survey, module: Module, users: dict[Symbol, list[Symbol]]
             lines = sum(module.source.line_at(unit.end - 1) - unit.line + 1 for unit in definitions)
             kind, line = _KINDS[definitions[0].kind], getattr(definitions[0].node, "lineno", 1)
             yield Unused(module.path, line, name, kind, grade.name.lower(), reason, lines)
-        elif symbol not in survey.used_at_home and survey.is_re_export(module, name):
-            line = module.imports[name][0].alias.lineno
+        elif symbol not in survey.used_locally and survey.is_re_export(module, name):
+            line = module.imports[name][0].line
             yield Unused(module.path, line, name, "re-export", grade.name.lower(), reason, 1)
 
 

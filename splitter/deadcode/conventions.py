@@ -1,13 +1,14 @@
-"""Names that Python, test runners or callers from outside may ask a module for."""
+"""Knows the names that Python, test runners or callers from outside may ask a module for."""
 
 import ast
 import posixpath
 import re
 
-from splitter.deadcode.modules import Module
+from splitter.deadcode.modules import ScannedModule
 from splitter.model.library import TEST_HOOKS, is_test_file
 from splitter.model.statements import last_name
 from splitter.model.units import Kind, Unit
+from splitter.templates.boilerplate import REEXPORTED
 
 _FOUND_BY_TEST_RUNNERS = re.compile(r"(?i:test).*|pytest_.*|load_tests|collect_ignore.*|setup|teardown")
 _READ_BY_TOOLS = re.compile(
@@ -19,12 +20,12 @@ _OWN_NAMESPACE = re.compile(
 )
 
 
-def holds_tests(module: Module) -> bool:
+def holds_tests(module: ScannedModule) -> bool:
     return is_test_file(module.path) or posixpath.basename(module.path) == "conftest.py"
 
 
-def is_found_by_name(module: Module, name: str) -> bool:
-    if (name.startswith("__") and name.endswith("__")) or name == "_":
+def is_found_by_name(module: ScannedModule, name: str) -> bool:
+    if (name.startswith("__") and name.endswith("__")) or name in ("_", REEXPORTED):
         return True
     if not holds_tests(module):
         return False
@@ -35,28 +36,39 @@ def is_found_by_name(module: Module, name: str) -> bool:
     )
 
 
-def is_offered(module: Module, name: str, is_imported: bool, is_starred: bool) -> bool:
+def is_public(module: ScannedModule, name: str, is_imported: bool, is_starred: bool) -> bool:
     """Whether code outside the repository has a right to the name."""
     if name.startswith("_") or _is_only_tests(module):
         return False
     # Whatever loads a module that nothing imports may look for names that it has agreed on.
     if not is_imported and not module.path.endswith("__init__.py"):
         return True
-    is_private = any(part.startswith("_") and not part.endswith("__") for part in module.name.split("."))
-    return "__all__" not in module.binders and (is_starred or not is_private)
+    return "__all__" not in module.binders and (is_starred or not _is_private(module))
 
 
-def _is_only_tests(module: Module) -> bool:
-    """A library's `test.py` or `testing.py` offers tools for tests, and has none."""
+def is_exported(module: ScannedModule, name: str) -> bool:
+    """Whether a public package exports a name without listing it in `__all__`."""
+    if name.startswith("_") or not module.path.endswith("__init__.py") or _is_private(module):
+        return False
+    is_marked = any(imported.alias == imported.member for imported in module.imports.get(name, ()) if imported.member)
+    return is_marked or "__all__" not in module.binders
+
+
+def _is_private(module: ScannedModule) -> bool:
+    return any(part.startswith("_") and not part.endswith("__") for part in module.name.split("."))
+
+
+def _is_only_tests(module: ScannedModule) -> bool:
+    """A library's `test.py` or `testing.py` has tools for tests, but no tests."""
     is_named_so = re.fullmatch(r"test_.*|.*_test\.py|tests\.py", posixpath.basename(module.path))
     return bool(is_named_so) and any(name.lower().startswith("test") for name in module.binders)
 
 
-def is_read_by_tools(module: Module) -> bool:
+def is_read_by_tools(module: ScannedModule) -> bool:
     return bool(_READ_BY_TOOLS.search(module.path))
 
 
-def looks_itself_up(module: Module) -> str | None:
+def looks_itself_up(module: ScannedModule) -> str | None:
     lines = [call.lineno for unit in module.units for call, _ in unit.scan.namespace_calls]
     data = module.source.data
     if (b"__name__" in data or b"__main__" in data) and (found := _OWN_NAMESPACE.search(data)):

@@ -1,8 +1,10 @@
-"""How sure it is that a name is unused, and how that doubt spreads to what the name uses."""
+"""Grades how sure it is that a name is unused, and spreads any doubt to what the name uses."""
 
 from collections import defaultdict
 from enum import IntEnum
 from typing import NamedTuple
+
+from splitter.model.resolver import Symbol
 
 _THROUGH = "it goes with "
 
@@ -16,17 +18,12 @@ class Grade(IntEnum):
     USED = 3
 
 
-class Symbol(NamedTuple):
-    path: str
-    name: str
-
-
 class Verdict(NamedTuple):
     grade: Grade
     reason: str
 
 
-class Reach:
+class Reachability:
     def __init__(self) -> None:
         self.uses: dict[Symbol, set[Symbol]] = defaultdict(set)
         self._verdicts: dict[Symbol, Verdict] = {}
@@ -37,7 +34,7 @@ class Reach:
             self.keep(used, self._verdicts[user].grade, _through(user))
 
     def keep(self, symbol: Symbol, grade: Grade = Grade.USED, reason: str = "") -> None:
-        """Whatever may be needed needs all that it uses, to the same degree."""
+        """Raise the grade of a name, and of all that it uses."""
         pending = [(symbol, reason)]
         for symbol, reason in pending:
             if self.grade(symbol) < grade:

@@ -1,13 +1,14 @@
-"""Signs of use that are not references: names in strings, settings, templates and documents."""
+"""Looks for signs of use that are not references: names in strings, settings, templates and documents."""
 
 import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from splitter.deadcode.grades import Grade, Reach, Symbol
-from splitter.deadcode.modules import Module, Modules, stem_of
+from splitter.deadcode.grades import Grade, Reachability
+from splitter.deadcode.modules import ScannedModule, ScannedModules, reached, stem_of
 from splitter.manifests.mentions import may_be_text
+from splitter.model.resolver import Symbol
 from splitter.model.statements import bound_name, dotted_parts, first_line, is_string_statement, last_name
 from splitter.project.source import Source
 
@@ -18,7 +19,7 @@ _FEW = 12
 
 
 def words_in(data: bytes, words: set[bytes]) -> set[bytes]:
-    """Searching for a few words is far quicker than listing all of a file's."""
+    """Those of the words that a text holds. Searching for a few is far quicker than listing all of the text's."""
     if len(words) > _FEW:
         return words.intersection(_WORD.findall(data))
     return {word for word in words if word in data and re.search(rb"(?<!\w)%b(?!\w)" % re.escape(word), data)}
@@ -27,7 +28,7 @@ def words_in(data: bytes, words: set[bytes]) -> set[bytes]:
 class Mentions:
     """Looks for signs of `symbols` in every file of the project."""
 
-    def __init__(self, modules: Modules, reach: Reach, symbols: Iterable[Symbol]) -> None:
+    def __init__(self, modules: ScannedModules, reach: Reachability, symbols: Iterable[Symbol]) -> None:
         self._modules = modules
         self._reach = reach
         self._named: dict[str, list[Symbol]] = defaultdict(list)
@@ -52,7 +53,7 @@ class Mentions:
                 self._in_text(path, data, words)
 
     def _note_prefixes(self, path: str, data: bytes) -> None:
-        """`getattr(import_module(...), "_run_" + kind)`."""
+        """Doubt the names that may be put together, as in `getattr(import_module(...), "_run_" + kind)`."""
         for found in re.finditer(rb"""["'](\w*[^\W_]\w*?)(?:["']\s*\+|[{%])""", data):
             for name in (name for name in self._named if name.startswith(found[1].decode())):
                 line = data.count(b"\n", 0, found.start()) + 1
@@ -65,9 +66,9 @@ class Mentions:
             if symbol != own and not (module and self._is_from_outside(module, name)):
                 self._reach.doubt(symbol, grade, reason)
 
-    def _is_from_outside(self, module: Module, name: str) -> bool:
+    def _is_from_outside(self, module: ScannedModule, name: str) -> bool:
         imports = module.imports.get(name, ())
-        return bool(imports) and not any(self._modules.loaded_by(one, module.path) for one in imports)
+        return bool(imports) and not any(self._modules.resolver.loaded_by(one, module.path) for one in imports)
 
     def _in_text(self, path: str, data: bytes, words: set[bytes]) -> None:
         is_document = path.endswith(_DOCUMENTS) and not path.endswith("entry_points.txt")
@@ -78,7 +79,7 @@ class Mentions:
                 for dotted in _DOTTED.findall(text):
                     self._in_name(dotted, path, number, Grade.LIKELY if is_prose else Grade.POSSIBLE, None)
 
-    def _in_statement(self, module: Module, statement: ast.stmt) -> None:
+    def _in_statement(self, module: ScannedModule, statement: ast.stmt) -> None:
         path = module.path
         own = Symbol(path, getattr(statement, "name", ""))
         nodes = list(ast.walk(statement))
@@ -102,10 +103,10 @@ class Mentions:
                     self._doubt(node.attr, Grade.LIKELY, f"{path}:{node.lineno} reads an attribute of this name", own)
 
     def _in_name(self, dotted: str, path: str, line: int, grade: Grade, own: Symbol | None) -> None:
-        first, *rest = parts = re.split("[.:]", dotted)
+        _, *rest = parts = re.split("[.:]", dotted)
         if not any(part.encode() in self._words for part in parts):
             return
-        found = self._modules.follow_dotted(first, rest, path)
+        found = reached(self._modules.resolver.of_dotted(parts, path))
         is_exact = grade is Grade.POSSIBLE and rest[-1:] != ["py"]
         for symbol in found.symbols if is_exact else ():
             self._reach.keep(symbol)
@@ -129,7 +130,7 @@ def _statements_with(source: Source, words: set[bytes]) -> Iterator[ast.stmt]:
 
 
 def _names_in(text: str, is_docstring: bool) -> list[str]:
-    """Messages and documentation are about code. Names, examples and snippets may lead to it."""
+    """The names in a string that may lead to code. Those in messages and in documentation are only about it."""
     if is_docstring:
         text = " ".join(re.findall(r"^\s*(?:>>>|\.\.\.) (.*)", text, re.M))
     elif re.search(r"\w \w+ \w", text) and not re.search(r"\bimport\b|[(=]", text):

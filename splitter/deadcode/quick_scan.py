@@ -1,27 +1,32 @@
-"""A quick look for dead code in a file that is about to be split. It leaves out whatever would take time to settle."""
+"""Looks quickly for dead code in a file that is about to be split, leaving out whatever takes time to settle."""
 
 import re
 from collections.abc import Iterable
 
 from splitter.analyze import analyze
-from splitter.deadcode.conventions import is_found_by_name, is_offered, looks_itself_up
-from splitter.deadcode.effects import Effects
-from splitter.deadcode.grades import Grade, Reach, Symbol
+from splitter.deadcode.conventions import is_found_by_name, is_public, looks_itself_up
+from splitter.deadcode.definitions import DefinitionEffects
+from splitter.deadcode.grades import Grade, Reachability
 from splitter.deadcode.mentions import words_in
-from splitter.deadcode.modules import Module, Modules, is_definition, stem_of
+from splitter.deadcode.modules import ScannedModule, ScannedModules, is_definition, stem_of
 from splitter.facts.importer import Importer
 from splitter.facts.module import ModuleFacts
 from splitter.manifests.mentions import may_be_text
 from splitter.model.exports import declared_all
+from splitter.model.resolver import Symbol
 from splitter.project import Project
 from splitter.project.includes import HEADER_SUFFIXES
 
 
 def unused_in(project: Project, path: str) -> list[tuple[str, int]]:
-    """The name and line of the definitions that nothing reaches, and that no other file so much as spells."""
+    """The name and line of the definitions that nothing reaches, and that no other file so much as mentions."""
     facts = analyze(project, path)
-    module = Module(project, path, facts.units)
-    if looks_itself_up(module) or any(_may_look_up(one, stem_of(path)) for one in facts.outside.importers):
+    module = ScannedModules(project).get(path, facts.units)
+    if (
+        not module
+        or looks_itself_up(module)
+        or any(_may_look_up(one, stem_of(path)) for one in facts.outside.importers)
+    ):
         return []
     names = {name for name, units in module.binders.items() if all(map(is_definition, units))}
     reach = _reach(module, names)
@@ -31,13 +36,11 @@ def unused_in(project: Project, path: str) -> list[tuple[str, int]]:
             reach.keep(Symbol(path, name))
         return {name for name in names if reach.grade(Symbol(path, name)) is Grade.CERTAIN}
 
-    modules = Modules(project)
-    modules.add(module)
-    effects = Effects(modules, lists_subclasses=True)
+    effects = DefinitionEffects(project, lists_subclasses=True)
     dead = keep(_asked_for(facts, module, names))
-    dead = keep([name for name in dead if any(effects.of_definition(module, unit) for unit in module.binders[name])])
-    while spelled := _spelled_by_live_code(module, dead):
-        dead = keep(spelled)
+    dead = keep([name for name in dead if any(effects.verdict(module, unit) for unit in module.binders[name])])
+    while mentioned := _mentioned_by_live_code(module, dead):
+        dead = keep(mentioned)
     others = (file for file in project.paths() if file != path and not file.endswith(HEADER_SUFFIXES))
     words = {name.encode() for name in dead}
     for file in filter(may_be_text, others) if dead else ():
@@ -49,8 +52,8 @@ def unused_in(project: Project, path: str) -> list[tuple[str, int]]:
     return sorted(lines.items(), key=lambda pair: pair[1])
 
 
-def _reach(module: Module, names: set[str]) -> Reach:
-    reach = Reach()
+def _reach(module: ScannedModule, names: set[str]) -> Reachability:
+    reach = Reachability()
     for unit in module.units:
         binds = (unit if unit.literal is None else module.units[unit.literal]).scan.binds.keys()
         for used in names & {*binds, *(reference.name for reference in unit.scan.references)}:
@@ -62,22 +65,22 @@ def _reach(module: Module, names: set[str]) -> Reach:
     return reach
 
 
-def _asked_for(facts: ModuleFacts, module: Module, names: set[str]) -> set[str]:
+def _asked_for(facts: ModuleFacts, module: ScannedModule, names: set[str]) -> set[str]:
     taken = {name for importer in facts.outside.importers for name in importer.taken}
     listed = declared_all(module.source.tree.body) if "__all__" in module.binders else []
     public = {name for name in names if not name.startswith("_")}
-    offered = {name for name in public if is_offered(module, name, bool(facts.outside.importers), "*" in taken)}
+    visible = {name for name in public if is_public(module, name, bool(facts.outside.importers), "*" in taken)}
     by_name = {name for name in names if is_found_by_name(module, name)}
-    return taken | offered | by_name | (public if listed is None else set(listed))
+    return taken | visible | by_name | (public if listed is None else set(listed))
 
 
 def _may_look_up(importer: Importer, stem: str) -> bool:
-    """It holds the module itself, and has a way to read names that it doesn't spell."""
+    """Whether it holds the module itself, and has a way to read names that it doesn't write out."""
     holds = importer.reads or any(stem in alias.name for pairs in importer.aliases.values() for _, alias in pairs)
     return bool(holds and re.search(rb"getattr|getmembers|vars\(|__dict__", importer.source.data))
 
 
-def _spelled_by_live_code(module: Module, dead: set[str]) -> set[str]:
+def _mentioned_by_live_code(module: ScannedModule, dead: set[str]) -> set[str]:
     """Dead names that stand in a string or a comment of the rest of the file."""
     spans = sorted({(unit.start, unit.end) for name in dead for unit in module.binders[name]})
     starts, ends = [0, *(end for _, end in spans)], [*(start for start, _ in spans), None]

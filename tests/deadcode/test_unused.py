@@ -249,3 +249,72 @@ def test_fix_leaves_exactly_what_runs(scratch, seed):
     scratch.splitter("unused", "--fix")
     left = [number for number, home in homes.items() if f"def _f{number}(" in scratch.read(f"m{home}.py")]
     assert scratch.python("import app") == f"{left}\n"
+
+
+@pytest.mark.parametrize(
+    ("init", "unused_names"),
+    [
+        ("from .a import launch as launch\n", {"other"}),
+        ("from .a import launch\n", {"other"}),
+        ("from .a import *\n", set()),
+        ("from .a import launch as launch\n__all__ = []\n", {"other"}),
+        ("from .a import launch\n__all__ = []\n", {"launch", "other"}),
+    ],
+)
+def test_what_a_package_exports_is_in_use(scratch, init, unused_names):
+    code = "def _helper(): ...\ndef launch(): _helper()\ndef other(): ...\n"
+    assert set(graded(scratch, {"shop/__init__.py": init, "shop/a.py": code})) - {"_helper"} == unused_names
+
+
+@pytest.mark.parametrize(
+    ("imports", "live"),
+    [
+        ("import xml.dom as tree\nfrom xml.dom import minidom as h", "tree.minidom"),
+        ("from xml import dom\nimport xml.dom.minidom as h", "dom.minidom"),
+        ("import shop as s\nfrom shop import sub as h", "s.sub"),
+        ("import shop as s\nimport shop.sub as h", "s.sub"),
+    ],
+)
+def test_fix_leaves_the_import_of_a_submodule_that_the_same_file_leans_on(scratch, imports, live):
+    code = f"{imports}\ndef _f(): h\nprint({live}.__name__)\n"
+    scratch.write({"a.py": code, "shop/__init__.py": "", "shop/sub.py": ""})
+    before = scratch.python("import a")
+    assert "a.py:2: only unused code names `h`" in scratch.splitter("unused", "--fix").stdout
+    assert scratch.python("import a") == before and "_f" not in scratch.read("a.py")
+
+
+@pytest.mark.parametrize(
+    ("code", "left"),
+    [
+        ("import vendor\ndef _f(): vendor.go()\n", "import vendor\n"),
+        ("from vendor import go\ndef _f(): go()\n", "from vendor import go\n"),
+        ("from vendor import go, stop\ndef _f(): go()\nstop()\n", "from vendor import stop\nstop()\n"),
+        ("from vendor import Plugin, stop\ndef _f(): Plugin.X\nstop()\n", "from vendor import Plugin, stop\nstop()\n"),
+        ("from wrapper import go\ndef _f(): go()\n", "from wrapper import go\n"),
+        ("import logging.handlers\ndef _f(): logging.handlers.X\n", ""),
+        ("from vendor import make\n_X = make()\n", None),
+        ("from vendor import *\n_X = make()\n", None),
+        ("import vendor\n_APP = vendor.App()\n@_APP.route\ndef _f(): ...\n", None),
+        ("import vendor\nclass _A(vendor.Base): ...\nclass _B(_A): ...\n", None),
+        ("import vendor\nclass _A(metaclass=vendor.Meta): ...\n", None),
+        ("import vendor\ndef _f(x=vendor.make()): ...\n", None),
+    ],
+)
+def test_fix_takes_nothing_for_harmless_that_it_cannot_read(scratch, code, left):
+    scratch.write({"a.py": code, "wrapper.py": "import vendor\ndef go(): ...\n"})
+    unused(scratch.root / "a.py", fix=True)
+    assert scratch.read("a.py") == (code if left is None else left)
+
+
+def test_settings_waive_the_effects_of_an_import(scratch):
+    scratch.write({"a.py": "import vendor\ndef _f(): vendor\n", "splitter.toml": 'allow = ["importer:vendor"]\n'})
+    unused(scratch.root, fix=True)
+    assert scratch.read("a.py") == ""
+
+
+@pytest.mark.parametrize(("used", "left"), [("_b", "from b import _b\n\n_REEXPORTED = (_b,)\n"), ("", "")])
+def test_the_tuple_that_marks_re_exports_is_no_use_of_them(scratch, used, left):
+    files = {"a.py": "from b import _a, _b\n\n_REEXPORTED = (_a, _b)\n", "b.py": "_a = _b = 1\n"}
+    scratch.write({**files, "app.py": f"import a\nprint(a.{used or '__name__'})\n"})
+    unused(scratch.root, fix=True)
+    assert scratch.read("a.py") == left

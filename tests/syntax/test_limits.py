@@ -1,5 +1,6 @@
 import ast
 import sys
+from textwrap import dedent
 
 import pytest
 
@@ -39,3 +40,21 @@ def test_what_python_compiles_can_be_parsed_and_dumped(text, opening):
 def test_beyond_the_limits_is_refused(text, message):
     with deep_recursion(), pytest.raises(Refusal, match=message):
         parse(text.encode(), "deep.py")
+
+
+def test_running_out_of_memory_is_not_blamed_on_nesting(scratch):
+    scratch.write({"table.py": "TABLE = [" + "1,\n" * 1_000_000 + "]\n"})
+    program = """
+        import resource, sys
+        from splitter.cli import main
+        import splitter.api.planning
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + 100_000_000,) * 2)
+        sys.argv[1:], sys.stderr = ["plan", "table.py", "--max-lines", "1"], sys.stdout
+        try:
+            main()
+        except SystemExit:
+            pass
+    """
+    said = scratch.run(sys.executable, "-c", dedent(program))
+    assert "memory" in said and "nesting" not in said

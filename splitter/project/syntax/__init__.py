@@ -1,4 +1,4 @@
-"""Text to `ast`, whichever Python the text was written for, with errors that name the place."""
+"""Parses text to `ast`, whichever Python the text was written for, with errors that name the place."""
 
 import ast
 import gc
@@ -11,7 +11,17 @@ from contextlib import contextmanager
 from splitter.errors import Refusal
 from splitter.project.syntax.nodes import ParamSpec, TypeAlias, TypeVar, TypeVarTuple
 
-__all__ = ["MAX_BYTES", "MAX_DEPTH", "ParamSpec", "TypeAlias", "TypeVar", "TypeVarTuple", "deep_recursion", "parse"]
+__all__ = [
+    "has_room_to_parse",
+    "MAX_BYTES",
+    "MAX_DEPTH",
+    "ParamSpec",
+    "TypeAlias",
+    "TypeVar",
+    "TypeVarTuple",
+    "deep_recursion",
+    "parse",
+]
 
 MAX_BYTES = 32_000_000
 MAX_DEPTH = 4_000
@@ -19,6 +29,7 @@ MAX_DEPTH = 4_000
 
 _LEVELS_PER_FRAME = 3  # what CPython 3.11 allows a tree for each unit of the recursion limit
 _FRAMES_PER_LEVEL = 8
+_MEMORY_PER_BYTE = 1_000  # more than the densest literal takes
 
 
 def parse(data: bytes, path: str) -> ast.Module:
@@ -36,11 +47,22 @@ def parse(data: bytes, path: str) -> ast.Module:
         if re.match("too many (nested|levels)", error.msg):
             raise Refusal(f"Python can't parse this: {error.msg}. Flatten it.", path, error.lineno or 1) from None
         raise Refusal(f"syntax error: {error.msg}. Fix it and run again.", path, error.lineno or 1) from None
-    except (RecursionError, MemoryError):
+    except (RecursionError, MemoryError) as error:
+        if isinstance(error, MemoryError) and not has_room_to_parse(data):
+            raise  # Callers take a refusal to mean that the file is at fault, and may go on without it.
         message = "a chain or nesting in this file is deeper than Python can compile. Break it into several statements."
         raise Refusal(message, path, 1) from None
     except ValueError as error:
         raise Refusal(f"Python can't parse this file: {error}.", path, 1) from None
+
+
+def has_room_to_parse(data: bytes) -> bool:
+    """Whether memory is not the trouble: the parser also raises `MemoryError` when its own stack overflows."""
+    try:
+        bytes(len(data) * _MEMORY_PER_BYTE)  # Reserved, and never touched.
+    except MemoryError:
+        return False
+    return True
 
 
 def _parse(data: bytes) -> ast.Module:
