@@ -19,6 +19,8 @@ from splitter.model.statements import can_replace
 from splitter.model.units import Unit
 from splitter.planning.conflicts import CYCLIC, Conflict, Constraint, ConstraintKind
 
+_FEW_FUNCTIONS = 4
+
 UseSites = Mapping[BodyKey, list[ast.stmt]]
 """For each function whose start is too early for an import, the statements that the import precedes instead."""
 
@@ -108,13 +110,22 @@ def _candidates(
     context: MoveContext, group: list[ImportRequest], uses: dict[ImportRequest, _LateUse]
 ) -> list[list[ImportRequest]]:
     """Lists the parts of a group that might go to the end of the module, the largest first."""
-    if group[0].module == context.source:
-        return []
     blocked = [request for request in group if uses[request].obstacles]
+    if group[0].module == context.source or (not blocked and _reads_better_in_functions(context, group)):
+        return []
     unhurried = [request for request in group if uses[request].obstacles or not uses[request].callers]
     # Any other import would depend on code that isn't simulated here, or that may yet move.
     is_simulated = group[0].provider in context.destinations or all(is_fixed_in_source(context, r) for r in group)
     return [each for each in ([group, unhurried, blocked] if is_simulated else [blocked]) if each]
+
+
+def _reads_better_in_functions(context: MoveContext, group: list[ImportRequest]) -> bool:
+    """Whether a few imports in functions would spare a linted or tidy module the suppressions at its end."""
+    tools = context.tools
+    is_linted = tools.enables("E402") or tools.flake8_enables("E402")
+    functions = {reference.function for request in group for _, reference in request.calls}
+    is_preferred = (is_linted or context.placement.options.tidy) and not tools.enables("PLC0415")
+    return is_preferred and len(functions) <= _FEW_FUNCTIONS
 
 
 def _can_look_up(context: MoveContext, request: ImportRequest, callers: list[int]) -> bool:

@@ -39,7 +39,7 @@ _PASS_TO_COPIES = """\
 def forwarder(copies: bool, owners: bool, width: int = 100) -> str:
     """Gives the class that keeps `old_module.NAME = value` working, for the tables that precede it."""
     text = f"class {FORWARDER}(_ModuleType):\n"
-    text += '    """Passes assignments to this module on to the modules that now use the name."""\n'
+    text += '    """Passes assignments on to the modules that now use the name."""\n'
     lookup = " ".join(_LOOKUP)
     if len(f"        return {lookup}") > width:
         lookup = "(\n" + "".join(f"            {part}\n" for part in _LOOKUP) + "        )"

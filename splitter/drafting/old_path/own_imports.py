@@ -11,6 +11,7 @@ from splitter.model.statements import bound_name, is_type_checking, nested_state
 from splitter.model.units import Kind, Unit
 from splitter.project.source import Edit, Source, splice
 from splitter.rewrite.import_edits import comment_on, noqa_edit, remove_aliases
+from splitter.rewrite.rendering import is_lazy, spell_alias, written_module
 
 
 class OwnImports:
@@ -53,7 +54,9 @@ class OwnImports:
         for node in _imports(source):
             if gone := [alias for alias in node.names if self._goes(unit, alias)]:
                 edits += remove_aliases(source, node, gone, keep_comments=not self.dropped)
-        source = Source(self.facts.path, splice(source.data, edits)) if edits else source
+        if edits:
+            source = Source(self.facts.path, splice(source.data, edits))
+            source = Source(self.facts.path, splice(source.data, self._on_one_line(source)))
         if self._to_mark(source, in_tuple) and (edits := self._one_a_line(source)):
             source = Source(self.facts.path, splice(source.data, edits))
         return splice(
@@ -65,6 +68,15 @@ class OwnImports:
         return [
             n for n in nodes if any(self._is_idle(alias) and bound_name(alias) not in in_tuple for alias in n.names)
         ]
+
+    def _on_one_line(self, source: Source) -> list[Edit]:
+        """Joins the lines of a statement that has lost so many names that the rest fit on one."""
+        edits = []
+        for node in source.tree.body:
+            if isinstance(node, ast.ImportFrom) and b"#" not in source.text(node) and not is_lazy(node):
+                line = f"from {written_module(node)} import {', '.join(map(spell_alias, node.names))}"
+                edits += [Edit(*source.span(node), line.encode())] if len(line) <= self.context.style.width else []
+        return edits
 
     def _comments_on_the_file(self, unit: Unit) -> bytes:
         """Gives the comments above a removed import that are a licence or a pragma."""

@@ -9,16 +9,16 @@ from splitter.drafting.context import MoveContext
 from splitter.drafting.forwarding import Forwarding
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.module_names import keeps_module_name
+from splitter.drafting.old_path.effects import kept_for_effect
 from splitter.drafting.old_path.references import names_in_text, taken_by_star, why_all_are_taken
 from splitter.drafting.requests import ImportPosition
-from splitter.facts.imported import imports_for_effect
 from splitter.facts.module import ModuleFacts
 from splitter.imports import names_still_imported
 from splitter.model.bindings import Origin
 from splitter.model.exports import declared_all
 from splitter.model.library import is_standard, is_test_file
 from splitter.model.references import When
-from splitter.model.statements import bound_name, string_value
+from splitter.model.statements import bound_name, last_name, string_value
 from splitter.model.units import Kind, Unit
 from splitter.rewrite.import_edits import comment_on
 
@@ -49,6 +49,7 @@ def plan_tidying(plan: ImportPlan, forwarding: Forwarding, staying: list[Unit]) 
         candidates -= names_in_text(context.project, facts)
         candidates -= facts.outside.writes_by_name().keys() - forwarding.retargeted.keys()
         candidates -= names_still_imported(plan, forwarding, candidates)
+        candidates -= kept_for_effect(plan, candidates)
     has_stars = any("*" in importer.taken for importer in facts.outside.importers)
     return Tidying(_in_whole_guards(facts, candidates, staying), frozenset(exported | by_star), by_star, has_stars)
 
@@ -80,9 +81,8 @@ def _moved_internals(context: MoveContext) -> set[str]:
 
 
 def _idle_imports(plan: ImportPlan) -> set[str]:
-    """Finds the imported names that were there to be used, and whose statements do nothing else that matters."""
+    """Finds the imported names that were there to be used, and whose statements no code must follow."""
     context, facts = plan.context, plan.context.facts
-    acting = {name for name, _ in imports_for_effect(context.project, facts, used_too=True)}
     ordering = {*facts.links.preludes, *facts.links.awaits.values(), *facts.traits.cyclic_imports}
     copied = {
         request.name
@@ -98,7 +98,7 @@ def _idle_imports(plan: ImportPlan) -> set[str]:
         return is_plain and is_loaded and origin.unit not in ordering and facts.is_read(name, origin)
 
     imported = facts.bindings.imported
-    return {name for name in imported.keys() - acting if all(can_go(name, origin) for origin in imported[name])}
+    return {name for name in imported if all(can_go(name, origin) for origin in imported[name])}
 
 
 def _is_export(facts: ModuleFacts, origin: Origin) -> bool:
@@ -126,7 +126,7 @@ def _needed_by_the_change(plan: ImportPlan, staying: list[Unit]) -> set[str]:
             # Pickles and a class's annotations are resolved in the module that `__module__` names.
             needed.update(unit.scan.binds if _has_a_module(unit) else ())
             annotations = (each.name for each in unit.scan.references if each.when is When.ANNOTATION)
-            needed.update(annotations if unit.kind is not Kind.FUNCTION else ())
+            needed.update(annotations if unit.kind in (Kind.CLASS, Kind.STATEMENT) else ())
     return needed
 
 
@@ -134,8 +134,10 @@ def _has_a_module(unit: Unit) -> bool:
     """Whether a unit may make a function or class, as `Point = namedtuple("Point", ...)` does."""
     if unit.kind is not Kind.ASSIGNMENT:
         return True
-    arguments = getattr(getattr(unit.node, "value", None), "args", None)
-    return isinstance(arguments, list) and unit.label in map(string_value, arguments[:1])
+    call = getattr(unit.node, "value", None)
+    if not isinstance(call, ast.Call) or last_name(call) in ("TypeVar", "ParamSpec", "TypeVarTuple"):
+        return False
+    return unit.label in map(string_value, call.args[:1])
 
 
 def _in_whole_guards(facts: ModuleFacts, names: Set[str], staying: list[Unit]) -> frozenset[str]:
