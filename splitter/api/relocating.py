@@ -1,4 +1,4 @@
-"""Moving a whole module, package or header."""
+"""Moves a whole module, package or header."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ from splitter.errors import Refusal
 from splitter.project import Project
 from splitter.project.changes import ChangeSet
 from splitter.project.includes import C_SUFFIXES
-from splitter.proof import prove
+from splitter.proof import Verdict, judge
 from splitter.relocation import Relocation
 from splitter.relocation.checking import check_includes
 from splitter.relocation.route import PYTHON_SUFFIXES, find_route
@@ -21,16 +21,22 @@ def build_relocation(project: Project, old: str, new: str, *, shim: bool) -> Cha
     if route.holds(C_SUFFIXES):
         check_includes(project, project.after(plain.files), route, [file.path for file in plain.files])
     if route.holds(PYTHON_SUFFIXES):
-        _prove_modules(project, plain)
-    return relocation.finished_change(shim)
+        plain = _proved(project, relocation, plain)
+    return relocation.finished_change(plain, shim)
 
 
-def _prove_modules(project: Project, change: ChangeSet) -> None:
-    files = tuple(file for file in change.files if not file.path.endswith(C_SUFFIXES))
-    try:
-        prove(project, replace(change, files=files))
-    except Refusal as refusal:
-        # Its last sentence is advice on moving definitions.
-        problem = refusal.message.rpartition(". ")[0] or refusal.message
+def _proved(project: Project, relocation: Relocation, change: ChangeSet) -> ChangeSet:
+    verdict = _judge(project, change)
+    # Sorting the imports may have the project enter an import cycle elsewhere.
+    if verdict.findings and (fenced := relocation.plain_change(keep_order=True)).files != change.files:
+        change, verdict = fenced, _judge(project, fenced)
+    if cycle := next((finding for finding in verdict.findings if finding.kind == "cycle"), None):
         advice = "Choose a package whose `__init__.py` is not on that path, or put this import inside a function first."
-        raise Refusal(f"{problem}. {advice}", refusal.path, refusal.line) from None
+        raise Refusal(f"after this change, {cycle.message}. {advice}", cycle.path, cycle.line)
+    return replace(change, notes=(*change.notes, *verdict.require("move")))
+
+
+def _judge(project: Project, change: ChangeSet) -> Verdict:
+    return judge(
+        project, replace(change, files=tuple(file for file in change.files if not file.path.endswith(C_SUFFIXES)))
+    )

@@ -1,14 +1,24 @@
 """Moves a whole module, package or C header, and has everything that names it follow."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
+
+from splitter.errors import Refusal
 from splitter.manifests import follow_files
 from splitter.project import Project
 from splitter.project.changes import ChangeSet, FileChange
 from splitter.project.includes import C_SUFFIXES, HEADER_SUFFIXES
+from splitter.project.risks import Risk
 from splitter.relocation.cmake import edited_cmake
+from splitter.relocation.finders import find_blockers
 from splitter.relocation.headers import HeaderMove
-from splitter.relocation.leftovers import leftover_notes, unlisted_files
+from splitter.relocation.leftovers import leftover_lines, unlisted_files
 from splitter.relocation.modules import ModuleMove
+from splitter.relocation.naming import Naming
 from splitter.relocation.route import PYTHON_SUFFIXES, Route
+from splitter.style import restyle
 from splitter.templates.shims import header_shim
 
 
@@ -25,6 +35,8 @@ class Relocation:
             if mover:
                 edited |= mover.edited()
                 self._notes += mover.notes
+        self._warnings = self._modules.warnings if self._modules else []
+        self._risks = tuple(_waived_blockers(self._modules.naming)) if self._modules else ()
         self._changes = {path: FileChange(path, project.read(path), text) for path, text in edited.items()}
         for old, new in route.files.items():
             self._changes[new] = FileChange(new, None, edited.get(old, project.read(old)), origin=old, renamed=True)
@@ -32,25 +44,25 @@ class Relocation:
         for folder in self._modules.naming.new_packages() if self._modules else ():
             self._changes[f"{folder}/__init__.py"] = FileChange(f"{folder}/__init__.py", None, b"")
 
-    def plain_change(self) -> ChangeSet:
-        """The code and the names in it, without shims or packaging."""
-        return ChangeSet(self._title, tuple(self._changes.values()))
+    def plain_change(self, keep_order: bool = False) -> ChangeSet:
+        """The code and the names in it, in the project's style, without shims or packaging."""
+        files, notes = restyle(self._project, list(self._changes.values()), keep_order=keep_order)
+        return ChangeSet(self._title, tuple(files), notes=tuple(notes))
 
-    def finished_change(self, shim: bool) -> ChangeSet:
+    def finished_change(self, plain: ChangeSet, shim: bool) -> ChangeSet:
+        """The plain change with shims, the settings that follow it, and all that the user should know."""
         project, route = self._project, self._route
         shims = self._shims() if shim else {}
-        changes = self._changes | {path: FileChange(path, project.read(path), text) for path, text in shims.items()}
+        changes = {change.path: change for change in plain.files}
+        changes |= {path: FileChange(path, project.read(path), text) for path, text in shims.items()}
         folder = (route.old, route.new) if route.is_folder else None
         followed, advice = follow_files(project, list(changes.values()), folder)
         changes |= {change.path: change for change in followed}
 
-        names = self._modules.naming.names if self._modules else None
         explained = {*shims, *(note.partition(":")[0] for note in advice)}
-        notes = [
-            *self._notes,
-            *advice,
-            *leftover_notes(project, project.after(changes.values()), route, names, explained),
-        ]
+        warnings = [*self._warnings, *advice, *self._leftovers(project.after(changes.values()), explained)]
+        notes = [*self._notes, *plain.notes]
+        names = self._modules.naming.names if self._modules else None
         if names and names.old != names.new and not shim:
             notes.append(f"Pickles, and code outside the repository, that name `{names.old}` would need --shim.")
         if left := list(unlisted_files(project, route)):
@@ -58,12 +70,26 @@ class Relocation:
         pairs = {f"{route.old}/": f"{route.new}/"} if route.is_folder else route.files
         details = [f"{old} -> {new}" for old, new in pairs.items()]
         details += ["The old path forwards to the new one."] if shims else []
-        return ChangeSet(
-            self._title, tuple(changes[path] for path in sorted(changes)), "\n".join(details), tuple(notes)
-        )
+        files = tuple(changes[path] for path in sorted(changes))
+        return ChangeSet(self._title, files, "\n".join(details), (*notes, *warnings), tuple(warnings), self._risks)
+
+    def _leftovers(self, after: Project, skip: set[str]) -> Iterator[str]:
+        naming, listed = (self._modules.naming, self._modules.listed_lines) if self._modules else (None, set())
+        places = leftover_lines(self._project, after, self._route, naming)
+        unexplained = (place for place in places if place[0] not in skip and place not in listed)
+        for path, group in groupby(unexplained, key=itemgetter(0)):
+            yield f"{path}:{', '.join(str(line) for _, line in group)}: still names {self._route.old}."
 
     def _shims(self) -> dict[str, bytes]:
         headers = {
             old: header_shim(old, new) for old, new in self._route.files.items() if old.endswith(HEADER_SUFFIXES)
         }
         return headers | (self._modules.shim() if self._modules else {})
+
+
+def _waived_blockers(naming: Naming) -> Iterator[Risk]:
+    """Refuses a move that would very likely break something, unless the user has allowed that."""
+    for risk, advice in find_blockers(naming):
+        if not naming.project.settings.allow.covers(risk.kind, *risk.names):
+            raise Refusal(f"{risk.cause}. {advice}, or pass --allow {risk.waiver}.", risk.path, risk.line)
+        yield replace(risk, allowed=True)

@@ -1,23 +1,21 @@
-"""Mentions of the old place that the move leaves for the user: in documents, comments and build files."""
+"""Lists the mentions of the old place that a move leaves for the user: in documents, comments and build files."""
 
 import os
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from splitter.manifests.mentions import PathFinder, may_be_text
 from splitter.project import Project
 from splitter.project.modules import leaf_of, parent_of
-from splitter.relocation.naming import Renaming
+from splitter.relocation.naming import Naming, Renaming
 from splitter.relocation.route import Route
 
-_MOST_LINES = 8
 
-
-def leftover_notes(
-    before: Project, after: Project, route: Route, names: Renaming | None, skip: Collection[str]
-) -> list[str]:
-    shapes = _spellings(names) if names and names.old != names.new else []
+def leftover_lines(before: Project, after: Project, route: Route, naming: Naming | None) -> Iterator[tuple[str, int]]:
+    """Yields the file and line of each mention."""
+    names = naming.names if naming else None
+    shapes = _dotted_patterns(names) if names and names.old != names.new else []
     if route.is_folder:
         shapes.append(
             _whole(route.old, r"\w.-", r"\w-") if "/" in route.old else _whole(f"{route.old}/", r"\w./-", "/")
@@ -27,17 +25,16 @@ def leftover_notes(
     word = os.fsencode(posixpath.splitext(posixpath.basename(route.old))[0])
     # The new name may begin with the old one.
     new_names = (os.fsencode(route.new), os.fsencode(names.new if names else route.new))
-    notes = []
     for path in after.paths():
-        data = (after.read(path) or b"") if path not in skip and may_be_text(path) else b""
+        data = (after.read(path) or b"") if may_be_text(path) else b""
         if word not in data or b"\0" in data[:1000]:
             continue
         offsets = [found.start() for found in shape.finditer(data)] if shape else []
+        if offsets and naming and naming.is_meant_in(path) is False:
+            offsets = [at for at in offsets if data.startswith(os.fsencode(route.old), at)]
         offsets += files.offsets(path, data) if files else []
-        if lines := sorted({data.count(b"\n", 0, at) + 1 for at in offsets if not data.startswith(new_names, at)}):
-            listed = ", ".join(map(str, lines[:_MOST_LINES])) + (", ..." if lines[_MOST_LINES:] else "")
-            notes.append(f"{path}:{listed}: still names {route.old}.")
-    return notes
+        lines = {data.count(b"\n", 0, at) + 1 for at in offsets if not data.startswith(new_names, at)}
+        yield from ((path, line) for line in sorted(lines))
 
 
 class _FileMentions:
@@ -61,7 +58,7 @@ def _whole(text: str, not_before: str, not_after: str) -> str:
     return rf"(?<![{not_before}]){re.escape(text)}(?![{not_after}])"
 
 
-def _spellings(names: Renaming) -> list[str]:
+def _dotted_patterns(names: Renaming) -> list[str]:
     old = re.escape(names.old)
     if "." not in names.old:
         return [rf"(?<![\w.] )\b(?:import|from|-m|module::) {old}\b", rf"(?<=`){old}(?=\.\w|`)"]

@@ -1,7 +1,8 @@
-"""Moved code that asks where it is. What it found beside itself, it must still find."""
+"""Pins the place of moved code that asks where it is, so that it still finds what it found beside itself."""
 
 import ast
 import posixpath
+import re
 from collections.abc import Iterator
 
 from splitter.errors import Refusal
@@ -11,7 +12,7 @@ from splitter.model.statements import first_line, is_main_guard, is_string_state
 from splitter.project.modules import is_within
 from splitter.project.source import Edit
 from splitter.relocation.naming import Naming
-from splitter.relocation.outline import Outline
+from splitter.relocation.references import FileReferences, line_of
 from splitter.relocation.route import way_from
 from splitter.templates.boilerplate import old_file
 
@@ -22,40 +23,43 @@ _CUT_THE_NAME = {"with_suffix", "splitext", "stem", "removesuffix", "replace", "
 _ITSELF, _NAMESAKE = 0, -1
 """Where a path may end other than some folders up: at the file itself, or at one whose name is made from its name."""
 _READ_RESOURCES = {"files", "get_data", "read_text", "read_binary", "open_text", "open_binary", "PackageLoader"}
+_APPLICATIONS = ("Flask", "Quart")
+_READS_FROM_ROOT = re.compile(rb"\.(?:root_path|open_resource|from_pyfile|from_file|from_envvar)\b")
 
 
-def pin_location(naming: Naming, outline: Outline) -> list[Edit]:
-    uses = [node for node in outline.names if node.id == "__file__" and _needs_old_file(naming, outline, node)]
-    edits = [Edit(*outline.source.span(node), _PINNED_FILE.encode()) for node in uses]
-    return [*edits, *_define_old_file(naming, outline, uses), *_pin_package(naming, outline)]
+def pin_location(naming: Naming, file: FileReferences) -> list[Edit]:
+    """Edits that keep the value of `__file__`, `__package__` and `__name__` where it leads to files that stay."""
+    uses = [node for node in file.names if node.id == "__file__" and _needs_old_file(naming, file, node)]
+    edits = [Edit(*file.source.span(node), _PINNED_FILE.encode()) for node in uses]
+    return [*edits, *_define_old_file(naming, file, uses), *_pin_package(naming, file)]
 
 
-def own_name_uses(outline: Outline) -> list[int]:
+def own_name_uses(file: FileReferences) -> list[int]:
     """The lines that make something of `__name__`, such as a logger."""
-    uses = _outside_main_guard(outline, "__name__")
-    return [node.lineno for node in uses if not isinstance(outline.parents[node], ast.Subscript)]
+    uses = _outside_main_guard(file, "__name__")
+    return [node.lineno for node in uses if not isinstance(file.parents[node], ast.Subscript)]
 
 
-def own_file_uses(naming: Naming, outline: Outline) -> list[int]:
+def own_file_uses(naming: Naming, file: FileReferences) -> list[int]:
     """The lines that hand on the moved module's new `__file__`, to code that may look beside it."""
-    if outline.source.path in naming.route.files:
-        uses = (node for node in _outside_main_guard(outline, "__file__") if _ITSELF in _climbs(outline, node))
-        return [node.lineno for node in uses if not _needs_old_file(naming, outline, node)]
+    if file.source.path in naming.route.files:
+        uses = (node for node in _outside_main_guard(file, "__file__") if _ITSELF in _climbs(file, node))
+        return [node.lineno for node in uses if not _needs_old_file(naming, file, node)]
     return [
-        chain.node.lineno
-        for chain in outline.chains
-        if "__file__" in chain.parts and any(is_within(name, naming.names.old) for name in outline.meanings(chain))
+        line_of(chain.node)
+        for chain in file.chains
+        if "__file__" in chain.parts and any(is_within(name, naming.names.old) for name in chain.meanings)
     ]
 
 
-def _outside_main_guard(outline: Outline, name: str) -> list[ast.Name]:
-    guarded = {node for statement in filter(is_main_guard, outline.source.tree.body) for node in ast.walk(statement)}
-    return [node for node in outline.names if node.id == name and node not in guarded]
+def _outside_main_guard(file: FileReferences, name: str) -> list[ast.Name]:
+    guarded = {node for statement in filter(is_main_guard, file.source.tree.body) for node in ast.walk(statement)}
+    return [node for node in file.names if node.id == name and node not in guarded]
 
 
-def _needs_old_file(naming: Naming, outline: Outline, node: ast.Name) -> bool:
-    route, path = naming.route, outline.source.path
-    climbs = _climbs(outline, node)
+def _needs_old_file(naming: Naming, file: FileReferences, node: ast.Name) -> bool:
+    route, path = naming.route, file.source.path
+    climbs = _climbs(file, node)
     if _NAMESAKE in climbs and not route.is_folder:
         return True
     old, new = ({climb: joined(place, "../" * climb) for climb in climbs} for place in (path, route.files[path]))
@@ -70,17 +74,17 @@ def _needs_old_file(naming: Naming, outline: Outline, node: ast.Name) -> bool:
     return bool(lost)
 
 
-def _users(outline: Outline, node: ast.AST) -> Iterator[ast.AST]:
-    while isinstance(node := outline.parents[node], ast.expr):
+def _users(file: FileReferences, node: ast.AST) -> Iterator[ast.AST]:
+    while isinstance(node := file.parents[node], ast.expr):
         yield node
 
 
-def _climbs(outline: Outline, node: ast.AST, height: int = _ITSELF, seen: tuple[str, ...] = ()) -> set[int]:
+def _climbs(file: FileReferences, node: ast.AST, height: int = _ITSELF, seen: tuple[str, ...] = ()) -> set[int]:
     """How many folders up from the file each use of a path ends, followed through variables."""
     while True:
-        child, node = node, outline.parents[node]
+        child, node = node, file.parents[node]
         name = last_name(node)
-        if height == _ITSELF and _cuts_name(outline, node):
+        if height == _ITSELF and _cuts_name(file, node):
             return {_NAMESAKE}
         if isinstance(node, ast.Call) and child is node.func and name not in ("joinpath", "with_name"):
             if name not in _KEEP_THE_PLACE:
@@ -100,19 +104,19 @@ def _climbs(outline: Outline, node: ast.AST, height: int = _ITSELF, seen: tuple[
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
             if not isinstance(target, ast.Name) or target.id in seen:
                 return {height}
-            uses = [use for use in outline.names if use.id == target.id and target in outline.binders(use.id, use)]
-            return {climb for use in uses for climb in _climbs(outline, use, height, (*seen, use.id))} or {height}
+            uses = file.uses_of(target)
+            return {climb for use in uses for climb in _climbs(file, use, height, (*seen, use.id))} or {height}
         elif not (name in (*_KEEP_THE_PLACE, "joinpath", "with_name") or isinstance(node, ast.Subscript)):
             return {height}
 
 
-def _cuts_name(outline: Outline, node: ast.AST) -> bool:
-    """As `__file__[:-3]` and `splitext(__file__)` do. Turning `.pyc` into `.py` leads to the file itself."""
+def _cuts_name(file: FileReferences, node: ast.AST) -> bool:
+    """Whether it cuts the file's name, as `__file__[:-3]` does. Turning `.pyc` into `.py` leads to the file itself."""
     if isinstance(node, ast.Subscript):
         return isinstance(node.slice, ast.Slice)
     if last_name(node) not in _CUT_THE_NAME:
         return False
-    call = outline.parents[node]
+    call = file.parents[node]
     return not isinstance(call, ast.Call) or ".pyc" not in map(string_value, call.args)
 
 
@@ -122,11 +126,11 @@ def _steps(parts: list[ast.expr]) -> list[str]:
     return posixpath.normpath(text.replace("\\", "/").lstrip("/") or ".").split("/")
 
 
-def _define_old_file(naming: Naming, outline: Outline, uses: list[ast.Name]) -> list[Edit]:
-    source = outline.source
+def _define_old_file(naming: Naming, file: FileReferences, uses: list[ast.Name]) -> list[Edit]:
+    source = file.source
     if not uses:
         return []
-    if binders := outline.bindings.get(_PINNED_FILE):
+    if binders := file.variables.bindings.get(_PINNED_FILE):
         message = f"`{_PINNED_FILE}` holds an earlier place of this file. Give it another name, then move."
         raise Refusal(message, source.path, getattr(binders[0], "lineno", 1))
     body = source.tree.body
@@ -141,34 +145,56 @@ def _define_old_file(naming: Naming, outline: Outline, uses: list[ast.Name]) -> 
     return [Edit(offset, offset, text + source.newline)]
 
 
-def _pin_package(naming: Naming, outline: Outline) -> Iterator[Edit]:
-    """A module that leaves its package still means that package's resources and modules."""
-    source = outline.source
-    if naming.route.is_folder or naming.package_after(source.path) == outline.package or not outline.package:
+def _pin_package(naming: Naming, file: FileReferences) -> Iterator[Edit]:
+    """Edits that have a module which leaves its package still mean that package's resources and modules."""
+    source = file.source
+    if naming.route.is_folder or posixpath.dirname(naming.route.files[source.path]) == posixpath.dirname(source.path):
         return
-    for node in outline.names:
-        if value := _old_value(naming, outline, node):
-            strings = (user for user in _users(outline, node) if isinstance(user, ast.JoinedStr))
+    for node in file.names:
+        if value := _old_value(naming, file, node):
+            strings = (user for user in _users(file, node) if isinstance(user, ast.JoinedStr))
             quote = "'" if any(source.text(string).endswith(b'"') for string in strings) else '"'
             yield Edit(*source.span(node), f"{quote}{value}{quote}".encode())
 
 
-def _old_value(naming: Naming, outline: Outline, node: ast.Name) -> str | None:
+def _old_value(naming: Naming, file: FileReferences, node: ast.Name) -> str | None:
     """What a name such as `__package__` must go on giving here, if anything."""
-    parent = outline.parents[node]
+    parent = file.parents[node]
+    if node.id == "__name__" and _finds_folders_beside(naming, file, node):
+        if naming.project.modules.is_package(posixpath.dirname(file.source.path)):
+            return file.package
+        message = (
+            f"`{last_name(file.call_around(node))}(__name__)` looks for templates and other files beside this one, "
+            "and they stay. Pass it `root_path`, worked out from `__file__`, then move."
+        )
+        raise Refusal(message, file.source.path, node.lineno)
+    if not file.package:
+        return None
     if node.id == "__package__" and not isinstance(parent, ast.If | ast.UnaryOp | ast.Compare):
-        return outline.package
-    if node.id == "__name__" and _reads_resource(outline, node):
-        return outline.package
+        return file.package
+    if node.id == "__name__" and _reads_resource(file, node):
+        return file.package
     if node.id == "__name__" and last_name(parent) in ("rpartition", "rsplit", "split", "partition"):
         return naming.names.old
     is_spec_field = node.id == "__spec__" and isinstance(parent, ast.Attribute)
-    if is_spec_field and (last_name(parent) in ("parent", "origin") or _reads_resource(outline, parent)):
+    if is_spec_field and (last_name(parent) in ("parent", "origin") or _reads_resource(file, parent)):
         message = f"`{ast.unparse(parent)}` would lead elsewhere. Use `__package__` or `__file__` here, then move."
-        raise Refusal(message, outline.source.path, node.lineno)
+        raise Refusal(message, file.source.path, node.lineno)
     return None
 
 
-def _reads_resource(outline: Outline, argument: ast.AST) -> bool:
-    called = last_name(outline.call_around(argument))
+def _finds_folders_beside(naming: Naming, file: FileReferences, argument: ast.AST) -> bool:
+    """Whether a name is given to an application or a blueprint that has files in the folder of that module."""
+    call = file.call_around(argument)
+    keywords = {keyword.arg for keyword in call.keywords} if call else set()
+    if last_name(call) not in (*_APPLICATIONS, "Blueprint") or "root_path" in keywords:
+        return False
+    if keywords & {"template_folder", "static_folder"} or _READS_FROM_ROOT.search(file.source.data):
+        return True
+    beside = tuple(posixpath.join(posixpath.dirname(file.source.path), name) for name in ("templates/", "static/"))
+    return last_name(call) in _APPLICATIONS and any(path.startswith(beside) for path in naming.project.paths())
+
+
+def _reads_resource(file: FileReferences, argument: ast.AST) -> bool:
+    called = last_name(file.call_around(argument))
     return called in _READ_RESOURCES or called.startswith("resource_")

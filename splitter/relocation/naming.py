@@ -1,7 +1,8 @@
-"""The old and new dotted name of what moves, which depend on where the importer stands."""
+"""Works out the old and new dotted name of what moves, which depend on where the importer stands."""
 
 import ast
 import keyword
+import os
 import posixpath
 import re
 import sys
@@ -9,11 +10,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from splitter.errors import Refusal, UsageError
+from splitter.facts.imported import packages_above
 from splitter.manifests.pieces import inside
 from splitter.model.library import BUILTINS
 from splitter.project import Project
-from splitter.project.modules import dotted, is_within, leaf_of, lineage, top_of
-from splitter.relocation.outline import Outline, line_of
+from splitter.project.modules import dotted, is_within, leaf_of, lineage, parent_of, top_of
+from splitter.relocation.references import FileReferences, line_of
 from splitter.relocation.route import PYTHON_SUFFIXES, Route
 
 
@@ -30,7 +32,7 @@ class Naming:
         self.project = project
         self.route = route
         self._modules = project.modules
-        self._outlines: dict[str, Outline] = {}
+        self._files: dict[str, FileReferences] = {}
         self._member = min((path for path in route.files if path.endswith(PYTHON_SUFFIXES)), key=_shallowest_module)
         self.old_root = self._root_above(route.old, self._member)
         self.new_root = self._root_above(route.new, route.files[self._member])
@@ -41,10 +43,38 @@ class Naming:
         is_script_folder = self.route.is_folder and (root == place or inside(root, place))
         return self._modules.root_of(place) if is_script_folder else root
 
-    def outline(self, path: str) -> Outline:
-        if path not in self._outlines:
-            self._outlines[path] = Outline(self.project.source(path), self._modules.package_of(path))
-        return self._outlines[path]
+    def references(self, path: str) -> FileReferences:
+        if path not in self._files:
+            source = self.project.source(path)
+            is_near = path in self.route.files or path in packages_above(self.route.old) | packages_above(
+                self.route.new
+            )
+            words = None if is_near else self._words_that_matter(source.data)
+            self._files[path] = FileReferences(source, self._modules.package_of(path), words)
+        return self._files[path]
+
+    def _words_that_matter(self, data: bytes) -> re.Pattern[bytes] | None:
+        """What a function must mention to bear on the move. `None` where any may, since a string is passed around."""
+        old, new = self.names
+        if re.search(rb"[\"']%b\b" % re.escape(os.fsencode(old)), data):
+            return None
+        words = {leaf_of(old), leaf_of(new), "__all__", "__file__", "globals", "locals", "eval", "exec"}
+        if not parent_of(old) or not is_within(new, parent_of(old)):
+            words |= {top_of(old), top_of(new)}
+        return re.compile(rb"(?:%b)\b" % b"|".join(re.escape(os.fsencode(word)) for word in words))
+
+    @cached_property
+    def _namesake_folders(self) -> list[str]:
+        """The folders of the repository's other projects that have a module of the same dotted name."""
+        name, ending = dotted(self._member, self.old_root), posixpath.basename(self._member)
+        others = (path for path in self.project.python_paths if path.endswith(ending) and path != self._member)
+        return [_project_folder(self._modules.root_of(path)) for path in others if self._modules.name_of(path) == name]
+
+    def is_meant_in(self, path: str) -> bool | None:
+        """Whether the dotted name means this module in some file, and not a namesake. `None` if it may be either."""
+        own = _project_folder(self.old_root)
+        folders = (folder for folder in lineage(posixpath.dirname(path)) if folder in (own, *self._namesake_folders))
+        return next((folder == own for folder in folders), None) if self._namesake_folders else True
 
     def package_after(self, path: str) -> str:
         if path not in self.route.files:
@@ -52,14 +82,14 @@ class Naming:
         return dotted(posixpath.dirname(self.route.files[path]), self.new_root)
 
     def renamings(self, importer: str) -> list[Renaming]:
-        """A file can have several names: `util` beside it, and `scripts.util` from the root."""
+        """Each name that an importer may have for the module: `util` beside it, `scripts.util` from the root."""
         found = []
-        is_at_home = self._modules.root_of(importer) == self.new_root or importer in self.route.files
+        is_under_new_root = self._modules.root_of(importer) == self.new_root or importer in self.route.files
         for root in lineage(self.route.old)[1:]:
             old = dotted(self.route.old, root)
             if not old or not self._reaches(importer, root):
                 continue
-            by_new_root = root == self.old_root and (is_at_home or self._modules.is_plain_root(self.new_root))
+            by_new_root = root == self.old_root and (is_under_new_root or self._modules.is_plain_root(self.new_root))
             if not by_new_root and inside(self.route.new, root):
                 found.append(Renaming(old, dotted(self.route.new, root)))
             else:
@@ -85,19 +115,18 @@ class Naming:
                 line,
             )
 
-    def init_of(self, place: str) -> Outline | None:
+    def init_of(self, place: str) -> FileReferences | None:
         """The `__init__.py` of the package around a module or folder."""
         place = posixpath.dirname(place) if posixpath.basename(place).startswith("__init__.") else place
         path = posixpath.join(posixpath.dirname(place), "__init__.py")
-        return self.outline(path) if self._modules.is_package(posixpath.dirname(place)) else None
+        return self.references(path) if self._modules.is_package(posixpath.dirname(place)) else None
 
     def _other_bindings(self, place: str, name: str) -> list[ast.AST]:
         """Where the package around `place` binds a name to anything but what moves."""
         init = self.init_of(place)
         if not init:
             return []
-        nodes = init.global_binders(name)
-        return [node for node in nodes if not isinstance(node, ast.alias) or init.meaning(node) != self.names.old]
+        return [node for node in init.variables.global_binders(name) if init.meaning(node) != self.names.old]
 
     @cached_property
     def is_hidden(self) -> bool:
@@ -112,10 +141,11 @@ class Naming:
                 stem = f"{stem}/{name}"
                 continue
             path = next((path for path in (f"{stem}/__init__.py", f"{stem}.py") if path in self.route.files), None)
-            if name == "*" or path not in self._outlines:
+            if name == "*" or path not in self._files:
                 return name == "*" or path is not None
-            binders = self._outlines[path].global_binders
-            is_open = any(map(binders, ("*", "__getattr__"))) and name not in ("py", "pyi")
+            binders = self._files[path].variables.global_binders
+            has_star = any(each.name == "*" for each in self._files[path].imports.values())
+            is_open = (has_star or bool(binders("__getattr__"))) and name not in ("py", "pyi")
             # `mock.patch("module.open")` makes a global of a builtin.
             return bool(binders(name)) or is_open or name.startswith("__") or name in BUILTINS
         return True
@@ -149,11 +179,10 @@ class Naming:
         if top != top_of(old) and not self._modules.holds_python(posixpath.join(self.new_root, top)):
             self._check_new_top(top)
 
-    def _comes_from_the_move(self, init: Outline, node: ast.AST, name: str) -> bool:
+    def _comes_from_the_move(self, init: FileReferences, node: ast.AST, name: str) -> bool:
         """`from .new import new` binds the name last, and nothing will import the module afresh."""
-        from_old = isinstance(node, ast.alias) and is_within(init.meaning(node), self.names.old)
-        is_global = init.scope_of(node) is init.source.tree
-        return from_old and is_global and self.is_hidden and name == leaf_of(self.names.old)
+        from_old = is_within(init.meaning(node), self.names.old) and init.variables.scope_kind(node) == "module"
+        return from_old and self.is_hidden and name == leaf_of(self.names.old)
 
     def _check_new_top(self, top: str) -> None:
         if top in sys.stdlib_module_names:
@@ -168,6 +197,10 @@ class Naming:
                     f"`{top}` is imported here from outside the project, and would be hidden. Choose another name."
                 )
                 raise Refusal(message, path, data.count(b"\n", 0, found.start()) + 1)
+
+
+def _project_folder(root: str) -> str:
+    return posixpath.dirname(root) if posixpath.basename(root) == "src" else root
 
 
 def _is_importable(name: str) -> bool:

@@ -1,10 +1,11 @@
-"""Dotted names in strings and in settings files: patch targets, plugins, entry points."""
+"""Rewrites dotted names in strings and in settings files: patch targets, plugins, entry points."""
 
 import ast
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from functools import cached_property
+from typing import NamedTuple
 
 from splitter.errors import Refusal
 from splitter.manifests import followed_places
@@ -13,14 +14,11 @@ from splitter.model.statements import last_name, string_value
 from splitter.project.modules import absolute_name, is_within
 from splitter.project.source import Edit
 from splitter.relocation.naming import Naming, Renaming
-from splitter.relocation.outline import Outline
+from splitter.relocation.readers import LOADERS, labels_of, labels_say_code, takes_module
+from splitter.relocation.references import FileReferences
 
 SETTINGS_SUFFIXES = (".toml", ".cfg", ".ini", ".yaml", ".yml", ".json", ".importlinter", "entry_points.txt")
 
-_TAKE_MODULES = re.compile(
-    r"import_?(module|string|orskip|_)|_?_import__|find_spec|run_module|patch|resolve_name|include"
-)
-_LISTS_OF_MODULES = re.compile(r"pytest_plugins|extensions|.*(_APPS|_MODULES?|_PLUGINS|URLCONF)")
 _ENTRY_POINT_NAME = r"(\s*[\w.-]+\s*=\s*)?"
 _OPEN_END = r"([.:]|\.%s|\.\{\w*\}| *\[[\w, ]+\])?"
 _BEFORE_VALUE = r"""(?:^|["'=,\[]|: |- |-> |-p |ext://)[ \t]*"""
@@ -28,18 +26,27 @@ _AFTER_VALUE = r"""["',\]]| *\[| -|[ \t]*(?:[#=]|\r?$)"""
 _RUNS_CODE = r"(?:^[ \t]*(?:>>> |\.\.\. )?[ \t]*|; *)(?:from {0}[\w.]* import |import {0}\b)|(?:^| )-m {0}\b"
 
 
-def fixed_names(outlines: Iterable[Outline], moved: Iterable[Outline]) -> set[str]:
-    """Names that loggers and tasks are given in so many words. They look like paths, but don't depend on one."""
+_SETTINGS_MODULE = re.compile(r"(^|/)(\w*settings\w*|\w*config|conf)(/[^/]+)?\.py$")
+
+
+class Mention(NamedTuple):
+    """A string that names the module, or looks as if it did."""
+
+    path: str
+    line: int
+    text: str
+
+
+def fixed_names(files: Iterable[FileReferences], moved: Iterable[FileReferences]) -> set[str]:
+    """Finds the names that loggers and tasks are given outright. They look like paths, but don't depend on one."""
     follows_module = any(
-        node.id == "__name__" and "ogger" in last_name(outline.call_around(node))
-        for outline in moved
-        for node in outline.names
+        node.id == "__name__" and "ogger" in last_name(file.call_around(node)) for file in moved for node in file.names
     )
     found = set()
-    for outline in outlines:
-        for node in outline.strings:
-            call, parent = outline.call_around(node), outline.parents[node]
-            decorates = call and call in getattr(outline.parents[call], "decorator_list", ())
+    for file in files:
+        for node in file.strings:
+            call, parent = file.call_around(node), file.parents[node]
+            decorates = call and call in getattr(file.parents[call], "decorator_list", ())
             names_task = decorates and isinstance(parent, ast.keyword) and parent.arg == "name"
             if names_task or ("ogger" in last_name(call) and not follows_module):
                 found.add(str(node.value))
@@ -53,65 +60,87 @@ class Strings:
         self._fixed = fixed
         self._old = re.escape(renaming.old)
         self._reference = rf"{self._old}(?:[.:](?:\w+|\*))*"
+        self.rewritten: list[Mention] = []
+        self.left: list[Mention] = []
+        """Those that could name the module, but that nothing seems to read as a name."""
 
-    def in_code(self, outline: Outline) -> list[Edit]:
-        source = outline.source
+    def in_code(self, file: FileReferences) -> list[Edit]:
+        source = file.source
         followed = followed_places(source.path, source.data)
-        in_chains = {chain.node for chain in outline.chains}
+        in_chains = {chain.node for chain in file.chains}
         edits: set[Edit] = set()
-        for node in outline.strings:
+        for node in file.strings:
             start, end = source.span(node)
             if node not in in_chains and not any(start <= place < end for place in followed):
-                edits.update(self._follow(outline, node))
+                found = list(self._follow(file, node))
+                edits.update(found)
+                self.rewritten += [_mention(source.path, source.data, edit.start) for edit in found]
         return sorted(edits)
 
-    def _follow(self, outline: Outline, node: ast.Constant) -> Iterator[Edit]:
+    def _follow(self, file: FileReferences, node: ast.Constant) -> Iterator[Edit]:
         text, route = str(node.value), self._naming.route
         old, new = self._renaming
         if "/" in text and route.moved(text) != text:
-            yield from _replace(outline, node, text, route.moved(text))
+            yield from _replace(file, node, text, route.moved(text))
         elif text.startswith("."):
-            yield from self._follow_relative(outline, node)
+            yield from self._follow_relative(file, node)
         elif old == new or old not in text:
             return
         elif found := re.fullmatch(f"{_ENTRY_POINT_NAME}({self._reference}){_OPEN_END}", text):
             entry_point, reference, open_end = found.groups()
-            is_asked_for = _takes_module(outline, node) or (entry_point and outline.source.path.endswith("setup.py"))
-            if is_asked_for or (text not in self._fixed and self._is_meant(reference, is_open=bool(open_end))):
-                self._check_import_call(outline, node)
-                yield from _replace(outline, node, reference, new + reference[len(old) :])
-        elif outline.source.path.endswith("setup.py") and "=" in text:
-            yield from self._replace_all(outline, node, rf"(?<==)( *){self._old}(?=[\w.]*:)(?!\w)")
+            is_asked_for = takes_module(file, node) or (entry_point and file.source.path.endswith("setup.py"))
+            may_be_meant = text not in self._fixed and self._is_meant(reference, is_open=bool(open_end))
+            if is_asked_for or (may_be_meant and self._is_read_as_name(file, node, reference)):
+                self._check_import_call(file, node)
+                yield from _replace(file, node, reference, new + reference[len(old) :])
+            elif may_be_meant:
+                self.left.append(Mention(file.source.path, node.lineno, reference))
+        elif file.source.path.endswith("setup.py") and "=" in text:
+            yield from self._replace_all(file, node, rf"(?<==)( *){self._old}(?=[\w.]*:)(?!\w)")
         elif re.search(_RUNS_CODE.format(self._old), text, re.M):
             shape = rf"()(?<![\w./-]){self._old}(?![\w/-])" if "." in old else rf"(from |-m ){self._old}\b"
-            yield from self._replace_all(outline, node, shape)
+            yield from self._replace_all(file, node, shape)
 
     def _is_meant(self, reference: str, is_open: bool = False) -> bool:
-        """One plain word could be anything, and so could a name that the module doesn't have."""
+        """Whether a name leads to something. One plain word could be anything."""
         if following := re.split("[.:]", reference[len(self._renaming.old) :])[1:]:
             return self._naming.defines(following)
         return "." in self._renaming.old or (is_open and self._naming.route.is_folder)
 
-    def _check_import_call(self, outline: Outline, node: ast.Constant) -> None:
-        """Without a `fromlist`, `__import__` gives the top package, from which the way down has changed."""
-        call = outline.call_around(node)
-        if not call or last_name(call) != "__import__" or isinstance(outline.parents[call], ast.Expr):
+    def _is_read_as_name(self, file: FileReferences, node: ast.Constant, reference: str) -> bool:
+        """Whether something is likely to import what a string names, though no use of it shows that."""
+        verdict = _says_code(reference, labels_of(file, node))
+        is_read_by_a_library = bool(_SETTINGS_MODULE.search(file.source.path))
+        return verdict if verdict is not None else is_read_by_a_library or self._has_loader
+
+    @cached_property
+    def _has_loader(self) -> bool:
+        """Whether code that can import the module also imports names that it is handed."""
+        project = self._naming.project
+        loads = re.compile(rb"""(?:%b)\(\s*[^\s"']""" % b"|".join(name.encode() for name in LOADERS))
+        paths = (path for path in project.mentioning(*LOADERS) if self._naming.is_meant_in(path) is not False)
+        return any(loads.search(project.read(path) or b"") for path in paths)
+
+    def _check_import_call(self, file: FileReferences, node: ast.Constant) -> None:
+        """Refuses an `__import__` without a `fromlist`: it gives the top package, and the way down has changed."""
+        call = file.call_around(node)
+        if not call or last_name(call) != "__import__" or isinstance(file.parents[call], ast.Expr):
             return
         has_fromlist = len(call.args) > 3 or any(keyword.arg == "fromlist" for keyword in call.keywords)
         if not has_fromlist and any("." in name for name in self._renaming):
             message = (
                 f"`__import__` would no longer lead to `{self._renaming.old}`. Use `importlib.import_module` first."
             )
-            raise Refusal(message, outline.source.path, node.lineno)
+            raise Refusal(message, file.source.path, node.lineno)
 
-    def _follow_relative(self, outline: Outline, node: ast.Constant) -> Iterator[Edit]:
-        """`import_module(".name", package)`."""
-        call, text = outline.call_around(node), str(node.value)
+    def _follow_relative(self, file: FileReferences, node: ast.Constant) -> Iterator[Edit]:
+        """Edits `import_module(".name", package)`."""
+        call, text = file.call_around(node), str(node.value)
         arguments = [*call.args, *(keyword.value for keyword in call.keywords)] if call else []
         if last_name(call) not in ("import_module", "find_spec") or len(arguments) != 2 or arguments[0] is not node:
             return
-        module = self._naming.project.modules.name_of(outline.source.path)
-        own_names = {"__package__": outline.package, "__name__": module}
+        module = self._naming.project.modules.name_of(file.source.path)
+        own_names = {"__package__": file.package, "__name__": module}
         base = string_value(arguments[1]) or own_names.get(last_name(arguments[1]), "")
         name = text.lstrip(".")
         level = len(text) - len(name)
@@ -119,19 +148,24 @@ class Strings:
             return
         base, target = self._renaming.apply(base), self._renaming.apply(meant)
         if absolute_name(base, level, name) != target:
-            yield from _replace(outline, node, text, target.removeprefix(base) if is_within(target, base) else target)
+            yield from _replace(file, node, text, target.removeprefix(base) if is_within(target, base) else target)
 
-    def _replace_all(self, outline: Outline, node: ast.Constant, shape: str) -> Iterator[Edit]:
+    def _replace_all(self, file: FileReferences, node: ast.Constant, shape: str) -> Iterator[Edit]:
         # An escaped line break ends in a letter, which would pass for part of the name.
-        data = outline.source.data.replace(b"\\n", b"  ")
-        for found in re.compile(shape.encode()).finditer(data, *outline.source.span(node)):
+        data = file.source.data.replace(b"\\n", b"  ")
+        for found in re.compile(shape.encode()).finditer(data, *file.source.span(node)):
             if data[found.start() - 1 : found.start()] != b"{":
                 yield Edit(found.end(1), found.end(), self._renaming.new.encode())
 
     def in_settings(self, path: str, data: bytes) -> list[Edit]:
-        """A name counts where it is a whole value or key, outside comments."""
+        """Edits the names that are a whole value or key, outside comments."""
         old, new = self._renaming
-        if old == new or ("." not in old and not inside(self._naming.route.old, posixpath.dirname(path))):
+        is_meant = self._naming.is_meant_in(path)
+        if (
+            old == new
+            or is_meant is False
+            or ("." not in old and not inside(self._naming.route.old, posixpath.dirname(path)))
+        ):
             return []
         followed = followed_places(path, data)
         value = rf"{_BEFORE_VALUE}({self._reference})(?={_AFTER_VALUE})"
@@ -145,39 +179,34 @@ class Strings:
             is_title = line.startswith(b"[") and not path.endswith(".json")
             if start in followed or is_title or re.search(rb"(^|\s)[#;]|^name *=", line) or reference in self._fixed:
                 continue
-            if is_entry_point or self._is_meant(reference):
+            if not is_entry_point and not self._is_meant(reference):
+                continue
+            key = re.findall(r"([\w-]+)[\"']?\s*[=:]", line.decode(errors="replace"))[-1:]
+            if is_meant and (is_entry_point or _says_code(reference, key) is not False):
                 edits.append(Edit(start, start + len(old.encode()), new.encode()))
+                self.rewritten.append(_mention(path, data, start))
+            else:
+                self.left.append(_mention(path, data, start))
         return edits
 
 
-def _takes_module(outline: Outline, node: ast.expr) -> bool:
-    """Whether a string stands where the name of a module is expected."""
-    parent = outline.parents[node]
-    if isinstance(parent, ast.JoinedStr):
-        return parent.values[0] is node and _takes_module(outline, parent)
-    if call := outline.call_around(node):
-        called = last_name(call)
-        if call.args[:1] == [node]:
-            is_table = isinstance(call.func, ast.Attribute) and last_name(call.func.value) == "modules"
-            return is_table or bool(_TAKE_MODULES.fullmatch(called))
-        return called == "import_module" or (
-            called in ("setitem", "delitem") and "modules" in map(last_name, call.args[:1])
-        )
-    if isinstance(parent, ast.Subscript):
-        return last_name(parent.value) == "modules"
-    if isinstance(parent, ast.Compare):
-        return any(last_name(side) in ("modules", "__module__") for side in (parent.left, *parent.comparators))
-    if isinstance(parent, ast.List | ast.Tuple):
-        if any(string_value(flag) == "-m" and value is node for flag, value in pairwise(parent.elts)):
-            return True
-        parent = outline.parents[parent]
-    return isinstance(parent, ast.Assign) and bool(_LISTS_OF_MODULES.fullmatch(last_name(parent.targets[0])))
+def _says_code(reference: str, labels: Iterable[str]) -> bool | None:
+    """Whether a string's form or its labels show that it names code, or that it is data. `None` if neither does."""
+    if ":" in reference:
+        return True
+    verdict = labels_say_code(labels)
+    return verdict if verdict is not None else re.search(r"\.[A-Z]\w*[a-z]\w*$", reference) is not None or None
 
 
-def _replace(outline: Outline, node: ast.Constant, old: str, new: str) -> Iterator[Edit]:
-    source = outline.source
+def _mention(path: str, data: bytes, offset: int) -> Mention:
+    text = re.compile(rb"[\w.:/\x80-\xff-]*").match(data, offset)
+    return Mention(path, data.count(b"\n", 0, offset) + 1, text[0].decode(errors="replace") if text else "")
+
+
+def _replace(file: FileReferences, node: ast.Constant, old: str, new: str) -> Iterator[Edit]:
+    source = file.source
     start, end = source.span(node)
     if found := re.compile(rb"(?<![\w.{])%b(?! *=)" % re.escape(old.encode())).search(source.data, start, end):
         yield Edit(*found.span(), new.encode())
-    elif not isinstance(outline.parents[node], ast.JoinedStr):  # it is written in parts
+    elif not isinstance(file.parents[node], ast.JoinedStr):  # it is written in parts
         yield Edit(start, end, repr(str(node.value).replace(old, new, 1)).encode())

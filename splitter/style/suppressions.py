@@ -20,7 +20,7 @@ _OF_WHOLE_STATEMENT = {"E402", "F401", "F403", "F811", "PLC0415", "TC001", "TC00
 """Rules that a comment on an import's first line silences for all of its names."""
 _OF_ONE_NAME = {"ICN001", "PLC0414", "PLC2701", "PLR0402"}
 _RELATIVE_IMPORT = "TID252"
-_FOR_WHOLE_FILE = re.compile(rb"(?m)^# ruff: noqa: (\w+)\b[^,\r\n]*(?:\r?\n)+")
+_FOR_WHOLE_FILE = re.compile(rb"(?m)^# ruff: (noqa: [^\r\n]*)(?:\r?\n)")
 
 
 def fit_suppressions(project: Project, files: Sequence[ChangedFile], tools: Tools) -> list[ChangedFile]:
@@ -44,17 +44,27 @@ class _Suppressions:
             self._fired[line].add(code)
 
     def edits(self) -> list[Edit]:
-        file, source = self._file, self._source
+        source = self._source
         fired = set().union(*self._fired.values())
-        edits = [
-            Edit(*found.span(), b"")
-            for found in _FOR_WHOLE_FILE.finditer(source.data)
-            if file.is_new_line(found[0]) and not self._ruff_needs(found[1].decode(), fired)
-        ]
+        edits = [edit for found in _FOR_WHOLE_FILE.finditer(source.data) for edit in self._file_edits(found, fired)]
         if b"noqa" in source.data or fired & {*_OF_WHOLE_STATEMENT, *_OF_ONE_NAME, _RELATIVE_IMPORT}:
             old = self._old_codes()
             edits += [edit for node in all_imports(source) for edit in self._statement_edits(node, old)]
         return edits
+
+    def _file_edits(self, found: re.Match[bytes], fired: set[str]) -> Iterator[Edit]:
+        """Drops the idle codes of a comment for the whole file, which a split copies to each new module."""
+        file, comment = self._file, f"# {found[1].decode()}"
+        is_copy = file.is_drafted and self._has_run and (not file.earlier or file.style.enables("RUF100"))
+        idle = [code for code in noqa_codes(comment) if not self._ruff_needs(code, fired)]
+        if not idle or not (is_copy or file.is_new_line(found[0])):
+            return
+        if len(idle) < len(noqa_codes(comment)):
+            yield Edit(*found.span(1), without_noqa(comment, *idle).removeprefix("# ").encode())
+            return
+        above, below = found.string[: found.start()], found.string[found.end() :]
+        is_paragraph = not above or not above.splitlines()[-1].strip()
+        yield Edit(found.start(), found.end() + (len(below) - len(below.lstrip(b"\r\n"))) * is_paragraph, b"")
 
     def _old_codes(self) -> dict[tuple[str, bool], set[str]]:
         """For each name that the file imported before, and whether it did so in a block, the codes that it had."""

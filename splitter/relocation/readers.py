@@ -1,0 +1,108 @@
+"""Tells whether a string that looks like a dotted name is read as one, from where it stands and where it goes."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from splitter.model.statements import last_name, string_value
+from splitter.relocation.references import FileReferences
+
+LOADERS = ("import_module", "import_string", "__import__", "resolve_name", "symbol_by_name", "locate", "load_object")
+"""Functions that make an object of any dotted name."""
+
+_TAKE_MODULES = re.compile(
+    r"import_?(module|string|orskip|_)|_?_import__|find_spec|run_module|patch|resolve_name|include|symbol_by_name"
+    r"|(config_)?from_object|autodiscover_tasks|load_extension|load_object"
+)
+_LISTS_OF_MODULES = re.compile(
+    r"pytest_plugins|extensions|__lazy_modules__|(celery_)?(imports|include)|.*(_apps|_modules?|_plugins|urlconf)", re.I
+)
+_CONTAINERS = ast.List | ast.Tuple | ast.Set | ast.BinOp | ast.IfExp | ast.BoolOp | ast.Starred
+_DATA_WORDS = {
+    "topic", "table", "tablename", "event", "queue", "channel", "metric", "permission", "perm", "label", "routing",
+    "exchange", "subject", "signal", "collection", "index", "cache", "prefix", "namespace", "scope", "bucket", "stream",
+    "schema", "column", "foreignkey", "foreign", "through", "publish", "emit", "subscribe", "incr", "increment",
+    "gauge", "timing", "counter", "span", "flag", "action", "message", "text", "title",
+}  # fmt: skip
+_CODE_WORDS = {
+    "task", "handler", "backend", "class", "cls", "module", "plugin", "callback", "func", "function", "factory",
+    "import", "loader", "middleware", "processor", "hook", "target", "entrypoint", "callable", "job", "enqueue", "view",
+    "dotted", "receiver", "listener", "consumer", "worker",
+}  # fmt: skip
+
+
+def takes_module(file: FileReferences, node: ast.AST, seen: tuple[ast.AST, ...] = ()) -> bool:
+    """Whether a value stands where a module's name is expected, or gets there through the file's variables."""
+    parent = file.parents[node]
+    if isinstance(parent, ast.JoinedStr | ast.FormattedValue):
+        is_first = isinstance(parent, ast.FormattedValue) or parent.values[0] is node
+        return is_first and takes_module(file, parent, seen)
+    if isinstance(parent, ast.keyword) and _LISTS_OF_MODULES.fullmatch(parent.arg or "") and isinstance(node, ast.List):
+        return True
+    if call := file.call_around(node):
+        return _is_module_argument(call, node)
+    if isinstance(parent, ast.Subscript):
+        return last_name(parent.value) == "modules"
+    if isinstance(parent, ast.Compare):
+        return any(last_name(side) in ("modules", "__module__") for side in (parent.left, *parent.comparators))
+    if isinstance(parent, _CONTAINERS):
+        items = pairwise(getattr(parent, "elts", ()))
+        is_run = any(string_value(flag) == "-m" and value is node for flag, value in items)
+        return (
+            is_run
+            or (getattr(parent, "left", node) is node or isinstance(node, ast.List))
+            and takes_module(file, parent, seen)
+        )
+    targets = _targets(parent)
+    if any(_LISTS_OF_MODULES.fullmatch(last_name(target)) or _names_django_app(file, target) for target in targets):
+        return True
+    names = [target for target in targets if isinstance(target, ast.Name) and target not in (node, *seen)]
+    return any(takes_module(file, use, (*seen, *names)) for name in names for use in file.uses_of(name))
+
+
+def _is_module_argument(call: ast.Call, node: ast.AST) -> bool:
+    called = last_name(call)
+    receiver = last_name(call.func.value) if isinstance(call.func, ast.Attribute) else ""
+    if call.args[:1] == [node]:
+        is_listed = called in ("append", "extend") and _LISTS_OF_MODULES.fullmatch(receiver)
+        return receiver == "modules" or bool(is_listed or _TAKE_MODULES.fullmatch(called))
+    first = call.args[0] if call.args else None
+    is_keyed = last_name(first) == "modules" or _LISTS_OF_MODULES.fullmatch(string_value(first) or "")
+    return called == "import_module" or (called in ("setitem", "delitem", "setdefault") and bool(is_keyed))
+
+
+def _targets(node: ast.AST) -> list[ast.expr]:
+    """What an assignment or a loop binds."""
+    if isinstance(node, ast.Assign):
+        return node.targets
+    return [node.target] if isinstance(node, ast.AnnAssign | ast.AugAssign | ast.For | ast.comprehension) else []
+
+
+def _names_django_app(file: FileReferences, target: ast.expr) -> bool:
+    owner = file.parents.get(file.parents[target])
+    is_config = isinstance(owner, ast.ClassDef) and any(last_name(base).endswith("Config") for base in owner.bases)
+    return is_config and last_name(target) == "name"
+
+
+def labels_of(file: FileReferences, node: ast.AST) -> Iterator[str]:
+    """The keys, keywords, functions and variables that a value is filed under, nearest first."""
+    for parent in file.enclosing(node):
+        if isinstance(parent, ast.Dict) and node in parent.values:
+            yield string_value(parent.keys[parent.values.index(node)]) or ""
+        elif isinstance(parent, ast.keyword):
+            yield parent.arg or ""
+        elif isinstance(parent, ast.Call | ast.Compare):
+            yield last_name(getattr(parent, "left", parent))
+        yield from map(last_name, _targets(parent))
+        node = parent
+
+
+def labels_say_code(labels: Iterable[str]) -> bool | None:
+    """Whether the nearest label that tells anything speaks of code, and not of data. Its last word counts most."""
+    for label in labels:
+        for word in reversed(re.findall(r"[A-Z]?[a-z]+|[A-Z]+", label)):
+            forms = {word.lower(), word.lower().removesuffix("s"), word.lower().removesuffix("es")}
+            if not forms.isdisjoint(_CODE_WORDS | _DATA_WORDS):
+                return not forms.isdisjoint(_CODE_WORDS)
+    return None
