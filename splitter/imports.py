@@ -44,12 +44,6 @@ def retarget_importers(import_plan: ImportPlan, forwarding: Forwarding) -> Impor
     return ImporterEdits(edits, list(_notes(context, editors)), list(risks))
 
 
-def follow_moved_names(import_plan: ImportPlan, forwarding: Forwarding) -> tuple[dict[str, list[Edit]], list[str]]:
-    """`retarget_importers` without the risks."""
-    result = retarget_importers(import_plan, forwarding)
-    return result.edits, result.notes
-
-
 def names_still_imported(import_plan: ImportPlan, forwarding: Forwarding, names: Set[str]) -> set[str]:
     """Those of `names` that some file goes on importing from the old path, or reading as its attributes."""
     context = import_plan.context

@@ -2,8 +2,8 @@
 
 import ast
 import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from splitter.model.references import Import
 from splitter.model.statements import blocks_of
 from splitter.project.source import Edit, Source, splice
-from splitter.rewrite.rendering import ImportClause, Style, is_lazy, sort_key, with_noqa, written_module
+from splitter.rewrite.rendering import ImportClause, Style, is_lazy, sort_key, with_noqa, without_noqa, written_module
 
 if TYPE_CHECKING:
     from splitter.rewrite.import_syntax import Comments, ImportSyntax
@@ -81,6 +81,11 @@ class ImportEditor:
         for node in list(self._changes) if self._join else ():
             self._join_neighbours(node)
         return [edit for node in self._changes for edit in self._edits_of(node)]
+
+    @cached_property
+    def mentions(self) -> Counter[str]:
+        """How often each name occurs in the file's expressions."""
+        return Counter(node.id for node in ast.walk(self._source.tree) if isinstance(node, ast.Name))
 
     @cached_property
     def _style(self) -> Style:
@@ -165,6 +170,8 @@ class ImportEditor:
 
     def _statement(self, like: Import, clauses: "dict[ImportClause, Comments | None]", comment: str) -> str:
         lazy, first = "lazy " * is_lazy(like), next(iter(clauses))
+        if "F401" in comment and all(clause.bound_name in self.mentions for clause in clauses):
+            comment = without_noqa(comment, "F401")
         above, beside = clauses[first] or ((), "")
         if not first.module or (len(clauses) == 1 and beside and not comment and not _FOR_TOOLS.match(beside)):
             line = f"{lazy}{first.statement}{comment}{'  ' if beside else ''}{beside}"
@@ -245,17 +252,6 @@ def join_import(source: Source, near: ast.stmt, module: str, names: Sequence[str
         for name in names:
             editor.add_to(host, ImportClause(module, *name.split(" as ")))
     return next(iter(editor.edits()), None)
-
-
-def retarget(source: Source, node: ast.ImportFrom, modules: Mapping[ast.alias, str | None]) -> list[Edit]:
-    """Takes some names of one statement from other modules instead, or with `None` not at all."""
-    editor = ImportEditor(source, join=True)
-    for alias, module in modules.items():
-        if module:
-            editor.set_module(node, module, [alias])
-        else:
-            editor.remove(node, [alias])
-    return editor.edits()
 
 
 def _syntax_of(source: Source, node: Import) -> "ImportSyntax":

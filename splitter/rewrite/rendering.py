@@ -32,6 +32,10 @@ class ImportClause(NamedTuple):
         return cls(spell_module(parent, package, relative) if parent else "", last, None if bound == last else bound)
 
     @property
+    def bound_name(self) -> str:
+        return self.asname or self.name.partition(".")[0]
+
+    @property
     def text(self) -> str:
         return f"{self.name} as {self.asname}" if self.asname else self.name
 

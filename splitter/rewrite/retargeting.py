@@ -61,11 +61,6 @@ class Retargeter(ImportEditor):
         return Edit(*self._source.span(node), text.encode())
 
     @cached_property
-    def mentions(self) -> Counter[str]:
-        """How often each name occurs in the file's expressions."""
-        return Counter(node.id for node in ast.walk(self._source.tree) if isinstance(node, ast.Name))
-
-    @cached_property
     def _binding_counts(self) -> Counter[str]:
         found: Counter[str] = Counter()
         for node in ast.walk(self._source.tree):

@@ -245,7 +245,8 @@ def _flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key, value in table.items():
         name = prefix + (key if prefix.endswith("per-file-ignores.") else key.replace("_", "-"))
-        values |= _flattened(value, "" if name == "lint" else f"{name}.") if isinstance(value, dict) else {name: value}
+        inner = _flattened(value, "" if name == "lint" else f"{name}.") if isinstance(value, dict) else {name: value}
+        values |= inner or ({f"{name}.": ""} if name == "format" else {})
     return values
 
 

@@ -38,9 +38,7 @@ def test_a_string_that_is_data_is_left_and_listed(scratch, code, loader):
     "files",
     [
         {"app.py": "import importlib\nTOPIC = 'shop.orders'\nfound = importlib.import_module(TOPIC).created"},
-        {
-            "app.py": "import importlib\nfor tab in ['shop.orders']:\n found = importlib.import_module(tab).created"
-        },
+        {"app.py": "import importlib\nfor tab in ['shop.orders']:\n found = importlib.import_module(tab).created"},
         {"app.py": "from loader import load\nNEXT = 'shop.orders.created'\nfound = load(NEXT)", "loader.py": LOADER},
         {"app.py": "import pkgutil\nEVENTS = {'a': 'shop.orders:created'}\nfound = pkgutil.resolve_name(EVENTS['a'])"},
         {"app.py": "from loader import load\nEVENT_HANDLERS = ['shop.orders.created']\nfound = load(*EVENT_HANDLERS)"}

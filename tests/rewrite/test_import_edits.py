@@ -61,6 +61,11 @@ def edit(text, join=False, **targets):
         ("import a  # why\n", {"a": ImportClause("p", "a")}, "from p import a  # why\n"),
         ("from p import a  # why", {"a": ImportClause("", "b", "a")}, "import b as a  # why"),
         ("lazy from m import a, b\n", {"b": "n"}, "lazy from m import a\nlazy from n import b\n"),
+        (
+            "from m import a, b, c  # noqa: F401\nb()\n",
+            {"b": "n", "c": "o"},
+            "from m import a  # noqa: F401\nfrom n import b\nfrom o import c  # noqa: F401\nb()\n",
+        ),
         ("lazy import a\n", {"a": ImportClause("p", "a")}, "lazy from p import a\n"),
         (
             f"from m import a, {'b' * 70}  # noqa\n",
