@@ -75,6 +75,15 @@ class MoveContext:
         pairs = ((path, pair) for path, own in self.renamings.items() for pair in own.items())
         return {name: alias for path, (name, alias) in pairs if self.path_defining(name) == path}
 
+    @cached_property
+    def conftest(self) -> str | None:
+        """The destination from which pytest itself gives fixtures to all of the source's tests."""
+        if not self.placement.options.tidy or not self.facts.traits.fixtures:
+            return None
+        tests = {self.path_of(index) for index in self.facts.traits.tests}
+        found = (path for path in self.destinations if posixpath.basename(path) == "conftest.py")
+        return next((p for p in found if all(test.startswith(p.removesuffix("conftest.py")) for test in tests)), None)
+
     @property
     def is_script(self) -> bool:
         """Whether the source goes on being run as a script."""
@@ -108,10 +117,10 @@ class MoveContext:
     def is_reexported(self, name: str) -> bool:
         """Whether the source may import a name back. A test that is collected in its new module would run twice."""
         index = self.facts.bindings.defined.get(name, [-1])[-1]
-        path = self.path_of(index)
-        return self.stays(index) or not (
-            path == self.main_path or index in self.facts.traits.tests and is_test_file(path)
-        )
+        path, traits = self.path_of(index), self.facts.traits
+        is_test = index in traits.tests and is_test_file(path)
+        is_fixture = path == self.conftest and index in traits.fixtures.values()
+        return self.stays(index) or not (is_test or is_fixture or path == self.main_path)
 
     def final_path(self, path: str) -> str:
         return self.source_path if path == self.source else path

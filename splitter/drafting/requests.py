@@ -163,6 +163,8 @@ class _Collector:
             return
         elif provider == self.path or name in bindings.versions:
             return
+        elif provider == context.conftest and reference.node is unit.node and reference.when is When.CALL:
+            return  # pytest finds the fixture by the parameter's name.
         else:
             target = bindings.defined[name][-1]
         if provider and name in bindings.rebinders and reference.when is not When.ANNOTATION:

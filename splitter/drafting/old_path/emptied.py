@@ -26,7 +26,7 @@ def is_emptied(plan: ImportPlan, staying: list[Unit]) -> bool:
     imported = (bound_name(origin.alias) for origin in (*facts.bindings.origins(), *facts.bindings.blind_stars))
     if any(name == "*" or ("test" in name.lower() and name not in facts.names_read) for name in imported):
         return False
-    loaded = set().union(*(plan.schedule.loads[path] for path in tests))
+    loaded = set().union(*(plan.schedule.loads[path] for path in (*tests, context.conftest) if path))
     skipped = (unit for path in context.destinations if path not in loaded for unit in context.units[path])
     if any(unit.index in facts.traits.has_side_effects for unit in skipped):
         return False

@@ -200,7 +200,7 @@ class Reexports:
         waiting = (unit for unit in self.staying if not is_main_guard(unit.node))
         needed = {index for unit in waiting for index in facts.links.needs.get(unit.index, ())}
         is_needed = any(unit.index in needed for unit in units)
-        if is_test_file(path) and all(unit.index in facts.traits.tests for unit in units):
+        if path == self.context.conftest or (is_test_file(path) and all(u.index in facts.traits.tests for u in units)):
             return is_needed  # A test runner loads it.
         if self.import_plan.order_sensitive or not (facts.keeps_name_order or self.dropped):
             return True
