@@ -2,15 +2,15 @@
 
 import ast
 from collections.abc import Collection
-from functools import partial
+from functools import cache, partial
 from weakref import WeakKeyDictionary
 
 from splitter.errors import SplitterError
 from splitter.facts.effects import module_effects
 from splitter.facts.module import ModuleFacts
 from splitter.facts.ordering import shared_object, shared_state
-from splitter.facts.state import OUTSIDE, OWN, Effects
-from splitter.facts.submodules import imports_of_submodules
+from splitter.facts.state import OWN, Effects
+from splitter.facts.submodules import imports_of_submodules, modules_loaded
 from splitter.libraries import Column, is_known, is_listed
 from splitter.model.bindings import Origin
 from splitter.model.library import is_standard
@@ -19,11 +19,10 @@ from splitter.model.statements import is_main_guard, is_type_checking, nested_st
 from splitter.model.units import Unit
 from splitter.project import Project
 from splitter.project.modules import lineage
-from splitter.project.reach import loaded_by
 
-MOST_MODULES_READ = 30
-"""Loading more of the project's modules than this is taken to have effects."""
+_MOST_MODULES_READ, _MOST_BYTES_READ, _BIGGEST_MODULE_READ = 40, 400_000, 60_000
 
+_acting: WeakKeyDictionary[Project, dict[str, bool]] = WeakKeyDictionary()
 _statement_effects: WeakKeyDictionary[Project, dict[str, list[tuple[Unit, Effects]]]] = WeakKeyDictionary()
 
 
@@ -35,6 +34,11 @@ def file_of(project: Project, importer: str, origin: Origin) -> str | None:
 
 def packages_above(path: str) -> set[str]:
     return {f"{folder}/__init__.py" for folder in lineage(path.rpartition("/")[0])} - {path}
+
+
+def is_too_much_to_read(project: Project, paths: Collection[str]) -> bool:
+    """Whether it would take long to find out what loading some modules does. They are then taken to have effects."""
+    return len(paths) > _MOST_MODULES_READ or sum(len(project.read(path) or b"") for path in paths) > _MOST_BYTES_READ
 
 
 def runs_statements(project: Project, path: str) -> bool:
@@ -78,7 +82,13 @@ def affects_others(effects: Effects) -> bool:
 
 
 def module_acts(project: Project, path: str) -> bool:
-    return any(affects_others(effects) for _, effects in statement_effects(project, path))
+    """Whether a module's own statements may affect others as it loads. A very big one is taken to, unread."""
+    known = _acting.setdefault(project, {})
+    if path not in known:
+        known[path] = len(project.read(path) or b"") > _BIGGEST_MODULE_READ or (
+            runs_statements(project, path) and any(affects_others(each) for _, each in module_effects(project, path))
+        )
+    return known[path]
 
 
 def is_harmless_import(module: str) -> bool:
@@ -113,7 +123,7 @@ def imports_to_repeat(
     ours = Effects.of_all(facts.traits.effects[unit.index] for unit in units if unit.index in facts.traits.effects)
     repeated = [path for _, origin in wanted if (path := locate(origin))]
     loaded = {locate(origin) for name, origin in header if name in read and not origin.is_dotted and not origin.guard}
-    started = _loaded_first(project, facts.path, destination) if ours.touches_outside else set()
+    started = cache(partial(_loaded_first, project, facts.path, destination))
     for name, origin in header:
         path = locate(origin)
         if not path or path == facts.path or path in loaded or path in repeated:
@@ -123,32 +133,31 @@ def imports_to_repeat(
         rivals = [ours, *(loading_effects(project, file) for file in repeated if left_earlier)]
         # Nearly all code reads something of the project, and reading every imported module would take long.
         is_likely = left_earlier or ours.changes_project or (origin.is_dotted and not facts.is_read(name, origin))
-        if (is_likely and any(shared_object(each, loading_effects(project, path)) for each in rivals)) or (
-            ours.touches_outside
-            and facts.path not in started
-            and shared_state(ours, _total_effects(project, loaded_by(project, path, {facts.path, *started})))
+        if ours.touches_outside and facts.path not in started():
+            is_needed = _may_observe(project, ours, modules_loaded(project, path, facts.path) - started())
+        else:
+            is_needed = False
+        if is_needed or (
+            is_likely
+            and (left_earlier or path not in started())
+            and any(shared_object(each, loading_effects(project, path)) for each in rivals)
         ):
             wanted.append((name, origin))
-            loaded.add(path)
+        loaded.add(path)
     return wanted + imports_of_submodules(project, facts, references, header, locate)
-
-
-def imports_to_follow(
-    project: Project, facts: ModuleFacts, units: list[Unit], repeated: list[Origin], made_earlier: Collection[str]
-) -> list[tuple[str, Origin]]:
-    return imports_to_repeat(project, facts, units, facts.path, made_earlier)
 
 
 def _loaded_first(project: Project, source: str, destination: str) -> set[str]:
     """Gives the modules that the packages above both files load."""
-    packages = packages_above(source) & packages_above(destination)
-    return {path for package in packages if project.read(package) is not None for path in loaded_by(project, package)}
+    packages = (each for each in packages_above(source) & packages_above(destination) if project.read(each))
+    return set().union(*(modules_loaded(project, package) for package in packages))
 
 
-def _total_effects(project: Project, paths: Collection[str]) -> Effects:
-    if len(paths) > MOST_MODULES_READ:
-        return Effects(suspected={OUTSIDE}, sets_up=True)
-    return Effects.of_all(loading_effects(project, path) for path in sorted(paths))
+def _may_observe(project: Project, ours: Effects, paths: Collection[str]) -> bool:
+    """Whether it matters that some modules have run before code with these effects does."""
+    if is_too_much_to_read(project, paths):
+        return True
+    return any(shared_state(ours, loading_effects(project, path)) for path in sorted(paths))
 
 
 def _can_be_repeated(facts: ModuleFacts, origin: Origin) -> bool:

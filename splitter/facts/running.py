@@ -51,15 +51,17 @@ def run_at_shutdown(units: list[Unit]) -> set[BodyKey]:
     return set(found)
 
 
-def changed_by_functions(units: list[Unit]) -> set[str]:
-    """Gives the global names that some function of the module visibly changes when it is called."""
-    bodies = (body for unit in units for key, body in unit.scan.bodies.items() if key != AT_IMPORT)
-    return {
-        each.name
-        for body in bodies
-        for each in body.references
-        if each.use in (Use.MUTATE, Use.REBIND) or (each.attributes and each.attributes[-1] in MUTATING_METHODS)
-    }
+def changed_by_functions(units: list[Unit], bindings: Bindings) -> set[tuple[str, ...]]:
+    """Gives the globals, each with its attributes, that some function of the module visibly changes when called."""
+    modules = {name for name, origins in bindings.imported.items() if isinstance(origins[-1].node, ast.Import)}
+    found = set()
+    for body in (body for unit in units for key, body in unit.scan.bodies.items() if key != AT_IMPORT):
+        for name, attributes, use, *_ in body.references:
+            if use in (Use.MUTATE, Use.REBIND):
+                found.add((name, *filter(None, attributes[:1])) if name in modules else (name,))
+            elif attributes and attributes[-1] in MUTATING_METHODS and not (name in modules and len(attributes) == 1):
+                found.add((name, attributes[0]) if name in modules else (name,))
+    return found
 
 
 class RunFinder:

@@ -122,7 +122,7 @@ def _exposed_states(facts: ModuleFacts, index: CodeIndex, effects: dict[int, Eff
     seen = {state[1] for unit in acting for state in effects[unit].reads if state[0] == OWN}
     own = (reference for unit in acting for reference in facts.units[unit].scan.bodies[AT_IMPORT].references)
     passed = {reference.name for reference in own if reference.use is Use.ARGUMENT}
-    changed = changed_by_functions(facts.units)
+    changed = {chain[0] for chain in changed_by_functions(facts.units, facts.bindings)}
     found = (index.local(facts.path, name) for name in seen | passed | changed)
     return {
         (OWN, each.name)
@@ -177,8 +177,11 @@ def _keep_order(facts: ModuleFacts, pairs: list[tuple[int, int, State]]) -> Iter
     effects = facts.traits.effects
     for earlier, later, state in pairs:
         # An entry is always built before its literal is, so it has to wait only if something must come before it.
-        yield facts.deferral(later)
         first, second = facts.runner_of(earlier), facts.runner_of(later)
+        if state == OUTSIDE and first == earlier and first not in facts.links.pins:
+            second = later  # Its module can import that of the set-up, which needs no generated function.
+        else:
+            yield facts.deferral(later)
         if first != second:
             yield Dependency(second, first, DependencyKind.ORDER, describe(state, effects[earlier], effects[later]))
 

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from splitter.facts.imported import (
-    MOST_MODULES_READ,
     file_of,
     imports_to_repeat,
     is_harmless_import,
+    is_too_much_to_read,
     packages_above,
     runs_statements,
     statement_effects,
@@ -19,12 +19,12 @@ from splitter.facts.module import ModuleFacts
 from splitter.facts.running import changed_by_functions
 from splitter.facts.sequencing import is_check
 from splitter.facts.state import OWN, Effects
-from splitter.facts.submodules import is_imported_in, is_used_without_import, may_be_submodule
+from splitter.facts.submodules import is_imported_in, is_used_without_import, may_be_submodule, modules_loaded
 from splitter.libraries import Behaviour, is_known
 from splitter.model.bindings import Origin
 from splitter.model.imported_names import ImportedName
 from splitter.model.library import is_standard
-from splitter.model.references import When
+from splitter.model.references import AT_IMPORT, When
 from splitter.model.resolver import Resolver
 from splitter.model.statements import last_name, nested_statements
 from splitter.model.units import Unit
@@ -56,7 +56,7 @@ class _Skipped(NamedTuple):
     """What importing only the new module leaves out, whoever does it."""
 
     losses: list[_Loss]
-    modules: set[str]
+    modules: frozenset[str]
     kept_modules: set[str]
     kept_imports: list[Origin]
 
@@ -93,18 +93,22 @@ class Skipping:
         origins = [origin for origin in origins if origin.unit not in facts.traits.cyclic_imports]
         files = {destination, *packages_above(destination), *(file_of(project, facts.path, each) for each in origins)}
         existing = (file for file in files if file and project.read(file) is not None)
-        kept = {each for file in existing for each in loaded_by(project, file, {facts.path})}
+        kept = {each for file in existing for each in modules_loaded(project, file, facts.path)}
         losses = sorted(self._own_losses(loaded), key=lambda loss: bool(loss.names))
-        return _Skipped(losses, loaded_by(project, facts.path) - kept - {facts.path}, kept, origins)
+        return _Skipped(losses, modules_loaded(project, facts.path) - kept - {facts.path}, kept, origins)
 
     def _own_losses(self, loaded: set[int]) -> Iterator[_Loss]:
         facts = self.facts
-        changed = changed_by_functions(facts.units)
+        changed = changed_by_functions(facts.units, facts.bindings)
         for unit in (facts.units[index] for index in facts.traits.effects if index not in loaded):
             reason = f"{facts.place(unit.index)} must still run"
             # The importer may change an object from which the unit would have taken its value first.
-            needed = {name for index, name in facts.links.needs.get(unit.index, {}).items() if index in loaded}
-            needed |= facts.bindings.imported.keys() & {r.name for r in unit.scan.references if r.when is When.IMPORT}
+            needed: set[tuple[str, ...]] = {
+                (name,) for at, name in facts.links.needs.get(unit.index, {}).items() if at in loaded
+            }
+            for each in unit.scan.bodies[AT_IMPORT].references:
+                if each.when is When.IMPORT and each.name in facts.bindings.imported:
+                    needed |= {(each.name,), (each.name, *each.attributes[:1])}
             if needed & changed or facts.traits.changes[unit.index] & loaded:
                 yield _Loss(reason, facts.path, unit.line)
             elif losses := list(_effects_lost(reason, facts.path, unit, facts.traits.effects[unit.index])):
@@ -117,14 +121,15 @@ class Skipping:
         yield from skipped.losses
         own = loaded_by(project, importer.path, {source}) if skipped.modules else set()
         modules = sorted(skipped.modules - own)
-        for path in modules[:MOST_MODULES_READ]:
+        if is_too_much_to_read(project, modules):
+            cause = f"importers may rely on any of {len(modules)} modules that it loads, such as {modules[0]}"
+            yield _Loss(f"{source} loads modules that may have to run", source, 1, (self.facts.module,), cause)
+            modules = []
+        for path in modules:
             yield from self._module_losses(path)
-        for path in [source, *modules[:MOST_MODULES_READ]]:
+        for path in [source, *modules]:
             for imported in self._imports_of(path):
                 yield from self._import_losses(importer, skipped, path, imported)
-        if len(modules) > MOST_MODULES_READ:
-            cause = f"it loads {len(modules)} modules that importers may rely on"
-            yield _Loss(f"{source} loads many modules that must still run", source, 1, (self.facts.module,), cause)
 
     def _module_losses(self, path: str) -> Iterator[_Loss]:
         project, source = self.project, self.facts.path

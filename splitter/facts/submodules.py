@@ -4,6 +4,7 @@ import re
 import sysconfig
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from splitter.facts.module import ModuleFacts
 from splitter.model.bindings import Origin
@@ -12,6 +13,16 @@ from splitter.model.references import Reference
 from splitter.project import Project
 from splitter.project.modules import leaf_of, parent_of, top_of
 from splitter.project.reach import loaded_by
+
+_loaded: WeakKeyDictionary[Project, dict[tuple[str, str], frozenset[str]]] = WeakKeyDictionary()
+
+
+def modules_loaded(project: Project, path: str, started: str = "") -> frozenset[str]:
+    """Gives the modules that importing one may run, if the module `started` has begun to."""
+    known = _loaded.setdefault(project, {})
+    if (path, started) not in known:
+        known[path, started] = frozenset(loaded_by(project, path, {started}))
+    return known[path, started]
 
 
 def imports_of_submodules(
@@ -64,17 +75,17 @@ def is_used_without_import(text: bytes, module: str) -> bool:
 
 
 def _needs_an_import(project: Project, importer: str, module: str) -> bool:
-    """Whether a name is certainly a submodule, and its package doesn't mention it."""
+    """Whether a name is certainly a submodule, and its package doesn't load it."""
     if package := project.modules.find(parent_of(module), importer):
-        text = project.read(package) if project.modules.find(module, importer) else None
-    else:
-        file = _standard_file(parent_of(module)) if is_standard(module) and _standard_file(module) else None
-        text = file.read_bytes() if file else None
-    return text is not None and not re.search(rb"(?m)^\s*(?:import|from) .*\b%b\b" % leaf_of(module).encode(), text)
+        file = project.modules.find(module, importer)
+        return file is not None and file not in modules_loaded(project, package, importer)
+    parent = _standard_file(parent_of(module)) if is_standard(module) and _standard_file(module) else None
+    mention = rb"(?m)^\s*(?:import|from) .*\b%b\b" % leaf_of(module).encode()
+    return parent is not None and not re.search(mention, parent.read_bytes())
 
 
 def _loads(project: Project, source: str, path: str, module: str) -> bool:
-    loaded = loaded_by(project, path, {source})
+    loaded = modules_loaded(project, path, source)
     if file := project.modules.find(module, source):
         return file in loaded
     return any(is_imported_in(project.read(each) or b"", module) for each in loaded)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from splitter.model.definitions import CodeIndex, Definition
 from splitter.model.imported_names import imported_names
-from splitter.model.library import BUILTINS
+from splitter.model.library import BUILTINS, is_standard
 from splitter.model.references import Function, Import
 from splitter.model.scopes import parameters_of
 from splitter.model.statements import decorator_names, nested_statements
@@ -165,11 +165,16 @@ class Values:
         elif isinstance(binding, Function | ast.ClassDef):
             yield Code(code.path, binding, code)
             for decorator in binding.decorator_list if isinstance(binding, Function) else ():
-                for value in self.of(code, decorator):
-                    # A decorator that returns what it was given adds nothing.
-                    yield from filter(None, self.result(value.removesuffix("()") if isinstance(value, str) else value))
+                yield from (found for each in self.of(code, decorator) for found in self._wrappers(each))
         else:
             yield binding if isinstance(binding, str) else None
+
+    def _wrappers(self, decorator: Value) -> Iterable[Value]:
+        """Gives what a decorator may put in its function's place. Most of the standard library's only pass calls on."""
+        if not isinstance(decorator, str):
+            return filter(None, self.result(decorator))
+        passes_on = is_standard(decorator) and "singledispatch" not in decorator
+        return [] if passes_on else [f"{decorator.removesuffix('()')}()"]
 
     def _follow(self, code: Code, value: Value, link: ast.expr) -> tuple[Value, ...]:
         if isinstance(link, ast.Attribute):
