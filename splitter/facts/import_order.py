@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from splitter.facts.findings import Dependency, DependencyKind, Finding, pin
-from splitter.facts.imported import file_of, loading_effects, runs_statements
+from splitter.facts.imported import file_of, loading_effects, packages_above, runs_statements
 from splitter.facts.importer import Importer
 from splitter.facts.module import ModuleFacts
 from splitter.facts.ordering import shared_state
@@ -48,8 +48,7 @@ class _Cycles:
     def __init__(self, project: Project, facts: ModuleFacts) -> None:
         self.project, self.facts = project, facts
         self.eager = [importer for importer in facts.outside.importers if _imports_as_it_loads(importer)]
-        parents = {each.path for each in self.eager if facts.path.startswith(each.path.removesuffix("__init__.py"))}
-        self._started = parents | {facts.path}
+        self._started = {facts.path, *packages_above(facts.path)}
         self._possible = few_loaders(project, [facts.path]) if self.eager else set()
         self._coming_back: dict[str, list[Importer]] = {}
 

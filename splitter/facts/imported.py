@@ -20,7 +20,7 @@ from splitter.model.units import Unit
 from splitter.project import Project
 from splitter.project.modules import lineage
 
-_MOST_MODULES_READ, _MOST_BYTES_READ, _BIGGEST_MODULE_READ = 40, 400_000, 60_000
+MOST_MODULES_READ, _MOST_BYTES_READ, _BIGGEST_MODULE_READ = 40, 400_000, 60_000
 
 _acting: WeakKeyDictionary[Project, dict[str, bool]] = WeakKeyDictionary()
 _statement_effects: WeakKeyDictionary[Project, dict[str, list[tuple[Unit, Effects]]]] = WeakKeyDictionary()
@@ -38,7 +38,7 @@ def packages_above(path: str) -> set[str]:
 
 def is_too_much_to_read(project: Project, paths: Collection[str]) -> bool:
     """Whether it would take long to find out what loading some modules does. They are then taken to have effects."""
-    return len(paths) > _MOST_MODULES_READ or sum(len(project.read(path) or b"") for path in paths) > _MOST_BYTES_READ
+    return len(paths) > MOST_MODULES_READ or sum(len(project.read(path) or b"") for path in paths) > _MOST_BYTES_READ
 
 
 def runs_statements(project: Project, path: str) -> bool:
