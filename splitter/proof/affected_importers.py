@@ -42,7 +42,8 @@ class _Search:
         return {path: after.project.read(path) or b"" for path in after.paths if not after.is_open(path)}
 
     @cached_property
-    def star_importers(self) -> dict[str, bytes]:
+    def starred(self) -> dict[str, bytes]:
+        """The untouched files that may hold an `import *`."""
         return {path: text for path, text in self.untouched.items() if _STAR_IMPORT.search(text)}
 
     def affected_by(self, old: Module, new: Module | None) -> Iterator[str]:
@@ -56,11 +57,16 @@ class _Search:
         has_grown = _lines(new) > _lines(old) and not new.defined_names <= old.defined_names
         lost = {name.encode() for name in had - has}
         assignable = {name.encode() for name in had} if has_shrunk or has_grown else set()
-        for path in _possible_importers(name, old.path, self.untouched) if lost or assignable else ():
+        importers = _possible_importers(name, old.path, self.untouched) if lost or assignable else []
+        for path in importers:
             text = self.untouched[path]
             if (lost and lost & _taken(text, old.path)) or (assignable and assignable & _assigned(text, old.path)):
                 yield path
-        for path in _possible_importers(name, old.path, self.star_importers) if assignable or had != has else ():
+        if had != has and not (
+            lost or assignable
+        ):  # There may be thousands of these, so only a few files are searched.
+            importers = _possible_importers(name, old.path, self.starred)
+        for path in importers:
             is_importer = imports_everything(self.untouched[path], old.path)
             if is_importer and before.star_names(old.path) != after.star_names(new.path):
                 yield path

@@ -38,6 +38,8 @@ class Pair:
     rank: int = 0
     """For an entry, its place in the rebuilt literal."""
     regrouped: bool = False
+    repeats: tuple[tuple[Any, Any], ...] = ()
+    """The target of a patch, with that of a repetition which the move added."""
 
     @property
     def runs_with(self) -> Item:

@@ -1,7 +1,7 @@
 """Checks that no comment is lost."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from splitter.proof.change import Change
@@ -18,18 +18,21 @@ _DIRECTIVE = re.compile(rb"noqa\b|isort:|fmt:|type: *ignore|pylint:|pyright: *ig
 
 
 def check_comments(change: Change) -> None:
-    spare = Counter(text for module in change.new for text, _ in _comments(module))
+    verbatim = defaultdict(list)
+    for item in (item for pair in change.pairs if pair.leaves is None for item in (pair.old, pair.new)):
+        verbatim[item.module].append(item.span)
+    spare = Counter(text for module in change.new for text, _ in _comments(module, verbatim[module]))
     reported = _lines([*change.vanished, *change.retired, *(old for old, _ in change.edited)])
     for module in change.old:
         imports = _lines(item for item in module.items if item.only_imports)
         droppable = _droppable_lines(change, module)
-        for text, offset in _comments(module):
+        for text, offset in _comments(module, verbatim[module]):
             line = module.source.line_at(offset)
             place = module.path, line
             if place in reported or line in droppable or (place in imports and _DIRECTIVE.match(text)):
                 continue
             spare[text] -= 1
-            if spare[text] < 0 and not text.startswith(b"isort:"):
+            if spare[text] < 0 and not text.startswith((b"isort:", b"ruff: noqa")):
                 comment = f"# {text.decode()}"
                 change.report("vanished", comment, module.path, line, f"the comment `{comment}` is gone")
 
@@ -50,8 +53,11 @@ def _droppable_lines(change: Change, module: Module) -> set[int]:
     return {line for item in imports for line in range(ends[item.index] + 1, item.end_line + 1)}
 
 
-def _comments(module: Module) -> Iterator[tuple[bytes, int]]:
-    """Each part of a comment counts by itself, so that `# noqa` may be put after one."""
-    for found in _COMMENT_OR_STRING.finditer(module.source.data):
-        if found[0].startswith(b"#"):
-            yield from ((text, found.start()) for part in found[0].split(b"#") if (text := part.strip()))
+def _comments(module: Module, skipped: list[tuple[int, int]]) -> Iterator[tuple[bytes, int]]:
+    """Yield the comments outside some spans. Each part counts by itself, so that `# noqa` may be put after one."""
+    data = module.source.data
+    edges = [0, *(offset for span in sorted(skipped) for offset in span), len(data)]
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        for found in _COMMENT_OR_STRING.finditer(data, start, end):
+            if found[0].startswith(b"#"):
+                yield from ((text, found.start()) for part in found[0].split(b"#") if (text := part.strip()))

@@ -55,7 +55,7 @@ def _is_newer(item: Item) -> bool:
             ast.parse(item.text.decode())
     except SyntaxError:
         return True
-    except (RecursionError, MemoryError):
+    except (RecursionError, MemoryError):  # too deep, which the first parse has judged
         return False
     return False
 

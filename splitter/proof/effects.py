@@ -6,6 +6,7 @@ This is the proof's own reading, and it counts only what it can see. The mover m
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from splitter.proof import generated, inert
 from splitter.proof.calls import CallGraph, Function
@@ -45,11 +46,19 @@ class Effects:
         self.hands_over |= other.hands_over
 
 
+class _Use(NamedTuple):
+    """What one use of a name does, and the functions that it calls, each with the name as written."""
+
+    effects: Effects | None
+    callees: list[tuple[str, Function]]
+
+
 class EffectReader:
     def __init__(self, side: Side) -> None:
         self.objects = Objects(side)
         self.graph = CallGraph(side)
         self._of_statements: dict[Item, Effects] = {}
+        self._of_uses: dict[object, _Use | None] = {}
         self._direct: dict[Function, tuple[Effects, list[Function]]] = {}
         self._total: dict[Function, Effects] = {}
         self._parents: dict[Item, dict[ast.AST, ast.AST]] = {}
@@ -98,22 +107,44 @@ class EffectReader:
 
     def _read_body(self, function: Function, effects: Effects) -> Iterator[tuple[str, Function]]:
         item = function.item
+        uses: dict[object, _Use | None] = {}
         for reference in self.graph.references(function):
             if reference.time == "typing" or (reference.time == "call" and not function.name):
                 continue
             if reference.action == "rebind":
                 effects.writes |= set() if _only_caches(function) else {(item.path, reference.chain[0])}
-            elif (origin := self.objects.referred_to(item, reference)) is None:
                 continue
-            elif reference.action == "call":
-                yield from ((".".join(reference.chain), each) for each in self._call(item, reference, origin, effects))
-            elif reference.action == "read" or not self._is_store(item, reference):
-                self._note_read(item, reference, origin, effects)
-            elif origin.item:
-                effects.writes.add((origin.path, origin.name))
-            elif name := self.objects.outside_name(origin):
-                effects.acts.add(_names(".".join(reference.chain), name))
-                effects.writes.add(("", name))
+            key = self.objects.key_of(item, reference), reference.action
+            if key not in self._of_uses:
+                origin = self.objects.referred_to(item, reference)
+                found = self._use(item, reference, origin) if origin else None
+                if origin and self._depends_on_place(reference, origin):
+                    uses[reference] = found
+                    continue
+                self._of_uses[key] = found
+            uses[key] = self._of_uses[key]
+        for use in filter(None, uses.values()):
+            if use.effects:
+                effects.absorb(use.effects)
+            yield from use.callees
+
+    def _use(self, item: Item, reference: Reference, origin: Origin) -> _Use:
+        effects, written = Effects(), ".".join(reference.chain)
+        functions = self._call(item, reference, origin, effects) if reference.action == "call" else []
+        if reference.action in ("read", "call") or not self._is_store(item, reference):
+            self._note_read(item, reference, origin, effects)
+        elif origin.item:
+            effects.writes.add((origin.path, origin.name))
+        elif name := self.objects.outside_name(origin):
+            effects.acts.add(_names(written, name))
+            effects.writes.add(("", name))
+        return _Use(None if effects == Effects() else effects, [(written, function) for function in functions])
+
+    def _depends_on_place(self, reference: Reference, origin: Origin) -> bool:
+        """Whether the code around a use matters. Most uses are alike wherever they stand, and are read only once."""
+        name = self.objects.outside_name(origin)
+        is_outside_use = name and (_shared_variable(name) or inert.kind_of(name) is not Kind.INERT)
+        return bool(is_outside_use) or reference.action == "assign" or self._is_iterator(origin)
 
     def _note_read(self, item: Item, reference: Reference, origin: Origin, effects: Effects) -> None:
         if origin.kind == "outside":
@@ -128,7 +159,6 @@ class EffectReader:
 
     def _call(self, item: Item, reference: Reference, origin: Origin, effects: Effects) -> list[Function]:
         """Record what a call does, and return the project's functions that it runs."""
-        self._note_read(item, reference, origin, effects)
         written, name = ".".join(reference.chain), self.objects.outside_name(origin)
         owner, _, method = origin.name.rpartition(".")
         if name and inert.kind_of(name) is not Kind.INERT and not self._is_passive(item, reference):

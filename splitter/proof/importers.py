@@ -47,6 +47,13 @@ class _Importers:
                 found[new.path].append(_Statement(old, new, effects))
         return found
 
+    @cached_property
+    def loaded_among_pieces(self) -> dict[str, set[str]]:
+        """What each piece loads without leaving them. That mostly settles the matter, and reads few files."""
+        project = self.change.after.project
+        others = set(project.python_paths) - self.pieces
+        return {piece: loaded_by(project, piece, others) for piece in self.pieces}
+
     def check(self, importer: Module, successor: Module) -> None:
         change = self.change
         before, after = change.before, change.after
@@ -69,6 +76,7 @@ class _Importers:
     def check_loaded(self, importer: Module, successor: Module, items: list[Item], starts: list[str]) -> None:
         project = self.change.after.project
         near = {path for start in starts for path in (start, *directly_loaded(project, start))}
+        near = near.union(*(self.loaded_among_pieces[piece] for piece in self.pieces & near))
         if self.pieces <= near or not any(self.skipped(near)):
             return
         loaded = near.union(*(loaded_by(project, start) for start in starts))

@@ -1,10 +1,13 @@
 """Rule 4: each module can be the first one imported, if it could before."""
 
+import posixpath
 from functools import cached_property
 
 from splitter.project.modules import lineage
 from splitter.project.reach import directly_loaded, on_cycle_with
 from splitter.proof.change import Change
+from splitter.proof.modules import Module
+from splitter.proof.resolving import Side
 from splitter.proof.simulation import Fault, ImportTrace, Simulator
 
 
@@ -13,7 +16,7 @@ class Loading:
 
     def __init__(self, change: Change) -> None:
         self.change = change
-        seeds = _rewired(change)
+        seeds = set() if _is_plain_rename(change) else _rewired(change)
         # Importing any other module only leads into these, one after another, and they never lead back.
         self._scope = seeds | on_cycle_with(change.after.project, seeds)
         self.after = Simulator(change.after, self._scope)
@@ -97,6 +100,32 @@ class Loading:
         message = f"`{fault.name}` is needed before {fault.cycle[0]} has bound it, when {entry} is imported first"
         message += f" (import cycle: {cycle})" if len(fault.cycle) > 1 else ""
         self.change.report("cycle", fault.name, fault.place.path, fault.place.line, message)
+
+
+def _is_plain_rename(change: Change) -> bool:
+    """Whether modules only got new names within their folders, and each loads the same files at the same points."""
+    renames = change.renamed.items()
+    if change.flows or change.after.aliases or len(change.old) != len(change.new) or not renames:
+        return False
+    if any(posixpath.dirname(old) != posixpath.dirname(new) for old, new in renames):
+        return False
+    versions = ((old, change.successor(old)) for old in change.old)
+    return all(
+        new and _loads(change.before, old, change.renamed) == _loads(change.after, new, {}) for old, new in versions
+    )
+
+
+def _loads(side: Side, module: Module, renamed: dict[str, str]) -> list[object]:
+    """List in order the project's files that a module imports, what it takes from each, and its code between them."""
+    found: list[object] = []
+    for item in module.items:
+        for entry in item.imports:
+            target = side.find(module.path, entry.level, entry.module or "").path
+            inner = side.submodule(target, entry.attribute) if target and entry.attribute else None
+            if path := inner or target:
+                found.append((renamed.get(path, path), None if inner else entry.attribute, entry.guard))
+        found += [] if item.only_imports else ["code"]
+    return found
 
 
 def _rewired(change: Change) -> set[str]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from splitter.proof import generated, literals, local_forms, mixins
 from splitter.proof.change import Change, Pair
 from splitter.proof.modules import Item, is_test_file
+from splitter.proof.patches import repeated_patches
 from splitter.proof.statements import DEFINITIONS, chain_of
 from splitter.proof.trees import align, outline, without_name_lists
 
@@ -62,14 +63,15 @@ def _compare(change: Change, old: Item, new: Item, unclaimed: dict[Item, None]) 
         old, new = (replace(item, nodes=(without_name_lists(item.node),)) for item in (old, new))
         change.notes.append(f"Settings changed, and were not compared: {new.path}.")
     holes = literals.rebuilt_in(change.after, new, unclaimed)
-    alignment = align(old.nodes, new.nodes, holes)
+    repeats = repeated_patches(old, new)
+    alignment = align(old.nodes, new.nodes, holes, repeats)
     if alignment is None:
         change.report_edit(old, new)
         return
     if alignment.holes:
         old_holes, new_holes = map(frozenset, zip(*alignment.holes, strict=True))
         old, new = replace(old, holes=old_holes), replace(new, holes=new_holes)
-    change.pairs.append(Pair(old, new, alignment.leaves))
+    change.pairs.append(Pair(old, new, alignment.leaves, repeats=tuple(repeats.values())))
     for old_literal, new_literal in alignment.holes:
         literals.compare_entries(change, old, old_literal, new, new_literal, unclaimed)
 

@@ -55,15 +55,18 @@ class Item:
     def end_line(self) -> int:
         return int(self.node.end_lineno) + self.shift
 
+    @property
+    def span(self) -> tuple[int, int]:
+        """The offsets of its text in its own file, decorators included."""
+        starts, first = self.module.source.line_starts, self.nodes[0]
+        column = 0 if getattr(first, "decorator_list", None) else first.col_offset
+        return starts[self.line - 1] + column, starts[self.end_line - 1] + self.node.end_col_offset
+
     @cached_property
     def text(self) -> bytes:
         if self.lender:
             return self.lender.text
-        source = self.module.source
-        start = (
-            source.span(self.nodes[0])[0] if self.line == self.nodes[0].lineno else source.line_starts[self.line - 1]
-        )
-        text = source.data[start : source.span(self.node)[1]]
+        text = self.module.source.data[slice(*self.span)]
         return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
     @cached_property
@@ -165,6 +168,11 @@ class Module:
     @cached_property
     def defined_names(self) -> set[str]:
         return {name for item in self.code for name in item.defines}
+
+    @cached_property
+    def rebound_names(self) -> set[str]:
+        """The names whose meaning may change as the module runs."""
+        return {name for name, found in self.bindings.items() if len(found) > 1 or "*" in self.bindings}
 
     @cached_property
     def rebinding(self) -> list[Item]:

@@ -15,6 +15,7 @@ from splitter.proof.resolving import END, Origin, Origins, Side
 from splitter.proof.statements import Chain, Imported, chain_of, last_name, string_of
 from splitter.proof.strings import follows_renames, same_dotted_name
 from splitter.proof.trees import align
+from splitter.proof.unaffected import ChangedNames
 from splitter.proof.variables import Variables
 
 _SAME_FOLDER = {"abspath", "realpath", "normpath", "Path", "PurePath", "resolve", "absolute", "str", "fspath"}
@@ -23,8 +24,18 @@ _FOLDER_OF = {"dirname", "parent", "parents", "with_name"}
 
 def check_names(change: Change) -> None:
     checker = _Names(change)
-    for pair in change.pairs:
-        checker.check(pair)
+    changed = ChangedNames(change)
+    waiting, assigned = change.pairs, set[str]()
+    while True:
+        affected = dict.fromkeys(filter(changed.may_affect, waiting))
+        for pair in affected:
+            checker.check(pair)
+        # The readers of a variable matter too once checked code assigns it.
+        if not (fresh := {name for _, name in checker.variables.writes} - assigned):
+            break
+        assigned |= fresh
+        changed.add(fresh)
+        waiting = [pair for pair in waiting if pair not in affected]
     checker.variables.check()
 
 
@@ -90,8 +101,22 @@ class _Names:
                 name = ".".join(chain_of(one) or ())
                 message = f"`{name}` in `{pair.old.symbol}` is {'now local' if was else 'no longer local'}"
                 self.change.report("resolves", name, (now[0][0] if now else pair.new).path, other.lineno, message)
+        for original, target in pair.repeats:
+            is_edited |= not self.adds_copy(new_uses[original], new_uses[target])
         if is_edited:
             self.change.report_edit(pair.old, pair.new)
+
+    def adds_copy(self, original: list[tuple[Item, Reference]], repeat: list[tuple[Item, Reference]]) -> bool:
+        """Record a repeated patch. Return whether it lands on a copy of the same thing that the change made."""
+        if len(original) != 1 or len(repeat) != 1:
+            return False
+        change = self.change
+        first, second = change.after.meaning(*original[0]), change.after.meaning(*repeat[0])
+        if not (cell := second.cells[-1]) or not (module := change.after.module(cell[0])):
+            return False
+        self.variables.repeats[original[0][1].node].add(cell)
+        existing = change.predecessor(module)
+        return first.origins == second.origins and not (existing and cell[1] in existing.bindings)
 
     def allows(self, pair: Pair, one: Any, other: Any, uses: list[Reference]) -> bool:
         """Whether a name became a string by pinning, or a string changed by following what it names."""

@@ -4,7 +4,7 @@ import ast
 
 from splitter.proof.modules import Item
 from splitter.proof.references import Reference
-from splitter.proof.resolving import END, Origin, Origins, Side
+from splitter.proof.resolving import Origin, Origins, Side
 from splitter.proof.statements import FUNCTIONS, UNGUARDED, assignment, chain_of
 
 
@@ -13,17 +13,15 @@ class Objects:
 
     def __init__(self, side: Side) -> None:
         self.side = side
-        self._referred: dict[tuple[object, ...], Origin | None] = {}
         self._outside: dict[Origin, str] = {}
 
+    def key_of(self, item: Item, reference: Reference) -> tuple[object, ...]:
+        """Return a key that is equal for uses which refer to the same thing."""
+        is_rebound = reference.time == "import" and reference.chain[0] in item.module.rebound_names
+        return item.module, reference.chain, reference.via, is_rebound and item.index
+
     def referred_to(self, item: Item, reference: Reference) -> Origin | None:
-        module, chain = item.module, reference.chain
-        is_rebound = len(module.bindings.get(chain[0], ())) != 1 and reference.time == "import"
-        position = item.index if is_rebound else END
-        key = module, chain, position, reference.via
-        if key not in self._referred:
-            self._referred[key] = self._single(self.side.follow(module, chain, position, via=reference.via).origins)
-        return self._referred[key]
+        return self._single(self.side.meaning(item, reference).origins)
 
     def named_by(self, item: Item, node: ast.AST | None) -> Origin | None:
         """Return what a dotted name in a statement means as that runs."""

@@ -21,17 +21,20 @@ class Alignment:
     holes: list[tuple[Any, Any]] = field(default_factory=list)
 
 
-def align(old: Sequence[Any], new: Sequence[Any], holes: Collection[ast.AST] = ()) -> Alignment | None:
+def align(
+    old: Sequence[Any], new: Sequence[Any], holes: Collection[ast.AST] = (), added: Collection[ast.stmt] = ()
+) -> Alignment | None:
     """Pair the nodes of two trees, imports and `global` aside; `None` if they differ in form.
 
-    Literals of the new tree that are in `holes` are paired without a look inside.
+    Literals of the new tree that are in `holes` are paired without a look inside, and its `added` statements are
+    passed over.
     """
     found = Alignment()
     stack: list[tuple[Any, Any]] = [(list(old), list(new))]
     while stack:
         one, other = stack.pop()
         if isinstance(one, list) and isinstance(other, list):
-            one, other = _code(one), _code(other)
+            one, other = _code(one), _code([node for node in other if node not in added] if added else other)
             if len(one) != len(other):
                 return None
             stack += zip(one, other, strict=True)

@@ -3,6 +3,7 @@
 `from module import name` makes a copy, which a later `global` statement or patch does not reach.
 """
 
+import ast
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -27,6 +28,8 @@ class Variables:
         self.change = change
         self.reads: dict[Cell, dict[tuple[object, ...], _Use]] = defaultdict(dict)
         self.writes: dict[Cell, list[tuple[Reference, _Use]]] = defaultdict(list)
+        self.repeats: dict[ast.AST, set[Cell]] = defaultdict(set)
+        """For the target of a patch, the cells that its repetitions patch."""
 
     def record(self, old: Reference, was: Meaning, item: Item, line: int, new: Reference, now: Meaning) -> None:
         if old.time == "typing":
@@ -49,6 +52,7 @@ class Variables:
                 is_global = old.action == "rebind"
                 seen_at = {cell} if is_global else _reach(change.before, cell)
                 reached = {write.cell} if write.reference.action == "rebind" else _reach(change.after, write.cell)
+                reached |= self.repeats[write.reference.node]
                 for (_, time, is_late), read in (
                     entry for old_cell in seen_at for entry in self.reads[old_cell].items()
                 ):

@@ -227,3 +227,31 @@ def test_a_late_import_in_a_block_serves_only_that_block(use, findings):
     late = code.replace("a()\n", "a()\n        from shop.big import X\n")
     after = {"shop/big.py": "from shop.f import f\nX = 1\n", "shop/f.py": late}
     assert found({"shop/big.py": f"X = 1\n{code}"}, after) == findings
+
+
+def test_a_patch_may_be_repeated_for_each_module_that_reads_a_copy():
+    def patching(*targets):
+        lines = "".join(f"    monkeypatch.setattr({target}, None)\n" for target in targets)
+        return f"from shop import big\ndef test(monkeypatch):\n{lines}"
+
+    old = 'big, "json"'
+    before = {"shop/big.py": "import json\ndef f(): return json\ndef g(): return json\n", "test_x.py": patching(old)}
+    after = {
+        "shop/big.py": "import json\nfrom .a import f\nfrom .b import g\n",
+        "shop/a.py": "import json\ndef f(): return json\n",
+        "shop/b.py": "import json\ndef g(): return json\n",
+    }
+    assert found(before, {**after, "test_x.py": patching(old, '"shop.a.json"', '"shop.b.json"')}) == set()
+    assert found(before, {**after, "test_x.py": patching(old, '"shop.a.json"')}) == {("resolves", "json")}
+    other = {**before, "shop/c.py": "import json\n"}
+    assert ("edited", "test") in found(other, {**after, "test_x.py": patching(old, '"shop.c.json"')})
+
+
+def test_a_statement_that_stays_as_it_is_sees_changes_through_aliases():
+    before = {"shop/big.py": "X = 1\nY = 2\n", "app.py": "from shop.big import X as one\ndef f(): return one\n"}
+    after = {
+        "shop/big.py": "from .a import Y, Y as X\n",
+        "shop/a.py": "X = 1\nY = 2\n",
+        "app.py": before["app.py"] + "\n",
+    }
+    assert ("resolves", "one") in found(before, after)
