@@ -9,7 +9,7 @@ from splitter.api.stored_plans import open_plan, resolve_split, under_plan
 from splitter.api.write_and_commit import WriteOptions, land
 from splitter.drafting.schedule import Schedule
 from splitter.errors import Refusal, UsageError, suggestion
-from splitter.move import draft_or_conflict, draft_or_refuse
+from splitter.move import draft, draft_or_refuse
 from splitter.planning.conflicts import Conflict
 from splitter.planning.placement import Placement
 from splitter.planning.result import Plan
@@ -110,7 +110,7 @@ def _with_only(project: Project, placement: Placement, chosen: set[str], notes: 
 
 
 def _can_stand(project: Project, placement: Placement, destinations: Collection[str]) -> bool:
-    return not isinstance(draft_or_conflict(project, _restricted(placement, destinations)), Conflict)
+    return not isinstance(draft(project, _restricted(placement, destinations)), Conflict)
 
 
 def _stack(

@@ -12,7 +12,7 @@ from splitter.api.original_lines import OriginalLines
 from splitter.errors import Refusal, UsageError
 from splitter.manifests.unfollowed import unfollowed_mentions
 from splitter.model.bindings import Presence
-from splitter.move import carry_out
+from splitter.move import build_files
 from splitter.phrases import some_of
 from splitter.planning.placement import Options, Placement
 from splitter.planning.stored import Mixin, StoredSplit
@@ -99,22 +99,22 @@ def proved_change(project: Project, staged: Project, placement: Placement, comma
 
 def _built(project: Project, staged: Project, placement: Placement) -> ChangeSet:
     source, traits = placement.facts.path, placement.facts.traits
-    files, notes = carry_out(staged, placement)
-    files = [replace(change, before=project.read(change.path)) for change in files]
+    built = build_files(staged, placement)
+    files = [replace(change, before=project.read(change.path)) for change in built.files]
     check_rules(project, files)
     is_kept = not any(file.path == source and file.after is None for file in files)
     lines = OriginalLines(project.source(source), placement.facts.source)
     warnings = (
-        *map(lines.text, traits.warnings),
+        *map(lines.text, (*built.warnings, *traits.warnings)),
         *unfollowed_mentions(project, source, placement.destinations, is_kept),
     )
     return ChangeSet(
         title_of(placement),
         tuple(files),
         details_of(placement, placement.destinations),
-        notes=(*map(lines.text, notes), *warnings),
+        notes=(*map(lines.text, built.notes), *warnings),
         warnings=warnings,
-        risks=tuple(map(lines.risk, traits.risks)),
+        risks=tuple(map(lines.risk, (*traits.risks, *built.risks))),
     )
 
 

@@ -57,6 +57,7 @@ def describe(
         context, schedule = drafted.import_plan.context, drafted.import_plan.schedule
         planned = {module.path: module for module in stored.modules}
         keeps = "Keeps its public names." if stored.tidy else "Keeps every name that it had."
+        keeps = "Is deleted: no test is left." if drafted.deletes_source else keeps
         units = {context.final_path(path): own for path, own in context.units.items()}
         split = replace(
             split,
@@ -71,7 +72,8 @@ def describe(
         for each in (split.remainder, *split.modules)
         if each.lines > stored.max_lines or each.bytes > stored.max_bytes
     ]
-    return replace(split, warnings=(*warnings, *map(lines.text, facts.traits.warnings)))
+    warnings += map(lines.text, (*facts.traits.warnings, *(visible_changes(drafted) if drafted else ())))
+    return replace(split, warnings=tuple(warnings))
 
 
 def _module(drafted: Draft, planned: StoredModule, members: tuple[Member, ...]) -> Module:
@@ -145,7 +147,7 @@ def _consequences(drafted: Draft) -> list[str]:
     if literals := dict.fromkeys(run.literal.label for run in drafted.import_plan.runs if run.is_deferred):
         listed = ", ".join(quoted(literals))
         notes.append(f"Entries of {listed} sit in functions, so that they are still built at the same point.")
-    return notes + visible_changes(drafted)
+    return notes
 
 
 def _over_the_limit(split: Split, module: Module, way_out: str) -> str:

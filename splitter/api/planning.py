@@ -20,7 +20,7 @@ from splitter.errors import UsageError
 from splitter.facts.module import ModuleFacts
 from splitter.history.cochange import History, contention, read_changes
 from splitter.manifests import path_mentions
-from splitter.move import Draft, draft_or_conflict, draft_or_refuse, lines_saved_by_tidy
+from splitter.move import Draft, draft, draft_or_refuse, lines_saved_by_tidy
 from splitter.phrases import some_of
 from splitter.planning.blocks import staying_units
 from splitter.planning.destinations import why_not_a_package
@@ -191,7 +191,7 @@ class _Planner:
 
         def fit_into(folder: str | None) -> Fit[Draft]:
             proposer = Proposer(project, facts, replace(request, folder=folder), taken)
-            return fit(proposer, options, partial(draft_or_conflict, project), self.progress)
+            return fit(proposer, options, partial(draft, project), self.progress)
 
         if request.folder is not None or facts.path.endswith("__init__.py"):
             return fit_into(package_folder(facts.path) if request.folder is None else request.folder)
@@ -205,7 +205,8 @@ class _Planner:
         if not why and beside.excess and (inside := fit_into(package_folder(facts.path))).excess < beside.excess / 2:
             return inside
         why = why or f"{facts.outside.listing} lists its names"
-        notes.append(f"{facts.path} stays a file, with new modules beside it, because {why}.")
+        if not (beside.drafted and beside.drafted.deletes_source):
+            notes.append(f"{facts.path} stays a file, with new modules beside it, because {why}.")
         return beside
 
     def _check(self, project: Project, drafted: Draft) -> None:

@@ -7,7 +7,7 @@ from splitter.api.building import open_source, options_of, with_mixins
 from splitter.api.write_and_commit import open_for_writing
 from splitter.errors import UsageError
 from splitter.facts.module import ModuleFacts
-from splitter.move import draft_or_conflict
+from splitter.move import draft
 from splitter.planning.conflicts import Conflict
 from splitter.planning.destinations import new_module_problem
 from splitter.planning.placement import Placement, package_folder
@@ -59,11 +59,11 @@ def resolve_split(project: Project, plan: StoredPlan, split: StoredSplit) -> tup
     open_source(project, path, force=True)
     staged = with_mixins(project, path, split.mixins)
     facts = analyze(staged, path)
-    _check_paths(staged, facts, plan, split)
-    return staged, *_place(staged, facts, plan, split)
+    check_paths(staged, facts, plan, split)
+    return staged, *place_units(staged, facts, plan, split)
 
 
-def _check_paths(project: Project, facts: ModuleFacts, plan: StoredPlan, split: StoredSplit) -> None:
+def check_paths(project: Project, facts: ModuleFacts, plan: StoredPlan, split: StoredSplit) -> None:
     seen: set[str] = set()
     for module in split.modules:
         problem = "another module has that path" if module.path.casefold() in seen else None
@@ -77,7 +77,9 @@ def _check_paths(project: Project, facts: ModuleFacts, plan: StoredPlan, split: 
         seen.add(module.path.casefold())
 
 
-def _place(project: Project, facts: ModuleFacts, plan: StoredPlan, split: StoredSplit) -> tuple[Placement, list[str]]:
+def place_units(
+    project: Project, facts: ModuleFacts, plan: StoredPlan, split: StoredSplit
+) -> tuple[Placement, list[str]]:
     """Earlier steps may have made part of the rest impossible. That part stays, with a note."""
     options = options_of(project.settings, split.max_lines)
     made = frozenset(module.path for module in split.modules if project.read(module.path) is not None)
@@ -87,7 +89,7 @@ def _place(project: Project, facts: ModuleFacts, plan: StoredPlan, split: Stored
         homes = resolver.resolve()
         summaries = {module.path: module.summary for module in split.modules if module.path in homes.values()}
         placement = Placement(facts, homes, tuple(summaries), summaries, options, made_earlier=made)
-        conflict = draft_or_conflict(project, placement) if resolver.is_resumed and homes else None
+        conflict = draft(project, placement) if resolver.is_resumed and homes else None
         if not isinstance(conflict, Conflict):
             return placement, resolver.notes
         in_the_way = {index: why for index, why in conflict.units.items() if index in homes and index not in stuck}

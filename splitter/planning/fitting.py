@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Generic, Protocol, TypeVar
 
 from splitter.planning.conflicts import Conflict, Constraint, ConstraintKind
+from splitter.planning.fixtures import with_conftest
 from splitter.planning.placement import Options, Placement
 from splitter.planning.proposing import Layout, Proposer
 
@@ -55,7 +56,15 @@ def fit(
         proposer.kept = {index: each.reason for each in best.drafted.suggestions for index in each.units} | kept
         plainer = _Fitter(proposer, options, draft, progress, keeps_targets=False).run()
         best = plainer if isinstance(plainer, Fit) and plainer.drafted and plainer.excess <= best.excess else best
+    if options.tidy and best.drafted and (layout := with_conftest(proposer.project, proposer.facts, best.layout)):
+        drafted = draft(_placement(proposer, layout, options))
+        best = best if isinstance(drafted, Conflict) else Fit(layout, drafted, best.excess)
     return best
+
+
+def _placement(proposer: Proposer, layout: Layout, options: Options) -> Placement:
+    summaries = {module.path: module.summary for module in layout.modules}
+    return Placement(proposer.facts, layout.homes, tuple(summaries), summaries, options)
 
 
 class _Fitter(Generic[Drafted]):
@@ -126,8 +135,7 @@ class _Fitter(Generic[Drafted]):
             layout = proposer.propose(max_lines, max_bytes, source_slack, self.extra_needs)
             if not layout.homes:
                 return layout, None
-            summaries = {module.path: module.summary for module in layout.modules}
-            result = self.draft(Placement(proposer.facts, layout.homes, tuple(summaries), summaries, self.options))
+            result = self.draft(_placement(proposer, layout, self.options))
             if not isinstance(result, Conflict):
                 break
             if self._orders_loading(result):
