@@ -30,7 +30,8 @@ def _words(text: str) -> frozenset[str]:
 
 FAMILIAR_PACKAGES = _words("""
     attr attrs celery click deprecated django fastapi flask flask_login flask_sqlalchemy hypothesis mock mypy_extensions
-    numba numpy parameterized pydantic pydantic_settings pytest rest_framework six sqlalchemy typing_extensions
+    numba numpy parameterized pydantic pydantic_settings pytest rest_framework six sqlalchemy torch
+    typing_extensions
 """)
 PATTERNS = {
     Kind.ACTS: _words("""
@@ -43,7 +44,7 @@ PATTERNS = {
         sqlite3.connect sqlite3.connect().execute sqlite3.register_* subprocess.run subprocess.*call
         sys.setrecursionlimit tempfile.mk*temp time.tzset warnings.filterwarnings warnings.simplefilter
         celery.Celery().config_from_object django.setup django.conf.settings.configure numpy.random.seed
-        sqlalchemy.*.create_all
+        sqlalchemy.*.create_all torch.manual_seed torch.set_default_*
     """),
     Kind.ROUTES: frozenset(
         f"{router}().{method}"

@@ -35,7 +35,8 @@ class ChangedNames:
             entries = [entry for item in changed for entry in item.imports]
             self._own[module] = {entry.name.encode() for entry in entries}
             names.update(name for item in changed for name in _bound_by(item))
-            names.update(entry.name for entry in entries if not entry.binds_root)
+            roots = {entry.name for item in other.items for entry in item.imports if entry.binds_root} if other else ()
+            names.update(entry.name for entry in entries if not (entry.binds_root and entry.name in roots))
         self.add(names)
 
     def add(self, names: Iterable[str]) -> None:
