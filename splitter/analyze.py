@@ -1,37 +1,90 @@
-"""The front door of analysis: a module's units, what each binds, reads and writes, and when."""
+"""Analyses one module: its units, what each needs, and what keeps it in place. None of the code is run."""
 
 from weakref import WeakKeyDictionary
 
+from splitter.facts.annotations import with_annotations
+from splitter.facts.callers import with_caller_hazards
+from splitter.facts.findings import pin
+from splitter.facts.frames import find_expected_lines, find_frame_hazards
 from splitter.facts.generated import generated_kind
-from splitter.facts.hazards import find_hazards
+from splitter.facts.handovers import Handovers
+from splitter.facts.identity import find_identity_hazards, find_name_followers, find_resource_line
 from splitter.facts.linking import find_name_links
 from splitter.facts.module import ModuleFacts
+from splitter.facts.namespace import (
+    find_namespace_hazards,
+    find_namespace_uses,
+    guess_needed_names,
+    with_dynamic_names,
+    with_references,
+)
 from splitter.facts.outside import read_outside
-from splitter.facts.sequencing import link_effects
-from splitter.facts.testing import read_tests, tie_tests
+from splitter.facts.patches import find_patch_hazards
+from splitter.facts.places import with_place
+from splitter.facts.qualified_names import with_module_names
+from splitter.facts.sequencing import with_effects
+from splitter.facts.testing import find_names_for_tests, find_test_hazards, with_collection, with_tests
 from splitter.model.bindings import read_bindings
+from splitter.model.definitions import CodeIndex
 from splitter.model.deletions import closing_deletions
 from splitter.model.units import split_units
 from splitter.project import Project
+from splitter.project.pytest_settings import pytest_settings
 
 _known: WeakKeyDictionary[Project, dict[str, ModuleFacts]] = WeakKeyDictionary()
 
 
 def analyze(project: Project, path: str) -> ModuleFacts:
-    """Reads the module, the files that mention it, and the code that it calls at import time. Runs none of it."""
+    """Reads the module, the files that mention it, and the code that it calls at import time."""
     known = _known.setdefault(project, {})
     if path not in known:
-        source = project.source(path)
-        units = split_units(source)
-        bindings = read_bindings(project, path, units, closing_deletions(units))
-        outside = read_outside(project, path)
-        facts = ModuleFacts(source, project.modules.name_of(path), units, bindings, outside, project.settings.allow)
-        kinds = ((unit.index, generated_kind(source, facts.module, unit)) for unit in units)
-        facts.traits.generated = {index: kind for index, kind in kinds if kind}
-        read_tests(project, facts)
-        facts = facts.adding(find_name_links(facts))
-        link_effects(project, facts)
-        find_hazards(project, facts)
-        tie_tests(facts)
-        known[path] = facts
+        known[path] = _analyze(project, path)
     return known[path]
+
+
+def _analyze(project: Project, path: str) -> ModuleFacts:
+    facts = _read(project, path)
+    index = CodeIndex(project, path, facts.units, facts.bindings)
+
+    # Names that are used without being spelled out: a test's fixtures, and what `eval` may look up.
+    facts = with_tests(project, facts, index)
+    facts = with_references(facts, find_names_for_tests(facts))
+    facts = with_references(facts, guess_needed_names(facts, find_namespace_uses(facts)))
+
+    # What each unit needs, through names and through side effects.
+    facts = facts.adding(find_name_links(facts))
+    facts = with_effects(project, facts)
+
+    # What goes by the file's place, or by the module that code stands in.
+    facts = with_place(project, facts)
+    facts = facts.adding(
+        follows_module_name=find_name_followers(facts),
+        resource_line=find_resource_line(facts),
+        expected_lines=find_expected_lines(facts),
+    )
+    facts = facts.adding([*find_identity_hazards(facts), *find_frame_hazards(facts), *find_test_hazards(facts)])
+
+    # What inspects the definitions that it is handed.
+    handovers = Handovers(facts, index)
+    facts = with_annotations(project, facts, handovers)
+    facts = with_module_names(project, facts, handovers)
+    facts, writing_here = with_caller_hazards(facts, handovers)
+
+    # What reads or assigns the module's names by other ways, from inside and from outside.
+    uses = find_namespace_uses(facts)
+    facts = with_dynamic_names(facts, uses, writing_here)
+    listing = next((use.line for use in uses if use.lists_names), None)
+    facts = facts.adding([*find_namespace_hazards(facts, uses), *find_patch_hazards(facts)], namespace_line=listing)
+
+    return with_collection(project, facts)
+
+
+def _read(project: Project, path: str) -> ModuleFacts:
+    """Cuts the module into units, and finds what binds each name and who uses it from outside."""
+    source, module = project.source(path), project.modules.name_of(path)
+    units = split_units(source)
+    bindings = read_bindings(project, path, units, closing_deletions(units))
+    outside, pytest = read_outside(project, path), pytest_settings(project, path)
+    facts = ModuleFacts(source, module, units, bindings, outside, project.settings.allow, pytest)
+    generated = {unit.index: kind for unit in units if (kind := generated_kind(source, module, unit))}
+    return facts.adding((pin(index, "") for index in generated), generated=generated)

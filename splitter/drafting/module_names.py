@@ -1,19 +1,21 @@
-"""Keeping the `__module__` of moved definitions, by making them under the old `__name__` or setting it afterwards."""
+"""Keeps the `__module__` of moved definitions, by making them under the old `__name__` or setting it afterwards."""
 
 import ast
+import posixpath
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.text import Chunk
-from splitter.errors import Refusal
 from splitter.facts.generated import Generated
 from splitter.model.references import Function, When
 from splitter.model.statements import string_value
 from splitter.model.units import Kind, Unit
+from splitter.planning.conflicts import Conflict
+from splitter.project.modules import lineage
 from splitter.templates import boilerplate
 
 
 def old_name(context: MoveContext) -> str:
-    """The `__name__` that the source's code has seen so far."""
+    """Gives the `__name__` that the source's code has seen so far."""
     facts = context.facts
     pins = (facts.units[index].node for index, kind in facts.traits.generated.items() if kind is Generated.PINNED_NAME)
     return next(filter(None, (string_value(getattr(node, "value", None)) for node in pins)), facts.module)
@@ -24,7 +26,31 @@ def _keeps_every_name(context: MoveContext) -> bool:
 
 
 def keeps_module_name(context: MoveContext, unit: Unit) -> bool:
-    return _keeps_every_name(context) or unit.index in context.facts.traits.named_by_module
+    return _keeps_every_name(context) or _needs_old_name(context, unit)
+
+
+def _needs_old_name(context: MoveContext, unit: Unit) -> bool:
+    """Whether something goes by a unit's `__module__`. For a Django model, only its app matters."""
+    traits = context.facts.traits
+    return unit.index in traits.named_by_module or (unit.index in traits.named_by_app and _leaves_app(context, unit))
+
+
+def _leaves_app(context: MoveContext, unit: Unit) -> bool:
+    app = _app_of(context, context.source) or posixpath.dirname(context.source.removesuffix("/__init__.py"))
+    destination = context.path_of(unit.index)
+    return not destination.startswith(f"{app}/") or _app_of(context, destination) not in (app, None)
+
+
+def _app_of(context: MoveContext, path: str) -> str | None:
+    """Finds the innermost folder around a file that looks like a Django app."""
+    signs = ("apps.py", "models.py", "models/__init__.py", "migrations/__init__.py")
+    folders = (folder for folder in lineage(posixpath.dirname(path)) if posixpath.basename(folder) != "models")
+    return next((f for f in folders if any(context.project.read(f"{f}/{sign}") is not None for sign in signs)), None)
+
+
+def follows_module_name(context: MoveContext, unit: Unit) -> bool:
+    """Whether `__name__` in a moved test is left to mean its new module, where other code gets the old value."""
+    return unit.index in context.facts.traits.follows_module_name and not keeps_module_name(context, unit)
 
 
 def is_named_as_source(context: MoveContext, path: str) -> bool:
@@ -37,21 +63,21 @@ def is_named_as_source(context: MoveContext, path: str) -> bool:
     )
 
 
-def check_kept_names(context: MoveContext) -> None:
-    """A class's annotations are looked up in its `__module__`, which gets the moved names only after they have run."""
+def check_kept_names(context: MoveContext) -> Conflict | None:
+    """Checks that no moved unit resolves annotations early, in a `__module__` that gets the names only afterwards."""
     early = context.facts.traits.resolving_at_import.intersection(context.placement.homes)
-    if early and _keeps_every_name(context):
-        unit = context.facts.units[min(early)]
-        raise Refusal(
-            f"`{unit.label}` resolves a class's annotations as it runs. With `__module__` kept they are looked up in "
-            f"{context.source}, which wouldn't have their names yet. Leave it where it is.",
-            context.source,
-            unit.line,
-        )
+    if not early or not _keeps_every_name(context):
+        return None
+    unit = context.facts.units[min(early)]
+    message = (
+        f"`{unit.label}` resolves a class's annotations as it runs. With `__module__` kept they are looked up in "
+        f"{context.source}, which wouldn't have their names yet. Leave it where it is."
+    )
+    return Conflict.about(context.facts, unit, message, "resolves annotations that are looked up in this module")
 
 
 def with_module_names(context: MoveContext, path: str, placed: list[tuple[Chunk, Unit | None]]) -> list[Chunk]:
-    """The chunks, with the old `__name__` in force around those that need it, or `__module__` set below them."""
+    """Gives the chunks with the old `__name__` in force around those that need it, or `__module__` set below them."""
     if is_named_as_source(context, path):
         return [chunk for chunk, _ in placed]
     name, own = context.style.quoted(old_name(context)), boilerplate.OWN_NAME
@@ -79,18 +105,14 @@ def with_module_names(context: MoveContext, path: str, placed: list[tuple[Chunk,
 
 
 def needs_real_module(context: MoveContext, unit: Unit) -> bool:
-    """A dataclass with quoted annotations looks its module up as it is made, and the source may not be loaded."""
+    """Whether a unit looks its module up as it is made, as a dataclass with quoted annotations does."""
     decorated = isinstance(unit.node, ast.ClassDef) and bool(unit.node.decorator_list)
     quoted = decorated and any(reference.when is When.ANNOTATION for reference in unit.scan.references)
-    return (
-        quoted
-        and context.home(unit.index) not in context.inside
-        and unit.index not in context.facts.traits.named_by_module
-    )
+    return quoted and context.path_of(unit.index) not in context.inside and not _needs_old_name(context, unit)
 
 
 def _with_members(node: ast.AST, prefix: str) -> list[str]:
-    """The dotted names of a definition, and of the plain methods and classes in it."""
+    """Lists the dotted names of a definition, and of the plain methods and classes in it."""
     assert isinstance(node, Function | ast.ClassDef)
     inner = node.body if isinstance(node, ast.ClassDef) else []
     plain = [

@@ -48,6 +48,8 @@ class Constraint(NamedTuple):
     units: tuple[int, ...]
     kind: ConstraintKind
     reason: str = ""
+    waiver: str = ""
+    """The value of `--allow` that lifts it, once it has been taken as a precaution's measure."""
 
 
 def pin(index: int, reason: str) -> Constraint:

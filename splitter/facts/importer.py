@@ -1,4 +1,4 @@
-"""How one file uses a module: what it imports from it, reads on it, and assigns in it."""
+"""Reads how one file uses a module: what it imports from it, reads on it, and assigns in it."""
 
 import ast
 import re
@@ -18,8 +18,8 @@ from splitter.templates import boilerplate
 _SETTERS = {"setattr", "delattr", "object", "swap_attr"}
 _PATCHERS = {"patch", "setattr", "delattr"}
 _PATCHING_WORD = re.compile(r"(?<!dis)patch|fake|stub|mock|swap", re.I)
-_ONLY_LOOK = {"getattr", "hasattr", "dir", "vars", "print", "reload"}
-_ONLY_LOOK |= {"getmembers", "getsource", "DocTestSuite", "testmod"}
+ONLY_LOOK = {"getattr", "hasattr", "dir", "vars", "print", "reload"}
+ONLY_LOOK |= {"getmembers", "getsource", "DocTestSuite", "testmod"}
 _BY_KEY = {"get", "pop", "setdefault", "update"}
 _GLOBALS_WRITE = re.compile(rb"\b(\w+)\.__globals__(\[[^]]*\]\s*=[^=]|\.update\(|\s*,\s*(\{|\w+=))")
 _ANY_ASSIGNMENT = re.compile(
@@ -60,7 +60,18 @@ class Importer:
     computed_write: int | None = None
     """The line of an assignment whose name is computed."""
     namespace_write: int | None = None
-    """The line where it changes the module's `__dict__`, or reloads it."""
+    """The line where it changes the module's `__dict__`."""
+    reload: int | None = None
+    load_by_path: int | None = None
+    """The line where it runs the module's file, as `runpy.run_path` does."""
+    computed_read: int | None = None
+    """The line of a `getattr` whose name is computed."""
+    indirect_reads: set[str] = field(default_factory=set)
+    """Names that it reads with `getattr`, or on a value that stands for the module, such as a fixture."""
+    passes_on: bool = False
+    """Whether it uses the module, or its dotted name, as a value that may reach other files."""
+    lost: int | None = None
+    """The line where it hands the module to code that can't be read."""
     fresh_import: int | None = None
     """The line where it has the module run again, as a second copy."""
     listing: int | None = None
@@ -74,20 +85,27 @@ class Importer:
 
     @property
     def is_involved(self) -> bool:
-        return bool(self.from_imports or self.aliases or self.strings or self.writes)
+        lines = (self.computed_write, self.namespace_write, self.reload, self.load_by_path, self.computed_read)
+        return any((self.from_imports, self.aliases, self.strings, self.writes, self.indirect_reads, *lines))
+
+    @property
+    def line(self) -> int:
+        """The line of its first import of the module."""
+        imports = [*self.from_imports, *(node for pairs in self.aliases.values() for node, _ in pairs)]
+        return min((node.lineno for node in imports), default=1)
 
     @property
     def taken(self) -> set[str]:
         imported = {alias.name for node in self.from_imports for alias in node.names}
-        return imported | {node.attr for node in self.reads}
+        return imported | {node.attr for node in self.reads} | self.indirect_reads
 
 
 def read_importer(project: Project, target: str, source: Source, relayed: frozenset[str]) -> Importer:
-    """`relayed`: the dotted names under which other modules offer the target."""
-    return _Reader(project, target, source, relayed).read()
+    """Reads a file's uses of the target. `relayed`: further dotted names of it, which its importers give it."""
+    return ImporterReader(project, target, source, relayed).read()
 
 
-class _Reader:
+class ImporterReader:
     def __init__(self, project: Project, target: str, source: Source, relayed: frozenset[str]) -> None:
         self.relayed = relayed
         self.patchers = set(_PATCHERS)
@@ -119,10 +137,23 @@ class _Reader:
         stand_in = rb"modules\[" + key + rb"\]\s*=[^=]|modules[\"']?\s*,\s*(\{[^}]*)?" + key
         if quoted and self.source.path != self.target and (place := re.search(stand_in, self.source.data)):
             self.result.stand_in = self.source.line_at(place.start())
-        afresh = rb"(?:fresh_module\(\s*|modules\.pop\(\s*|del +sys\.modules\[)" + key
+        afresh = rb"(?:fresh_module\(\s*|modules\.pop\(\s*|del +sys\.modules\[|delitem\(\s*sys\.modules,\s*)" + key
         if quoted and (place := re.search(afresh, self.source.data)):
             self.result.fresh_import = self.source.line_at(place.start())
+        self.result.passes_on |= self.passes_name_on()
         return self.result
+
+    def passes_name_on(self) -> bool:
+        """Whether the file holds the module's dotted name, or part of it, other than as the target of a patch."""
+        result, data = self.result, self.source.data
+        targets = {*result.patch_strings, *(write.node for write in result.writes)}
+        leaf = re.escape(self.name.rpartition(".")[2].encode())
+        return bool(
+            not targets.issuperset(result.strings)
+            or any(node.attr == "__name__" for node in result.reads)
+            or (result.from_imports and b".__module__" in data)
+            or re.search(rb"""(?:[}"']|%%s)\.%b[."']|["']%b\.[{%%"']""" % (leaf, re.escape(self.name.encode())), data)
+        )
 
     def read_import(self, node: Import, in_function: bool) -> None:
         module = None
@@ -159,12 +190,12 @@ class _Reader:
         direct = {name for name in self.result.aliases if any(map(self.is_target, self.meanings[name]))}
         spelled = {name.rpartition(".")[2] for name in (self.name, *self.relayed)}
         words = {*direct, *spelled, boilerplate.COPIES, *self.patchers}
-        nodes = _nodes_mentioning(self.source, words)
+        nodes = nodes_mentioning(self.source, words)
         assignments = (node for node in nodes if isinstance(node, ast.Assign) and self.is_module(node.value))
         assigned = {".".join(dotted_parts(target)) for node in assignments for target in node.targets} - {""}
         for name in assigned:
             self.meanings[name].add(self.name)
-        nodes = _nodes_mentioning(self.source, words | assigned) if assigned else nodes
+        nodes = nodes_mentioning(self.source, words | assigned) if assigned else nodes
         contexts = {node.context_expr for node in nodes if isinstance(node, ast.withitem)}
         contexts.update(each for node in nodes for each in getattr(node, "decorator_list", ()))
         for node in nodes:
@@ -185,7 +216,7 @@ class _Reader:
             names = {b"".join(groups) for groups in re.findall(rb"[\"'](\w+)[\"']|[(,]\s*(\w+)=", self.source.data)}
             self.result.writes += [Write(name.decode(), line) for name in sorted(names)]
         if self.result.reads and self.result.aliases.keys() - direct:
-            nodes = _nodes_mentioning(self.source, set(self.result.aliases))
+            nodes = nodes_mentioning(self.source, set(self.result.aliases))
         rebound = set(map(_name_bound_by, nodes))
         rebound.update(name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names)
         for name in list(self.result.aliases):
@@ -193,16 +224,17 @@ class _Reader:
                 self.result.aliases[name] = []
 
     def read_escapes(self, nodes: list[ast.AST]) -> None:
-        """Once the module is passed around as a value, any assignment to an attribute in this file may be to it."""
+        """Takes any assignment to an attribute in this file for one to the module, once that is passed around."""
         understood: set[ast.AST] = {node.value for node in nodes if isinstance(node, ast.Attribute)}
         for node in nodes:
-            if isinstance(node, ast.Call) and (last_name(node) in _ONLY_LOOK | _SETTERS or "assert" in last_name(node)):
+            if isinstance(node, ast.Call) and (last_name(node) in ONLY_LOOK | _SETTERS or "assert" in last_name(node)):
                 understood.update(node.args[:1] if last_name(node) in _SETTERS else node.args)
             elif isinstance(node, ast.Compare):
                 understood.update([node.left, *node.comparators])
         loaded = (node for node in nodes if not isinstance(getattr(node, "ctx", None), ast.Store | ast.Del))
         if not any(node not in understood and isinstance(node, ast.expr) and self.is_module(node) for node in loaded):
             return
+        self.result.passes_on = True
         for found in _ANY_ASSIGNMENT.finditer(self.source.data):
             line = self.source.line_at(found.start())
             if name := found["attribute"] or found["quoted"]:
@@ -241,34 +273,45 @@ class _Reader:
             self.result.namespace_write = node.lineno
 
     def read_call(self, node: ast.Call, is_temporary: bool) -> None:
-        """`is_temporary`: it is a context manager or a decorator, as patches are."""
+        """Reads a call that may patch the module. `is_temporary`: it is a context manager or a decorator."""
         function = last_name(node)
         named = {keyword.arg: keyword.value for keyword in node.keywords}
         first = node.args[0] if node.args else named.get("target")
         second = node.args[1] if len(node.args) > 1 else named.get("attribute") or named.get("name")
         if first is None:
             return
-        dotted = string_value(first)
+        dotted = self.text_of(first)
         if function == "dict" and dotted in (self.name, f"{self.name}.__dict__"):
             self.result.namespace_write = node.lineno
         elif function == "dict" and isinstance(node.func, ast.Attribute):
             self.read_namespace_write(first)
         elif function == "reload" and self.is_module(first):
-            self.result.namespace_write = node.lineno
+            self.result.reload = node.lineno
+        elif function == "getattr" and self.is_module(first):
+            if name := string_value(second):
+                self.result.indirect_reads.add(name)
+            else:
+                self.result.computed_read = node.lineno
         elif function == "multiple" and (self.is_module(first) or self.is_target(dotted)):
             self.result.writes += [Write(name, node.lineno) for name in named if name]
         elif function in _SETTERS and self.is_module(first):
-            if name := string_value(second):
-                self.result.writes.append(Write(name, node.lineno, first))
-            else:
-                self.result.computed_write = node.lineno
+            self.read_setter(first, second)
         elif function in self.patchers or _PATCHING_WORD.search(function) or function in ("dict", "object"):
             self.read_patch_target(first)
         elif is_temporary and dotted and not re.search("raises|warn|log", function, re.I):
             self.read_patch_target(first, is_certain=False)
-        if function not in _ONLY_LOOK | _SETTERS and "assert" not in function and any(map(self.is_module, node.args)):
+        if function not in ONLY_LOOK | _SETTERS and "assert" not in function and any(map(self.is_module, node.args)):
             given = [*map(string_value, node.args), *named]
             self.result.writes += [Write(name, node.lineno) for name in given if name]
+
+    def text_of(self, node: ast.expr) -> str | None:
+        return string_value(node)
+
+    def read_setter(self, module: ast.expr, attribute: ast.expr | None) -> None:
+        if name := string_value(attribute):
+            self.result.writes.append(Write(name, module.lineno, module))
+        else:
+            self.result.computed_write = module.lineno
 
     def read_patch_target(self, node: ast.expr, is_certain: bool = True) -> None:
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
@@ -294,7 +337,7 @@ class _Reader:
 
 
 def _statements_mentioning(source: Source, pattern: re.Pattern[bytes]) -> Iterator[tuple[ast.stmt, bool]]:
-    """Those whose text matches, outermost first, and whether a function holds each. Most of a file is skipped."""
+    """Yields the statements whose text matches, outermost first, and whether a function holds each."""
     lines = sorted({source.line_at(found.start()) for found in pattern.finditer(source.data)})
     pending = [(node, False) for node in reversed(source.tree.body)]
     while pending:
@@ -311,7 +354,8 @@ def _imports(source: Source) -> Iterator[tuple[Import, bool]]:
     return ((node, in_function) for node, in_function in found if isinstance(node, Import))
 
 
-def _nodes_mentioning(source: Source, words: set[str]) -> list[ast.AST]:
+def nodes_mentioning(source: Source, words: set[str]) -> list[ast.AST]:
+    """Lists the nodes of the statements that hold any of the words. Most of a file is skipped."""
     pattern = re.compile(b"|".join(re.escape(word.encode()) for word in words))
     nodes: list[ast.AST] = [node for node, _ in _statements_mentioning(source, pattern)]
     for node in nodes:

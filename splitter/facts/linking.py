@@ -39,32 +39,21 @@ def find_run_links(facts: ModuleFacts, runs: Mapping[int, set[BodyKey]]) -> _Fin
     """Makes each unit need what is read by the functions that it may call at import time."""
     names_in = {body: _linked_names_in(facts, body) for body in set().union(*runs.values())}
     for runner, run in runs.items():
-        for body in sorted(run):
-            for name in names_in[body]:
-                binders = facts.bindings.binders.get(name, [])
-                earlier = binders[: bisect_left(binders, runner)]
-                if earlier and name in facts.bindings.defined and earlier[-1] >= facts.bindings.defined[name][0]:
-                    yield Dependency(runner, earlier[-1], reason=name)
-                if earlier and len(earlier) < len(binders) and not _is_set_by_script(facts, name):
-                    for reader in (body[0], runner):
-                        yield from _bind_to_version(facts, reader, name, earlier[-1])
+        for name in sorted(set().union(*(names_in[body] for body in run))):
+            binders = facts.bindings.binders.get(name, [])
+            earlier = binders[: bisect_left(binders, runner)]
+            if earlier and name in facts.bindings.defined and earlier[-1] >= facts.bindings.defined[name][0]:
+                yield Dependency(runner, earlier[-1], reason=name)
+            if earlier and len(earlier) < len(binders) and not _is_set_by_script(facts, name):
+                for reader in sorted({runner, *(body[0] for body in run if name in names_in[body])}):
+                    yield from _bind_to_version(facts, reader, name, earlier[-1])
 
 
-def link_runs(facts: ModuleFacts, unit: Unit, run: set[BodyKey], names_in: dict[BodyKey, set[str]]) -> None:
-    """Adds one unit's `find_run_links` in place."""
-    facts.links.runs[unit.index] = run
-    for finding in find_run_links(facts, {unit.index: run}):
-        if isinstance(finding, Dependency):
-            facts.links._add_dependency(*finding)
-        else:
-            facts.links._add_constraint(*finding)
-
-
-def _linked_names_in(facts: ModuleFacts, body: BodyKey) -> list[str]:
+def _linked_names_in(facts: ModuleFacts, body: BodyKey) -> set[str]:
     index, key = body
     references = facts.units[index].scan.bodies[key].references
     read = {reference.name for reference in references if reference.when is not When.ANNOTATION}
-    return sorted(name for name in read if _is_linked(facts, name))
+    return {name for name in read if _is_linked(facts, name)}
 
 
 def _is_linked(facts: ModuleFacts, name: str) -> bool:

@@ -1,6 +1,7 @@
-"""All that is known about one module, before any destination is."""
+"""Holds all that is known about one module, before any destination is."""
 
-from collections.abc import Collection, Iterable
+import ast
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,13 +12,15 @@ from splitter.facts.links import Links
 from splitter.facts.outside import Outside
 from splitter.facts.state import Effects
 from splitter.model.bindings import Bindings, Origin
+from splitter.model.references import Reference
 from splitter.model.units import Kind, Unit
+from splitter.project.pytest_settings import PytestSettings
 from splitter.project.risks import Allowances, Risk
 from splitter.project.source import Source
 from splitter.templates.boilerplate import OWN_NAME
 
 
-@dataclass
+@dataclass(frozen=True)
 class Traits:
     """What a module does that limits how it can be split."""
 
@@ -35,9 +38,17 @@ class Traits:
     keeps_module_names: str | None = None
     """Why every `__module__` must stay as it is."""
     named_by_module: set[int] = field(default_factory=set)
-    """Units whose `__module__` is put to use as they are defined."""
+    """Units that must keep their `__module__`, or run under the old `__name__`."""
+    named_by_app: frozenset[int] = frozenset()
+    """Django models, which must keep their `__module__` only if they leave their app."""
+    follows_module_name: frozenset[int] = frozenset()
+    """Tests in which `__name__` is left to mean whichever module holds them."""
+    built_all: tuple[str, ...] = ()
+    """The names that decorators put into an `__all__` which no statement of the module binds."""
+    resolved_annotations: frozenset[ast.AST] = frozenset()
+    """The nodes of the quoted or postponed annotations that may be evaluated at run time."""
     resolves_annotations: set[int] = field(default_factory=set)
-    """Units whose quoted or postponed annotations may be looked up at run time."""
+    """The units that hold those."""
     resolving_at_import: set[int] = field(default_factory=set)
     """Units that may look up the annotations of a class above them as they run."""
     effects: dict[int, Effects] = field(default_factory=dict)
@@ -51,7 +62,9 @@ class Traits:
     """Imports of modules that import this one in turn."""
     tests: set[int] = field(default_factory=set)
     collects_moved_tests: bool = False
-    """Its tests are found through it, by `load_tests` or by another module's `import *`."""
+    """All its tests are found through it, as with `load_tests` or another module's `import *`."""
+    tests_collected_here: frozenset[int] = frozenset()
+    """Tests, and their users, that go to modules which no runner collects, to be found through the source."""
     fixtures: dict[str, int] = field(default_factory=dict)
     test_hooks: set[str] = field(default_factory=set)
     """Names that apply to every test of the module that holds them."""
@@ -71,6 +84,7 @@ class ModuleFacts:
     bindings: Bindings
     outside: Outside
     allow: Allowances
+    pytest: PytestSettings
     links: Links = field(default_factory=Links)
     traits: Traits = field(default_factory=Traits)
     order: list[tuple[Unit, Unit]] = field(default_factory=list)
@@ -88,7 +102,12 @@ class ModuleFacts:
                 precautions.append(self._assess(finding))
             else:
                 certain.append(finding)
-        suspected = [measure for each in precautions if not each.risk.allowed for measure in each.measures]
+        suspected = [
+            measure._replace(waiver=each.risk.waiver) if isinstance(measure, Constraint) else measure
+            for each in precautions
+            if not each.risk.allowed
+            for measure in each.measures
+        ]
         return replace(
             self,
             links=self.links.extended([*certain, *suspected]) if certain or suspected else self.links,
@@ -104,10 +123,13 @@ class ModuleFacts:
         allowed = risk.allowed or self.allow.covers(risk.kind, *risk.names)
         return replace(precaution, risk=replace(risk, lines=lines, allowed=allowed))
 
-    def risks_when_moving(self, moved: Collection[int]) -> list[Risk]:
-        """The risks, without those that concern only units which stay."""
-        precautions = self.traits.precautions
-        return [each.risk for each in precautions if not each.about or not each.about.isdisjoint(moved)]
+    def is_test_file(self, path: str) -> bool:
+        """Whether a test runner, with the settings that apply to this module, would look into a file."""
+        return self.pytest.is_test_file(path)
+
+    def is_needed_at_run_time(self, annotation: Reference) -> bool:
+        """Whether something may evaluate a quoted or postponed annotation, so that its name must be bound."""
+        return annotation.node in self.traits.resolved_annotations
 
     @property
     def path(self) -> str:
@@ -162,14 +184,6 @@ class ModuleFacts:
         """Has an entry built when its literal is, and no earlier. Says nothing of any other unit."""
         literal = self.units[index].literal
         return Constraint(() if literal is None else (literal,), ConstraintKind.DEFER)
-
-    def defer(self, index: int) -> int:
-        """The unit that runs another. An entry is from now on built when its literal is, and no earlier."""
-        literal = self.units[index].literal
-        if literal is None:
-            return index
-        self.links.deferred.add(literal)
-        return literal
 
     def place(self, index: int) -> str:
         return f"`{self.units[index].label}` ({self.path}:{self.units[index].line})"

@@ -1,4 +1,4 @@
-"""Finding the files that use a module, directly or through another that imports it."""
+"""Finds the files that use a module, directly or through another that imports it."""
 
 import re
 from collections import defaultdict
@@ -7,20 +7,23 @@ from dataclasses import dataclass
 
 from splitter.errors import SplitterError
 from splitter.facts.importer import Importer, Write, read_importer
+from splitter.facts.trail import follow_trail
 from splitter.model.library import is_standard
 from splitter.project import Project
 from splitter.project.modules import leaf_of
 
 _LAST_WORD = re.compile(rb"(?<![\w\x80-\xff])([\w\x80-\xff]+) *\Z")
-_LOADS_A_FILE = re.compile(rb"run_path|spec_from_file_location|SourceFileLoader|load_source|exec\(")
 
 
 @dataclass(frozen=True)
 class Outside:
     importers: tuple[Importer, ...]
-    unreadable: tuple[str, ...]
-    """Files that seem to import the module, and don't parse."""
+    unreadable: dict[str, int]
+    """Files that seem to import the module and don't parse, each with the line of that import."""
+    loader: str | None
+    """What runs the module from its file without importing it."""
     is_loaded_by_path: bool
+    """Whether the module may run while its import root is not on `sys.path`."""
 
     @property
     def listing(self) -> str | None:
@@ -41,7 +44,7 @@ class Outside:
 
 
 def read_outside(project: Project, path: str) -> Outside:
-    """The module's own file is among the importers if it imports or patches itself."""
+    """Reads the files that use a module. Its own file is among them if it imports or patches itself."""
     word = leaf_of(project.modules.name_of(path))
     candidates = _files_mentioning(project, word)
     if path.endswith("__init__.py"):
@@ -49,25 +52,22 @@ def read_outside(project: Project, path: str) -> Outside:
     importers = {each: _read(project, path, each, frozenset()) for each in sorted(candidates)}
     for each, relayed in _second_hand(project, path, filter(None, importers.values())).items():
         importers[each] = _read(project, path, each, frozenset(relayed))
-    unreadable = re.compile(rb"(?m)^\s*(from|import)\b.*\b" + re.escape(word.encode()) + rb"\b")
-    broken = (each for each, importer in importers.items() if importer is None)
-    return Outside(
-        tuple(importer for _, importer in sorted(importers.items()) if importer and importer.is_involved),
-        tuple(each for each in broken if unreadable.search(project.read(each) or b"")),
-        any(_loads_by_path(project, each, path) for each in candidates),
-    )
+    readable = {each: importer for each, importer in importers.items() if importer}
+    involved = [each for _, each in sorted(follow_trail(project, path, readable).items()) if each.is_involved]
+    statement = re.compile(rb"(?m)^[ \t]*(from|import)\b.*\b" + re.escape(word.encode()) + rb"\b")
+    broken = ((each, statement.search(project.read(each) or b"")) for each in importers if each not in readable)
+    unreadable = {each: found.string.count(b"\n", 0, found.start()) + 1 for each, found in broken if found}
+    loader = next((f"{each.path}:{each.load_by_path}" for each in involved if each.load_by_path), None)
+    is_bare = any(_imports_as_neighbour(project, each, path) for each in candidates)
+    return Outside(tuple(involved), unreadable, loader, bool(loader) or is_bare)
 
 
-def _loads_by_path(project: Project, user: str, path: str) -> bool:
-    """Whether a file runs the module by its path, or imports it as a bare neighbour though it lies in a package."""
+def _imports_as_neighbour(project: Project, user: str, path: str) -> bool:
+    """Whether a file imports the module by its bare name, though it lies in a package."""
     (folder, _, name), text = path.rpartition("/"), project.read(user) or b""
-    if name == "__init__.py":
-        return False
-    stem = name.removesuffix(".py")
+    stem = re.escape(name.removesuffix(".py"))
     bare = user.rpartition("/")[0] == folder and re.search(rf"(?m)^(from {stem} import|import {stem}\b)".encode(), text)
-    if bare and not is_standard(stem) and project.modules.find(stem, user) is None:
-        return True
-    return bool(re.search(rb"[\"'/]" + re.escape(name.encode()) + rb"[\"']", text) and _LOADS_A_FILE.search(text))
+    return bool(bare) and not is_standard(stem) and project.modules.find(stem, user) is None
 
 
 def _files_mentioning(project: Project, word: str) -> set[str]:
@@ -78,15 +78,15 @@ def _files_mentioning(project: Project, word: str) -> set[str]:
 
 
 def _second_hand(project: Project, path: str, importers: Iterable[Importer]) -> dict[str, set[str]]:
-    """A module that is imported is thereby offered again, as `importer.alias`. Gives such names by who may use them."""
-    offered: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    """Gives each file the names such as `importer.alias` by which it may reach the module through an importer."""
+    relayed: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for importer in importers:
         module = project.modules.name_of(importer.path)
         for alias in importer.module_names:
             if module and f"{module}.{alias}" != project.modules.name_of(path):
-                offered[alias][leaf_of(module)].add(f"{module}.{alias}")
+                relayed[alias][leaf_of(module)].add(f"{module}.{alias}")
     users: dict[str, set[str]] = defaultdict(set)
-    for alias, by_owner in offered.items():
+    for alias, by_owner in relayed.items():
         for file in project.mentioning(alias):
             for owner in _owners_of(alias, project.read(file) or b"") & by_owner.keys():
                 users[file] |= by_owner[owner]
@@ -94,7 +94,7 @@ def _second_hand(project: Project, path: str, importers: Iterable[Importer]) -> 
 
 
 def _owners_of(name: str, text: bytes) -> set[str]:
-    """Each word that stands before `.name`, or before an `import` of the name."""
+    """Finds each word that stands before `.name`, or before an `import` of the name."""
     word = re.escape(name.encode())
     uses = (rb"\.%b\b" % word, rb" import +(?:\([^)]*|.*)\b%b\b" % word)
     starts = (found.start() for use in uses for found in re.finditer(use, text))
@@ -103,7 +103,7 @@ def _owners_of(name: str, text: bytes) -> set[str]:
 
 
 def _read(project: Project, path: str, file: str, relayed: frozenset[str]) -> Importer | None:
-    """`None` for a file that doesn't parse."""
+    """Reads one file; gives `None` if it doesn't parse."""
     try:
         return read_importer(project, path, project.source(file), relayed)
     except SplitterError:

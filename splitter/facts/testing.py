@@ -1,55 +1,86 @@
-"""What a test runner adds to a module's meaning: tests are found by name, and fixtures by parameter."""
+"""Finds what a test runner adds to a module's meaning: tests are found by name, and fixtures by parameter."""
 
 import ast
 import posixpath
 import re
+from collections import defaultdict
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
-from splitter.facts.links import Tie
+from splitter.facts.findings import Constraint, Dependency, Finding, Precaution, pin, tie
 from splitter.facts.module import ModuleFacts
+from splitter.facts.places import line_of, location_risk
 from splitter.model.definitions import CodeIndex, Definition
-from splitter.model.library import TEST_HOOKS, is_test_file
-from splitter.model.references import AT_IMPORT, Function, Reference, Use, When
+from splitter.model.graphs import strong_components
+from splitter.model.library import TEST_HOOKS
+from splitter.model.references import AT_IMPORT, Function, Use
 from splitter.model.scopes import parameters_of
 from splitter.model.statements import is_main_guard, last_name, nested_statements, string_value
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
 from splitter.project.modules import lineage
+from splitter.project.pytest_settings import PytestSettings
+from splitter.project.risks import Risk
 
 _SKIPS = re.compile(r"skip|SkipTest|importorskip|requires\w*|import_module")
+_READS_TEST_MODULE = re.compile(r"""\.module(?:\.|,\s*["'])(\w+)""")
+_LARGEST_FAMILY = 1000
+"""The lines up to which tests that use each other share a module. Beyond, they are collected through the source."""
 
 
-def read_tests(project: Project, facts: ModuleFacts) -> None:
-    """Adds each use of a fixture or hook as a reference, so it must run before the names are linked."""
-    if not is_test_file(facts.path):
-        return
-    traits = facts.traits
-    traits.test_hooks = facts.bindings.binders.keys() & TEST_HOOKS
-    traits.collects_moved_tests = "load_tests" in facts.bindings.defined or any(
-        "*" in importer.taken for importer in facts.outside.importers
-    )
-    code_index = CodeIndex(project, facts.path, facts.units, facts.bindings)
+def with_tests(project: Project, facts: ModuleFacts, index: CodeIndex) -> ModuleFacts:
+    """Adds which units are tests, fixtures and hooks."""
+    if not facts.is_test_file(facts.path):
+        return facts
+    hooks = set(facts.bindings.binders.keys() & TEST_HOOKS)
+    tests: set[int] = set()
+    fixtures: dict[str, int] = {}
     for unit in facts.units:
         if fixture := _fixture_decorator(unit):
             options = {keyword.arg: keyword.value for keyword in getattr(fixture, "keywords", ())}
-            traits.fixtures[string_value(options.get("name")) or unit.label] = unit.index
-            if getattr(options.get("autouse"), "value", False):
-                traits.test_hooks.add(unit.label)
-        elif not is_main_guard(unit.node) and _holds_a_test(code_index, unit):
-            traits.tests.add(unit.index)
-            if unit.kind is Kind.STATEMENT:  # Its other names would have to be imported back, and its tests not.
-                facts.links.pins[unit.index] = "defines tests under a condition"
-    folders = lineage(facts.path.rpartition("/")[0])
-    shared = b"".join(project.read(posixpath.join(folder, "conftest.py")) or b"" for folder in folders)
+            fixtures[string_value(options.get("name")) or unit.label] = unit.index
+            if is_autouse(unit.node):
+                hooks.add(unit.label)
+        elif not is_main_guard(unit.node) and _holds_a_test(index, facts.pytest, unit):
+            tests.add(unit.index)
+    hooks.update(_imported_autouse_fixtures(project, facts, index))
+    shared = b"".join(project.read(path) or b"" for path in conftests_of(facts.path)).decode("utf-8", "replace")
     # A fixture that overrides one of conftest.py's may be asked for there alone.
-    words = set(re.findall(r"\w+", shared.decode("utf-8", "replace")))
-    traits.test_hooks |= {facts.units[index].label for name, index in traits.fixtures.items() if name in words}
-    _wait_for_skips(facts)
-    asked = {
-        unit.index: _asked_for(facts, unit) for unit in facts.units if unit.index not in facts.bindings.import_units
-    }
-    for index in sorted(traits.tests):
-        # pytest looks everything up in the test's module: also what its fixtures, hooks and base classes ask for.
-        names = set(traits.test_hooks)
+    words = set(re.findall(r"\w+", shared))
+    hooks |= {facts.units[index].label for name, index in fixtures.items() if name in words}
+    hooks |= facts.bindings.defined.keys() & _READS_TEST_MODULE.findall(shared)
+    return facts.adding(tests=tests, fixtures=fixtures, test_hooks=hooks)
+
+
+def _imported_autouse_fixtures(project: Project, facts: ModuleFacts, index: CodeIndex) -> Iterator[str]:
+    """Yields the imported names that apply to every test."""
+    for name, origins in facts.bindings.imported.items():
+        origin = origins[-1]
+        if path := project.modules.find(origin.module, facts.path):
+            data = project.read(path) or b""
+            may_be_one = b"autouse" in data or (name not in facts.names_read and origin.module != origin.target)
+            found = index.resolve(facts.path, name, ()).definition if may_be_one else None
+            if found and any(map(is_autouse, found.nodes)):
+                yield name
+        elif name not in facts.names_read and "fixture" in origin.target.lower():
+            yield name
+
+
+def conftests_of(path: str) -> list[str]:
+    return [posixpath.join(folder, "conftest.py") for folder in lineage(posixpath.dirname(path))]
+
+
+def is_autouse(fixture: ast.AST) -> bool:
+    options = (option for each in getattr(fixture, "decorator_list", ()) for option in getattr(each, "keywords", ()))
+    return any(each.arg == "autouse" and getattr(each.value, "value", True) for each in options)
+
+
+def find_names_for_tests(facts: ModuleFacts) -> dict[int, set[str]]:
+    """Gives each test the names that pytest looks up in its module: hooks, and fixtures that it needs, however far."""
+    asked = {unit.index: _asked_for(facts, unit) for unit in facts.units if facts.traits.tests}
+    found = {}
+    for index in sorted(facts.traits.tests):
+        names = set(facts.traits.test_hooks)
         sources = [index, *(binder for name in sorted(names) for binder in facts.bindings.defined.get(name, ()))]
         for source in sources:
             names |= asked[source]
@@ -57,38 +88,123 @@ def read_tests(project: Project, facts: ModuleFacts) -> None:
             related = asked[source] | {ref.name for ref in own if ref.use in (Use.INHERIT, Use.DECORATE)}
             binders = {binder for name in related for binder in facts.bindings.defined.get(name, ())}
             sources += sorted(binders.difference(sources))
-        unit = facts.units[index]
-        references = unit.scan.bodies[AT_IMPORT].references
-        references += [Reference(name, (), Use.READ, When.CALL, unit.node, None) for name in sorted(names)]
+        found[index] = names
+    return found
 
 
-def _wait_for_skips(facts: ModuleFacts) -> None:
-    """A statement that may skip the whole module must still run before each test is defined."""
-    for unit in facts.units:
+def find_test_hazards(facts: ModuleFacts) -> Iterator[Finding]:
+    """Keeps what a runner needs in the source, and each test behind a statement that may skip the whole module."""
+    tests = sorted(facts.traits.tests)
+    for index in tests:
+        if facts.units[index].kind is Kind.STATEMENT:  # Its other names would have to be imported back, its tests not.
+            yield pin(index, "defines tests under a condition")
+    if tests and "load_tests" in facts.bindings.defined:
+        yield pin(facts.bindings.defined["load_tests"][0], "is looked up on this module by unittest")
+    for unit in facts.code if tests else ():
         called = (ref for ref in unit.scan.bodies[AT_IMPORT].references if ref.use in (Use.CALL, Use.COMMAND))
         skips = any(_SKIPS.fullmatch((ref.name, *ref.attributes)[-1]) for ref in called if "mark" not in ref.attributes)
-        if skips and unit.kind in (Kind.STATEMENT, Kind.ASSIGNMENT) and unit.index not in facts.bindings.import_units:
-            for index in facts.traits.tests:
-                facts.links.needs[index] |= {unit.index: "whether the module is skipped"} if index > unit.index else {}
+        if skips and unit.kind in (Kind.STATEMENT, Kind.ASSIGNMENT):
+            reason = "whether the module is skipped"
+            yield from (Dependency(index, unit.index, reason=reason) for index in tests if index > unit.index)
 
 
-def tie_tests(facts: ModuleFacts) -> None:
-    """A test that another test module imports would be collected there too, and a shared fixture set up twice."""
-    links, traits = facts.links, facts.traits
+def with_collection(project: Project, facts: ModuleFacts) -> ModuleFacts:
+    """Decides which moved tests are still collected through the source, and ties the others to their users."""
+    traits = facts.traits
+    if not traits.tests:
+        return facts
+    facts = facts.adding(Precaution(risk) for risk in _reasons_to_keep_file_name(project, facts))
+    reasons = facts.traits.precautions[len(traits.precautions) :]
+    is_starred = any("*" in importer.taken for importer in facts.outside.importers)
+    keeps_all = is_starred or "load_tests" in facts.bindings.defined or any(not each.risk.allowed for each in reasons)
+    ties = list(ties_for_collection(facts))
+    through_source = traits.tests if keeps_all else _in_large_families(facts, ties)
     shared = {index for index in traits.fixtures.values() if _is_set_up_once(facts.units[index])}
+    needed = (each for each in ties if each.units[1] not in through_source)
+    return facts.adding(
+        [*needed, *(() if keeps_all else _ties_to(facts, shared, "`{}` would be set up twice"))],
+        collects_moved_tests=keeps_all,
+        tests_collected_here=frozenset(through_source),
+    )
+
+
+def ties_for_collection(facts: ModuleFacts) -> Iterator[Constraint]:
+    """Ties each test to its users, since a test that another test module imports would be collected there too."""
+    uses = _ties_to(facts, facts.traits.tests, "importing `{}` would collect it twice")
+    for each in uses:
+        user, used = (facts.units[index] for index in each.units)
+        if any(reference.name in used.scan.binds for reference in user.scan.references):
+            yield each
+
+
+def _ties_to(facts: ModuleFacts, targets: set[int], reason: str) -> Iterator[Constraint]:
+    links = facts.links
     for unit in facts.units:
-        if unit.index in links.pins and not unit.scan.binds:
-            continue
-        names = {reference.name for reference in unit.scan.references}
-        for used in sorted({*links.needs.get(unit.index, ()), *links.calls.get(unit.index, ())}):
-            if used in traits.tests and not names.isdisjoint(facts.units[used].scan.binds):
-                links.ties.append(
-                    Tie(unit.index, used, f"importing `{facts.units[used].label}` would collect it twice")
-                )
-            elif used in shared:
-                links.ties.append(Tie(unit.index, used, f"`{facts.units[used].label}` would be set up twice"))
-    if "load_tests" in facts.bindings.defined:
-        links.pins.setdefault(facts.bindings.defined["load_tests"][0], "is looked up on this module by unittest")
+        if unit.index not in links.pins or unit.scan.binds:
+            used = targets.intersection([*links.needs.get(unit.index, ()), *links.calls.get(unit.index, ())])
+            yield from (tie(unit.index, index, reason.format(facts.units[index].label)) for index in sorted(used))
+
+
+def _in_large_families(facts: ModuleFacts, ties: list[Constraint]) -> set[int]:
+    """Finds the units whose ties would make a module too large, or would keep tests behind with a unit that stays."""
+    edges: dict[int, list[int]] = defaultdict(list)
+    for first, second in (*(each.units for each in ties), *((each.first, each.second) for each in facts.links.ties)):
+        edges[first].append(second)
+        edges[second].append(first)
+    tied = {index for each in ties for index in each.units}
+    found: set[int] = set()
+    for family in strong_components(edges):
+        lines = sum(facts.units[index].lines for index in family)
+        room = _LARGEST_FAMILY // (3 if any(index in facts.links.pins for index in family) else 1)
+        if lines > room * 0.9 and not tied.isdisjoint(family):
+            found.update(family)
+    return found
+
+
+def _reasons_to_keep_file_name(project: Project, facts: ModuleFacts) -> Iterator[Risk]:
+    """Finds what would treat a test differently if it were collected from another file."""
+    action = f"moved tests are still collected through {facts.path}"
+    folder, name = posixpath.split(facts.path)
+    stem, settings = name.removesuffix(".py"), facts.pytest
+    if not new_test_file(facts, "topic"):
+        yield location_risk(facts, settings.path or facts.path, 1, "`python_files` would match no new file", action)
+    for path in filter(None, [*conftests_of(facts.path), settings.path]):
+        data = project.read(path) or b""
+        words = rb"(?:--ignore\S*?|--deselect)[= ]([^\s\"',]+)" if path == settings.path else rb"[\"']([^\s\"']+)[\"']"
+        for found in re.finditer(words, data):
+            pattern = posixpath.basename(found[1].decode(errors="replace").partition("::")[0])
+            names_it = fnmatchcase(name, pattern) and not fnmatchcase(new_test_file(facts, "topic") or name, pattern)
+            if names_it or pattern.rpartition(".")[2] == stem:
+                yield location_risk(facts, path, line_of(data, found.start()), f"this goes by the name {name}", action)
+                break
+    named_after_it = re.compile(rf"(?:^|/){re.escape(stem)}(?:/|\.(?!py))")
+    for path in project.paths():
+        if (
+            stem in path
+            and named_after_it.search(path.removeprefix(folder))
+            and path.startswith(folder)
+            and stem != "tests"
+        ):
+            yield location_risk(
+                facts, facts.path, 1, f"{path} is named after this file, and tests may look for it so", action
+            )
+            break
+
+
+def new_test_file(facts: ModuleFacts, topic: str) -> str | None:
+    """Names a test module for a topic after the source, so that the same runners collect it."""
+    folder, name = posixpath.split(facts.path)
+    stem = name.removesuffix(".py")
+    subject = re.sub(r"^tests?_?|_tests?$", "", stem)
+    topic = topic.removeprefix("test_").removeprefix(f"{subject}_")
+    words = "_".join(filter(None, [subject, topic]))
+    head, _, last = stem.rpartition("_")
+    usual = [f"test_{words}"] if stem.startswith("test") else [f"{head}_{topic}_{last}"] * stem.endswith("_test")
+    runners = facts.pytest.runners_of(facts.path)
+    for candidate in (*usual, f"{stem}_{topic}", f"{head}_{topic}_{last}", f"{topic}_{stem}"):
+        if runners <= facts.pytest.runners_of(posixpath.join(folder, f"{candidate}.py")):
+            return f"{candidate}.py"
+    return None
 
 
 def _fixture_decorator(unit: Unit) -> ast.expr | None:
@@ -101,41 +217,47 @@ def _is_set_up_once(unit: Unit) -> bool:
     return any(each.arg == "scope" and string_value(each.value) in ("session", "package") for each in options)
 
 
-def _holds_a_test(index: CodeIndex, unit: Unit) -> bool:
+def _holds_a_test(index: CodeIndex, settings: PytestSettings, unit: Unit) -> bool:
     statements = nested_statements([node for node in unit.nodes if isinstance(node, ast.stmt)])
     for node in statements:
-        if isinstance(node, Function) and node.name.startswith("test"):
+        if isinstance(node, Function) and settings.is_test_function(node.name):
             return True
         found = index.local(index.path, node.name) if isinstance(node, ast.ClassDef) else None
-        if isinstance(found, Definition) and _is_test_class(index, found):
+        if isinstance(found, Definition) and _is_test_class(index, settings, found):
             return True
     return False
 
 
-def _is_test_class(index: CodeIndex, definition: Definition) -> bool:
-    """A base that only sets tests up is not one. What derives from such a base may get its tests from it."""
+def _is_test_class(index: CodeIndex, settings: PytestSettings, definition: Definition) -> bool:
+    """Whether a class has tests, its own or inherited. A base that only sets tests up has none."""
     family = index.family(definition)
     bases = ((member, each) for member in family for each in member.own_references if each.use is Use.INHERIT)
     targets = (index.resolve(member.path, base.name, base.attributes) for member, base in bases)
     foreign = [target.parts[-1] for target in targets if target.definition is None]
     imported = [member.name for member in family if member.path != index.path]
-    if not definition.name.startswith("Test") and not any("Test" in name for name in (*foreign, *imported)):
+    if not settings.is_test_class(definition.name) and not any("Test" in name for name in (*foreign, *imported)):
         return False
     return (
         any(name.startswith(("test", "runTest")) for member in family for name in member.class_attributes)
-        or any(key.startswith("test") for member in family for key in member.bodies)
+        or any(settings.is_test_function(key) for member in family for key in member.bodies)
         or any(member.path == index.path for member in family[1:])
         or any("Test" in name and not name.endswith("TestCase") for name in foreign)
     )
 
 
-def _asked_for(facts: ModuleFacts, unit: Unit) -> set[str]:
-    """The global names of the fixtures that a unit asks for, by parameter or by string."""
-    asked: set[str | None] = set()
+def requested_names(unit: Unit) -> set[str]:
+    """The names of the fixtures that a unit may ask for, by parameter or by string."""
+    asked: set[str] = set()
     for node in ast.walk(unit.node):
         if isinstance(node, Function):
             asked.update(parameter.arg for parameter in parameters_of(node.args))
         elif isinstance(node, ast.Call) and re.search("fixture|parametrize", last_name(node)):
-            asked.update(map(string_value, ast.walk(node)))
+            asked.update(filter(None, map(string_value, ast.walk(node))))
+    return asked
+
+
+def _asked_for(facts: ModuleFacts, unit: Unit) -> set[str]:
+    """The global names of the fixtures that a unit asks for."""
+    asked = requested_names(unit)
     defined = {facts.units[index].label for name, index in facts.traits.fixtures.items() if name in asked}
-    return (defined | {name for name in facts.bindings.imported if name in asked}) - {unit.label}
+    return (defined | (facts.bindings.imported.keys() & asked)) - {unit.label}

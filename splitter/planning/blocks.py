@@ -1,15 +1,12 @@
-"""The graph that layouts work on: units that only work together are merged into blocks, which form no cycle."""
+"""Builds the graph that layouts work on: units that only work together are merged into blocks, which form no cycle."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from graphlib import TopologicalSorter
-from heapq import heappop, heappush
 from itertools import pairwise
 
-import networkx as nx
-
 from splitter.facts.module import ModuleFacts
+from splitter.model.graphs import strong_components, topological_order
 from splitter.model.units import Kind, Unit
 
 
@@ -53,7 +50,7 @@ class BlockGraph:
 
 
 def staying_units(facts: ModuleFacts) -> dict[int, str]:
-    """Units that stay for reasons of their own."""
+    """Gives the units that stay for reasons of their own."""
     quiet = [u.index for u in facts.units if u.kind is Kind.PREAMBLE or u.index in facts.bindings.import_units]
     return {**facts.links.pins, **dict.fromkeys(quiet, "")}
 
@@ -65,7 +62,10 @@ def build_blocks(
     kept: Mapping[int, str] | None = None,
     extra_needs: Iterable[tuple[int, int]] = (),
 ) -> BlockGraph:
-    """`source_runs_first`: new modules lie inside the source's package, so they may import what stays in it."""
+    """Merges the units into blocks, and works out which must stay.
+
+    `source_runs_first`: new modules lie inside the source's package, so they may import what stays in it.
+    """
     links, split = facts.links, frozenset(split_literals)
     stays = {**(kept or {}), **staying_units(facts)}
     for index, awaited in links.awaits.items() if not source_runs_first else ():
@@ -79,7 +79,7 @@ def build_blocks(
     _spread_stays(facts, stays, ties, needs, source_runs_first)
     while True:
         graph = _unit_graph(facts, stays, ties, needs)
-        groups = [sorted(group) for group in nx.strongly_connected_components(graph)]
+        groups = [sorted(group) for group in strong_components(graph)]
         if not (caught := _on_a_cycle_with(facts, stays, groups)):
             return _as_blocks(facts, graph, groups, stays, split)
         stays |= caught
@@ -87,7 +87,7 @@ def build_blocks(
 
 
 def _on_a_cycle_with(facts: ModuleFacts, stays: Mapping[int, str], groups: list[list[int]]) -> dict[int, str]:
-    """The units that share a cycle of needs with one that stays, with the reason."""
+    """Finds the units that share a cycle of needs with one that stays, with the reason."""
     caught: dict[int, str] = {}
     for group in groups:
         free = [index for index in group if index not in stays]
@@ -125,23 +125,25 @@ def _spread_stays(
 
 def _unit_graph(
     facts: ModuleFacts, stays: Mapping[int, str], ties: list[tuple[int, int, str]], needs: Mapping[int, set[int]]
-) -> "nx.DiGraph[int]":
-    graph: nx.DiGraph[int] = nx.DiGraph()
-    graph.add_nodes_from(range(len(facts.units)))
-    graph.add_edges_from((index, other) for index, needed in needs.items() for other in needed)
-    graph.add_edges_from(
-        (index, other) for index, others in facts.links.follows.items() for other in others if other in stays
-    )
-    graph.add_edges_from((later, earlier) for earlier, later in pairwise(sorted(stays)))
+) -> dict[int, set[int]]:
+    """Gives each unit those that must run before it or share its module."""
+    follows = facts.links.follows
+    graph = {
+        index: {*needs.get(index, ()), *(other for other in follows.get(index, ()) if other in stays)}
+        for index in range(len(facts.units))
+    }
+    for earlier, later in pairwise(sorted(stays)):
+        graph[later].add(earlier)
     for first, second, _ in ties:
         if first not in stays:
-            graph.add_edges_from([(first, second), (second, first)])
+            graph[first].add(second)
+            graph[second].add(first)
     return graph
 
 
 def _as_blocks(
     facts: ModuleFacts,
-    graph: "nx.DiGraph[int]",
+    graph: dict[int, set[int]],
     groups: list[list[int]],
     stays: Mapping[int, str],
     split: frozenset[int],
@@ -176,24 +178,15 @@ def _as_blocks(
     return BlockGraph(facts, blocks, block_of, split, stays)
 
 
-def _in_load_order(graph: "nx.DiGraph[int]", groups: list[list[int]]) -> list[list[int]]:
-    """Each group after those that it needs, and otherwise as in the file."""
+def _in_load_order(graph: dict[int, set[int]], groups: list[list[int]]) -> list[list[int]]:
+    """Sorts the groups so that each comes after those that it needs, and otherwise as in the file."""
     by_first = {group[0]: group for group in groups}
     first_of = {index: group[0] for group in groups for index in group}
     needs = {
-        first: {first_of[other] for index in group for other in graph.succ[index]} - {first}
+        first: {first_of[other] for index in group for other in graph[index]} - {first}
         for first, group in by_first.items()
     }
-    sorter = TopologicalSorter(needs)
-    sorter.prepare()
-    ready: list[int] = []
-    order = []
-    while sorter.is_active():
-        for first in sorter.get_ready():
-            heappush(ready, first)
-        order.append(by_first[heappop(ready)])
-        sorter.done(order[-1][0])
-    return order
+    return [by_first[first] for first in topological_order(needs, key=int)]
 
 
 _GAP = {Kind.FUNCTION: 2, Kind.CLASS: 2, Kind.ENTRY: 0, Kind.IMPORT: 0}

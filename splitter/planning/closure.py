@@ -1,9 +1,11 @@
-"""What `move` takes along with the names that it is given."""
+"""Works out what `move` takes along with the names that it is given."""
 
 from collections.abc import Iterable, Sequence
 
 from splitter.errors import Refusal, UsageError, suggestion
 from splitter.facts.module import ModuleFacts
+from splitter.facts.testing import ties_for_collection
+from splitter.model.references import When
 from splitter.planning.blocks import Block, BlockGraph, build_blocks
 from splitter.planning.placement import lies_inside
 
@@ -14,14 +16,15 @@ _MOST_LINES_FOR_ANNOTATIONS = 200
 
 def units_to_move(facts: ModuleFacts, names: Sequence[str], destination: str, late_imports: bool) -> set[int]:
     asked = [index for name in names for index in _units_named(facts, name)]
+    if facts.traits.tests_collected_here and facts.is_test_file(destination):
+        facts = facts.adding(ties_for_collection(facts))
     split = {literal for index in asked if (literal := facts.units[index].literal) is not None}
     graph = build_blocks(facts, lies_inside(facts.path, destination), split)
     for index in asked:
         if (why := graph.stays.get(index)) is not None:
             unit = facts.units[index]
-            message = (
-                f"`{unit.label}` can't move: it {why or 'is bound again by an import below it'}. {_way_out(facts, why)}"
-            )
+            reason = why or "is bound again by an import below it"
+            message = f"`{unit.label}` can't move: it {reason}. {_way_out(facts, index, why)}"
             raise Refusal(message, facts.path, unit.line)
     taker = _Taker(graph, destination, late_imports)
     taken = taker.close({graph.block_of[index] for index in asked})
@@ -42,7 +45,10 @@ def _units_named(facts: ModuleFacts, name: str) -> list[int]:
     raise UsageError(f"{facts.path} doesn't define `{name}`.{suggestion(name, facts.bindings.defined)}")
 
 
-def _way_out(facts: ModuleFacts, why: str) -> str:
+def _way_out(facts: ModuleFacts, index: int, why: str) -> str:
+    anchor = next((each for each in facts.links.waivers if each == index or facts.place(each) in why), None)
+    if anchor is not None:
+        return f"Leave it where it is or, if that does no harm, give --allow {facts.links.waivers[anchor]}."
     if "import time" in why and not facts.traits.is_script:
         return f"Leave it where it is, or choose a destination inside {facts.path.removesuffix('.py')}/."
     return "Leave it where it is and move the code around it, or change that line first."
@@ -64,12 +70,19 @@ class _Taker:
             if not self.late_imports:
                 wanted |= block.calls.keys()
                 self._check_calls(block)
-            if any(unit.index in self.facts.traits.resolves_annotations for unit in block.units):
-                wanted |= block.annotates
+            wanted |= self._named_at_run_time(block)
             fresh = sorted(other for other in wanted - taken if blocks[other].stays is None)
             taken.update(fresh)
             pending += fresh
         return taken
+
+    def _named_at_run_time(self, block: Block) -> set[int]:
+        """Finds the blocks that are named by those of a block's annotations which may be evaluated."""
+        facts = self.facts
+        units = (unit for unit in block.units if unit.index in facts.traits.resolves_annotations)
+        annotations = (each for unit in units for each in unit.scan.references if each.when is When.ANNOTATION)
+        names = {each.name for each in annotations if facts.is_needed_at_run_time(each)} & facts.bindings.defined.keys()
+        return {self.graph.block_of[facts.bindings.defined[name][-1]] for name in names}
 
     def _check_calls(self, block: Block) -> None:
         facts = self.facts

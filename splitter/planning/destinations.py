@@ -1,22 +1,86 @@
-"""Which paths can hold moved code, and where a plan's modules go by default."""
+"""Decides which paths can hold moved code, and where a plan's modules go by default."""
 
 import keyword
 import posixpath
 import re
 import unicodedata
+from typing import NamedTuple
 
 from splitter.errors import Refusal, SplitterError
+from splitter.facts.listings import Listing, listings_near
 from splitter.facts.module import ModuleFacts
+from splitter.facts.places import listings_of, lists_whole_package
 from splitter.model.library import BUILTINS, is_standard, is_test_file
 from splitter.model.references import Import
 from splitter.model.statements import bound_name, certain_bindings, nested_statements
 from splitter.model.units import Unit
-from splitter.planning.placement import lies_inside, package_folder
+from splitter.planning.placement import lies_inside, main_block, package_folder
 from splitter.project import Project
-from splitter.project.modules import dotted, top_of
+from splitter.project.modules import dotted, lineage, top_of
+from splitter.project.risks import RiskKind
 
 _DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.I)
-_SPECIAL_FILES = ("conftest.py", "setup.py", "__main__.py", "noxfile.py", "conf.py", "manage.py")
+
+
+class FolderChoice(NamedTuple):
+    folder: str | None
+    """Where new modules go; `None` for siblings that bear the source's name."""
+    note: str = ""
+    """Why the source doesn't become a package, as a sentence."""
+    fallback: str | None = None
+    """A folder that is worth trying only if the first falls far short of the limit."""
+
+
+def choose_folder(project: Project, facts: ModuleFacts, named_by: str | None = None) -> FolderChoice:
+    """Decides where a plan's modules go: into the source's own package, if nothing speaks against that.
+
+    `named_by`: a place that names the source by its path.
+    """
+    inside = package_folder(facts.path)
+    is_package = facts.path.endswith("__init__.py")
+    why = None if is_package else why_not_a_package(project, facts) or (named_by and f"{named_by} names the file")
+    finder = _finder_of(project, facts, posixpath.join(inside, "module.py"))
+    listing = None if is_package or facts.allow.covers(RiskKind.NAMESPACE, facts.module) else facts.outside.listing
+    if not (why or finder or listing):
+        return FolderChoice(inside)
+    if not why and finder:
+        why = f"{finder.place} would pick up modules in {inside}/"
+    sibling = _finder_of(project, facts, f"{inside}_module.py")
+    is_crowded = sibling or is_package or needs_own_folder_on_path(facts)
+    elsewhere = _unlisted_folder(project, facts) if is_crowded else None
+    where = f"in {elsewhere}/" if elsewhere else "beside it"
+    stays = "keeps only part of its code" if is_package else "stays a file"
+    note = f"{facts.path} {stays}, with new modules {where}, because {why or f'{listing} lists its names'}."
+    # A listing of its names would show submodules, which is the lesser evil if siblings fall far short.
+    return FolderChoice(elsewhere, note, None if why else inside)
+
+
+def needs_own_folder_on_path(facts: ModuleFacts) -> bool:
+    """Whether a test module must import its moved tests, from a folder that may be a root or a namespace package."""
+    return facts.traits.collects_moved_tests and "." not in facts.module and "/" in facts.path
+
+
+def _unlisted_folder(project: Project, facts: ModuleFacts) -> str | None:
+    """Finds the nearest private package in which no listing picks modules up, without leaving the top package."""
+    parent, stem = posixpath.split(package_folder(facts.path))
+    root = project.modules.root_of(facts.path)
+    name = f"_{stem.strip('_')}"
+    for folder in (each for each in lineage(parent) if len(each) > len(root) or each == parent):
+        candidate = posixpath.join(folder, name)
+        if not (project.root / candidate).exists() and not new_module_problem(project, facts, f"{candidate}/module.py"):
+            return candidate
+        name = f"_{posixpath.basename(folder).strip('_')}{name}"
+    return None
+
+
+def _finder_of(project: Project, facts: ModuleFacts, path: str) -> Listing | None:
+    """Finds a listing that would take a new module, or the new package around it, for a plugin or the like."""
+    if facts.allow.covers(RiskKind.LOCATION, facts.module, facts.path):
+        return None
+    folders = (each for each in lineage(posixpath.dirname(path)) if each and not project.modules.holds_python(each))
+    new = [path, *(f"{folder}/__init__.py" for folder in folders if folder != package_folder(facts.path))]
+    listings = (each for each in listings_near(project, path) if not each.only_imports and any(map(each.finds, new)))
+    return next((each for each in listings if not lists_whole_package(project, facts.path, each)), None)
 
 
 def name_of_destination(project: Project, source: str, path: str) -> str:
@@ -28,7 +92,7 @@ def name_of_destination(project: Project, source: str, path: str) -> str:
 
 
 def module_word_problem(word: str) -> str | None:
-    """Why a word can't be the name of a module or package."""
+    """Says why a word can't be the name of a module or package."""
     if not word.isidentifier() or unicodedata.normalize("NFKC", word) != word:
         return f"`{word}` is not a valid module name"
     if keyword.iskeyword(word):
@@ -37,7 +101,7 @@ def module_word_problem(word: str) -> str | None:
 
 
 def new_module_problem(project: Project, facts: ModuleFacts, path: str) -> str | None:
-    """Why creating or importing this module would go wrong."""
+    """Says why creating or importing this module would go wrong."""
     name = name_of_destination(project, facts.path, path)
     if not path.endswith(".py") or not name:
         return "a module's file name ends in `.py`"
@@ -47,10 +111,14 @@ def new_module_problem(project: Project, facts: ModuleFacts, path: str) -> str |
         return problem
     if name == facts.module:
         return "that is the source itself"
-    if lies_inside(facts.path, path) and (why := _must_stay_a_file(facts)):
+    if lies_inside(facts.path, path) and (why := _must_stay_a_file(project, facts)):
         return f"{facts.path} can't become a package, because {why}"
     if project.read(path) is not None:
         return None
+    if rule := project.git.ignoring_rule(path):
+        return f"git ignores it, by `{rule.pattern}` in {rule.path}:{rule.line}"
+    if finder := _finder_of(project, facts, path):
+        return f"{finder.place} loads every such module that it finds (--allow location waives this)"
     stem = path.removesuffix(".py").removesuffix("/__init__")
     if not path.endswith("/__init__.py") and project.modules.holds_python(stem):
         return f"the folder {stem}/ has the same name"
@@ -71,7 +139,7 @@ def new_module_problem(project: Project, facts: ModuleFacts, path: str) -> str |
 
 
 def _attribute_problem(project: Project, facts: ModuleFacts, folder: str, word: str) -> str | None:
-    """Importing a submodule sets the attribute of that name on its package."""
+    """Says which name of its package a submodule would replace, since importing it sets that attribute."""
     if folder == package_folder(facts.path):
         read = word in BUILTINS and word in facts.names_read
         taken = read or word in facts.bindings.presence
@@ -99,30 +167,42 @@ def check_new_module(project: Project, facts: ModuleFacts, path: str, unit: Unit
         raise Refusal(f"`{unit.label}` can't go to {path}: {problem}. Choose another name.", facts.path, unit.line)
 
 
-def _must_stay_a_file(facts: ModuleFacts) -> str | None:
+def _must_stay_a_file(project: Project, facts: ModuleFacts) -> str | None:
+    traits = facts.traits
     if facts.path.endswith("__init__.py"):
         return None
-    if facts.traits.is_script:
-        return "it runs as a script"
     if facts.is_renamed:
         return "it assigns its own `__name__`, by which Python finds a package's modules"
-    if facts.outside.is_loaded_by_path:
-        return "it is loaded by its path"
-    if is_test_file(facts.path) or posixpath.basename(facts.path) in _SPECIAL_FILES:
-        return "tools find it by its file name"
-    if line := facts.traits.namespace_line:
-        return f"line {line} lists its own names, and submodules would be among them"
-    line = facts.traits.resource_line
-    return f"line {line} finds files beside it by `__name__`" if line else None
+    if traits.is_script and not main_block(facts):
+        return "it runs as a script"
+    if facts.is_test_file(facts.path) and (traits.tests or is_test_file(facts.path)):
+        return "test runners find it by its file name"
+    if project.git.ignoring_rule(f"{package_folder(facts.path)}/__init__.py"):
+        return f"git ignores {package_folder(facts.path)}/__init__.py"
+    if line := traits.resource_line:
+        return f"line {line} finds files beside it by `__name__`"
+    if traits.namespace_line and not facts.allow.covers(RiskKind.NAMESPACE, facts.module):
+        return f"line {traits.namespace_line} lists its own names, and submodules would be among them"
+    if facts.allow.covers(RiskKind.LOCATION, facts.module, facts.path) and not facts.outside.loader:
+        listings = [each for each in listings_of(project, facts) if not each.path]
+    else:
+        listings = listings_of(project, facts)
+    if finder := next((each for each in listings if not each.finds_packages), None):
+        return f"{finder.place} finds it by its place"
+    if facts.outside.loader or (facts.outside.is_loaded_by_path and not traits.is_script):
+        return f"{facts.outside.loader or 'a neighbour'} loads it by its path"
+    return None
 
 
 def why_not_a_package(project: Project, facts: ModuleFacts) -> str | None:
-    """Why the source had better stay a file of its own."""
+    """Says why the source had better stay a file of its own."""
     folder = package_folder(facts.path)
     if facts.path.endswith("__init__.py"):
         return None
-    if why := _must_stay_a_file(facts) or (facts.source.data.startswith(b"#!") and "it starts with `#!`"):
+    if why := _must_stay_a_file(project, facts):
         return why
+    if facts.traits.is_script or facts.source.data.startswith(b"#!"):
+        return "it runs as a script" if facts.traits.is_script else "it starts with `#!`"
     if expected := facts.traits.expected_lines:
         return f"{expected[min(expected)]} names the file"
     if (project.root / folder).exists():

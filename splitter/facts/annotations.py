@@ -1,0 +1,178 @@
+"""Finds the quoted or postponed annotations that may be evaluated at run time, and whose names must then be bound."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from splitter import libraries
+from splitter.facts.findings import Dependency, Finding, Precaution
+from splitter.facts.handovers import Handover, Handovers, definitions_in
+from splitter.facts.module import ModuleFacts
+from splitter.facts.places import line_of
+from splitter.libraries import Column
+from splitter.model.bindings import Presence
+from splitter.model.library import is_standard
+from splitter.model.references import AT_IMPORT, Body, Function, Reference, Use, When
+from splitter.model.statements import last_name, nested_statements
+from splitter.model.units import Kind, Unit
+from splitter.project import Project
+from splitter.project.risks import Risk, RiskKind
+
+_RESOLVERS = ("get_type_hints", "eval_str", "resolve_types", "get_annotations", "model_rebuild", "update_forward_refs")
+_RESOLVES = re.compile(
+    rb"\b(?:get_type_hints|resolve_types)\(\s*\w|eval_str *= *True|\beval\([^\n]*(?:annotation|\.type\b)"
+)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Something that may evaluate annotations."""
+
+    cause: str
+    references: list[Reference]
+    is_certain: bool = False
+    is_immediate: bool = False
+    """It does so as the definition is made."""
+
+
+def with_annotations(project: Project, facts: ModuleFacts, handovers: Handovers) -> ModuleFacts:
+    """Adds which annotations are needed at run time. Those of plain functions and methods are not."""
+    late = {unit: references for unit in facts.code if (references := _late_annotations(facts, unit))}
+    resolver = _find_resolver(project, facts) if late else None
+    findings: list[Finding] = []
+    needed: dict[Unit, set[ast.AST]] = {}
+    for unit, references in late.items():
+        for reader in _readers(facts, handovers, unit, references, resolver):
+            names = {each.name for each in reader.references if each.node not in needed.get(unit, ())}
+            targets = sorted(facts.bindings.defined[name][-1] for name in names & facts.bindings.defined.keys())
+            above = (index for index in targets if reader.is_immediate and index < unit.index)
+            needs = tuple(Dependency(unit.index, index, reason=facts.units[index].label) for index in above)
+            action = "what they name is imported at run time, not under TYPE_CHECKING"
+            risk = Risk(RiskKind.ANNOTATIONS, (unit.label,), facts.path, unit.line, reader.cause, action)
+            if reader.is_certain:
+                findings += needs
+            elif targets:
+                findings.append(Precaution(risk, needs, frozenset(targets)))
+            if reader.references and (reader.is_certain or not facts.allow.covers(risk.kind, *risk.names)):
+                needed.setdefault(unit, set()).update(each.node for each in reader.references)
+    facts = facts.adding(
+        findings,
+        resolved_annotations=frozenset().union(*needed.values()),
+        resolves_annotations={unit.index for unit in needed},
+    )
+    early = list(_early_resolutions(facts))
+    return facts.adding((each for _, each in early if each), resolving_at_import={index for index, _ in early})
+
+
+def _late_annotations(facts: ModuleFacts, unit: Unit) -> list[Reference]:
+    """The names in a unit's quoted or postponed annotations that the module binds at run time."""
+    presence = facts.bindings.presence
+    references = (each for each in unit.scan.bodies[AT_IMPORT].references if each.when is When.ANNOTATION)
+    return [each for each in references if presence.get(each.name, Presence.TYPING) is not Presence.TYPING]
+
+
+def _readers(
+    facts: ModuleFacts, handovers: Handovers, unit: Unit, references: list[Reference], resolver: str | None
+) -> Iterator[_Reader]:
+    subject = f"the annotations of `{unit.label}`"
+    for handover in handovers.at_definition(unit):
+        yield from _receiver(handover, subject, references)
+    for method, handover in handovers.on_methods(unit):
+        yield from _receiver(handover, subject, _within(references, [method]))
+    if _may_cause_a_cycle(facts, unit):
+        for handover in handovers.as_argument(unit):
+            yield from _receiver(handover, subject, references)
+    classes = [node for node in definitions_in(unit) if isinstance(node, ast.ClassDef)]
+    statements = (each for node in classes for each in nested_statements(node.body, enter_definitions=True))
+    fields = _within(references, [each for each in statements if isinstance(each, ast.AnnAssign)])
+    if fields and not _cannot_be_resolved(facts, unit, classes):
+        yield _Reader(f"a serialiser or validator may evaluate {subject}, which has fields", fields)
+    if place := resolver or (_may_cause_a_cycle(facts, unit) and _resolver_among_users(facts, unit)):
+        yield _Reader(f"{place} may evaluate {subject}", references)
+    elif unit.kind is Kind.ASSIGNMENT and (user := _class_using_alias(facts, handovers, unit)):
+        yield _Reader(f"`{user.label}` may evaluate the type `{unit.label}`", references)
+
+
+def _receiver(handover: Handover, subject: str, references: list[Reference]) -> Iterator[_Reader]:
+    is_immediate = handover.use is not Use.ARGUMENT
+    resolving = next((code for code in handover.code if _RESOLVES.search(code.source.text(code.node))), None)
+    if resolving or any(map(_is_known_resolver, handover.foreign)):
+        yield _Reader("", references, is_certain=True, is_immediate=is_immediate)
+    elif unknown := next(filter(_may_resolve, handover.foreign), None):
+        yield _Reader(f"`{unknown.partition('.')[0]}` may evaluate {subject}", references, is_immediate=is_immediate)
+
+
+def _is_known_resolver(name: str) -> bool:
+    return libraries.is_listed(Column.RESOLVES_ANNOTATIONS, name)
+
+
+def _may_resolve(name: str) -> bool:
+    return not is_standard(name) and not libraries.is_listed(Column.IGNORES_ANNOTATIONS, name)
+
+
+def _within(references: list[Reference], nodes: list[Function] | list[ast.AnnAssign]) -> list[Reference]:
+    lines = {line for node in nodes for line in range(node.lineno, (node.end_lineno or 0) + 1)}
+    return [reference for reference in references if reference.line in lines]
+
+
+def _may_cause_a_cycle(facts: ModuleFacts, unit: Unit) -> bool:
+    """Whether an annotation names anything that could be imported late. If not, its readers needn't be looked for."""
+    return bool(facts.links.annotates.get(unit.index) or facts.traits.cyclic_imports)
+
+
+def _cannot_be_resolved(facts: ModuleFacts, unit: Unit, classes: list[ast.ClassDef]) -> bool:
+    """Whether a class is only a protocol, or its fields already name something that only type checkers see."""
+    if any(last_name(getattr(base, "value", base)) == "Protocol" for node in classes for base in node.bases):
+        return True
+    late = [each for each in unit.scan.bodies[AT_IMPORT].references if each.when is When.ANNOTATION]
+    fields = [each for node in classes for each in node.body if isinstance(each, ast.AnnAssign)]
+    is_plain = not any(node.decorator_list or node.bases for node in classes)
+    return is_plain and any(facts.bindings.presence.get(ref.name) is Presence.TYPING for ref in _within(late, fields))
+
+
+def _class_using_alias(facts: ModuleFacts, handovers: Handovers, alias: Unit) -> Unit | None:
+    """Finds a definition that may resolve an alias such as `Optional["Order"]`, which it does in its own module."""
+    users = (unit for unit in facts.code if any(ref.name in alias.scan.binds for ref in unit.scan.references))
+    return next((unit for unit in users if unit.kind is Kind.CLASS and handovers.at_definition(unit)), None)
+
+
+def _find_resolver(project: Project, facts: ModuleFacts) -> str | None:
+    """Finds code under the same import root, other than a test, that evaluates the annotations of what it is given."""
+    root = project.modules.root_of(facts.path)
+    files = project.mentioning(*_RESOLVERS[:3], "eval(", suffixes=(".py",))
+    near = (path for path in files if not facts.is_test_file(path) and project.modules.root_of(path) == root)
+    return next(filter(None, (_resolver_in(path, project.read(path) or b"") for path in (facts.path, *near))), None)
+
+
+def _resolver_among_users(facts: ModuleFacts, unit: Unit) -> str | None:
+    users = (each for each in facts.outside.importers if each.listing or not each.taken.isdisjoint(unit.scan.binds))
+    return next(filter(None, (_resolver_in(each.path, each.source.data) for each in users)), None)
+
+
+@lru_cache(maxsize=256)
+def _resolver_in(path: str, data: bytes) -> str | None:
+    """Gives the place where a file evaluates annotations, if it does."""
+    found = _RESOLVES.search(data) if any(word in data for word in (b"hints(", b"resolve_types", b"eval")) else None
+    return found and f"{path}:{line_of(data, found.end())}"
+
+
+def _early_resolutions(facts: ModuleFacts) -> Iterator[tuple[int, Dependency | None]]:
+    """Yields the units that may evaluate a class's annotations at import time, with what must be there by then."""
+    resolving = {(unit.index, key) for unit in facts.units for key, body in unit.scan.bodies.items() if _resolves(body)}
+    classes = [index for index in sorted(facts.traits.resolves_annotations) if facts.units[index].kind is Kind.CLASS]
+    for unit in facts.code if resolving else ():
+        run = {(unit.index, AT_IMPORT), *facts.links.runs.get(unit.index, ())}
+        if run.isdisjoint(resolving):
+            continue
+        names = {reference.name for index, key in run for reference in facts.units[index].scan.bodies[key].references}
+        for index in classes:
+            if index < unit.index and not names.isdisjoint(facts.units[index].scan.binds):
+                yield unit.index, None
+                for target in sorted(each for each in facts.links.annotates.get(index, ()) if each < unit.index):
+                    yield unit.index, Dependency(unit.index, target, reason=facts.units[target].label)
+
+
+def _resolves(body: Body) -> bool:
+    return not body.attributes.union(reference.name for reference in body.references).isdisjoint(_RESOLVERS)

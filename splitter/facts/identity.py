@@ -1,0 +1,112 @@
+"""Finds code that depends on which module it stands in: `__name__`, `__file__`, `__all__`, the `__main__` block."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from splitter.facts.findings import Finding, Precaution, pin, tie
+from splitter.facts.generated import Generated
+from splitter.facts.module import ModuleFacts
+from splitter.facts.namespace import code_around, wait_for_all, words_in_strings
+from splitter.model.library import MODULE_ATTRIBUTES
+from splitter.model.references import AT_IMPORT, Reference, When
+from splitter.model.statements import can_replace, is_main_guard, last_name
+from splitter.model.units import Kind, Unit
+from splitter.project.risks import Risk, RiskKind
+
+_NOT_REPLACEABLE = {"__doc__", "__spec__", "__loader__", "__path__", "__annotations__", "__cached__"}
+_MODULE_OWN = {"__all__", "__getattr__", "__dir__", "__test__", "__lazy_modules__", "__builtins__"}
+_MODULE_OWN |= _NOT_REPLACEABLE | MODULE_ATTRIBUTES
+_FINDS_FILES = re.compile(r"get_data|resource_\w+|files|(open|read)_(text|binary)|Flask|Blueprint|PackageLoader")
+
+
+def find_identity_hazards(facts: ModuleFacts) -> Iterator[Finding]:
+    yield from _pin_above_renaming(facts)
+    for unit in facts.units:
+        if unit.index in facts.traits.generated:
+            continue
+        if is_main_guard(unit.node):
+            yield pin(unit.index, "runs only when this file is the script")
+            yield from wait_for_all(facts, unit)
+        elif _MODULE_OWN.intersection(unit.scan.binds) and unit.index not in facts.bindings.import_units:
+            yield pin(unit.index, "belongs to the module itself")
+        else:
+            for reference in _module_attributes(facts, unit):
+                yield from _check_module_attribute(facts, unit, reference)
+
+
+def _module_attributes(facts: ModuleFacts, unit: Unit) -> Iterator[Reference]:
+    for reference in unit.scan.references:
+        name = reference.name
+        is_own = name[:2] == "__" and (name == "__all__" or name not in facts.bindings.binders)
+        if is_own and reference.when is not When.ANNOTATION:
+            yield reference
+
+
+def _check_module_attribute(facts: ModuleFacts, unit: Unit, reference: Reference) -> Iterator[Finding]:
+    name, line = reference.name, reference.line
+    if name == "__all__" and reference.when is When.IMPORT:
+        yield pin(unit.index, "builds `__all__`")
+    elif name == "__name__" and unit.index in facts.traits.follows_module_name:
+        why = f"line {line} may compare its `__module__` with `__name__`"
+        yield from (tie(unit.index, other, why) for other in _definitions_near(facts, unit, line))
+    elif name in _NOT_REPLACEABLE or (
+        name in MODULE_ATTRIBUTES and not can_replace(facts.source, reference.node, name)
+    ):
+        yield pin(unit.index, f"reads `{name}` at line {line}")
+    elif name == "__name__" and facts.traits.is_script:
+        cause = f"`{unit.label}` reads `__name__`, which is `__main__` when the file runs as a script"
+        risk = Risk(RiskKind.MODULE_NAME, (unit.label,), facts.path, line, cause, "such code stays")
+        yield Precaution(risk, (pin(unit.index, f"reads `__name__` at line {line}, which differs in a script"),))
+
+
+def find_name_followers(facts: ModuleFacts) -> frozenset[int]:
+    """Finds the definitions of a test module in which `__name__` should mean whichever module holds them.
+
+    Tests compare it with the `__module__` of their own classes, which changes when they move. Not so those that use a
+    variable made from `__name__`, which keeps the old one.
+    """
+    if not facts.traits.tests or "__name__" not in facts.names_read or facts.is_renamed:
+        return frozenset()
+    lines = {unit: [ref.line for ref in unit.scan.references if ref.name == "__name__"] for unit in facts.code}
+    definitions = {unit for unit in lines if lines[unit] and unit.kind in (Kind.FUNCTION, Kind.CLASS)}
+    variables = {unit.index for unit in lines if lines[unit] and unit not in definitions}
+    return frozenset(
+        unit.index
+        for unit in definitions
+        if not any(variables.intersection(_used_near(facts, unit, line)) for line in lines[unit])
+    )
+
+
+def _used_near(facts: ModuleFacts, unit: Unit, line: int) -> set[int]:
+    """The other units that the method which holds a line names, in its code or in its strings."""
+    code = code_around(unit, line)
+    names = words_in_strings(code) | {node.id for node in ast.walk(code) if isinstance(node, ast.Name)}
+    return {facts.bindings.defined[name][-1] for name in names & facts.bindings.defined.keys()} - {unit.index}
+
+
+def _definitions_near(facts: ModuleFacts, unit: Unit, line: int) -> list[int]:
+    return sorted(index for index in _used_near(facts, unit, line) if not _is_constant(facts.units[index]))
+
+
+def _is_constant(unit: Unit) -> bool:
+    return unit.kind is Kind.ASSIGNMENT and not unit.scan.bodies[AT_IMPORT].references
+
+
+def _pin_above_renaming(facts: ModuleFacts) -> Iterator[Finding]:
+    """Keeps what ran under another `__name__` than the module ends up with, since moved code gets that one."""
+    renamings = [index for index, kind in facts.traits.generated.items() if kind is Generated.PINNED_NAME] or [0]
+    first, last = renamings[0], renamings[-1]
+    for unit in facts.units[0 if facts.is_renamed else first : last]:
+        if unit.kind in (Kind.FUNCTION, Kind.CLASS) or any(ref.name == "__name__" for ref in unit.scan.references):
+            yield pin(unit.index, f"runs under another `__name__` than line {facts.units[last].line} sets")
+
+
+def find_resource_line(facts: ModuleFacts) -> int | None:
+    """Finds where the module hands `__name__` to something that looks for files in its folder."""
+    for unit in facts.code if "__name__" in facts.names_read else ():
+        for reference in _module_attributes(facts, unit):
+            parent = unit.parents.get(reference.node) if reference.name == "__name__" else None
+            if isinstance(parent, ast.Call) and _FINDS_FILES.fullmatch(last_name(parent)):
+                return reference.line
+    return None

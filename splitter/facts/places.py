@@ -1,0 +1,178 @@
+"""Finds what goes by the file's place: commands that run it, loaders that list it, readers of its text."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from splitter.facts.findings import Finding, Precaution, pin
+from splitter.facts.listings import Listing, listings_near
+from splitter.facts.module import ModuleFacts
+from splitter.facts.namespace import wait_for_all
+from splitter.model.library import MUTATING_METHODS, is_test_file
+from splitter.model.statements import is_main_guard, last_name
+from splitter.model.units import Kind, Unit
+from splitter.project import Project
+from splitter.project.modules import dotted, lineage, top_of
+from splitter.project.reach import directly_loaded
+from splitter.project.risks import Risk, RiskKind
+
+_HOLD_COMMANDS = (".sh", ".bash", ".bat", ".cmd", ".ps1", ".mk", ".service", ".conf", ".tf", ".md", ".rst", ".txt")
+_SETTINGS = (".toml", ".cfg", ".ini", ".yml", ".yaml", ".json", ".env")
+_PACKAGING = ("setup.py", "setup.cfg", "pyproject.toml")
+_STARTS_A_PROGRAM = re.compile(r"_?(main|run|cli|exit|serve|start)(_\w+)?")
+_PLAIN_VALUES = (ast.Constant, ast.Tuple, ast.List, ast.JoinedStr)
+_NOT_METADATA = {"__all__", "__doc__", "__file__", "__package__", "__path__", "__lazy_modules__"}
+
+
+def other_files_holding(project: Project, word: str) -> Iterator[tuple[str, bytes]]:
+    """Yields the scripts, settings and documents that hold a word."""
+    for path in project.paths():
+        name = posixpath.basename(path)
+        may_hold = name.endswith((*_HOLD_COMMANDS, *_SETTINGS)) or "." not in name or name.startswith("Dockerfile")
+        if may_hold and not name.startswith("splitter-") and word.encode() in (data := project.read(path) or b""):
+            yield path, data
+
+
+def is_settings(path: str) -> bool:
+    return path.endswith(_SETTINGS)
+
+
+def line_of(data: bytes, offset: int) -> int:
+    return data.count(b"\n", 0, offset) + 1
+
+
+def _names_run_as(project: Project, facts: ModuleFacts) -> set[str]:
+    """Finds the dotted names under which the project runs the module with `python -m`."""
+    if not any(unit.kind is Kind.STATEMENT for unit in facts.code) or facts.path.endswith("__init__.py"):
+        return set()
+    names = {dotted(facts.path, root) for root in lineage(project.modules.root_of(facts.path))}
+    pattern = re.compile(
+        rb"""(?:-m["',\s]*|run_module\(["'])(%b)(?![\w.])""" % "|".join(map(re.escape, names)).encode()
+    )
+    word = facts.module.rpartition(".")[2]
+    python = (project.read(path) or b"" for path in project.mentioning(facts.module, suffixes=(".py",)))
+    texts = (*python, *(data for _, data in other_files_holding(project, word)))
+    return {name.decode() for text in texts if b"-m" in text or b"run_module" in text for name in pattern.findall(text)}
+
+
+def _closing_call(facts: ModuleFacts, is_run: bool) -> Unit | None:
+    """Finds the last statement of a script that has no `__main__` block. `is_run`: a command runs the module."""
+    last = facts.units[-1] if facts.units else None
+    if not last or facts.path.endswith("__init__.py") or last.index in facts.traits.generated:
+        return None
+    call = last.node.value if isinstance(last.node, ast.Expr) else getattr(last.node, "exc", None)
+    if not isinstance(call, ast.Call) or last_name(call) in MUTATING_METHODS:
+        return None
+    looks_like_one = "." not in facts.module or _STARTS_A_PROGRAM.fullmatch(last_name(call))
+    is_script = is_run or facts.source.data.startswith(b"#!") or (looks_like_one and not facts.outside.importers)
+    return last if is_script else None
+
+
+def _has_entry_point(facts: ModuleFacts) -> bool:
+    return facts.path.endswith("__main__.py") or any(is_main_guard(unit.node) for unit in facts.units)
+
+
+def listings_of(project: Project, facts: ModuleFacts) -> list[Listing]:
+    """Finds the listings that find the module, leaving out those that take in all of its top-level package."""
+    near = listings_near(project, facts.path)
+    return [each for each in near if each.finds(facts.path) and not lists_whole_package(project, facts.path, each)]
+
+
+def lists_whole_package(project: Project, path: str, listing: Listing) -> bool:
+    """Whether a listing reaches wherever a module could go, as a check of every file does."""
+    root = project.modules.root_of(path)
+    name = project.modules.name_of(path)
+    return listing.holds_all_of(posixpath.join(root, top_of(name)) if "." in name else root)
+
+
+def location_risk(facts: ModuleFacts, path: str, line: int, cause: str, action: str = "") -> Risk:
+    return Risk(RiskKind.LOCATION, (facts.module, facts.path), path, line, cause, action)
+
+
+def with_place(project: Project, facts: ModuleFacts) -> ModuleFacts:
+    """Adds whether the module is a script or is loaded by its path, and the precautions for what finds it."""
+    run_as = _names_run_as(project, facts)
+    start = _closing_call(facts, is_run=bool(run_as))
+    is_script = bool(run_as or start) or _has_entry_point(facts)
+    loaders = (each.place for each in listings_of(project, facts) if each.loads_by_path)
+    # Inside a package, a file with a tool's name, such as conf.py, is an ordinary module.
+    loader = facts.outside.loader or next((each for each in loaders if "." not in facts.module or ":" in each), None)
+    lacks_root = bool(loader or run_as - {facts.module})
+    outside = replace(facts.outside, loader=loader, is_loaded_by_path=facts.outside.is_loaded_by_path or lacks_root)
+    facts = replace(facts, outside=outside).adding(is_script=is_script, metadata=_find_metadata(facts))
+    return facts.adding(_find_place_hazards(project, facts, start))
+
+
+def _find_place_hazards(project: Project, facts: ModuleFacts, start: Unit | None) -> Iterator[Finding]:
+    if start:
+        yield pin(start.index, "starts the script")
+        yield from wait_for_all(facts, start)
+    if facts.module == "setup" and b"setup(" in facts.source.data:
+        cause = "a source distribution holds setup.py, but no new module beside it unless MANIFEST.in lists that"
+        pins = tuple(pin(unit.index, "is needed to build from a source distribution") for unit in facts.code)
+        yield Precaution(location_risk(facts, facts.path, 1, cause, "nothing leaves it"), pins)
+    yield from _warn_of_second_run(project, facts)
+    yield from _pin_what_is_read_as_text(project, facts)
+    for listing in listings_near(project, facts.path):
+        if not listing.path or not listing.finds(facts.path):
+            continue
+        cause = f"`{listing.finder}` finds {facts.path} by its place"
+        if lists_whole_package(project, facts.path, listing):
+            is_part = top_of(project.modules.name_of(listing.path)) == top_of(facts.module)
+            if is_part and not listing.only_imports and not is_test_file(listing.path):
+                cause += ", and will find the new modules too"
+                yield Precaution(location_risk(facts, listing.path, listing.line, cause))
+        elif not listing.finds_packages and not facts.path.endswith("__init__.py"):
+            action = "it stays a file, and new modules go where they are not picked up"
+            yield Precaution(location_risk(facts, listing.path, listing.line, cause, action))
+
+
+def _warn_of_second_run(project: Project, facts: ModuleFacts) -> Iterator[Precaution]:
+    if not facts.traits.is_script or not facts.traits.has_side_effects:
+        return
+    loaded = directly_loaded(project, facts.path) - {facts.path}
+    if importer := next((each for each in facts.outside.importers if each.path in loaded), None):
+        cause = f"this imports the script {facts.path}, which runs it a second time; code that moves will run only once"
+        risk = Risk(RiskKind.RELOAD, (facts.module,), importer.path, importer.line, cause)
+        yield Precaution(risk, about=frozenset(facts.traits.has_side_effects))
+
+
+def _plain_constants(facts: ModuleFacts) -> dict[str, list[int]]:
+    def is_plain(index: int) -> bool:
+        return isinstance(getattr(facts.units[index].node, "value", None), _PLAIN_VALUES)
+
+    defined = facts.bindings.defined.items()
+    return {
+        name: binders
+        for name, binders in defined
+        if name not in _NOT_METADATA and (all(map(is_plain, binders)) or re.fullmatch(r"__\w*version\w*__", name))
+    }
+
+
+def _find_metadata(facts: ModuleFacts) -> set[int]:
+    """Finds units such as `__version__ = ...`, which people look for in the module itself."""
+    return {i for name, binders in _plain_constants(facts).items() if re.fullmatch(r"__\w+__", name) for i in binders}
+
+
+def _pin_what_is_read_as_text(project: Project, facts: ModuleFacts) -> Iterator[Precaution]:
+    """Keeps constants such as the version in the file, where a build tool or a script searches its text for them."""
+    constants = {name: units for name, units in _plain_constants(facts).items() if re.search("(?i)version|__$", name)}
+    if not constants:
+        return
+    folder, file = posixpath.split(facts.path)
+    ends = [file.encode(), *([posixpath.basename(folder).encode()] if file == "__init__.py" else [])]
+    python = [(path, project.read(path) or b"") for path in project.mentioning(file, suffixes=(".py",))]
+    naming = (each for each in (*python, *other_files_holding(project, file)) if all(end in each[1] for end in ends))
+    readers = {path: data for path, data in naming if path != facts.path and not path.endswith((".md", ".rst", ".txt"))}
+    packaging = {path: project.read(path) or b"" for path in project.paths() if path.rpartition("/")[2] in _PACKAGING}
+    for name, binders in constants.items():
+        is_dunder = name.startswith("__")
+        for path, data in (readers | packaging if is_dunder else readers).items():
+            is_by_default = path in packaging and (is_dunder or name == "VERSION")
+            if found := re.search(rb"\b%b\b" % name.encode() + (b"|dynamic" if is_by_default else b""), data):
+                cause = f"this may read `{name}` from the text of {facts.path}"
+                risk = Risk(RiskKind.LOCATION, (name,), path, line_of(data, found.start()), cause, "it stays there")
+                yield Precaution(risk, (pin(binders[0], f"may be read from this file by {path}:{risk.line}"),))
+                break

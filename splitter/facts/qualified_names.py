@@ -1,0 +1,267 @@
+"""Finds what goes by the `__module__` of the module's definitions, which changes when they move."""
+
+import ast
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from splitter import libraries
+from splitter.facts.findings import Precaution
+from splitter.facts.handovers import Code, Handover, Handovers, definitions_in
+from splitter.facts.module import ModuleFacts
+from splitter.facts.places import is_settings, line_of, listings_of, other_files_holding
+from splitter.libraries import Column
+from splitter.model.definitions import Definition
+from splitter.model.library import is_standard
+from splitter.model.references import Function, Use
+from splitter.model.statements import last_name, string_value
+from splitter.model.units import Unit
+from splitter.project import Project
+from splitter.project.risks import Risk, RiskKind
+from splitter.project.source import Source
+
+_TASK_DECORATORS = {"task", "shared_task", "periodic_task", "actor", "job"}
+"""Names under which task queues, known or not, file a function by its `__module__`."""
+_ONLY_SHOW = re.compile(r"debug|info|warn\w*|error|exception|critical|log|print|fail|skip\w*|_?deprecat\w*")
+_DESCRIBE = {"__repr__", "__str__", "__reduce__", "__reduce_ex__", "deconstruct"}
+_LOOKS_MODULE_UP = re.compile(rb"modules(?:\[|\.get\()|import_module\(|__import__\(|getmodule\(|__globals__")
+_DOCTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "Makefile", "noxfile.py")
+_COMPARES_MODULE = (
+    rb"__module__(?:[\"', \w]*\))?\s*[=!]=\s*(?:[\w.]*name\w*|[\"']MODULE[\"'])|name__\s*[=!]=\s*\w+\.__module__"
+)
+_SIGNS = {
+    "compares `__module__`": _COMPARES_MODULE,
+    "asks which module defines something": rb"getmodule\(\w+\)\s*(is|==|!=)",
+    "checks `__all__`, which is done by `__module__`": rb"__all__\(\s*\w+,",
+    "filters warnings by module": rb"module=r?[\"']MODULE\b",
+}
+_SIGNS_IN_SOURCE = {
+    "filters warnings by module": rb"warnings\(.*module=__name__",
+    "tells its own frames by `__name__`": rb"f_globals.*__name__.*(?:[=!]=|startswith\()\s*__name__",
+}
+_IN_EVERY_SIGN = (b"module", b"__all__(", b"f_globals")
+"""Each sign holds one of these, which are quicker to look for."""
+_KEEPS = "such definitions keep their `__module__`"
+
+
+def with_module_names(project: Project, facts: ModuleFacts, handovers: Handovers) -> ModuleFacts:
+    """Adds which definitions keep their `__module__`, and warnings of the other code that may read it."""
+    if facts.is_renamed:
+        return facts.adding(keeps_module_names=f"{facts.path} pins its `__name__`")
+    if risk := next(_dependence_of_all(project, facts), None):
+        facts = facts.adding([Precaution(risk)])
+        if not facts.allow.covers(risk.kind, *risk.names):
+            return facts.adding(keeps_module_names=f"{risk.path}:{risk.line} {risk.cause.removeprefix('this ')}")
+    reader = _Consumers(project, facts, handovers)
+    definitions = [unit for unit in facts.code if definitions_in(unit)]
+    found = {unit.index: risk for unit in definitions if (risk := reader.most_serious(unit))}
+    kept = {index for index, risk in found.items() if risk.action and not facts.allow.covers(risk.kind, *risk.names)}
+    return facts.adding(
+        (Precaution(risk, about=frozenset([index])) for index, risk in found.items()),
+        named_by_module=kept,
+        named_by_app=frozenset(unit.index for unit in definitions if reader.is_django_model(unit)),
+    )
+
+
+def _dependence_of_all(project: Project, facts: ModuleFacts) -> Iterator[Risk]:
+    """Finds code that tells the module's own definitions from those that it imports."""
+
+    def risk(path: str, line: int, what: str) -> Risk:
+        action = "moved code keeps its `__module__`"
+        return Risk(RiskKind.MODULE_NAME, (facts.module,), path, line, f"this {what}", action)
+
+    sources = [facts.source, *(importer.source for importer in facts.outside.importers)]
+    if b">>> " in facts.source.data:
+        texts = [(source.path, source.data, rb"DocTestSuite|testmod|DocTestFinder|run_doctest") for source in sources]
+        settings = (path for path in project.paths() if path.endswith(_DOCTEST_SETTINGS) or "/workflows/" in path)
+        texts += [(path, project.read(path) or b"", rb"--doctest-modules") for path in settings]
+        for path, data, sign in texts:
+            if found := re.search(sign, data):
+                yield risk(path, line_of(data, found.start()), "runs doctests, which are found by `__module__`")
+    for source in (*sources, *map(project.source, _loaders(project, facts))):
+        if any(word in source.data for word in _IN_EVERY_SIGN):
+            for what, sign in (*_SIGNS.items(), *(_SIGNS_IN_SOURCE.items() if source is facts.source else ())):
+                if found := re.search(sign.replace(b"MODULE", re.escape(facts.module.encode())), source.data):
+                    yield risk(source.path, source.line_at(found.start()), what)
+
+
+def _loaders(project: Project, facts: ModuleFacts) -> list[str]:
+    """Finds the files that may import the module by a computed name."""
+    listed = [listing.path for listing in listings_of(project, facts) if listing.path]
+    in_code = (node.value for importer in facts.outside.importers for node in importer.strings)
+    spelled = re.compile(rb"(?<![\w.])%b(?![\w.:/])" % re.escape(facts.module.encode()))
+    in_settings = (data for path, data in other_files_holding(project, facts.module) if is_settings(path))
+    if (
+        not listed
+        and facts.module not in in_code
+        and not ("." in facts.module and any(map(spelled.search, in_settings)))
+    ):
+        return []
+    root, files = project.modules.root_of(facts.path), project.mentioning("import_module(", suffixes=(".py",))
+    near = (path for path in files if project.modules.root_of(path) == root and not facts.is_test_file(path))
+    return [
+        *listed,
+        *(path for path in near if b"getmembers" in (data := project.read(path) or b"") or b"vars(" in data),
+    ]
+
+
+class _Consumers:
+    """Finds, for one definition, the code that goes by its `__module__`."""
+
+    def __init__(self, project: Project, facts: ModuleFacts, handovers: Handovers) -> None:
+        self.project, self.facts, self.handovers = project, facts, handovers
+        self.users = [each for each in facts.outside.importers if b"__module__" in each.source.data]
+        self.printed: dict[str, tuple[str, int]] = {}
+        """Definitions whose old dotted name is expected as output, in a doctest or a class's repr."""
+        self.spelled: dict[str, tuple[str, int]] = {}
+        """Definitions whose old dotted name is a string in code or settings, other than a patch's target."""
+        self._find_dotted_names()
+        self.reads = cache(_reads_of_module)
+
+    def _find_dotted_names(self) -> None:
+        facts = self.facts
+        name = re.escape(facts.module.encode())
+        printed = re.compile(
+            rb"(?m)<class \\?'%b\.(\w+)|<(?:function )?%b\.(\w+) |^[ \t]*%b\.(\w+)(?::.*)?\r?$" % ((name,) * 3)
+        )
+        spelled = re.compile(rb"(?<![\w.])%b\.(\w+)(?![\w.])" % name)
+        python = ((each, self.project.read(each) or b"") for each in self.project.mentioning(f"{facts.module}."))
+        for path, data in (*python, *other_files_holding(self.project, f"{facts.module}.")):
+            for found in printed.finditer(data) if b"<class " in data or b">>>" in data else ():
+                if found[1] or b">>>" in data[max(found.start() - 600, 0) : found.start()]:
+                    word = (found[1] or found[2] or found[3]).decode()
+                    self.printed.setdefault(word, (path, line_of(data, found.start())))
+            for found in spelled.finditer(data) if is_settings(path) and not path.endswith("pyproject.toml") else ():
+                self.spelled.setdefault(found[1].decode(), (path, line_of(data, found.start())))
+        for importer in facts.outside.importers:
+            targets = {*importer.patch_strings, *(write.node for write in importer.writes)}
+            for node in (each for each in importer.strings if each not in targets):
+                self.spelled.setdefault(str(node.value).removeprefix(f"{facts.module}."), (importer.path, node.lineno))
+
+    def is_django_model(self, unit: Unit) -> bool:
+        names = (name for each in self.handovers.at_definition(unit) for name in each.foreign)
+        return any(libraries.is_listed(Column.NEEDS_PACKAGE, name) for name in names)
+
+    def most_serious(self, unit: Unit) -> Risk | None:
+        """Gives the first reason to keep the `__module__`, or else the first warning."""
+        label = unit.label
+        for path, line, cause in self._reasons_to_keep(unit):
+            return Risk(RiskKind.MODULE_NAME, (label,), path, line, cause, _KEEPS)
+        for path, line in self._other_reads(unit):
+            cause = f"this may read the `__module__` of `{label}`, which changes unless you give --keep-module-names"
+            return Risk(RiskKind.MODULE_NAME, (label,), path, line, cause)
+        return None
+
+    def _reasons_to_keep(self, unit: Unit) -> Iterator[tuple[str, int, str]]:
+        label = unit.label
+        if label in self.printed:
+            yield *self.printed[label], f"this expects `{self.facts.module}.{label}` as output"
+        own = self.handovers.at_definition(unit)
+        for handover in (*own, *(each for _, each in self.handovers.on_methods(unit) if each.code)):
+            yield from self._known_consumers(label, handover)
+        for code in self._methods(unit):
+            for node in self.reads(code.node):
+                if _is_about_self(node) and _LOOKS_MODULE_UP.search(code.source.text(code.node)):
+                    yield code.source.path, node.lineno, f"this looks the module of `{label}` up by its `__module__`"
+        direct = re.compile(rb"\b%b\.__module__(?! *=[^=])" % re.escape(label.encode()))
+        for source in self._files_using(unit):
+            if found := direct.search(source.data):
+                yield source.path, source.line_at(found.start()), f"this reads `{label}.__module__`"
+        passed = self.handovers.as_argument(unit)
+        for handover in passed:
+            if any(map(_reads_module, handover.foreign)):
+                yield (
+                    handover.path,
+                    handover.line,
+                    f"`{last_name(handover.receiver)}` files `{label}` by its `__module__`",
+                )
+        if label in self.spelled and (any(map(self._may_read, (*own, *passed))) or any(self._other_reads(unit))):
+            yield (
+                *self.spelled[label],
+                f"this string may be compared with a name made from the `__module__` of `{label}`",
+            )
+
+    def _known_consumers(self, label: str, handover: Handover) -> Iterator[tuple[str, int, str]]:
+        word = last_name(handover.receiver)
+        is_named = any(each.arg in ("name", "actor_name") for each in getattr(handover.receiver, "keywords", ()))
+        is_listed = any(map(_reads_module, handover.foreign))
+        is_task = (
+            word in _TASK_DECORATORS and handover.use is Use.DECORATE and any(map(_is_third_party, handover.foreign))
+        )
+        takes_own_name = is_named and not any(name.startswith("huey.") for name in handover.foreign)
+        if (is_listed or is_task) and not takes_own_name:
+            yield handover.path, handover.line, f"`{word}` files `{label}` by its `__module__`"
+        for code in handover.code:
+            for node in self.reads(code.node):
+                yield code.source.path, node.lineno, f"this reads the `__module__` of `{label}` as that is defined"
+
+    def _may_read(self, handover: Handover) -> bool:
+        """Whether code that can't be read gets the definition. A library in the table reads only what that says."""
+        return any(_is_third_party(name) and not libraries.is_known(name) for name in handover.foreign)
+
+    def _other_reads(self, unit: Unit) -> Iterator[tuple[str, int]]:
+        for code in self._methods(unit):
+            yield from ((code.source.path, node.lineno) for node in self.reads(code.node) if _is_about_self(node))
+        for handover in self.handovers.as_argument(unit):
+            yield from ((code.source.path, node.lineno) for code in handover.code for node in self.reads(code.node))
+        for source in self._files_using(unit):
+            subjects = (node for node in self.reads(source.tree) if not _is_about_self(node))
+            if source is not self.facts.source:
+                defined = self.facts.bindings.defined
+                yield from (
+                    (source.path, n.lineno) for n in subjects if last_name(getattr(n, "value", None)) not in defined
+                )
+
+    def _files_using(self, unit: Unit) -> Iterator[Source]:
+        """The files with a `__module__` in them that have the definition at hand."""
+        if b"__module__" in self.facts.source.data:
+            yield self.facts.source
+        yield from (each.source for each in self.users if unit.label in each.taken or each.listing)
+
+    def _methods(self, unit: Unit) -> Iterator[Code]:
+        """The methods of a class and of its ancestors in the project that could read a `__module__`."""
+        index = self.handovers.index
+        definition = index.local(index.path, unit.label)
+        for member in index.family(definition) if isinstance(definition, Definition) and definition.is_class else ():
+            source = self.project.source(member.path)
+            if b"__module__" in source.data or b"getmodule" in source.data:
+                classes = (node for node in member.nodes if isinstance(node, ast.ClassDef))
+                yield from (Code(source, each) for node in classes for each in node.body if isinstance(each, Function))
+
+
+def _reads_module(name: str) -> bool:
+    return libraries.is_listed(Column.READS_MODULE, name) and not libraries.is_listed(Column.NEEDS_PACKAGE, name)
+
+
+def _is_third_party(name: str) -> bool:
+    return not is_standard(name)
+
+
+def _is_about_self(read: ast.expr) -> bool:
+    return any(isinstance(node, ast.Name) and node.id in ("self", "cls") for node in ast.walk(read))
+
+
+def _reads_of_module(tree: ast.AST) -> list[ast.expr]:
+    """Finds where code reads a `__module__`, other than to copy it, to show it, or to have it imported again."""
+    found: list[ast.expr] = []
+    pending = [tree]
+    for node in pending:
+        match node:
+            case ast.Raise() | ast.Assign([ast.Attribute(attr="__module__") | ast.Name("__module__")]):
+                continue
+            case ast.Assign([ast.Subscript(slice=ast.Constant("__module__"))]) | ast.keyword("__module__" | "module"):
+                continue
+            case ast.FunctionDef(name) if name in _DESCRIBE:
+                continue
+            case ast.Call() if _ONLY_SHOW.fullmatch(last_name(node)):
+                continue
+            case ast.Compare(_, _, [ast.Constant("builtins" | "typing" | "__builtin__" | None)]):
+                continue
+            case ast.Attribute(attr="__module__", ctx=ast.Load()):
+                found.append(node)
+            case ast.Call(args=[_, *rest]) if last_name(node) == "getmodule" or (
+                last_name(node) == "getattr" and "__module__" in map(string_value, rest)
+            ):
+                found.append(node)
+        pending += ast.iter_child_nodes(node)
+    return found

@@ -1,0 +1,19 @@
+"""Lists the paths at which libraries and tools look for Python files, as globs. See docs/libraries.md."""
+
+IMPORTED = {
+    "django": ("**/management/commands/[!_]*.py", "**/migrations/[!_~]*.py", "**/manage.py"),
+    "pytest": ("**/conftest.py",),
+    "runpy": ("**/__main__.py",),
+}
+"""Files that are imported under their dotted name, or run with their folder on `sys.path`."""
+
+RUN_BY_PATH = {
+    "alembic": ("**/versions/*.py",),
+    "behave": ("**/steps/*.py",),
+    "gunicorn": ("**/gunicorn.conf.py",),
+    "nox": ("**/noxfile.py",),
+    "setuptools": ("**/setup.py",),
+    "sphinx": ("**/conf.py",),
+    "streamlit": ("**/pages/*.py",),
+}
+"""Files that are run by their path, perhaps without their folder on `sys.path`."""

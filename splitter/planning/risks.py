@@ -1,0 +1,47 @@
+"""Picks the risks that bear on a placement, and adds those that depend on its destinations."""
+
+import ast
+from collections.abc import Iterator
+
+from splitter.facts.findings import Precaution
+from splitter.facts.places import location_risk
+from splitter.planning.placement import Placement
+from splitter.project.risks import Risk, RiskKind
+
+
+def risks_of(placement: Placement) -> list[Risk]:
+    """Lists what the user should hear of, leaving out the risks about code that stays anyway."""
+    facts = placement.facts
+    standing = [each.risk for each in facts.traits.precautions if _bears_on(placement, each)]
+    added = (risk for risk in _risks_of_destinations(placement) if not facts.allow.covers(risk.kind, *risk.names))
+    return [*standing, *added]
+
+
+def _bears_on(placement: Placement, precaution: Precaution) -> bool:
+    risk, moved = precaution.risk, precaution.about & placement.homes.keys()
+    if not precaution.about:
+        return True
+    if risk.kind is RiskKind.ANNOTATIONS:
+        # It costs nothing where the annotation names what stands above it, and so loads earlier anyway.
+        is_forward = any(placement.facts.units[index].line > risk.line for index in moved)
+        return is_forward or not moved.isdisjoint(placement.came_along)
+    return bool(moved) and not (risk.kind is RiskKind.MODULE_NAME and placement.options.keep_module_names)
+
+
+def _risks_of_destinations(placement: Placement) -> Iterator[Risk]:
+    facts = placement.facts
+    if "pytest" not in facts.pytest.runners_of(facts.path) or not (facts.traits.tests or facts.traits.fixtures):
+        return
+    for index, path in sorted(placement.homes.items()):
+        unit = facts.units[index]
+        if "pytest" not in facts.pytest.runners_of(path) and (line := first_assert(unit.node)):
+            cause = (
+                f"pytest won't rewrite the asserts that move to {path}, so a failure there shows no values "
+                "unless conftest.py calls `pytest.register_assert_rewrite`"
+            )
+            yield location_risk(facts, facts.path, line, cause)
+            return
+
+
+def first_assert(node: ast.AST) -> int | None:
+    return next((each.lineno for each in ast.walk(node) if isinstance(each, ast.Assert)), None)
