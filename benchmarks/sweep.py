@@ -1,9 +1,9 @@
 """Plan and apply every big module of real code bases, one at a time, and see that nothing breaks.
 
-    python benchmarks/sweep.py [--no-tests | --quick] [--allow KIND] [--jobs N] [--only TEXT] [stdlib | PACKAGE==VERSION ...]
+    python benchmarks/sweep.py [--no-tests | --quick] [--allow KIND] [--only TEXT] [stdlib | PACKAGE==VERSION ...]
 
-Each split is made in a scratch copy. Afterwards every new module is imported first, in an interpreter of its own, the old
-path must have the same names, ruff must find no more `F` faults, and the module's tests must pass as they did.
+Each split is made in a scratch copy. Afterwards every new module is imported first, in an interpreter of its own, the
+old path must have the same names, ruff must find no more `F` faults, and the module's tests must pass as they did.
 A split reaches the limit if each file has at most 1,000 lines, or no more than the module's largest definition, or
 holds one definition and its imports. The sweep passes if 85% of the modules reach it, or 91% with `--allow all`.
 """

@@ -225,7 +225,7 @@ def _judge_name(site: _Site, name: str) -> Verdict:
         return Verdict(Behaviour.READS, name) if is_variable else _PURE
     if is_listed(Behaviour.UNKNOWN, name):
         return Verdict(Behaviour.UNKNOWN, name)
-    return _PURE if is_fixed else Verdict(Behaviour.READS, name)
+    return _PURE if behaviour_of(name) is Behaviour.PURE else Verdict(Behaviour.READS, name)
 
 
 def _behaviour_of_call(site: _Site, name: str, maker: Behaviour | None) -> Behaviour:
@@ -331,6 +331,8 @@ def _parts_of_call(call: ast.Call) -> list[tuple[ast.AST | None, Action]]:
     name = getattr(call.func, "id", None) or getattr(call.func, "attr", "")
     if name in _CHANGE_FIRST_ARGUMENT and isinstance(call.func, ast.Name):
         parts += [(each, Action.CHANGE) for each in call.args[:1]]
+    if name == "type" and len(call.args) == 3:
+        parts += [(each, Action.DERIVE) for each in getattr(call.args[1], "elts", call.args[1:2])]
     if name in CALLBACK_TAKERS:
         keys = [each.value for each in call.keywords if each.arg == "key"]
         callbacks = keys if name in ("sorted", "sort", "min", "max") else call.args[:1]

@@ -6,6 +6,7 @@ This errs on the side of too many: whatever such a function needs must be ready 
 import ast
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Set
 from functools import cache
 
 from splitter.facts.links import BodyKey as BodyKey
@@ -78,8 +79,12 @@ class RunFinder:
         self._methods = {key for unit in units for key, body in unit.scan.bodies.items() if body.is_method}
         self._contents, self._uses = cache(self._find_contents), cache(self._find_uses)
 
-    def run_by(self, unit: Unit, calls_its_own: bool) -> set[BodyKey]:
-        """Gives the functions that a unit may call. With `calls_its_own`, a decorator may call the one it defines."""
+    def run_by(self, unit: Unit, calls_its_own: bool, callbacks: Set[int] = frozenset()) -> set[BodyKey]:
+        """Gives the functions that a unit may call.
+
+        With `calls_its_own`, a decorator may call the one that it defines. `callbacks` are units that it may reach
+        without naming them.
+        """
         used = [each for each in unit.scan.bodies[AT_IMPORT].references if each.when is When.IMPORT]
         hooks = {key for each in used if each.use is Use.INHERIT for key in self._hooks(each.name)}
         calls = [each for each in used if self._may_call_back(each)]
@@ -94,6 +99,7 @@ class RunFinder:
         own = {(unit.index, key) for key in unit.scan.bodies if key != AT_IMPORT}
         if calls and (calls_its_own or unit.kind not in (Kind.FUNCTION, Kind.CLASS)):
             hooks |= {key for key in own if not self.units[unit.index].scan.bodies[key[1]].is_method}
+        objects |= callbacks
         if not objects and not hooks:
             return set()
         return self._closure(objects, hooks, set(unit.scan.bodies[AT_IMPORT].attributes), unit.index)

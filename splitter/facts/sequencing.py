@@ -69,9 +69,10 @@ def _read_effects(project: Project, facts: ModuleFacts) -> tuple[dict[int, Effec
     lists_subclasses = _lists_subclasses(project, facts)
     by_name = _read_by_name(facts)
     effects, runs = {}, {}
+    callbacks: set[int] = set()
     for unit in (unit for unit in facts.code if unit.index not in facts.traits.generated):
         own = effects[unit.index] = reader.of_unit(unit, facts.units)
-        if run := finder.run_by(unit, own.calls_unknown):
+        if run := finder.run_by(unit, own.calls_unknown, callbacks if own.sets_up and own.suspected else set()):
             runs[unit.index] = run
             if own.calls_unknown:
                 reader.add_indirect_calls(own, [(unit, AT_IMPORT), *((facts.units[i], key) for i, key in run)])
@@ -79,11 +80,21 @@ def _read_effects(project: Project, facts: ModuleFacts) -> tuple[dict[int, Effec
             *(states for body, states in by_name.items() if body in run or body == (unit.index, AT_IMPORT))
         )
         own.writes |= _written_by_binding(facts, unit, lists_subclasses)
+        callbacks |= _handed_over(facts, unit, own)
     exposed = _exposed_states(facts, index, effects)
     for own in effects.values() if exposed else ():
         if any(state[:2] in exposed for state in own.reads):
             own.reads.add(OUTSIDE)
     return effects, runs
+
+
+def _handed_over(facts: ModuleFacts, unit: Unit, effects: Effects) -> set[int]:
+    """Gives the functions that a unit hands to a third party, whose later calls may run them."""
+    if not any(use.name and not is_standard(use.name) for use in effects.acts):
+        return set()
+    passed = (each.name for each in unit.scan.bodies[AT_IMPORT].references if each.use is Use.ARGUMENT)
+    given = {unit.index, *(index for name in passed for index in facts.bindings.defined.get(name, ()))}
+    return {index for index in given if facts.units[index].kind is Kind.FUNCTION and unit.kind is not Kind.ENTRY}
 
 
 def _lists_subclasses(project: Project, facts: ModuleFacts) -> bool:

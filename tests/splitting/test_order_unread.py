@@ -193,6 +193,7 @@ def test_a_set_up_does_not_overtake_a_reading(trial, given):
         ("", "@helpers.marked('x')\ndef {}():\n    pass"),
         ("", "class {}(helpers.Own):\n    pass"),
         ("", "class {}(metaclass=vendor.Meta):\n    pass"),
+        ("", "{0} = type('{0}', (vendor.Plugin,), {{}})"),
         ("Base = helpers.base()", "class {}(Base):\n    pass"),
         ("", "{0} = helpers.client.get('{0}')"),
         ("store = helpers.Store()", "{0} = store.save('{0}')"),
@@ -253,6 +254,13 @@ def test_a_set_up_in_an_imported_module_is_repeated(trial, given):
         "import os\n\nfrom mill.settings import NAME\n",
     )
     trial.move("HOST")
+
+
+def test_a_callback_finds_its_names_when_a_later_call_runs_it(trial, given):
+    source = "def hook():\n    return late()\nvendor.hold(hook)\ndef late():\n    return 1\nSEEN = vendor.fire()"
+    given(source, "big.SEEN")
+    trial.write({PLAN: plan_of({"mill/first.py": "hook", "mill/second.py": "late SEEN"})})
+    trial.apply()
 
 
 MARKED = "".join(f"@vendor.note\ndef step_{number}():\n    pass\n\n" for number in range(6))
@@ -368,6 +376,6 @@ def test_moved_code_still_finds_a_submodule(trial, given, imports, more):
 
 
 def test_an_importer_still_finds_a_submodule(trial, given):
-    app = "--- app.py\nimport xml.dom as tree\nfrom mill.big import f\nNAME = tree.minidom.__name__, f\n"
+    app = "--- app.py\nimport xml.dom as tree\nfrom mill.big import f\nNAME = tree.minidom.__name__, f()\n"
     given(f"from xml.dom import minidom\nKEPT = minidom{F}", "app.f(), app.NAME", app, header="")
     trial.move("f")
