@@ -15,6 +15,7 @@ from splitter.model.bindings import Presence
 from splitter.move import build_files
 from splitter.phrases import some_of
 from splitter.planning.placement import Options, Placement
+from splitter.planning.risks import risks_of
 from splitter.planning.stored import Mixin, StoredSplit
 from splitter.project import Project
 from splitter.project.changes import ChangeSet, FileChange
@@ -98,14 +99,14 @@ def proved_change(project: Project, staged: Project, placement: Placement, comma
 
 
 def _built(project: Project, staged: Project, placement: Placement) -> ChangeSet:
-    source, traits = placement.facts.path, placement.facts.traits
+    source = placement.facts.path
     built = build_files(staged, placement)
     files = [replace(change, before=project.read(change.path)) for change in built.files]
     check_rules(project, files)
     is_kept = not any(file.path == source and file.after is None for file in files)
     lines = OriginalLines(project.source(source), placement.facts.source)
     warnings = (
-        *map(lines.text, (*built.warnings, *traits.warnings)),
+        *map(lines.text, built.warnings),
         *unfollowed_mentions(project, source, placement.destinations, is_kept),
     )
     return ChangeSet(
@@ -114,7 +115,7 @@ def _built(project: Project, staged: Project, placement: Placement) -> ChangeSet
         details_of(placement, placement.destinations),
         notes=(*map(lines.text, built.notes), *warnings),
         warnings=warnings,
-        risks=tuple(map(lines.risk, (*traits.risks, *built.risks))),
+        risks=tuple(map(lines.risk, (*risks_of(placement), *built.risks))),
     )
 
 

@@ -13,6 +13,7 @@ from splitter.model.units import Kind, Unit
 from splitter.move import Draft, visible_changes
 from splitter.phrases import quoted, some_of
 from splitter.planning.result import Cut, Member, Module, Split
+from splitter.planning.risks import risks_of
 from splitter.planning.stored import StoredModule, StoredSplit
 from splitter.project import Project
 from splitter.project.risks import Risk, RiskKind, costliest_first
@@ -30,7 +31,7 @@ def describe(
     lines = OriginalLines(project.source(facts.path) if project else facts.source, facts.source)
     source = lines.original
     splits_classes = bool(stored.mixins or (project and project.settings.split_classes))
-    risks = list(map(lines.risk, facts.traits.risks))
+    risks = list(map(lines.risk, risks_of(drafted.import_plan.context.placement) if drafted else facts.traits.risks))
     risks += risks_of_mixins(project, stored) if project and splits_classes else []
     why = {index: reason for index, reason in stays.items() if reason}
     why = {**_placement_reasons(facts, drafted), **why} if drafted else why
@@ -72,7 +73,7 @@ def describe(
         for each in (split.remainder, *split.modules)
         if each.lines > stored.max_lines or each.bytes > stored.max_bytes
     ]
-    warnings += map(lines.text, (*facts.traits.warnings, *(visible_changes(drafted) if drafted else ())))
+    warnings += map(lines.text, visible_changes(drafted) if drafted else ())
     return replace(split, warnings=tuple(warnings))
 
 
@@ -136,11 +137,9 @@ def _cut(drafted: Draft, request: ImportRequest) -> Cut:
 
 def _consequences(drafted: Draft) -> list[str]:
     context, forwarding = drafted.import_plan.context, drafted.forwarding
-    facts, notes = context.facts, []
+    notes = []
     moved = (unit for path in context.destinations for unit in context.units[path])
-    if why := facts.traits.keeps_module_names:
-        notes.append(f"Moved code keeps its `__module__`, because {why}.")
-    elif any(unit.kind in (Kind.FUNCTION, Kind.CLASS) and not keeps_module_name(context, unit) for unit in moved):
+    if any(unit.kind in (Kind.FUNCTION, Kind.CLASS) and not keeps_module_name(context, unit) for unit in moved):
         notes.append("Moved functions and classes get a new `__module__`; --keep-module-names keeps the old one.")
     if names := sorted({*forwarding.owners, *(name for own in forwarding.copies.values() for name in own)}):
         notes.append(f"The old module passes assignments on to the moved code for {some_of(quoted(names), 8)}.")

@@ -23,10 +23,10 @@ from splitter.manifests import path_mentions
 from splitter.move import Draft, draft, draft_or_refuse, lines_saved_by_tidy
 from splitter.phrases import some_of
 from splitter.planning.blocks import staying_units
-from splitter.planning.destinations import why_not_a_package
+from splitter.planning.destinations import choose_folder
 from splitter.planning.fitting import Fit, fit
 from splitter.planning.listing import list_units
-from splitter.planning.placement import Options, package_folder
+from splitter.planning.placement import Options
 from splitter.planning.proposing import Proposer, Request
 from splitter.planning.result import Plan, Split
 from splitter.planning.stored import FILE_NAME, StoredPlan, StoredSplit, write_plan
@@ -148,6 +148,7 @@ class _Planner:
             allow=settings.allow,
         )
         self.progress(f"Reading {path}")
+        self.project = self.project.with_settings(settings.limited_to(max_lines, max_bytes))
         if settings.split_classes:
             stored = self._with_mixins(stored, notes)
         project = with_mixins(self.project, path, stored.mixins)
@@ -193,21 +194,16 @@ class _Planner:
             proposer = Proposer(project, facts, replace(request, folder=folder), taken)
             return fit(proposer, options, partial(draft, project), self.progress)
 
-        if request.folder is not None or facts.path.endswith("__init__.py"):
-            return fit_into(package_folder(facts.path) if request.folder is None else request.folder)
-        why = why_not_a_package(project, facts)
-        if not why and (mentions := path_mentions(project, facts.path)):
-            why = f"{mentions[0][0]}:{mentions[0][1]} names the file"
-        if not why and not facts.outside.listing:
-            return fit_into(package_folder(facts.path))
-        beside = fit_into(None)
-        # A listing of its names would show submodules, which is worth it only if siblings fall far short.
-        if not why and beside.excess and (inside := fit_into(package_folder(facts.path))).excess < beside.excess / 2:
-            return inside
-        why = why or f"{facts.outside.listing} lists its names"
-        if not (beside.drafted and beside.drafted.deletes_source):
-            notes.append(f"{facts.path} stays a file, with new modules beside it, because {why}.")
-        return beside
+        if request.folder is not None:
+            return fit_into(request.folder)
+        mentions = [] if facts.path.endswith("__init__.py") else path_mentions(project, facts.path)
+        choice = choose_folder(project, facts, next((f"{path}:{line}" for path, line in mentions), None))
+        first = fit_into(choice.folder)
+        if choice.fallback and first.excess and (other := fit_into(choice.fallback)).excess < first.excess / 2:
+            return other
+        if choice.note and not (first.drafted and first.drafted.deletes_source):
+            notes.append(choice.note)
+        return first
 
     def _check(self, project: Project, drafted: Draft) -> None:
         context = drafted.import_plan.context

@@ -45,7 +45,7 @@ def under_plan(project: Project, split: StoredSplit) -> Project:
         keep_importers=split.keep_importers,
         tidy=split.tidy,
     )
-    return project.with_settings(settings)
+    return project.with_settings(settings.limited_to(split.max_lines, split.max_bytes))
 
 
 def resolve_split(project: Project, plan: StoredPlan, split: StoredSplit) -> tuple[Project, Placement, list[str]]:

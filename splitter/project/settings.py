@@ -117,6 +117,10 @@ class Settings:
                 lines, size = limit.max_lines or lines, limit.max_bytes or size
         return lines, size
 
+    def limited_to(self, max_lines: int, max_bytes: int) -> "Settings":
+        """These settings with the same limits for every file."""
+        return replace(self, max_lines=max_lines, max_bytes=max_bytes, limits=())
+
     def excludes(self, path: str) -> bool:
         return path in self.outside_checkout or (bool(self.exclude) and matcher(self.exclude)(path))
 

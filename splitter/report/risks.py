@@ -26,4 +26,5 @@ def _row(group: Sequence[Risk]) -> str:
         return f"{text}. Allowed, so splitter takes it on trust that this does no harm."
     if first.action:
         text += f", so {first.action}" + (f" ({count(first.lines, 'line')})" if first.lines else "")
-    return f"{text}. To waive: --allow {shlex.quote(first.kind if others else first.waiver)}"
+    verb = "waive" if first.action else "silence"
+    return f"{text}. To {verb}: --allow {shlex.quote(first.kind if others else first.waiver)}"
