@@ -86,7 +86,9 @@ class Variables:
 
     def _check_old_path(self, cell: Cell, write: _Use, reached: set[Cell]) -> None:
         path, name = self.change.successors.get(cell[0]), cell[1]
-        if path and not _reach(self.change.after, (path, name)) & reached:
+        module = self.change.after.module(path or "")
+        is_dropped = self.change.is_tidy and module and not self.change.after.attribute(module.path, name)
+        if path and not is_dropped and not _reach(self.change.after, (path, name)) & reached:
             message = (
                 f"`{name}` in this module no longer follows the variable that {write.item.path}:{write.line} assigns"
             )
