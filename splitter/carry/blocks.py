@@ -199,11 +199,18 @@ class Block:
         return self.start <= self.source.span(node)[0] < self.end  # type: ignore[arg-type]
 
     @cached_property
+    def declarations(self) -> list[Import | ast.Global]:
+        """Its `import` and `global` statements, at any depth."""
+        if b"import" not in self.key and b"global" not in self.key:
+            return []
+        statements = nested_statements(
+            [node for node in self.nodes if isinstance(node, ast.stmt)], enter_definitions=True
+        )
+        return [node for node in statements if isinstance(node, Import | ast.Global)]
+
+    @cached_property
     def atoms(self) -> list[Atom]:
-        declarations = {}
-        if b"import" in self.key or b"global" in self.key:
-            found = (node for root in self.nodes for node in ast.walk(root) if isinstance(node, Import | ast.Global))
-            declarations = {node.lineno: node for node in found}
+        declarations = {node.lineno: node for node in self.declarations}
         atoms, at, starts = [], self.start, self.source.line_starts
         while at < self.end:
             line = self.source.line_at(at)

@@ -11,9 +11,9 @@ from splitter.carry.snapshot import Meaning, OutlinedModule, Snapshot
 from splitter.carry.tracing import Tracer
 from splitter.model.imported_names import ImportedName
 from splitter.project.modules import leaf_of
+from splitter.templates.boilerplate import REEXPORTED
 
 _TEST = re.compile(rb"^(?:async )?def test|^class (?:Test|\w+\(.*Test)", re.M)
-_MARKS_EXPORTS = re.compile(rb"__all__|_REEXPORTED|F401|(?<=[ (])(\w++) as \1\b")
 
 
 class MergeContext:
@@ -194,11 +194,14 @@ class MergeContext:
 
     def _passes_on(self, path: str, source: str) -> bool:
         """Whether a file imports from `source` only for others."""
-        if not (path.endswith("__init__.py") or _MARKS_EXPORTS.search(self.ours.read(path) or b"")):
+        if not self.ours.parses(path):
             return False
-        imports = self.ours.module(path).imports if self.ours.parses(path) else []
-        taken = (each for each in imports if each.member and self.ours.modules.find(each.module, path) == source)
-        return any(not self.ours.module(path).reads(each.name) for each in taken)
+        module = self.ours.module(path)
+        is_facade = path.endswith("__init__.py") or module.binds("__all__") or module.binds(REEXPORTED)
+        marked = (each for each in module.imports if each.member and (is_facade or each.alias == each.member))
+        return any(
+            self.ours.modules.find(each.module, path) == source and not module.reads(each.name) for each in marked
+        )
 
     def _imports_directly(self, path: str, importer: str) -> bool:
         """Whether an importer should skip the old module, though that has the name."""

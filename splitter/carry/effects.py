@@ -38,7 +38,7 @@ def newly_running(module: OutlinedModule, older: OutlinedModule) -> Iterator[Blo
     """The new and edited blocks that use more, as the module loads, than their older versions did."""
     for block in module.fresh_since(older):
         uses = uses_at_import(block)
-        before = older.definitions.get(block.top.label)
+        before = older.version_of(block.top)
         if before and block.is_top:
             uses -= uses_at_import(before)
         elif before:

@@ -18,6 +18,7 @@ from splitter.project.modules import ModuleIndex
 from splitter.project.source import Source
 from splitter.templates.boilerplate import REEXPORTED
 
+_MOST_INDEXES = 4
 _GLOBAL = re.compile(rb"global[ \t]")
 
 
@@ -33,7 +34,11 @@ class OutlinedModule:
         self.source = source
         self.package = package
         self.root = Block(source, "module", 0, len(source.data))
-        self.blocks = self.root.children
+        self.tree = source.tree
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return self.root.children
 
     @property
     def last_block(self) -> Block | None:
@@ -53,9 +58,7 @@ class OutlinedModule:
 
     def imports_in(self, block: Block) -> list[ImportedName]:
         guarded = bool(block.nodes) and is_typing_guard(block.nodes[0])
-        statements = [atom.declaration for atom in block.atoms if isinstance(atom.declaration, Import)]
-        if len(block.nodes) > 1 and block.kind == "import":
-            statements = [node for node in block.nodes if isinstance(node, Import)]
+        statements = (node for node in block.declarations if isinstance(node, Import))
         return [imported for node in statements for imported in self.imports_of(node, guarded)]
 
     def imports_of(self, node: Import, for_typing: bool = False) -> list[ImportedName]:
@@ -88,7 +91,7 @@ class OutlinedModule:
     @cached_property
     def uncertain(self) -> set[str]:
         """The defined names that may be unbound once the module has run."""
-        return self.definitions.keys() - certain_bindings(self.source.tree.body)
+        return self.definitions.keys() - certain_bindings(self.tree.body)
 
     def uses_of(self, name: str) -> Iterator[tuple[Block, Reference]]:
         """The uses of a global name. Only the blocks, or the entries, that hold the word are scanned."""
@@ -110,11 +113,17 @@ class OutlinedModule:
         declaring = (block for block in code if _GLOBAL.search(self.source.data, block.start, block.end))
         return {use.name for block in declaring for use in block.references if use.use is Use.REBIND}
 
+    def version_of(self, block: Block) -> Block | None:
+        """The block here that another version's top-level block is an edit of, as far as its label tells."""
+        namesakes = [other for other in self.blocks if other.label == block.label] if block.label else []
+        alike = (other for other in namesakes if len(namesakes) > 1 and other.frame == block.frame)
+        return next(alike, namesakes[-1] if namesakes else None)
+
     def fresh_since(self, older: "OutlinedModule") -> Iterator[Block]:
         """The code that an older version lacks: whole blocks, but single entries of a literal."""
         known = {block.key for block in older.blocks}
         for block in (block for block in self.blocks if block.is_code and block.key not in known):
-            before = older.definitions.get(block.label)
+            before = older.version_of(block)
             if before and before.display and before.body and block.is_table and before.frame == block.frame:
                 entries = {entry.key for entry in before.children}
                 yield from (entry for entry in block.children if entry.key not in entries)
@@ -126,6 +135,7 @@ class Outlines:
     """Parsed files, shared between snapshots. Those that a commit didn't need are let go, as trees are large."""
 
     def __init__(self) -> None:
+        self.indexes: dict[tuple[str, ...], ModuleIndex] = {}
         self._recent: dict[tuple[str, str, bytes], OutlinedModule] = {}
         self._older: dict[tuple[str, str, bytes], OutlinedModule] = {}
 
@@ -138,6 +148,8 @@ class Outlines:
     def age(self) -> None:
         for key in self._older.keys() - self._recent.keys():
             self._older[key].root.release()
+            vars(self._older[key]).clear()
+        self.indexes = dict(list(self.indexes.items())[-_MOST_INDEXES:])
         self._older, self._recent = self._recent, {}
 
 
@@ -155,7 +167,11 @@ class Snapshot:
 
     @cached_property
     def modules(self) -> ModuleIndex:
-        return ModuleIndex(self._files.paths(), self.read, self.settings.roots)
+        """Shared with the snapshots that have the same files, as those of neighbouring commits mostly do."""
+        paths, known = tuple(self._files.paths()), self._outlines.indexes
+        if paths not in known:
+            known[paths] = ModuleIndex(paths, self._files.read, self.settings.roots)
+        return known[paths]
 
     @cached_property
     def project(self) -> "ProjectView":

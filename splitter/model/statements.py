@@ -9,6 +9,7 @@ from splitter.model.references import Function, Import
 from splitter.project.source import Source
 from splitter.project.syntax import TypeAlias
 
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _SIMPLE_BINDERS = Function | ast.ClassDef | Import | ast.Assign | TypeAlias
 
 
@@ -95,7 +96,7 @@ def nested_statements(statements: Sequence[ast.stmt], enter_definitions: bool = 
     while pending:
         node = pending.pop()
         yield node
-        if enter_definitions or not isinstance(node, Function | ast.ClassDef):
+        if enter_definitions or not isinstance(node, _DEFINITIONS):
             pending += reversed([child for block in blocks_of(node) for child in block])
 
 
@@ -106,7 +107,7 @@ def target_names(target: ast.AST | None) -> set[str]:
 
 def bound_names(node: ast.AST) -> list[str]:
     """The names that one statement binds or declares itself, in order, without those of the blocks inside it."""
-    if isinstance(node, Function | ast.ClassDef):
+    if isinstance(node, _DEFINITIONS):
         return [node.name]
     if isinstance(node, Import):
         return [bound_name(alias) for alias in node.names]

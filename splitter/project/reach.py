@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Set
+from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 from splitter.project import Project
@@ -76,9 +77,9 @@ def directly_loaded(project: Project, path: str) -> frozenset[str]:
     """The files that a module's own imports name, with their parent packages and its own."""
     known = _edges.setdefault(project, {})
     if path not in known:
-        names = {parent_of(project.modules.name_of(path)), *_imported_names(project, path)}
-        prefixes = {name.rsplit(".", cut)[0] for name in names if name for cut in range(name.count(".") + 1)}
-        found = (project.modules.find(name, path) for name in prefixes)
+        modules = project.modules
+        names = _imported_names(project.read(path) or b"", modules.package_of(path))
+        found = (modules.find(name, path) for name in names.union(_with_parents(parent_of(modules.name_of(path)))))
         known[path] = frozenset(file for file in found if file and file != path)
     return known[path]
 
@@ -93,8 +94,15 @@ def _closure(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) 
     return seen
 
 
-def _imported_names(project: Project, path: str) -> Iterable[str]:
-    package = project.modules.package_of(path)
-    for found in scan_imports(project.read(path) or b""):
+@lru_cache(maxsize=10_000)  # Most files are the same before and after a change, and from one commit to the next.
+def _imported_names(raw: bytes, package: str) -> frozenset[str]:
+    """The dotted names that a file imports as it loads, with their parents."""
+    names: set[str] = set()
+    for found in scan_imports(raw):
         if found.runs_at_import and (module := absolute_name(package, found.level, found.module)):
-            yield from (f"{module}.{name}" for name in found.names) if found.names else [module]
+            names.update(_with_parents(module), (f"{module}.{name}" for name in found.names))
+    return frozenset(names)
+
+
+def _with_parents(name: str) -> list[str]:
+    return [name.rsplit(".", cut)[0] for cut in range(name.count(".") + 1)] if name else []
