@@ -11,6 +11,11 @@ from functools import cached_property
 from splitter.project.files import PROJECT_MARKERS
 from splitter.project.scanning import ScannedImport, scan_imports
 
+_HOLDS_COMMANDS = re.compile(
+    r"(?:[Mm]akefile|Procfile|[Jj]ustfile|Dockerfile[^/]*|\.(?:sh|mk|ya?ml|toml|ini|service))$"
+)
+_PYTEST_SETTINGS = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+
 
 def lineage(folder: str) -> list[str]:
     """`a/b`, `a`, and the root, which is the empty string."""
@@ -159,7 +164,7 @@ class ModuleIndex:
         enclosing = next((ancestor for ancestor in above if ancestor and self.is_package(ancestor)), None)
         if enclosing and folder != base:
             return self._root_of_folder(enclosing)
-        imported = self._names_imported_with(posixpath.basename(base))
+        imported = self._names_imported_with(posixpath.basename(base)) | self._names_run
         for root in reversed(above):
             if any(dotted(member, root) in imported for member in members):
                 return root
@@ -167,10 +172,28 @@ class ModuleIndex:
         needs_parent = max((found.level for found in own), default=0) > lineage(folder).index(base)
         if not needs_parent and {dotted(member, base) for member in members} & _absolute_names(own):
             return base
+        if (rootdir := self._importlib_rootdir(folder)) is not None:
+            return rootdir
         if enclosing:
             return self._root_of_folder(enclosing)
         plain = next(root for root in above if self.is_plain_root(root))
         return plain if needs_parent or posixpath.basename(plain) == "src" else base
+
+    @cached_property
+    def _names_run(self) -> set[str]:
+        """The dotted names that build files and scripts run with `python -m`."""
+        texts = (self._read(path) or b"" for path in self._paths if _HOLDS_COMMANDS.search(path))
+        return {name.decode() for text in texts for name in re.findall(rb"""-m["',\s]+(\w+\.[\w.]+)""", text)}
+
+    def _importlib_rootdir(self, folder: str) -> str | None:
+        """The folder from which pytest names the tests in a folder, if it is set to `--import-mode=importlib`."""
+        if not any(re.search(r"/(test.*|.*_test|conftest)\.py$", path) for path in self._python_in[folder]):
+            return None
+        for ancestor in lineage(folder)[1:]:
+            texts = (self._read(posixpath.join(ancestor, name)) or b"" for name in _PYTEST_SETTINGS)
+            if any(re.search(rb"""import-mode[= "',]+importlib""", text) for text in texts):
+                return ancestor if all(part.isidentifier() for part in dotted(folder, ancestor).split(".")) else None
+        return None
 
     def _names_imported_with(self, word: str) -> set[str]:
         """The names imported by the files that hold a word."""
