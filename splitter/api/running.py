@@ -43,6 +43,9 @@ def with_report(outcome: Outcome, report: RunReport) -> Outcome:
                 "Leave that code where it is, or move it together with what it depends on. If a difference is "
                 "harmless, name it in the `run-ignore` setting."
             ]
+            waived = [f"{risk.path}:{risk.line}: {risk.cause}." for risk in outcome.risks if risk.allowed]
+            if causes := [*waived, *outcome.warnings][:5]:
+                rows += ["Reading the code had raised these doubts:", *(f"  {cause}" for cause in causes)]
         raise RunFailed("\n".join([heading, *rows, *advice, *report.written, ""]))
     warnings = tuple(f"{warning}." for warning in report.warnings)
     return replace(outcome, warnings=(*outcome.warnings, *warnings), notes=(*outcome.notes, *warnings, *report.notes))

@@ -67,11 +67,10 @@ def land(
     steps: Sequence[ChangeSet],
     options: WriteOptions | None = None,
     *,
-    dry_run: bool = False,
     progress: Progress = lambda message: None,
 ) -> Outcome:
     """Write proved steps, each relative to the one before. If a check or anything else fails, all is put back."""
-    options = options or WriteOptions(dry_run, run=False)
+    options = options or WriteOptions(run=False)
     python = interpreter_for(project, options.run, options.python)
     steps = [replace(step, title=options.subject_prefix + step.title) for step in steps]
     state = State(project.root)

@@ -9,7 +9,7 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from splitter.running.expected import Expectations
 from splitter.running.processes import Failure, Recording, Runner
 from splitter.running.scope import Check, Scope
 from splitter.running.trees import Tree
-from splitter.running.wording import Observation, observations
+from splitter.running.wording import Observation, annotation_warnings, observations
 
 _MOST_REPEATS = 4
 _MOST_REPEATS_OF_AN_ORDER = 8
@@ -221,7 +221,6 @@ class _Session:
     def _report(self, results: Sequence[_Result]) -> RunReport:
         report = RunReport()
         found: dict[str, Observation] = {}
-        harmless: dict[str, Observation] = {}
         for result in results:
             check, name = result.check, self._scope.new_files[result.check.path]
             if check.is_required and (result.old.failure or result.unchecked):
@@ -235,12 +234,14 @@ class _Session:
                 report.notes.append(
                     f"{check.path} is unchecked: even before the change, importing it {result.unchecked}."
                 )
-            for kept, is_harmless in ((found, False), (harmless, True)):
-                chosen = [each for each in result.differences if each.is_harmless == is_harmless]
-                for seen in observations(chosen, self._scope, check.path):
-                    when = "" if check.is_required or is_harmless else f", when `{name}` is imported first"
-                    kept.setdefault(seen.message, Observation(seen.symbol, seen.path, seen.line, seen.message + when))
-        report.differences, report.warnings = list(found.values()), list(harmless.values())
+            when = "" if check.is_required else f", when `{name}` is imported first"
+            faults = [each for each in result.differences if not each.is_harmless]
+            for seen in observations(faults, self._scope, check.path):
+                found.setdefault(seen.message, replace(seen, message=seen.message + when))
+            annotations = [each for each in result.differences if each.is_harmless]
+            if check.is_required:
+                report.warnings += annotation_warnings(annotations, self._scope, check.path)
+        report.differences = list(found.values())
         report.notes += self._coverage(results, is_same=not found)
         return report
 

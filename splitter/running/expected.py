@@ -1,15 +1,13 @@
 """Tells which differences come with any sound move, and so are no fault."""
 
-import ast
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from splitter.project import Project
 from splitter.running.comparing import Difference
 from splitter.running.probe.graph import MISSING
-from splitter.running.scope import Scope, name_defined_by, top_level
+from splitter.running.scope import Scope
 from splitter.running.wording import path_of
 
 # Attributes in which libraries note where, or how early, something was defined.
@@ -26,7 +24,6 @@ _BOOKKEEPING = re.compile(
 class Expectations:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self._bound: dict[tuple[bool, str], tuple[set[str], set[str]]] = {}
 
     def covers(self, difference: Difference) -> bool:
         steps = difference.way.whole()
@@ -37,7 +34,7 @@ class Expectations:
         if difference.kind != "copied" and any(map(_BOOKKEEPING.fullmatch, names)):
             return True
         path = path_of(difference.way)
-        if any(is_ignored(path, pattern) for pattern in self._scope.after.settings.run_ignore):
+        if any(_is_ignored(path, pattern) for pattern in self._scope.after.settings.run_ignore):
             return True
         if difference.kind == "order":
             return self._scope.is_regrouped
@@ -73,20 +70,15 @@ class Expectations:
 
     def _is_left_to_the_proof(self, module: str, name: str) -> bool:
         """Whether reading shows that the module drops this name. The proof knows whether it may."""
-        old_imports, old_names = self._bound_names(False, module)
-        new_names = self._bound_names(True, module)[1]
-        is_imported = name in old_imports or ("*" in old_imports and name not in old_names)
-        return is_imported or (name in old_names and name not in new_names)
-
-    def _bound_names(self, is_new: bool, module: str) -> tuple[set[str], set[str]]:
-        if (is_new, module) not in self._bound:
-            scope = self._scope
-            project, files = (scope.after, scope.new_files) if is_new else (scope.before, scope.old_files)
-            self._bound[is_new, module] = _names_bound_in(project, [path for path in files if files[path] == module])
-        return self._bound[is_new, module]
+        scope = self._scope
+        old = [scope.bindings(path, is_new=False) for path, each in scope.old_files.items() if each == module]
+        new = [scope.bindings(path, is_new=True) for path, each in scope.new_files.items() if each == module]
+        if any(name in bound.defined and name not in bound.imported for bound in old):
+            return not any(name in bound.defined for bound in new)
+        return any(name in bound.imported or "*" in bound.imported for bound in old)
 
 
-def is_ignored(path: str, pattern: str) -> bool:
+def _is_ignored(path: str, pattern: str) -> bool:
     """Whether a `run-ignore` pattern covers a path, or something that it leads through. Only `*` is special."""
     literal = re.sub(r"[\[?]", r"[\g<0>]", pattern)
     return any(fnmatchcase(path, literal + rest) for rest in ("", ".*", "[[]*", " *"))
@@ -94,14 +86,3 @@ def is_ignored(path: str, pattern: str) -> bool:
 
 def _any_of(words: Iterable[str]) -> str:
     return rf"(?<![\w.])(?:{'|'.join(map(re.escape, sorted(words, key=len, reverse=True)))})(?!\w)"
-
-
-def _names_bound_in(project: Project, paths: Iterable[str]) -> tuple[set[str], set[str]]:
-    """The names that files import, and those that they define."""
-    imported, defined = set(), set()
-    for node in (node for path in paths for node in top_level(project, path)):
-        if isinstance(node, ast.alias):
-            imported.add(node.asname or node.name.partition(".")[0])
-        elif name := name_defined_by(node):
-            defined.add(name)
-    return imported, defined

@@ -31,6 +31,14 @@ class Check:
         return self.after[0]
 
 
+@dataclass(frozen=True)
+class Bindings:
+    """The names that a file binds, each with its line."""
+
+    defined: dict[str, int]
+    imported: dict[str, int]
+
+
 class Scope:
     def __init__(self, before: Project, after: Project, paths: Sequence[str]) -> None:
         self.before, self.after = before, after
@@ -38,6 +46,7 @@ class Scope:
         self.old_files = {path: before.modules.name_of(path) for path in changed if before.read(path) is not None}
         self.new_files = {path: after.modules.name_of(path) for path in changed if after.read(path) is not None}
         """Each changed file, with its module's name."""
+        self._bindings: dict[tuple[str, bool], Bindings] = {}
         self._successors = {path: self._same_module(path) for path in self.old_files}
         self.destinations = self._find_destinations()
         """For each old file that loses code, the files that gain it."""
@@ -105,13 +114,18 @@ class Scope:
         """The modules that the old sources may import, and whose state they may set."""
         names: list[str | None] = []
         for path in self.destinations:
-            for node in top_level(self.before, path):
+            for node in _top_level(self.before, path):
                 if isinstance(node, ast.Import):
                     names += [alias.name for alias in node.names]
                 elif isinstance(node, ast.ImportFrom):
                     module = absolute_name(self.before.modules.package_of(path), node.level, node.module)
                     names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
         return sorted({name for name in names if name})
+
+    def bindings(self, path: str, is_new: bool) -> Bindings:
+        if (path, is_new) not in self._bindings:
+            self._bindings[path, is_new] = _bindings_in(self.after if is_new else self.before, path)
+        return self._bindings[path, is_new]
 
     def _same_module(self, old_path: str) -> str | None:
         """The new file of an old file's module, which may have become a package."""
@@ -143,7 +157,7 @@ class Scope:
         return dict(found)
 
 
-def top_level(project: Project, path: str) -> Iterator[ast.AST]:
+def _top_level(project: Project, path: str) -> Iterator[ast.AST]:
     """The nodes of a module outside its functions and classes, and those two themselves; none if it doesn't parse."""
     try:
         pending: list[ast.AST] = list(reversed(project.source(path).tree.body))
@@ -155,10 +169,16 @@ def top_level(project: Project, path: str) -> Iterator[ast.AST]:
             pending += reversed(list(ast.iter_child_nodes(node)))
 
 
-def name_defined_by(node: ast.AST) -> str | None:
-    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-        return node.name
-    return node.id if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) else None
+def _bindings_in(project: Project, path: str) -> Bindings:
+    bound = Bindings({}, {})
+    for node in _top_level(project, path):
+        if isinstance(node, ast.alias):
+            bound.imported.setdefault(node.asname or node.name.partition(".")[0], node.lineno)
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            bound.defined.setdefault(node.name, node.lineno)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            bound.defined.setdefault(node.id, node.lineno)
+    return bound
 
 
 def _code_lines(project: Project, path: str) -> set[bytes]:

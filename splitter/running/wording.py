@@ -1,16 +1,15 @@
 """Puts differences into words, each with the place in the code that it starts from."""
 
-import ast
 import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from splitter.phrases import some_of
+from splitter.phrases import quoted, some_of
 from splitter.running.comparing import Difference, Step
 from splitter.running.probe.graph import MISSING
-from splitter.running.scope import Scope, name_defined_by, top_level
+from splitter.running.scope import Scope
 
 _LONGEST_VALUE = 80
 
@@ -50,8 +49,15 @@ def observations(differences: Sequence[Difference], scope: Scope, imported: str)
     shows_values = _is_watched()
     groups: dict[tuple[str, str], list[Difference]] = defaultdict(list)
     told = set()
+    lost = {difference.old for difference in differences if difference.kind == "gone"}
     for difference in differences:
         path = path_of(difference.way)
+        if (
+            difference.way.kind == "registry"
+            and " under " in difference.old
+            and difference.old.split(" under ")[1] in lost
+        ):
+            continue
         # A module's variable differs in the same way for each function that reads it.
         is_variable = difference.kind == "value" and (difference.way.kind == "module" or difference.way.key[:1] == "@")
         gist = (difference.way.key.lstrip("@"), difference.old, difference.new)
@@ -62,6 +68,22 @@ def observations(differences: Sequence[Difference], scope: Scope, imported: str)
         words = _contents(group, shows_values) if kind == "contents" else _change(group[0], shows_values)
         subject = path if " " in group[0].way.whole()[0].key else f"`{path}`"
         yield Observation(path, *_place(group[0].way, scope, imported), f"{subject} {words}")
+
+
+def annotation_warnings(differences: Sequence[Difference], scope: Scope, imported: str) -> Iterator[Observation]:
+    """One for each file with plain definitions whose annotations no longer resolve."""
+    by_file: dict[str, list[tuple[int, Difference]]] = defaultdict(list)
+    for difference in differences:
+        path, line = _place(difference.way, scope, imported)
+        by_file[path].append((line, difference))
+    for path, found in by_file.items():
+        owners = [path_of(difference.way) for _, difference in found]
+        names = some_of(sorted({name for _, each in found for name in each.new.split(", ")}), 5)
+        message = (
+            f"the annotations of {some_of(quoted(owners), 1)} no longer resolve at run time, for want of {names}. "
+            "That matters only if something evaluates them, as `typing.get_type_hints` does"
+        )
+        yield Observation(owners[0], path, found[0][0], message)
 
 
 def _is_watched() -> bool:
@@ -108,11 +130,8 @@ def _place(way: Step, scope: Scope, imported: str) -> tuple[str, int]:
         return imported, 1
     own = [path for path, name in scope.new_files.items() if name == root.key]
     gaining = [path for old, paths in scope.destinations.items() if scope.old_files[old] == root.key for path in paths]
-    places = []
-    for path in (*own, *gaining):
-        for node in top_level(scope.after, path):
-            if isinstance(node, ast.alias) and (node.asname or node.name) == rest[0].key:
-                places.append((path, node.lineno))
-            elif isinstance(node, ast.stmt | ast.expr) and name_defined_by(node) == rest[0].key:
-                return path, node.lineno
-    return places[0] if places else (imported, 1)
+    files = [(path, scope.bindings(path, is_new=True)) for path in (*own, *gaining)]
+    name = rest[0].key
+    defined = ((path, bound.defined[name]) for path, bound in files if name in bound.defined)
+    imports = ((path, bound.imported[name]) for path, bound in files if name in bound.imported)
+    return next(defined, None) or next(imports, (imported, 1))

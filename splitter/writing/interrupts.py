@@ -1,6 +1,7 @@
 """Keeps Ctrl-C from cutting short the work that puts files back."""
 
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,10 +10,7 @@ from types import FrameType
 
 @contextmanager
 def one_interrupt() -> Iterator[Callable[[], None]]:
-    """Lets the first Ctrl-C through and ignores later ones. The function that it gives ignores the first one too.
-
-    Child processes inherit an ignored signal, so the git commands that clean up are covered as well.
-    """
+    """Lets the first Ctrl-C through and ignores later ones. The function that it gives ignores the first one too."""
     previous = signal.getsignal(signal.SIGINT)
     if threading.current_thread() is not threading.main_thread() or not callable(previous):
         yield lambda: None
@@ -20,6 +18,7 @@ def one_interrupt() -> Iterator[Callable[[], None]]:
 
     def ignore() -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        _mask(is_blocked=True)
 
     def interrupt(number: int, frame: FrameType | None) -> None:
         ignore()
@@ -29,4 +28,11 @@ def one_interrupt() -> Iterator[Callable[[], None]]:
     try:
         yield ignore
     finally:
+        _mask(is_blocked=False)
         signal.signal(signal.SIGINT, previous)
+
+
+def _mask(is_blocked: bool) -> None:
+    """Git sets a handler of its own while it holds a lock, even for an ignored signal, but inherits a blocked one."""
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK if is_blocked else signal.SIG_UNBLOCK, [signal.SIGINT])

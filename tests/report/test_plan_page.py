@@ -1,24 +1,19 @@
 """The plan's page, in real Chromium."""
 
-import shutil
 from dataclasses import replace
 
 import pytest
 
 from splitter.project.settings import NO_LIMIT
 from splitter.report.plan_page import plan_page
+from tests.chromium import chromium
 from tests.report.splits import MARKUP, large, marked_up, small
-
-OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 @pytest.fixture(scope="module")
 def browser():
-    playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=OFFLINE)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ UNKNOWN = "<unknown>"
 
 MOST_NODES = 400_000
 _DEEPEST_IN_LIBRARIES = 8
-_OPAQUE = {"code", "frame", "traceback", "generator", "coroutine", "async_generator", "ModuleSpec"}
+_OPAQUE = {"code", "frame", "traceback", "generator", "coroutine", "async_generator", "ModuleSpec", "Manager"}
 # These follow from where a definition is written, or are compared in another way.
 _ABOUT_THE_SOURCE = {
     *("__module__", "__qualname__", "__doc__", "__firstlineno__", "__static_attributes__", "__dict__", "__weakref__"),

@@ -1,0 +1,1 @@
+"""The page of `splitter edit`, and the local server that answers it."""
