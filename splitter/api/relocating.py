@@ -15,14 +15,14 @@ from splitter.relocation.route import PYTHON_SUFFIXES, find_route
 def build_relocation(project: Project, old: str, new: str, *, shim: bool) -> ChangeSet:
     """The proved change that moves `old` to `new`, which are paths from the project's root."""
     route = find_route(project, old, new)
-    relocation = Relocation(project, route)
+    relocation = Relocation(project, route, shim)
     # The proof goes without the shim, to show that nothing in the repository needs it.
     plain = relocation.plain_change()
     if route.holds(C_SUFFIXES):
         check_includes(project, project.after(plain.files), route, [file.path for file in plain.files])
     if route.holds(PYTHON_SUFFIXES):
         plain = _proved(project, relocation, plain)
-    return relocation.finished_change(plain, shim)
+    return relocation.finished_change(plain)
 
 
 def _proved(project: Project, relocation: Relocation, change: ChangeSet) -> ChangeSet:

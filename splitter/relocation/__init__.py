@@ -23,7 +23,8 @@ from splitter.templates.shims import header_shim
 
 
 class Relocation:
-    def __init__(self, project: Project, route: Route) -> None:
+    def __init__(self, project: Project, route: Route, shim: bool) -> None:
+        self._has_shim = shim
         self._project = project
         self._route = route
         self._title = f"Move {route.old} to {route.new}"
@@ -36,7 +37,7 @@ class Relocation:
                 edited |= mover.edited()
                 self._notes += mover.notes
         self._warnings = self._modules.warnings if self._modules else []
-        self._risks = tuple(_waived_blockers(self._modules.naming)) if self._modules else ()
+        self._risks = tuple(_waived_blockers(self._modules.naming, shim)) if self._modules else ()
         self._changes = {path: FileChange(path, project.read(path), text) for path, text in edited.items()}
         for old, new in route.files.items():
             self._changes[new] = FileChange(new, None, edited.get(old, project.read(old)), origin=old, renamed=True)
@@ -49,10 +50,10 @@ class Relocation:
         files, notes = restyle(self._project, list(self._changes.values()), keep_order=keep_order)
         return ChangeSet(self._title, tuple(files), notes=tuple(notes))
 
-    def finished_change(self, plain: ChangeSet, shim: bool) -> ChangeSet:
+    def finished_change(self, plain: ChangeSet) -> ChangeSet:
         """The plain change with shims, the settings that follow it, and all that the user should know."""
         project, route = self._project, self._route
-        shims = self._shims() if shim else {}
+        shims = self._shims() if self._has_shim else {}
         changes = {change.path: change for change in plain.files}
         changes |= {path: FileChange(path, project.read(path), text) for path, text in shims.items()}
         folder = (route.old, route.new) if route.is_folder else None
@@ -63,7 +64,7 @@ class Relocation:
         warnings = [*self._warnings, *advice, *self._leftovers(project.after(changes.values()), explained)]
         notes = [*self._notes, *plain.notes]
         names = self._modules.naming.names if self._modules else None
-        if names and names.old != names.new and not shim:
+        if names and names.old != names.new and not self._has_shim:
             notes.append(f"Pickles, and code outside the repository, that name `{names.old}` would need --shim.")
         if left := list(unlisted_files(project, route)):
             notes.append(f"{route.old} keeps the files that are ignored or hidden, such as {left[0]}.")
@@ -87,9 +88,9 @@ class Relocation:
         return headers | (self._modules.shim() if self._modules else {})
 
 
-def _waived_blockers(naming: Naming) -> Iterator[Risk]:
+def _waived_blockers(naming: Naming, has_shim: bool) -> Iterator[Risk]:
     """Refuses a move that would very likely break something, unless the user has allowed that."""
-    for risk, advice in find_blockers(naming):
+    for risk, advice in find_blockers(naming, has_shim):
         if not naming.project.settings.allow.covers(risk.kind, *risk.names):
             raise Refusal(f"{risk.cause}. {advice}, or pass --allow {risk.waiver}.", risk.path, risk.line)
         yield replace(risk, allowed=True)

@@ -1,11 +1,15 @@
 """Finds what goes by a module's place or name without importing it, and so can't be made to follow a move."""
 
 import ast
+import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
 from splitter import libraries
+from splitter.facts.listings import Listing, listings_near
+from splitter.facts.places import lists_whole_package
+from splitter.libraries.app_modules import APP_MODULES
 from splitter.model.references import Function
 from splitter.model.statements import last_name, nested_statements
 from splitter.project.modules import leaf_of, lineage
@@ -21,12 +25,16 @@ _OWN_PLACE = re.compile(
 )
 
 
-def find_blockers(naming: Naming) -> Iterator[tuple[Risk, str]]:
+def find_blockers(naming: Naming, has_shim: bool) -> Iterator[tuple[Risk, str]]:
     """Yields what would very likely break, each with the way out."""
     yield from _changed_app_labels(naming)
+    if not has_shim and naming.names.old != naming.names.new:
+        yield from _lost_app_module(naming)
+        yield from _lost_to_listings(naming)
 
 
 def find_warnings(naming: Naming, moved: Sequence[FileReferences]) -> Iterator[str]:
+    yield from _listing_warnings(naming)
     for file in moved:
         old, new = file.source.path, naming.route.files[file.source.path]
         if posixpath.dirname(old) != posixpath.dirname(new):
@@ -54,6 +62,72 @@ def _changed_app_labels(naming: Naming) -> Iterator[tuple[Risk, str]]:
             risk = Risk(RiskKind.MODULE_NAME, (naming.names.old,), path, data.count(b"\n", 0, found.start()) + 1, cause)
             yield risk, f'Set `label = "{old}"` in the `AppConfig` in {route.old}/apps.py first'
             return
+
+
+def _lost_app_module(naming: Naming) -> Iterator[tuple[Risk, str]]:
+    """A module such as `admin`, or a library of template tags, that leaves the place where an app has it."""
+    project, route = naming.project, naming.route
+    old, new = (posixpath.splitext(path)[0] for path in (route.old, route.new))
+    if posixpath.basename(posixpath.dirname(old)) == "templatetags":
+        old, new = posixpath.dirname(old), posixpath.dirname(new)
+    app, name = posixpath.split(old)
+    row = next((row for row in APP_MODULES if row.name == name), None)
+    if not row or not _is_app(naming, app) or not project.mentioning(row.sign):
+        return
+    # Another app will do for all but models and migrations, which go by their app's label.
+    is_found = posixpath.basename(new) == name and _is_app(naming, posixpath.dirname(new))
+    if new != old and (not is_found or name in ("models", "migrations", "apps")):
+        cause = f"{row.library} looks for `{name}` in {app}, and would no longer find this module"
+        risk = Risk(RiskKind.LOCATION, (naming.names.old, route.old), min(route.files), 1, cause)
+        yield risk, "Move its definitions by name, or keep the old path with --shim"
+
+
+def _is_app(naming: Naming, folder: str) -> bool:
+    """Whether a folder has an `AppConfig`, or some settings or a call that discovers modules list it."""
+    project = naming.project
+    if b"AppConfig" in (project.read(f"{folder}/apps.py") or b""):
+        return True
+    listed = re.compile(rb"""["']%b["']""" % re.escape(os.fsencode(project.modules.package_of(f"{folder}/_.py"))))
+    return any(listed.search(project.read(path) or b"") for path in project.mentioning("_APPS", "autodiscover_tasks"))
+
+
+def _listings(naming: Naming, path: str) -> list[Listing]:
+    """The loaders that find a file by its place, and don't move with it."""
+    project = naming.project
+    # A file such as `conf.py` is a tool's only if it is no part of a package.
+    is_in_package = "." in project.modules.name_of(path) and not path.startswith(("doc/", "docs/"))
+    return [
+        each
+        for each in listings_near(project, path)
+        if each.finds(path) and each.path not in naming.route.files and not lists_whole_package(project, path, each)
+        if not (is_in_package and each.loads_by_path and "*" not in posixpath.basename(each.pattern))
+    ]
+
+
+def _own_paths(naming: Naming) -> tuple[str, str]:
+    """The old and new path of the module, or of the package's `__init__.py`."""
+    route = naming.route
+    return (f"{route.old}/__init__.py", f"{route.new}/__init__.py") if route.is_folder else (route.old, route.new)
+
+
+def _lost_to_listings(naming: Naming) -> Iterator[tuple[Risk, str]]:
+    old, new = _own_paths(naming)
+    for listing in (each for each in _listings(naming, old) if not each.finds(new)):
+        cause = f"`{listing.finder}` finds {naming.route.old} by its place, and would not find {naming.route.new}"
+        risk = Risk(RiskKind.LOCATION, (naming.names.old, naming.route.old), listing.path or old, listing.line, cause)
+        yield risk, "Choose a place where it looks, or keep the old path with --shim"
+
+
+def _listing_warnings(naming: Naming) -> Iterator[str]:
+    route, (old, new) = naming.route, _own_paths(naming)
+    for listing in _listings(naming, new):
+        instead = f" instead of {route.old}" if listing.finds(old) else " too"
+        place = f"{listing.path or new}:{listing.line}"
+        yield f"{place}: `{listing.finder}` goes by place, and now finds {route.new}{instead}."
+    member = next((path for path in route.files if path.endswith(".py") and path != old), None)
+    for listing in _listings(naming, member) if member and route.is_folder else ():
+        if listing.path and not listing.finds(route.moved(member or "")):
+            yield f"{listing.path}:{listing.line}: `{listing.finder}` lists {route.old}. See that it follows the move."
 
 
 def _own_place_warnings(file: FileReferences, new_path: str) -> Iterator[str]:

@@ -5,7 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+from splitter.model.library import is_standard
 from splitter.model.statements import last_name, string_value
+from splitter.project import Project
+from splitter.project.modules import top_of
 from splitter.relocation.references import FileReferences
 
 LOADERS = ("import_module", "import_string", "__import__", "resolve_name", "symbol_by_name", "locate", "load_object")
@@ -13,7 +16,7 @@ LOADERS = ("import_module", "import_string", "__import__", "resolve_name", "symb
 
 _TAKE_MODULES = re.compile(
     r"import_?(module|string|orskip|_)|_?_import__|find_spec|run_module|patch|resolve_name|include|symbol_by_name"
-    r"|(config_)?from_object|autodiscover_tasks|load_extension|load_object"
+    r"|(config_)?from_object|autodiscover_tasks|load_extension|load_object|setattr|delattr"
 )
 _LISTS_OF_MODULES = re.compile(
     r"pytest_plugins|extensions|__lazy_modules__|(celery_)?(imports|include)|.*(_apps|_modules?|_plugins|urlconf)", re.I
@@ -28,7 +31,7 @@ _DATA_WORDS = {
 _CODE_WORDS = {
     "task", "handler", "backend", "class", "cls", "module", "plugin", "callback", "func", "function", "factory",
     "import", "loader", "middleware", "processor", "hook", "target", "entrypoint", "callable", "job", "enqueue", "view",
-    "dotted", "receiver", "listener", "consumer", "worker",
+    "dotted", "receiver", "listener", "consumer", "worker", "patch", "mock", "stub",
 }  # fmt: skip
 
 
@@ -66,7 +69,7 @@ def _is_module_argument(call: ast.Call, node: ast.AST) -> bool:
     receiver = last_name(call.func.value) if isinstance(call.func, ast.Attribute) else ""
     if call.args[:1] == [node]:
         is_listed = called in ("append", "extend") and _LISTS_OF_MODULES.fullmatch(receiver)
-        return receiver == "modules" or bool(is_listed or _TAKE_MODULES.fullmatch(called))
+        return receiver in ("modules", "patch") or bool(is_listed or _TAKE_MODULES.fullmatch(called))
     first = call.args[0] if call.args else None
     is_keyed = last_name(first) == "modules" or _LISTS_OF_MODULES.fullmatch(string_value(first) or "")
     return called == "import_module" or (called in ("setitem", "delitem", "setdefault") and bool(is_keyed))
@@ -83,6 +86,20 @@ def _names_django_app(file: FileReferences, target: ast.expr) -> bool:
     owner = file.parents.get(file.parents[target])
     is_config = isinstance(owner, ast.ClassDef) and any(last_name(base).endswith("Config") for base in owner.bases)
     return is_config and last_name(target) == "name"
+
+
+def is_given_to_a_library(file: FileReferences, project: Project, node: ast.AST) -> bool:
+    """Whether a value is in the arguments of a third party's function, or of a method of what one returned."""
+    call = next((each for each in file.enclosing(node) if isinstance(each, ast.Call)), None)
+    for _ in range(2):
+        root = next((each for each in ast.walk(call.func) if isinstance(each, ast.Name)), None) if call else None
+        binder = next(iter(file.variables.binders(root.id, root)), None) if root else None
+        if isinstance(binder, ast.alias):
+            module = top_of(file.imports[binder].module)
+            return not is_standard(module) and not project.modules.find(module, file.source.path)
+        value = getattr(file.parents[binder], "value", None) if binder else None
+        call = value if isinstance(value, ast.Call) else None
+    return False
 
 
 def labels_of(file: FileReferences, node: ast.AST) -> Iterator[str]:

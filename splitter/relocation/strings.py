@@ -14,7 +14,7 @@ from splitter.model.statements import last_name, string_value
 from splitter.project.modules import absolute_name, is_within
 from splitter.project.source import Edit
 from splitter.relocation.naming import Naming, Renaming
-from splitter.relocation.readers import LOADERS, labels_of, labels_say_code, takes_module
+from splitter.relocation.readers import LOADERS, is_given_to_a_library, labels_of, labels_say_code, takes_module
 from splitter.relocation.references import FileReferences
 
 SETTINGS_SUFFIXES = (".toml", ".cfg", ".ini", ".yaml", ".yml", ".json", ".importlinter", "entry_points.txt")
@@ -110,8 +110,10 @@ class Strings:
     def _is_read_as_name(self, file: FileReferences, node: ast.Constant, reference: str) -> bool:
         """Whether something is likely to import what a string names, though no use of it shows that."""
         verdict = _says_code(reference, labels_of(file, node))
-        is_read_by_a_library = bool(_SETTINGS_MODULE.search(file.source.path))
-        return verdict if verdict is not None else is_read_by_a_library or self._has_loader
+        if verdict is not None:
+            return verdict
+        is_setting = bool(_SETTINGS_MODULE.search(file.source.path))
+        return is_setting or is_given_to_a_library(file, self._naming.project, node) or self._has_loader
 
     @cached_property
     def _has_loader(self) -> bool:

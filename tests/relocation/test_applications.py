@@ -58,6 +58,8 @@ def test_a_string_that_is_imported_follows_and_is_listed(scratch, files):
         ("site/settings.py", 'SOCIAL_AUTH_PIPELINE = ["shop.orders.created"]\n'),
         ("beat.py", 'SCHEDULE = {"nightly": {"task": "shop.orders.created"}}\n'),
         ("worker.py", 'app = Celery(include=["shop.orders"])\n'),
+        ("test_a.py", 'def test(monkeypatch):\n    monkeypatch.setattr("shop.orders.created", None)\n'),
+        ("cron.py", 'from timers import Timer\n\nTIMER = Timer()\nTIMER.daily("shop.orders.created")\n'),
         ("hooks.py", 'install("shop.orders.Order")\n'),
     ],
 )
@@ -157,6 +159,58 @@ def test_an_app_that_keeps_its_label_moves(scratch, new, label):
 def test_what_can_not_follow_gets_a_warning(scratch, files, old, new, place):
     scratch.write({**ORDERS, **files})
     assert place in scratch.splitter("move", old, "--to", new).output.partition("Warnings")[2]
+
+
+PLUGINS = {
+    "shop/plugins/__init__.py": "",
+    "shop/plugins/csv_out.py": "NAME = 'csv'\n",
+    "shop/load.py": """
+        import importlib
+        import pkgutil
+
+        from shop import plugins
+
+        FOUND = [
+            importlib.import_module(f"{plugins.__name__}.{m.name}") for m in pkgutil.iter_modules(plugins.__path__)
+        ]
+    """,
+}
+COMMANDS = {"blog/management/commands/tidy.py": "from django.core.management import BaseCommand\n"}
+TASKS = {"blog/tasks.py": "X = 1\n", "worker.py": "app.autodiscover_tasks()\n"}
+
+
+@pytest.mark.parametrize(
+    ("files", "old", "new", "place"),
+    [
+        (PLUGINS, "shop/plugins/csv_out.py", "shop/csv_out.py", "shop/load.py:7"),
+        ({**APP, **COMMANDS}, "blog/management/commands/tidy.py", "blog/tidy.py", "tidy.py:1"),
+        (APP, "blog/models.py", "blog/db/models.py", "blog/models.py:1"),
+        ({**APP, **TASKS}, "blog/tasks.py", "blog/jobs.py", "blog/tasks.py:1"),
+        ({**APP, "blog/templatetags/tags.py": "X = 1\n"}, "blog/templatetags/tags.py", "blog/tags.py", "tags.py:1"),
+        ({"t/conftest.py": "X = 1\n"}, "t/conftest.py", "t/fixtures.py", "t/conftest.py:1"),
+    ],
+)
+def test_a_module_that_is_found_by_place_moves_only_when_allowed(scratch, files, old, new, place):
+    scratch.write({**ORDERS, **files})
+    said = scratch.splitter("move", old, "--to", new, exit_code=1).output
+    assert place in said and "--allow location" in said
+    scratch.splitter("move", old, "--to", new, "--allow", "location")
+    assert (scratch.root / new).exists()
+
+
+@pytest.mark.parametrize(
+    "arguments", [["shop/plugins", "--to", "shop/addons"], ["shop/plugins/csv_out.py", "--to", "shop/out.py", "--shim"]]
+)
+def test_plugins_are_still_found(scratch, arguments):
+    scratch.write({**ORDERS, **PLUGINS})
+    scratch.splitter("move", *arguments)
+    assert scratch.python("from shop.load import FOUND; print([each.NAME for each in FOUND])") == "['csv']\n"
+
+
+def test_a_name_that_only_looks_special_moves_quietly(scratch):
+    scratch.write({**ORDERS, **APP, "shop/conf.py": "X = 1\n", "shop/models.py": "Y = 1\n"})
+    for old, new in [("shop/conf.py", "shop/options.py"), ("shop/models.py", "shop/db/rows.py")]:
+        assert "Warnings" not in scratch.splitter("move", old, "--to", new).output
 
 
 def test_lazy_imports_stay_lazy(scratch):
