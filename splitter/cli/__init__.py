@@ -14,7 +14,7 @@ from splitter.errors import explained
 
 COMMANDS = (
     *("plan", "apply", "move", "verify", "undo", "carry", "where", "hotspots", "check", "init", "unused"),
-    *("outline", "mcp"),
+    *("edit", "outline", "mcp"),
 )
 
 

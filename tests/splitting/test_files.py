@@ -55,7 +55,7 @@ def test_an_importer_in_another_encoding(trial):
     app = "# coding: latin-1\nfrom mill.big import (\n    f,  # café\n    stays,\n)\nR = 'é', f(), stays()\n"
     trial.given(TEXT, "app.R", files={"app.py": app.encode("latin-1")})
     trial.move("f")
-    assert b"f,  # caf\xe9" in trial.changed()["app.py"]
+    assert b"import f  # caf\xe9" in trial.changed()["app.py"]
 
 
 @pytest.mark.parametrize(
