@@ -3,6 +3,7 @@
 import ast
 import os
 import random
+import sys
 
 import pytest
 
@@ -100,8 +101,8 @@ class Program:
         return {"shop/big.py": "\n\n".join(filter(None, parts)), "shop/user.py": user}
 
 
-def split(repo):
-    repo.splitter("plan", "shop/big.py", "--max-lines", "45")
+def split(repo, tidy):
+    repo.splitter("plan", "shop/big.py", "--max-lines", "45", *["--tidy"] * tidy)
     repo.splitter("apply")
     (repo.root / "splitter-plan.toml").unlink(missing_ok=True)
     repo.commit("Split")
@@ -123,7 +124,7 @@ def definitions(repo):
 def test_carrying_commutes_with_splitting(repo, seed):
     program = Program(random.Random(seed))
     repo.start(program.files())
-    split(repo)
+    split(repo, tidy=seed % 2)
     repo.branch()
     for _ in range(3):
         for _ in range(3):
@@ -132,10 +133,11 @@ def test_carrying_commutes_with_splitting(repo, seed):
         repo.commit("Edit")
     behaviour = repo.python(PROBE)
     repo.branch("edited-then-split", "topic")
-    split(repo)
+    split(repo, tidy=seed % 2)
     expected = definitions(repo)
 
     repo.splitter("carry", "main", "topic")
+    repo.run(sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--select=F", "shop")
     assert len(list(repo.root.glob("shop/**/*.py"))) > 4
     assert definitions(repo) == expected
     assert repo.python(PROBE) == behaviour
