@@ -2,7 +2,7 @@
 
 import click
 
-from splitter.cli.common import echo, echo_json, format_option, root_option
+from splitter.cli.common import echo, echo_json, format_option, progress, root_option
 
 
 @click.command("where", short_help="Say where a definition, or an old line, is now.")
@@ -23,7 +23,8 @@ def command(target: str, revision: str | None, roots: tuple[str, ...], output_fo
     from splitter.api.locating import where
     from splitter.report.whereabouts import where_json, where_text
 
-    places = where(target, at=revision, roots=roots)
+    with progress("Searching"):
+        places = where(target, at=revision, roots=roots)
     if output_format == "json":
         echo_json(where_json(places))
     else:

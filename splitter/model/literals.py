@@ -5,9 +5,14 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
+from splitter.model.statements import last_name
 from splitter.project.source import Source
 
 Literal = ast.List | ast.Tuple | ast.Set | ast.Dict
+Table = Literal | ast.Call
+"""A literal, or a call such as `dict(key=value)`."""
+
+_TAKE_ONE_LITERAL = {"dict", "frozenset", "list", "set", "tuple", "OrderedDict", "MappingProxyType"}
 
 _BETWEEN_ENTRIES = re.compile(rb"#[^\r\n]*|[,)]")
 _REST_OF_LINE = re.compile(rb"[ \t]*(?:#[^\r\n]*)?(?:\r\n|\n|\r)")
@@ -24,10 +29,35 @@ class LiteralEntry(NamedTuple):
     """Where the last entry would have its comma, if it has none."""
 
 
-def first_entry_start(source: Source, literal: Literal) -> int | None:
+def tables_in(value: ast.expr | None, is_outermost: bool = True) -> list[Table]:
+    """The tables that a value is put together from, in order. Nothing else in it may act before the last is built."""
+    match value:
+        case ast.List() | ast.Tuple() | ast.Set() | ast.Dict():
+            return [value]
+        case ast.Call(args=[], keywords=[_, *_]) if last_name(value) in ("dict", "OrderedDict"):
+            return [value]
+        case ast.Call(args=[first, *rest]) if all(map(is_simple, rest)):
+            return tables_in(first, False) if is_outermost or last_name(value) in _TAKE_ONE_LITERAL else []
+        case ast.BinOp():
+            operands: list[ast.expr] = []
+            while isinstance(value, ast.BinOp) and isinstance(value.op, ast.Add | ast.BitOr):
+                operands.insert(0, value.right)
+                value = value.left
+            parts = [tables_in(each, False) for each in (value, *operands) if operands and not is_simple(each)]
+            return [table for part in parts for table in part] if all(parts) else []
+    return []
+
+
+def is_simple(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name | ast.Attribute | ast.Constant)
+
+
+def first_entry_start(source: Source, literal: Table) -> int | None:
     """The offset after the opening bracket, and after the rest of its line; `None` for a tuple without brackets."""
     opening, closing = source.span(literal)
-    if isinstance(literal, ast.Tuple) and literal.elts:
+    if isinstance(literal, ast.Call):
+        opening = source.data.index(b"(", source.span(literal.func)[1])
+    elif isinstance(literal, ast.Tuple) and literal.elts:
         # In `(a), b` the bracket is the first element's own.
         start, end = source.span(literal.elts[0])
         opened = re.sub(rb"#[^\r\n]*", b"", source.data[opening:start]).count(b"(")
@@ -37,12 +67,14 @@ def first_entry_start(source: Source, literal: Literal) -> int | None:
     return _past_line_end(source.data, opening + 1)
 
 
-def literal_entries(source: Source, literal: Literal, start: int) -> list[LiteralEntry]:
+def literal_entries(source: Source, literal: Table, start: int) -> list[LiteralEntry]:
     """The entries of a literal, given its `first_entry_start`."""
     data, closing = source.data, source.span(literal)[1]
     items: list[tuple[ast.expr, ...]]
     if isinstance(literal, ast.Dict):
         items = [(key, value) if key else (value,) for key, value in zip(literal.keys, literal.values, strict=True)]
+    elif isinstance(literal, ast.Call):
+        items = [(keyword.value,) for keyword in literal.keywords]
     else:
         items = [(element,) for element in literal.elts]
     entries = []

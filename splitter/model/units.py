@@ -2,13 +2,23 @@
 
 import ast
 import re
+import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
+from typing import NamedTuple
 
-from splitter.model.literals import Literal, LiteralEntry, first_entry_start, literal_entries
+from splitter.model.literals import (
+    Literal,
+    LiteralEntry,
+    Table,
+    first_entry_start,
+    is_simple,
+    literal_entries,
+    tables_in,
+)
 from splitter.model.outline import LICENCE as LICENCE
 from splitter.model.outline import PRAGMA as PRAGMA
 from splitter.model.outline import main_node, outline
@@ -19,11 +29,14 @@ from splitter.model.statements import (
     is_string_statement,
     last_name,
     postpones_annotations,
+    scope_bindings,
     string_value,
 )
 from splitter.project.source import Source
 
 BIG_LITERAL_LINES = 30
+_FULL = 0.9
+"""The share of a file that one entry may take, which leaves room for imports."""
 _TYPE_COMMENT = re.compile(rb"#\s*type:(?!\s*ignore)([^#\r\n]*)")
 
 
@@ -58,6 +71,8 @@ class Unit:
     literal: int | None = None
     """For an entry, the unit that it is an entry of."""
     entries: range = range(0)
+    table: Table | None = None
+    """For an entry, the brackets that it stands in: its literal may be a sum, or hold others."""
 
     @property
     def node(self) -> ast.AST:
@@ -68,21 +83,19 @@ class Unit:
         return {child: node for top in self.nodes for node in ast.walk(top) for child in ast.iter_child_nodes(node)}
 
 
-def split_units(source: Source) -> list[Unit]:
+def split_units(source: Source, max_lines: int = sys.maxsize) -> list[Unit]:
+    """Cuts a module into units. An entry that is too long for a file of `max_lines` is cut further, if it can be."""
     postponed = postpones_annotations(source.tree)
     units: list[Unit] = []
     for number, statement in enumerate(outline(source)):
         nodes = statement.nodes
-        rows = _scanned_rows(source, nodes, postponed)
-        found = scan(nodes, postponed, skip=[node for row, _ in rows for node in row.nodes])
+        rows = _scanned_rows(source, nodes, postponed, max_lines)
+        found = scan(nodes, postponed, skip=[node for row in rows for node in row.entry.nodes])
         kind = _kind(nodes, is_first=not number)
         named = found.binds and kind is not Kind.IMPORT and not is_main_guard(nodes[0])
         label = next(iter(found.binds)) if named else _first_words(source.line(statement.line).decode())
         entries = range(len(units), len(units) + len(rows))
-        units += [
-            _entry(source, row, scanned, index, label, entries.stop)
-            for index, (row, scanned) in zip(entries, rows, strict=True)
-        ]
+        units += [_entry(source, row, index, label, entries.stop) for index, row in zip(entries, rows, strict=True)]
         lines = statement.last + 1 - statement.lead - sum(units[index].lines for index in entries)
         lead, start, end = (
             source.line_starts[line - 1] for line in (statement.lead, statement.first, statement.last + 1)
@@ -95,24 +108,37 @@ def split_units(source: Source) -> list[Unit]:
 
 
 def big_literal(node: ast.AST) -> Literal | None:
-    """The list, tuple, set or dict that a statement assigns, bare or as a call's first argument."""
+    """The first list, tuple, set or dict that a statement assigns."""
+    return next((each for each in tables_in(getattr(node, "value", None)) if isinstance(each, Literal)), None)
+
+
+def _big_tables(source: Source, node: ast.AST) -> list[Table]:
+    """The tables that a statement assigns to a name, if they are long enough to be worth splitting."""
     if not isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
-        return None
+        return []
     target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-    value = node.value
-    if isinstance(value, ast.Call) and value.args and all(_is_simple(each) for each in value.args[1:]):
-        value = value.args[0]
-    if not isinstance(target, ast.Name) or target.id == "__all__" or not isinstance(value, Literal):
-        return None
-    # One that an earlier split rebuilt from runs is short, and still takes new entries.
-    has_runs = (
-        None in value.keys if isinstance(value, ast.Dict) else any(isinstance(e, ast.Starred) for e in value.elts)
+    if not isinstance(target, ast.Name) or target.id == "__all__":
+        return []
+    tables = _usable_tables(source, node.value, is_outermost=True)
+    # One that an earlier split rebuilt from chunks is short, and still takes new entries.
+    has_chunks = any(
+        None in each.keys
+        if isinstance(each, ast.Dict)
+        else any(isinstance(e, ast.Starred) for e in getattr(each, "elts", ()))
+        for each in tables
     )
-    return value if has_runs or (value.end_lineno or 0) - value.lineno >= BIG_LITERAL_LINES else None
+    return tables if has_chunks or sum(map(_length, tables)) > BIG_LITERAL_LINES else []
 
 
-def _is_simple(node: ast.expr) -> bool:
-    return isinstance(node, ast.Name | ast.Attribute | ast.Constant)
+def _usable_tables(source: Source, value: ast.expr | None, is_outermost: bool) -> list[Table]:
+    """Keywords that leave a call are gathered with `dict`, which must then be Python's own."""
+    tables = tables_in(value, is_outermost)
+    has_call = any(isinstance(each, ast.Call) for each in tables)
+    return [] if has_call and "dict" in scope_bindings(source.tree.body) else tables
+
+
+def _length(node: ast.expr) -> int:
+    return (node.end_lineno or 0) + 1 - node.lineno
 
 
 def _is_future(node: ast.AST) -> bool:
@@ -131,15 +157,39 @@ def _kind(nodes: Sequence[ast.stmt], is_first: bool) -> Kind:
     return Kind.ASSIGNMENT if assigns else Kind.STATEMENT
 
 
-def _scanned_rows(source: Source, nodes: Sequence[ast.stmt], postponed: bool) -> list[tuple[LiteralEntry, Scan]]:
-    """The rows of a big literal, if they can part ways."""
-    literal = big_literal(nodes[0])
-    rows = _rows(source, literal) if literal and all(map(is_string_statement, nodes[1:])) else []
-    scanned = [(row, scan(row.nodes, postponed)) for row in rows if len(rows) > 1]
-    return [] if any(found.binds for _, found in scanned) else scanned
+class _Row(NamedTuple):
+    entry: LiteralEntry
+    table: Table
+    key: str
+    scan: Scan
 
 
-def _rows(source: Source, literal: Literal) -> list[LiteralEntry]:
+def _scanned_rows(source: Source, nodes: Sequence[ast.stmt], postponed: bool, max_lines: int) -> list[_Row]:
+    """The rows of a big literal, if they can part ways. One that fills a file gives way to the rows inside it."""
+
+    def rows_of(tables: list[Table], prefix: str) -> Iterator[_Row]:
+        for table in tables:
+            keywords = {each.value: each.arg for each in getattr(table, "keywords", ())}
+            for row in _rows(source, table):
+                *keys, value = row.nodes
+                key = keywords.get(row.nodes[0]) or _key(row.nodes[0])
+                is_huge = _length(value) > max_lines * _FULL and len(keys) <= isinstance(table, ast.Dict)
+                inner = (
+                    _usable_tables(source, value, is_outermost=False) if is_huge and all(map(is_simple, keys)) else []
+                )
+                found = list(rows_of(inner, prefix + nested_prefix(key)))
+                yield from found if len(found) > 1 else [_Row(row, table, prefix + key, scan(row.nodes, postponed))]
+
+    rows = list(rows_of(_big_tables(source, nodes[0]), "")) if all(map(is_string_statement, nodes[1:])) else []
+    return rows if len(rows) > 1 and not any(row.scan.binds for row in rows) else []
+
+
+def nested_prefix(key: str) -> str:
+    """How the keys of the entries inside an entry begin."""
+    return re.sub(r"\W+", "_", key) + "."
+
+
+def _rows(source: Source, literal: Table) -> list[LiteralEntry]:
     """Runs of whole lines that hold whole entries. Entries on the lines of the brackets stay with the brackets."""
     if (start := first_entry_start(source, literal)) is None:
         return []
@@ -154,11 +204,11 @@ def _rows(source: Source, literal: Literal) -> list[LiteralEntry]:
     return rows
 
 
-def _entry(source: Source, row: LiteralEntry, found: Scan, index: int, table: str, literal: int) -> Unit:
-    nodes, start, end, _ = row
+def _entry(source: Source, row: _Row, index: int, name: str, literal: int) -> Unit:
+    nodes, start, end, _ = row.entry
     lines = source.line_at(end - 1) - source.line_at(start) + 1
-    label = f"{table}[{_key(nodes[0])}]"
-    return Unit(index, Kind.ENTRY, label, nodes, start, start, end, nodes[0].lineno, lines, found, literal)
+    label, line = f"{name}[{row.key}]", nodes[0].lineno
+    return Unit(index, Kind.ENTRY, label, nodes, start, start, end, line, lines, row.scan, literal, table=row.table)
 
 
 def _key(node: ast.expr) -> str:
