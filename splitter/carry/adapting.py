@@ -236,7 +236,7 @@ class Adapter:
         """An import that ours has in a function, of what the base had at the top of the module."""
         context, node = self._context, atom.declaration
         if isinstance(node, ast.Global):
-            return ours.path != base.path and all(f".{name}".encode() in base.key for name in node.names)
+            return ours.path != base.path and _reads_as_attributes(base, node.names)
         if node is None or not ours.is_code:
             return False
         local = {each.name: each for each in context.base.module(base.path).imports_in(base)}
@@ -254,12 +254,16 @@ class Adapter:
         """A declaration of the base that ours has no need of."""
         context, node = self._context, atom.declaration
         if isinstance(node, ast.Global):
-            return ours.path != base.path and all(f".{name}".encode() in ours.key for name in node.names)
+            return ours.path != base.path and _reads_as_attributes(ours, node.names)
         if node is None or not base.is_code:
             return False
         imports = context.base.module(base.path).imports_of(node)
         meanings = [context.base.meaning_of(imported, base.path) for imported in imports]
         return all(meaning and meaning.path and context.is_split(meaning.path) for meaning in meanings)
+
+
+def _reads_as_attributes(block: Block, names: list[str]) -> bool:
+    return all(f".{name}".encode() in block.key for name in names)
 
 
 def _is_file_stand_in(module: OutlinedModule, name: str) -> bool:

@@ -122,7 +122,7 @@ def _update_listings(context: MergeContext, origin: str) -> None:
             for path in files:
                 list_if_bound(result, path, name)
             continue
-        done = [add_name(result, path, ALL, name) for path in files]
+        done = [add_name(result, path, ALL, name, is_extra=not (has_list or location)) for path in files]
         facade = result.module(group[0])
         if not any(done) and has_list and ALL in facade.definitions and name not in listed_names(facade):
             reason = f"the commit adds `{name}` to `__all__`, which is not a plain list here. Add it."

@@ -1,6 +1,5 @@
 """Keeps assignments and patches on the old module in force for the code that a commit brings."""
 
-import ast
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -12,8 +11,12 @@ from splitter.carry.snapshot import Meaning, OutlinedModule, ProjectView
 from splitter.facts.outside import read_outside
 from splitter.model.imported_names import ImportedName
 from splitter.model.references import When
-from splitter.model.statements import string_value
+from splitter.rewrite.forwarder import forwarder_text, read_tables
+from splitter.rewrite.rendering import Style
+from splitter.style import project_style
 from splitter.templates import boilerplate
+
+_TABLES = (boilerplate.COPIES, boilerplate.OWNERS)
 
 
 def forward_writes(
@@ -118,20 +121,12 @@ def _assigned(context: MergeContext, facade: str, writers: Collection[str], only
 def _tables(context: MergeContext, module: OutlinedModule) -> tuple[dict[str, set[str]], dict[str, str]]:
     """The forwarder's copies and owners, with files in place of module names."""
 
-    def rows(name: str) -> list[tuple[ast.AST, ...]]:
-        entries = module.definitions[name].children if name in module.definitions else []
-        return [tuple(entry.nodes) for entry in entries if len(entry.nodes) == 2]
-
-    def path_of(node: ast.AST) -> str:
-        meaning = context.result.meaning(module.source.path, ast.unparse(node))
+    def path_of(name: str) -> str:
+        meaning = context.result.meaning(module.source.path, name)
         return (meaning and meaning.path) or ""
 
-    if boilerplate.FORWARDER not in module.definitions:
-        return {}, {}
-    copies = {
-        path_of(key): set(filter(None, map(string_value, ast.walk(value)))) for key, value in rows(boilerplate.COPIES)
-    }
-    return copies, {string_value(key) or "": path_of(value) for key, value in rows(boilerplate.OWNERS)}
+    copies, owners = read_tables(module.tree.body if boilerplate.FORWARDER in module.definitions else ())
+    return {path_of(key): names for key, names in copies.items()}, {name: path_of(key) for name, key in owners.items()}
 
 
 def _write_forwarder(context: MergeContext, facade: str, copies: dict[str, set[str]], owners: dict[str, str]) -> None:
@@ -139,37 +134,27 @@ def _write_forwarder(context: MergeContext, facade: str, copies: dict[str, set[s
     module = result.module(facade)
     stale = [each for name in owners for each in module.importing(name) if not each.for_typing]
     result.write(facade, import_changes.without(module, stale))
-    adapted = {path: _import_module(context, facade, path) for path in (*copies, *owners.values())}
+    aliases = {path: _import_module(context, facade, path) for path in (*copies, *owners.values())}
     for imported in (ImportedName("sys", None, "_sys"), ImportedName("types", "ModuleType", "_ModuleType")):
         if not result.module(facade).binds(imported.name):
             result.write(facade, import_changes.with_import(result.module(facade), imported))
-    tables = {
-        boilerplate.COPIES: [f"{adapted[path]}: {_tuple(names)}" for path, names in copies.items()],
-        boilerplate.OWNERS: [f'"{name}": {adapted[path]}' for name, path in owners.items()],
-    }
-    text = "".join(_table(module, name, rows) for name, rows in tables.items() if rows)
-    text += f"\n\n{boilerplate.forwarder(bool(copies), bool(owners))}" if text else ""
+    style = Style.of(module.source)
+    text = forwarder_text(
+        {aliases[path]: names for path, names in copies.items()},
+        {name: aliases[path] for name, path in owners.items()},
+        style,
+        project_style(result.project, facade).line_length,
+    )
     module = result.module(facade)
     draft = FileDraft(module.root)
-    old = [block for block in module.blocks if block.label in tables or boilerplate.FORWARDER.encode() in block.key]
+    old = [block for block in module.blocks if block.label in _TABLES or boilerplate.FORWARDER.encode() in block.key]
     for block in old:
-        draft.replace(block, text.encode() if block is old[0] else None)
+        draft.replace(block, style.render(text) if block is old[0] else None)
     if not old:
         last = module.blocks[-1]
         spot = Spot(last, "before" if b"__main__" in last.key else "after")
-        draft.insert(spot, Insertion(text.encode(), b"\n", b"\n"))
+        draft.insert(spot, Insertion(style.render(text), b"\n", b"\n"))
     result.write(facade, draft.render())
-
-
-def _table(module: OutlinedModule, name: str, rows: list[str]) -> str:
-    """A table of the forwarder, under the comment that it has now."""
-    old = module.definitions.get(name)
-    comment = old.raw.decode().partition(f"{name} =")[0] if old else ""
-    return f"{comment}{name} = {{\n" + "".join(f"    {row},\n" for row in rows) + "}\n"
-
-
-def _tuple(names: set[str]) -> str:
-    return "(" + ", ".join(f'"{name}"' for name in sorted(names)) + (",)" if len(names) == 1 else ")")
 
 
 def _import_module(context: MergeContext, facade: str, path: str) -> str:

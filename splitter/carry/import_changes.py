@@ -8,12 +8,10 @@ from splitter.carry.blocks import Block
 from splitter.carry.drafts import FileDraft, Insertion, Spot
 from splitter.carry.snapshot import OutlinedModule
 from splitter.model.imported_names import ImportedName
-from splitter.model.references import Function
-from splitter.model.statements import first_line, is_string_statement
 from splitter.project.source import Edit, Source, splice
-from splitter.rewrite.import_block import add_import
+from splitter.rewrite.import_block import add_below_imports, add_import
 from splitter.rewrite.import_edits import ImportEditor
-from splitter.rewrite.rendering import ImportClause, Style, spell_module
+from splitter.rewrite.rendering import ImportClause, Style, is_lazy, spell_module
 
 
 def clause_of(imported: ImportedName, package: str) -> ImportClause:
@@ -65,31 +63,21 @@ def with_import(module: OutlinedModule, imported: ImportedName, after: Block | N
     Without `join` it stays out of existing statements, where it could load a module before its turn.
     """
     source, clause = module.source, clause_of(imported, module.package)
-    if not after or imported.for_typing:
+    lazy = "lazy " * bool(imported.statement and is_lazy(imported.statement))
+    if imported.for_typing or not (after or lazy):
         return splice(
             source.data, add_import(source, clause, module.package, for_typing=imported.for_typing, join=join)
         )
-    for other in module.imports if join and imported.member not in (None, "*") else ():
+    if not after:
+        return splice(source.data, [add_below_imports(source, f"{lazy}{clause.statement}\n")])
+    for other in module.imports if join and not lazy and imported.member not in (None, "*") else ():
         fits = other.module == imported.module and not other.for_typing and other.member != "*"
-        if fits and isinstance(other.statement, ast.ImportFrom):
+        if fits and isinstance(other.statement, ast.ImportFrom) and not is_lazy(other.statement):
             editor = ImportEditor(source)
             editor.add_to(other.statement, clause._replace(module=clause_of(other, module.package).module))
             return splice(source.data, editor.edits())
     style = Style.of(source)
     text = style.from_import(clause.module, [clause.text]) if clause.module else f"{clause.statement}\n"
     draft = FileDraft(module.root)
-    draft.insert(Spot(after, "after"), Insertion(style.render(text), b"\n\n" if after.is_code else b""))
+    draft.insert(Spot(after, "after"), Insertion(style.render(lazy + text), b"\n\n" if after.is_code else b""))
     return draft.render()
-
-
-def at_start_of(function: Function, statement: str, source: Source) -> Edit:
-    """An edit that puts a statement first in a function, below its docstring."""
-    text, body = statement.encode(), function.body
-    first = body[1] if is_string_statement(body[0]) and len(body) > 1 else body[0]
-    line = first_line(first)
-    lead = source.line(line)[: first.col_offset]
-    if lead.strip() and line == first.lineno:
-        return Edit(source.span(first)[0], source.span(first)[0], text + b"; ")
-    while source.line(line - 1).lstrip().startswith(b"#"):
-        line -= 1
-    return Edit(source.line_starts[line - 1], source.line_starts[line - 1], lead + text + source.newline)

@@ -19,8 +19,10 @@ from splitter.model.imported_names import ImportedName
 from splitter.model.library import BUILTINS
 from splitter.model.references import Function, When
 from splitter.model.statements import nested_statements, target_names
-from splitter.project.source import Edit, splice
+from splitter.project.source import splice
+from splitter.rewrite.function_imports import at_start_of
 from splitter.rewrite.import_block import add_below_imports
+from splitter.rewrite.rendering import Style
 from splitter.templates import boilerplate
 
 
@@ -77,13 +79,15 @@ class ImportFixer:
             declared = {name for node in declarations for name in node.names}
             stored = target_names(function) - declared
             if names := sorted(name for owner, name in wanted if owner == function.name and name in stored):
-                edits.append(import_changes.at_start_of(function, f"global {', '.join(names)}", module.source))
+                edits.append(
+                    at_start_of(module.source, Style.of(module.source), function, f"global {', '.join(names)}\n")
+                )
         self._result.write(path, splice(module.source.data, edits))
 
     def supply(self, path: str) -> None:
         """Give a file the imports that its carried code needs."""
         module = self._result.module(path)
-        in_functions: list[Edit] = []
+        in_functions: dict[Function, str] = defaultdict(str)
         at_top: list[ImportedName] = []
         at_end: list[ImportedName] = []
         for name, uses in sorted(self._uses_to_supply(path).items()):
@@ -95,15 +99,16 @@ class ImportFixer:
                 calls = [(block, use) for block, use in uses if use.when is When.CALL]
                 functions, without_room = self._late.find_room(path, calls)
                 statement = import_changes.clause_of(imported, module.package).statement
-                in_functions += [
-                    import_changes.at_start_of(function, statement, module.source) for function in functions
-                ]
+                for function in set(functions):
+                    in_functions[function] += f"{statement}\n"
                 if without_room:
                     self._late.check_end_of_module(path, imported, without_room)
                     at_end.append(imported)
                 elif len(calls) < len(uses) and not module.importing(name):
                     at_top.append(replace(imported, for_typing=True))
-        self._result.write(path, splice(module.source.data, dict.fromkeys(in_functions)))
+        source = module.source
+        edits = [at_start_of(source, Style.of(source), *each) for each in in_functions.items()]
+        self._result.write(path, splice(source.data, edits))
         for imported in at_top:
             self._add(path, imported)
         for imported in at_end:

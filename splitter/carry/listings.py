@@ -26,10 +26,14 @@ def names_in(listing: Block) -> list[str]:
     return [string_value(node) or getattr(node, "id", "") for node in entries]
 
 
-def add_name(snapshot: Snapshot, path: str, variable: str, name: str) -> bool:
-    """Add a name to a list, in its place if they are sorted. Returns whether there is such a plain list."""
+def add_name(snapshot: Snapshot, path: str, variable: str, name: str, is_extra: bool = False) -> bool:
+    """Add a name to a list, in its place if they are sorted. Returns whether there is such a plain list.
+
+    An extra name goes with those that are added only for compatibility, if any are.
+    """
     module = snapshot.module(path)
-    listing = module.definitions.get(variable)
+    additions = [block for block in module.blocks if block.label == f"{variable} +=" and block.children]
+    listing = additions[-1] if is_extra and additions else module.definitions.get(variable)
     if not listing or not listing.display or not listing.body:
         return False
     entries, names = listing.children, names_in(listing)

@@ -263,7 +263,7 @@ class Transplant:
 
     def _is_bookkeeping(self, old: Block, ours: Block | None) -> bool:
         """What only a split module needs, on the way to a tree that has none of it."""
-        if old.label == "__all__":
+        if old.label in ("__all__", "__all__ +="):
             return ours is None or bool(old.display and not ours.display)
         if ours:
             return False
