@@ -110,7 +110,16 @@ class _Clashes:
                 if name in self.read_at:
                     yield _Clash(name, unit, f"`{name}` means something else at {self.path}:{self.read_at[name]}")
             elif name not in dict(self.module.own_now) and not self._is_imported_alike(name):
-                yield _Clash(name, unit, f"{self.module.place(name)} has a `{name}` of its own")
+                yield _Clash(
+                    name, unit, f"{self.module.place(name)} has a `{name}` of its own", self._way_out(name, unit)
+                )
+
+    def _way_out(self, name: str, unit: Unit) -> str:
+        placement = self.context.placement
+        could_stay = (
+            unit.index in placement.came_along and name in unit.scan.binds and not placement.options.late_imports
+        )
+        return f"Use `--late-imports` to leave this `{name}` behind, rename one of the two" if could_stay else ""
 
     def _is_imported_alike(self, name: str) -> bool:
         ours, theirs = ({each.meaning for each in side.imported.get(name, ())} for side in (self.ours, self.theirs))

@@ -1,5 +1,7 @@
 """Moving code into a module that exists."""
 
+import re
+
 import pytest
 
 from tests.splitting.trial import BIG, NEW
@@ -239,3 +241,56 @@ def test_a_copy_of_a_variable_that_only_a_function_binds_stays_a_copy(trial):
     source = "def start():\n    global _LEVEL\n    _LEVEL = 1\n\nstart()\n"
     trial.given(f"{source}--- mill/new.py\nfrom mill.big import _LEVEL\n", "big._LEVEL")
     trial.move_or_refuse("start", naming="_LEVEL")
+
+
+OWN_MEANINGS = {
+    "logger": ("import logging\n\nN = logging.getLogger(__name__)", "N.name", "N = 1", "BIG_N"),
+    "list": ("N = []", "N", "N = []", "BIG_N"),
+    "import": ("from json import dumps", "dumps([1])", "from pickle import dumps", "json_dumps"),
+    "module": ("import json", "json.dumps(1)", "json = 1", "json_module"),
+    "class": ("from decimal import Context", "Context().prec", "class Context: ...", "DecimalContext"),
+    "builtin": ("", "max(1, 2)", "def max(a, b):\n    return 0", "builtin_max"),
+    "hides a builtin": ("from math import pow", "pow(2, 2)", "V = pow(2, 2)", "math_pow"),
+}
+
+
+@pytest.mark.parametrize("kind", OWN_MEANINGS)
+def test_a_name_that_the_destination_has_its_own_meaning_for_gets_an_alias(trial, kind):
+    ours, use, theirs, alias = OWN_MEANINGS[kind]
+    name = re.match(r"\w+", use)[0]
+    source = f"{ours}\n\ndef f():\n    return {use}\n\ndef g():\n    return {use}\n"
+    trial.given(
+        f"{source}--- mill/new.py\n{theirs}\n\ndef h():\n    return str({name})[:9]\n",
+        f"{BOTH}big.f(), big.g(), new.h()",
+    )
+    assert f"return {use.replace(name, alias, 1)}\n" in trial.move("f") and f"`{alias}`" in trial.said
+
+
+def test_a_helper_that_stays_is_imported_under_an_alias(trial):
+    source = "def rate():\n    return 1\n\ndef f():\n    return rate()\n--- mill/new.py\ndef rate():\n    return 2\n"
+    trial.given(source, f"{BOTH}big.f(), new.rate()")
+    trial.fails(MOVE, "`rate`", "--late-imports", exit_code=1)
+    assert "import rate as big_rate" in trial.move("f", flags="--late-imports")
+
+
+@pytest.mark.parametrize("use", ["f'{N=}'", "eval('N')"])
+def test_a_name_whose_text_matters_gets_no_alias(trial, use):
+    trial.given(f"N = []\n\ndef f():\n    return {use}, N\n--- mill/new.py\nN = 2\n", "big.f()")
+    trial.fails(MOVE, "`f`", exit_code=1)
+
+
+def test_a_clash_of_the_moved_name_itself_is_refused(trial):
+    trial.given("N = []\n\ndef f():\n    return N\n--- mill/new.py\nN = 2\n", "big.f()")
+    trial.fails(f"move {BIG} f N --to {NEW}", "has a `N` of its own", exit_code=1)
+
+
+def test_the_source_does_not_come_to_need_an_optional_package(trial):
+    user = "try:\n    from mill import new\nexcept ImportError:\n    new = None\n"
+    trial.given(f"def f():\n    return 1\n--- mill/new.py\nimport absent\n--- app.py\n{user}", "big.f(), app.new")
+    trial.fails(MOVE, "`absent`", "mill/new.py:1", "app.py:2", "--allow importer:absent", exit_code=1)
+
+
+@pytest.mark.parametrize("text", ["\nimport absent\n", "import os\nKEY = os.environ['MILL_KEY']\n"])
+def test_what_the_destination_needs_as_it_loads_is_named(trial, text):
+    trial.given(f"def f():\n    return 1\n--- mill/new.py\n{text}", "big.f()")
+    assert "mill/new.py:2" in trial.run(MOVE).output

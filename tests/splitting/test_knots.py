@@ -218,3 +218,16 @@ def test_mypy_finds_nothing_new(trial, tmp_path):
     trial.passes_mypy(tmp_path / "mypy")
     trial.split(60, source="--all")
     trial.passes_mypy(tmp_path / "mypy")
+
+
+def test_a_new_module_does_not_enter_a_cycle_that_only_works_from_the_source(trial):
+    source = "import atexit\n\nfrom mill.peer import visit\n\n\ndef call():\n    return visit()\n\n\n"
+    peer = "import mill.big\n\n\ndef visit():\n    return mill.big.read_1()\n"
+    trial.given(f"{source}{functions('read')}--- mill/peer.py\n{peer}", "big.call(), big.atexit.__name__")
+    trial.split(25, "--into mill/parts", fits=False)
+
+
+def test_a_submodule_that_only_a_from_import_loads_is_imported(trial):
+    source = "import xml\nfrom xml.dom import Node\n\n\ndef f():\n    return xml.dom.EMPTY_PREFIX\n"
+    trial.given(source, "big.f(), big.Node.TEXT_NODE")
+    trial.move("f", "mill/big/part.py")

@@ -65,7 +65,8 @@ def _write(
     generated_reads = star.reads | reexports.names_read() | _helper_names(forwarding)
     dropped = droppable - generated_reads
     imports = OwnImports(plan, staying, star.listed | generated_reads, dropped)
-    suppressed, in_tuple = _unread_names(context, reexports.unread(imports.read), imports.idle(), packed)
+    unread, prefers_tuple = reexports.unread(imports.read), packed or bool(star.additions)
+    suppressed, in_tuple = _unread_names(context, unread, imports.idle(), prefers_tuple)
 
     units = context.facts.units
     before: dict[int, list[Chunk]] = defaultdict(list)
@@ -91,15 +92,15 @@ def _helper_names(forwarding: Forwarding) -> set[str]:
 
 
 def _unread_names(
-    context: MoveContext, moved: list[str], idle: list[list[str]], packed: bool
+    context: MoveContext, moved: list[str], idle: list[list[str]], prefers_tuple: bool
 ) -> tuple[set[str], set[str]]:
     """Chooses how to keep linters from unused imports: gives the moved names for a `noqa`, and those for the tuple."""
     facts = context.facts
-    flagged = {name for name in moved if packed or context.flags_redundant_alias or name in context.aliases}
+    flagged = {name for name in moved if prefers_tuple or context.flags_redundant_alias or name in context.aliases}
     private = {name for name in moved if name.startswith("_")}
     statements = len(idle) + len({context.path_defining(name) for name in flagged})
     has_tuple = Generated.REEXPORTED in facts.traits.generated.values()
-    is_worth_it = has_tuple or statements > _MOST_SUPPRESSIONS or len(private) > _MOST_PRIVATE_ALIASES
+    is_worth_it = prefers_tuple or has_tuple or statements > _MOST_SUPPRESSIONS or len(private) > _MOST_PRIVATE_ALIASES
     is_free = has_tuple or boilerplate.REEXPORTED not in facts.bindings.binders
     if not is_worth_it or not is_free or facts.traits.namespace_line or facts.outside.listing:
         return flagged, set()

@@ -12,6 +12,7 @@ from splitter.drafting.import_text import late_imports
 from splitter.drafting.old_path.platforms import PlatformTest, platform_test
 from splitter.drafting.requests import ImportPosition
 from splitter.facts.generated import Generated
+from splitter.facts.imported import file_of
 from splitter.model.bindings import Presence
 from splitter.model.library import is_test_file
 from splitter.model.statements import is_main_guard
@@ -180,7 +181,27 @@ class Reexports:
             return f"# isort: off\n{imports}# isort: on\n"
         replaces = bindings.blind_stars or any(context.path_defining(name) != context.source for name in bindings.seeds)
         comes_back = self.facts.traits.cyclic_imports or self.imported_back & {ImportPosition.TOP, ImportPosition.END}
-        return f"# isort: split\n{imports}# isort: split\n" if replaces or comes_back else imports
+        return (
+            f"# isort: split\n{imports}# isort: split\n"
+            if replaces or comes_back or self._could_overtake()
+            else imports
+        )
+
+    def _could_overtake(self) -> bool:
+        """Whether a sorter could put moved code that depends on shared state above an import of the project."""
+        context, facts, traits = self.context, self.facts, self.facts.traits
+        sensitive = traits.has_side_effects | traits.reads_mutable_state
+        sensitive |= {index for index, effects in traits.effects.items() if effects.touches_outside}
+        if not any(context.path_of(index) in context.inside for index in sensitive):
+            return False  # A module beside the source repeats the imports that it must follow.
+        first = min(self._module(path) for path in context.destinations)
+        own = (each for each in facts.bindings.origins() if file_of(context.project, facts.path, each))
+        written = (context.rebased_module(context.source, o.node) for o in own if isinstance(o.node, ast.ImportFrom))
+        # Sorters put absolute imports first, then relative ones by their number of dots.
+        return any(
+            _dots(module) > 0 == _dots(first) or (_dots(module) == _dots(first) and module > first)
+            for module in written
+        )
 
     def _first_import(self, path: str, clauses: list[str], note: str, comment: str) -> str:
         """Writes the import that loads a destination, with all that the source's own code needs of it."""
@@ -250,3 +271,7 @@ def _may_precede_imports(unit: Unit) -> bool:
     """Whether the usual linters allow an import below this unit."""
     is_dunder = unit.kind is Kind.ASSIGNMENT and unit.label.startswith("__") and unit.label.endswith("__")
     return unit.kind in (Kind.PREAMBLE, Kind.IMPORT) or is_dunder or isinstance(unit.node, ast.If | ast.Try | ast.With)
+
+
+def _dots(module: str) -> int:
+    return len(module) - len(module.lstrip("."))
