@@ -12,7 +12,13 @@ from splitter.drafting.bodies import check_file_reads, edit_bodies
 from splitter.drafting.collection import check_collection
 from splitter.drafting.context import MoveContext
 from splitter.drafting.existing import ExistingModule
-from splitter.drafting.forwarding import Forwarding, check_stale_copies, plan_forwarding, ways_without_forwarder
+from splitter.drafting.forwarding import (
+    Forwarding,
+    check_stale_copies,
+    edit_patches,
+    plan_forwarding,
+    ways_without_forwarder,
+)
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.late import place_imports
 from splitter.drafting.merge_into_existing import Merge, merge_into_existing
@@ -129,10 +135,12 @@ def build_files(project: Project, placement: Placement) -> Carried:
     drafted = draft_or_refuse(project, placement)
     context = drafted.import_plan.context
 
-    # 5. Point the importers at the new modules.
+    # 5. Point the importers and their patches at the new modules.
     importers = retarget_importers(drafted.import_plan, drafted.forwarding)
-    texts = {path: merge.text(importers.edits.get(path, ())) for path, merge in drafted.merges.items()}
-    texts |= {path: rewritten(context, path, edits) for path, edits in importers.edits.items() if path not in texts}
+    patches = edit_patches(context, drafted.forwarding)
+    edits = {path: [*importers.edits.get(path, ()), *patches.get(path, ())] for path in (*importers.edits, *patches)}
+    texts = {path: merge.text(edits.get(path, ())) for path, merge in drafted.merges.items()}
+    texts |= {path: rewritten(context, path, own) for path, own in edits.items() if path not in texts}
 
     # 6. Split the stub, update the files that name the source, and let the project's tools arrange the new lines.
     changes = [*_file_changes(drafted, drafted.texts | texts), *_split_stub(drafted)]

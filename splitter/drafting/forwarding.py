@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.import_plan import ImportPlan
+from splitter.drafting.patches import can_repeat, can_retarget, repeating_edits, retargeting_edits
+from splitter.drafting.patches import is_plain_string as is_plain_string
 from splitter.drafting.requests import ImportPosition
-from splitter.facts.importer import Importer, Write
 from splitter.model.references import When
 from splitter.model.statements import string_value
 from splitter.planning.conflicts import Conflict, Constraint, ConstraintKind
 from splitter.project.modules import absolute_name
+from splitter.project.source import Edit
 from splitter.templates import boilerplate
 
 
@@ -26,6 +28,8 @@ class Forwarding:
     """For the aliases of destinations, their paths."""
     retargeted: Mapping[str, str]
     """Names whose every patch is pointed at the one module that reads them."""
+    repeated: Mapping[str, set[str]]
+    """Names whose every patch is written once more for each of these modules."""
 
     @property
     def modules(self) -> set[str]:
@@ -57,21 +61,36 @@ class Forwarding:
 def plan_forwarding(plan: ImportPlan) -> Forwarding:
     context, facts = plan.context, plan.context.facts
     copies, owners = _earlier_tables(context)
-    paths, retargeted = {}, {}
+    paths, retargeted, repeated = {}, {}, {}
     for name, path in _moved_variables(context).items():
         owners[name] = context.module_alias(path)
         paths[owners[name]] = path
     writes = facts.outside.writes_by_name()
     forwarded = {name for names in copies.values() for name in names}
     for name, readers in sorted(_readers(plan, ({*writes} | forwarded) - {*facts.bindings.rebinders}).items()):
-        has_one_reader = len(readers) == 1 and context.source not in readers
-        if has_one_reader and name not in forwarded and _can_retarget(context, name, writes[name]):
-            [retargeted[name]] = readers
+        if not (moved := readers - {context.source}):
             continue
-        for path in sorted(readers - {context.source}):
-            copies[context.module_alias(path)].add(name)
-            paths[context.module_alias(path)] = path
-    return Forwarding(dict(sorted(copies.items())), owners, paths, retargeted)
+        if name not in forwarded and len(readers) == 1 and can_retarget(context, name, writes[name], min(moved)):
+            retargeted[name] = min(moved)
+        elif name not in forwarded and can_repeat(context, writes[name]):
+            repeated[name] = moved
+        else:
+            for path in sorted(moved):
+                copies[context.module_alias(path)].add(name)
+                paths[context.module_alias(path)] = path
+    return Forwarding(dict(sorted(copies.items())), owners, paths, retargeted, repeated)
+
+
+def edit_patches(context: MoveContext, forwarding: Forwarding) -> dict[str, list[Edit]]:
+    """Gives, by file, the edits by which patches reach the new modules themselves."""
+    edits: dict[str, list[Edit]] = defaultdict(list)
+    for name, patches in context.facts.outside.writes_by_name().items():
+        for patch in patches:
+            if name in forwarding.retargeted:
+                edits[patch[0].path] += retargeting_edits(context, patch, forwarding.retargeted[name])
+            elif name in forwarding.repeated:
+                edits[patch[0].path] += repeating_edits(context, patch, forwarding.repeated[name])
+    return {path: list(dict.fromkeys(own)) for path, own in edits.items() if own}
 
 
 def ways_without_forwarder(context: MoveContext, forwarding: Forwarding) -> tuple[Constraint, ...]:
@@ -124,28 +143,6 @@ def _readers(plan: ImportPlan, names: set[str]) -> dict[str, set[str]]:
             readers[request.name].add(request.provider)
     # Nothing may import `__main__.py`, and it takes its names only once the package has loaded.
     return {name: paths - {context.main_path or ""} for name, paths in readers.items()}
-
-
-def _can_retarget(context: MoveContext, name: str, writes: list[tuple[Importer, Write]]) -> bool:
-    """Whether the patches can name the new module, since nobody would look for the new value on the old one."""
-    if context.placement.options.keep_importers:
-        return False
-    for importer in context.facts.outside.importers:
-        imports_it = name in importer.taken and not any(writer is importer for writer, _ in writes)
-        looks_it_up = name in importer.late_names or any(node.attr == name for node in importer.reads)
-        if imports_it or looks_it_up or importer.stand_in:
-            return False
-        if any(str(node.value).startswith(f"{context.facts.module}.{name}.") for node in importer.patch_strings):
-            return False
-    fixed = {*context.names, *context.placement.options.left_alone}
-    fixed |= {importer.path for importer, _ in writes if context.project.settings.excludes(importer.path)}
-    return all(importer.path not in fixed and is_plain_string(importer, write.node) for importer, write in writes)
-
-
-def is_plain_string(importer: Importer, node: ast.expr | None) -> bool:
-    """Whether a string's text is its value between quotes, so that it can be edited in place."""
-    value = string_value(node)
-    return node is not None and value is not None and importer.source.text(node)[1:-1] == value.encode()
 
 
 def _earlier_tables(context: MoveContext) -> tuple[dict[str, set[str]], dict[str, str]]:
