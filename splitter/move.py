@@ -175,14 +175,6 @@ def visible_changes(drafted: Draft) -> list[str]:
     return [*timing_notes(context), *warnings_on(context, drafted.old_path)]
 
 
-def carry_out(project: Project, placement: Placement) -> tuple[list[FileChange], list[str]]:
-    carried = build_files(project, placement)
-    return carried.files, [*carried.notes, *carried.warnings]
-
-
-draft_or_conflict = draft
-
-
 def _check_placement(context: MoveContext, existing: dict[str, ExistingModule]) -> Conflict | None:
     checks: list[Callable[[MoveContext], Conflict | None]] = [
         check_collection,

@@ -99,6 +99,11 @@ class MoveContext:
         """Whether a linter may call `from a import b as b` in the old path unused."""
         return project_style(self.project, self.source_path).flags_redundant_alias
 
+    @property
+    def forbids_redundant_alias(self) -> bool:
+        """Whether ruff reports `from a import b as b` in the old path as a useless alias."""
+        return not self.source_path.endswith("__init__.py") and self.tools.enables("PLC0414")
+
     def comment(self, text: str) -> str:
         """Wraps a sentence as comment lines."""
         return fill(text, self.line_length, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False) + "\n"

@@ -66,7 +66,7 @@ def test_every_name_is_kept_in_one_block_without_a_suppression(trial, modules):
 def test_one_moved_name_needs_no_block(trial):
     trial.given(SHOP, USE, files={"ruff.toml": b"line-length = 88\n"})
     trial.move("stock")
-    assert "import stock as stock\n" in trial.read(BIG) and "_REEXPORTED" not in trial.read(BIG)
+    assert "import stock as stock" in trial.read(BIG) and "_REEXPORTED" not in trial.read(BIG)
 
 
 def test_a_second_split_writes_the_block_afresh(trial):
@@ -98,7 +98,7 @@ def test_a_name_of_one_platform_is_imported_under_the_same_test(trial, test, ext
 
 
 def test_a_name_that_depends_on_the_run_is_added_to_a_literal(trial):
-    trial.given(f"{SHOP}\n\nif len(quote('a')):\n    RATE = 2\n", f"{STAR}sorted(names)")
+    trial.given(f"{SHOP}\n\nif quote(json.__name__):\n    RATE = 2\n", f"{STAR}sorted(names)")
     assert re.search(r'__all__ = \[\s*"label",.*dir\(\)', split(trial), re.S)
 
 
@@ -163,7 +163,8 @@ def test_tidy_keeps_what_is_in_all(trial, line):
 
 
 def test_tidy_keeps_an_import_that_must_run_before_the_moved_code(trial):
-    source = "import os\n\nfrom mill.env import NAME\n\nMODE = os.environ.get('MILL_MODE')\n\n\ndef name():\n    return NAME\n"
+    source = "import os\n\nfrom mill.env import NAME\n\nMODE = os.environ.get('MILL_MODE')\n"
+    source += "\n\ndef name():\n    return NAME\n"
     trial.given(f"{source}--- mill/env.py\nimport os\n\nos.environ['MILL_MODE'] = 'live'\nNAME = 1\n", "big.MODE")
     split(trial, {"mill/big/a.py": "MODE", "mill/big/b.py": "name"}, TIDY)
 
@@ -263,7 +264,8 @@ def test_a_test_module_that_is_named_elsewhere_is_not_deleted(trial):
 
 
 def test_a_script_becomes_a_package_with_a_main_module(trial):
-    block = 'if __name__ == "__main__":\n    import sys\n\n    value = len(sys.argv) + 0.5\n    print(_round(value), json)\n'
+    block = 'if __name__ == "__main__":\n    import sys\n\n    value = len(sys.argv) + 0.5\n'
+    block += "    print(_round(value), json)\n"
     run = f"import subprocess\nsubprocess.check_output([{sys.executable!r}, '-B', '-m', 'mill.big'])[:9], {USE}"
     trial.given(f"{SHOP}\n\n{block}", run)
     assert "__main__" not in split(trial)
@@ -273,3 +275,39 @@ def test_a_script_becomes_a_package_with_a_main_module(trial):
 def test_a_lazy_list_goes_with_the_import_that_it_names(trial):
     trial.given("__lazy_modules__ = ['json']\nimport json\n\n\ndef f():\n    return json.dumps(1)\n", "big.f()")
     assert "__lazy_modules__ = ['json']\n\nimport json\n" in trial.move("f", NEW)
+
+
+CLOCK = "import time\n\n\ndef start():\n    return time\n\n\ndef stop():\n    return time\n"
+PATCHER = """\
+from unittest.mock import patch
+
+from mill import big
+from patcher import Patcher
+
+
+def run(monkeypatch=Patcher()):
+    {}
+    return big.start(), big.stop()
+--- patcher.py
+from unittest.mock import patch
+
+
+class Patcher:
+    def setattr(self, target, *rest):
+        (patch(target, *rest) if isinstance(target, str) else patch.object(target, *rest)).start()
+"""
+
+
+@pytest.mark.parametrize("folder", ["mill/big", "mill"])
+@pytest.mark.parametrize("target", ['big, "time"', '"mill.big.time"'])
+def test_a_monkeypatch_is_repeated_for_each_module_that_reads_the_name(trial, target, folder):
+    trial.given(f"{CLOCK}--- app.py\n{PATCHER.format(f'monkeypatch.setattr({target}, 7)')}", "app.run()")
+    assert "_Forwarder" not in split(trial, {f"{folder}/a.py": "start", f"{folder}/b.py": "stop"})
+    assert trial.read("app.py").count("monkeypatch.setattr(") == 3
+
+
+@pytest.mark.parametrize("line", ['patch.object(big, "time", 7).start()', "big.time = 7"])
+def test_a_patch_of_the_module_object_follows_its_one_reader(trial, line):
+    trial.given(f"{CLOCK}--- app.py\n{PATCHER.format(line)}", "app.run()")
+    assert "_Forwarder" not in split(trial, {"mill/big/clock.py": "start stop"}, TIDY)
+    assert line.replace("big", "big.clock") in trial.read("app.py")

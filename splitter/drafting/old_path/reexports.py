@@ -155,7 +155,9 @@ class Reexports:
         if alias := self.context.aliases.get(name):
             return f"{alias} as {name}"
         is_read = name in in_tuple or name in self.import_plan.requests.of[self.context.source]
-        is_internal = name.startswith("_") and name not in self.taken and is_read
+        is_internal = (
+            name.startswith("_") and name not in self.taken and (is_read or self.context.forbids_redundant_alias)
+        )
         return name if name in self.listed or is_internal or self.packed else f"{name} as {name}"
 
     def _from_import(self, path: str, clauses: list[str], comment: str = "") -> str:
