@@ -3,7 +3,6 @@
 `draft` writes the source and its destinations, which is enough to judge a plan by. `build_files` adds the rest.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from splitter.drafting.aliases import find_aliases
@@ -176,13 +175,7 @@ def visible_changes(drafted: Draft) -> list[str]:
 
 
 def _check_placement(context: MoveContext, existing: dict[str, ExistingModule]) -> Conflict | None:
-    checks: list[Callable[[MoveContext], Conflict | None]] = [
-        check_collection,
-        check_kept_names,
-        check_file_reads,
-        check_stale_copies,
-    ]
-    for check in checks:
+    for check in (check_collection, check_kept_names, check_file_reads, check_stale_copies):
         if conflict := check(context):
             return conflict
     for path, module in existing.items():

@@ -63,9 +63,8 @@ def _annotation_only(context: MoveContext, requests: ImportRequests) -> set[Impo
 
 
 def _can_wait(context: MoveContext, request: ImportRequest) -> bool:
-    resolved = context.facts.traits.resolves_annotations
     is_annotation = len(request.annotations) == len(request.uses) > 0 and not request.at_import
-    return is_annotation and not any(unit.index in resolved for unit, _ in request.uses)
+    return is_annotation and not any(map(context.facts.is_needed_at_run_time, request.references))
 
 
 def _rule(context: MoveContext, module: str) -> str:

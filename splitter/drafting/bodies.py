@@ -10,7 +10,7 @@ from splitter.drafting.aliases import assigned_name
 from splitter.drafting.context import MoveContext
 from splitter.drafting.import_text import late_imports
 from splitter.drafting.late import PlacedImports
-from splitter.drafting.module_names import is_named_as_source, old_name
+from splitter.drafting.module_names import follows_module_name, is_named_as_source, old_name
 from splitter.drafting.requests import ImportPosition, ImportRequest
 from splitter.model.library import MODULE_ATTRIBUTES
 from splitter.model.references import AT_IMPORT, Function, Reference, When
@@ -82,7 +82,7 @@ class _BodyEditor:
             name = reference.name
             if name not in unbound or reference.when is When.ANNOTATION:
                 continue
-            if name == "__name__" and path not in self.keep_their_name:
+            if name == "__name__" and path not in self.keep_their_name and not follows_module_name(context, unit):
                 self._replace(unit, reference, self._literal(unit, reference, old_name(context)))
             elif name == "__package__" and context.package(path) != context.old_package:
                 self._replace(unit, reference, self._literal(unit, reference, context.old_package))

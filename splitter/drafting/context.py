@@ -11,11 +11,10 @@ from functools import cached_property
 from textwrap import fill
 
 from splitter.facts.generated import Generated
-from splitter.model.library import is_test_file
 from splitter.model.references import Import
 from splitter.model.statements import dotted_parts, is_type_checking, nested_statements
 from splitter.model.units import Unit
-from splitter.planning.destinations import name_of_destination
+from splitter.planning.destinations import name_of_destination, needs_own_folder_on_path
 from splitter.planning.placement import Placement, lies_inside, main_block, package_folder
 from splitter.project import Project
 from splitter.project.changes import FileChange
@@ -84,6 +83,13 @@ class MoveContext:
         found = (path for path in self.destinations if posixpath.basename(path) == "conftest.py")
         return next((p for p in found if all(test.startswith(p.removesuffix("conftest.py")) for test in tests)), None)
 
+    @cached_property
+    def new_submodules(self) -> set[str]:
+        """The public names that the source's package gains as modules."""
+        module = self.facts.module
+        words = {self.names[path].removeprefix(f"{module}.").partition(".")[0] for path in self.inside - self.existing}
+        return {w for w in words if w[0] != "_" and not self.project.modules.find(f"{module}.{w}", self.source)}
+
     @property
     def is_script(self) -> bool:
         """Whether the source goes on being run as a script."""
@@ -123,7 +129,7 @@ class MoveContext:
         """Whether the source may import a name back. A test that is collected in its new module would run twice."""
         index = self.facts.bindings.defined.get(name, [-1])[-1]
         path, traits = self.path_of(index), self.facts.traits
-        is_test = index in traits.tests and is_test_file(path)
+        is_test = index in traits.tests and self.facts.is_test_file(path)
         is_fixture = path == self.conftest and index in traits.fixtures.values()
         return self.stays(index) or not (is_test or is_fixture or path == self.main_path)
 
@@ -202,6 +208,8 @@ class MoveContext:
     def is_relative(self) -> bool:
         if self.imports_own_package:
             return any(getattr(node, "level", 0) for node in self._imports)
+        if needs_own_folder_on_path(self.facts):
+            return True
         if self.facts.traits.is_script or self.facts.outside.is_loaded_by_path:
             return False
         importers = self.facts.outside.importers
@@ -212,13 +220,6 @@ class MoveContext:
         """The name that the source reads `TYPE_CHECKING` on, if it writes it that way."""
         tests = (dotted_parts(node.test) for node in self.facts.source.tree.body if is_type_checking(node))
         return next((parts[0] for parts in tests if len(parts) == 2 and parts[0] in self.facts.bindings.imported), None)
-
-    # The earlier names, until their last users have changed.
-    home, home_of, offers_again, spell, respell = path_of, path_defining, is_reexported, module_text, rebased_module
-
-    @property
-    def pieces(self) -> tuple[str, ...]:
-        return self.destinations
 
     def new_package_files(self) -> list[FileChange]:
         """Makes an `__init__.py` for each new folder, unless it lies in a namespace package."""

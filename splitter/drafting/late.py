@@ -139,7 +139,7 @@ def _can_look_up(context: MoveContext, request: ImportRequest, callers: list[int
     return (
         facts.bindings.presence[name] is Presence.CERTAIN
         and name not in BUILTINS
-        and not any(unit.index in facts.traits.resolves_annotations for unit, _ in request.annotations)
+        and not any(facts.is_needed_at_run_time(reference) for _, reference in request.annotations)
         and all(can_replace(facts.source, reference.node, name) for _, reference in request.calls)
         and not any(b"NameError" in facts.source.data[unit.start : unit.end] for unit, _ in request.calls)
     )
@@ -176,7 +176,7 @@ def _late_use(context: MoveContext, request: ImportRequest, schedule: Schedule, 
         for index, run in facts.links.runs.items()
         if not run.isdisjoint(bodies) and context.path_of(index) != context.main_path
     )
-    resolved = (unit.index for unit, _ in request.annotations if unit.index in facts.traits.resolves_annotations)
+    resolved = (unit.index for unit, reference in request.annotations if facts.is_needed_at_run_time(reference))
     obstacles = dict.fromkeys(resolved, "in an annotation that is looked up at run time")
     for index, _ in at_shutdown.intersection(bodies):
         obstacles[index] = "in code that may run at shutdown, when nothing can be imported"

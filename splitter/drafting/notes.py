@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from splitter.drafting.context import MoveContext
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.old_path import OldPath
-from splitter.drafting.old_path.references import why_all_are_taken
+from splitter.drafting.outside_uses import why_all_are_taken
 from splitter.phrases import quoted, some_of
 
 
@@ -28,10 +28,6 @@ def warnings_on(context: MoveContext, old_path: OldPath) -> list[str]:
     warnings = _shifted_line(context, old_path)
     if (place := facts.outside.listing) and context.inside - context.existing:
         warnings.append(f"{place} lists the names in {facts.module}, and will find the new modules among them.")
-    if place := facts.outside.fresh_import:
-        warnings.append(
-            f"{place} imports {facts.module} afresh. Moved code runs again only if its module is dropped too."
-        )
     if context.main_path:
         warnings.append(
             f"The block at {context.source}:{facts.units[-1].line} goes to {context.main_path}. "

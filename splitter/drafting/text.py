@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from textwrap import fill
 
 from splitter.drafting.context import MoveContext
-from splitter.model.units import LICENCE, PRAGMA, Kind, Unit
+from splitter.model.outline import LICENCE, PRAGMA
+from splitter.model.units import Kind, Unit
 
 _FORMATTER_SWITCH = re.compile(rb"(?m)^# ?fmt: ?(on|off)\b")
+_OWN_PRAGMA = re.compile(rb"# ruff: noqa: \w+ \((parameters name imported fixtures|other modules use these private)")
+"""What an earlier split wrote for one module's sake."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,11 @@ def file_header(context: MoveContext) -> bytes:
     paragraphs = []
     for paragraph in (each for region in regions for each in re.split(rb"(?:\r?\n|\r(?!\n))\s*[\r\n]", region)):
         lines = [line for line in paragraph.splitlines() if line.startswith(b"#") and not line.startswith(b"#!")]
-        kept = lines if LICENCE.search(paragraph) else [line for line in lines if PRAGMA.match(line)]
+        kept = (
+            lines
+            if LICENCE.search(paragraph)
+            else [line for line in lines if PRAGMA.match(line) and not _OWN_PRAGMA.match(line)]
+        )
         paragraphs += [b"".join(line + newline for line in kept)] if kept else []
     if facts.source.encoding != "utf-8" and not any(
         b"coding" in line for line in b"".join(paragraphs).splitlines()[:2]

@@ -42,7 +42,11 @@ def generated_kind(source: Source, module: str, unit: Unit) -> Generated | None:
         Generated.SCRIPT_ALIAS: boilerplate.script_alias(module).partition("_sys")[0],
         Generated.SCRIPT_PATH: boilerplate.script_path(1).partition("_os")[0],
     }
-    return next((kind for kind, sample in samples.items() if text.startswith(re.sub(r"#.*|\s", "", sample))), None)
+    own_folder = Generated.SCRIPT_PATH, boilerplate.own_folder_path().partition("_os")[0]
+    return next(
+        (kind for kind, sample in (*samples.items(), own_folder) if text.startswith(re.sub(r"#.*|\s", "", sample))),
+        None,
+    )
 
 
 def hidden_submodules(unit: Unit) -> list[str]:

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from splitter.facts.module import ModuleFacts
-from splitter.model.library import is_test_file
 from splitter.model.references import When
 from splitter.planning.proposing import Layout
 from splitter.planning.stored import StoredModule
@@ -73,7 +72,7 @@ class _Fixtures:
         return any(index in (tie.first, tie.second) for tie in self.facts.links.ties)
 
     def _is_importable(self, index: int) -> bool:
-        return not is_test_file(self.homes.get(index, self.facts.path))
+        return not self.facts.is_test_file(self.homes.get(index, self.facts.path))
 
     def _follows(self, index: int, moving: set[int]) -> bool:
         """Whether a helper is used only by what goes, and can import what it uses itself."""

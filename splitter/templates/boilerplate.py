@@ -73,6 +73,12 @@ def script_path(depth: int) -> str:
     )
 
 
+def own_folder_path() -> str:
+    """Lets a test module in a folder without `__init__.py` import the package beside it, under either of its names."""
+    condition = "if __package__:  # imported through a namespace package, so its folder is not on the path\n"
+    return condition + script_path(0).partition("\n")[2]
+
+
 def old_file(name: str, route: list[str]) -> str:
     """Binds `name` to the old `__file__`; `route` leads there from the new file, and so starts with `..`."""
     parts = ", ".join(f'"{part}"' for part in route)

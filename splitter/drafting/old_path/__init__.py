@@ -99,7 +99,7 @@ def _unread_names(
     flagged = {name for name in moved if prefers_tuple or context.flags_redundant_alias or name in context.aliases}
     private = {name for name in moved if name.startswith("_")}
     flagged |= private if context.forbids_redundant_alias else set()
-    statements = len(idle) + len({context.path_defining(name) for name in flagged})
+    statements = len(idle) + len(flagged)
     has_tuple = Generated.REEXPORTED in facts.traits.generated.values()
     is_worth_it = prefers_tuple or has_tuple or statements > _MOST_SUPPRESSIONS or len(private) > _MOST_PRIVATE_ALIASES
     is_free = has_tuple or boilerplate.REEXPORTED not in facts.bindings.binders

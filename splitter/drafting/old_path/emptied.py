@@ -4,7 +4,6 @@ import ast
 
 from splitter.drafting.import_plan import ImportPlan
 from splitter.manifests import path_mentions
-from splitter.model.library import is_test_file
 from splitter.model.statements import bound_name, dotted_parts, is_main_guard, nested_statements
 from splitter.model.units import Kind, Unit
 
@@ -14,8 +13,10 @@ _RUNNERS = (["unittest", "main"], ["pytest", "main"])
 def is_emptied(plan: ImportPlan, staying: list[Unit]) -> bool:
     """Whether the source is a test module with no code left, which nothing needs or names."""
     context, facts = plan.context, plan.context.facts
-    tests = [path for path in context.destinations if is_test_file(path)]
-    if not is_test_file(context.source) or context.inside or not tests or facts.outside.importers:
+    tests = [path for path in context.destinations if context.facts.is_test_file(path)]
+    if not context.facts.is_test_file(context.source) or context.inside or not tests or facts.outside.importers:
+        return False
+    if facts.traits.tests_collected_here:
         return False
     code = (
         unit for unit in staying if unit.kind is not Kind.PREAMBLE and unit.index not in facts.bindings.import_units

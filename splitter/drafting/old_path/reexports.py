@@ -14,11 +14,13 @@ from splitter.drafting.requests import ImportPosition
 from splitter.facts.generated import Generated
 from splitter.facts.imported import file_of
 from splitter.model.bindings import Presence
-from splitter.model.library import is_test_file
 from splitter.model.statements import is_main_guard
 from splitter.model.units import Kind, Unit
+from splitter.planning.destinations import needs_own_folder_on_path
 from splitter.rewrite.rendering import guarded, optional, sort_key, with_noqa
 from splitter.templates import boilerplate
+
+_MOST_ON_THEIR_OWN = 2
 
 _Group = tuple[str, list[str]]
 """A destination, with names to import from it."""
@@ -69,12 +71,15 @@ class Reexports:
             certain = ""
             for path, names in groups if is_ordered else sorted(groups, key=lambda each: self._module(each[0])):
                 own = [name for name in names if self._presence(name) is Presence.CERTAIN]
-                note = comment if suppressed.isdisjoint(own) else with_noqa(comment, "F401")
-                clauses = [self._clause(name, in_tuple) for name in own]
+                clauses = [self._clause(name, in_tuple) for name in own if name not in suppressed]
+                # Each on its own, since a sorter would part them and leave the comment on only one.
+                marked = [self._clause(name, in_tuple) for name in own if name in suppressed]
+                rows = [marked] if len(marked) > _MOST_ON_THEIR_OWN else [[clause] for clause in marked]
+                noted = "".join(self._from_import(path, row, with_noqa(comment, "F401")) for row in rows)
                 if path in started:
-                    certain += self._from_import(path, clauses, note)
+                    certain += self._from_import(path, clauses, comment) + noted
                 else:
-                    certain += self._first_import(path, clauses, note, comment)
+                    certain += self._first_import(path, clauses, noted, comment)
                 started.add(path)
             opening = self._opening(comment) if position == self.first else []
             paragraphs = [*opening, self._fenced(certain, is_ordered, len(groups)), *self._conditional(position)]
@@ -205,12 +210,12 @@ class Reexports:
             for module in written
         )
 
-    def _first_import(self, path: str, clauses: list[str], note: str, comment: str) -> str:
+    def _first_import(self, path: str, clauses: list[str], noted: str, comment: str) -> str:
         """Writes the import that loads a destination, with all that the source's own code needs of it."""
         context = self.context
         own = [request for request in self.requests if request.provider == path]
-        chunks = [f"{request.original} as {request.name}" for request in own if request.original]
-        text = self._from_import(path, [*clauses, *chunks], note)
+        chunks = [r.name if r.name == r.original else f"{r.original} as {r.name}" for r in own if r.original]
+        text = self._from_import(path, [*clauses, *chunks], comment) + noted
         if path in self.forwarding.modules or any(request.whole_module for request in own):
             return context.import_module(context.source, path, comment) + text
         if not text and self._must_be_loaded(path):
@@ -223,7 +228,8 @@ class Reexports:
         waiting = (unit for unit in self.staying if not is_main_guard(unit.node))
         needed = {index for unit in waiting for index in facts.links.needs.get(unit.index, ())}
         is_needed = any(unit.index in needed for unit in units)
-        if path == self.context.conftest or (is_test_file(path) and all(u.index in facts.traits.tests for u in units)):
+        holds_only_tests = facts.is_test_file(path) and all(unit.index in facts.traits.tests for unit in units)
+        if path == self.context.conftest or holds_only_tests:
             return is_needed  # A test runner loads it.
         if self.import_plan.order_sensitive or not (facts.keeps_name_order or self.dropped):
             return True
@@ -258,6 +264,8 @@ class Reexports:
         may_lack_path = (by_path or (context.is_script and depth)) and not context.imports_own_package
         if may_lack_path and Generated.SCRIPT_PATH not in present:
             paragraphs.append(boilerplate.script_path(depth))
+        elif needs_own_folder_on_path(facts) and Generated.SCRIPT_PATH not in present:
+            paragraphs.append(boilerplate.own_folder_path())
         is_imported_back = self.imported_back - {ImportPosition.TYPING}
         # A script that imports itself means to run twice.
         runs_once = not any(

@@ -11,7 +11,6 @@ from splitter.drafting.old_path.platforms import platform_test
 from splitter.drafting.old_path.tidying import Tidying, declared_names
 from splitter.facts.generated import Generated, hidden_submodules
 from splitter.model.bindings import Presence
-from splitter.model.library import is_test_file
 from splitter.model.units import Kind
 from splitter.rewrite.rendering import guarded, sort_key
 from splitter.templates import boilerplate
@@ -34,11 +33,14 @@ class StarNames:
 def star_names(context: MoveContext, forwarding: Forwarding, tidying: Tidying | None, packed: bool) -> StarNames:
     facts, generated = context.facts, context.facts.traits.generated
     earlier = [index for index, kind in generated.items() if kind in (Generated.COMPUTED_ALL, Generated.MORE_NAMES)]
-    hidden = sorted(_new_submodules(context).union(*(hidden_submodules(facts.units[index]) for index in earlier)))
+    hidden = sorted(context.new_submodules.union(*(hidden_submodules(facts.units[index]) for index in earlier)))
     has_owned = any(not name.startswith("_") for name in forwarding.owners)
     computed = boilerplate.more_names(hidden, has_owned)
     if set(facts.bindings.binders.get("__all__", ())).difference(earlier):
         return StarNames(declared_names(facts), computed=computed if earlier else "")
+    if built := frozenset(facts.traits.built_all):  # Decorators list these, each in the module where it runs.
+        has_left = any(context.path_defining(name) != context.source for name in built)
+        return StarNames(built, _statement(context, "=", built, packed) if has_left else "")
     is_open = bool(facts.bindings.blind_stars) or any(unit.scan.namespace_calls for unit in facts.units)
     is_needed = earlier or has_owned or (hidden and not (tidying and facts.bindings.blind_stars))
     if not is_needed and (is_open or not _becomes_facade(context)):
@@ -89,17 +91,10 @@ def _becomes_facade(context: MoveContext) -> bool:
     facts, later = context.facts, context.placement.leaving_later
     is_split = len(context.destinations) > 1 or bool(later)
     is_watched = facts.traits.namespace_line or facts.outside.listing
-    if not is_split or is_watched or context.is_script or is_test_file(context.source):
+    if not is_split or is_watched or context.is_script or facts.is_test_file(context.source):
         return False
     public = [binders[-1] for name, binders in facts.bindings.defined.items() if not name.startswith("_")]
     return 2 * sum(index in later or not context.stays(index) for index in public) > len(public)
-
-
-def _new_submodules(context: MoveContext) -> set[str]:
-    module = context.facts.module
-    paths = context.inside - context.existing
-    words = {context.names[path].removeprefix(f"{module}.").partition(".")[0] for path in paths}
-    return {w for w in words if w[0] != "_" and not context.project.modules.find(f"{module}.{w}", context.source)}
 
 
 def _public_names(context: MoveContext, tidying: Tidying | None) -> list[str]:

@@ -10,13 +10,13 @@ from splitter.drafting.forwarding import Forwarding
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.module_names import keeps_module_name
 from splitter.drafting.old_path.effects import kept_for_effect
-from splitter.drafting.old_path.references import names_in_text, taken_by_star, why_all_are_taken
+from splitter.drafting.outside_uses import names_in_text, taken_by_star, why_all_are_taken
 from splitter.drafting.requests import ImportPosition
 from splitter.facts.module import ModuleFacts
 from splitter.imports import names_still_imported
 from splitter.model.bindings import Origin
 from splitter.model.exports import declared_all
-from splitter.model.library import is_standard, is_test_file
+from splitter.model.library import is_standard
 from splitter.model.references import When
 from splitter.model.statements import bound_name, last_name, string_value
 from splitter.model.units import Kind, Unit
@@ -63,6 +63,8 @@ def declared_names(facts: ModuleFacts) -> frozenset[str]:
 
 def _listed(facts: ModuleFacts) -> Set[str]:
     """Finds every name that may be in `__all__`."""
+    if facts.traits.built_all:
+        return {*facts.traits.built_all, *declared_names(facts)}
     if "__all__" not in facts.bindings.binders or declared_all(facts.source.tree.body) is not None:
         return declared_names(facts)
     users = [unit for unit in facts.units if b"__all__" in facts.source.data[unit.start : unit.end]]
@@ -76,7 +78,9 @@ def _moved_internals(context: MoveContext) -> set[str]:
     """Finds the moved definitions that are private. A test module has no public ones."""
     defined = context.facts.bindings.defined
     moved = (name for name in defined if context.path_defining(name) != context.source and context.is_reexported(name))
-    is_test = is_test_file(context.source)
+    is_test = context.facts.is_test_file(context.source)
+    collected = context.facts.traits.tests_collected_here
+    moved = (name for name in moved if defined[name][-1] not in collected)
     return {name for name in moved if is_test or (name.startswith("_") and not name.endswith("__"))}
 
 

@@ -25,11 +25,10 @@ def why_all_are_taken(context: MoveContext) -> str | None:
     if place := facts.outside.listing:
         return f"{place} lists the module's names"
     for importer in facts.outside.importers:
-        holders = b"|".join(re.escape(name.encode()) for name in (*importer.module_names, leaf_of(facts.module)))
-        lookup = re.search(rb"\bgetattr\(\s*[\w.]*\b(%b)\s*,\s*[^\"'\s]" % holders, importer.source.data)
-        line = importer.source.line_at(lookup.start()) if lookup and (importer.aliases or importer.strings) else None
-        if line := line or importer.computed_write:
+        if line := importer.computed_read or importer.computed_write:
             return f"{importer.path}:{line} computes a name in the module"
+        if importer.lost:
+            return f"{importer.path}:{importer.lost} hands the module to other code"
     return None
 
 
@@ -48,8 +47,6 @@ def names_in_text(project: Project, facts: ModuleFacts) -> frozenset[str]:
     for importer in facts.outside.importers:
         strings = filter(None, map(string_value, (*importer.strings, *importer.patch_strings)))
         texts += [text.removeprefix(facts.module).encode() for text in strings]
-        if importer.aliases or importer.strings:  # It holds the module, and may hand it on or call `getattr`.
-            texts += re.findall(rb"attr(?:getter)?\([^\"'\n]*[\"'](\w+)[\"']", importer.source.data)
     known[facts.path] = frozenset(re.findall(r"\w+", b" ".join(texts).decode(errors="replace")))
     return known[facts.path]
 
