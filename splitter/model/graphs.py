@@ -8,6 +8,7 @@ from itertools import count
 from typing import Any, TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
+Target = TypeVar("Target", bound=Hashable)
 Edges = Mapping[int, Collection[int]]
 """Each node, with those that it leads to. In every function here, a node that leads nowhere may be left out."""
 
@@ -24,7 +25,7 @@ def reach(edges: Mapping[Node, Iterable[Node]], starts: Iterable[Node]) -> set[N
     return found
 
 
-def inverted(edges: Mapping[Node, Iterable[Node]]) -> defaultdict[Node, list[Node]]:
+def inverted(edges: Mapping[Node, Iterable[Target]]) -> defaultdict[Target, list[Node]]:
     """Gives each node those that lead to it, in the order of `edges`."""
     users = defaultdict(list)
     for user, used in edges.items():

@@ -1,11 +1,16 @@
 """What a layout is asked for, and what it answers."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from splitter.planning.blocks import BlockGraph
 
-_FOOT_LINES = 5
+OTHER_NAMES = 3
+"""How many other names a plan offers for a module."""
+_ENOUGH_NAMES = 5
+_LONGEST_SUMMARY = 72
+_LATE_IMPORT_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -24,9 +29,11 @@ class Brief:
     """Modules that the user named, for splitter to fill."""
     commits: Sequence[Collection[int]] = ()
     """The blocks that each past commit touched."""
+    neighbours: Sequence[str] = ()
+    """The names of the modules that the new ones will stand among, or that the source does."""
 
     def lines_of(self, members: Collection[int]) -> int:
-        """About how long a module with these blocks would be, with its header and imports."""
+        """Estimates how long a module with these blocks would be, with its header and imports."""
         blocks, facts = self.graph.blocks, self.graph.facts
         inside = set(members)
         imported = {name for index in inside for name in blocks[index].imports}
@@ -37,11 +44,11 @@ class Brief:
         copied = sum(min(len(widths) + 2, facts.units[unit].lines) for unit, widths in statements.items())
         used = {other for index in inside for other in (*blocks[index].calls, *blocks[index].needs)} - inside
         shared = sum(1 for other in used if blocks[other].names)
-        foot = _FOOT_LINES * any(map(self.reads_literal_late, inside))
-        return sum(blocks[index].lines for index in inside) + copied + min(shared, 4 + shared // 2) + foot + 4
+        late = _LATE_IMPORT_LINES * any(map(self.reads_literal_late, inside))
+        return sum(blocks[index].lines for index in inside) + copied + min(shared, 4 + shared // 2) + late + 4
 
     def reads_literal_late(self, index: int) -> bool:
-        """Whether it is an entry with a lambda that reads the literal, which only an import at the foot can serve."""
+        """Tells whether it is an entry whose lambda reads the literal, which only a late import can serve."""
         graph = self.graph
         literal = graph.blocks[index].units[0].literal
         return literal is not None and graph.block_of[literal] in graph.blocks[index].calls
@@ -59,6 +66,20 @@ class Proposal:
     """Its path in the destination folder, without `.py`."""
     blocks: tuple[int, ...]
     summary: str
-    """Its docstring: one sentence on what it holds."""
+    """Its docstring: one sentence on what it is for. Empty if that isn't known."""
     reason: str
     """One line on why these belong together."""
+    other_names: tuple[str, ...] = ()
+
+
+def share_with(names: Sequence[str], habit: Callable[[str], bool]) -> float | None:
+    """Measures the share of the names that follow a habit. Returns None if they are too few to tell."""
+    return sum(map(habit, names)) / len(names) if len(names) >= _ENOUGH_NAMES else None
+
+
+def sentence(text: str) -> str:
+    """Makes a one-line docstring of a phrase. Empty if it is too long, or has characters that would need escapes."""
+    if not text or len(text) >= _LONGEST_SUMMARY or not re.fullmatch(r"[\w ,.`/&'-]+", text, re.ASCII):
+        return ""
+    text = text.lower() if text.isupper() or text.istitle() else text
+    return f"{text[0].upper()}{text[1:].rstrip('.')}."

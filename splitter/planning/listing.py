@@ -1,10 +1,11 @@
-"""How a plan names the units of a file, in ways that outlast most changes to it."""
+"""Names the units of a file for a plan, in ways that outlast most changes to it."""
 
 import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from splitter.facts.module import ModuleFacts
 from splitter.model.units import Unit
@@ -20,7 +21,7 @@ def digest(facts: ModuleFacts) -> str:
 
 
 def unit_keys(facts: ModuleFacts) -> dict[int, tuple[str, ...]]:
-    """The spellings of each entry and nameless statement, the shortest first. They don't depend on its position."""
+    """Makes the keys of each entry and nameless statement, the shortest first. They don't depend on its position."""
     plain = {u.index: re.sub(r"#\d+$", "", u.label) for u in facts.units if not facts.names_of(u)}
     totals, seen = Counter(plain.values()), Counter[str]()
     keys: dict[int, tuple[str, ...]] = {}
@@ -35,27 +36,35 @@ def unit_keys(facts: ModuleFacts) -> dict[int, tuple[str, ...]]:
     return keys
 
 
-def list_units(facts: ModuleFacts, split: StoredSplit, homes: Mapping[int, str]) -> StoredSplit:
+def matching_units(facts: ModuleFacts, pattern: str) -> list[int]:
+    """Finds the units that bind a name like `parse_*`, and the entries with a label like `table[fft.*]`."""
+    named = [index for name, own in facts.bindings.defined.items() if fnmatchcase(name, pattern) for index in own]
+    as_entry = pattern.replace("[", "[[]", 1)
+    entries = (unit for unit in facts.units if unit.literal and "[" in pattern)
+    return named + [unit.index for unit in entries if fnmatchcase(unit.label, as_entry)]
+
+
+def list_units(facts: ModuleFacts, split: StoredSplit, paths: Mapping[int, str]) -> StoredSplit:
     """Fills in what each of the split's modules holds."""
     keys, fixed = unit_keys(facts), staying_units(facts)
     names: dict[str | None, dict[str, None]] = defaultdict(dict)
     statements: dict[str | None, list[str]] = defaultdict(list)
     entries: dict[str | None, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    divided = {unit.index for unit in facts.units if _is_split(unit, homes)}
+    divided = {unit.index for unit in facts.units if _is_split(unit, paths)}
     for unit in facts.units:
         # Of what can't move, a plan lists only the names that a reader might expect to.
         if unit.index in fixed and not (fixed[unit.index] and facts.names_of(unit)):
             continue
-        home = homes.get(unit.index)
+        path = paths.get(unit.index)
         if unit.index not in keys:
-            names[home] |= dict.fromkeys(facts.names_of(unit))
+            names[path] |= dict.fromkeys(facts.names_of(unit))
         elif unit.literal is not None:
             literal = facts.units[unit.literal]
-            starts_run = unit.index == literal.entries[0] or homes.get(unit.index - 1) != home
+            starts_run = unit.index == literal.entries[0] or paths.get(unit.index - 1) != path
             if literal.index in divided and (starts_run or len(literal.entries) <= _MOST_ENTRIES_LISTED):
-                entries[home][literal.label].append(keys[unit.index][0].removeprefix(literal.label))
-        elif home != homes.get(facts.links.completes.get(unit.index, -1)):
-            statements[home].append(keys[unit.index][0])
+                entries[path][literal.label].append(keys[unit.index][0].removeprefix(literal.label))
+        elif path != paths.get(facts.links.completes.get(unit.index, -1)):
+            statements[path].append(keys[unit.index][0])
     modules = tuple(
         replace(
             module,
@@ -69,10 +78,10 @@ def list_units(facts: ModuleFacts, split: StoredSplit, homes: Mapping[int, str])
     return replace(split, digest=digest(facts), modules=modules, stay=(*names[None], *statements[None], *kept_entries))
 
 
-def _is_split(literal: Unit, homes: Mapping[int, str]) -> bool:
-    return any(homes.get(entry) != homes.get(literal.index) for entry in literal.entries)
+def _is_split(literal: Unit, paths: Mapping[int, str]) -> bool:
+    return any(paths.get(entry) != paths.get(literal.index) for entry in literal.entries)
 
 
 def short_key(key: str) -> str:
-    """`[abs]#1f2e` as `abs#1f2e`."""
+    """Shortens `[abs]#1f2e` to `abs#1f2e`."""
     return re.sub(r"(?s)^\[(.*)\](#[0-9a-f]{4}(?:\.\d+)?)?$", r"\1\2", key)

@@ -1,9 +1,8 @@
-"""From a user's request to modules with paths: where they go, what is pinned, and which layout applies."""
+"""Turns a user's request into modules with paths: where they go, what is pinned, and which layout applies."""
 
 import posixpath
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import cached_property
 
 from splitter.errors import Refusal, UsageError, suggestion
@@ -11,14 +10,17 @@ from splitter.facts.module import ModuleFacts
 from splitter.model.library import is_standard, is_test_file
 from splitter.model.references import When
 from splitter.planning.blocks import BlockGraph, build_blocks
-from splitter.planning.brief import Brief
+from splitter.planning.brief import Brief, share_with
+from splitter.planning.collection import needs_test_name, sibling_path
 from splitter.planning.destinations import module_word_problem, new_module_problem
 from splitter.planning.layout import propose_layout
+from splitter.planning.listing import matching_units
+from splitter.planning.patched import kept_for_patches
 from splitter.planning.placement import lies_inside, package_folder
 from splitter.planning.registry import literals_to_split, propose_registry_layout
 from splitter.planning.stored import StoredModule
 from splitter.project import Project
-from splitter.project.reach import directly_loaded
+from splitter.project.reach import loaded_by
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Proposer:
         self.kept |= dict.fromkeys(facts.traits.metadata, "describes the module itself")
         self.kept |= self._tied_to_cyclic_imports()
         self.kept |= self._above_expected_lines()
+        pinned = {index for patterns in request.pin.values() for each in patterns for index in self._matching(each)}
+        self.kept |= kept_for_patches(facts, request.max_lines, pinned)
         self._free: dict[str, bool] = {}
         if request.folder is not None and (problem := new_module_problem(project, facts, self.path_for("_a_module"))):
             message = f"the modules can't go into {request.folder or '.'}/: {problem}. Choose another `--into`."
@@ -71,29 +75,47 @@ class Proposer:
         if self.request.folder is not None:
             is_named = name in self.request.pin or name in self.request.module_names
             head, last = posixpath.split(name if is_named or not self._hides_modules else f"_{name.lstrip('_')}")
-            prefix = "test_" if holds_tests and not is_test_file(f"{last}.py") else ""
+            is_in_private_folder = "/_" in f"/{posixpath.basename(self.request.folder)}/{head}"
+            if self._has_private_habit and not (is_named or holds_tests or is_in_private_folder):
+                last = f"_{last.lstrip('_')}"
+            prefix = "test_" if holds_tests and not self.facts.is_test_file(f"{last}.py") else ""
             return posixpath.join(self.request.folder, head, f"{prefix}{last}.py")
         topic = posixpath.basename(name).strip("_")
-        if is_test_file(self.facts.path):
-            subject = stem.removeprefix("tests").removeprefix("test").removesuffix("_test").strip("_")
-            words = "_".join(filter(None, [subject, topic.removeprefix("test_").removeprefix(f"{subject}_")]))
-            pattern = "{}_test" if stem.endswith("_test") else "test_{}"
-            return posixpath.join(folder, f"{pattern.format(words) if holds_tests else f'_{words}'}.py")
+        if self.facts.traits.tests or is_test_file(self.facts.path):
+            return sibling_path(self.facts, topic, holds_tests)
         if name in self.request.pin or name in self.request.module_names:
             return posixpath.join(folder, f"{name}.py")
         stem = stem.strip("_") if stem.endswith("__") else stem.replace("-", "_")
         name = topic if topic.startswith(f"{stem}_") else f"{stem}_{topic}"
-        return posixpath.join(folder, f"_{name.lstrip('_')}.py" if self._package_lists_its_names else f"{name}.py")
+        is_private = self._package_lists_its_names or self._has_private_habit
+        return posixpath.join(folder, f"_{name.lstrip('_')}.py" if is_private else f"{name}.py")
+
+    def _file_name(self, name: str, holds_tests: bool = False) -> str:
+        return posixpath.basename(self.path_for(name, holds_tests)).removesuffix(".py")
+
+    @cached_property
+    def _neighbours(self) -> list[str]:
+        """The names of the modules under the destination, or if that is new, of those beside the source."""
+        paths, folder = self.project.python_paths, self.request.folder
+        beside = posixpath.dirname(package_folder(self.facts.path))
+        near = [path for path in paths if folder and path.startswith(f"{folder}/") and path != self.facts.path]
+        near = near or [path for path in paths if posixpath.dirname(path) == beside]
+        names = (posixpath.basename(path).removesuffix(".py") for path in near if not is_test_file(path))
+        return [name for name in names if not name.startswith("__")]
+
+    @cached_property
+    def _has_private_habit(self) -> bool:
+        return (share_with(self._neighbours, lambda name: name.startswith("_")) or 0) > 0.6
 
     @cached_property
     def _package_lists_its_names(self) -> bool:
-        """An earlier split gave it an `__all__` that hides only the modules which it had then."""
+        """Whether an earlier split gave it an `__all__` that hides only the modules which it had then."""
         package = self.project.read(posixpath.join(posixpath.dirname(self.facts.path), "__init__.py")) or b""
         return b"__all__" in package and b"dir()" in package
 
     @cached_property
     def _hides_modules(self) -> bool:
-        """In a package whose names can't be fixed by an `__all__`, a public submodule would join them."""
+        """Whether it is a package without a fixed `__all__`, so that a public submodule would join its names."""
         facts = self.facts
         is_open = facts.traits.namespace_line or "__all__" not in facts.bindings.binders
         return (
@@ -103,10 +125,11 @@ class Proposer:
     def is_free(self, name: str) -> bool:
         if name not in self._free:
             paths = {self.path_for(name), self.path_for(name, holds_tests=bool(self.facts.traits.tests))}
-            word = posixpath.basename(self.path_for(name)).removesuffix(".py")
+            word, source = self._file_name(name), posixpath.basename(package_folder(self.facts.path))
+            stutters = self.request.folder is None and name.strip("_") == source.strip("_")
             # A folder may be put on `sys.path`, by a script in it or by a test runner.
             may_hide = is_standard(word) and (self.facts.traits.is_script or bool(self.facts.traits.tests))
-            self._free[name] = not may_hide and not any(
+            self._free[name] = not (may_hide or stutters) and not any(
                 path.casefold() in self.taken
                 or (self.project.root / path).exists()
                 or (is_test_file(path) and not self.facts.traits.tests)
@@ -115,15 +138,15 @@ class Proposer:
             )
         return self._free[name]
 
-    def propose(
-        self, max_lines: int, max_bytes: int, source_slack: int, extra_needs: Collection[tuple[int, int]]
-    ) -> Layout:
-        """`source_slack`: lines of the source to leave free, beyond the estimate."""
+    def brief(
+        self, max_lines: int, max_bytes: int, source_slack: int = 0, extra_needs: Collection[tuple[int, int]] = ()
+    ) -> Brief:
+        """Gathers what a layout takes as input. `source_slack`: lines of the source to leave free."""
         facts, request = self.facts, self.request
         graph = build_blocks(facts, self.is_inside, self.literals, self.kept, extra_needs)
         fixed = sum(block.lines for block in graph.blocks if block.stays is not None)
         offered = len(facts.bindings.defined) + (len(facts.bindings.presence) if self._gains_all() else 0)
-        brief = Brief(
+        return Brief(
             graph,
             max_lines,
             max_bytes,
@@ -132,21 +155,30 @@ class Proposer:
             regroup=request.regroup,
             pinned=self._pinned(graph),
             module_names=request.module_names,
+            neighbours=self._neighbours,
             commits=[{graph.block_of[index] for index in commit} for commit in request.commits],
         )
+
+    def propose(
+        self, max_lines: int, max_bytes: int, source_slack: int, extra_needs: Collection[tuple[int, int]]
+    ) -> Layout:
+        """Lays out the source, and gives each new module its path."""
+        brief = self.brief(max_lines, max_bytes, source_slack, extra_needs)
+        facts, graph = self.facts, brief.graph
         modules = []
         homes: dict[int, str] = {}
         for proposal in (propose_registry_layout if self.literals else propose_layout)(brief):
             units = [unit.index for index in proposal.blocks for unit in graph.blocks[index].units]
-            holds_tests = not facts.traits.tests.isdisjoint(units) and not facts.traits.collects_moved_tests
+            holds_tests = needs_test_name(facts, units)
             path = self.path_for(proposal.name, holds_tests)
             if path not in homes.values():
-                modules.append(StoredModule(path, proposal.summary, proposal.reason))
+                others = tuple(self._file_name(name, holds_tests) for name in proposal.other_names)
+                modules.append(StoredModule(path, proposal.summary, proposal.reason, other_names=others))
             homes |= dict.fromkeys(units, path)
         return Layout(graph, tuple(modules), homes)
 
     def keep(self, units: Collection[int], why: str) -> bool:
-        """Returns whether that changes anything."""
+        """Makes units stay in the source. Returns whether that changes anything."""
         fresh = set(units) - self.kept.keys()
         self.kept |= dict.fromkeys(sorted(fresh), why)
         return bool(fresh)
@@ -156,11 +188,7 @@ class Proposer:
 
     def _matching(self, pattern: str) -> list[int]:
         facts = self.facts
-        named = [index for name, own in facts.bindings.defined.items() if fnmatchcase(name, pattern) for index in own]
-        as_entry = pattern.replace("[", "[[]", 1)
-        found = named + [
-            unit.index for unit in facts.units if unit.literal and "[" in pattern and fnmatchcase(unit.label, as_entry)
-        ]
+        found = matching_units(facts, pattern)
         if not found and self.request.strict:
             raise UsageError(
                 f"nothing in {facts.path} matches `{pattern}`.{suggestion(pattern, facts.bindings.defined)}"
@@ -187,17 +215,19 @@ class Proposer:
         return pinned
 
     def _above_expected_lines(self) -> dict[int, str]:
-        """A line keeps its number if nothing above it changes, which is worth it only near the top."""
+        """Keeps what stands above a line whose number a test expects, if that line is near the top."""
         facts, expected = self.facts, self.facts.traits.expected_lines
         last = max((line for line in expected if line <= self.request.max_lines // 3), default=0)
         above = (unit.index for unit in facts.units if facts.units[unit.literal or unit.index].line <= last)
         return dict.fromkeys(above, f"keeps line {last} in its place, which {expected.get(last)} expects")
 
     def _tied_to_cyclic_imports(self) -> dict[int, str]:
-        """Outside the source's package, a module that repeats such an import could not be imported first."""
+        """Keeps what needs an import that leads back to the source: a module beside it could not be imported first."""
         facts = self.facts
         parent = posixpath.join(posixpath.dirname(self.path_for("module")), "__init__.py")
-        if self.is_inside or not facts.traits.cyclic_imports or facts.path in directly_loaded(self.project, parent):
+        if self.is_inside or not facts.traits.cyclic_imports:
+            return {}
+        if self.project.read(parent) is not None and facts.path in loaded_by(self.project, parent):
             return {}
         return {
             unit.index: f"needs `{reference.name}` at import time, from a module that imports this one"

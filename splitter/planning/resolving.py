@@ -1,4 +1,4 @@
-"""From the names in a plan back to the units of a file, which may have changed since it was planned."""
+"""Finds the units that a plan names, in a file that may have changed since it was planned."""
 
 import re
 from collections import defaultdict
@@ -6,12 +6,18 @@ from collections.abc import Mapping
 
 from splitter.errors import Refusal, suggestion
 from splitter.facts.module import ModuleFacts
+from splitter.model.graphs import reach
+from splitter.model.units import nested_prefix
 from splitter.planning.blocks import build_blocks, staying_units
-from splitter.planning.listing import digest, short_key, unit_keys
+from splitter.planning.listing import digest, matching_units, short_key, unit_keys
 from splitter.planning.placement import lies_inside
 from splitter.planning.stored import StoredModule, StoredPlan, StoredSplit
 from splitter.project import Project
 from splitter.project.tables import Keys
+
+
+def _is_pattern(name: str) -> bool:
+    return any(character in name for character in "*?[")
 
 
 class Resolver:
@@ -34,9 +40,14 @@ class Resolver:
             inside = all(lies_inside(facts.path, module.path) for module in split.modules)
             graph = build_blocks(facts, inside, [unit.index for unit in facts.units if unit.entries], stuck)
             self.fixed |= {unit.index: block.stays for block in graph.blocks if block.stays for unit in block.units}
-        self.homes: dict[int, str | None] = {}
+        self.paths: dict[int, str | None] = {}
         """`None` for a unit that is known to stay."""
         self.notes: list[str] = []
+        self.partners: dict[int, dict[int, str]] = defaultdict(dict)
+        """For a unit, those that must be in its module, with the reason."""
+        for first, second, why in facts.links.ties:
+            self.partners[first].setdefault(second, why)
+            self.partners[second].setdefault(first, why)
 
     def resolve(self) -> dict[int, str]:
         for module in self.split.modules:
@@ -45,18 +56,22 @@ class Resolver:
             for index in self.facts.bindings.defined.get(key) or ([self.by_key[key]] if key in self.by_key else []):
                 self._place(index, None, key, (*self.split.keys, "stay", number))
         self._follow_ties()
+        self._place_by_patterns()
         if self.has_changed:
             self._bring_new_code_along()
         self._place_the_unlisted()
         self._follow_ties()
-        return {index: home for index, home in sorted(self.homes.items()) if home}
+        return {index: path for index, path in sorted(self.paths.items()) if path}
 
     def _place_module(self, module: StoredModule) -> None:
         facts = self.facts
         existing = self.project.read(module.path)
         for number, name in enumerate(module.names):
             keys = (*module.keys, "names", number)
-            if name in facts.bindings.defined:
+            if _is_pattern(name):
+                if not (existing or matching_units(facts, name)):
+                    raise self.plan.error(f"nothing in {facts.path} matches `{name}`.", keys)
+            elif name in facts.bindings.defined:
                 for index in facts.bindings.defined[name]:
                     self._place(index, module.path, name, keys)
             elif not (existing and name.isidentifier() and re.search(rb"(?<!\w)%b(?!\w)" % name.encode(), existing)):
@@ -66,7 +81,7 @@ class Resolver:
         ]
         for label, own in module.entries.items():
             where = (*module.keys, "entries", label)
-            listed += [(self.by_entry.get((label, key)), f"{label}[{key}]", (*where, n)) for n, key in enumerate(own)]
+            listed += [(self._entry(label, key), f"{label}[{key}]", (*where, n)) for n, key in enumerate(own)]
         for found, key, keys in listed:
             if found is not None:
                 self._place(found, module.path, key, keys)
@@ -74,6 +89,31 @@ class Resolver:
                 raise self.plan.error(f"{facts.path} has no `{key}`.{suggestion(key, self.by_key)}", keys)
             elif existing is None:
                 self.notes.append(f"`{key}` is no longer in {facts.path} as it was planned.")
+
+    def _place_by_patterns(self) -> None:
+        """Gives each pattern what is not yet placed and can move. Those of `stay` come first, then the plan's order."""
+        # A statement's key may hold any character.
+        staying = [key for key in self.split.stay if key not in self.by_key]
+        for path, names in [(None, staying), *((module.path, module.names) for module in self.split.modules)]:
+            for pattern in filter(_is_pattern, names):
+                for index in matching_units(self.facts, pattern):
+                    if not self._is_held(index):
+                        self.paths.setdefault(index, path)
+                self._follow_ties()
+
+    def _is_held(self, index: int) -> bool:
+        """Tells whether a unit stays, or is tied to one that does."""
+        tied = reach(self.partners, [index])
+        return any(other in self.fixed or self.paths.get(other, "") is None for other in tied)
+
+    def _entry(self, label: str, key: str) -> int | None:
+        """Finds an entry. For one that is too long for a module it is the first inside, which the others follow."""
+        inside = (
+            index
+            for (own, each), index in self.by_entry.items()
+            if own == label and each.startswith(nested_prefix(key))
+        )
+        return self.by_entry[label, key] if (label, key) in self.by_entry else next(inside, None)
 
     def _unknown_name(self, name: str) -> str:
         facts, hint = self.facts, suggestion(name, self.facts.bindings.defined)
@@ -86,68 +126,64 @@ class Resolver:
             )
         return f"{facts.path} doesn't define `{name}`.{hint}"
 
-    def _place(self, index: int, home: str | None, key: str, keys: Keys) -> None:
+    def _place(self, index: int, path: str | None, key: str, keys: Keys) -> None:
         unit = self.facts.units[index]
-        if home and index in self.fixed and self.is_resumed:
+        if path and index in self.fixed and self.is_resumed:
             why = self.fixed[index] or "is imported"
             self.notes.append(f"`{key}` stays after all: since the earlier step, it {why}.")
             return
-        if home and index in self.fixed:
+        if path and index in self.fixed:
             why = self.fixed[index] or "is part of the module's own frame"
             raise Refusal(
-                f"`{key}` can't move to {home}: it {why}. Take it out of the plan.", self.facts.path, unit.line
+                f"`{key}` can't move to {path}: it {why}. Take it out of the plan.", self.facts.path, unit.line
             )
-        if self.homes.setdefault(index, home) != home:
-            other = self.homes[index] or "`stay`"
+        if self.paths.setdefault(index, path) != path:
+            other = self.paths[index] or "`stay`"
             same = "is listed for both"
             if key != unit.label:
                 same = f"is bound by the statement that binds `{unit.label}`, so it can't be in both"
-            raise self.plan.error(f"`{key}` {same} {other} and {home or '`stay`'}. Keep it in one of them.", keys)
+            raise self.plan.error(f"`{key}` {same} {other} and {path or '`stay`'}. Keep it in one of them.", keys)
 
     def _follow_ties(self) -> None:
-        facts, homes = self.facts, self.homes
-        partners = defaultdict(list)
-        for first, second, why in facts.links.ties:
-            partners[first].append((second, why))
-            partners[second].append((first, why))
-        pending = [index for index in sorted(homes) if homes[index]]
+        facts, paths = self.facts, self.paths
+        pending = [index for index in sorted(paths) if paths[index]]
         for index in pending:
-            for other, why in partners[index]:
-                if other not in homes and other not in self.fixed:
-                    homes[other] = homes[index]
+            for other, why in self.partners[index].items():
+                if other not in paths and other not in self.fixed:
+                    paths[other] = paths[index]
                     pending.append(other)
-                elif homes.get(other) != homes[index]:
+                elif paths.get(other) != paths[index]:
                     raise Refusal(
                         f"{facts.place(index)} and {facts.place(other)} must be in one module, because {why}. The plan "
-                        f"has them in {homes[index]} and {homes.get(other) or facts.path}; put them together.",
+                        f"has them in {paths[index]} and {paths.get(other) or facts.path}; put them together.",
                         facts.path,
                         facts.units[index].line,
                     )
 
     def _bring_new_code_along(self) -> None:
-        """Code that was added since goes to the first module that needs it."""
+        """Sends code that was added since to the first module that needs it."""
         links, order = self.facts.links, [module.path for module in self.split.modules]
         for path in order:
-            pending = [index for index, home in self.homes.items() if home == path]
+            pending = [index for index, path in self.paths.items() if path == path]
             for index in pending:
                 for other in (*links.needs.get(index, ()), *links.calls.get(index, ())):
-                    if other not in self.homes and other not in self.fixed and self.facts.units[other].literal is None:
-                        self.homes[other] = path
+                    if other not in self.paths and other not in self.fixed and self.facts.units[other].literal is None:
+                        self.paths[other] = path
                         pending.append(other)
                         self.notes.append(f"{self.facts.place(other)} is new, and goes to {path}, which needs it.")
 
     def _place_the_unlisted(self) -> None:
-        """A statement follows the definition that it completes, and an entry the one above it."""
-        homes = self.homes
+        """Puts a statement with the definition that it completes, and an entry with the one above it."""
+        paths = self.paths
         for unit in self.facts.units:
             owner = self.facts.links.completes.get(unit.index)
             if owner is not None and unit.index not in self.fixed and not self.facts.names_of(unit):
-                homes.setdefault(unit.index, homes.get(owner))
-            above = next((homes[entry] for entry in unit.entries if entry in homes), homes.get(unit.index))
+                paths.setdefault(unit.index, paths.get(owner))
+            above = next((paths[entry] for entry in unit.entries if entry in paths), paths.get(unit.index))
             for entry in unit.entries:
                 stays = entry in self.fixed or self._is_earlier_run(entry)
-                above = homes.setdefault(entry, homes.get(unit.index) if stays else above)
+                above = paths.setdefault(entry, paths.get(unit.index) if stays else above)
 
     def _is_earlier_run(self, entry: int) -> bool:
-        """Whether it unpacks a run that an earlier step took out, as `*_name` or `**_name`."""
+        """Tells whether it unpacks a run that an earlier step took out, as `*_name` or `**_name`."""
         return bool(re.match(rb"[ \t]*\*[ \t*]*_", self.facts.source.line(self.facts.units[entry].line)))

@@ -52,7 +52,9 @@ def lay_out(brief):
         assert all(block.stays is None and block.needs & homes.keys() <= loaded for block in blocks)
         assert brief.fits(proposal.blocks) or len(blocks) == 1
         assert proposal.name.isidentifier() and brief.is_free(proposal.name)
-        assert len(proposal.summary) <= 80 and proposal.summary.endswith(".")
+        assert len(proposal.summary) <= 72 and proposal.summary[-1:] in ("", ".")
+        assert len(proposal.other_names) <= 3 and all(map(brief.is_free, proposal.other_names))
+        assert set(proposal.other_names).isdisjoint(homes.values())
         assert proposal.reason and "\n" not in proposal.summary + proposal.reason
     return {
         proposal.name: {name for index in proposal.blocks for name in brief.graph.blocks[index].names}

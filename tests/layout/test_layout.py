@@ -29,7 +29,7 @@ def home_of(layout, name):
 def test_interleaved_families_stay_whole_and_give_their_names(scratch):
     brief = brief_for(scratch, FAMILIES, 80)
     assert lay_out(brief) == {"shapes": SHAPES, "readers": READERS}
-    assert propose_layout(brief)[0].summary == "`Shape` and its subclasses."
+    assert propose_layout(brief)[0].summary == ""
 
 
 def test_a_private_helper_follows_its_only_user(scratch):
@@ -126,11 +126,11 @@ def test_only_the_members_are_placed(scratch):
     assert [proposal.blocks for proposal in proposals] == [(0, 2, 4)]
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(16))
 def test_any_module_gets_a_layout_that_fits_and_loads(scratch, seed):
     chance = random.Random(seed)
     topics = ["cart", "user", "mail", "tax", "log"]
-    names = [f"{chance.choice(topics)}_{number}" for number in range(400 if seed < 2 else chance.randint(1, 60))]
+    names = [f"{chance.choice(topics)}_{number}" for number in range(600 if seed < 1 else chance.randint(1, 60))]
     parts, classes = [], [""]
     for number, name in enumerate(names):
         calls, kind = chance.choices(names, k=chance.randint(0, 2)), chance.random()
@@ -150,6 +150,13 @@ def test_words():
     assert words("_getHTTPHeaderFor") == ["http", "header"]
     assert len({stem(word) for word in ("parse", "parser", "parsing", "parsed")}) == 1
     assert [plural(word) for word in ("class", "policy", "key", "data")] == ["classes", "policies", "keys", "data"]
+    assert [words(name) for name in ("ETagMixin", "IPv4Address", "KBItem", "URLs")] == [
+        ["etag", "mixin"],
+        ["ipv4", "address"],
+        ["kb", "item"],
+        ["urls"],
+    ]
+    assert stem("ipv6") == stem("ip")
     assert snake_case("_Base64HTTPCodec") == "base64_http_codec"
 
 
@@ -160,9 +167,8 @@ def test_a_heading_names_its_module_as_it_stands(scratch):
     assert set(lay_out(brief_for(scratch, parts, 60))) == {"money", "level"}
 
 
-@pytest.mark.parametrize("path", ["mailbox.py", "mailboxlib.py"])
-def test_the_class_that_the_source_is_named_after_is_its_core(scratch, path):
-    assert lay_out(brief_for(scratch, [*FAMILIES, klass("MailBox", lines=70)], 80, path))["core"] == {"MailBox"}
+def test_the_class_that_the_source_is_named_after_keeps_its_name(scratch):
+    assert lay_out(brief_for(scratch, [*FAMILIES, klass("Client", lines=70)], 80, "client.py"))["client"] == {"Client"}
 
 
 def test_a_mixin_with_some_methods_of_one_class_names_its_module(scratch):

@@ -241,3 +241,25 @@ def test_tied_statements_may_stay_on_both_sides_of_one_that_must(scratch):
     graph = build_blocks(facts := facts_of(scratch, text), True, literals_to_split(facts, 150, 1_000_000))
     proposals = propose_registry_layout(Brief(graph, 150, 1_000_000, lambda name: True, source_room=50, regroup=True))
     assert {each.name for each in proposals} == {"core", "utils", *(f"definitions/{topic}" for topic in TOPICS)}
+
+
+def test_an_argument_with_a_few_values_is_the_topic(scratch):
+    kinds = ("audio", "video", "text")
+    entries = [entry(f"c{i}", f"None, kind={kinds[i % 3]!r}") for i in range(60)]
+    layout = lay_out(scratch, OP + literal("op_db", entries), 110, regroup=True)
+    assert set(layout) == {"core", *(f"definitions/{kind}" for kind in kinds)}
+
+
+def test_the_remaining_entries_are_gathered_by_their_words_and_helpers(scratch):
+    names = ["split", "stack", *(side + word for side in "abcdefghij" for word in ("split", "stack"))]
+    lone = [f"{first}{second}x" for first in "klm" for second in "nopqrstuv"]
+    entries = [*map(entry, names), entry("drop", "draw_random"), entry("pick", "draw_random"), *map(entry, lone)]
+    text = OP + function("draw_random") + literal("op_db", [*entries, entry("zsplit", "cut"), entry("chop", "cut")])
+    layout = lay_out(scratch, function("cut") + text, 100, regroup=True)
+    found = [home(layout, f"op_db[{key}]") for key in ("bsplit", "bstack", "pick")]
+    assert found == ["definitions/split", "definitions/stack", "definitions/random"]
+
+
+def test_long_ranges_are_shortened_to_letters(scratch):
+    rows = "".join(f"    '{letter}{'x' * 20}{i}': 0,\n" for letter in "abcd" for i in range(30))
+    assert list(lay_out(scratch, f"WORDS = {{\n{rows}}}\n", 100)) == ["words_a_to_b", "words_c_to_d"]

@@ -1,16 +1,21 @@
 """Groups of blocks that grow by merging, and always fit a module and can be loaded."""
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from copy import copy
 from dataclasses import dataclass
+from itertools import combinations
 
 from splitter.model.graphs import Edges
 from splitter.planning.brief import Brief
 from splitter.planning.layout.affinity import Affinity
 from splitter.planning.layout.loading import Dependencies
 from splitter.planning.layout.profiles import Profiles
+
+_TOPIC_LINES = 40
+_CLOSER_THAN_TOPICS = 0.1
+"""Two clusters that each have a topic of their own merge only if they are closer than this."""
 
 
 @dataclass(eq=False)
@@ -38,17 +43,11 @@ class Clusters:
         self.needs = needs
         self.affinity = affinity
         self.dependencies = Dependencies(needs)
-        self.weights = {index: profile.weight for index, profile in profiles.items()}
+        self.profiles = profiles
         self.live = {index: self._new_cluster([index], dict(ties)) for index, ties in affinity.items()}
-        pairs = sum(self.weights.values()) ** 2 - sum(weight**2 for weight in self.weights.values())
-        tied = sum(sum(ties.values()) for ties in affinity.values())
-        self.usual = tied / pairs if tied else 1.0
-        """The affinity of two blocks on average."""
         self._merged_into: dict[int, int] = {}
         self.set_apart: set[int] = set()
         """Blocks whose clusters hold one kind of definition, whatever the topic."""
-        self.seeds: set[int] = set()
-        """Blocks that are where the user's words put them."""
 
     def _new_cluster(self, members: list[int], ties: dict[int, float]) -> Cluster:
         blocks = self.brief.graph.blocks
@@ -56,7 +55,7 @@ class Clusters:
             key=members[0],
             members=members,
             ties=ties,
-            volume=sum(self.weights[index] for index in members),
+            volume=sum(self.profiles[index].weight for index in members),
             lines=sum(blocks[index].lines for index in members),
             size=sum(blocks[index].size for index in members),
             most_lines=self.brief.lines_of(members),
@@ -67,26 +66,18 @@ class Clusters:
             index = self._merged_into[index]
         return self.live[index]
 
-    def homes(self) -> dict[int, int]:
-        """Each block, with its cluster's key."""
+    def cluster_keys(self) -> dict[int, int]:
+        """Gives each block its cluster's key."""
         return {index: key for key, cluster in self.live.items() for index in cluster.members}
 
     def apart(self) -> set[Cluster]:
-        """The clusters that hold one kind of definition, whatever the topic."""
+        """Finds the clusters that hold one kind of definition, whatever the topic."""
         return set(map(self.of, self.set_apart))
-
-    def related(self, cluster: Cluster) -> list[Cluster]:
-        """Those that it has any affinity with, and that are open to topics."""
-        apart = self.apart()
-        return [self.live[key] for key in cluster.ties if self.live[key] not in apart]
-
-    def groups(self) -> list[list[int]]:
-        return sorted(sorted(cluster.members) for cluster in self.live.values())
 
     def merge(
         self, first: Cluster, second: Cluster, any_size: bool = False, with_between: bool = False
     ) -> Cluster | None:
-        """The merged cluster, or None if the two can't be one module.
+        """Merges two clusters. Returns None if the two can't be one module.
 
         `with_between`: take along whatever needs one of them and is needed by the other.
         """
@@ -112,7 +103,7 @@ class Clusters:
         return merged
 
     def _most_lines(self, parts: list[Cluster]) -> int | None:
-        """None unless the parts may share a module."""
+        """Bounds the length of a module with these parts. Returns None if they may not share one."""
         brief = self.brief
         lines = size = most_lines = 0
         for part in parts:
@@ -143,12 +134,12 @@ class Clusters:
         self._merged_into[gone.key] = kept.key
         return kept
 
-    def reassign(self, home: Mapping[int, int]) -> None:
+    def reassign(self, key_for: Mapping[int, int]) -> None:
         """Moves blocks to the clusters with these keys. The result must fit and be loadable."""
         members: dict[int, list[int]] = {}
-        for index, key in sorted(home.items()):
+        for index, key in sorted(key_for.items()):
             members.setdefault(key, []).append(index)
-        key_of = {index: members[key][0] for index, key in home.items()}
+        key_of = {index: members[key][0] for index, key in key_for.items()}
         old, self.live = self.live, {}
         for key, group in members.items():
             ties: dict[int, float] = defaultdict(float)
@@ -165,59 +156,79 @@ class Clusters:
         self.dependencies = Dependencies({index: needed - {index} for index, needed in needs.items()})
 
     def scattered(self, chosen: Collection[Cluster]) -> "Clusters":
-        """A copy in which the chosen clusters have fallen apart into their blocks."""
+        """Makes a copy in which the chosen clusters have fallen apart into their blocks."""
         loose = {index: cluster for cluster in chosen for index in cluster.members}
         trial = copy(self)
         trial.live = self.live | loose
-        trial.reassign(self.homes() | {index: index for index in loose})
+        trial.reassign(self.cluster_keys() | {index: index for index in loose})
         return trial
 
     def closeness(self, first: Cluster, second: Cluster) -> float:
-        """How many times closer their blocks are than two blocks on average."""
-        return first.ties.get(second.key, 0) / (self.usual * first.volume * second.volume)
+        """Measures what two of their blocks gain on average by sharing a module."""
+        return first.ties.get(second.key, 0) / (first.volume * second.volume)
 
-    def agglomerate(self, least: float) -> None:
-        """Merges the closest two clusters again and again, while their closeness is at least `least`."""
+    def agglomerate(self) -> None:
+        """Merges the closest two clusters again and again, while that is a gain."""
         queue: list[tuple[float, int, int]] = []
-        refused: dict[int, set[int]] = {}
+        refused: dict[int, set[int]] = defaultdict(set)
         live, limit = self.live, self.brief.max_lines
         apart = {cluster.key for cluster in self.apart()}
 
-        def offer(cluster: Cluster) -> None:
-            """Queues the cluster with its closest partner."""
-            if cluster.key in apart:
-                return
-            best, partner = least * cluster.volume * self.usual, None
-            barred, room = refused.get(cluster.key, ()), limit - cluster.lines
-            for key, tie in cluster.ties.items():
-                other = live[key]
-                if tie > best * other.volume and other.lines <= room and key not in barred and key not in apart:
-                    best, partner = tie / other.volume, other
+        def queue_with_closest(cluster: Cluster) -> None:
+            best, partner = 0.0, None
+            barred, room = refused[cluster.key], limit - cluster.lines
+            for key, tie in cluster.ties.items() if cluster.key not in apart else ():
+                is_closer = tie > 0 and tie > best * live[key].volume
+                if is_closer and live[key].lines <= room and key not in barred and key not in apart:
+                    best, partner = tie / live[key].volume, live[key]
             if partner:
                 heapq.heappush(queue, (-self.closeness(cluster, partner), cluster.key, partner.key))
 
         for cluster in live.values():
-            offer(cluster)
+            queue_with_closest(cluster)
         while queue:
             score, key, partner_key = heapq.heappop(queue)
             if key not in live:
                 continue
             cluster, partner = live[key], live.get(partner_key)
-            # An offer is stale if either side has merged since.
+            # The entry is stale if either side has merged since.
             if partner and -score == self.closeness(cluster, partner):
-                if merged := self.merge(cluster, partner):
+                is_close = -score > _CLOSER_THAN_TOPICS or not self._are_two_topics(cluster, partner)
+                if is_close and (merged := self.merge(cluster, partner) or self._merge_across(cluster, partner, apart)):
                     refused.pop(merged.key, None)
-                    if merged is partner:
-                        offer(merged)
-                        continue
+                    cluster = merged
                 else:
-                    refused.setdefault(key, set()).add(partner_key)
-            offer(cluster)
+                    refused[key].add(partner_key)
+            queue_with_closest(cluster)
 
-    def absorb(self, cluster: Cluster, hosts: Collection[Cluster]) -> Cluster | None:
-        """Merges a cluster with the closest host that can take it, and else with the nearest in the file."""
+    def topics(self, cluster: Cluster) -> set[str]:
+        """Finds the nouns that several of its public names share. One too short for a file has none."""
+        if cluster.lines < min(_TOPIC_LINES, self.brief.max_lines / 5):
+            return set()
+        counts = Counter(
+            noun for index in cluster.members if self.profiles[index].is_public for noun in self.profiles[index].nouns
+        )
+        return {noun for noun, count in counts.items() if count > 1}
+
+    def _are_two_topics(self, first: Cluster, second: Cluster) -> bool:
+        ours, theirs = self.topics(first), self.topics(second)
+        return bool(ours and theirs) and ours.isdisjoint(theirs)
+
+    def _merge_across(self, first: Cluster, second: Cluster, apart: set[int]) -> Cluster | None:
+        """Merges two clusters with those that must load between them, if the whole is still a gain."""
+        between = self.dependencies.between(first.key, second.key)
+        if not between or not between <= self.live.keys() or between & apart:
+            return None
+        keys = sorted({first.key, second.key, *between})
+        if sum(self.live[key].lines for key in keys) > self.brief.max_lines:
+            return None
+        gain = sum(self.live[one].ties.get(other, 0) for one, other in combinations(keys, 2))
+        return self.merge(first, second, with_between=True) if gain > 0 else None
+
+    def absorb(self, cluster: Cluster, hosts: Collection[Cluster], with_between: bool = False) -> Cluster | None:
+        """Merges a cluster with the closest host that can take it."""
         roomy = [host for host in hosts if host.lines + cluster.lines <= self.brief.max_lines]
         for host in sorted(roomy, key=lambda host: (-self.closeness(cluster, host), abs(host.key - cluster.key))):
-            if merged := self.merge(host, cluster):
+            if merged := self.merge(host, cluster, with_between=with_between):
                 return merged
         return None

@@ -1,6 +1,6 @@
-"""The steps from single blocks to modules, strongest reasons first."""
+"""Groups blocks into modules: firm reasons first, then affinity, and last a place for what is left over."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,21 +9,16 @@ from splitter.planning.brief import Brief
 from splitter.planning.layout.affinity import Affinity, measure_affinity
 from splitter.planning.layout.clusters import Cluster, Clusters
 from splitter.planning.layout.profiles import Profiles, Role
-from splitter.planning.layout.refining import refine
+from splitter.planning.layout.relatives import HELPER_SHARE, join_relatives
 from splitter.planning.layout.steering import apply_pins, fill_named, seed_named
 
-_TOPIC = 1.25
-"""Clusters are one topic while their blocks are this many times closer than two blocks of the module on average."""
-_KNOT = 3
+_MUTUAL_CALLERS = 3
 """Two modules are joined when at least this many blocks of each use the other."""
-_CRUMB_LINES, _CRUMB_SHARE = 40, 1 / 20
-"""Fewer lines than this, or than this share of the limit, are not worth a file."""
-_HELPER_SHARE = 1 / 8
-"""Anything longer than this share of the limit is a topic of its own, however few use it."""
-ENOUGH_OF_A_KIND = 3
-"""This many exceptions, or mixins, are worth a module."""
-_SPARE_MODULES, _MODULES_PER_LIMIT = 5, 1.7
-"""How many modules are too many: a few, and some more for each time that the code would fill the limit."""
+_SMALL_LINES, _TINY_LINES = 80, 20
+"""A small cluster needs a reason to be a file, and a tiny one never is. Neither is over a fifth of the limit."""
+_NEARLY = -0.03
+"""The closeness from which a small cluster joins another."""
+_MOSTLY_CLASSES = 0.7
 _TEST_ROUNDS = 4
 
 
@@ -48,7 +43,7 @@ def group_blocks(brief: Brief, profiles: Profiles, needs: Edges) -> list[Group]:
 
 
 def _groups(clusters: Clusters) -> list[Group]:
-    """Clusters of one name are one module even if that can't be loaded: the caller explains why a pin can't hold."""
+    """Makes one group of the clusters of one name, even if it can't load: the caller explains why a pin can't hold."""
     blocks: dict[str | int, list[int]] = defaultdict(list)
     for cluster in clusters.live.values():
         blocks[cluster.name or cluster.key] += cluster.members
@@ -62,135 +57,94 @@ def _cluster(brief: Brief, profiles: Profiles, needs: Edges, affinity: Affinity,
         clusters.live[index].is_shared = True
     apply_pins(clusters, profiles)
     seed_named(clusters, profiles)
-    _join_completions(clusters, profiles)
-    _join_families(clusters, profiles)
-    _join_mixins(clusters, profiles)
-    _gather_exceptions(clusters, profiles)
-    _join_helpers(clusters, profiles)
-    parts = clusters.groups()
-    clusters.agglomerate(_TOPIC)
+    join_relatives(clusters, profiles)
+    clusters.agglomerate()
     _pack_shared(clusters)
-    _sweep_crumbs(clusters, profiles)
-    refine(clusters, parts, _TOPIC)
-    _sweep_crumbs(clusters, profiles)
-    _join_knots(clusters)
-    _thin_out(clusters)
-    _house_test_helpers(clusters, profiles)
+    _join_mutual_callers(clusters)
+    _join_only_users(clusters, profiles)
+    _pack(clusters, _place_small_clusters(clusters, profiles))
+    _place_test_helpers(clusters, profiles)
     fill_named(clusters, profiles)
     return clusters
 
 
-def _join_completions(clusters: Clusters, profiles: Profiles) -> None:
-    for index, profile in profiles.items():
-        if profile.block.completes in profiles:
-            clusters.merge(clusters.of(index), clusters.of(profile.block.completes))
-
-
-def _join_families(clusters: Clusters, profiles: Profiles) -> None:
-    """A class goes with all its descendants if they fit one module. Its parent is its largest base but for mixins."""
-    parent_of = {
-        index: max(parents, key=lambda parent: profiles[parent].block.lines)
-        for index, profile in profiles.items()
-        if (parents := [parent for parent in profile.parents if parent in profiles and not profiles[parent].is_mixin])
-    }
-    lines = {index: clusters.of(index).lines for index in {*parent_of, *parent_of.values()}}
-    for index in sorted(parent_of, reverse=True):
-        lines[parent_of[index]] += lines[index]
-    for index, parent in parent_of.items():
-        if lines[parent] <= clusters.brief.max_lines:
-            clusters.merge(clusters.of(index), clusters.of(parent), with_between=True)
-
-
-def _join_mixins(clusters: Clusters, profiles: Profiles) -> None:
-    """Mixins that cut across families stand together. Otherwise a mixin of one family belongs to it."""
-    heirs: dict[int, list[int]] = defaultdict(list)
-    for index, profile in profiles.items():
-        for parent in profile.parents:
-            if parent in profiles and profiles[parent].is_mixin:
-                heirs[parent].append(index)
-
-    def cuts_across(mixin: int) -> bool:
-        return len(set(map(clusters.of, heirs[mixin]))) > 1
-
-    if len(heirs) >= ENOUGH_OF_A_KIND and sum(map(cuts_across, heirs)) > 1:
-        _gather(clusters, list(heirs))
-        return
-    for mixin, classes in heirs.items():
-        if not cuts_across(mixin):
-            for index in classes:
-                clusters.merge(clusters.of(mixin), clusters.of(index), with_between=True)
-
-
-def _gather_exceptions(clusters: Clusters, profiles: Profiles) -> None:
-    """Public exceptions that depend on little are expected in a module of their own, unless the user named them all."""
-    exceptions = [index for index, each in profiles.items() if each.role is Role.EXCEPTION and each.is_public]
-    if len(exceptions) >= ENOUGH_OF_A_KIND and not clusters.brief.module_names:
-        _gather(clusters, exceptions)
-
-
-def _gather(clusters: Clusters, kind: Sequence[int]) -> None:
-    """Sets blocks of one kind apart, in a cluster that topics don't merge with."""
-    free = [index for index in kind if not clusters.of(index).name]
-    for index in free[1:]:
-        clusters.merge(clusters.of(free[0]), clusters.of(index))
-    if free and len(clusters.of(free[0]).members) >= ENOUGH_OF_A_KIND:
-        clusters.set_apart.add(free[0])
-
-
-def _join_helpers(clusters: Clusters, profiles: Profiles) -> None:
-    """A value or a private definition goes with the only block that uses it, unless the user asked for its kind."""
-    asked_for = {index for cluster in clusters.apart() if cluster.name for index in cluster.members}
-    users = inverted({index: profile.uses for index, profile in profiles.items()})
-    for index, profile in profiles.items():
-        is_minor = profile.role is not Role.TEST and not profile.is_public_definition
-        is_small = profile.block.lines < clusters.brief.max_lines * _HELPER_SHARE
-        if is_minor and is_small and len(users[index]) == 1 and index not in asked_for:
-            clusters.merge(clusters.of(index), clusters.of(users[index][0]))
-
-
-def _sweep_crumbs(clusters: Clusters, profiles: Profiles) -> None:
-    """A cluster that is not worth a file joins a related one, or else any that has room."""
-    limit, asked_for = clusters.brief.max_lines, clusters.brief.module_names
-    least = max(min(_CRUMB_LINES, limit / 4), limit * _CRUMB_SHARE)
-    for cluster in sorted(clusters.live.values(), key=lambda each: each.lines):
-        if cluster.key not in clusters.live or cluster.name:
-            continue
-        roles = {profiles[index].role for index in cluster.members}
-        is_small = cluster.lines < least and cluster not in clusters.apart()
-        if is_small or roles == {Role.STATEMENT}:
-            for hosts in (clusters.related(cluster), clusters.live.values()):
-                if clusters.absorb(cluster, [host for host in hosts if not host.name or host.name in asked_for]):
-                    break
-
-
-def _join_knots(clusters: Clusters) -> None:
-    """Cutting between clusters that call each other back and forth would cost many late imports."""
+def _join_mutual_callers(clusters: Clusters) -> None:
+    """Merges clusters that call each other back and forth, since parting them would cost many late imports."""
     blocks = clusters.brief.graph.blocks
-    home = clusters.homes()
-    callers: dict[tuple[int, int], int] = defaultdict(int)
-    for index, key in home.items():
-        for other in {home[used] for used in (*blocks[index].calls, *blocks[index].needs) if used in home} - {key}:
-            callers[key, other] += 1
-    knots = [(min(count, callers.get((b, a), 0)), a, b) for (a, b), count in callers.items() if a < b]
-    for count, first, second in sorted(knots, reverse=True):
-        if count >= _KNOT:
+    key_of = clusters.cluster_keys()
+    callers: Counter[tuple[int, int]] = Counter()
+    for index, key in key_of.items():
+        used = {key_of[other] for other in (*blocks[index].calls, *blocks[index].needs) if other in key_of}
+        callers.update((key, other) for other in used - {key})
+    mutual = [(min(count, callers[b, a]), a, b) for (a, b), count in callers.items() if a < b]
+    for count, first, second in sorted(mutual, reverse=True):
+        if count >= _MUTUAL_CALLERS:
             clusters.merge(clusters.of(first), clusters.of(second))
 
 
-def _thin_out(clusters: Clusters) -> None:
-    """Loosely related code falls into many small topics, and a reader is better served by fewer files."""
-    needed = sum(cluster.lines for cluster in clusters.live.values()) / clusters.brief.max_lines
-    apart = clusters.apart()
-    free = [cluster for cluster in clusters.live.values() if not cluster.name and cluster not in apart]
-    for cluster in sorted(free, key=lambda each: each.lines):
-        if len(clusters.live) <= _SPARE_MODULES + _MODULES_PER_LIMIT * needed:
-            break
-        if cluster.key in clusters.live and cluster.lines < clusters.brief.max_lines / 3:
-            clusters.absorb(cluster, [each for each in clusters.related(cluster) if not each.name])
+def _join_only_users(clusters: Clusters, profiles: Profiles) -> None:
+    """Merges a small cluster that only one other uses into that one, unless it is a topic of its own."""
+    users, apart = inverted({index: profile.uses for index, profile in profiles.items()}), clusters.apart()
+    for cluster in sorted(clusters.live.values(), key=lambda each: each.lines):
+        if (
+            cluster.key in clusters.live
+            and not cluster.name
+            and cluster.lines <= clusters.brief.max_lines * HELPER_SHARE
+        ):
+            hosts = {clusters.of(user) for index in cluster.members for user in users[index]} - {cluster}
+            is_used = all(users[index] for index in cluster.members if profiles[index].is_definition)
+            if len(hosts) == 1 and is_used and not clusters.topics(cluster) and apart.isdisjoint({cluster, *hosts}):
+                clusters.merge(hosts.pop(), cluster)
 
 
-def _house_test_helpers(clusters: Clusters, profiles: Profiles) -> None:
-    """Helpers of one test module go into it if they fit, and else to the shared ones."""
+def _place_small_clusters(clusters: Clusters, profiles: Profiles) -> list[Cluster]:
+    """Merges clusters that are hardly worth a file into close ones. Returns the loose functions that are left."""
+    brief = clusters.brief
+    small, tiny = (min(lines, brief.max_lines / 5) for lines in (_SMALL_LINES, _TINY_LINES))
+    alone = set()
+    for cluster in sorted(clusters.live.values(), key=lambda each: each.lines):
+        named = [profiles[index] for index in cluster.members if profiles[index].name]
+        if cluster.key not in clusters.live or cluster.name or (named and cluster.lines >= small):
+            continue
+        apart = clusters.apart()
+        if cluster in apart or clusters.topics(cluster):
+            continue
+        hosts = [each for each in clusters.live.values() if not each.name or each.name in brief.module_names]
+        topical = [each for each in hosts if each not in apart]
+        close = [each for each in topical if clusters.closeness(cluster, each) > _NEARLY]
+        if clusters.absorb(cluster, [each for each in close if cluster.lines < tiny or not clusters.topics(each)]):
+            continue
+        # A function whose name is one word, such as a view or a command, says what its module is.
+        is_subject = len(named) == 1 and not named[0].nouns and cluster.lines >= tiny
+        if {each.role for each in named if each.is_definition} == {Role.FUNCTION} and not is_subject:
+            alone.add(cluster.key)
+        elif (cluster.lines < tiny or not named) and not clusters.absorb(cluster, topical):
+            clusters.absorb(cluster, hosts, with_between=True)
+    # Among classes, any functions without a topic are helpers, however many they are.
+    lines = Counter[bool]()
+    for profile in profiles.values():
+        lines[profile.is_class] += profile.block.lines
+    is_among_classes = lines[True] > _MOSTLY_CLASSES * lines.total()
+    return [
+        cluster
+        for cluster in clusters.live.values()
+        if (cluster.key in alone and cluster.lines < small) or (is_among_classes and _is_loose(cluster, profiles))
+    ]
+
+
+def _is_loose(cluster: Cluster, profiles: Profiles) -> bool:
+    """Tells whether it defines only functions, and no noun is in most of their names."""
+    members = [profiles[index] for index in cluster.members if profiles[index].is_definition]
+    commonest = max(Counter(noun for each in members for noun in each.nouns).values(), default=0)
+    return (
+        {each.role for each in members} == {Role.FUNCTION}
+        and commonest <= max(1, len(members) / 2)
+        and not cluster.name
+    )
+
+
+def _place_test_helpers(clusters: Clusters, profiles: Profiles) -> None:
+    """Puts the helpers of one test module into it if they fit, and else with the shared ones."""
     holders = {clusters.of(index) for index, profile in profiles.items() if profile.role is Role.TEST}
     if not holders:
         return
@@ -204,15 +158,19 @@ def _house_test_helpers(clusters: Clusters, profiles: Profiles) -> None:
 
 
 def _pack_shared(clusters: Clusters) -> None:
-    """The helpers that test modules share fill as few modules as they can."""
+    _pack(clusters, [each for each in clusters.live.values() if each.is_shared])
+
+
+def _pack(clusters: Clusters, chosen: Sequence[Cluster]) -> None:
+    """Merges the chosen clusters into as few as will hold them."""
     hosts: list[Cluster] = []
-    for cluster in [each for each in clusters.live.values() if each.is_shared]:
+    for cluster in chosen:
         merged = clusters.absorb(cluster, hosts)
         hosts = [host for host in hosts if host.key in clusters.live and host is not merged] + [merged or cluster]
 
 
 def _shared_by_tests(clusters: Clusters, profiles: Profiles) -> set[int]:
-    """The helpers that more than one test module would use, and all that these use in turn."""
+    """Finds the helpers that more than one test module would use, and all that these use in turn."""
     tests = {index for index, profile in profiles.items() if profile.role is Role.TEST}
     if not tests:
         return set()

@@ -22,12 +22,12 @@ class Link(NamedTuple):
     price: int
     """What it costs if the other is loaded later."""
     is_needed: bool
-    is_roundabout: bool
+    is_indirect: bool
     """It is needed by way of code that stays, so the two can't even share a module."""
 
 
 def hard_needs(graph: BlockGraph, left: Collection[int] = ()) -> dict[int, set[int]]:
-    """For each block, those that must run before it. What stays in the source keeps its order."""
+    """Lists for each block those that must run before it. What stays in the source keeps its order."""
     needs = {block.index: set(block.needs) for block in graph.blocks}
     staying = [block for block in graph.blocks if block.stays is not None or block.index in left]
     for earlier, later in pairwise(sorted(staying, key=lambda block: block.units[-1].index)):
@@ -51,13 +51,13 @@ class Dependencies:
                 self.rank[node] = rank
 
     def between(self, first: int, second: int) -> set[int]:
-        """The nodes that need one of the two and are needed by the other."""
+        """Finds the nodes that need one of the two and are needed by the other."""
         early, late = sorted((first, second), key=self.rank.__getitem__)
         before = self._within(late, self.needs, early, late)
         return before & self._within(early, self.users, early, late) if before else before
 
     def merge(self, kept: int, gone: int) -> bool:
-        """Does nothing, and says so, if the merged node would be part of a cycle."""
+        """Merges two nodes. Returns False, and does nothing, if the merged one would be part of a cycle."""
         rank = self.rank
         early, late = sorted((kept, gone), key=rank.__getitem__)
         before = self._within(late, self.needs, early, late)
@@ -83,7 +83,7 @@ class Dependencies:
         return True
 
     def _within(self, start: int, edges: list[set[int]], early: int, late: int) -> set[int]:
-        """What `start` leads to among the nodes that rank between `early` and `late`."""
+        """Finds what `start` leads to among the nodes that rank between `early` and `late`."""
         rank, low, high = self.rank, self.rank[early], self.rank[late]
         found: set[int] = set()
         pending = [start]
@@ -100,9 +100,9 @@ class Traffic:
 
     def __init__(self, graph: BlockGraph, needs: Edges, groups: Sequence[Collection[int]]) -> None:
         self.members = [set(group) for group in groups]
-        self.home = {index: number for number, group in enumerate(groups) for index in group}
-        self.uses = _links(graph, needs, self.home.keys())
-        self.users: dict[int, dict[int, Link]] = {index: {} for index in self.home}
+        self.group_of = {index: number for number, group in enumerate(groups) for index in group}
+        self.uses = _links(graph, needs, self.group_of.keys())
+        self.users: dict[int, dict[int, Link]] = {index: {} for index in self.group_of}
         self.required: list[Counter[int]] = [Counter() for _ in groups]
         self.cost: list[Counter[int]] = [Counter() for _ in groups]
         """What each group would pay for each other group being loaded after it."""
@@ -112,7 +112,7 @@ class Traffic:
                 self._count(index, other, link, 1)
 
     def vacancy(self) -> int:
-        """A group that is empty."""
+        """Finds or adds an empty group."""
         if all(self.members):
             self.members.append(set())
             self.required.append(Counter())
@@ -125,15 +125,15 @@ class Traffic:
         for each in links:
             self._count(*each, -1)
         for index in part:
-            self.members[self.home[index]].remove(index)
+            self.members[self.group_of[index]].remove(index)
             self.members[number].add(index)
-            self.home[index] = number
+            self.group_of[index] = number
         for each in links:
             self._count(*each, 1)
 
     def _count(self, user: int, used: int, link: Link, sign: int) -> None:
-        ours, theirs = self.home[user], self.home[used]
-        needed = link.is_roundabout or (link.is_needed and ours != theirs)
+        ours, theirs = self.group_of[user], self.group_of[used]
+        needed = link.is_indirect or (link.is_needed and ours != theirs)
         price = link.price if ours != theirs else 0
         for counts, amount in ((self.required[ours], needed), (self.cost[ours], price)):
             if amount:
@@ -142,7 +142,7 @@ class Traffic:
                     del counts[theirs]
 
     def order(self) -> list[int]:
-        """The groups, so that each follows what it needs and few refer to a later one."""
+        """Sorts the groups so that each follows what it needs and few refer to a later one."""
         required, cost = self.required, self.cost
         first = {number: min(members) for number, members in enumerate(self.members) if members}
         # Among the waiting groups: what each would pay for loading next, and what the others would save by it.
@@ -169,7 +169,7 @@ class Traffic:
         return order
 
     def price(self, order: Sequence[int]) -> float:
-        """What the cuts cost in this order: infinitely much if it can't be loaded."""
+        """Adds up what late imports cost in this order: infinitely much if it can't be loaded."""
         waiting, total = set(order), 0
         for number in order:
             if not waiting.isdisjoint(self.required[number]):
@@ -197,7 +197,7 @@ def _shift(order: list[int], number: int, required: list[Counter[int]], cost: li
 
 
 def _links(graph: BlockGraph, needs: Edges, placed: Set[int]) -> dict[int, dict[int, Link]]:
-    """For each placed block, its links to the others."""
+    """Lists each placed block's links to the others."""
     # For each block, the nearest placed blocks that it stands for: itself, or those that it needs.
     through = {index: frozenset([index]) for index in placed}
     loose = {index: needed for index, needed in needs.items() if index not in placed}
@@ -207,12 +207,12 @@ def _links(graph: BlockGraph, needs: Edges, placed: Set[int]) -> dict[int, dict[
     links = {}
     for index in sorted(placed):
         block = graph.blocks[index]
-        roundabout = {found for other in needs[index] if other in loose for found in through[other]}
+        indirect = {found for other in needs[index] if other in loose for found in through[other]}
         prices = dict.fromkeys(block.annotates, TYPING_IMPORT)
         prices |= {other: LATE_IMPORT * (2 if count >= _OFTEN else 1) for other, count in block.calls.items()}
         links[index] = {
-            other: Link(prices.get(other, 0), other in needs[index], other in roundabout)
-            for other in sorted({*prices, *needs[index], *roundabout})
+            other: Link(prices.get(other, 0), other in needs[index], other in indirect)
+            for other in sorted({*prices, *needs[index], *indirect})
             if other in placed
         }
     return links

@@ -1,4 +1,4 @@
-"""What a reader would notice about each block: its role, its words, its bases and its section."""
+"""Reads what a person would notice about each block: its role, its words, its bases and its section."""
 
 import ast
 import re
@@ -7,16 +7,18 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from splitter.facts.module import ModuleFacts
-from splitter.model.references import Function
-from splitter.model.statements import last_name
+from splitter.model.references import Function, When
+from splitter.model.statements import last_name, nested_statements
 from splitter.model.units import Kind, Unit
 from splitter.planning.blocks import Block, BlockGraph
 from splitter.planning.layout.sections import Section, read_sections
-from splitter.planning.layout.words import stems
+from splitter.planning.layout.words import all_words, stems
 from splitter.project.syntax import TypeAlias
 
 _EXCEPTION = re.compile(r"(Error|Exception|Warning|Exit|Interrupt)$|^StopIteration$")
 _TYPE_MAKERS = {"TypeVar", "NewType", "ParamSpec", "TypeVarTuple", "Union", "Optional", "Callable", "Literal"}
+IDENTIFIER = re.compile(r"[^\W\d]\w+")
+_QUOTED_CLASS = re.compile(r"""['"](?:\w+\.)?([A-Z]\w*)['"]""")
 _DOCSTRING_START = 200
 
 
@@ -42,21 +44,30 @@ class Profile:
     stems: tuple[str, ...]
     docstring: str
     """The start of its first paragraph."""
+    vocabulary: frozenset[str]
+    """The stems of all the words in its text."""
+    uses: frozenset[int]
+    """The blocks whose names its code reads. Unlike `Block.needs`, without those that only have to run first."""
+    mentions: frozenset[int]
+    """Those, and the blocks that it names in annotations and strings, as in `ForeignKey("Author")`."""
     parents: tuple[int, ...]
     """The blocks that hold its base classes."""
     bases: tuple[str, ...]
     """The names of its base classes that come from elsewhere."""
     decorators: tuple[str, ...]
     section: Section | None
-
-    @property
-    def uses(self) -> set[int]:
-        return {*self.block.needs, *self.block.calls}
+    sets_up: bool
+    """Whether it is a statement that prepares something outside the module, as `load_dotenv()` does."""
 
     @property
     def weight(self) -> float:
         """How much it counts towards a topic: values and statements follow the definitions."""
         return 1.0 if self.is_definition else 0.3
+
+    @property
+    def nouns(self) -> tuple[str, ...]:
+        """The stems of its name, less the verb that a function's begins with."""
+        return stems(" ".join(all_words(self.name)[1:])) if self.role is Role.FUNCTION else self.stems
 
     @property
     def is_class(self) -> bool:
@@ -93,12 +104,16 @@ def read_profiles(graph: BlockGraph, members: Iterable[int]) -> Profiles:
 
 def _profile(graph: BlockGraph, block: Block, sections: dict[int, Section], earlier: Profiles) -> Profile:
     facts = graph.facts
+
+    def blocks_of(names: Iterable[str]) -> frozenset[int]:
+        defined = facts.bindings.defined
+        return frozenset(graph.block_of[index] for name in names for index in defined.get(name, ())) - {block.index}
+
     unit = max(block.units, key=lambda each: (each.kind in (Kind.CLASS, Kind.FUNCTION), each.lines))
     name = unit.label if unit.label in block.names else next(iter(block.names), "")
     bases = [_base_name(base) for base in unit.node.bases] if isinstance(unit.node, ast.ClassDef) else []
-    owners = dict.fromkeys(graph.block_of[index] for base in bases for index in _class_units(facts, base))
-    parents = tuple(owner for owner in owners if owner != block.index)
-    foreign = tuple(base for base in bases if base != "object" and not _class_units(facts, base))
+    parents = tuple(sorted(blocks_of(base for base in bases if _is_class(facts, base))))
+    foreign = tuple(base for base in bases if base != "object" and not _is_class(facts, base))
     inherited = {earlier[parent].role for parent in parents if parent in earlier}
     if any(each.index in facts.traits.tests for each in block.units):
         role = Role.TEST
@@ -106,17 +121,24 @@ def _profile(graph: BlockGraph, block: Block, sections: dict[int, Section], earl
         role = Role.EXCEPTION
     else:
         role = _role(unit, name)
+    text = facts.source.data[unit.start : unit.end].decode(errors="replace")
+    references = (reference for each in block.units for reference in each.scan.references)
+    uses = blocks_of({reference.name for reference in references if reference.when is not When.ANNOTATION})
     return Profile(
         block=block,
         name=name,
         role=role,
         unit=unit,
-        stems=tuple(stems(name)),
+        stems=stems(name),
         docstring=_docstring_start(unit.node),
+        vocabulary=frozenset().union(*map(stems, set(IDENTIFIER.findall(text)))),
+        uses=uses,
+        mentions=uses | block.annotates | blocks_of(_QUOTED_CLASS.findall(text)),
         parents=parents,
         bases=foreign,
         decorators=tuple(map(last_name, getattr(unit.node, "decorator_list", ()))),
         section=sections.get(unit.index),
+        sets_up=any(each.sets_up for own in block.units if (each := facts.traits.effects.get(own.index))),
     )
 
 
@@ -125,8 +147,8 @@ def _docstring_start(node: ast.AST) -> str:
     return re.split(r"\n\s*\n", (docstring or "").strip()[:_DOCSTRING_START])[0]
 
 
-def _class_units(facts: ModuleFacts, name: str) -> list[int]:
-    return [index for index in facts.bindings.defined.get(name, ()) if facts.units[index].kind is Kind.CLASS]
+def _is_class(facts: ModuleFacts, name: str) -> bool:
+    return any(facts.units[index].kind is Kind.CLASS for index in facts.bindings.defined.get(name, ()))
 
 
 def _base_name(base: ast.expr) -> str:
@@ -134,7 +156,9 @@ def _base_name(base: ast.expr) -> str:
 
 
 def _role(unit: Unit, name: str) -> Role:
-    node = unit.node
+    # A definition may stand under an `if` or a `try`.
+    nested = nested_statements([unit.node]) if isinstance(unit.node, ast.If | ast.Try) else ()
+    node = next((each for each in nested if isinstance(each, ast.ClassDef | Function)), unit.node)
     if isinstance(node, ast.ClassDef):
         return Role.CLASS
     if isinstance(node, Function):

@@ -1,17 +1,21 @@
-"""The section comments that a module's authors divided it with."""
+"""Reads the section comments that a module's authors divided it with."""
 
 import re
 from dataclasses import dataclass
 
 from splitter.facts.module import ModuleFacts
 from splitter.model.units import LICENCE, PRAGMA, Kind, Unit
-from splitter.planning.layout.words import words
+from splitter.planning.layout.words import word_set, words
 
 _RULE = re.compile(r"([-=#*~_+])\1{3}")
 _DECORATION = "-=#*~_+|<>{}.: \t\f"
 _NOT_A_TITLE = re.compile(r"[=(\[;`]|://|^(todo|fixme|xxx|note|nb|hack|fmt|noqa|type|isort|pragma|see)\b", re.I)
 _CLOSING = re.compile(r"end(region|\b)", re.I)
 _LONGEST_TITLE = 7
+_PADDING = word_set("""
+    class classes code exported functions internal misc miscellaneous private public related stuff things useful various
+""")
+_CLAUSE_BORDER = re.compile(r", | (?:and|at|for|in|of|to|that|with|used) ", re.I)
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class Section:
 
 
 def read_sections(facts: ModuleFacts) -> dict[int, Section]:
-    """Each unit that stands under a section comment, with its section."""
+    """Finds the section of each unit that stands under a section comment."""
     sections: dict[int, Section] = {}
     current = None
     for unit in facts.units:
@@ -36,7 +40,7 @@ def read_sections(facts: ModuleFacts) -> dict[int, Section]:
 
 
 def _title_above(facts: ModuleFacts, unit: Unit) -> str | None:
-    """A heading is short and stands apart from the code below it, or it has a rule."""
+    """Finds the heading above a unit: a comment that is short and stands apart from the code, or that has a rule."""
     source = facts.source
     apart = source.data[unit.lead : unit.start]
     touching = source.data[unit.start : source.line_starts[unit.line - 1]]
@@ -53,3 +57,9 @@ def _title_above(facts: ModuleFacts, unit: Unit) -> str | None:
         if any(map(_RULE.search, raw)) or (is_title and len(lines) == 1 and (stands_apart or is_boxed)):
             return title if is_title and not _CLOSING.match(title) else ""
     return None
+
+
+def title_words(title: str) -> tuple[str, ...]:
+    """Finds the words of a heading that could name a module: `Level related stuff` gives `level`."""
+    clauses = ([word for word in words(clause) if word not in _PADDING] for clause in _CLAUSE_BORDER.split(title))
+    return tuple(next(filter(None, clauses), ()))

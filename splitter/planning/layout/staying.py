@@ -1,4 +1,4 @@
-"""Movable blocks that a maintainer would leave in the source all the same."""
+"""Finds the movable blocks that a maintainer would leave in the source all the same."""
 
 from splitter.model.graphs import find_cycle, inverted, reach
 from splitter.planning.brief import Brief
@@ -9,7 +9,7 @@ _ENTRY_POINTS = {"main", "_main"}
 
 
 def left_in_source(brief: Brief, profiles: Profiles) -> set[int]:
-    """`main`, loose statements, and the private helpers of what stays. Nothing that moves uses any of them."""
+    """Finds `main`, loose statements, and the private helpers of what stays, if nothing that moves uses them."""
     blocks = brief.graph.blocks
     uses = {block.index: {*block.needs, *block.calls, *block.annotates} - {block.index} for block in blocks}
     users = inverted(uses)
@@ -35,7 +35,8 @@ def left_in_source(brief: Brief, profiles: Profiles) -> set[int]:
 
 
 def _belongs_to_source(profile: Profile, profiles: Profiles, is_used_there: bool) -> bool:
-    if profile.role is Role.TEST or profile.block.completes in profiles:
+    completed = profiles.get(-1 if profile.block.completes is None else profile.block.completes)
+    if profile.role is Role.TEST or (completed and (completed.is_definition or not profile.sets_up)):
         return False
     if profile.role is Role.STATEMENT or (profile.role is Role.FUNCTION and profile.name in _ENTRY_POINTS):
         return True

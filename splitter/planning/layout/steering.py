@@ -1,4 +1,4 @@
-"""The user's word on a layout: blocks pinned to a module, and modules named for splitter to fill."""
+"""Applies the user's wishes to a layout: blocks pinned to a module, and modules named for splitter to fill."""
 
 from splitter.planning.layout.clusters import Cluster, Clusters
 from splitter.planning.layout.profiles import Profile, Profiles, Role
@@ -20,7 +20,6 @@ def apply_pins(clusters: Clusters, profiles: Profiles) -> None:
     pinned = {index: name for index, name in sorted(clusters.brief.pinned.items()) if index in profiles}
     for index, name in pinned.items():
         clusters.live[index].name = name
-    clusters.seeds.update(pinned)
     first: dict[str, int] = {}
     for index, name in pinned.items():
         host = clusters.of(first.setdefault(name, index))
@@ -46,9 +45,8 @@ def seed_named(clusters: Clusters, profiles: Profiles) -> None:
             cluster.name, hosts[name] = name, index
             if profiles[index].role is _promised_role(name):
                 clusters.set_apart.add(index)
-        elif not clusters.merge(clusters.of(hosts[name]), cluster, with_between=True):
-            continue
-        clusters.seeds.add(index)
+        else:
+            clusters.merge(clusters.of(hosts[name]), cluster, with_between=True)
 
 
 def fill_named(clusters: Clusters, profiles: Profiles) -> None:
@@ -63,7 +61,7 @@ def fill_named(clusters: Clusters, profiles: Profiles) -> None:
     _absorb_unnamed(clusters, profiles)
     if leftover := _unnamed(clusters):
         # No named module has room for these as wholes. If they fit block by block, no module need be added.
-        before = clusters.homes()
+        before = clusters.cluster_keys()
         trial = clusters.scattered(leftover)
         _absorb_unnamed(trial, profiles)
         if not _unnamed(trial):
@@ -79,7 +77,7 @@ def _unnamed(clusters: Clusters) -> list[Cluster]:
 
 
 def _absorb_unnamed(clusters: Clusters, profiles: Profiles) -> None:
-    """One merge can clear the way for another, so this goes on until none succeeds."""
+    """Merges clusters into the user's modules. It repeats, since one merge can clear the way for another."""
     names = clusters.brief.module_names
     count = 0
     while count != len(clusters.live):
@@ -96,7 +94,7 @@ def _absorb_unnamed(clusters: Clusters, profiles: Profiles) -> None:
                 hosts[merged.name or ""] = merged
 
 
-def _stems_of(name: str) -> list[str]:
+def _stems_of(name: str) -> tuple[str, ...]:
     return stems(name.rpartition("/")[2])
 
 
@@ -115,7 +113,7 @@ def _match(name: str, profile: Profile) -> float:
         return 0
     if profile.role is _promised_role(name):
         return _SURE if profile.role is Role.VALUE else 3 * _SURE
-    heading = stems(profile.section.title) if profile.section else []
+    heading = stems(profile.section.title) if profile.section else ()
     described = stems(" ".join([profile.docstring, *profile.bases, *profile.decorators, *profile.block.imports]))
     score = 0.0
     for word in wanted:

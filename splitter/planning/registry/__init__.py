@@ -1,4 +1,4 @@
-"""The layout of a module that is built around huge literals: `core`, `utils` and `definitions/<topic>`."""
+"""Lays out a module that is built around huge literals: `core`, `utils` and `definitions/<topic>`."""
 
 from splitter.planning.registry.assembly import propose_registry_layout
 from splitter.planning.registry.literals import literals_to_split

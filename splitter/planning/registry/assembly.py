@@ -1,4 +1,4 @@
-"""Putting a registry's modules together, in an order that loads."""
+"""Puts a registry's modules together, in an order that loads."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,18 +9,18 @@ from splitter.planning.brief import Brief, Proposal
 from splitter.planning.layout import propose_layout
 from splitter.planning.registry.cutting import Item, cut, weight
 from splitter.planning.registry.definitions import definition_drafts
-from splitter.planning.registry.drafts import Draft, fitting, joined, name_drafts
+from splitter.planning.registry.drafts import ModuleDraft, fitting, joined, name_drafts
 from splitter.planning.registry.keys import read_entries, subject
 from splitter.planning.registry.phases import Phases, find_phases
 from splitter.planning.registry.roles import Roles, find_roles
+from splitter.planning.registry.series import FOLDER
 from splitter.planning.registry.support import WORTH_A_MODULE, describe, divide, support_drafts
 
 _FEW_MODULES = 3
-_FOLDER = "definitions/"
 
 
 def propose_registry_layout(brief: Brief) -> list[Proposal]:
-    """New modules for a graph with split literals, in load order."""
+    """Proposes new modules for a graph with split literals, in load order."""
     roles = find_roles(brief)
     # Entries that wait for each other may rule out topics. Effects between them and their helpers may rule out runs.
     for attempt in (brief, replace(brief, regroup=False)) if brief.regroup else (brief,):
@@ -47,14 +47,14 @@ def _propose(brief: Brief, roles: Roles) -> list[Proposal]:
         holders = [_named_after("_".join(subject(main)), draft) for draft in holders]
     drafts = [*support, *leftovers, *holders, *(_literal_draft(brief, index) for index in roles.literals)]
     drafts = _with_asked_names(brief, drafts, may_be_arbitrary=not roles.rest)
-    has_folder = not is_plain and not brief.module_names and brief.is_free(f"{_FOLDER}entries")
-    return _with_rest(brief, name_drafts(brief, drafts, _FOLDER if has_folder else ""), roles.rest)
+    has_folder = not is_plain and not brief.module_names and brief.is_free(f"{FOLDER}entries")
+    return _with_rest(brief, name_drafts(brief, drafts, FOLDER if has_folder else ""), roles.rest)
 
 
 def _helper_drafts(
     brief: Brief, roles: Roles, phases: Phases, helpers: set[int], served: str
-) -> tuple[list[Draft], list[Draft]]:
-    """`core` and `utils`; and modules for the helpers that no entry uses, or that can't load with the others."""
+) -> tuple[list[ModuleDraft], list[ModuleDraft]]:
+    """Drafts `core` and `utils`; and modules for helpers that no entry uses, or that can't load with the others."""
     by_phase: dict[int, list[int]] = defaultdict(list)
     for index in sorted(helpers):
         by_phase[phases.if_shared[index]].append(index)
@@ -70,15 +70,15 @@ def _helper_drafts(
     return support_drafts(brief, roles.uses, common - unused, served), leftovers
 
 
-def _named_after(noun: str, draft: Draft) -> Draft:
-    """Outside `definitions/`, a module's own name must say what its entries are."""
+def _named_after(noun: str, draft: ModuleDraft) -> ModuleDraft:
+    """Puts the noun into a module's names: outside `definitions/`, they must say what its entries are."""
     if not draft.holds_entries:
         return draft
     return replace(draft, names=[name if noun in name else f"{noun}_{name}" for name in draft.names])
 
 
-def _with_asked_names(brief: Brief, drafts: list[Draft], may_be_arbitrary: bool) -> list[Draft]:
-    """The user's names that no entry bears go to modules that could be called so, or else to entries in turn."""
+def _with_asked_names(brief: Brief, drafts: list[ModuleDraft], may_be_arbitrary: bool) -> list[ModuleDraft]:
+    """Gives the user's names that no entry bears to modules that could be called so, or else to entries in turn."""
     unused = [path for path in brief.module_names if all(draft.path != path for draft in drafts)]
     for position, draft in enumerate(drafts):
         suited = [path for path in unused if path.rpartition("/")[2] in draft.names]
@@ -93,7 +93,7 @@ def _with_asked_names(brief: Brief, drafts: list[Draft], may_be_arbitrary: bool)
 
 
 def _with_rest(brief: Brief, proposals: list[Proposal], rest: Sequence[int]) -> list[Proposal]:
-    """Code that is not about the literals is laid out as in any other module."""
+    """Lays out the code that is not about the literals as in any other module."""
     if not rest:
         return proposals
     named = {proposal.name: proposal for proposal in proposals}
@@ -111,17 +111,17 @@ def _with_rest(brief: Brief, proposals: list[Proposal], rest: Sequence[int]) -> 
     return list(named.values())
 
 
-def _literal_draft(brief: Brief, index: int) -> Draft:
+def _literal_draft(brief: Brief, index: int) -> ModuleDraft:
     label = next(u.label for u in brief.graph.blocks[index].units if u.index in brief.graph.split_literals)
     noun = "_".join(subject(label))
     summary = fitting([f"`{label}`, gathered from the modules that hold its entries."], "The gathered entries.")
-    return Draft(
+    return ModuleDraft(
         [index], [joined(noun, "registry"), f"all_{noun or 'entries'}"], summary, f"other new modules read `{label}`"
     )
 
 
 def _in_load_order(brief: Brief, proposals: Sequence[Proposal]) -> list[Proposal] | None:
-    """As near to the given order as their needs allow, those that pass through the source included. None if none loads.
+    """Sorts the modules as their needs require, those through the source included. Returns None if no order loads.
 
     What is left in the source runs unit by unit: the parts of one block may stand on both sides of another.
     """
@@ -144,7 +144,7 @@ def _in_load_order(brief: Brief, proposals: Sequence[Proposal]) -> list[Proposal
 
 
 def _in_file_order(brief: Brief, moved: Sequence[int]) -> list[Proposal]:
-    """The layout that always loads: stretches of the file, none of which reaches across code that stays."""
+    """Makes the layout that always loads: stretches of the file, none of which reaches across code that stays."""
     stretches: dict[int, list[Item]] = defaultdict(list)
     for position, index in enumerate(moved):
         stretches[index - position].append(Item((index,)))

@@ -1,4 +1,4 @@
-"""Cutting a sequence into few runs that each fit a module, at its most natural borders."""
+"""Cuts a sequence into few runs that each fit a module, at its most natural borders."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -35,32 +35,32 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Run:
+class Chunk:
     items: range
     blocks: list[int]
 
 
 def weight(brief: Brief, members: Iterable[int]) -> float:
-    """The share of a module that blocks fill."""
+    """Measures the share of a module that blocks fill."""
     blocks = (brief.graph.blocks[index] for index in members)
     return sum(max(block.lines / brief.max_lines, block.size / brief.max_bytes) for block in blocks)
 
 
-def cut(brief: Brief, items: Sequence[Item], spans: Sequence[Span] = ()) -> list[Run]:
-    """Every run fits, unless it is a single item."""
+def cut(brief: Brief, items: Sequence[Item], spans: Sequence[Span] = ()) -> list[Chunk]:
+    """Cuts items into runs. Every run fits, unless it is a single item."""
     whole = _runs(items, spans, [0, len(items)])
     if len(items) < 2 or brief.fits(whole[0].blocks):
         return whole
-    # Only one module can import the literal at its foot. Such entries that it has no room for stay in the literal.
+    # Only one module can import the literal late. Such entries that it has no room for stay in the literal.
     is_one_allowed = 2 * sum(brief.reads_literal_late(item.blocks[0]) for item in items) > len(items)
     runs = (_filled_runs if is_one_allowed else _natural_runs)(brief, items, spans)
     # Without the helpers that these runs would share, the items may fit one module after all.
     blocks = [block for run in runs for block in run.blocks]
-    return [Run(range(len(items)), blocks)] if brief.fits(blocks) else runs
+    return [Chunk(range(len(items)), blocks)] if brief.fits(blocks) else runs
 
 
-def _filled_runs(brief: Brief, items: Sequence[Item], spans: Sequence[Span]) -> list[Run]:
-    """Each as long as it can be."""
+def _filled_runs(brief: Brief, items: Sequence[Item], spans: Sequence[Span]) -> list[Chunk]:
+    """Makes each run as long as it can be."""
     cuts = [0]
 
     def overflows(stop: int) -> bool:
@@ -72,7 +72,7 @@ def _filled_runs(brief: Brief, items: Sequence[Item], spans: Sequence[Span]) -> 
     return _runs(items, spans, cuts)
 
 
-def _natural_runs(brief: Brief, items: Sequence[Item], spans: Sequence[Span]) -> list[Run]:
+def _natural_runs(brief: Brief, items: Sequence[Item], spans: Sequence[Span]) -> list[Chunk]:
     room = _FULL
     # Imports take room too, and how much is known only once the runs are.
     while True:
@@ -82,9 +82,9 @@ def _natural_runs(brief: Brief, items: Sequence[Item], spans: Sequence[Span]) ->
         room *= 0.95 if room > 0.6 else 0.8
 
 
-def _runs(items: Sequence[Item], spans: Sequence[Span], cuts: Sequence[int]) -> list[Run]:
+def _runs(items: Sequence[Item], spans: Sequence[Span], cuts: Sequence[int]) -> list[Chunk]:
     ranges = [range(start, stop) for start, stop in pairwise(cuts)]
-    runs = [Run(each, [block for position in each for block in items[position].blocks]) for each in ranges]
+    runs = [Chunk(each, [block for position in each for block in items[position].blocks]) for each in ranges]
     run_at = [run for run in runs for _ in run.items]
     for span in spans:
         if run_at[span.first] is run_at[span.last]:
@@ -129,7 +129,7 @@ def _best_cuts(brief: Brief, items: Sequence[Item], spans: Sequence[Span], room:
 
 
 def _places(items: Sequence[Item], weights: Sequence[float], stride: float) -> list[int]:
-    """The cheapest border of each stretch of about `stride`, and both borders of any item that is longer."""
+    """Finds the cheapest border of each stretch of about `stride`, and both borders of any item that is longer."""
     places, best, filled = [0], 0, 0.0
     for position in range(1, len(items)):
         filled += weights[position - 1]
@@ -143,7 +143,7 @@ def _places(items: Sequence[Item], weights: Sequence[float], stride: float) -> l
 
 
 def _marks(items: Sequence[Item], weights: Sequence[float], steps: Sequence[range]) -> list[dict[str, float]]:
-    """For each step, how much of it bears each mark. Marks that nearly all items bear, or just one, tell nothing."""
+    """Measures how much of each step bears each mark. Marks that nearly all items bear, or just one, tell nothing."""
     counts = Counter(mark for item in items for mark in item.marks)
     found = []
     for step in steps:

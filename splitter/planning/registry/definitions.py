@@ -1,4 +1,4 @@
-"""The modules that hold entries, each with the helpers that no other module uses."""
+"""Drafts the modules that hold entries, each with the helpers that no other module uses."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,23 +8,24 @@ from itertools import groupby
 from splitter.model.graphs import reach
 from splitter.planning.blocks import Block
 from splitter.planning.brief import Brief
+from splitter.planning.layout.words import all_words
 from splitter.planning.registry.cutting import Item, Span, cut, weight
-from splitter.planning.registry.drafts import Draft
-from splitter.planning.registry.keys import Entry, order_matters, stems, words
+from splitter.planning.registry.drafts import ModuleDraft
+from splitter.planning.registry.keys import Entry, key_words
 from splitter.planning.registry.labels import label_runs, label_tables
 from splitter.planning.registry.roles import Roles, first_users
-from splitter.planning.registry.series import Series, by_topic, in_order
+from splitter.planning.registry.series import Series, by_topic, in_order, may_regroup
 from splitter.planning.registry.support import describe
 
 
 def definition_drafts(
     brief: Brief, roles: Roles, phase: Mapping[int, int], literals: Sequence[Sequence[Entry]], main: str
-) -> list[Draft]:
-    """`literals` holds the entries of each; `main` names the biggest."""
+) -> list[ModuleDraft]:
+    """Drafts modules of entries, tables and pins. `literals` holds the entries of each; `main` names the biggest."""
     blocks = brief.graph.blocks
     sizes = _sizes(brief, roles)
     series = _series(brief, sizes, phase, literals, main)
-    by_family = groupby(roles.tables, key=lambda index: (phase[index], words(_table_name(blocks[index]))[:1]))
+    by_family = groupby(roles.tables, key=lambda index: (phase[index], all_words(_table_name(blocks[index]))[:1]))
     families = [list(family) for _, family in by_family]
     rows = [_items(each.entries) for each in series]
     rows += [[Item((table,)) for table in family] for family in families]
@@ -43,7 +44,7 @@ def definition_drafts(
 
 
 def _sizes(brief: Brief, roles: Roles) -> dict[int, float]:
-    """The share of a module that each entry fills, with the helpers that it has to itself."""
+    """Measures the share of a module that each entry fills, with the helpers that it has to itself."""
     first, last = first_users(roles.uses, roles.entries), first_users(roles.uses, reversed(roles.entries))
     sizes = dict.fromkeys(roles.entries, 0.0)
     for block, user in sorted(first.items()):
@@ -58,7 +59,7 @@ def _series(
     ordered: list[Sequence[Entry]] = []
     free: dict[int, list[Entry]] = defaultdict(list)
     for entries in literals:
-        if brief.regroup and not order_matters(entries[0].literal):
+        if brief.regroup and may_regroup(brief, entries[0].literal):
             for entry in entries:
                 free[phase[entry.block]].append(entry)
         else:
@@ -72,19 +73,20 @@ def _table_name(block: Block) -> str:
 
 
 def _items(entries: Sequence[Entry]) -> list[Item]:
-    """A cut costs more the more alike the entries on its two sides are, and less at a section's title."""
+    """Prices the cut before each entry: more between entries that are alike, less at a title or new brackets."""
     items, before, words_before = [], entries[0], set[str]()
     for entry in entries:
-        own = set(stems(entry.name))
+        own = set(key_words(entry.name))
         border = 0.3 * (entry.topic == before.topic) + 0.4 * bool(own & words_before) + (entry.key == before.key)
         border -= 0.5 * entry.opens_section
+        border = border if entry.table is before.table else -1.0
         items.append(Item((entry.block,), border, (f"{entry.topic}.", f"{entry.literal.label}[]", *sorted(own))))
         before, words_before = entry, own
     return items
 
 
 def _spans(roles: Roles, phase: Mapping[int, int], rows: Sequence[Sequence[Item]]) -> list[list[Span]]:
-    """For each row of items, the helpers that no other row uses."""
+    """Finds for each row of items the helpers that no other row uses."""
     place = {
         block: (row, at) for row, items in enumerate(rows) for at, item in enumerate(items) for block in item.blocks
     }

@@ -1,19 +1,19 @@
-"""Modules whose contents are settled, and the choice of their names."""
+"""Chooses the names of modules whose contents are settled."""
 
 import keyword
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, islice
 
-from splitter.planning.brief import Brief, Proposal
-from splitter.planning.registry.keys import words
+from splitter.planning.brief import OTHER_NAMES, Brief, Proposal
+from splitter.planning.layout.words import all_words
 
 _SUMMARY_WIDTH = 80
 _END_WIDTH = 16
 
 
 @dataclass(frozen=True)
-class Draft:
+class ModuleDraft:
     blocks: Sequence[int]
     names: Sequence[str]
     """What it could be called, best first."""
@@ -26,7 +26,7 @@ class Draft:
 
 
 def fitting(summaries: Iterable[str], otherwise: str) -> str:
-    """The first that makes a one-line docstring. Keys are the user's text, and may hold anything."""
+    """Picks the first that makes a one-line docstring. Keys are the user's text, and may hold anything."""
     plain = (text for text in summaries if text.isascii() and '"' not in text and "\\" not in text)
     return next((text for text in plain if len(text) <= _SUMMARY_WIDTH), otherwise)
 
@@ -36,14 +36,14 @@ def joined(*parts: str) -> str:
 
 
 def name_range(names: Sequence[str], said: str = "") -> str:
-    """`abs_to_cumsum`, from the first and the last of the names that say more than `said`."""
+    """Makes `abs_to_cumsum` from the first and the last of the names that say more than `said`."""
     ends = ((_shortened(name, said) for name in each) for each in (names, reversed(names)))
     return "_to_".join(dict.fromkeys(next(filter(None, each), "") for each in ends))
 
 
 def _shortened(name: str, said: str) -> str:
-    """One end of a range, in which a `to` of its own would mislead."""
-    found = [word for word in words(name) if word not in words(said)]
+    """Shortens one end of a range, in which a `to` of its own would mislead."""
+    found = [word for word in all_words(name) if word not in all_words(said)]
     if found == ["to"]:
         return ""
     found[1:] = [word for word in found[1:] if word not in ("to", "with")]
@@ -52,11 +52,12 @@ def _shortened(name: str, said: str) -> str:
     return "_".join(found)[: 2 * _END_WIDTH]
 
 
-def name_drafts(brief: Brief, drafts: Sequence[Draft], folder: str) -> list[Proposal]:
-    """Entries go in `folder`. A module that would be called as a pinned one is joins it, if there is room."""
+def name_drafts(brief: Brief, drafts: Sequence[ModuleDraft], folder: str) -> list[Proposal]:
+    """Names the modules, with entries in `folder`. One that would have a pinned one's name joins it, if it fits."""
     pinned = {draft.path: list(draft.blocks) for draft in drafts if draft.is_pinned}
     taken = {folder.rstrip("/"), *brief.pinned.values(), *brief.module_names}
     named: dict[str, Proposal] = {}
+    other_names: dict[str, list[str]] = {}
     for draft in sorted(drafts, key=lambda draft: draft.is_pinned):
         prefix = folder if draft.holds_entries else ""
         name = draft.path or prefix + next(_candidates(draft))
@@ -65,12 +66,19 @@ def name_drafts(brief: Brief, drafts: Sequence[Draft], folder: str) -> list[Prop
             paths = (prefix + candidate for candidate in _candidates(draft))
             name = next(path for path in paths if path not in taken and brief.is_free(path))
         taken.add(name)
+        other_names[name] = (
+            [] if draft.path else [prefix + each for each in dict.fromkeys(draft.names) if each and "_to_" not in each]
+        )
         known = named.get(name, Proposal(name, (), draft.summary, draft.reason))
         named[name] = replace(known, blocks=tuple(sorted([*known.blocks, *draft.blocks])))
-    return list(named.values())
+    proposals = []
+    for name, proposal in named.items():
+        others = (path for path in other_names.get(name, ()) if path not in taken and brief.is_free(path))
+        proposals.append(replace(proposal, other_names=tuple(islice(others, OTHER_NAMES))))
+    return proposals
 
 
-def _candidates(draft: Draft) -> Iterator[str]:
+def _candidates(draft: ModuleDraft) -> Iterator[str]:
     noun = "entries" if draft.holds_entries else "helpers"
     names = [name if name[0].isalpha() else f"{noun}_{name}" for name in draft.names if name] or [noun]
     yield from (name for name in names if not keyword.iskeyword(name))

@@ -1,4 +1,4 @@
-"""What entries are called, and what their keys and constructors say about their topics."""
+"""Reads what entries are called, and what their keys and constructors say about their topics."""
 
 import ast
 import re
@@ -9,10 +9,8 @@ from dataclasses import dataclass
 from splitter.model.statements import last_name
 from splitter.model.units import Kind, Unit
 from splitter.planning.blocks import Block, BlockGraph
-from splitter.planning.layout.words import FILLERS
+from splitter.planning.layout.words import FILLERS, all_words, unnumbered, words
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z0-9]+")
-"""Digits belong to a word here: they tell `conv1d` from `conv2d`."""
 _PREFIX = re.compile(r"([A-Za-z_][\w-]*)[./:]+(?=\w)", re.ASCII)
 _CONTAINERS = frozenset({"db", "list", "table", "map", "mapping", "dict", "registry", "set", "all", "data"})
 _TITLE_NOISE = frozenset(
@@ -26,6 +24,8 @@ _RULED_OR_APART = re.compile(rb"^[ \t]*#?[ \t]*\r?\n|[#=*~-]{3}", re.M)
 class Entry:
     block: int
     literal: Unit
+    table: ast.AST | None
+    """The brackets that it stands in: its literal may be a sum, or hold others."""
     key: str
     """Without the prefix that the whole literal shares."""
     shared_prefix: str
@@ -37,6 +37,12 @@ class Entry:
     section: str
     """The telling words of the comment that heads its part of the literal."""
     opens_section: bool
+    category: str
+    """The value of an argument that sorts the literal's entries into a few kinds, as in `group="audio"`."""
+    helpers: tuple[str, ...]
+    """The names of the module's own functions that it uses."""
+    origins: tuple[str, ...]
+    """The last names of the modules that it imports something from."""
     count: int
     """More than one, where entries must stay together."""
 
@@ -49,30 +55,25 @@ class Entry:
         return self.namespace or self.family or self.section
 
 
-def words(text: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(text)]
-
-
-def stems(text: str) -> list[str]:
-    """The words that could name a topic: `conv2d` is about `conv`."""
-    found = (re.sub(r"\d.*", "", word) for word in words(text))
-    return list(dict.fromkeys(word for word in found if len(word) > 2 and word not in FILLERS))
+def key_words(text: str) -> list[str]:
+    """Finds the words that could name a topic, as they are written: `conv2d` is about `conv`."""
+    return list(dict.fromkeys(word for word in map(unnumbered, words(text)) if word.isascii()))
 
 
 def subject(label: str) -> list[str]:
-    """What a literal holds, by its name: `codec` for `codec_table`. A lone letter says nothing."""
-    found = [word for word in words(label) if len(word) > 1]
+    """Tells what a literal holds, by its name: `codec` for `codec_table`. A lone letter says nothing."""
+    found = [word for word in all_words(label) if len(word) > 1]
     return [word for word in found if word not in _CONTAINERS] or found
 
 
 def key_of(block: Block) -> str:
-    """The key of a block's first entry, or else its name."""
+    """Finds the key of a block's first entry, or else its name."""
     unit = _first_entry(block)
     return unit.label.partition("[")[2].rpartition("]")[0] if unit.kind is Kind.ENTRY else unit.label
 
 
 def read_entries(graph: BlockGraph, members: Iterable[int]) -> list[list[Entry]]:
-    """The entries of each literal, in order."""
+    """Reads the entries of each literal, in order."""
     by_literal: dict[int, list[Block]] = defaultdict(list)
     for index in members:
         block = graph.blocks[index]
@@ -83,14 +84,14 @@ def read_entries(graph: BlockGraph, members: Iterable[int]) -> list[list[Entry]]
     ]
 
 
-def order_matters(literal: Unit) -> bool:
-    """Whether one of a dict's keys may replace another: it is repeated, computed, or comes from `**other`."""
-    value = getattr(literal.node, "value", None)
-    value = value.args[0] if isinstance(value, ast.Call) else value
-    if not isinstance(value, ast.Dict):
+def order_matters(table: ast.AST | None) -> bool:
+    """Tells whether one of a dict's keys may replace another: it is repeated, computed, or comes from `**other`."""
+    if isinstance(table, ast.Call):
+        return any(each.arg is None for each in table.keywords)
+    if not isinstance(table, ast.Dict):
         return False
-    keys = [key.value if isinstance(key, ast.Constant) else ast.dump(key) for key in value.keys if key]
-    return len(set(keys)) < len(value.keys) or any(isinstance(key, ast.Call) for key in value.keys)
+    keys = [key.value if isinstance(key, ast.Constant) else ast.dump(key) for key in table.keys if key]
+    return len(set(keys)) < len(table.keys) or any(isinstance(key, ast.Call) for key in table.keys)
 
 
 def _first_entry(block: Block) -> Unit:
@@ -103,11 +104,14 @@ def _read_literal(graph: BlockGraph, literal: Unit, blocks: Sequence[Block]) -> 
     constructors = [_constructor(unit) for unit in units]
     families = _families(constructors, literal.label)
     titles = [_title_above(graph, unit) for unit in units]
-    sections = _sections(titles, {*words(literal.label), *words(Counter(constructors).most_common(1)[0][0])})
+    sections = _sections(titles, {*all_words(literal.label), *all_words(Counter(constructors).most_common(1)[0][0])})
+    imported = graph.facts.bindings.imported
+    rows = zip(blocks, keys, constructors, sections, titles, _categories(units), strict=True)
     return [
         Entry(
             block=block.index,
             literal=literal,
+            table=_first_entry(block).table,
             key=key,
             shared_prefix=shared,
             namespace=_namespace(key),
@@ -115,31 +119,70 @@ def _read_literal(graph: BlockGraph, literal: Unit, blocks: Sequence[Block]) -> 
             constructor=constructor,
             section=section,
             opens_section=bool(title),
+            category=category,
+            helpers=tuple(name for name in _names_used(block) if _is_function(graph, name)),
+            origins=tuple(
+                imported[name][-1].target.split(".")[-2]
+                for name in sorted(block.imports)
+                if "." in imported[name][-1].target
+            ),
             count=sum(unit.kind is Kind.ENTRY for unit in block.units),
         )
-        for block, key, constructor, section, title in zip(blocks, keys, constructors, sections, titles, strict=True)
+        for block, key, constructor, section, title, category in rows
     ]
 
 
+def _names_used(block: Block) -> list[str]:
+    return list(dict.fromkeys(reference.name for unit in block.units for reference in unit.scan.references))
+
+
+def _is_function(graph: BlockGraph, name: str) -> bool:
+    return any(graph.facts.units[index].kind is Kind.FUNCTION for index in graph.facts.bindings.defined.get(name, ()))
+
+
+def _categories(units: Sequence[Unit]) -> list[str]:
+    """Finds each entry's value for the argument that most entries have, with a few values that each recur."""
+    arguments = [_named_values(unit) for unit in units]
+    for name, count in Counter(name for each in arguments for name in each).most_common():
+        values = Counter(each[name] for each in arguments if name in each)
+        is_spread = len(values) <= count / 5 and max(values.values()) < 0.7 * count
+        if count > 0.8 * len(units) and is_spread:
+            return [each.get(name, "") for each in arguments]
+    return [""] * len(units)
+
+
+def _named_values(unit: Unit) -> dict[str, str]:
+    """Reads the keyword arguments or dict items of an entry whose values are short strings or enum members."""
+    pairs: list[tuple[object, ast.expr]] = []
+    for node in unit.nodes[:2]:
+        if isinstance(node, ast.Call):
+            pairs += [(each.arg, each.value) for each in node.keywords]
+        elif isinstance(node, ast.Dict):
+            pairs += [(getattr(key, "value", None), value) for key, value in zip(node.keys, node.values, strict=True)]
+    texts = ((name, getattr(value, "attr", None) or getattr(value, "value", None)) for name, value in pairs)
+    found = ((name, key_words(text)) for name, text in texts if isinstance(text, str))
+    return {name: "_".join(parts) for name, parts in found if isinstance(name, str) and 0 < len(parts) <= 2}
+
+
 def _without_shared_prefix(keys: list[str]) -> tuple[list[str], str]:
-    """The keys without the dotted parts that nearly all begin with, and the last of those parts."""
+    """Strips the dotted parts that nearly all keys begin with. Also returns the last of those parts."""
     shared = ""
     while True:
         prefixes = Counter(found[0] for key in keys if (found := _PREFIX.match(key)))
         prefix, count = prefixes.most_common(1)[0] if prefixes else ("", 0)
         if count < 0.95 * len(keys):
             return keys, shared
-        keys, shared = [key.removeprefix(prefix) for key in keys], "_".join(words(prefix))
+        keys, shared = [key.removeprefix(prefix) for key in keys], "_".join(all_words(prefix))
 
 
 def _unqualified(graph: BlockGraph, key: str) -> str:
-    """The project's own name is no topic, and a path that starts with it says most at its end."""
+    """Shortens a key that starts with the project's own name, which is no topic, to its last two parts."""
     package, dot, _ = graph.facts.module.partition(".")
     return ".".join(key.split(".")[1:][-2:]) if dot and key.startswith(f"{package}.") else key
 
 
 def _namespace(key: str) -> str:
-    return "_".join(words(found[1])) if (found := _PREFIX.match(key)) else ""
+    return "_".join(all_words(found[1])) if (found := _PREFIX.match(key)) else ""
 
 
 def _constructor(unit: Unit) -> str:
@@ -147,28 +190,30 @@ def _constructor(unit: Unit) -> str:
 
 
 def _families(constructors: Sequence[str], label: str) -> dict[str, str]:
-    """Each constructor, with the words that set it apart; none for one that makes most of the entries."""
+    """Gives each constructor the words that set it apart; none for one that makes most of the entries."""
     counts = Counter(constructors)
-    spread = Counter(word for name in counts for word in set(words(name)))
-    plain = {word for word, count in spread.items() if count > 1 and 2 * count > len(counts)} | {*words(label)}
+    spread = Counter(word for name in counts for word in set(all_words(name)))
+    plain = {word for word, count in spread.items() if count > 1 and 2 * count > len(counts)} | {*all_words(label)}
     return {
-        name: "" if count > 0.7 * len(constructors) else "_".join(w for w in words(name) if w not in plain | FILLERS)
+        name: ""
+        if count > 0.7 * len(constructors)
+        else "_".join(w for w in all_words(name) if w not in plain | FILLERS)
         for name, count in counts.items()
     }
 
 
 def _title_above(graph: BlockGraph, unit: Unit) -> list[str]:
-    """The words of a short comment before the entry that stands apart or is ruled."""
+    """Finds the words of a short comment before the entry that stands apart or is ruled."""
     source = graph.facts.source
     above = source.data[unit.start : source.line_starts[unit.line - 1]]
     if b"#" not in above or not _RULED_OR_APART.search(above):
         return []
-    first = next(filter(None, (words(line) for line in above.decode(errors="replace").splitlines())), [])
+    first = next(filter(None, (all_words(line) for line in above.decode(errors="replace").splitlines())), [])
     return first if len(first) <= _TITLE_WORDS else []
 
 
 def _sections(titles: Sequence[Sequence[str]], plain: set[str]) -> list[str]:
-    """Each entry's section. Stray titles say nothing: it takes several, from the top of the literal on."""
+    """Finds each entry's section. Stray titles say nothing: it takes several, from the top of the literal on."""
     if sum(map(bool, titles)) < 2 or not any(titles[: len(titles) // 10 + 1]):
         return [""] * len(titles)
     spread = Counter(word for title in titles for word in set(title))

@@ -1,4 +1,4 @@
-"""Which literals are too big to move whole."""
+"""Decides which literals are too big to move whole."""
 
 from collections import Counter
 
@@ -10,7 +10,7 @@ _HEADER_BYTES = 200
 
 
 def literals_to_split(facts: ModuleFacts, max_lines: int, max_bytes: int) -> list[int]:
-    """The units whose entries should leave. With none, the general layout suits the module."""
+    """Finds the units whose entries should leave. With none, the general layout suits the module."""
     return [unit.index for unit in facts.units if unit.entries and _is_too_big(facts, unit, max_lines, max_bytes)]
 
 

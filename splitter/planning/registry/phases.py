@@ -1,4 +1,4 @@
-"""When each moved block loads, where moved code must wait for a literal or a statement of the source."""
+"""Works out when each moved block loads, where moved code must wait for a literal or a statement of the source."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class Phases:
 
 
 def find_phases(graph: BlockGraph, roles: Roles) -> Phases:
-    """When each moved block loads, counted in the literals and staying statements that moved code waits for.
+    """Finds when each moved block loads, counted in the literals and staying statements that moved code waits for.
 
     Entries that read an earlier literal can't share a module with that literal's entries. Modules that each hold
     one phase never form a cycle through the source.

@@ -1,4 +1,4 @@
-"""What each block is to the split literals: an entry, a helper, or something that is better left in the source."""
+"""Decides what each block is to the split literals: an entry, a helper, or better left in the source."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from splitter.model.graphs import Edges, inverted, reach
 from splitter.planning.blocks import Block, BlockGraph
 from splitter.planning.brief import Brief
-from splitter.planning.registry.keys import key_of, words
+from splitter.planning.layout.words import all_words
+from splitter.planning.registry.keys import key_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Roles:
 
 
 def first_users(edges: Edges, starts: Iterable[int]) -> dict[int, int]:
-    """Each block, with the first of `starts` that reaches it."""
+    """Gives each block the first of `starts` that reaches it."""
     first: dict[int, int] = {}
     for start in starts:
         first.setdefault(start, start)
@@ -65,7 +66,7 @@ def find_roles(brief: Brief) -> Roles:
 def _leaving(
     brief: Brief, edges: Edges, entries: set[int], literals: set[int], required: set[int], derived: set[int]
 ) -> tuple[set[int], set[int]]:
-    """The blocks that leave as part of the registry, and those that leave to be laid out like any other code.
+    """Finds the blocks that leave as part of the registry, and those that leave to be laid out like any other code.
 
     `edges` has every block that can move, and `required` those that the entries can't do without.
     """
@@ -83,13 +84,13 @@ def _leaving(
 
 
 def _pinned(brief: Brief, sent: set[int], helpers: set[int]) -> dict[str, list[int]]:
-    """A module with a pinned helper takes in what it needs to load, so that `core` and `utils` may import it."""
+    """Fills the pinned modules. One with a helper takes in what that needs, so that `utils` may import it."""
     imported = {brief.pinned[index] for index in sent & helpers}
     pulling = helpers | {index for index in sent if brief.pinned[index] in imported}
     needs = {index: (brief.graph.blocks[index].needs & helpers) - sent for index in pulling}
-    home = first_users(needs, sorted(sent))
+    first_user = first_users(needs, sorted(sent))
     pinned: dict[str, list[int]] = defaultdict(list)
-    for index, user in sorted(home.items()):
+    for index, user in sorted(first_user.items()):
         pinned[brief.pinned[user]].append(index)
     return dict(pinned)
 
@@ -103,13 +104,13 @@ def _is_table(block: Block) -> bool:
 
 
 def _derived(graph: BlockGraph, literals: set[int]) -> set[int]:
-    """The literals, and what depends on them or on anything else that stays."""
+    """Finds the literals, and what depends on them or on anything else that stays."""
     users = inverted({block.index: (*block.needs, *block.calls) for block in graph.blocks})
     return reach(users, literals | {block.index for block in graph.blocks if block.stays})
 
 
 def _moved(brief: Brief, edges: Edges, leaving: set[int], derived: set[int], trailing: set[int]) -> set[int]:
-    """What leaves, once the source keeps as much as it has room for of the code that follows its literals."""
+    """Finds what leaves, once the source keeps as much as it has room for of the code that follows its literals."""
     blocks = brief.graph.blocks
     moved = reach(edges, leaving)
     kept = _lines(brief.graph, edges.keys() - moved)
@@ -133,7 +134,7 @@ def _adopt_unused(
         if (completed := blocks[index].completes) in uses:
             uses[completed].add(index)
     used = reach(uses, anchors)
-    namesakes = {tuple(words(key_of(blocks[index]).rpartition(".")[2])): index for index in reversed(anchors)}
+    namesakes = {tuple(all_words(key_of(blocks[index]).rpartition(".")[2])): index for index in reversed(anchors)}
     callers = Counter(other for index in helpers - used for other in uses[index])
     last_anchor = max(anchors, default=0)
     neighbour = min(helpers & used, default=None)
@@ -141,7 +142,7 @@ def _adopt_unused(
         if index in used:
             neighbour = index
         elif not callers[index] and blocks[index].names:
-            own = tuple(words(blocks[index].names[0]))
+            own = tuple(all_words(blocks[index].names[0]))
             endings = (own[start:] for start in range(len(own)))
             nearby = neighbour if index < last_anchor else None
             host = next((namesakes[ending] for ending in endings if ending in namesakes), nearby)

@@ -1,4 +1,4 @@
-"""The modules that entries share: `core` for the classes, `utils` for the helpers."""
+"""Drafts the modules that entries share: `core` for the classes, `utils` for the helpers."""
 
 import ast
 from collections import Counter, defaultdict
@@ -10,25 +10,26 @@ from splitter.model.graphs import Edges, inverted, reach, strong_components, top
 from splitter.model.units import Kind
 from splitter.planning.blocks import Block
 from splitter.planning.brief import Brief
+from splitter.planning.layout.words import all_words
 from splitter.planning.registry.cutting import Item, cut, weight
-from splitter.planning.registry.drafts import Draft, fitting, joined, name_range
-from splitter.planning.registry.keys import key_of, stems, words
+from splitter.planning.registry.drafts import ModuleDraft, fitting, joined, name_range
+from splitter.planning.registry.keys import key_of, key_words
 
 WORTH_A_MODULE = 0.1
 _FAMILIES_TRIED = 20
 
 
-def support_drafts(brief: Brief, uses: Edges, shared: Collection[int], served: str) -> list[Draft]:
-    """`served` says whose helpers they are, such as "the entries of `codec_table`"."""
+def support_drafts(brief: Brief, uses: Edges, shared: Collection[int], served: str) -> list[ModuleDraft]:
+    """Drafts `core` and `utils`. `served` says whose helpers they are, such as "the entries of `codec_table`"."""
     core = reach(uses, (index for index in shared if _is_public_class(brief.graph.blocks[index]))) & set(shared)
     drafts = [
-        Draft(
+        ModuleDraft(
             sorted(core),
             ["core", "base", "classes"],
             fitting([f"The classes that {served} share."], "The classes that entries share."),
             "the classes that several modules use, with what they need",
         ),
-        Draft(
+        ModuleDraft(
             sorted(set(shared) - core),
             ["utils", "helpers", "shared"],
             fitting([f"Helpers that {served} share."], "Helpers that entries share."),
@@ -38,11 +39,11 @@ def support_drafts(brief: Brief, uses: Edges, shared: Collection[int], served: s
     return [part for draft in drafts if draft.blocks for part in divide(brief, draft)]
 
 
-def divide(brief: Brief, draft: Draft) -> list[Draft]:
-    """Layers of a module that is over the limit, each using only those before it."""
+def divide(brief: Brief, draft: ModuleDraft) -> list[ModuleDraft]:
+    """Divides a module that is over the limit into layers, each using only those before it."""
     if len(draft.blocks) == 1 or draft.is_pinned:
         return [draft]
-    left, upper = set(draft.blocks), list[Draft]()
+    left, upper = set(draft.blocks), list[ModuleDraft]()
     while not brief.fits(left) and not draft.holds_entries and (family := _top_family(brief, left)):
         left -= family
         reason = f"shared code for which `{draft.names[0]}` has no room"
@@ -50,23 +51,20 @@ def divide(brief: Brief, draft: Draft) -> list[Draft]:
     return _slices(brief, replace(draft, blocks=sorted(left)), keeps_name=True) + upper
 
 
-def describe(brief: Brief, members: Sequence[int], reason: str) -> Draft:
-    """A module named for its main class or table, for how most of its names begin, or for its largest public name."""
+def describe(brief: Brief, members: Sequence[int], reason: str) -> ModuleDraft:
+    """Drafts a module named for its main class or table, its names' common prefix, or its largest name."""
     blocks = sorted((brief.graph.blocks[index] for index in members), key=_prominence, reverse=True)
     labels = [_label(block) for block in blocks]
     has_class = _is_public_class(blocks[0])
     if not has_class and (table := _central_table(blocks)):
         labels = [table, *(label for label in labels if label != table)]
     names = ["_".join(_telling(labels[0])[:4])]
-    summaries = [
-        ", ".join(f"`{label}`" for label in labels[:shown]) + (" and related code." if len(labels) > shown else ".")
-        for shown in (3, 2, 1)
-    ]
     prefix = _prefix(labels)
     if prefix and not has_class:
-        names = [prefix, f"shared_{prefix}", *names]
-        summaries.insert(0, f"The `{prefix}` helpers.")
-    return Draft(members, names, fitting(summaries, "Supporting code."), reason)
+        return ModuleDraft(
+            members, [prefix, f"shared_{prefix}", *names], fitting([f"The `{prefix}` helpers."], ""), reason
+        )
+    return ModuleDraft(members, names, "", reason)
 
 
 def _label(block: Block) -> str:
@@ -74,7 +72,7 @@ def _label(block: Block) -> str:
 
 
 def _central_table(blocks: Sequence[Block]) -> str | None:
-    """A public dict or list that several of the module's statements fill or read."""
+    """Finds a public dict or list that several of the module's statements fill or read."""
     units = [unit for block in blocks for unit in block.units]
     tables = {
         unit.label
@@ -91,8 +89,8 @@ def _prominence(block: Block) -> tuple[bool, bool, int]:
 
 
 def _telling(label: str) -> list[str]:
-    """`ops_by_kind` holds `ops`."""
-    return words(label.partition("_by_")[0]) or words(label)
+    """Finds the words that tell what a name holds: `ops` for `ops_by_kind`."""
+    return all_words(label.partition("_by_")[0]) or all_words(label)
 
 
 def _is_public_class(block: Block) -> bool:
@@ -100,8 +98,8 @@ def _is_public_class(block: Block) -> bool:
 
 
 def _prefix(labels: Sequence[str]) -> str:
-    """The words that most of several names begin with."""
-    spelled = sorted(map(words, labels))
+    """Finds the words that most of several names begin with."""
+    spelled = sorted(map(all_words, labels))
     most = max(2, 2 * len(spelled) // 3 + 1)
     shared = (commonprefix([first, last]) for first, last in zip(spelled, spelled[most - 1 :], strict=False))
     return "_".join(max(shared, key=len, default=[])[:3])
@@ -113,14 +111,14 @@ def _inner_edges(brief: Brief, members: Collection[int]) -> dict[int, set[int]]:
 
 
 def _top_family(brief: Brief, members: set[int]) -> set[int]:
-    """The largest class or set of namesakes that can leave with its own helpers, and that the others don't use."""
+    """Finds the largest class or set of namesakes that the others don't use, with its own helpers."""
     blocks, edges = brief.graph.blocks, _inner_edges(brief, members)
     users = inverted(edges)
     seeds: dict[str, set[int]] = defaultdict(set)
     classes = {index for index in members if _is_public_class(blocks[index])}
     for index in sorted(classes or members):
         label = _label(blocks[index])
-        seeds[label if classes else "".join(words(label)[:1])].add(index)
+        seeds[label if classes else "".join(all_words(label)[:1])].add(index)
     best: set[int] = set()
     for seed in sorted(seeds.values(), key=lambda seed: -weight(brief, seed))[:_FAMILIES_TRIED]:
         above = reach(users, seed)
@@ -132,12 +130,12 @@ def _top_family(brief: Brief, members: set[int]) -> set[int]:
     return best
 
 
-def _slices(brief: Brief, draft: Draft, keeps_name: bool) -> list[Draft]:
-    """With `keeps_name`, the slice with the entries keeps it, or else the first."""
+def _slices(brief: Brief, draft: ModuleDraft, keeps_name: bool) -> list[ModuleDraft]:
+    """Cuts a module until each part fits. With `keeps_name`, the part with the entries, or the first, keeps it."""
     if len(draft.blocks) == 1 or brief.fits(draft.blocks):
         return [draft]
     blocks = brief.graph.blocks
-    items = [Item(tuple(knot), marks=stems(_label(blocks[knot[0]]))) for knot in _layers(brief, draft.blocks)]
+    items = [Item(tuple(layer), marks=key_words(_label(blocks[layer[0]]))) for layer in _layers(brief, draft.blocks)]
     parts = [run.blocks for run in cut(brief, items)]
     main = max(parts, key=lambda part: any(blocks[index].is_entry for index in part)) if keeps_name else None
     drafts = []
@@ -146,15 +144,15 @@ def _slices(brief: Brief, draft: Draft, keeps_name: bool) -> list[Draft]:
         labels = [_label(blocks[index]) for index in part]
         prefix = _prefix(labels)
         if prefix and prefix == described.names[0]:
-            skipped = len(words(prefix))
-            ends = ["".join(words(label)[skipped : skipped + 1]) for label in labels if prefix in label.lower()]
+            skipped = len(all_words(prefix))
+            ends = ["".join(all_words(label)[skipped : skipped + 1]) for label in labels if prefix in label.lower()]
             described = replace(described, names=[joined(prefix, name_range(ends))])
         drafts.append(replace(draft, blocks=part) if part is main else described)
     return drafts
 
 
 def _layers(brief: Brief, members: Sequence[int]) -> list[list[int]]:
-    """Blocks in an order in which few call later ones. Those that call each other are kept together if they fit."""
+    """Sorts blocks so that few call later ones. Those that call each other are kept together if they fit."""
     edges = _inner_edges(brief, members)
     cycles = {min(each): sorted(each) for each in strong_components(edges)}
     first_of = {index: first for first, cycle in cycles.items() for index in cycle}

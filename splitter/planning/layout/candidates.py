@@ -1,0 +1,299 @@
+"""Lists the names that a group of blocks could have, each with the evidence for it.
+
+The evidence is weighed by `weights.NAMES`, which `benchmarks/layouts.py --write` fits.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+from splitter.model.graphs import inverted, reach
+from splitter.planning.brief import Brief, share_with
+from splitter.planning.layout import weights
+from splitter.planning.layout.profiles import IDENTIFIER, Profile, Profiles, Role
+from splitter.planning.layout.sections import Section, title_words
+from splitter.planning.layout.words import (
+    FILLERS,
+    all_words,
+    plural,
+    snake_case,
+    stem,
+    stems,
+    unnumbered,
+    word_set,
+    words,
+)
+
+VAGUE = word_set("""
+    abstract add always base build call case check class common core create data def default do find func function
+    generic helper impl init item main misc name obj object part process py run set simple str type up util value
+""")
+"""Words that don't tell one module from another by themselves."""
+_QUALIFIERS = word_set("abc abstract base case impl mixin py")
+_ACTIVITIES = {
+    "parse": "parsing", "format": "formatting", "split": "splitting", "convert": "conversion", "validate": "validation",
+    "render": "rendering", "load": "loading", "read": "reading", "write": "writing", "encode": "encoding",
+    "decode": "decoding", "normalize": "normalization", "sort": "sorting", "print": "printing", "match": "matching",
+    "resolve": "resolution", "compile": "compilation", "serialize": "serialization", "check": "checks",
+    "assert": "assertions", "compare": "comparison", "merge": "merging", "generate": "generation", "group": "grouping",
+    "quote": "quoting",
+}  # fmt: skip
+"""Functions begin with verbs; modules are called by nouns."""
+_ARGUMENT_PARSERS = {"argparse", "click", "getopt", "optparse", "typer"}
+_NOUN_IN_PROSE = re.compile(r"\b(?:[Tt]he|[Aa]n?) ([a-z]+)(?=[.,]| (?:of|is|to|for|in|that)\b)")
+_MOST_WORDS, _MOST_LETTERS = 3, 24
+_TASTE = {
+    "name of a class": 1.0,
+    "speaks for one part": -1.0,
+    "one kind": 2.0,
+    "further words": -0.2,
+    "repeats the source": -0.7,
+    "first word of functions": -1.0,
+}
+"""Added to the fitted weights, so that of names that are about as likely, a whole name or a single noun wins."""
+_SUGGESTIONS = 6
+"""How many phrases of each source are weighed."""
+
+Phrase = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    reason: str
+    """Why the blocks belong together, if this is their name."""
+    evidence: dict[str, float]
+    summary: str = ""
+    """What the module is for, where that is known."""
+
+    @property
+    def score(self) -> float:
+        return sum((weights.NAMES.get(key, 0) + _TASTE.get(key, 0)) * value for key, value in self.evidence.items())
+
+
+def _prominence(profile: Profile) -> float:
+    """Measures how much a block shapes a reader's idea of its module."""
+    rank = 1.3 if profile.is_class else 1.0 if profile.is_definition else 0.3
+    return math.sqrt(profile.block.lines or 1) * rank * (1.0 if profile.is_public else 0.6)
+
+
+class Candidates:
+    def __init__(self, brief: Brief, profiles: Profiles) -> None:
+        self.brief, self.profiles, facts = brief, profiles, brief.graph.facts
+        self.prominence = {index: _prominence(profile) for index, profile in profiles.items()}
+        self.heirs = inverted({index: profile.parents for index, profile in profiles.items()})
+        self.users = inverted({index: profile.uses for index, profile in profiles.items()})
+        self.in_names = inverted({index: profile.stems for index, profile in profiles.items()})
+        self.in_text = inverted({index: profile.vocabulary for index, profile in profiles.items()})
+        self.in_lineage = inverted({index: stems(self._lineage(profile)) for index, profile in profiles.items()})
+        self.in_imports = inverted({index: stems(self._libraries(profile)) for index, profile in profiles.items()})
+        self.in_section = inverted({index: [profile.section] for index, profile in profiles.items()})
+        text = " ".join(
+            facts.source.data[p.unit.start : p.unit.end].decode(errors="replace") for p in profiles.values()
+        )
+        # A heading over much more than a module was not written for all that follows it.
+        self.titles: dict[Section | None, Phrase] = {
+            section: title_words(section.title)
+            for section, held in self.in_section.items()
+            if section and sum(profiles[index].block.lines for index in held) < 3 * brief.max_lines
+        }
+        self.spellings = {word for name in set(IDENTIFIER.findall(text)) for word in words(name)}
+        self.nouns = set(map(stem, _NOUN_IN_PROSE.findall(text)))
+        self.source = stems(facts.module.rpartition(".")[2])
+
+    def _lineage(self, profile: Profile) -> str:
+        parents = (self.profiles[parent].name for parent in profile.parents if parent in self.profiles)
+        return "" if profile.role is Role.TEST else " ".join([*parents, *profile.bases, *profile.decorators])
+
+    def _libraries(self, profile: Profile) -> str:
+        imported = self.brief.graph.facts.bindings.imported
+        return " ".join(imported[name][-1].target.partition(".")[0] for name in sorted(profile.block.imports))
+
+    def of(self, group: Collection[int]) -> list[Candidate]:
+        """Lists a group's candidates, the best first."""
+        members = sorted((self.profiles[index] for index in group), key=lambda each: -_prominence(each))
+        phrases: dict[Phrase, Phrase] = {}
+        for phrase in self._phrases([each for each in members if each.role is not Role.TYPE]):
+            if 0 < len(phrase) <= _MOST_WORDS:
+                phrases.setdefault(tuple(map(stem, phrase)), phrase)
+        found = list(self._conventional(members))
+        said = {stems(each.name) for each in found}
+        # The base of `fields/` is better called `base` than `fields` again.
+        said |= {self.source} if stems("base") in said else set()
+        for each in (self._candidate(phrase, members) for key, phrase in phrases.items() if key not in said):
+            if each.name not in VAGUE and each.name.isidentifier() and each.name.isascii():
+                found.append(each)
+        return sorted(found, key=lambda each: (len(each.name) > _MOST_LETTERS, -each.score, each.name))
+
+    def _share(self, whole: Set[int], part: Iterable[int]) -> float:
+        """Measures how much of `whole` is in `part`, by prominence."""
+        weight = self.prominence.__getitem__
+        return math.fsum(map(weight, whole & set(part))) / math.fsum(map(weight, whole)) if whole else 0
+
+    def _coverage(self, group: Set[int], holders: Collection[int]) -> float:
+        """Is 1 where all of a group have some trait, and no other block has."""
+        return self._share(group, holders) * self._share(set(holders), group)
+
+    def _phrases(self, members: Sequence[Profile]) -> Iterator[Phrase]:
+        """Suggests the words that the members share, then titles, and the names of the chief members."""
+
+        def commonest(read: Callable[[Profile], Iterable[Phrase]]) -> list[Phrase]:
+            found: dict[Phrase, float] = {}
+            for each in members:
+                for phrase in dict.fromkeys(read(each)):
+                    found[phrase] = found.get(phrase, 0) + self.prominence[each.block.index]
+            return sorted(found, key=lambda phrase: -found[phrase])[:_SUGGESTIONS]
+
+        yield from commonest(lambda each: zip(words(each.name)))
+        yield from commonest(lambda each: filter(_is_plain, pairwise(_noun_words(each))))
+        yield from commonest(lambda each: [self.titles[each.section]] if each.section in self.titles else [])
+        yield from (_whole_name(each) for each in members[:_SUGGESTIONS])
+        yield from commonest(lambda each: zip(words(self._lineage(each))))
+        described = Counter(word for each in members for word in dict.fromkeys(words(each.docstring)))
+        yield from ((word,) for word, count in described.most_common(_SUGGESTIONS) if count > 2 and self.is_noun(word))
+
+    def is_noun(self, word: str) -> bool:
+        return stem(word) in self.nouns or (plural(word) != word and plural(word) in self.spellings)
+
+    def _candidate(self, phrase: Phrase, members: Sequence[Profile]) -> Candidate:
+        group, key = {each.block.index for each in members}, tuple(map(stem, phrase))
+        share, coverage = partial(self._share, group), partial(self._coverage, group)
+        named, lineage, imports, text = (
+            set(holders[key[0]]).intersection(*(holders[word] for word in key[1:]))
+            for holders in (self.in_names, self.in_lineage, self.in_imports, self.in_text)
+        )
+        bearers = {each.block.index: each for each in members if each.block.index in named}
+        endings = {index for index, each in bearers.items() if each.is_definition and _ending(each) == key[-1:]}
+        classes = {index for index in endings if bearers[index].is_class}
+        verbs = {index for index, each in bearers.items() if each.nouns and key[0] not in each.nouns}
+        whole = {index for index, each in bearers.items() if key == tuple(map(stem, _whole_name(each)))}
+        sections = (each.section for each in members if each.section in self.titles)
+        section = next((each for each in sections if tuple(map(stem, self.titles[each])) == key), None)
+        evidence = {
+            "in names": share(named),
+            "only in these names": coverage(named),
+            "in several names": len(bearers) > 1,
+            "last word": share(endings),
+            "last word of classes": share(classes),
+            "first word of functions": share(verbs),
+            "name of a class": share(reach(self.heirs, (index for index in whole if bearers[index].is_class))),
+            "speaks for one part": len(bearers) == 1 and (not whole or (not classes and share(whole) < 0.5)),
+            "part of a compound": self._is_incomplete(key, list(bearers.values())),
+            "in bases or decorators": coverage(lineage),
+            "in imports": coverage(imports) if bearers else 0,
+            "in text": coverage(text),
+            "heading": coverage(self.in_section[section]) if section else 0,
+            "noun": self.is_noun(phrase[-1]),
+            "further words": len(phrase) - 1,
+            "repeats the source": set(key) <= set(self.source),
+        }
+        if section:
+            summary = section.title if len(section.title.split()) > 1 else ""
+            return Candidate("_".join(phrase), f"they stand under the heading `{section.title}`", evidence, summary)
+        *first, last = phrase
+        if len({word for each in bearers.values() for word in words(each.name) if stem(word) == key[-1]}) > 1:
+            last = unnumbered(last)
+        if verbs and not first and not endings:
+            last = _ACTIVITIES.get(last, last)
+        else:
+            heirs = {index for index in lineage & group if self.profiles[index].is_class and (classes or not bearers)}
+            last = plural(last) if self._is_plural(last, len(classes | heirs), len(endings)) else last
+        reason = f"`{next(iter(bearers.values()), members[0]).name}` and the code closest to it"
+        if len(bearers) > 1:
+            reason = f"{len(bearers)} of {len(members)} names have `{' '.join(phrase)}`"
+        return Candidate("_".join([*first, last]), reason, evidence)
+
+    def _is_incomplete(self, key: Phrase, bearers: Sequence[Profile]) -> bool:
+        """Tells whether a phrase always has one more word, which is not found without it: `cache` has `control`."""
+        if len(bearers) < 2:
+            return False
+        beside = {word for pair in pairwise(bearers[0].stems) if {*pair} & {*key} for word in pair} - {*key}
+        return any(self.in_names[word] == self.in_names[key[0]] for word in beside)
+
+    def _is_plural(self, word: str, classes: int, endings: int) -> bool:
+        """Chooses `blocks` for several kinds of `Block`, or for several names that end so, as the package would."""
+        habit = share_with(self.brief.neighbours, lambda name: name.endswith("s"))
+        is_written = plural(word) in self.spellings
+        if classes > 1:
+            return habit != 0 and (len(word) > 3 or is_written)
+        return endings > 1 and is_written and (habit is None or habit > 0.15)
+
+    def _conventional(self, members: Sequence[Profile]) -> Iterator[Candidate]:
+        """Suggests the names that say what kind of code a module holds, each only where it is true."""
+        group = {each.block.index for each in members}
+
+        def share(test: Callable[[Profile], object]) -> float:
+            return self._share(group, (each.block.index for each in members if test(each)))
+
+        if share(lambda each: each.role is Role.TEST):
+            return
+        if share(lambda each: each.role is Role.EXCEPTION) > 0.7:
+            for rank, name in enumerate(("exceptions", "errors")):
+                yield Candidate(name, "the module's exceptions", {"one kind": 1 - rank / 10})
+        if share(lambda each: each.is_mixin) > 0.7 and len(members) > 2:
+            yield Candidate("mixins", "the module's mixins", {"one kind": 1})
+        if sum(each.sets_up for each in members) > 1 and not share(lambda each: each.is_definition):
+            used = max(members, key=lambda each: len(self.users[each.block.index]))
+            for rank, name in enumerate(filter(None, (snake_case(used.name), "bootstrap"))):
+                yield Candidate(name, "it has to run first", {"one kind": 1 - rank / 10}, "the set-up that others need")
+        elif share(lambda each: each.role in (Role.VALUE, Role.TYPE)) > 0.85 and not share(
+            lambda each: each.is_public_definition
+        ):
+            is_types = share(lambda each: each.role is Role.TYPE) > 0.5
+            for name in ("types", "aliases") if is_types else ("constants",):
+                yield Candidate(name, "values that other modules share", {"one kind": 1})
+        if share(lambda each: _ARGUMENT_PARSERS.intersection(self._libraries(each).split())) > 0.1:
+            yield Candidate("cli", "the command line", {"cli": 1})
+        if share(lambda each: each.is_class) > 0.5:
+            yield from self._foundations(group)
+        elif len(members) > 2 and share(lambda each: each.role is Role.FUNCTION) > 0.6:
+            nouns = inverted({each.block.index: each.nouns for each in members if each.is_definition})
+            if not any(len(held) > 1 and self._share(group, held) > 0.5 for held in nouns.values()):
+                served = share(lambda each: not group.issuperset(self.users[each.block.index]))
+                leaning = share(lambda each: (each.uses & self.profiles.keys()) - group)
+                for rank, name in enumerate(("misc" if self.source == ("util",) else "utils", "helpers")):
+                    evidence = {"functions": 1 - rank / 2, "functions that serve others": served * (1 - leaning)}
+                    yield Candidate(name, "functions of no one topic", evidence)
+
+    def _foundations(self, group: set[int]) -> Iterator[Candidate]:
+        """Suggests `base` for what others derive from, and `core` for the bulk of the code, if it is central."""
+        others = self.profiles.keys() - group
+        if self._share(group, (heir for index in others for heir in self.heirs[index])) > 0.2:
+            return
+        bases = [index for index in group if not self.profiles[index].is_mixin and others & {*self.heirs[index]}]
+        derived = reach(self.heirs, bases) - group
+        if len(derived) > 1 and max(self._share(group, bases), self._share(others, derived)) > 0.25:
+            evidence = {"base": 1, "derived": self._share(others, derived)}
+            yield Candidate("base", "what classes in other modules derive from", evidence)
+        bulk = self._share(self.profiles.keys(), group)
+        namesakes = self._coverage(group, self.in_names[self.source[-1]]) if self.source else 0
+        is_used = self._share(others, reach(self.users, group)) > 0.15
+        if len(group) > 2 and bulk > 0.25 and (namesakes > 0.3 or is_used):
+            evidence = {"core": 1, "share of the code": bulk, "named like the source": namesakes}
+            yield Candidate("core", "what the other modules are built around", evidence)
+
+
+def _is_plain(phrase: Phrase) -> bool:
+    return FILLERS.isdisjoint(phrase) and all(word[:2].isalpha() and len(word) > 1 for word in phrase)
+
+
+def _noun_words(profile: Profile) -> list[str]:
+    """Splits a name, less the verb that a function's begins with."""
+    parts = all_words(profile.name)
+    return parts[1:] if profile.role is Role.FUNCTION and len(parts) > 1 else parts
+
+
+def _whole_name(profile: Profile) -> Phrase:
+    """Cuts `get_base_url_parser` to `url`, `parser`. No word is taken from the middle, where a gap would garble it."""
+    parts = _noun_words(profile)
+    telling = [number for number, word in enumerate(parts) if _is_plain((word,)) and word not in _QUALIFIERS]
+    whole = tuple(parts[telling[0] : telling[-1] + 1]) if telling else ()
+    return whole if _is_plain(whole) else ()
+
+
+def _ending(profile: Profile) -> Phrase:
+    return tuple(stem(word) for word in words(profile.name) if word not in _QUALIFIERS)[-1:]
