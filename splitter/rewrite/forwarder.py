@@ -28,7 +28,7 @@ def forwarder_text(
     """Renders the tables and the class; nothing if both tables are empty."""
 
     def table(comment: str, variable: str, rows: list[str]) -> str:
-        wrapped = fill(comment, line_length or style.width, initial_indent="# ", subsequent_indent="# ")
+        wrapped = fill(comment, line_length or 79, initial_indent="# ", subsequent_indent="# ")
         return f"{wrapped}\n{style.listing(f'{variable} = {{', rows, '}')}" if rows else ""
 
     listed = {module: [style.quoted(name) for name in sorted(names)] for module, names in copies.items()}

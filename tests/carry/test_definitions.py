@@ -24,7 +24,7 @@ def test_a_new_definition_lands_by_its_neighbour_with_imports_and_a_re_export(sh
 def test_a_need_that_would_close_a_cycle_is_bound_late(shop):
     shop.carried(("price(amount) - 1", "len(receipt(amount))"))
     assert shop.value("big.discount(10)") == "6"
-    assert shop.has(PRICES, "def discount(amount):\n    from .receipts import receipt\n    return len(")
+    assert shop.has(PRICES, "def discount(amount):\n    from .receipts import receipt\n\n    return len(")
 
 
 def test_an_annotation_across_a_cycle_is_imported_for_type_checkers_only(shop):
