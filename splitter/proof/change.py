@@ -20,6 +20,7 @@ _TRUSTED = {
     RiskKind.IMPORTER: "that no importer relies on {} having run",
     RiskKind.ANNOTATIONS: "that nothing evaluates the annotations of {}",
     RiskKind.MODULE_NAME: "that nothing depends on the `__module__` of {}",
+    RiskKind.NAMESPACE: "that {} finds the names that it needs, though it doesn't spell them out",
 }
 
 
@@ -35,8 +36,8 @@ class Pair:
     """New classes that hold some of this class's methods."""
     evaluated_by: Item | None = None
     """For an entry, the statement that evaluates it: its run, or what calls its run."""
-    rank: int = 0
-    """For an entry, its place in the rebuilt literal."""
+    rank: tuple[int, ...] = ()
+    """For an entry, where its literal stands, and its place in that and in any that it is nested in."""
     regrouped: bool = False
     repeats: tuple[tuple[Any, Any], ...] = ()
     """The target of a patch, with that of a repetition which the move added."""

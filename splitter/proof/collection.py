@@ -10,7 +10,7 @@ from splitter.project.modules import lineage
 from splitter.proof.calls import CallGraph
 from splitter.proof.change import Change, Pair, describe
 from splitter.proof.findings import Kind
-from splitter.proof.modules import Item, Module, is_test_file
+from splitter.proof.modules import Item, Module
 from splitter.proof.resolving import NOTHING, Origins, Side
 from splitter.proof.statements import FUNCTIONS, defined_by, last_name, string_of
 
@@ -18,12 +18,12 @@ _CONFTEST = "conftest.py"
 
 
 def check_tests(change: Change) -> None:
-    if not any(is_test_file(path) for path in change.flows):
+    if not any(change.before.is_test_file(path) for path in change.flows):
         return
     was, now = _collected(change.before, change.old), _collected(change.after, change.new)
     before = change.everything_open[0]
     automatic = {module: _automatic_fixtures(before, module) for module in change.old if module.path in change.flows}
-    for pair in (pair for pair in change.pairs if is_test_file(pair.old.path)):
+    for pair in (pair for pair in change.pairs if change.before.is_test_file(pair.old.path)):
         if _is_test(before, pair.old):
             _check_count(change, pair, was[pair.old.path, pair.old.index], now[pair.new.path, pair.new.index])
             _check_fixtures(change, pair, automatic.get(pair.old.module, []))
@@ -31,9 +31,11 @@ def check_tests(change: Change) -> None:
             _check_shared_fixture(change, pair)
 
 
-def may_be_test(item: Item) -> bool:
+def may_be_test(side: Side, item: Item) -> bool:
     """Whether a runner may collect it. A class can inherit its tests, whatever it is called."""
-    return isinstance(item.node, ast.ClassDef) or any(name.lower().startswith("test") for name in item.defines)
+    settings = side.pytest_settings(item.path)
+    named = (settings.is_test_function(name) or settings.is_test_class(name) for name in item.defines)
+    return isinstance(item.node, ast.ClassDef) or any(named)
 
 
 def _check_count(change: Change, pair: Pair, was: int, now: int) -> None:
@@ -70,7 +72,9 @@ def _check_shared_fixture(change: Change, fixture: Pair) -> None:
     folder = fixture.new.path.removesuffix(_CONFTEST)
     own = {change.successors.get(fixture.old.path), *change.flows[fixture.old.path]}
     mention = re.compile(rb"\b%b\b" % re.escape(name.encode()))
-    for path in sorted(path for path in after.paths - own if path.startswith(folder) and is_test_file(path)):
+    for path in sorted(
+        path for path in after.paths - own if path.startswith(folder) and change.before.is_test_file(path)
+    ):
         if not _is_automatic(fixture.old) and not mention.search(after.project.read(path) or b""):
             continue
         was, now = _find_fixture(before, path, name), _find_fixture(after, path, name)
@@ -127,17 +131,17 @@ def _collected(side: Side, modules: list[Module]) -> Counter[tuple[str, int]]:
     """Count the test files in which each definition can be seen."""
     counts: Counter[tuple[str, int]] = Counter()
     for module in modules:
-        if is_test_file(module.path):
+        if side.is_test_file(module.path):
             seen = (origin for name in side.bound_names(module) for origin in side.lookup(module, name))
             counts.update({(origin.path, origin.item.index) for origin in seen if origin.item})
     return counts
 
 
 def _is_test(side: Side, item: Item) -> bool:
-    node = item.node
+    node, settings = item.node, side.pytest_settings(item.path)
     if not isinstance(node, ast.ClassDef):
-        return isinstance(node, FUNCTIONS) and node.name.startswith("test") and _fixture_keywords(item) is None
+        return isinstance(node, FUNCTIONS) and settings.is_test_function(node.name) and _fixture_keywords(item) is None
     family = CallGraph(side).ancestry(item)
     is_case = any(last_name(base).endswith("TestCase") for member in family for base in member.node.bases)
     names = (name for member in family for inner in member.node.body for name in defined_by(inner))
-    return (is_case or node.name.startswith("Test")) and any(name.startswith("test") for name in names)
+    return (is_case or settings.is_test_class(node.name)) and any(map(settings.is_test_function, names))

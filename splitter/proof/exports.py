@@ -3,15 +3,18 @@
 import ast
 import posixpath
 import re
+from collections import defaultdict
 
 from splitter.phrases import quoted, some_of
+from splitter.project.risks import RiskKind
 from splitter.proof import generated
 from splitter.proof.affected_importers import imports_everything
 from splitter.proof.change import Change, describe
 from splitter.proof.collection import may_be_test
-from splitter.proof.modules import Item, Module, is_test_file
+from splitter.proof.findings import Finding
+from splitter.proof.modules import Item, Module
 from splitter.proof.resolving import Origins, Side
-from splitter.proof.statements import DEFINITIONS, last_name, string_of
+from splitter.proof.statements import DEFINITIONS, Chain, chain_of, last_name, string_of
 from splitter.templates import boilerplate
 
 _MAY_NAME_CODE = (".py", ".toml", ".cfg", ".ini", ".yaml", ".yml")
@@ -25,7 +28,7 @@ def check_exports(change: Change) -> None:
             if module.path in change.flows or successor in relisted:
                 _check_star(change, module, successor, lost)
                 _check_dropped(change, module, successor, lost)
-        elif change.is_tidy and is_test_file(module.path):
+        elif change.is_tidy and change.before.is_test_file(module.path):
             change.notes.append(f"The test module {module.path} is gone.")
         elif names := sorted(change.before.bound_names(module) - {"__doc__"}):
             message = f"this module is gone, and with it the old path of {_listed(names)}"
@@ -70,7 +73,7 @@ def _may_drop(change: Change, module: Module, name: str) -> bool:
         return name not in module.bindings  # An importer had it through `import *`.
     is_public = not name.startswith("_") or (name.startswith("__") and name.endswith("__"))
     is_defined = any(binding.defined and not _is_incidental(binding.item) for binding in module.bindings.get(name, ()))
-    return is_test_file(module.path) or not (is_public and is_defined)
+    return change.before.is_test_file(module.path) or not (is_public and is_defined)
 
 
 def _listed_in_all(module: Module) -> set[str | None]:
@@ -91,7 +94,7 @@ def _check_dropped(change: Change, old: Module, new: Module, dropped: set[str]) 
     if not change.is_tidy or not dropped:
         return
     project, dotted = change.after.project, change.before.name_of(old.path)
-    if not is_test_file(old.path):
+    if not change.before.is_test_file(old.path):
         change.notes.append(f"{new.path} no longer exports {_listed(sorted(dropped))}.")
     module = re.escape(dotted.encode())
     for path in project.mentioning(f'"{dotted}', f"'{dotted}", f"{dotted}:", suffixes=_MAY_NAME_CODE):
@@ -116,7 +119,9 @@ def _only_for_generated_code(module: Module, module_name: str) -> set[str]:
 
 def _may_go(change: Change, module: Module, origins: Origins) -> bool:
     """Whether a lost name is a test, which must be collected once, or a module whose uses were all retargeted."""
-    if is_test_file(module.path) and all(origin.item and may_be_test(origin.item) for origin in origins):
+    if change.before.is_test_file(module.path) and all(
+        origin.item and may_be_test(change.before, origin.item) for origin in origins
+    ):
         return True
     origins = frozenset(origin for origin in origins if origin.kind != "starred")
     reached = [change.before.name_of(origin.path) if origin.kind == "module" else origin.name for origin in origins]
@@ -147,9 +152,25 @@ def _check_star(change: Change, old: Module, new: Module, lost: set[str]) -> Non
             "gained", gained[0], new.path, line, f"`import *` from this module now also binds {_listed(gained)}"
         )
     if missing := sorted(name for name in was - now - old_submodules - lost if not _may_drop(change, old, name)):
-        change.report(
-            "lost", missing[0], new.path, line, f"`import *` from this module no longer binds {_listed(missing)}"
-        )
+        message = f"`import *` from this module no longer binds {_listed(missing)}"
+        finding = Finding("lost", missing[0], new.path, line, message)
+        if decorator := _exporting_decorator(change, old, now):
+            change.suspect(finding, RiskKind.NAMESPACE, [decorator])
+        else:
+            change.findings.append(finding)
+
+
+def _exporting_decorator(change: Change, module: Module, listed: set[str]) -> str | None:
+    """Name the decorator that seems to have built `__all__` at run time, if it marks exactly the listed names."""
+    marked: dict[Chain, set[str]] = defaultdict(set)
+    for item in module.code if "__all__" not in module.bindings else ():
+        for chain in filter(None, map(chain_of, getattr(item.node, "decorator_list", ()))):
+            marked[chain].update(item.defines)
+    for chain in (chain for chain, names in marked.items() if names == listed):
+        origins = change.everything_open[0].follow(module, chain).origins
+        if any(origin.item and b"__all__" in origin.item.text for origin in origins):
+            return chain[-1]
+    return None
 
 
 def _has_star_importer(change: Change, module: Module) -> bool:

@@ -10,7 +10,7 @@ from splitter.project.risks import RiskKind
 from splitter.proof.change import Change
 from splitter.proof.effects import EffectReader, Effects
 from splitter.proof.findings import Finding
-from splitter.proof.modules import Item, Module, is_test_file
+from splitter.proof.modules import Item, Module
 from splitter.proof.resolving import Side
 from splitter.proof.statements import ATTEMPT, Imported
 
@@ -40,7 +40,8 @@ class _Importers:
         change, source = self.change, self.source
         # A test runner imports each test file by itself.
         moved = [(pair.old, pair.runs_with) for pair in change.pairs_by_module.get(source, ())]
-        moved = [(old, new) for old, new in moved if not (is_test_file(source.path) and is_test_file(new.path))]
+        if change.before.is_test_file(source.path):
+            moved = [(old, new) for old, new in moved if not change.after.is_test_file(new.path)]
         found = defaultdict(list)
         for old, new in moved:
             if (effects := self.reader.of(old)).acts or effects.registers or effects.writes:

@@ -3,23 +3,25 @@
 import ast
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from splitter.proof.change import Change, Pair
 from splitter.proof.modules import Item
 from splitter.proof.resolving import END, Side
-from splitter.proof.statements import assignment, chain_of, is_docstring
+from splitter.proof.statements import assignment, chain_of, is_docstring, last_name
 from splitter.proof.trees import align, outline
 from splitter.templates import boilerplate
 
 _LITERALS = (ast.List, ast.Tuple, ast.Set, ast.Dict)
+_CONTAINERS = {"dict", "frozenset", "list", "set", "tuple", "OrderedDict", "MappingProxyType"}
 
 
 class _Placed(NamedTuple):
     entry: Item
     evaluated_by: Item
-    rank: int
+    rank: tuple[int, ...]
 
 
 def runs_in(side: Side, item: Item, unclaimed: Collection[Item]) -> dict[tuple[Any, Any], Item]:
@@ -28,16 +30,16 @@ def runs_in(side: Side, item: Item, unclaimed: Collection[Item]) -> dict[tuple[A
         return {}
     found = {}
     is_function = isinstance(item.node, ast.FunctionDef)
-    stack: list[ast.AST | None] = [_literal_of(item) if is_function else item.node]
+    stack: list[ast.AST | None] = [_literal_of(item) if is_function else item.node, *item.nodes[1:]]
     while stack:
         node = stack.pop()
-        if isinstance(node, _LITERALS):
+        if _is_table(item, node):
             for entry in _entries(item, node):
                 if run := _run_of(side, entry, node, unclaimed, is_function):
                     found[node, entry.node] = run
-        # Entries are many and hold no runs, except in a table of tables.
-        if isinstance(node, _LITERALS):
-            stack += [inner for inner in ast.iter_child_nodes(node) if isinstance(inner, _LITERALS)]
+                # Entries are many and hold no runs, except in a table of tables.
+                elif not isinstance(entry.node, ast.Call) or last_name(entry.node.func) in _CONTAINERS:
+                    stack.append(entry.node)
         elif node and not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Lambda):
             stack += ast.iter_child_nodes(node)
     return found
@@ -51,39 +53,69 @@ def compare_entries(
     change: Change, old: Item, old_literal: Any, new: Item, new_literal: Any, unclaimed: dict[Item, None]
 ) -> None:
     """Pair the entries of the old literal with those that the new one and its runs hold."""
-    olds = _entries(old, old_literal)
-    news = {placed.entry: placed for placed in _flatten(change, new, new_literal, unclaimed)}
-    partners: dict[Item, Item] = {}
+    pending = [(old_literal, new_literal, _Placed(new, new, (new_literal.lineno, new_literal.col_offset)))]
+    for was, now, place in pending:
+        if isinstance(now, ast.Call) and (was.args or chain_of(was.func) != chain_of(now.func)):
+            change.report_edit(old, new)
+            continue
+        olds = _entries(old, was)
+        news = {placed.entry: placed for placed in _flatten(change, place, now, unclaimed)}
+        partners = _partners(olds, list(news))
+        regrouped = boilerplate.REGROUPED.encode() in place.entry.module.source.text(now)
+        for entry in olds:
+            if entry in partners:
+                placed = news[partners[entry]]
+                pending += [(*inner, placed) for inner in _pair(change, entry, placed, regrouped, unclaimed)]
+            else:
+                change.report_vanished(entry)
+        for entry in sorted(news.keys() - set(partners.values()), key=lambda entry: news[entry].rank):
+            change.report_appeared(entry)
+        _check_order(change, new, [news[partners[entry]] for entry in olds if entry in partners], regrouped)
+
+
+def _partners(olds: list[Item], news: list[Item]) -> dict[Item, Item]:
+    """Find each old entry's new one: by its text, and then by ever looser likeness."""
     keys: list[Callable[[Item], Hashable]] = [
         lambda entry: entry.text,
         lambda entry: outline(entry.nodes),
         lambda entry: outline(entry.nodes, words=False),
         lambda entry: b"".join(entry.text.split())[:24],
+        _kind_and_key,
     ]
+    partners: dict[Item, Item] = {}
     for key in keys:
         waiting: dict[Hashable, deque[Item]] = defaultdict(deque)
         taken = set(partners.values())
         for entry in (entry for entry in news if entry not in taken):
-            waiting[key(entry)].append(entry)
+            if key is not _kind_and_key or b"*" in entry.text:  # Only a rebuilt literal may differ that much.
+                waiting[key(entry)].append(entry)
         for entry in (entry for entry in olds if entry not in partners):
             if queue := waiting.get(key(entry)):
                 partners[entry] = queue.popleft()
-    regrouped = boilerplate.REGROUPED.encode() in new.module.source.text(new_literal)
-    for entry in olds:
-        if entry not in partners:
-            change.report_vanished(entry)
-            continue
-        partner, evaluated_by, rank = news[partners[entry]]
-        if entry.text == partner.text:
-            change.pairs.append(Pair(entry, partner, None, (), evaluated_by, rank, regrouped))
-            partner.copy_of = entry
-        elif alignment := align(entry.nodes, partner.nodes):
-            change.pairs.append(Pair(entry, partner, alignment.leaves, (), evaluated_by, rank, regrouped))
-        else:
-            change.report_edit(entry, partner)
-    for entry in sorted(news.keys() - set(partners.values()), key=lambda entry: news[entry].rank):
-        change.report_appeared(entry)
-    _check_order(change, new, [news[partners[entry]] for entry in olds if entry in partners], regrouped)
+    return partners
+
+
+def _kind_and_key(entry: Item) -> Hashable:
+    return type(entry.node), *map(entry.module.source.text, entry.nodes[:-1])
+
+
+def _pair(
+    change: Change, old: Item, placed: _Placed, regrouped: bool, unclaimed: Collection[Item]
+) -> list[tuple[Any, Any]]:
+    """Record two entries as a pair, or as an edit. Return the literals inside them that were rebuilt too."""
+    new, evaluated_by, rank = placed
+    if old.text == new.text:
+        new.copy_of = old
+        change.pairs.append(Pair(old, new, None, (), evaluated_by, rank, regrouped))
+        return []
+    if not (alignment := align(old.nodes, new.nodes, rebuilt_in(change.after, new, unclaimed))):
+        change.report_edit(old, new)
+        return []
+    if alignment.holes:
+        old_holes, new_holes = map(frozenset, zip(*alignment.holes, strict=True))
+        old, new = replace(old, holes=old_holes), replace(new, holes=new_holes)
+    change.pairs.append(Pair(old, new, alignment.leaves, (), evaluated_by, rank, regrouped))
+    return alignment.holes
 
 
 def _check_order(change: Change, host: Item, in_old_order: list[_Placed], regrouped: bool) -> None:
@@ -105,10 +137,10 @@ def _check_order(change: Change, host: Item, in_old_order: list[_Placed], regrou
                 return
 
 
-def _flatten(change: Change, host: Item, literal: Any, unclaimed: dict[Item, None]) -> list[_Placed]:
-    """The entries in the order that the literal will have them. Each run is used up, so none counts twice."""
+def _flatten(change: Change, place: _Placed, literal: Any, unclaimed: dict[Item, None]) -> list[_Placed]:
+    """List the entries in the order that the literal will have them. Each run is used up, so none counts twice."""
     found: list[_Placed] = []
-    stack = [(entry, literal, host) for entry in reversed(_entries(host, literal))]
+    stack = [(entry, literal, place.evaluated_by) for entry in reversed(_entries(place.entry, literal))]
     while stack:
         entry, container, evaluated_by = stack.pop()
         is_deferred = isinstance(entry.module.items[entry.index].node, ast.FunctionDef)
@@ -119,11 +151,20 @@ def _flatten(change: Change, host: Item, literal: Any, unclaimed: dict[Item, Non
             by = evaluated_by if isinstance(run.node, ast.FunctionDef) else run
             stack += [(part, inner, by) for part in reversed(_entries(run, inner))]
         else:
-            found.append(_Placed(entry, evaluated_by, len(found)))
+            found.append(_Placed(entry, evaluated_by, (*place.rank, len(found))))
     return found
 
 
+def _is_table(item: Item, node: Any) -> bool:
+    """Whether it is a literal, or a call that keeps its keywords as a dict does."""
+    if not isinstance(node, ast.Call):
+        return isinstance(node, _LITERALS)
+    return not node.args and last_name(node.func) in ("dict", "OrderedDict") and "dict" not in item.module.bindings
+
+
 def _entries(item: Item, literal: Any) -> list[Item]:
+    if isinstance(literal, ast.Call):
+        return [Item(item.module, item.index, (each if each.arg else each.value,)) for each in literal.keywords]
     if isinstance(literal, ast.Dict):
         pairs = zip(literal.keys, literal.values, strict=True)
         return [Item(item.module, item.index, (key, value) if key else (value,)) for key, value in pairs]
@@ -135,7 +176,7 @@ def _run_of(side: Side, entry: Item, container: Any, unclaimed: Collection[Item]
     node = entry.node
     if isinstance(node, ast.Starred):
         node = node.value
-    elif not isinstance(container, ast.Dict) or len(entry.nodes) == 2:
+    elif not isinstance(container, ast.Dict | ast.Call) or len(entry.nodes) == 2 or isinstance(node, ast.keyword):
         return None
     is_called = isinstance(node, ast.Call) and not node.args and not node.keywords
     chain = chain_of(node.func if is_called else node)
@@ -143,8 +184,9 @@ def _run_of(side: Side, entry: Item, container: Any, unclaimed: Collection[Item]
     run = origins[0].item if len(origins) == 1 else None
     if run is None or run not in unclaimed or run.defines != (origins[0].name,):
         return None
-    fitting = (ast.Dict,) if isinstance(container, ast.Dict) else (ast.List, ast.Tuple, type(container))
-    return run if isinstance(_literal_of(run), fitting) and isinstance(run.node, ast.FunctionDef) == is_called else None
+    inner, is_mapping = _literal_of(run), isinstance(container, ast.Dict | ast.Call)
+    fits = type(inner) is type(container) or (not is_mapping and isinstance(inner, ast.List | ast.Tuple))
+    return run if fits and _is_table(run, inner) and isinstance(run.node, ast.FunctionDef) == is_called else None
 
 
 def _literal_of(run: Item) -> Any:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from splitter.proof import generated, literals, local_forms, mixins
 from splitter.proof.change import Change, Pair
-from splitter.proof.modules import Item, is_test_file
+from splitter.proof.modules import Item
 from splitter.proof.patches import repeated_patches
 from splitter.proof.statements import DEFINITIONS, chain_of
 from splitter.proof.trees import align, outline, without_name_lists
@@ -51,7 +51,7 @@ def match_statements(change: Change) -> None:
 
 def _went_with_its_module(change: Change, item: Item) -> bool:
     """Whether it is the docstring of a test module that `--tidy` deleted, or the block that ran its tests."""
-    is_deleted = change.is_tidy and is_test_file(item.path) and item.path not in change.successors
+    is_deleted = change.is_tidy and change.before.is_test_file(item.path) and item.path not in change.successors
     return is_deleted and (item is item.module.docstring or item.is_script_block)
 
 

@@ -1,7 +1,6 @@
 """A module as the proof sees it: its statements, and which of them bind each name."""
 
 import ast
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -204,10 +203,6 @@ class Module:
     def first_lines(self) -> dict[bytes, int]:
         """Statements with one text are interchangeable, so each goes by the line of the first."""
         return {item.text: item.line for item in reversed(self.code)}
-
-
-def is_test_file(path: str) -> bool:
-    return bool(re.fullmatch(r"test.*\.py|.*_test\.py", path.rpartition("/")[2]))
 
 
 def _only_for_checkers(statement: ast.stmt) -> set[str]:

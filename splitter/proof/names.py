@@ -8,11 +8,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from splitter.project.reach import directly_loaded, loaded_by
+from splitter.project.risks import RiskKind
 from splitter.proof.change import Change, Pair, describe
 from splitter.proof.modules import Item, Module
 from splitter.proof.references import Reference, expression_in
 from splitter.proof.resolving import END, Origin, Origins, Side
-from splitter.proof.statements import Chain, Imported, chain_of, last_name, string_of
+from splitter.proof.statements import DEFINITIONS, Chain, Imported, chain_of, last_name, string_of
 from splitter.proof.strings import follows_renames, same_dotted_name
 from splitter.proof.trees import align
 from splitter.proof.unaffected import ChangedNames
@@ -181,6 +182,13 @@ class _Names:
     def excused(self, pair: Pair, reference: Reference) -> bool:
         """Whether a module's name or path may differ here."""
         root = reference.chain[0]
+        before, old = self.change.before, pair.old
+        if root in ("__name__", "globals") and before.is_test_file(old.path) and isinstance(old.node, DEFINITIONS):
+            self.change.notes.append(f"In the tests that went to {pair.new.path}, `{root}` now means that module.")
+            return True
+        if root == "globals" and before.project.settings.allow.covers(RiskKind.NAMESPACE, old.symbol):
+            self.change.trust(RiskKind.NAMESPACE, old.symbol)
+            return True
         if root not in ("__name__", "__package__", "__file__"):
             return False
         if self.change.after.lookup(pair.new.module, root, pair.new.index if reference.time == "import" else END):

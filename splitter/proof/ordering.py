@@ -16,6 +16,7 @@ from splitter.proof.loading import Loading
 from splitter.proof.modules import Item, Module
 from splitter.proof.resolving import END, Side
 from splitter.proof.simulation import ImportTrace
+from splitter.proof.statements import DEFINITIONS
 
 _WORLD = "the world outside"
 
@@ -43,6 +44,9 @@ def check_order(change: Change, loading: Loading, reader: EffectReader) -> None:
             continue
         pairs = _pair_equals_as_they_run(change, loading, module, pairs)
         effects = {pair: reader.of(pair.old) for pair in pairs}
+        if change.before.is_test_file(module.path):  # A runner imports test modules in an order of its own anyway.
+            tests = (pair for pair in pairs if isinstance(pair.old.node, DEFINITIONS))
+            effects |= {pair: replace(effects[pair], acts=set(), looks=False) for pair in tests}
         if not any(each.acts or each.writes for each in effects.values()):
             continue
         traces = dict(_traces(change, loading, module))
@@ -121,7 +125,7 @@ def _inversions(steps: Sequence[_Step], trace: ImportTrace) -> Iterator[_Inversi
 def _moment(trace: ImportTrace, pair: Pair) -> tuple[int, ...] | None:
     item = pair.runs_with
     moment = trace.moment(item.path, item.index)
-    return moment and (*moment, pair.rank if pair.evaluated_by else END)
+    return moment and (*moment, *pair.rank, END)
 
 
 def _finding(inversion: _Inversion, entry: str, waiver: str = "") -> Finding:

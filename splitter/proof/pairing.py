@@ -7,7 +7,7 @@ from splitter.project import Project
 from splitter.proof import other_files
 from splitter.proof.affected_importers import find_affected_importers
 from splitter.proof.change import Change
-from splitter.proof.modules import Module, is_test_file
+from splitter.proof.modules import Module
 from splitter.proof.renames import find_renames, shim_target
 from splitter.proof.resolving import Side
 from splitter.proof.reuse import Lenders
@@ -75,12 +75,13 @@ def _successors(
     return successors | renamed, renamed, shims
 
 
-def _is_divided(before: Side, path: str, largest_part: Module | None) -> bool:
+def _is_divided(before: Side, path: str, part: Module | None) -> bool:
     """Whether a test module was shared out among others and deleted, and not renamed."""
     module = before.module(path)
-    if not (before.project.settings.tidy and is_test_file(path) and module and largest_part):
+    if not (before.project.settings.tidy and before.is_test_file(path) and module and part):
         return False
-    return not module.defined_names <= largest_part.defined_names
+    shapes = [(each.defined_names, len(each.items), each.docstring and each.docstring.text) for each in (module, part)]
+    return shapes[0] != shapes[1]
 
 
 def _parse_error(side: Side, path: str) -> Refusal | None:

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from splitter.errors import Refusal
 from splitter.project import Project
 from splitter.project.modules import absolute_name, lineage
+from splitter.project.pytest_settings import PytestSettings, pytest_settings
 from splitter.project.source import Source
 from splitter.proof import generated
 from splitter.proof.modules import Binding, Item, Module
@@ -66,6 +67,7 @@ class Side:
         self._above_opened = {folder for path in opened or () for folder in lineage(path.removesuffix(".py"))}
         self._found: dict[tuple[str, int, str], Origin] = {}
         self._names: dict[tuple[str, str, int, bool], Origins] = {}
+        self._pytest_settings: dict[str, PytestSettings] = {}
         self._following: list[str] = []
         self._stars: dict[str, frozenset[str]] = {}
         self._forwarding: dict[str, tuple[dict[str, set[Cell]], dict[str, Cell]]] = {}
@@ -89,6 +91,15 @@ class Side:
 
     def name_of(self, path: str) -> str:
         return self.project.modules.name_of(path)
+
+    def pytest_settings(self, path: str) -> PytestSettings:
+        folder = posixpath.dirname(path)
+        if folder not in self._pytest_settings:
+            self._pytest_settings[folder] = pytest_settings(self.project, path)
+        return self._pytest_settings[folder]
+
+    def is_test_file(self, path: str) -> bool:
+        return self.pytest_settings(path).is_test_file(path)
 
     def find(self, importer: str, level: int, name: str) -> Origin:
         """The module that an import names."""

@@ -150,6 +150,7 @@ class _Generator:
         statement, owner = self._import_module("support")
         spellings = {"aliases": "{}_", "module": f"{owner}.{{}}"}
         taken = {name: (kind, uses) for name, kind, uses in s.random.sample(_SUPPORTED, 5)}
+        taken = {"OFFSET": ("value", None), "scale": ("function", None)} if "tests" in s.features else taken
         for name, (kind, uses) in taken.items():
             s.declare(kind, spellings.get(style, "{}").format(name), uses, is_bound=True, is_imported=True)
         listed = {"star": ["*"], "names": taken, "aliases": [f"{name} as {name}_" for name in taken]}

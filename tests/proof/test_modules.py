@@ -1,5 +1,6 @@
 """What modules offer, how they load, and whole files that move."""
 
+from splitter.project.risks import Allowances
 from splitter.templates import boilerplate
 from tests.proof.versions import comparison, edited, found
 
@@ -202,3 +203,21 @@ def test_a_cycle_beside_a_move_is_found_too():
     }
     after = {"shop/big.py": "import json\nfrom .a import f", "shop/a.py": PIECE}
     assert ("cycle", "X") in found(before, {**after, "shop/y.py": "from .x import X\nY = 1\ndef g():\n    return X"})
+
+
+def test_test_files_are_those_that_pytest_is_set_to_collect():
+    before = {"check_big.py": "def test_a(): pass\ndef test_b(): pass\n"}
+    after = {"check_big.py": "def test_b(): pass\n", "check_a.py": "def test_a(): pass\n"}
+    assert found(before, after) == {("lost", "test_a")}
+    assert found({**before, "pytest.ini": "[pytest]\npython_files = check_*.py\n"}, after) == set()
+
+
+def test_an_all_that_a_decorator_built_may_be_written_out_on_the_users_word():
+    head, marked = "from .marks import public\n", "@public\ndef f(): pass\n"
+    before = {
+        "shop/marks.py": "def public(f):\n    f.__globals__['__all__'] = [f.__name__]",
+        "shop/big.py": head + marked,
+    }
+    after = {"shop/big.py": f"{head}from .a import f\n__all__ = ['f']\n", "shop/a.py": head + marked}
+    assert [finding.waiver for finding in comparison(before, after).findings] == ["namespace:public"]
+    assert comparison(before, after, allow=Allowances(("namespace:public",))).pure

@@ -156,3 +156,12 @@ def test_the_table_of_libraries_is_never_bolder_than_the_proof():
     }
     names = ((kind, pattern.replace("*", "x")) for kind in inert.PATTERNS for pattern in inert.PATTERNS[kind])
     assert [name for kind, name in names if behaviour_of(name) not in careful_enough[kind]] == []
+
+
+def test_entries_of_nested_literals_keep_their_order():
+    head = "import cloud\n"
+    before = {"shop/big.py": f"{head}T = dict(a=[cloud.a(), cloud.b()], c=[cloud.c()])\n"}
+    runs = "def A(): return [cloud.a(), cloud.b()]\ndef C(): return [cloud.c()]\n"
+    assert found(before, {"shop/big.py": f"{head}{runs}T = dict(a=[*A()], c=[*C()])\n"}) == set()
+    early = "C = [cloud.c()]\nA = [cloud.a(), cloud.b()]\n"
+    assert found(before, {"shop/big.py": f"{head}{early}T = dict(a=[*A], c=[*C])\n"}) == {("order", "cloud.c()")}
