@@ -54,7 +54,7 @@ def options_of(settings: Settings, max_lines: int | None = None, late_imports: b
 def with_mixins(project: Project, path: str, mixins: Sequence[Mixin]) -> Project:
     """The project with the mixins made in the source, but for those that an earlier step made."""
     text = project.source(path).data.decode() if mixins else ""
-    pending = [mixin for mixin in mixins if not re.search(rf"(?m)^class .*\b{re.escape(mixin.name)}\b", text)]
+    pending = [mixin for mixin in mixins if not re.search(rf"(?m)^class [^:]*\b{re.escape(mixin.name)}\b", text)]
     if not pending:
         return project
     from splitter.mixins.extraction import extract_mixins

@@ -51,9 +51,10 @@ def path_mentions(project: Project, path: str) -> list[tuple[str, int]]:
 
 
 def _links_to(project: Project, source: str) -> Iterator[str]:
-    data, root = project.read(source), str(project.root)
-    for path in project.paths():
-        if path != source and os.path.islink(f"{root}/{path}") and project.read(path) == data:
+    root, name = str(project.root), posixpath.basename(source)
+    links = (path for path in project.paths() if os.path.islink(f"{root}/{path}") and path != source)
+    for path in (link for link in links if os.readlink(f"{root}/{link}").endswith(name)):
+        if os.path.realpath(f"{root}/{path}") == os.path.realpath(f"{root}/{source}"):
             yield path
 
 
