@@ -54,12 +54,18 @@ def options_of(settings: Settings, max_lines: int | None = None, late_imports: b
 def with_mixins(project: Project, path: str, mixins: Sequence[Mixin]) -> Project:
     """The project with the mixins made in the source, but for those that an earlier step made."""
     text = project.source(path).data.decode() if mixins else ""
-    pending = [mixin for mixin in mixins if not re.search(rf"(?m)^class [^:]*\b{re.escape(mixin.name)}\b", text)]
+    pending = [mixin for mixin in mixins if not _is_made(mixin, text)]
     if not pending:
         return project
     from splitter.mixins.extraction import extract_mixins
 
     return project.after([FileChange(path, project.read(path), extract_mixins(project, path, pending))])
+
+
+def _is_made(mixin: Mixin, source: str) -> bool:
+    """Whether it is among its class's bases or, if that class has left, is imported."""
+    heading = re.search(rf"(?ms)^class {re.escape(mixin.owner)}\b.*?:\s*(#.*?)?$", source)
+    return bool(re.search(rf"\b{re.escape(mixin.name)}\b", heading[0] if heading else source))
 
 
 def risks_of_mixins(project: Project, split: StoredSplit) -> list[Risk]:

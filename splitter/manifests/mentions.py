@@ -80,12 +80,12 @@ def is_document(path: str) -> bool:
     return is_text or path.endswith(_DOCUMENTS) or bool(_PROSE.match(posixpath.basename(path)))
 
 
-def text_files(project: Project, needle: bytes) -> Iterator[tuple[str, bytes]]:
+def text_files(project: Project, needle: bytes, python_too: bool = True) -> Iterator[tuple[str, bytes]]:
     """The files that hold some bytes, among those that a person writes and that may name a Python file."""
     for file in project.paths():
-        if file.endswith(_NAME_NO_MODULES) or not may_be_text(file):
+        if file.endswith(_NAME_NO_MODULES) or (file.endswith(".py") and not python_too) or not may_be_text(file):
             continue
-        if needle in (data := project.read(file) or b"") and b"\0" not in data[:1000]:
+        if needle in (data := project.read_text(file)):
             yield file, data
 
 

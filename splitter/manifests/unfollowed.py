@@ -62,8 +62,8 @@ def _narrow_patterns(
     project: Project, source: str, destinations: Sequence[str]
 ) -> Iterator[tuple[tuple[str, int], str]]:
     """The wildcard patterns in build files and scripts that match the source, and leave out a destination."""
-    for file, data in text_files(project, b"*"):
-        if file.endswith(".py") or is_document(file) or is_settings_file(file) or b".py" not in data:
+    for file, data in text_files(project, b"*", python_too=False):
+        if is_document(file) or is_settings_file(file) or b".py" not in data:
             continue
         found = [
             each for each in _PATTERN.finditer(data) if not line_around(data, each.start()).lstrip().startswith(b"#")
@@ -89,7 +89,7 @@ def _matches(found: re.Match[bytes], file: str, path: str) -> bool:
 
 def _document_mentions(project: Project, finder: PathFinder) -> Iterator[tuple[str, int]]:
     """Links and includes. A record of past releases is right as it stands."""
-    for file, data in text_files(project, os.fsencode(finder.name)):
+    for file, data in text_files(project, os.fsencode(finder.name), python_too=False):
         if is_document(file) and not _HISTORY.search(file):
             yield from ((file, line_number(data, offset)) for offset in finder.offsets(file, data))
 
@@ -97,10 +97,10 @@ def _document_mentions(project: Project, finder: PathFinder) -> Iterator[tuple[s
 def _dotted_mentions(project: Project, source: str) -> Iterator[tuple[tuple[str, int], str]]:
     """Commands that test or measure the module by its name, and pages that list its members."""
     module = project.modules.name_of(source)
-    for file, data in text_files(project, os.fsencode(module)):
+    for file, data in text_files(project, os.fsencode(module), python_too=False):
         lead, what = (_LISTS_MEMBERS, "lists the members of") if is_document(file) else (_RUNS_BY_NAME, "names")
         shape = os.fsencode(rf"(?m){lead}{re.escape(module)}(?![\w./])")
-        for found in re.finditer(shape, data) if not file.endswith(".py") else ():
+        for found in re.finditer(shape, data):
             yield (file, line_number(data, found.end())), f"{what} `{module}`"
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from splitter.mixins.nodes import last_word
 from splitter.mixins.safety import Safety
+from splitter.model.outline import LICENCE, PRAGMA
 from splitter.model.statements import top_line
-from splitter.model.units import LICENCE, PRAGMA
 from splitter.planning.stored import Mixin
 from splitter.project.source import Edit, Source
 from splitter.project.syntax import TypeVarTuple

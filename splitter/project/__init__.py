@@ -106,6 +106,10 @@ class Project:
             self._texts[path] = self._files.read(path)
         return self._texts[path]
 
+    def read_text(self, path: str) -> bytes:
+        """A file's bytes for a search; none for a binary file, of which only the start is read."""
+        return b"" if not path.endswith(".py") and self.git.is_binary(path) else self.read(path) or b""
+
     def source(self, path: str) -> "Source":
         """A Python file. Its `tree` raises `Refusal` if it doesn't parse."""
         from splitter.project.source import Source

@@ -6,6 +6,7 @@ Git is run directly, since importing GitPython takes longer than a whole size ch
 import os
 import subprocess
 import weakref
+from contextlib import suppress
 from functools import cached_property
 from io import BufferedReader, BytesIO
 from pathlib import Path
@@ -24,6 +25,7 @@ class WorkTree:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._processes: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
+        self._binary: dict[str, bool] = {}
         weakref.finalize(self, _close, self._processes)
 
     @cached_property
@@ -50,6 +52,14 @@ class WorkTree:
         """The tracked files that a sparse checkout leaves off the disk."""
         skipped = (row[2:] for row in self._listing or () if row.startswith(_SKIPPED))
         return frozenset(path for path in skipped if "\n" not in path and not os.path.lexists(self._root / path))
+
+    def is_binary(self, path: str) -> bool:
+        """Judges a file on the disk as git does, by a NUL near its start."""
+        if path not in self._binary:
+            self._binary[path] = False
+            with suppress(OSError), open(f"{self._root}/{path}", "rb", buffering=0) as file:
+                self._binary[path] = b"\0" in file.read(1000)
+        return self._binary[path]
 
     def staged_bytes(self, path: str) -> bytes | None:
         answer = self._ask(("cat-file", "--batch"), os.fsencode(f":./{path}\n"))
