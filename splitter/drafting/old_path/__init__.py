@@ -1,9 +1,10 @@
 """Writes what is left of the source: the units that stay, the imports of what left, and what closes the file."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.forwarding import Forwarding
@@ -127,7 +128,23 @@ def _assembled(context: MoveContext, texts: dict[Unit, bytes], before: dict[int,
             chunks.append(unit_chunk(unit, texts[unit]))
     head, tail = source.data[: min(unit.lead for unit in units)], source.data[units[-1].end :]
     keeps_tail = tail.strip() or units[-1] in texts
-    return source.encode(head + join(context, [*chunks, *before[len(units)]]) + (tail if keeps_tail else b""))
+    return source.encode(
+        head + join(context, _with_needed_splits([*chunks, *before[len(units)]])) + (tail if keeps_tail else b"")
+    )
+
+
+def _with_needed_splits(chunks: list[Chunk]) -> list[Chunk]:
+    """Removes each generated `# isort: split` that has no import on its other side."""
+    chunks = [chunk for chunk in chunks if chunk.text]
+    is_import = [False, *(bool(chunk.unit and chunk.unit.kind is Kind.IMPORT) for chunk in chunks), False]
+    result = []
+    for chunk, above, below in zip(chunks, is_import, is_import[2:], strict=False):
+        text = chunk.text
+        if not chunk.unit:
+            text = text if above else re.sub(rb"\A# isort: split\s+", b"", text)
+            text = text if below else re.sub(rb"# isort: split\s+\Z", b"", text)
+        result.append(replace(chunk, text=text))
+    return result
 
 
 def _continues_paragraph(context: MoveContext, position: int, block: str) -> bool:
