@@ -4,9 +4,10 @@ import ast
 import re
 from functools import cache, cached_property
 
-from splitter.drafting.forwarding import Forwarding, is_plain_string
+from splitter.drafting.forwarding import Forwarding
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.module_names import keeps_module_name
+from splitter.drafting.patches import is_plain_string
 from splitter.drafting.requests import ImportPosition
 from splitter.facts.imported import packages_above
 from splitter.facts.importer import Importer

@@ -117,16 +117,23 @@ class ImportEditor:
         staying = {alias: clause for alias, clause in clauses.items() if clause.module == module}
         leaving = {alias: clause for alias, clause in clauses.items() if alias not in staying}
         if staying:
-            edits = self._edited_in_place(node, staying) if change.targets or change.added else []
+            edits = [self._edited_in_place(node, staying)] if change.targets or change.added else []
             new = self._new_statements(node, leaving, tool_comment(source, node))
             return [*edits, insert_after(source, node, new)] if new else edits
         if not (leaving or change.following or change.added):
             return [self._removal(node)]
         return [self._replacement(node, leaving)]
 
-    def _edited_in_place(self, node: Import, staying: dict[ast.alias, ImportClause]) -> list[Edit]:
-        change, syntax = self._changes[node], _syntax_of(self._source, node)
+    def _edited_in_place(self, node: Import, staying: dict[ast.alias, ImportClause]) -> Edit:
         clauses = list(staying.values())
+        for clause in self._changes[node].added:
+            clauses.insert(_sorted_position([each.name for each in clauses], clause.name), clause)
+        text = _in_usual_layout(self._source, node, clauses) or self._in_own_layout(node, staying, clauses)
+        edit = _edit_to(self._source, node, text)
+        return self._rewrapped(node, clauses, edit) or edit
+
+    def _in_own_layout(self, node: Import, staying: dict[ast.alias, ImportClause], clauses: list[ImportClause]) -> str:
+        change, syntax = self._changes[node], _syntax_of(self._source, node)
         if clauses[0].module != written_module(node):
             syntax.set_module(clauses[0].module)
         comments = [syntax.comments(index) for index in range(len(node.names))]
@@ -136,12 +143,10 @@ class ImportEditor:
                 syntax.remove(index, None if is_dropped and change.keep_comments else comments[index])
             elif (staying[alias].name, staying[alias].asname) != (alias.name, alias.asname):
                 syntax.rename(index, staying[alias].name, staying[alias].asname)
-        for clause in change.added:
-            index = _sorted_position([each.name for each in clauses], clause.name)
-            clauses.insert(index, clause)
-            syntax.insert(index, clause.name, clause.asname)
-        edit = _edit_to(self._source, node, syntax)
-        return [self._rewrapped(node, clauses, edit) or edit]
+        for index, clause in enumerate(clauses):
+            if clause in change.added:
+                syntax.insert(index, clause.name, clause.asname)
+        return syntax.code()
 
     def _rewrapped(self, node: Import, clauses: list[ImportClause], edit: Edit) -> Edit | None:
         """The statement written afresh, if the edit makes it too wide."""
@@ -231,9 +236,12 @@ def module_edit(source: Source, node: ast.ImportFrom, module: str) -> Edit:
     """Replaces what stands between `from` and `import`, and leaves the layout alone."""
     if module == written_module(node):
         return Edit(source.span(node)[0], source.span(node)[0], b"")
+    clauses = [ImportClause(module, alias.name, alias.asname) for alias in node.names]
+    if text := _in_usual_layout(source, node, clauses):
+        return _edit_to(source, node, text)
     syntax = _syntax_of(source, node)
     syntax.set_module(module)
-    return _edit_to(source, node, syntax)
+    return _edit_to(source, node, syntax.code())
 
 
 def remove_aliases(
@@ -254,6 +262,23 @@ def join_import(source: Source, near: ast.stmt, module: str, names: Sequence[str
     return next(iter(editor.edits()), None)
 
 
+def _in_usual_layout(source: Source, node: Import, clauses: list[ImportClause]) -> str | None:
+    """Other names in the layout of a statement that is one plain line, or has a plain line for each name.
+
+    Nearly all statements are so, and most commands thus need not import libcst. `None` for any other.
+    """
+    text = source.data[_keyword_offset(source, node) : source.span(node)[1]].decode()
+    exploded = re.search(r"\((\s+)[^#]*,(\s+)\)$", text)
+
+    def written(names: list[ImportClause]) -> str:
+        opening = names[0].statement.removesuffix(names[0].text)
+        if not exploded:
+            return opening + ", ".join(name.text for name in names)
+        return f"{opening}({''.join(f'{exploded[1]}{name.text},' for name in names)}{exploded[2]})"
+
+    return written(clauses) if written([ImportClause.of(node, alias) for alias in node.names]) == text else None
+
+
 def _syntax_of(source: Source, node: Import) -> "ImportSyntax":
     from splitter.rewrite.import_syntax import ImportSyntax
 
@@ -266,10 +291,10 @@ def _keyword_offset(source: Source, node: Import) -> int:
     return source.data.index(keyword, source.span(node)[0])
 
 
-def _edit_to(source: Source, node: Import, syntax: "ImportSyntax") -> Edit:
-    """The smallest edit that gives a statement its new syntax, so that a comment can be edited beside it."""
+def _edit_to(source: Source, node: Import, text: str) -> Edit:
+    """The smallest edit that gives a statement its new text, so that a comment can be edited beside it."""
     start, end = _keyword_offset(source, node), source.span(node)[1]
-    old, new = source.data[start:end], syntax.code().encode()
+    old, new = source.data[start:end], text.encode()
     head = len(commonprefix([old, new]))
     tail = len(commonprefix([old[head:][::-1], new[head:][::-1]]))
     return Edit(start + head, end - tail, new[head : len(new) - tail])

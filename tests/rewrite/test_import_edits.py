@@ -3,9 +3,11 @@
 import ast
 import random
 import re
+from pathlib import Path
 
 import pytest
 
+import splitter
 from splitter.project.source import Source, splice
 from splitter.rewrite.import_block import add_import
 from splitter.rewrite.import_edits import ImportEditor
@@ -82,6 +84,23 @@ def test_names_from_two_statements_join_one_neighbour():
     before = "from m import a\nfrom m import c, d\nfrom n import (\n    b,\n)\n"
     after = "from m import d\nfrom n import (\n    a,\n    b,\n    c,\n)\n"
     assert edit(before, join=True, a="n", c="n") == after
+
+
+def test_a_name_is_added_in_a_layout_with_comments():
+    source = Source("a.py", b"from m import (\n\ta,  # one\n\t# above\n\tc\n)\nfrom n import (a,\n    c)\n")
+    editor = ImportEditor(source)
+    for node in source.tree.body:
+        for name in "db":
+            editor.add_to(node, ImportClause(node.module, name))
+    after = b"from m import (\n\ta,  # one\n\tb,\n\t# above\n\tc,\n\td\n)\nfrom n import (a,\n    b, c, d)\n"
+    assert splice(source.data, editor.edits()) == after
+
+
+def test_a_usual_layout_is_edited_without_importing_libcst(scratch):
+    scratch.write({"big.py": "A = 1\nB = 2\n", "app.py": "from big import (\n    A,\n    B,\n)\n"})
+    code = "import sys, splitter; splitter.move('big.py', ['B'], to='b.py'); print('libcst' in sys.modules)"
+    assert scratch.python(code, path=str(Path(splitter.__file__).parents[1])) == "False\n"
+    assert scratch.read("app.py") == "from b import B\nfrom big import (\n    A,\n)\n"
 
 
 def test_a_lazy_import_does_not_join_an_eager_one():
