@@ -125,7 +125,7 @@ def draft(project: Project, placement: Placement) -> Draft | Conflict:
         merges[path] = merge
     new = (path for path in (*schedule.order, context.main_path) if path and path not in existing)
     texts = {path: NewModule(plan, path).new_file() for path in new}
-    old_path = write_old_path(plan, plan_forwarding(plan), placement.options.tidy)
+    old_path = write_old_path(plan, plan_forwarding(plan))
     return Draft(plan, old_path, {**texts, context.source: old_path.text}, merges)
 
 
@@ -163,9 +163,8 @@ def draft_or_refuse(project: Project, placement: Placement) -> Draft:
 
 
 def lines_saved_by_tidy(drafted: Draft) -> int:
-    """Counts the lines that the old path would lose under `--tidy`."""
-    tidy = write_old_path(drafted.import_plan, drafted.forwarding, tidy=True)
-    return len(drafted.old_path.text.splitlines()) - len(tidy.text.splitlines())
+    """Estimates the lines that the old path would lose under `--tidy`, without searching the repository."""
+    return drafted.old_path.spare_lines
 
 
 def visible_changes(drafted: Draft) -> list[str]:

@@ -14,12 +14,13 @@ from splitter.drafting.module_names import follows_module_name, is_named_as_sour
 from splitter.drafting.requests import ImportPosition, ImportRequest
 from splitter.model.library import MODULE_ATTRIBUTES
 from splitter.model.references import AT_IMPORT, Function, Reference, When
-from splitter.model.statements import bound_name, first_line, is_string_statement, last_name
+from splitter.model.statements import bound_name, last_name
 from splitter.model.units import Kind, Unit
 from splitter.planning.conflicts import Conflict
 from splitter.project.modules import leaf_of
 from splitter.project.source import Edit
-from splitter.rewrite.import_edits import insert_after, margin_of, module_edit, noqa_edit
+from splitter.rewrite.function_imports import above, at_start_of
+from splitter.rewrite.import_edits import module_edit, noqa_edit
 from splitter.templates import boilerplate
 
 _KEEP_THE_FOLDER = {"Path", "PurePath", "abspath", "realpath", "normpath", "str", "resolve", "absolute"}
@@ -155,39 +156,16 @@ class _BodyEditor:
             sites = self.placed.use_sites[request]
             for (index, _), statements in sites.items():
                 text = late_imports(self.context, path, {request: [each for _, each in request.calls]}, comment)
-                self.edits[index] += [self._above(statement, text) for statement in statements]
+                self.edits[index] += [
+                    above(self.source, self.context.style, statement, text) for statement in statements
+                ]
             for unit, reference in request.calls:
                 if reference.function and (unit.index, reference.function.name) not in sites:
                     needed[reference.function][request].append(reference)
                     owners[reference.function] = unit
         for function, own in needed.items():
             text = late_imports(self.context, path, own, comment)
-            self.edits[owners[function].index].append(self._at_start_of(function, text))
-
-    def _at_start_of(self, function: Function, statements: str) -> Edit:
-        source, style, first = self.source, self.context.style, function.body[0]
-        margin = margin_of(source, first)
-        if margin is None:
-            start = source.span(first)[0]
-            if is_string_statement(first):
-                return insert_after(source, first, "; ".join(statements.splitlines()))
-            outer = source.line(function.lineno)[: function.col_offset] + style.indent.encode()
-            text = style.newline + style.render(statements + "\n", outer) + outer
-            return Edit(len(source.data[:start].rstrip(b" \t")), start, text)
-        if is_string_statement(first):
-            spaced = not source.line((first.end_lineno or 0) + 1).strip()
-            return insert_after(source, first, statements + ("" if spaced else "\n"))
-        return self._above(first, statements)
-
-    def _above(self, node: ast.stmt, statements: str) -> Edit:
-        """Inserts statements above a statement and its comments."""
-        source, line = self.source, first_line(node)
-        while (above := source.line(line - 1).strip())[:1] in (b"", b"#") and not above.startswith(b"# type:"):
-            line -= 1
-        spaced = not source.line(line).strip()
-        offset = source.line_starts[line - 1]
-        text = statements + ("" if spaced else "\n")
-        return Edit(offset, offset, self.context.style.render(text, margin_of(source, node) or b""))
+            self.edits[owners[function].index].append(at_start_of(self.source, self.context.style, function, text))
 
 
 def _uses_only_the_folder(unit: Unit, reference: Reference) -> bool:

@@ -84,6 +84,11 @@ class MoveContext:
         return next((p for p in found if all(test.startswith(p.removesuffix("conftest.py")) for test in tests)), None)
 
     @cached_property
+    def modules_imported(self) -> set[str]:
+        """The modules that the source's unguarded imports name."""
+        return {origin.module for origin in self.facts.bindings.origins() if not origin.guard}
+
+    @cached_property
     def new_submodules(self) -> set[str]:
         """The public names that the source's package gains as modules."""
         module = self.facts.module

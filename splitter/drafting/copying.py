@@ -61,9 +61,11 @@ def submodules_loaded_elsewhere(context: MoveContext, name: str, references: lis
     own = context.facts.bindings.imported.get(name, [])
     if not own or any(origin.guard for origin in own):
         return set()
-    chains = {".".join([own[-1].meaning, *reference.attributes, ""]) for reference in references}
+    below = [module for module in context.modules_imported if module.startswith(f"{own[-1].meaning}.")]
+    routes = {reference.attributes for reference in references} if below else set()
+    chains = {".".join([own[-1].meaning, *route, ""]) for route in routes}
     found = set()
-    for module in (origin.module for origin in context.facts.bindings.origins() if not origin.guard):
+    for module in below:
         while module.startswith(f"{own[-1].meaning}.") and module != "os.path":
             if any(chain.startswith(f"{module}.") for chain in chains):
                 found |= set() if any(f"{each.target}.".startswith(f"{module}.") for each in own) else {module}

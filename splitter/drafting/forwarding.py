@@ -8,14 +8,12 @@ from dataclasses import dataclass, replace
 from splitter.drafting.context import MoveContext
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.patches import can_repeat, can_retarget, repeating_edits, retargeting_edits
-from splitter.drafting.patches import is_plain_string as is_plain_string
 from splitter.drafting.requests import ImportPosition
 from splitter.model.references import When
-from splitter.model.statements import string_value
 from splitter.planning.conflicts import Conflict, Constraint, ConstraintKind
 from splitter.project.modules import absolute_name
 from splitter.project.source import Edit
-from splitter.templates import boilerplate
+from splitter.rewrite.forwarder import forwarder_text, read_tables
 
 
 @dataclass(frozen=True)
@@ -41,26 +39,13 @@ class Forwarding:
         return replace(self, owners={name: alias for name, alias in self.owners.items() if name not in names})
 
     def text(self, context: MoveContext) -> str:
-        style = context.style
-        tables = ""
-        if self.copies:
-            rows = []
-            for alias, names in self.copies.items():
-                listed = [style.quoted(name) for name in sorted(names)]
-                rows.append(f"{alias}: ({', '.join(listed)}{',' if len(listed) == 1 else ''})")
-            tables += context.comment("Other code assigns these names here, and these modules have their own copies.")
-            tables += style.listing(f"{boilerplate.COPIES} = {{", rows, "}")
-        if self.owners:
-            rows = [f"{style.quoted(name)}: {alias}" for name, alias in self.owners.items()]
-            tables += context.comment("Functions rebind these variables, so each lives only in its own module.")
-            tables += style.listing(f"{boilerplate.OWNERS} = {{", rows, "}")
-        width = context.tools.line_length or 100
-        return tables and f"{tables}\n\n{boilerplate.forwarder(bool(self.copies), bool(self.owners), width)}"
+        return forwarder_text(self.copies, self.owners, context.style, context.tools.line_length)
 
 
 def plan_forwarding(plan: ImportPlan) -> Forwarding:
     context, facts = plan.context, plan.context.facts
-    copies, owners = _earlier_tables(context)
+    earlier, owners = read_tables(facts.units[index].node for index in facts.traits.generated)
+    copies = defaultdict(set, earlier)
     paths, retargeted, repeated = {}, {}, {}
     for name, path in _moved_variables(context).items():
         owners[name] = context.module_alias(path)
@@ -143,18 +128,3 @@ def _readers(plan: ImportPlan, names: set[str]) -> dict[str, set[str]]:
             readers[request.name].add(request.provider)
     # Nothing may import `__main__.py`, and it takes its names only once the package has loaded.
     return {name: paths - {context.main_path or ""} for name, paths in readers.items()}
-
-
-def _earlier_tables(context: MoveContext) -> tuple[dict[str, set[str]], dict[str, str]]:
-    """Reads the copies and the owners that an earlier split listed."""
-    copies: dict[str, set[str]] = defaultdict(set)
-    owners = {}
-    for index in context.facts.traits.generated:
-        unit = context.facts.units[index]
-        table = getattr(unit.node, "value", None)
-        for key, value in zip(table.keys, table.values, strict=True) if isinstance(table, ast.Dict) else ():
-            if unit.label == boilerplate.COPIES and key:
-                copies[ast.unparse(key)] = {name for node in ast.walk(value) if (name := string_value(node))}
-            elif name := string_value(key):
-                owners[name] = ast.unparse(value)
-    return copies, owners

@@ -1,7 +1,6 @@
 """Finds the names that the repository takes from a module other than by importing or reading them plainly."""
 
 import re
-from weakref import WeakKeyDictionary
 
 from splitter.drafting.context import MoveContext
 from splitter.facts.module import ModuleFacts
@@ -11,9 +10,6 @@ from splitter.model.resolver import Resolver
 from splitter.model.statements import string_value
 from splitter.project import Project
 from splitter.project.modules import leaf_of
-
-_in_text: WeakKeyDictionary[Project, dict[str, frozenset[str]]] = WeakKeyDictionary()
-_by_star: WeakKeyDictionary[Project, dict[str, frozenset[str]]] = WeakKeyDictionary()
 
 
 def why_all_are_taken(context: MoveContext) -> str | None:
@@ -34,9 +30,10 @@ def why_all_are_taken(context: MoveContext) -> str | None:
 
 def names_in_text(project: Project, facts: ModuleFacts) -> frozenset[str]:
     """Finds the names that strings, doctests, settings and documents may refer to in the module."""
-    known = _in_text.setdefault(project, {})
-    if facts.path in known:
-        return known[facts.path]
+    return project.remembered((names_in_text, facts.path), lambda: _names_in_text(project, facts))
+
+
+def _names_in_text(project: Project, facts: ModuleFacts) -> frozenset[str]:
     leaf = re.escape(leaf_of(facts.module).encode())
     mention = re.compile(rb"\b%b(?:[.:]+(\w+)| +import +(\([^)]*|.*))" % leaf)
     texts = []
@@ -47,17 +44,14 @@ def names_in_text(project: Project, facts: ModuleFacts) -> frozenset[str]:
     for importer in facts.outside.importers:
         strings = filter(None, map(string_value, (*importer.strings, *importer.patch_strings)))
         texts += [text.removeprefix(facts.module).encode() for text in strings]
-    known[facts.path] = frozenset(re.findall(r"\w+", b" ".join(texts).decode(errors="replace")))
-    return known[facts.path]
+    return frozenset(re.findall(r"\w+", b" ".join(texts).decode(errors="replace")))
 
 
 def taken_by_star(project: Project, facts: ModuleFacts) -> frozenset[str]:
     """Finds the public names that some file may use after `import *`, directly or through further modules."""
-    known = _by_star.setdefault(project, {})
-    if facts.path not in known:
-        used = _used_after_star(project, facts, facts.outside, {facts.path})
-        known[facts.path] = frozenset(name for name in used & facts.bindings.presence.keys() if name[0] != "_")
-    return known[facts.path]
+    key = taken_by_star, facts.path
+    used = project.remembered(key, lambda: _used_after_star(project, facts, facts.outside, {facts.path}))
+    return frozenset(name for name in used & facts.bindings.presence.keys() if name[0] != "_")
 
 
 def _used_after_star(project: Project, facts: ModuleFacts, outside: Outside, seen: set[str]) -> set[str]:

@@ -23,6 +23,7 @@ from splitter.rewrite.rendering import guarded, sort_key
 from splitter.templates import boilerplate
 
 _WRITTEN_AFRESH = (Generated.FORWARDER, Generated.COMPUTED_ALL, Generated.MORE_NAMES, Generated.REEXPORTED)
+_PRIVATE_IMPORT = re.compile(r"(?m)^(?:from \S+ import |    )(?:_\w+(?: as \w+)?,? ?)+(?: #.*)?$")
 _MOST_SUPPRESSIONS = 2
 """Where more statements would need a `noqa`, one tuple reads their names instead."""
 _MOST_PRIVATE_ALIASES = 4
@@ -38,10 +39,13 @@ class OldPath:
     is_packed: bool = False
     """Its lists have several names to a line, to meet the limit."""
     is_deleted: bool = False
+    spare_lines: int = 0
+    """About how many of its lines are there only for names that `--tidy` would drop."""
 
 
-def write_old_path(plan: ImportPlan, forwarding: Forwarding, tidy: bool) -> OldPath:
+def write_old_path(plan: ImportPlan, forwarding: Forwarding) -> OldPath:
     context, generated = plan.context, plan.context.facts.traits.generated
+    tidy = context.placement.options.tidy
     own = context.units[context.source]
     afresh = {index for index, kind in generated.items() if kind in _WRITTEN_AFRESH}
     staying = [unit for unit in own if unit.index not in afresh and unit.literal not in afresh]
@@ -71,19 +75,22 @@ def _write(
 
     units = context.facts.units
     before: dict[int, list[Chunk]] = defaultdict(list)
-    for position, block in reexports.blocks(suppressed, in_tuple).items():
+    blocks = reexports.blocks(suppressed, in_tuple)
+    compatibility = _compatibility_block(context, star.additions + star.computed, in_tuple)
+    spare = imports.spare_lines() + compatibility.count("\n") + len(_PRIVATE_IMPORT.findall("".join(blocks.values())))
+    for position, block in blocks.items():
         touches = _continues_paragraph(context, position, block)
         before[position].append(Chunk(context.style.render(block), touches=touches))
     closing = [
         (forwarding.text(context), 2),
         (star.declaration, 1),
-        (_compatibility_block(context, star.additions + star.computed, in_tuple), 1),
+        (compatibility, 1),
         (_tests_for_script(context), 1),
     ]
     end = len(units) - (is_main_guard(units[-1].node) and context.stays(units[-1].index))
     before[end] += [Chunk(context.style.render(text), room) for text, room in closing]
     texts = {unit: imports.text_of(unit, in_tuple) for unit in staying if unit.kind is not Kind.ENTRY}
-    return OldPath(_assembled(context, texts, before), forwarding, dropped, packed)
+    return OldPath(_assembled(context, texts, before), forwarding, dropped, packed, spare_lines=spare)
 
 
 def _helper_names(forwarding: Forwarding) -> set[str]:

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Set
+from dataclasses import replace
 
 from splitter.drafting.import_plan import ImportPlan
 from splitter.model.outline import LICENCE, PRAGMA
@@ -53,10 +54,9 @@ class OwnImports:
         edits = []
         for node in _imports(source):
             if gone := [alias for alias in node.names if self._goes(unit, alias)]:
-                edits += remove_aliases(source, node, gone, keep_comments=not self.dropped)
+                edits += self._without(source, node, gone)
         if edits:
             source = Source(self.facts.path, splice(source.data, edits))
-            source = Source(self.facts.path, splice(source.data, self._on_one_line(source)))
         if self._to_mark(source, in_tuple) and (edits := self._one_a_line(source)):
             source = Source(self.facts.path, splice(source.data, edits))
         return splice(
@@ -69,14 +69,27 @@ class OwnImports:
             n for n in nodes if any(self._is_idle(alias) and bound_name(alias) not in in_tuple for alias in n.names)
         ]
 
-    def _on_one_line(self, source: Source) -> list[Edit]:
-        """Joins the lines of a statement that has lost so many names that the rest fit on one."""
-        edits = []
-        for node in source.tree.body:
-            if isinstance(node, ast.ImportFrom) and b"#" not in source.text(node) and not is_lazy(node):
-                line = f"from {written_module(node)} import {', '.join(map(spell_alias, node.names))}"
-                edits += [Edit(*source.span(node), line.encode())] if len(line) <= self.context.style.width else []
-        return edits
+    def _without(self, source: Source, node: Import, gone: list[ast.alias]) -> list[Edit]:
+        """Removes names from a statement. One without comments is set afresh, since the rest may fit on a line."""
+        kept = [spell_alias(alias) for alias in node.names if alias not in gone]
+        if isinstance(node, ast.Import) or not kept or node.col_offset or b"#" in source.text(node):
+            return remove_aliases(source, node, gone, keep_comments=not self.dropped)
+        style = replace(self.context.style, one_name_each=False)
+        is_packed = 1 < len({alias.lineno for alias in node.names}) < len(node.names)
+        text = style.from_import(written_module(node), kept, packed=is_packed, lazy=is_lazy(node))
+        return [Edit(*source.span(node), style.render(text).rstrip())]
+
+    def spare_lines(self) -> int:
+        """Counts the lines that import only what no staying code reads."""
+        source = self.context.units[self.context.source]
+        code = (unit for unit in source if unit.index not in self.facts.traits.generated)
+        idle = self.facts.names_read - {reference.name for unit in code for reference in unit.scan.references}
+        count = 0
+        for node in (n for unit in self.units if unit not in self.removed for n in unit.scan.bodies[AT_IMPORT].imports):
+            needed = {alias.lineno for alias in node.names if bound_name(alias) not in idle}
+            lines = {alias.lineno for alias in node.names} - needed
+            count += len(lines) if needed else (node.end_lineno or node.lineno) - node.lineno + 1
+        return count
 
     def _comments_on_the_file(self, unit: Unit) -> bytes:
         """Gives the comments above a removed import that are a licence or a pragma."""
