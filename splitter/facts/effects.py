@@ -21,7 +21,6 @@ from splitter.project import Project
 from splitter.project.modules import absolute_name
 from splitter.project.risks import Allowances, RiskKind
 
-_INTROSPECTING = {"__module__", "f_globals", "f_locals", "f_back", "__globals__", "getmodule"}
 _CONTAINERS = {"list", "dict", "set", "bytearray", "deque", "defaultdict", "OrderedDict", "Counter", "count", "iter"}
 _ONLY_STORE_OR_SHOW = {"print", *library.MUTATING_METHODS, *library.LOGGING_METHODS}
 
@@ -96,9 +95,6 @@ class EffectReader:
             names = (name for each in passed for name in self.foreign.of_name(path, each.name, each.attributes))
             effects.suspected |= {OUTSIDE for name in names if is_listed(Column.VARIABLES, name)}
         effects.sets_up = effects.changes_outside and unit.kind not in (Kind.FUNCTION, Kind.CLASS)
-        effects.uses_module_name |= any(
-            is_listed(Column.READS_MODULE, use.name.removesuffix("()")) for use in effects.outside
-        )
 
     def add_indirect_calls(self, effects: Effects, bodies: Iterable[tuple[Unit, str]]) -> None:
         """Adds the effects of every function within reach of code that calls a variable."""
@@ -206,8 +202,6 @@ class EffectReader:
             for member in family:
                 for body in member.bodies.get(key, ()):
                     following |= self._read_body(member.path, body, effects)
-                    if body.attributes & _INTROSPECTING:
-                        effects.introspects.add((member, key))
                     following |= self._methods(definition, body.attributes) if body.is_method else set()
                     if body.calls_unknown and member.is_function:  # It may call a parameter's default.
                         following |= self._functions_in(member)
@@ -225,10 +219,6 @@ class EffectReader:
     def _read_body(self, path: str, body: Body, effects: Effects, at_top: bool = False) -> set[_Step]:
         steps: set[_Step] = set()
         is_own = path == self.index.path
-        effects.uses_module_name |= "__module__" in body.attributes
-        effects.inspects_caller |= {"__module__", "modules"} <= body.attributes or (
-            not at_top and "f_globals" in body.attributes and bool(body.attributes & {"update", "setdefault", ""})
-        )
         effects.changes_arguments |= body.changes_arguments and is_own
         effects.may_change_arguments |= body.changes_arguments
         effects.calls_unknown |= body.calls_unknown and is_own and not at_top

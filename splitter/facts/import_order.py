@@ -8,7 +8,7 @@ from splitter.facts.findings import Dependency, DependencyKind, Finding, pin
 from splitter.facts.imported import file_of, loading_effects, packages_above, runs_statements
 from splitter.facts.importer import Importer
 from splitter.facts.module import ModuleFacts
-from splitter.facts.ordering import shared_state
+from splitter.facts.ordering import shared_object, shared_state
 from splitter.facts.state import OWN, WORLD, Effects
 from splitter.model.bindings import Origin, Presence
 from splitter.model.imported_names import imported_names
@@ -190,7 +190,8 @@ def _keep_place(facts: ModuleFacts, index: int, unit: int, theirs: Effects, is_r
     if index > unit:
         yield facts.deferral(index)
         yield Dependency(runner, unit, DependencyKind.FOLLOWS)
-        if not is_read or shared_state(ours, theirs) or ours.changes_project:
+        shared = shared_object if index in facts.traits.tests else shared_state
+        if not is_read or shared(ours, theirs) or ours.changes_project:
             yield Dependency(runner, unit, DependencyKind.AWAITS)
         return
     yield Dependency(unit, runner, reason="the order of effects")

@@ -25,11 +25,13 @@ from splitter.project import Project
 from splitter.project.risks import Risk, RiskKind
 
 
-def with_effects(project: Project, facts: ModuleFacts) -> ModuleFacts:
+def with_effects(project: Project, facts: ModuleFacts, index: CodeIndex | None = None) -> ModuleFacts:
     """Adds what each unit does when it runs, and the order that the units and imports must keep."""
-    effects, runs = _read_effects(project, facts)
-    changes = {index: _changed_units(facts, each) - {index} for index, each in effects.items()}
-    pairs = list(conflicts(effects))
+    effects, runs = _read_effects(facts, index or CodeIndex(project, facts.path, facts.units, facts.bindings))
+    changes = {unit: _changed_units(facts, each) - {unit} for unit, each in effects.items()}
+    # A runner imports test modules in an order of its own, so nothing can count on when a test is defined.
+    tests = {unit for unit in facts.traits.tests if unit in effects and not effects[unit].changes_outside}
+    pairs = [each for each in conflicts(effects) if each[2] != OUTSIDE or each[0] not in tests]
     order = [(facts.units[earlier], facts.units[later]) for earlier, later, _ in pairs]
     facts = replace(facts, links=replace(facts.links, runs=runs), order=order).adding(
         find_run_links(facts, runs),
@@ -37,7 +39,6 @@ def with_effects(project: Project, facts: ModuleFacts) -> ModuleFacts:
         changes=changes,
         has_side_effects={index for index, each in effects.items() if _has_side_effects(facts, index, each)},
         reads_mutable_state={index for index, each in effects.items() if _reads_data(facts, index, each)},
-        named_by_module={index for index, each in effects.items() if each.uses_module_name},
     )
     facts = facts.adding([*_link_units(facts), *_keep_order(facts, pairs), *_order_risks(facts)])
     facts = with_import_order(project, facts)
@@ -45,11 +46,6 @@ def with_effects(project: Project, facts: ModuleFacts) -> ModuleFacts:
     return facts.adding(
         Dependency(u.index, entry, reason=facts.units[entry].label) for u in literals for entry in u.entries
     )
-
-
-def link_effects(project: Project, facts: ModuleFacts) -> None:
-    """Does `with_effects` in place."""
-    vars(facts).update(vars(with_effects(project, facts)))
 
 
 def is_check(facts: ModuleFacts, unit: Unit, effects: Effects) -> bool:
@@ -62,16 +58,17 @@ def _is_bare(unit: Unit) -> bool:
     return unit.kind is not Kind.ENTRY and not any(name.strip("_") for name in unit.scan.binds)
 
 
-def _read_effects(project: Project, facts: ModuleFacts) -> tuple[dict[int, Effects], dict[int, set[BodyKey]]]:
+def _read_effects(facts: ModuleFacts, index: CodeIndex) -> tuple[dict[int, Effects], dict[int, set[BodyKey]]]:
     """Gives each unit's effects, and the module's own functions that it may call."""
-    index = CodeIndex(project, facts.path, facts.units, facts.bindings)
     reader, finder = EffectReader(index), RunFinder(facts.units, facts.bindings)
-    lists_subclasses = _lists_subclasses(project, facts)
+    lists_subclasses = _lists_subclasses(index.project, facts)
     by_name = _read_by_name(facts)
     effects, runs = {}, {}
     callbacks: set[int] = set()
     for unit in (unit for unit in facts.code if unit.index not in facts.traits.generated):
         own = effects[unit.index] = reader.of_unit(unit, facts.units)
+        if unit.index in facts.traits.tests and unit.kind in (Kind.FUNCTION, Kind.CLASS):
+            own.suspected.discard(OUTSIDE)
         if run := finder.run_by(unit, own.calls_unknown, callbacks if own.sets_up and own.suspected else set()):
             runs[unit.index] = run
             if own.calls_unknown:
@@ -166,8 +163,6 @@ def _link_units(facts: ModuleFacts) -> Iterator[Finding]:
     """Links a unit to the definition that it completes, and pins one whose callee imports the module back."""
     for index, effects in facts.traits.effects.items():
         unit, runner = facts.units[index], facts.runner_of(index)
-        if effects.inspects_caller:
-            yield from (facts.deferral(index), pin(runner, "runs code that writes into its caller's module"))
         for name in sorted(effects.reenters & facts.bindings.presence.keys()):
             yield facts.deferral(index)
             yield pin(runner, f"runs code that imports `{name}` from this module meanwhile")
@@ -203,7 +198,7 @@ def _order_risks(facts: ModuleFacts) -> Iterator[Precaution]:
     users: dict[tuple[str, bool], list[tuple[Unit, OutsideUse]]] = defaultdict(list)
     for unit in (facts.units[index] for index in sorted(touching) if len(touching) > 1):
         for use in facts.traits.effects[unit.index].outside:
-            if use.behaviour is Behaviour.UNKNOWN:
+            if use.behaviour is Behaviour.UNKNOWN and unit.index not in facts.traits.tests:
                 users[use.written, is_waived(facts.allow, RiskKind.ORDER, unit, use)].append((unit, use))
     for (written, waived), found in users.items():
         first = found[0][1]

@@ -40,10 +40,6 @@ class Effects:
     """It may change the outside world, and is a call or an assignment, not a definition."""
     reenters: set[str] = field(default_factory=set)
     """Names that other modules' code fetches from this module meanwhile."""
-    introspects: set[tuple[Definition, str]] = field(default_factory=set)
-    """The functions that it may run, and that look at frames or at `__module__`."""
-    uses_module_name: bool = False
-    inspects_caller: bool = False
     changes_arguments: bool = False
     """It runs a function of its own module that changes an argument."""
     may_change_arguments: bool = False

@@ -41,15 +41,6 @@ TYPE_CONSTRUCTORS = _words("""
 TYPE_FUNCTIONS = {"cast": slice(0, 1), "TypeVar": slice(1, None), "NewType": slice(1, 2), "ForwardRef": slice(0, 1)}
 """Which arguments are types, and so may be quoted."""
 
-INERT_PACKAGES = _words("""
-    attr attrs click deprecated hypothesis mock mypy_extensions numba parameterized pytest six typing_extensions
-""")
-"""Their decorators and base classes wrap or mark what they are given, and register it nowhere."""
-
-NAMED_BY_MODULE = _words("task shared_task periodic_task actor job")
-"""Decorators of task queues, which file a function under its `__module__`."""
-HINT_RESOLVERS = (b"get_type_hints", b"eval_str", b"resolve_types")
-
 TEST_HOOKS = _words("""
     pytestmark pytest_generate_tests setup_module teardown_module setup_function teardown_function setUpModule
     tearDownModule
