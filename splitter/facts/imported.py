@@ -1,8 +1,9 @@
 """Finds what importing another module does beyond binding a name, and which imports moved code must repeat for it."""
 
 import ast
-from collections.abc import Collection
-from functools import cache, partial
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property, partial
 from weakref import WeakKeyDictionary
 
 from splitter.errors import SplitterError
@@ -117,47 +118,80 @@ def imports_to_repeat(
     locate = partial(file_of, project, facts.path)
     references = [each for unit in units for each in unit.scan.references if each.when is not When.ANNOTATION]
     read = {reference.name for reference in references}
-    header = [(name, each) for name, group in facts.bindings.imported.items() for each in group]
-    header = [(name, origin) for name, origin in header if _can_be_repeated(facts, origin)]
-    wanted = imports_for_effect(project, facts, used_too=False)
-    ours = Effects.of_all(facts.traits.effects[unit.index] for unit in units if unit.index in facts.traits.effects)
-    repeated = [path for _, origin in wanted if (path := locate(origin))]
-    loaded = {locate(origin) for name, origin in header if name in read and not origin.is_dotted and not origin.guard}
-    started = cache(partial(_loaded_first, project, facts.path, destination))
-    for name, origin in header:
+    imports = ((name, origin) for name, origins in facts.bindings.imported.items() for origin in origins)
+    header = [(name, origin) for name, origin in imports if _can_be_repeated(facts, origin)]
+    needed = [origin for name, origin in header if name in read and not origin.is_dotted and not origin.guard]
+    # In a module that others import already, these would run earlier than they did.
+    is_new = project.read(destination) is None or destination in made_earlier
+    for_effect = imports_for_effect(project, facts, used_too=False) if is_new else []
+    effects = (facts.traits.effects[unit.index] for unit in units if unit.index in facts.traits.effects)
+    rules = _Prerequisites(project, facts, destination, Effects.of_all(effects), needed, [o for _, o in for_effect])
+    wanted, seen = [], {facts.path, *map(locate, needed)}
+    for name, origin in (*for_effect, *header):
         path = locate(origin)
-        if not path or path == facts.path or path in loaded or path in repeated:
-            continue
-        # What left in an earlier split also runs before the repeated imports, as its code once stood above them.
-        left_earlier = path in made_earlier or path.startswith(f"{facts.path.removesuffix('.py')}_")
-        rivals = [ours, *(loading_effects(project, file) for file in repeated if left_earlier)]
-        # Nearly all code reads something of the project, and reading every imported module would take long.
-        is_likely = left_earlier or ours.changes_project or (origin.is_dotted and not facts.is_read(name, origin))
-        if ours.touches_outside and facts.path not in started():
-            is_needed = _may_observe(project, ours, modules_loaded(project, path, facts.path) - started())
-        else:
-            is_needed = False
-        if is_needed or (
-            is_likely
-            and (left_earlier or path not in started())
-            and any(shared_object(each, loading_effects(project, path)) for each in rivals)
-        ):
-            wanted.append((name, origin))
-        loaded.add(path)
+        if (path or origin.target) not in seen:
+            seen.add(path or origin.target)
+            if (name, origin) in for_effect or (path and rules.must_run(name, origin, path, path in made_earlier)):
+                wanted.append((name, origin))
     return wanted + imports_of_submodules(project, facts, references, header, locate)
 
 
-def _loaded_first(project: Project, source: str, destination: str) -> set[str]:
-    """Gives the modules that the packages above both files load."""
-    packages = (each for each in packages_above(source) & packages_above(destination) if project.read(each))
-    return set().union(*(modules_loaded(project, package) for package in packages))
+@dataclass
+class _Prerequisites:
+    """Tells which of the source's imports must run before a new module, if that is the first to be imported."""
 
+    project: Project
+    facts: ModuleFacts
+    destination: str
+    effects: Effects
+    needed: list[Origin]
+    """The imports whose names the new module reads."""
+    for_effect: list[Origin]
 
-def _may_observe(project: Project, ours: Effects, paths: Collection[str]) -> bool:
-    """Whether it matters that some modules have run before code with these effects does."""
-    if is_too_much_to_read(project, paths):
-        return True
-    return any(shared_state(ours, loading_effects(project, path)) for path in sorted(paths))
+    def must_run(self, name: str, origin: Origin, path: str, is_made_earlier: bool) -> bool:
+        project, facts = self.project, self.facts
+        if is_made_earlier or path.startswith(f"{facts.path.removesuffix('.py')}_"):
+            # What left in an earlier split also runs before the repeated imports, as its code once stood above them.
+            rivals = [self.effects, *(loading_effects(project, file) for file in self._files(self.for_effect))]
+            if any(shared_object(each, loading_effects(project, path)) for each in rivals):
+                return True
+        if path in self._started:
+            return False
+        # Nearly all code reads something of the project, and reading every imported module would take long.
+        is_likely = self.effects.changes_project or (origin.is_dotted and not facts.is_read(name, origin))
+        if is_likely and shared_object(self.effects, loading_effects(project, path)):
+            return True
+        return self._shares_the_outside(path) or self._configures_a_later_import(origin, path)
+
+    def _shares_the_outside(self, path: str) -> bool:
+        if not self.effects.touches_outside:
+            return False
+        paths = modules_loaded(self.project, path, self.facts.path) - self._started
+        theirs = (loading_effects(self.project, each) for each in sorted(paths))
+        return is_too_much_to_read(self.project, paths) or any(shared_state(self.effects, each) for each in theirs)
+
+    def _configures_a_later_import(self, origin: Origin, path: str) -> bool:
+        """Whether a module has a bare set-up call, and one that is needed below it reads settings as it loads."""
+        later = self._files(each for each in self.needed if each.unit >= origin.unit)
+        if not later or not any(each.sets_up and not unit.scan.binds for unit, each in self._statements(path)):
+            return False
+        uses = (use for file in later for _, each in self._statements(file) for use in each.outside)
+        return any(not use.name.startswith("logging.") for use in uses)
+
+    def _statements(self, path: str) -> list[tuple[Unit, Effects]]:
+        """Lists the statements that importing a module runs; only its own, if the others are too much to read."""
+        paths = modules_loaded(self.project, path, self.facts.path) - self._started
+        readable = next((each for each in (paths, [path]) if not is_too_much_to_read(self.project, each)), ())
+        return [found for each in sorted(readable) for found in statement_effects(self.project, each)]
+
+    def _files(self, origins: Iterable[Origin]) -> list[str]:
+        return [path for origin in origins if (path := file_of(self.project, self.facts.path, origin))]
+
+    @cached_property
+    def _started(self) -> set[str]:
+        """The modules that the packages above both files load."""
+        packages = packages_above(self.facts.path) & packages_above(self.destination)
+        return set().union(*(modules_loaded(self.project, each) for each in packages if self.project.read(each)))
 
 
 def _can_be_repeated(facts: ModuleFacts, origin: Origin) -> bool:

@@ -256,6 +256,19 @@ def test_a_set_up_in_an_imported_module_is_repeated(trial, given):
     trial.move("HOST")
 
 
+def test_a_set_up_module_is_repeated_for_an_import_that_reads_settings(trial, given):
+    more = "--- mill/env.py\nimport vendor\n\nvendor.load()\nREADY = True\n"
+    more += "--- mill/hosts.py\nimport os\n\nHOST = os.getenv('MILL_HOST')\n"
+    header = "from mill.env import READY\nfrom mill.hosts import HOST\n"
+    given("USED = READY\ndef f():\n    return HOST", "big.f()", more, header)
+    trial.move("f")
+
+
+def test_an_existing_module_gains_no_import_that_is_there_for_its_effect(trial, given):
+    given("def f():\n    return 1", "import mill\nlen(vendor.LOG)", header="import addon  # noqa: F401\n")
+    assert "addon" not in trial.move("f", "mill/__init__.py")
+
+
 def test_a_callback_finds_its_names_when_a_later_call_runs_it(trial, given):
     source = "def hook():\n    return late()\nvendor.hold(hook)\ndef late():\n    return 1\nSEEN = vendor.fire()"
     given(source, "big.SEEN")
