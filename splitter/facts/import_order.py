@@ -115,6 +115,10 @@ def _follow_import(facts: ModuleFacts, index: int, times: tuple[When, ...]) -> I
         uses = {reference.when for reference in unit.scan.references if reference.name in names}.intersection(times)
         if When.CALL in uses or (uses and unit.index > index):
             yield Dependency(unit.index, index, DependencyKind.FOLLOWS)
+    bodies = (((unit.index, key), body) for unit in facts.units for key, body in unit.scan.bodies.items())
+    readers = {key for key, body in bodies if any(r.name in names and r.when is When.CALL for r in body.references)}
+    callers = (caller for caller, run in facts.links.runs.items() if caller > index and not run.isdisjoint(readers))
+    yield from (Dependency(caller, index, DependencyKind.FOLLOWS) for caller in callers)
 
 
 def _link_preludes(facts: ModuleFacts) -> Iterator[Finding]:
