@@ -21,6 +21,7 @@ from splitter.project import Project
 from splitter.project.modules import absolute_name
 from splitter.project.risks import Allowances, RiskKind
 
+_MOST_ENTRIES_READ = 100
 _CONTAINERS = {"list", "dict", "set", "bytearray", "deque", "defaultdict", "OrderedDict", "Counter", "count", "iter"}
 _ONLY_STORE_OR_SHOW = {"print", *library.MUTATING_METHODS, *library.LOGGING_METHODS}
 
@@ -51,8 +52,10 @@ class EffectReader:
         self.states = States(index)
         self.foreign = ForeignNames(index)
         self._purity = PurityReader(self.foreign.values)
+        self._first_unknown: dict[int | None, OutsideUse] = {}
         self._consumable: dict[Definition, bool] = {}
         self._listed: dict[Definition, set[_Step]] = {}
+        self._operators = cache(self._find_operators)
         self._steps_in, self._combined_once = cache(self._find_steps_in), cache(self._find_combined)
 
     def of_unit(self, unit: Unit, units: Sequence[Unit]) -> Effects:
@@ -82,8 +85,7 @@ class EffectReader:
 
     def _add_suspicions(self, unit: Unit, units: Sequence[Unit], used: list[Reference], effects: Effects) -> None:
         allow, path = self.index.project.settings.allow, self.index.path
-        entries = (node for index in unit.entries for node in units[index].nodes)
-        effects.outside = self._purity.outside_uses(path, unit.nodes, skip=entries)
+        effects.outside = self._outside_uses(unit, units)
         unknown = (use for use in effects.outside if use.behaviour is Behaviour.UNKNOWN)
         if not all(is_waived(allow, RiskKind.ORDER, unit, use) for use in unknown):
             effects.suspected.add(OUTSIDE)
@@ -95,6 +97,22 @@ class EffectReader:
             names = (name for each in passed for name in self.foreign.of_name(path, each.name, each.attributes))
             effects.suspected |= {OUTSIDE for name in names if is_listed(Column.VARIABLES, name)}
         effects.sets_up = effects.changes_outside and unit.kind not in (Kind.FUNCTION, Kind.CLASS)
+
+    def _outside_uses(self, unit: Unit, units: Sequence[Unit]) -> list[OutsideUse]:
+        """Reads a unit. Unless it may be waived, a huge literal's first unknown call stands for all below it."""
+        if unit.literal in self._first_unknown:
+            return [self._first_unknown[unit.literal]]
+        entries = (node for index in unit.entries for node in units[index].nodes)
+        uses = self._purity.outside_uses(self.index.path, unit.nodes, skip=entries)
+        is_huge = unit.literal is not None and len(units[unit.literal].entries) > _MOST_ENTRIES_READ
+        if (
+            is_huge
+            and uses
+            and uses[0].behaviour is Behaviour.UNKNOWN
+            and not self.index.project.settings.allow.entries
+        ):
+            self._first_unknown[unit.literal] = uses[0]
+        return uses
 
     def add_indirect_calls(self, effects: Effects, bodies: Iterable[tuple[Unit, str]]) -> None:
         """Adds the effects of every function within reach of code that calls a variable."""
@@ -241,7 +259,9 @@ class EffectReader:
                 steps |= self._listed_functions(path, name)
             if use in (Use.READ, Use.ARGUMENT):
                 steps |= self._operators(path, name, attributes)
-                held = self.index.resolve(path, name, attributes).definition if at_top else self.index.local(path, name)
+                held = self.index.local(path, name)
+                if at_top and isinstance(held, str) and (not attributes or "." in held):  # Not a whole library's names.
+                    held = self.index.resolve(path, name, attributes).definition
                 if isinstance(held, Definition) and held.is_data and self._changes_when_read(held):
                     effects.writes |= self.states.behind(held, ())
                 continue
@@ -272,7 +292,7 @@ class EffectReader:
     def _functions_in(self, definition: Definition) -> set[_Step]:
         return {(held, held.name) for held in self.states.made_from(definition) if held.is_function}
 
-    def _operators(self, path: str, name: str, attributes: tuple[str, ...]) -> set[_Step]:
+    def _find_operators(self, path: str, name: str, attributes: tuple[str, ...]) -> set[_Step]:
         """Lists the special methods and properties that merely using an object of a nearby class may run."""
         found = self.index.local(path, name) if self._is_near(path) else None
         if isinstance(found, str):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from splitter.facts.values import Code, Instance, Value, Values, leading_attributes, split_chain
 from splitter.libraries import Behaviour, Column, behaviour_of, is_listed
-from splitter.model.definitions import Definition
+from splitter.model.definitions import DISPLAYS, Definition
 from splitter.model.imported_names import imported_names
 from splitter.model.library import CALLBACK_TAKERS, LOGGING_METHODS, MUTATING_METHODS, VALUE_METHODS, is_standard
 from splitter.model.references import Function, Import
@@ -144,7 +144,7 @@ class PurityReader:
                 yield _judge_name(site, value)
             elif action in (Action.CALL, Action.DECORATE):
                 yield from self._call(site, value)
-                if definition and self._is_made_by_stranger(definition):
+                if definition and not _is_own_method(definition, links) and self._is_made_by_stranger(definition):
                     yield _UNTRACED  # It may hold a third party's object.
 
     def _accessors(self, site: _Site, links: list[ast.expr]) -> Iterator[Code]:
@@ -191,8 +191,8 @@ class PurityReader:
     def _is_made_by_stranger(self, definition: Definition) -> bool:
         if definition.is_data and definition not in self._made_by_stranger:
             self._made_by_stranger[definition] = False
-            uses = self.outside_uses(definition.path, definition.nodes)
-            self._made_by_stranger[definition] = any(use.behaviour is Behaviour.UNKNOWN for use in uses)
+            verdicts = map(self._judge, _sites(Code(definition.path), definition.nodes, set()))
+            self._made_by_stranger[definition] = any(each.behaviour is Behaviour.UNKNOWN for each in verdicts)
         return self._made_by_stranger.get(definition, False)
 
 
@@ -201,6 +201,11 @@ def is_mutable(definition: Definition) -> bool:
     value = definition.value
     is_arithmetic = isinstance(value, ast.BinOp) and ast.Constant in (type(value.left), type(value.right))
     return definition.is_data and not is_arithmetic and not isinstance(value, ast.Tuple | ast.UnaryOp)
+
+
+def _is_own_method(definition: Definition, links: list[ast.expr]) -> bool:
+    """Whether a call is of a list's or dict's own method, and not of one of its items."""
+    return isinstance(definition.value, DISPLAYS) and len(links) == 1 and isinstance(links[0], ast.Attribute)
 
 
 def _worst(verdicts: Iterable[Verdict]) -> Verdict:
