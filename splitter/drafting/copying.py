@@ -63,11 +63,11 @@ def submodules_loaded_elsewhere(context: MoveContext, name: str, references: lis
         return set()
     below = [module for module in context.modules_imported if module.startswith(f"{own[-1].meaning}.")]
     routes = {reference.attributes for reference in references} if below else set()
-    chains = {".".join([own[-1].meaning, *route, ""]) for route in routes}
+    reached = {".".join([own[-1].meaning, *route[:end]]) for route in routes for end in range(1, len(route) + 1)}
     found = set()
     for module in below:
         while module.startswith(f"{own[-1].meaning}.") and module != "os.path":
-            if any(chain.startswith(f"{module}.") for chain in chains):
+            if module in reached:
                 found |= set() if any(f"{each.target}.".startswith(f"{module}.") for each in own) else {module}
                 break
             module = module.rpartition(".")[0]

@@ -89,7 +89,7 @@ def _below_source(context: MoveContext, path: str) -> bytes:
 def _repeatable_call(importer: Importer, write: Write) -> ast.Expr | None:
     """Finds the statement `monkeypatch.setattr(...)` of a patch, if it has its lines to itself and a plain value."""
     source = importer.source
-    if not (_is_module_name(write) or is_plain_string(importer, write.node)):
+    if b".setattr(" not in source.data or not (_is_module_name(write) or is_plain_string(importer, write.node)):
         return None
     for node in ast.walk(source.tree):
         match node:
