@@ -112,7 +112,8 @@ def _is_export(facts: ModuleFacts, origin: Origin) -> bool:
     comments = (comment_on(facts.source, line) for line in (origin.node.lineno, origin.alias.lineno))
     is_marked = origin.alias.asname == origin.alias.name or any(re.search(r"F401|unused-import", c) for c in comments)
     is_from_own_package = facts.path.endswith("__init__.py") and origin.target.startswith(f"{facts.module}.")
-    return is_marked or is_from_own_package or bound_name(origin.alias) not in facts.names_read
+    name = bound_name(origin.alias)
+    return is_marked or (is_from_own_package and not name.startswith("_")) or name not in facts.names_read
 
 
 def _needed_by_the_change(plan: ImportPlan, staying: list[Unit]) -> set[str]:
