@@ -73,7 +73,8 @@ def _guard(context: MergeContext, path: str, imported: ImportedName, location: s
         return False
     else:
         guarded = optional(f"{import_changes.clause_of(imported, module.package).statement}\n")
-        edits = import_edits.remove_aliases(module.source, node, [imported.node])
-        edits.append(import_edits.insert_after(module.source, node, guarded))
+        edits = [import_edits.insert_after(module.source, node, guarded)]
+        removal = import_edits.remove_aliases(module.source, node, [imported.node])
+        edits += [edit._replace(end=min(edit.end, edits[0].start)) for edit in removal]  # The gap below stays.
         context.result.write(path, splice(module.source.data, edits))
     return True

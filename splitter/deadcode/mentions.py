@@ -41,10 +41,10 @@ class Mentions:
     def search(self) -> None:
         project = self._modules.project
         for path in filter(may_be_text, project.paths()) if self._named else ():
-            data = project.read(path) or b""
+            data = project.read_text(path)
             if path.endswith(".py") and b"getattr" in data and (b"import_module" in data or b"__import__" in data):
                 self._note_prefixes(path, data)
-            if b"\0" in data[:1000] or not (words := words_in(data, self._words)):
+            if not (words := words_in(data, self._words)):
                 continue
             if path.endswith(".py") and (module := self._modules.get(path)):
                 for statement in _statements_with(module.source, words):

@@ -5,21 +5,22 @@ from collections.abc import Iterable
 
 from splitter.analyze import analyze
 from splitter.deadcode.conventions import is_found_by_name, is_public, looks_itself_up
-from splitter.deadcode.definitions import DefinitionEffects
 from splitter.deadcode.grades import Grade, Reachability
 from splitter.deadcode.mentions import words_in
 from splitter.deadcode.modules import ScannedModule, ScannedModules, is_definition, stem_of
 from splitter.facts.importer import Importer
 from splitter.facts.module import ModuleFacts
-from splitter.manifests.mentions import may_be_text
 from splitter.model.exports import declared_all
+from splitter.model.references import AT_IMPORT, Use
 from splitter.model.resolver import Symbol
+from splitter.model.units import Unit
 from splitter.project import Project
-from splitter.project.includes import HEADER_SUFFIXES
+
+_MAY_NAME_CODE = (".py", ".pyi", ".toml", ".cfg", ".ini", ".yaml", ".yml", ".json", ".txt", ".md", ".rst")
 
 
 def unused_in(project: Project, path: str) -> list[tuple[str, int]]:
-    """The name and line of the definitions that nothing reaches, and that no other file so much as mentions."""
+    """The name and line of the definitions that nothing reaches, and that no user of the module mentions."""
     facts = analyze(project, path)
     module = ScannedModules(project).get(path, facts.units)
     if (
@@ -36,18 +37,14 @@ def unused_in(project: Project, path: str) -> list[tuple[str, int]]:
             reach.keep(Symbol(path, name))
         return {name for name in names if reach.grade(Symbol(path, name)) is Grade.CERTAIN}
 
-    effects = DefinitionEffects(project, lists_subclasses=True)
     dead = keep(_asked_for(facts, module, names))
-    dead = keep([name for name in dead if any(effects.verdict(module, unit) for unit in module.binders[name])])
+    dead = keep([name for name in dead if any(_may_act(facts, unit) for unit in module.binders[name])])
     while mentioned := _mentioned_by_live_code(module, dead):
         dead = keep(mentioned)
-    others = (file for file in project.paths() if file != path and not file.endswith(HEADER_SUFFIXES))
-    words = {name.encode() for name in dead}
-    for file in filter(may_be_text, others) if dead else ():
-        if found := words_in(project.read(file) or b"", words):
+    # Only a file that names the module can get at its names.
+    for file in project.mentioning(stem_of(path), suffixes=_MAY_NAME_CODE) if dead else ():
+        if file != path and (found := words_in(project.read(file) or b"", {name.encode() for name in dead})):
             dead = keep(word.decode() for word in found)
-            if not (words := {name.encode() for name in dead}):
-                break
     lines = {name: getattr(module.binders[name][0].node, "lineno", 1) for name in sorted(dead)}
     return sorted(lines.items(), key=lambda pair: pair[1])
 
@@ -72,6 +69,15 @@ def _asked_for(facts: ModuleFacts, module: ScannedModule, names: set[str]) -> se
     visible = {name for name in public if is_public(module, name, bool(facts.outside.importers), "*" in taken)}
     by_name = {name for name in names if is_found_by_name(module, name)}
     return taken | visible | by_name | (public if listed is None else set(listed))
+
+
+def _may_act(facts: ModuleFacts, unit: Unit) -> bool:
+    """Whether a definition calls, decorates, derives or changes anything as it is made."""
+    parts = [unit, *(facts.units[index] for index in unit.entries)]
+    uses = (reference.use for part in parts for reference in part.scan.bodies[AT_IMPORT].references)
+    return any(use is not Use.READ for use in uses) or any(
+        part.index in facts.traits.has_side_effects for part in parts
+    )
 
 
 def _may_look_up(importer: Importer, stem: str) -> bool:

@@ -11,7 +11,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from splitter.model.literals import (
-    Literal,
     LiteralEntry,
     Table,
     first_entry_start,
@@ -105,11 +104,6 @@ def split_units(source: Source, max_lines: int = sys.maxsize) -> list[Unit]:
         )
         _add_type_comments(source, units[-1])
     return _with_distinct_entry_labels(units)
-
-
-def big_literal(node: ast.AST) -> Literal | None:
-    """The first list, tuple, set or dict that a statement assigns."""
-    return next((each for each in tables_in(getattr(node, "value", None)) if isinstance(each, Literal)), None)
 
 
 def _big_tables(source: Source, node: ast.AST) -> list[Table]:

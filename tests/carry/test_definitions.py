@@ -168,7 +168,7 @@ def test_line_endings_and_encoding_are_kept(repo):
         {"shop/big/__init__.py": stored(f"from .first import one\n\n\n{two}"), "shop/big/first.py": stored(one)}
     )
     repo.carried(("def one():\r\n", "def one():\r\n    two\r\n"))
-    expected = one.replace(":\n", ":\n    from . import two\n    two\n")
+    expected = one.replace(":\n", ":\n    from . import two\n\n    two\n")
     assert (repo.root / "shop/big/first.py").read_bytes() == stored(expected)
     assert repo.value("ascii(big.one())") == "'\\xe9'"
 
