@@ -41,7 +41,9 @@ function drawCard(module) {
 function cardHead(module) {
   const rename = { class: "name", title: "Rename (R)", onclick: () => openNamer(module) };
   const join = { class: "quiet", title: "Merge or remove (J)", onclick: () => openMerger(module) };
-  const name = module.old ? el("span", { class: "name" }, module.name) : el("button", rename, module.name);
+  const cut = module.name.lastIndexOf("/") + 1;
+  const label = [cut > 0 && el("small", null, module.name.slice(0, cut)), module.name.slice(cut)];
+  const name = module.old ? el("span", { class: "name" }, label) : el("button", rename, label);
   const startDrag = (event) => beginDrag(event, module.path, module.name);
   return el(
     "div",
@@ -51,6 +53,7 @@ function cardHead(module) {
     el(
       "p",
       null,
+      el("b", { title: "Definitions" }, String(module.units.length)),
       el("span", { title: module.reason }, module.old ? "Stays at the old path" : prose(module.summary)),
       !module.old && el("button", join, module.units.length ? "Merge…" : "Remove"),
     ),

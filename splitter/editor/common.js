@@ -93,7 +93,9 @@ async function edit(action, fields) {
   const before = state;
   const { error } = await ask(action, fields);
   if (error) {
-    say("refused", el("b", null, "That can't be done. "), prose(sentence(error)));
+    const mayWaive = action !== "rename" && state.risks.some((risk) => risk.action && !risk.allowed);
+    const hint = mayWaive && el("button", { class: "quiet", onclick: () => openTab("Risks") }, "Allowing a risk may help.");
+    say("refused", el("b", null, "That can't be done. "), prose(sentence(error)), hint);
   } else if (state.revision !== before.revision) {
     const done = action === "undo" ? `Undone: ${state.next}` : state.last;
     const along = action === "undo" ? [] : state.cameAlong;

@@ -68,7 +68,7 @@ async function definitionPanel(turn) {
   const [unit] = chosen;
   const details = turn === drawing && (await ask("details", { units: [unit.id] })).result?.[0];
   if (!details) return [];
-  const why = details.why ? `It ${details.why}.` : !unit.module.old && unit.module.reason;
+  const why = details.why ? `It ${details.why}.` : !unit.module.old && unit.module.reason && `Why this module: ${unit.module.reason}`;
   return [
     el("h3", null, el("code", null, unit.name)),
     faint(`${sentence(unit.kind + " ")}at line ${details.line.toLocaleString("en")}, ${count(unit.lines, "line")}, in `, moduleLabel(unit.module)),
@@ -152,7 +152,7 @@ function risksPanel() {
     return el(
       "div",
       { class: risk.allowed ? "item allowed" : "item" },
-      el("div", { class: "bar" }, el("span", null, el("span", { class: "tag" }, risk.kind), " ", el("code", null, risk.place)), toggle(`risk-${at}`, label, risk.allowed, risk.bySettings, allow)),
+      el("div", { class: "bar" }, el("span", null, el("span", { class: "tag" }, risk.kind), " ", risk.place.replace(`${state.sources[state.split]}:`, "line ")), toggle(`risk-${at}`, label, risk.allowed, risk.bySettings, allow)),
       el("p", null, prose(sentence(`${risk.cause}${action}.`))),
     );
   };

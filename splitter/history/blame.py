@@ -47,17 +47,17 @@ class BlameKeeper:
     def side_commits(self, step: Step) -> list[str]:
         """The further parents that a step's commit needs. They all start from the base."""
         origins = {path: origin for path, origin in self._origins(step).items() if origin in self._entries}
-        pieces = {file.path: file.after for file in step.change.files if file.after and file.path in origins}
-        if set(pieces.values()) <= {file.before for file in step.change.files if file.after is None}:
+        texts = {file.path: file.after for file in step.change.files if file.after and file.path in origins}
+        if set(texts.values()) <= {file.before for file in step.change.files if file.after is None}:
             return []  # Git follows a file that is renamed whole.
         # A file can be renamed only once in a commit.
         groups: list[dict[str, str]] = []
-        for path in pieces:
+        for path in texts:
             origin = origins[path]
             if all(origin in group for group in groups):
                 groups.append({})
             next(group for group in groups if origin not in group)[origin] = path
-        return [commit for group in groups for commit in self._thin_out(self._rename(group), group, pieces)]
+        return [commit for group in groups for commit in self._thin_out(self._rename(group), group, texts)]
 
     def join(self, commit: str, side_commits: Sequence[str]) -> str:
         """Replace the commit at the head, which has been through the user's hooks, by one with more parents."""
@@ -88,11 +88,11 @@ class BlameKeeper:
         pairs = [f"{old} to {new}" for old, new in renames.items()]
         return self._side_commit(parent, entries, f"Rename {_listed(pairs)}")
 
-    def _thin_out(self, renamed: str, renames: Mapping[str, str], pieces: Mapping[str, bytes]) -> list[str]:
+    def _thin_out(self, renamed: str, renames: Mapping[str, str], texts: Mapping[str, bytes]) -> list[str]:
         layers: list[dict[str, Entry]] = [{} for _ in range(_MOST_ORDERS)]
         for origin, path in renames.items():
             mode, blob = self._entries[origin]
-            for layer, text in zip(layers, _thinned(self.repository.blob(blob), pieces[path]), strict=False):
+            for layer, text in zip(layers, _thinned(self.repository.blob(blob), texts[path]), strict=False):
                 layer[path] = Entry(mode, trees.write_blob(self.repository, text))
         commits = [self._side_commit(renamed, layer, f"Thin out {_listed(list(layer))}") for layer in layers if layer]
         return commits or [renamed]
@@ -106,14 +106,14 @@ class BlameKeeper:
         return trees.commit_tree(self.repository, tree, parents, message, self.environment())
 
 
-def _thinned(origin: bytes, piece: bytes) -> list[bytes]:
-    """Versions of the origin that git's diff matches rightly with both it and the piece; none if it needs no help.
+def _thinned(origin: bytes, text: bytes) -> list[bytes]:
+    """Versions of the origin that git's diff matches rightly with both it and the new file; none if it needs no help.
 
-    Each keeps a set of the piece's lines that are in the same order in both, and blots out their lookalikes. The
-    other lines stay: they guide the diff from the origin, and cost nothing in the diff to the piece.
+    Each keeps a set of the new file's lines that are in the same order in both, and blots out their lookalikes. The
+    other lines stay: they guide the diff from the origin, and cost nothing in the diff to the new file.
     """
     lines = split_lines(origin)
-    old, new = ([line.rstrip(b"\r\n") for line in text] for text in (lines, split_lines(piece)))
+    old, new = ([line.rstrip(b"\r\n") for line in each] for each in (lines, split_lines(text)))
     pending = _sources(old, new)
     orders: list[set[int]] = []
     while len(orders) < _MOST_ORDERS and (order := longest_rising(pending)):
@@ -121,10 +121,10 @@ def _thinned(origin: bytes, piece: bytes) -> list[bytes]:
         pending = [pair for pair in pending if pair not in taken]
         if not orders or any(not _TRIVIAL.match(old[index]) for index, _ in order):
             orders.append({index for index, _ in order})
-    in_piece = set(new)
-    if len(orders) == 1 and sum(line in in_piece for line in old) - len(orders[0]) <= _MOST_HARMLESS_LOOKALIKES:
+    in_new = set(new)
+    if len(orders) == 1 and sum(line in in_new for line in old) - len(orders[0]) <= _MOST_HARMLESS_LOOKALIKES:
         return []
-    others = {index for index, line in enumerate(old) if line not in in_piece}
+    others = {index for index, line in enumerate(old) if line not in in_new}
     # Git's diff skips lines that the other side lacks: this one keeps it in step with the origin, and is free after.
     filler = next((lines[index] for index in sorted(others) if lines[index].endswith(b"\n")), b"")
     layers = (order | others for order in orders)

@@ -7,7 +7,7 @@ after the new, and whatever it doesn't repeat is ignored. What is left must show
 import os
 import re
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -52,6 +52,8 @@ class _Result:
     differences: list[Difference] = field(default_factory=list)
     failure: Failure | None = None
     """How the new code fails, where the old did not fail in that way."""
+    libraries: list[str] = field(default_factory=list)
+    """Those that the new code has loaded."""
     unchecked: str = ""
     """Why nothing could be compared."""
 
@@ -92,9 +94,12 @@ class _Session:
 
     def _run_old(self) -> list[_Result]:
         checks = self._scope.checks
-        # The sources go first and alone: if one can't be imported, the rest is pointless.
+        # The sources go first: if one can't be imported, the rest is pointless.
         sources = list(dict.fromkeys(check.before for check in checks if check.is_required))
-        recordings = dict(zip(sources, self._import(False, sources, one_by_one=True), strict=True))
+        recordings = dict(zip(sources, self._import(False, sources), strict=True))
+        failed = [paths for paths, each in recordings.items() if each.failure and not each.failure.is_timeout]
+        if len(sources) > 1:  # They may have got in each other's way.
+            recordings |= zip(failed, self._import(False, failed, one_by_one=True), strict=True)
         if any(recording.failure for recording in recordings.values()):
             checks = [check for check in checks if check.is_required]
         others = list(dict.fromkeys(check.before for check in checks if check.before not in recordings))
@@ -114,13 +119,15 @@ class _Session:
             package = result.check.path.removesuffix("__init__.py")
             inside = (path for path, name in self._scope.new_files.items() if name in new.files or new.failure)
             loaded |= {(path, *result.check.after) for path in inside if path.startswith(package)}
+        if any(result.failure and result.failure.is_timeout for result in sources):
+            return  # Each of the others might take as long to say the same.
         others = [result for result in results if not result.check.is_required and result.check.after not in loaded]
         for result, new in zip(others, self._import_new(others), strict=True):
             self._judge(result, new)
 
     def _judge(self, result: _Result, new: Recording) -> None:
         old = result.old
-        result.failure, result.differences = None, []
+        result.failure, result.differences, result.libraries = None, [], new.libraries
         if old.failure and (not new.failure or self._gist(old.failure) == self._gist(new.failure)):
             result.unchecked = old.failure.what
         elif new.failure:
@@ -136,8 +143,12 @@ class _Session:
                 for result in results
                 if result.is_suspect and repeat < (1 if result.failure else _repeats_for(result.differences))
             ]
-            imports = list(dict.fromkeys(result.check.before for result in pending))
-            recordings = dict(zip(imports, self._import(False, imports), strict=True))
+            # With the new code's libraries loaded too, what these do to the process is discounted as well.
+            libraries: dict[tuple[str, ...], list[str]] = defaultdict(list)
+            for result in pending:
+                libraries[result.check.before] += result.libraries
+            repeated = self._import(False, list(libraries), libraries=list(libraries.values()))
+            recordings = dict(zip(libraries, repeated, strict=True))
             noise: dict[tuple[str, ...], Counter[Hashable]] = {}
             for result in pending:
                 before, again = result.check.before, recordings[result.check.before]
@@ -221,9 +232,11 @@ class _Session:
     def _report(self, results: Sequence[_Result]) -> RunReport:
         report = RunReport()
         found: dict[str, Observation] = {}
+        is_all_unchecked = all(result.unchecked for result in results if result.check.before)
         for result in results:
             check, name = result.check, self._scope.new_files[result.check.path]
-            if check.is_required and (result.old.failure or result.unchecked):
+            is_required = check.is_required or (is_all_unchecked and bool(check.before))
+            if is_required and (result.old.failure or result.unchecked):
                 report.has_compared = False
                 found[check.path] = self._unusable_source(result)
             elif failure := result.failure:

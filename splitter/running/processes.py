@@ -125,7 +125,7 @@ class Runner:
                 return Failure(_explain(error), *_place(error["frames"], root), in_setup=error["stage"] == "setup")
             recording.files, recording.libraries = answer["files"], answer["libraries"]
             return None
-        said = (recording.printed("stderr").strip().splitlines() or ["it said nothing"])[-1][:200]
+        said = (recording.printed("stderr").strip().splitlines() or ["it said nothing"])[-1][:200].rstrip(".")
         if not (recording.folder / "stacks").exists():
             raise UsageError(f"--run needs Python 3.9 or later, and {self.python} won't do: {said}. Give --python.")
         stacks = recording.printed("stacks")

@@ -72,8 +72,9 @@ class Scope:
 
     @cached_property
     def programs(self) -> list[str]:
-        """Changed files that are only ever run, which importing would start."""
-        return [path for path in self.new_files if path.rpartition("/")[2] in _PROGRAMS]
+        """Changed files that are only ever run, which importing would start. One that loses code is imported."""
+        programs = (path for path in self.new_files if path.rpartition("/")[2] in _PROGRAMS)
+        return [path for path in programs if path not in self.destinations]
 
     @cached_property
     def importers(self) -> list[str]:

@@ -120,6 +120,8 @@ NOISY = """
     KINDS = list({type(name, (), {}) for name in "abcdefgh"})
     SHUFFLED = random.sample(range(50), 50)
     LOCK, MISSING, WORD, T = threading.Lock(), object(), re.compile("a+"), typing.TypeVar("T")
+    import traceback
+    STACKS = traceback.format_stack(), traceback.extract_stack(), "".join(traceback.format_stack())
     print("started at", time.time())
     Pair = typing.NamedTuple("Pair", [("left", int)])
     class Colour(enum.Enum):
@@ -206,3 +208,17 @@ def test_a_range_is_run_whatever_the_working_tree_holds(by_hand, scratch):
     scratch.write({"shop/mode.py": "raise RuntimeError\n"})
     findings = splitter.verify("HEAD~1..HEAD", run=True, python=sys.executable).findings
     assert [each.symbol for each in findings if each.kind == "run"] == ["shop.big.X"]
+
+
+def test_what_a_destinations_own_libraries_do_as_they_load_is_no_difference(by_hand):
+    head = "import logging, multiprocessing.util\n"
+    found, _ = by_hand(
+        {"shop/big.py": WORK, "shop/jobs.py": head},
+        {"shop/big.py": "from shop.jobs import work\n", "shop/jobs.py": head + WORK},
+    )
+    assert found == ""
+
+
+def test_a_change_of_which_nothing_can_be_imported_does_not_pass(by_hand):
+    found, _ = by_hand({"shop/big.py": "import no_such_package\n"}, {"shop/big.py": "import no_such_package  # why\n"})
+    assert "nothing could be compared" in found

@@ -28,7 +28,17 @@ UNKNOWN = "<unknown>"
 
 MOST_NODES = 400_000
 _DEEPEST_IN_LIBRARIES = 8
-_OPAQUE = {"code", "frame", "traceback", "generator", "coroutine", "async_generator", "ModuleSpec", "Manager"}
+_OPAQUE = {
+    "code",
+    "frame",
+    "traceback",
+    "generator",
+    "coroutine",
+    "async_generator",
+    "ModuleSpec",
+    "Manager",
+    "StackSummary",
+}
 # These follow from where a definition is written, or are compared in another way.
 _ABOUT_THE_SOURCE = {
     *("__module__", "__qualname__", "__doc__", "__firstlineno__", "__static_attributes__", "__dict__", "__weakref__"),
@@ -106,7 +116,7 @@ class Graph:
         """Text that says all there is to compare about a value; `None` if it needs a node."""
         cls = type(value)
         if cls is str or cls is int or value is None or cls is bool or cls is float or cls is bytes:
-            return plain_text(value)
+            return "<a stack trace>" if _is_stack_frame(value) else plain_text(value)
         if cls is FUNCTION:
             is_library = self._origins.of_namespace(value.__globals__) not in (CHANGED, PROJECT)
             if is_library and not value.__closure__ and "__wrapped__" not in value.__dict__:
@@ -119,6 +129,8 @@ class Graph:
             return f"<module {plain_text(looking.globals_of(value).get('__name__'))}>"
         elif cls is type(len):
             return f"<function {value.__name__}>"
+        elif cls is list and value and _is_stack_frame(value[0]):
+            return "<a stack trace>"
         elif cls is dict and "__builtins__" in value:
             return "<globals>"
         elif name_of(cls) in _OPAQUE and self._origins.of_class(cls) == STANDARD:
@@ -253,6 +265,13 @@ def _contents_of(value: Any) -> tuple[str, list[tuple[str, Any]]] | None:
     if elements is None:
         return None
     return "set" if is_a(value, (set, frozenset)) else "list", [("", element) for element in elements]
+
+
+def _is_stack_frame(value: object) -> bool:
+    """Libraries note who called them, which changes with every move."""
+    if type(value) is str:
+        return value.startswith('  File "') and '", line ' in value
+    return name_of(type(value)) in ("FrameSummary", "FrameInfo")
 
 
 def _has_getattr(module: object) -> bool:

@@ -64,6 +64,6 @@ class Origins:
             return CHANGED
         if "site-packages" in file or "dist-packages" in file:
             return THIRD_PARTY
-        if file.startswith(_STANDARD_LIBRARY) or name in getattr(sys, "stdlib_module_names", ()):
+        if file.startswith(_STANDARD_LIBRARY) or name.partition(".")[0] in getattr(sys, "stdlib_module_names", ()):
             return STANDARD
         return PROJECT if file.startswith(self._root) else THIRD_PARTY
