@@ -25,6 +25,8 @@ from check import copy_package, tool
 FOLDER = "torch/testing/_internal"
 FILE = f"{FOLDER}/common_methods_invocations.py"
 CLASS, DESTINATION = "ForeachSampleInput", f"{FOLDER}/foreach_samples.py"
+MODULE = "torch/utils/_pytree.py"
+IMPORTERS = (300, 3000)
 PARSE = "import ast, sys; ast.parse(open(sys.argv[1], 'rb').read())"
 EMPTY_CLICK = "import click; click.command()(lambda: None)(['--help'])"
 ROPE = f"""
@@ -35,6 +37,7 @@ target.create()
 mover = rope.refactor.move.create_move(project, source, source.read().index("class {CLASS}") + 6)
 project.do(mover.get_changes(target))
 """
+WITH_BYTECODE = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
 GIT = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
 
 
@@ -44,7 +47,7 @@ class Stopwatch:
 
     def run(self, name, tree, *command):
         start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=tree, stdout=subprocess.DEVNULL)
+        process = subprocess.Popen(command, cwd=tree, stdout=subprocess.DEVNULL, env=WITH_BYTECODE)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             sys.exit(f"{name} failed")
@@ -68,8 +71,8 @@ def reset(tree):
         subprocess.run([*GIT, *arguments], cwd=tree, check=True)
 
 
-def split(watch, name, tree):
-    watch.run(f"{name} plan", tree, tool("splitter"), "plan", FILE, "--max-lines", "2500")
+def split(watch, name, tree, file=FILE, limit=2500):
+    watch.run(f"{name} plan", tree, tool("splitter"), "plan", file, "--max-lines", str(limit))
     watch.run(f"{name} apply", tree, tool("splitter"), "apply")
     reset(tree)
 
@@ -101,12 +104,28 @@ def with_larger_repository(tree, larger):
     commit(larger)
 
 
+def with_importers(tree, count):
+    """A module of 90 functions, and files that each import two of them."""
+    names = [f"{topic}_{number}" for topic in ("price", "stock", "label") for number in range(30)]
+    files = {"shop/__init__.py": "", "shop/big.py": "\n\n".join(f"def {name}():\n    return 1\n" for name in names)}
+    for number in range(count):
+        one, other = names[number % 45], names[45 + number % 45]
+        text = f"from shop.big import {one}, {other}\n\n\ndef use_{number}():\n    return {one}() + {other}()\n"
+        files[f"shop/user_{number}.py"] = text
+    (tree / "shop").mkdir(parents=True)
+    for path, text in files.items():
+        (tree / path).write_text(text)
+    commit(tree)
+
+
 def measure(package, home, rounds):
     watch, tree = Stopwatch(), home / "tree"
     copy_package(package, tree)
     commit(tree)
     with_larger_file(tree, home / "file")
     with_larger_repository(tree, home / "repository")
+    for count in IMPORTERS:
+        with_importers(home / str(count), count)
     split(Stopwatch(), "warm-up", tree)
     for number in range(rounds):
         for _ in range(5):
@@ -116,6 +135,10 @@ def measure(package, home, rounds):
         split(watch, "usual", tree)
         watch.run("move", tree, tool("splitter"), "move", FILE, CLASS, "--to", DESTINATION)
         reset(tree)
+        watch.run("module", tree, tool("splitter"), "move", MODULE, "--to", MODULE.replace("pytree", "trees"))
+        reset(tree)
+        for count in IMPORTERS:
+            split(watch, str(count), home / str(count), "shop/big.py", 100)
         if Path(tool("tyedit")).exists():
             old, new = (path.removesuffix(".py").replace("/", ".") for path in (FILE, DESTINATION))
             watch.run("tyedit", tree, tool("tyedit"), "move", f"{old}.{CLASS}", new)
@@ -133,11 +156,12 @@ def rows(watch):
     """What was measured, its value, its ratio, and the most that is allowed."""
     parse, usual = watch.time("parse"), ("usual plan", "usual apply")
     for label, names, target in (
-        ("`plan`", ["usual plan"], 6),
-        ("`plan` and `apply`, with the proof", usual, 15),
-        ("`move` of one class, with the proof", ["move"], 8),
+        ("`plan`", ["usual plan"], 5),
+        ("`plan` and `apply`, with the proof", usual, 10),
+        ("`move` of one class, with the proof", ["move"], 4.5),
         ("The same with tyedit, which proves nothing", ["tyedit"], None),
         ("The same with rope", ["rope"], None),
+        ("`move` of a whole module that many import", ["module"], 14),
     ):
         if all(watch.seconds[name] for name in names):
             yield label, f"{watch.time(*names):.2f} s", watch.time(*names) / parse, "`ast.parse`", target
@@ -148,6 +172,8 @@ def rows(watch):
         yield f"{label}: time", f"{watch.time(*both):.1f} s", watch.time(*both) / watch.time(*usual), "the usual", 12
         ratio = watch.memory(*both) / watch.memory(*usual)
         yield f"{label}: memory", f"{watch.memory(*both):.0f} MB", ratio, "the usual", 12
+    few, many = (watch.time(f"{count} plan", f"{count} apply") for count in IMPORTERS)
+    yield "3,000 importers", f"{many:.1f} s", many / few, "300 importers", 10
     ratio = watch.time("help") / watch.time("click")
     yield "`splitter --help`", f"{watch.time('help'):.3f} s", ratio, "an empty click program", 1.5
 
