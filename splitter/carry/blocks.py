@@ -26,6 +26,7 @@ from splitter.project.source import Edit, Source, splice
 BlockKind = Literal["module", "definition", "statement", "import", "comment", "entry", "frame"]
 DOCSTRING = "__doc__"
 
+_KEYWORD = re.compile(rb"([\w\x80-\xff]+) *=\Z")
 _BLANK_LINES = re.compile(rb"(?:[ \t\f]*(?:\r\n|\n|\r))*")
 _MULTILINE_STRING = re.compile(rb"\"{3}|'{3}|\\$", re.M)
 
@@ -96,6 +97,8 @@ class Block:
         """What identifies the block when its text has changed; empty if nothing does."""
         first = self.nodes[0] if self.nodes else None
         if self.kind == "entry" and first:
+            if self.parent and isinstance(self.parent.display, ast.Call) and (keyword := _KEYWORD.search(self._prefix)):
+                return keyword[1].decode()
             if isinstance(first, ast.Call) and first.args and isinstance(first.args[0], ast.Constant):
                 return f"{ast.unparse(first.func)}({first.args[0].value!r})"
             return ast.unparse(first) if len(self.nodes) == 2 else ""
@@ -126,10 +129,29 @@ class Block:
         return self.source.tree.body if self.kind == "module" else getattr(self.nodes[0], "body", ())
 
     @cached_property
-    def display(self) -> literals.Literal | None:
-        """The literal that a top-level statement assigns, returns, or extends something with."""
+    def tables(self) -> list[literals.Table]:
+        """The literals that a top-level statement assigns, returns or extends something with, or that an entry is."""
+        if self.kind == "entry":
+            value = self.nodes[-1]
+            is_long = value.end_lineno != value.lineno
+            return literals.tables_in(value, is_outermost=False) if is_long and isinstance(value, ast.expr) else []
         is_alone = self.is_top and self.nodes and all(map(is_string_statement, self.nodes[1:]))
-        return _display_in(self.nodes[0]) if is_alone else None
+        return _tables_of(self.nodes[0]) if is_alone else []
+
+    @property
+    def display(self) -> literals.Table | None:
+        """The first of its `tables`."""
+        return self.tables[0] if self.tables else None
+
+    @property
+    def unpacked(self) -> ast.AST | None:
+        """What an entry such as `*NAME` or `**NAME()` unpacks."""
+        node = self.nodes[0]
+        return node.value if isinstance(node, ast.Starred) else node if self._prefix.endswith(b"**") else None
+
+    @property
+    def _prefix(self) -> bytes:
+        return self.source.data[self.start : self.source.span(self.nodes[0])[0]].rstrip(b" (")
 
     @cached_property
     def body(self) -> Contents | None:
@@ -137,7 +159,7 @@ class Block:
             return _statement_contents(self, 1, outline(self.source))
         if self.is_class and self.statement and (suites := self.statement.suites):
             return _statement_contents(self, suites[0].heading_end + 1, suites[0].statements)
-        return _entry_contents(self, self.display) if self.display else None
+        return _entry_contents(self) if self.tables else None
 
     @property
     def children(self) -> list["Block"]:
@@ -300,24 +322,39 @@ def _statement_contents(parent: Block, line: int, statements: list[Statement]) -
     return Contents(head, children, Block(source, "frame", children[-1].end if children else 0, parent.end, (), parent))
 
 
-def _entry_contents(parent: Block, display: literals.Literal) -> Contents | None:
+def _entry_contents(parent: Block) -> Contents | None:
+    """The entries of all its tables. What stands between two of a sum, such as `] + [`, counts as an entry."""
     source = parent.source
-    if (opening := literals.first_entry_start(source, display)) is None:
+    openings = [start for table in parent.tables if (start := literals.first_entry_start(source, table)) is not None]
+    if len(openings) < len(parent.tables):
         return None
-    children = []
-    for nodes, start, end, missing_comma in literals.literal_entries(source, display, opening):
-        gap = blank[0] if (blank := _BLANK_LINES.match(source.data, start)) else b""
-        children.append(Block(source, "entry", start + len(gap), end, nodes, parent, gap, missing_comma))
-    head = Block(source, "frame", parent.start, opening, _header_nodes(parent), parent)
-    return Contents(
-        head, children, Block(source, "frame", children[-1].end if children else opening, parent.end, (), parent)
-    )
+    children: list[Block] = []
+    end = openings[0]
+    for table, opening in zip(parent.tables, openings, strict=True):
+        if opening > end:
+            children.append(Block(source, "entry", end, opening, [_operands(parent, end, opening)], parent))
+        end = opening
+        for nodes, start, end, missing_comma in literals.literal_entries(source, table, opening):
+            gap = blank[0] if (blank := _BLANK_LINES.match(source.data, start)) else b""
+            children.append(Block(source, "entry", start + len(gap), end, nodes, parent, gap, missing_comma))
+    head = Block(source, "frame", parent.start, openings[0], _header_nodes(parent), parent)
+    return Contents(head, children, Block(source, "frame", end, parent.end, (), parent))
+
+
+def _operands(parent: Block, start: int, end: int) -> ast.expr:
+    """A node that stands for the names between two offsets."""
+    source, line = parent.source, parent.source.line_at(end - 1)
+    names = (node for root in parent.nodes for node in ast.walk(root) if isinstance(node, ast.Name))
+    between: list[ast.expr] = [node for node in names if start <= source.span(node)[0] < end]
+    return ast.Tuple(between, ast.Load(), lineno=line, end_lineno=line, col_offset=0, end_col_offset=0)
 
 
 def _header_nodes(block: Block) -> list[ast.expr]:
     node = block.nodes[0] if block.nodes else None
     if isinstance(node, ast.ClassDef):
         return [*node.decorator_list, *node.bases, *(keyword.value for keyword in node.keywords)]
+    if block.kind == "entry":
+        return [key for key in block.nodes[:-1] if isinstance(key, ast.expr)]
     return [node.annotation] if isinstance(node, ast.AnnAssign) else []
 
 
@@ -330,17 +367,9 @@ def _kind_of(statement: Statement, binds: bool) -> BlockKind:
     return "definition" if binds and not is_main_guard(node) else "statement"
 
 
-def _display_in(node: ast.AST | None) -> literals.Literal | None:
-    while node is not None and not isinstance(node, literals.Literal):
-        if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Return | ast.Expr):
-            node = node.value
-        elif isinstance(node, ast.FunctionDef):
-            only_returns = all(isinstance(statement, Import | ast.Expr) for statement in node.body[:-1])
-            node = node.body[-1] if only_returns and isinstance(node.body[-1], ast.Return) else None
-        elif isinstance(node, ast.Call):
-            node = node.args[0] if len(node.args) == 1 else None
-        elif isinstance(node, ast.BinOp):
-            node = node.right if isinstance(node.right, literals.Literal) else node.left
-        else:
-            node = None
-    return node
+def _tables_of(node: ast.AST) -> list[literals.Table]:
+    if isinstance(node, ast.FunctionDef):
+        only_returns = all(isinstance(statement, Import | ast.Expr) for statement in node.body[:-1])
+        return _tables_of(node.body[-1]) if only_returns and isinstance(node.body[-1], ast.Return) else []
+    holds_value = isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Return | ast.Expr)
+    return literals.tables_in(getattr(node, "value", None)) if holds_value else []

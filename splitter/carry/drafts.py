@@ -166,6 +166,10 @@ class FileDraft:
             after = self._at(child, "after")
             changed = child in self._replaced or inline or child.comma_at is not None
             text = self._native(self._replaced.get(child, b"".join(child.lines())) or b"") if changed else child.raw
+            if child in self._opened and child not in self._replaced:
+                text = self._rendered(child)
+                comma = len(text) - (child.end - (child.comma_at or child.end))
+                text = text[:comma] + b"," * (child.comma_at is not None) + text[comma:]
             if text:
                 gap = self._native(self._gaps[child]) if child in self._gaps else child.gap
                 add(gap, text, child.opens_line and not inline, child.closes_line and not (inline and after))

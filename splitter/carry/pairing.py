@@ -92,7 +92,7 @@ def _pair_by_text(olds: Sequence[Block], news: Sequence[Block]) -> Pairs:
 
 def _comparable(old: Block, new: Block) -> bool:
     """Whether two blocks may be one. A chunk is much like its literal, and a mixin like its class, but they aren't."""
-    if old.path != new.path and (old.is_class or old.display) and old.label != new.label:
+    if old.path != new.path and (old.is_class or (old.is_top and old.display)) and old.label != new.label:
         return False
     sizes = sorted((len(old.key), len(new.key)))
     return old.kind == new.kind and old.is_class == new.is_class and sizes[1] <= 4 * sizes[0]

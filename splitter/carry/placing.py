@@ -123,7 +123,7 @@ class Placer:
         )
         head = chunk.source.data[chunk.source.span(chunk.nodes[0])[0] : chunk.body.head.end]
         opening = head.replace(chunk.label.encode(), name.encode(), 1)
-        stars = b"**" if isinstance(chunk.display, ast.Dict) else b"*"
+        stars = b"**" if isinstance(chunk.display, ast.Dict | ast.Call) else b"*"
         # New entries that follow this one stay beside it, so the second half comes after them all.
         rank = next((other.start - 1 for other in self._placed(self._after(block))), len(block.source.data))
         self.cuts.append((spot, Insertion(chunk.body.tail.raw + b"\n" + opening, rank=rank)))

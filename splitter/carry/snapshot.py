@@ -246,12 +246,7 @@ class Snapshot:
 
     def chunk_of(self, entry: Block) -> Block | None:
         """The literal that an entry such as `*NAME` or `**NAME()` unpacks."""
-        assert entry.parent is not None
-        node = entry.nodes[0]
-        if isinstance(node, ast.Starred):
-            node = node.value
-        elif len(entry.nodes) == 2 or not isinstance(entry.parent.display, ast.Dict):
-            return None
+        node = entry.unpacked
         node = node.func if isinstance(node, ast.Call) else node
         if not isinstance(node, ast.Name | ast.Attribute):
             return None

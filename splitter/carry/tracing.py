@@ -90,9 +90,10 @@ class Trace:
     def locations(self) -> list[str]:
         """The files that hold its code, the facade first."""
         blocks = [*self._pairs.values()]
-        for block in self._old.module(self.path).blocks:
-            if self.is_scattered(block):
-                blocks += self._child_pairs(block).values()
+        scattered = list(filter(self.is_scattered, self._old.module(self.path).blocks))
+        for block in scattered:
+            blocks += self._child_pairs(block).values()
+            scattered += filter(self.is_scattered, block.children)
         code = [block.path for block in blocks if block.kind != "comment"]
         return list(dict.fromkeys([*([self.facade] if self.facade else []), *code]))
 
@@ -130,7 +131,8 @@ class Trace:
         whole = self.counterpart(block)
         if not self._unclaimed or (whole and whole.key == block.key) or not block.children:
             return False
-        return any(child.parent is not whole for child in self._child_pairs(block).values())
+        has_left = any(child.parent is not whole for child in self._child_pairs(block).values())
+        return has_left or (bool(block.tables) and any(map(self.is_scattered, block.children)))
 
     @cached_property
     def _namesake(self) -> str | None:
@@ -199,7 +201,7 @@ class Trace:
             whole = self.counterpart(block)
             inside = list(self._gathered(whole, {whole})) if whole else []
             pairs = pair(block.children, inside, _SAME_BLOCK)
-            if block.is_top:
+            if block.is_top or block.tables:
                 self._find_strays(block, pairs, {child.parent for child in inside})
             self._children[block] = pairs
         return self._children[block]
@@ -219,10 +221,12 @@ class Trace:
     def _find_strays(self, block: Block, pairs: Pairs, searched: set[Block | None]) -> None:
         """Add the children that lie in a class or literal which nothing ties to the old one but its contents."""
         likeness = Likeness()
-        for other in self._unclaimed:
+        containers = list(self._unclaimed)
+        for other in containers:
             left = [child for child in block.children if child not in pairs and child.label != DOCSTRING]
             if not left:
                 return
+            containers += (child for child in other.children if child.kind == "entry" and child.tables)
             if other in searched or other.is_class != block.is_class or "__all__" in (block.label, other.label):
                 continue
             older = self._old.module(other.path).definitions.get(other.label) if self._was_there(other) else None

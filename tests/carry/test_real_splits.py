@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 PAD = "".join(f"    x += {number}\n" for number in range(12))
 STATE = f"""
 import logging
@@ -124,3 +126,36 @@ def test_a_line_that_the_split_respelled_is_not_a_conflict(repo):
     repo.edit("shop/user.py", ("import limit", "import last, limit"), ("+ limit()", "+ limit() * last(0) + big.total"))
     repo.splitter("carry", "main")
     assert repo.python("from shop import user; print(user.use())") == "26\n"
+
+
+def rows(pattern, indent="    "):
+    return "".join(f"{indent}{pattern.replace('N', str(number))},\n" for number in range(100, 160))
+
+
+@pytest.mark.parametrize(
+    ("table", "entry"),
+    [
+        (f"dict(\n{rows('keyN=N')})", "keyN=N"),
+        (f"[\n{rows('N')}] + EXTRA + [\n{rows('-N')}]", "-N"),
+        (f"{{\n    'a': [\n{rows('N', ' ' * 8)}    ],\n    'b': [\n{rows('-N', ' ' * 8)}    ]\n}}", "-N"),
+        (f"[\n    (\n{rows('N', ' ' * 8)}    ),\n    (\n{rows('-N', ' ' * 8)}    ),\n]", "-N"),
+    ],
+    ids=["keywords", "sum", "lists in a dict", "tuples in a list"],
+)
+def test_entries_are_carried_into_and_out_of_a_table_that_is_not_one_literal(repo, table, entry):
+    repo.start({"shop/big.py": f"EXTRA = [0]\nTABLE = {table}\n"})
+    repo.splitter("plan", "shop/big.py", "--max-lines", "40")
+    repo.splitter("apply")
+    (repo.root / "splitter-plan.toml").unlink()
+    repo.commit("Split")
+    repo.branch()
+    edited, kept, new = (f"{entry.replace('N', number)}," for number in ("105", "150", "999"))
+    margin = "\n" + " " * (8 if "\n        " in table else 4)
+    repo.edit("shop/big.py", (edited, edited.replace("5,", "5 * 2,")), (kept, kept + margin + new))
+    expected, text = repo.value("big.TABLE"), repo.read("shop/big.py")
+    repo.splitter("carry", "main")
+    assert repo.value("big.TABLE") == expected
+    assert len(repo.git("show", "--format=", "--name-only").split()) == 2
+    repo.branch("release")
+    repo.splitter("carry", "--pick", "topic")
+    assert repo.read("shop/big.py") == text
