@@ -1,4 +1,4 @@
-"""Finding code that has moved."""
+"""Finds code that has moved."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ _LINE = re.compile(r'\s*File "(.+)", line (\d{1,12})\b.*|(.+?):(\d{1,12})(?::.*)
 
 
 def where(target: str, *, at: str | None = None, roots: Sequence[StrPath] = ()) -> list[Place]:
-    """`target` is a name, `FILE:LINE`, or the line of a traceback that holds those. Only a name needs no git."""
+    """Find a name, a `FILE:LINE`, or the line of a traceback that holds those. Only a name needs no git."""
     project = Project.open(roots=roots)
     position = _LINE.fullmatch(target)
     if not position and at is None:

@@ -1,4 +1,4 @@
-"""Which files a file imports or includes. A file is read only when it is asked about."""
+"""Finds which files a file imports or includes. A file is read only when it is asked about."""
 
 import posixpath
 from typing import NamedTuple
@@ -19,7 +19,7 @@ class Edge(NamedTuple):
 
 
 class DependencyGraph:
-    """`contexts` says whether edges must tell `TYPE_CHECKING` and function-level imports from the rest."""
+    """The edges between files. With `contexts` they tell `TYPE_CHECKING` and function-level imports from the rest."""
 
     def __init__(self, project: Project, cache: ImportCache, contexts: bool) -> None:
         self.project = project

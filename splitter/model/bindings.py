@@ -1,4 +1,4 @@
-"""Where each global name of a module comes from: an import that can be repeated elsewhere, or the module's own code."""
+"""Finds where each global name of a module comes from: an import that others can repeat, or the module's own code."""
 
 import ast
 from collections import defaultdict
@@ -89,7 +89,7 @@ class Bindings:
     """These don't count among the binders of their names."""
 
     def origins(self) -> list[Origin]:
-        """Those of every imported name."""
+        """The origins of every imported name."""
         return [origin for group in self.imported.values() for origin in group]
 
 
@@ -121,7 +121,7 @@ def read_bindings(project: Project, path: str, units: list[Unit], deletions: Seq
             if reference.use is Use.REBIND and unit.index not in result.rebinders.setdefault(reference.name, []):
                 result.rebinders[reference.name].append(unit.index)
     for unit in (unit for unit in units if is_main_guard(unit.node)):
-        # What the script's own block assigns changes under the functions' feet, as with `global`.
+        # What the script's own block assigns changes for the functions too, as with `global`.
         for name in called_for.intersection(unit.scan.binds):
             if unit.index in binders[name] and not origins.get((name, unit.index)):
                 result.rebinders.setdefault(name, []).append(unit.index)
@@ -156,7 +156,7 @@ def _origins(project: Project, path: str, package: str, unit: Unit, result: Bind
 
 
 def _only_imports(unit: Unit, binders: dict[str, list[int]], import_units: set[int]) -> bool:
-    """An import, or a guard around imports that means the same wherever it is repeated."""
+    """Whether a unit is an import, or a guard around imports that means the same wherever it is repeated."""
     if unit.kind is Kind.IMPORT:
         return True
     if len(unit.nodes) > 1 or not isinstance(unit.node, ast.If | ast.Try):
@@ -242,7 +242,7 @@ def _presence(name: str, binders: list[Unit], origins: dict[tuple[str, int], lis
 
 
 def _handler_names(node: ast.AST) -> set[str | None]:
-    """`except ... as name` deletes the name again."""
+    """The names that `except ... as name` binds, and then deletes again."""
     return {handler.name for handler in getattr(node, "handlers", ())} - target_names(node)
 
 

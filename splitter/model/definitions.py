@@ -15,7 +15,7 @@ from splitter.model.units import Kind, Unit
 from splitter.project import Project
 
 MOST_BYTES_FOLLOWED = 1_500_000
-"""Beyond this much other source, the project's own code is judged as a stranger's would be."""
+"""Beyond this much other source, the project's own code is judged as a third party's would be."""
 DISPLAYS = (ast.List, ast.Tuple, ast.Set, ast.Dict)
 _STATELESS_MAKERS = {"partial", "namedtuple", "NamedTuple", "NewType", "TypeVar", "compile", "frozenset", "Struct"}
 

@@ -1,6 +1,6 @@
-"""A `del` that tidies a helper away once the module is done with it.
+"""Finds each `del` that tidies a helper away once the module is done with it.
 
-Its readers need not share a module: the `del` stays behind them in the source, which imports the name to delete it.
+Its readers need not share a module: the `del` stays after them in the source, which imports the name to delete it.
 """
 
 import ast
@@ -21,7 +21,7 @@ class Deletion:
 
 
 def closing_deletions(units: list[Unit]) -> list[Deletion]:
-    """Those of imports, and of names that other statements read. A scratch variable simply goes with its `del`."""
+    """Finds the deletions of imports, and of names that other statements read. A scratch variable goes with its own."""
     candidates = [unit for unit in units if _only_deletes_names(unit)]
     deleted = {name for unit in candidates for name in unit.scan.binds}
     if not deleted:

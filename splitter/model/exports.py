@@ -1,4 +1,4 @@
-"""Which names `from module import *` binds."""
+"""Finds which names `from module import *` binds."""
 
 import ast
 import importlib
@@ -25,11 +25,11 @@ _ACT_WHEN_IMPORTED = ("antigravity", "this", "idlelib", "turtledemo", "test", "_
 class Exports:
     names: frozenset[str]
     exact: bool
-    """The same names on every platform and every run, so that an import may spell them out."""
+    """The same names on every platform and every run, so that an import may list them."""
 
 
 def star_exports(project: Project, importer: str, node: ast.ImportFrom, seen: tuple[str, ...] = ()) -> Exports | None:
-    """`None` if it can't be known."""
+    """The names that a star import binds; `None` if they can't be known."""
     module = absolute_name(project.modules.package_of(importer), node.level, node.module)
     path = project.modules.find(module, importer) if module else None
     if path is None:
@@ -94,7 +94,7 @@ def _not_run(statements: list[ast.stmt]) -> list[ast.stmt]:
 
 
 def _standard_exports(module: str) -> Exports | None:
-    """The standard library is not the user's code, and much of it has no source to read."""
+    """Import a standard module to list its names: it is not the user's code, and may have no source to read."""
     if not is_standard(module) or set(module.split(".")) & set(_ACT_WHEN_IMPORTED):
         return None
     try:

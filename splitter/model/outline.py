@@ -106,7 +106,7 @@ def _statements(source: Source, body: list[ast.stmt], free_line: int, limit: int
 
 
 def _groups(body: list[ast.stmt]) -> list[list[ast.stmt]]:
-    """Statements that share a line go together, and so does a string with what it documents or introduces."""
+    """Group the statements that share a line, and a string with what it documents or introduces."""
     groups: list[list[ast.stmt]] = []
     for node in body:
         previous = groups[-1][-1] if groups else None
@@ -120,7 +120,7 @@ def _groups(body: list[ast.stmt]) -> list[list[ast.stmt]]:
 
 
 def _top_line(source: Source, node: ast.stmt) -> int:
-    """Lines that hold only a backslash belong to the statement below."""
+    """A statement's first line, counting any above it that hold only a backslash."""
     line = top_line(source, node)
     while line > 1 and source.line(line - 1).strip() == b"\\":
         line -= 1

@@ -1,4 +1,4 @@
-"""What scanning a piece of top-level code finds."""
+"""Describes what a scan of some top-level code finds."""
 
 import ast
 from dataclasses import dataclass, field

@@ -127,7 +127,7 @@ class ScopeWalk:
         self.bindings.append(NameBinding(name, node, context, alias))
 
     def visit_Name(self, node: ast.Name, context: Context, use: Use) -> None:
-        """A name that is assigned or deleted."""
+        """Note a name that is assigned or deleted."""
         if type(node.ctx) is ast.Del:
             self.uses.append((node.id, (), use, node, context))
         self.bind(node.id, node, context)
@@ -386,7 +386,7 @@ def _reaches_namespace(builtin: str, call: ast.Call, scope: Scope) -> bool:
 
 
 def _class_has_bound(name: str, scope: Scope, context: Context, node: ast.AST) -> bool:
-    """In a class body a name means the global, until the class has bound it for certain."""
+    """Whether a class body has certainly bound a name by then. Until it has, the name means the global."""
     # `get_type_hints` looks a class's annotations up in the module, whatever the class binds.
     if name in scope.declared_global or context.when is When.ANNOTATION:
         return False

@@ -1,4 +1,4 @@
-"""Small questions about single statements."""
+"""Answers small questions about single statements."""
 
 import ast
 import re
@@ -49,7 +49,7 @@ def is_type_checking(node: ast.AST) -> TypeGuard[ast.If]:
 
 
 def is_main_guard(node: ast.AST) -> bool:
-    """An `if` whose test compares `__name__` with `"__main__"`, alone or among other conditions."""
+    """Whether it is an `if` that compares `__name__` with `"__main__"`, alone or among other conditions."""
     parts = list(ast.walk(node.test)) if isinstance(node, ast.If) else []
     return any(string_value(part) == "__main__" for part in parts) and "__name__" in map(last_name, parts)
 
@@ -147,7 +147,7 @@ def certain_bindings(statements: Sequence[ast.AST], before: frozenset[str] = fro
 
 
 def _after(statements: Sequence[ast.AST], bound: set[str]) -> set[str] | None:
-    """`None` if the statements always raise."""
+    """The names that are certainly bound after some statements; `None` if those always raise."""
     bound = set(bound)
     for node in statements:
         if isinstance(node, _SIMPLE_BINDERS) or (isinstance(node, ast.AnnAssign) and node.value):

@@ -1,4 +1,4 @@
-"""Import roots: which dotted name a file has, and which file a dotted name means."""
+"""Finds import roots, and so which dotted name a file has, and which file a dotted name means."""
 
 import os
 import posixpath

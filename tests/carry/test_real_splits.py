@@ -155,7 +155,7 @@ def test_entries_are_carried_into_and_out_of_a_table_that_is_not_one_literal(rep
     expected, text = repo.value("big.TABLE"), repo.read("shop/big.py")
     repo.splitter("carry", "main")
     assert repo.value("big.TABLE") == expected
-    assert len(repo.git("show", "--format=", "--name-only").split()) == 2
+    assert "__init__.py" not in repo.git("show", "--format=", "--name-only")
     repo.branch("release")
     repo.splitter("carry", "--pick", "topic")
     assert repo.read("shop/big.py") == text

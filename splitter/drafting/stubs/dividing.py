@@ -14,7 +14,7 @@ _SAME_TO_A_CHECKER = {"typing_extensions": "typing", "collections.abc": "typing"
 
 
 class Division:
-    """Modules go by the paths of their `.py` files. `rest` is what is left of the source."""
+    """Divides a stub. Modules go by the paths of their `.py` files, and `rest` is what is left of the source."""
 
     def __init__(self, project: Project, source: str, rest: str, destinations: Mapping[str, str]) -> None:
         self.project = project
@@ -38,13 +38,13 @@ class Division:
         self._send_helpers_along()
 
     def _may_have_stub(self, destination: str) -> bool:
-        """A first stub for a module that has names of its own would hide them."""
+        """Whether a module has a stub or can get one. A first stub would hide any names of its own."""
         if self.project.read(destination) is None or self.project.read(destination + "i") is not None:
             return True
         return not scope_bindings(self.project.source(destination).tree.body)
 
     def _keep_what_cannot_go(self) -> None:
-        """A declaration stays if its names would part ways, or would mean something else in an existing stub."""
+        """Keep a declaration if its names would part ways, or would mean something else in an existing stub."""
         places = self.places
         settled = False
         while not settled:
@@ -56,7 +56,7 @@ class Division:
                     settled = False
 
     def _send_helpers_along(self) -> None:
-        """A helper that only the stub has follows its users, if they all go to one new file."""
+        """Send a helper that only the stub has after its users, if they all go to one new file."""
         waiting = {name for name in self.helpers if not self.old.is_repeatable(name)}
         while True:
             moves = {}
@@ -153,7 +153,7 @@ def _meaning(item: Item) -> str:
 
 
 def _serving(read: str, binders: list[Item]) -> list[Item]:
-    """Of `import a.b` and `import a.c`, only the first serves `a.b.X`."""
+    """The binders that a dotted name needs: of `import a.b` and `import a.c`, only the first serves `a.b.X`."""
     dotted = [item for item in binders if item.alias and not item.alias.asname and "." in item.alias.name]
     fitting = [item for item in dotted if item.alias and f"{read}.".startswith(f"{item.alias.name}.")]
     return fitting or [item for item in binders if item not in dotted] or binders
