@@ -229,15 +229,15 @@ class MoveContext:
     def new_package_files(self) -> list[FileChange]:
         """Makes an `__init__.py` for each new folder, unless it lies in a namespace package."""
         modules = self.project.modules
-        wanted: dict[str, None] = {}
+        needed: dict[str, None] = {}
         for path in self.destinations:
             root = modules.root_of(self.source if path in self.inside else path)
             folders = [folder for folder in lineage(posixpath.dirname(path)) if len(folder) > len(root)]
             for folder in folders:
                 is_new = not modules.holds_python(folder) and dotted(folder, root) != self.facts.module
                 if is_new and not self._is_namespace(dotted(folder, root), folder):
-                    wanted[f"{folder}/__init__.py"] = None
-        return [FileChange(path, None, b"") for path in wanted if path not in self.destinations]
+                    needed[f"{folder}/__init__.py"] = None
+        return [FileChange(path, None, b"") for path in needed if path not in self.destinations]
 
     def _is_namespace(self, name: str, folder: str) -> bool:
         """Whether another root has a folder of this name without an `__init__.py`, which a new one would hide."""

@@ -17,7 +17,7 @@ def why_all_are_taken(context: MoveContext) -> str | None:
     facts = context.facts
     calls = (call for unit in context.units[context.source] for call, _ in unit.scan.namespace_calls)
     if line := facts.traits.namespace_line or next((call.lineno for call in calls), None):
-        return f"{facts.path}:{line} reaches the module's names without spelling them"
+        return f"{facts.path}:{line} looks the module's names up at run time"
     if place := facts.outside.listing:
         return f"{place} lists the module's names"
     for importer in facts.outside.importers:

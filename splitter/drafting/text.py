@@ -45,9 +45,9 @@ def join(context: MoveContext, chunks: list[Chunk]) -> bytes:
                 parts.append(newline * (0 if packed else max(previous.room, chunk.room)))
         if switches and chunk.unit:
             # A unit keeps the formatter on or off, though the comment that switched it went elsewhere.
-            wanted = next((word for offset, word in reversed(switches) if offset < chunk.unit.lead), b"on")
-            parts.append(b"# fmt: " + wanted + newline if wanted != state else b"")
-            state = [wanted, *_FORMATTER_SWITCH.findall(chunk.text)][-1]
+            needed = next((word for offset, word in reversed(switches) if offset < chunk.unit.lead), b"on")
+            parts.append(b"# fmt: " + needed + newline if needed != state else b"")
+            state = [needed, *_FORMATTER_SWITCH.findall(chunk.text)][-1]
         parts.append(chunk.text)
         previous = chunk
     return b"".join(parts)

@@ -26,15 +26,15 @@ def with_conftest(project: Project, facts: ModuleFacts, layout: Layout) -> Layou
     path = posixpath.join(folder, CONFTEST)
     if not folder or not (moving := _Fixtures(project, facts, layout.homes, folder).shared()):
         return None
-    homes = layout.homes | dict.fromkeys(moving, path)
-    modules = [module for module in layout.modules if module.path in homes.values()]
+    paths = layout.homes | dict.fromkeys(moving, path)
+    modules = [module for module in layout.modules if module.path in paths.values()]
     conftest = StoredModule(path, reason="fixtures that several test modules use")
-    return replace(layout, homes=homes, modules=(conftest, *modules))
+    return replace(layout, homes=paths, modules=(conftest, *modules))
 
 
 class _Fixtures:
-    def __init__(self, project: Project, facts: ModuleFacts, homes: Mapping[int, str], folder: str) -> None:
-        self.project, self.facts, self.homes, self.folder = project, facts, homes, folder
+    def __init__(self, project: Project, facts: ModuleFacts, paths: Mapping[int, str], folder: str) -> None:
+        self.project, self.facts, self.paths, self.folder = project, facts, paths, folder
         links = facts.links
         self.uses = {u.index: {*links.needs.get(u.index, ()), *links.calls.get(u.index, ())} for u in facts.units}
         self.users: dict[int, set[int]] = defaultdict(set)
@@ -53,8 +53,8 @@ class _Fixtures:
 
     def _can_go(self, name: str, index: int) -> bool:
         facts, unit = self.facts, self.facts.units[index]
-        modules = {self.homes.get(user) for user in self.users[index] if user in facts.traits.tests}
-        if index not in self.homes or len(modules) < 2 or unit.label in facts.traits.test_hooks or self._is_tied(index):
+        modules = {self.paths.get(user) for user in self.users[index] if user in facts.traits.tests}
+        if index not in self.paths or len(modules) < 2 or unit.label in facts.traits.test_hooks or self._is_tied(index):
             return False
         references = ((user, each) for user in facts.units for each in user.scan.references if each.name == unit.label)
         is_named_in_code = any(each.node is not user.node or each.when is not When.CALL for user, each in references)
@@ -72,7 +72,7 @@ class _Fixtures:
         return any(index in (tie.first, tie.second) for tie in self.facts.links.ties)
 
     def _is_importable(self, index: int) -> bool:
-        return not self.facts.is_test_file(self.homes.get(index, self.facts.path))
+        return not self.facts.is_test_file(self.paths.get(index, self.facts.path))
 
     def _follows(self, index: int, moving: set[int]) -> bool:
         """Whether a helper is used only by what goes, and can import what it uses itself."""

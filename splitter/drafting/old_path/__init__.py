@@ -66,7 +66,8 @@ def _write(
     context = plan.context
     droppable = tidying.droppable if tidying else frozenset()
     star = star_names(context, forwarding, tidying, packed)
-    reexports = Reexports(plan, forwarding, star.listed, droppable, packed)
+    # A sorter would set the imports one name to a line again.
+    reexports = Reexports(plan, forwarding, star.listed, droppable, packed and not context.tools.has_sorter)
     generated_reads = star.reads | reexports.names_read() | _helper_names(forwarding)
     dropped = droppable - generated_reads
     imports = OwnImports(plan, staying, star.listed | generated_reads, dropped)

@@ -179,9 +179,8 @@ class Reexports:
     def _fenced(self, imports: str, is_ordered: bool, modules: int) -> str:
         """Keeps an import sorter from changing their order, or from mixing them with the source's own."""
         context, bindings = self.context, self.facts.bindings
-        if self.packed and "(\n" in imports:
-            imports = f"# fmt: off\n{imports}# fmt: on\n" if context.tools.has_formatter else imports
-            is_ordered |= context.tools.has_sorter
+        if self.packed and "(\n" in imports and context.tools.has_formatter:
+            imports = f"# fmt: off\n{imports}# fmt: on\n"
         if not imports or not (bindings.import_units or modules > 1):
             return imports
         if is_ordered:
