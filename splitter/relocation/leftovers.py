@@ -26,8 +26,8 @@ def leftover_lines(before: Project, after: Project, route: Route, naming: Naming
     # The new name may begin with the old one.
     new_names = (os.fsencode(route.new), os.fsencode(names.new if names else route.new))
     for path in after.paths():
-        data = (after.read(path) or b"") if may_be_text(path) else b""
-        if word not in data or b"\0" in data[:1000]:
+        data = after.read_text(path) if may_be_text(path) else b""
+        if word not in data:
             continue
         offsets = [found.start() for found in shape.finditer(data)] if shape else []
         if offsets and naming and naming.is_meant_in(path) is False:

@@ -112,7 +112,7 @@ class ModuleMove:
         """The Python files without that suffix which hold a word."""
         for path in self._project.paths():
             has_suffix = path.endswith(_SCRIPT_SUFFIXES)
-            data = self._project.read(path) or b"" if has_suffix or "." not in posixpath.basename(path) else b""
+            data = self._project.read_text(path) if has_suffix or "." not in posixpath.basename(path) else b""
             if (has_suffix or _PYTHON_SHEBANG.match(data)) and os.fsencode(word) in data:
                 yield path
 
