@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import defaultdict
 from functools import cache, cached_property
 
 from splitter.drafting.forwarding import Forwarding
@@ -15,6 +16,7 @@ from splitter.facts.skipping import Decision, Skipping
 from splitter.model.bindings import Origin, Presence
 from splitter.model.references import Import
 from splitter.model.statements import can_replace, dotted_parts, nested_statements
+from splitter.project.modules import leaf_of
 from splitter.project.reach import loaded_by
 from splitter.project.risks import Risk
 from splitter.project.source import Edit
@@ -22,6 +24,8 @@ from splitter.rewrite.import_edits import tool_comment
 from splitter.rewrite.rendering import ImportClause, is_lazy
 from splitter.rewrite.retargeting import Retargeter, lazy_modules
 from splitter.style import project_style
+
+_LAST_WORD = re.compile(rb"(?<![\w\x80-\xff])[\w\x80-\xff]+\Z")
 
 
 class RetargetPolicy:
@@ -31,6 +35,8 @@ class RetargetPolicy:
         self.import_plan, self.context, self.forwarding = import_plan, import_plan.context, forwarding
         self.facts = import_plan.context.facts
         self.written = self.facts.outside.writes_by_name().keys() - forwarding.retargeted.keys()
+        self.has_stand_in = any(each.stand_in for each in self.facts.outside.importers)
+        self._owners = cache(self._find_owners)
         self._skipping = Skipping(self.context.project, self.facts)
         self._parents = packages_above(self.context.source)
         self._why_source_must_start = cache(self._find_why_source_must_start)
@@ -75,6 +81,23 @@ class RetargetPolicy:
                 return f"`{name}` comes from a module that needs the source to start first"
         return None
 
+    def is_taken_from(self, importer: Importer, alias: str) -> bool:
+        """Whether other files take or patch an importer's own binding of the module, or take all its names."""
+        own = leaf_of(self.context.project.modules.name_of(importer.path))
+        return bool(self._owners(alias).get(own.encode(), set()) - {importer.path})
+
+    def _find_owners(self, alias: str) -> dict[bytes, set[str]]:
+        """For each word that `alias` is taken from anywhere, as from a module, the files that do so."""
+        project, name = self.context.project, re.escape(alias.encode())
+        taken = re.compile(rb"""\.%b\b|, *["']%b["']| +import +(?:\*|(?:\([^)]*|.*)\b%b\b)""" % (name, name, name))
+        owners = defaultdict(set)
+        for path in project.mentioning(alias, "import *"):
+            data = project.read(path) or b""
+            for found in taken.finditer(data):
+                if owner := _LAST_WORD.search(data, max(found.start() - 100, 0), found.start()):
+                    owners[owner[0]].add(path)
+        return owners
+
     def _takes_a_name(self, origin: Origin) -> bool:
         is_module = self.context.project.modules.find(origin.target, self.facts.path)
         return isinstance(origin.node, ast.ImportFrom) and not is_module
@@ -96,8 +119,7 @@ class ImporterEditor:
         style = project_style(project, importer.path).rendering(self.source)
         self._imports = Retargeter(self.source, project.modules.package_of(importer.path), join=True, style=style)
         options = self.context.placement.options
-        is_stood_in_for = any(each.stand_in for each in self.context.facts.outside.importers)
-        self.is_left_alone = options.keep_importers or is_stood_in_for or importer.path in options.left_alone
+        self.is_left_alone = options.keep_importers or policy.has_stand_in or importer.path in options.left_alone
         self.kept_because: str | None = None
         self.risks: list[Risk] = []
         self._decision = cache(self._find_decision)
@@ -194,20 +216,10 @@ class ImporterEditor:
             if (
                 len(imports) == 1
                 and destinations - {None, *self.context.inside}
-                and not self._is_used_from_outside(name)
+                and not self.policy.is_taken_from(self.importer, name)
             ):
                 edits += self._through_alias(name, *imports[0])
         return edits
-
-    def _is_used_from_outside(self, alias: str) -> bool:
-        """Whether other files take or patch the importer's own binding of the module, or take all its names."""
-        own = self.context.project.modules.name_of(self.importer.path).rpartition(".")[2]
-        project = self.context.project
-        taken = re.compile(
-            rf"""\b{own}(\.{alias}\b|, *["']{alias}["']| +import +(\*|(\([^)]*|.*)\b{alias}\b))""".encode()
-        )
-        others = (path for path in project.mentioning(own) if path != self.importer.path)
-        return any(taken.search(project.read(path) or b"") for path in others)
 
     def _through_alias(self, name: str, node: Import, alias: ast.alias) -> list[Edit]:
         context, source = self.context, self.source

@@ -19,6 +19,7 @@ from splitter.relocation.references import FileReferences
 
 _DJANGO_MODELS = re.compile(rb"(?m)^class \w+\([^)]*(?:Model|Migration|User)\b")
 _APP_LABEL = re.compile(rb"(?m)^\s+label\b[^=\n]*=")
+_FINDS_ENV_FILE = re.compile(rb"\b(?:load_dotenv|find_dotenv|dotenv_values|read_env)\((?:\)|\w+=)|from decouple import")
 _OWN_PLACE = re.compile(
     rb"\b(?:getfile|getsourcefile|getabsfile)\(|\.co_filename\b|\bstack\(\)\[0\]|\bgetframeinfo\(|\bsys\.path\[0\]"
     rb"|(?:dirname|Path|abspath|realpath)\(sys\.argv\[0\]|\[__name__\]\.__file__"
@@ -39,6 +40,7 @@ def find_warnings(naming: Naming, moved: Sequence[FileReferences]) -> Iterator[s
         old, new = file.source.path, naming.route.files[file.source.path]
         if posixpath.dirname(old) != posixpath.dirname(new):
             yield from _own_place_warnings(file, new)
+            yield from _env_file_warnings(naming, file, new)
             yield from _conftest_warnings(naming, old, new)
     if naming.names.old != naming.names.new:
         yield from _task_name_warnings(naming, moved)
@@ -139,6 +141,18 @@ def _own_place_warnings(file: FileReferences, new_path: str) -> Iterator[str]:
             f"{new_path}:{line}: `{what}` may give this file's own path, which is now in another folder. "
             "See that what is found from it is still there."
         )
+
+
+def _env_file_warnings(naming: Naming, file: FileReferences, new_path: str) -> Iterator[str]:
+    """python-dotenv, django-environ and python-decouple start looking for `.env` beside the file that calls them."""
+    found = _FINDS_ENV_FILE.search(file.source.data)
+    places = (posixpath.join(folder, ".env") for folder in lineage(posixpath.dirname(file.source.path)))
+    env_file = next((path for path in places if naming.project.read(path) is not None), None) if found else None
+    if found and env_file:
+        folders = lineage(posixpath.dirname(new_path))[: 1 if b"read_env" in found[0] else None]
+        if posixpath.dirname(env_file) not in folders:
+            place = f"{new_path}:{file.source.line_at(found.start())}"
+            yield f"{place}: this looks for `.env` from its own folder, and may no longer find {env_file}."
 
 
 def _conftest_warnings(naming: Naming, old: str, new: str) -> Iterator[str]:

@@ -27,6 +27,7 @@ _DATA_WORDS = {
     "exchange", "subject", "signal", "collection", "index", "cache", "prefix", "namespace", "scope", "bucket", "stream",
     "schema", "column", "foreignkey", "foreign", "through", "publish", "emit", "subscribe", "incr", "increment",
     "gauge", "timing", "counter", "span", "flag", "action", "message", "text", "title",
+    "reverse", "redirect", "url",
 }  # fmt: skip
 _CODE_WORDS = {
     "task", "handler", "backend", "class", "cls", "module", "plugin", "callback", "func", "function", "factory",
@@ -50,13 +51,13 @@ def takes_module(file: FileReferences, node: ast.AST, seen: tuple[ast.AST, ...] 
     if isinstance(parent, ast.Compare):
         return any(last_name(side) in ("modules", "__module__") for side in (parent.left, *parent.comparators))
     if isinstance(parent, _CONTAINERS):
-        items = pairwise(getattr(parent, "elts", ()))
-        is_run = any(string_value(flag) == "-m" and value is node for flag, value in items)
-        return (
-            is_run
-            or (getattr(parent, "left", node) is node or isinstance(node, ast.List))
-            and takes_module(file, parent, seen)
-        )
+        if any(string_value(flag) == "-m" and value is node for flag, value in pairwise(getattr(parent, "elts", ()))):
+            return True
+        # In `prefix + "name"` and in `include(("app.urls", "app"))`, only the first part is a module's name.
+        is_pair = isinstance(parent, ast.Tuple) and last_name(file.call_around(parent)) == "include"
+        is_first = next(ast.iter_child_nodes(parent)) is node
+        is_whole = not is_pair and (not isinstance(parent, ast.BinOp) or not isinstance(node, ast.Constant))
+        return (is_first or is_whole) and takes_module(file, parent, seen)
     targets = _targets(parent)
     if any(_LISTS_OF_MODULES.fullmatch(last_name(target)) or _names_django_app(file, target) for target in targets):
         return True
@@ -115,11 +116,12 @@ def labels_of(file: FileReferences, node: ast.AST) -> Iterator[str]:
         node = parent
 
 
-def labels_say_code(labels: Iterable[str]) -> bool | None:
+def labels_say_code(labels: Iterable[str], last_words_only: bool = False) -> bool | None:
     """Whether the nearest label that tells anything speaks of code, and not of data. Its last word counts most."""
     for label in labels:
-        for word in reversed(re.findall(r"[A-Z]?[a-z]+|[A-Z]+", label)):
-            forms = {word.lower(), word.lower().removesuffix("s"), word.lower().removesuffix("es")}
+        words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", label)
+        for word in map(str.lower, words[-1:] if last_words_only else reversed(words)):
+            forms = {word, word.removesuffix("s"), word.removesuffix("es")}
             if not forms.isdisjoint(_CODE_WORDS | _DATA_WORDS):
                 return not forms.isdisjoint(_CODE_WORDS)
     return None

@@ -104,24 +104,31 @@ class Strings:
     def _is_meant(self, reference: str, is_open: bool = False) -> bool:
         """Whether a name leads to something. One plain word could be anything."""
         if following := re.split("[.:]", reference[len(self._renaming.old) :])[1:]:
-            return self._naming.defines(following)
+            # `shop:cart` is no entry point where `cart` is a module: it is the name of a URL, say.
+            is_pair = reference.startswith(f"{self._renaming.old}:")
+            is_module = self._naming.project.modules.find(
+                f"{self._naming.names.old}.{following[0]}", self._naming.route.old
+            )
+            return self._naming.defines(following) and not (is_pair and is_module)
         return "." in self._renaming.old or (is_open and self._naming.route.is_folder)
 
     def _is_read_as_name(self, file: FileReferences, node: ast.Constant, reference: str) -> bool:
         """Whether something is likely to import what a string names, though no use of it shows that."""
-        verdict = _says_code(reference, labels_of(file, node))
+        labels = list(labels_of(file, node))
+        if any(label in argument for label in labels if label.isupper() for argument in self._loaded_values):
+            return True
+        verdict = _says_code(reference, labels, bool(_SETTINGS_MODULE.search(file.source.path)))
         if verdict is not None:
             return verdict
-        is_setting = bool(_SETTINGS_MODULE.search(file.source.path))
-        return is_setting or is_given_to_a_library(file, self._naming.project, node) or self._has_loader
+        return is_given_to_a_library(file, self._naming.project, node) or bool(self._loaded_values)
 
     @cached_property
-    def _has_loader(self) -> bool:
-        """Whether code that can import the module also imports names that it is handed."""
+    def _loaded_values(self) -> list[list[str]]:
+        """The words of each variable that is handed to a loader, in code that can import the module."""
         project = self._naming.project
-        loads = re.compile(rb"""(?:%b)\(\s*[^\s"']""" % b"|".join(name.encode() for name in LOADERS))
+        loads = re.compile(rb"(?<!def )\b(?:%b)\(\s*(\w[\w.]*)" % "|".join(LOADERS).encode())
         paths = (path for path in project.mentioning(*LOADERS) if self._naming.is_meant_in(path) is not False)
-        return any(loads.search(project.read(path) or b"") for path in paths)
+        return [found.decode().split(".") for path in paths for found in loads.findall(project.read(path) or b"")]
 
     def _check_import_call(self, file: FileReferences, node: ast.Constant) -> None:
         """Refuses an `__import__` without a `fromlist`: it gives the top package, and the way down has changed."""
@@ -184,7 +191,7 @@ class Strings:
             if not is_entry_point and not self._is_meant(reference):
                 continue
             key = re.findall(r"([\w-]+)[\"']?\s*[=:]", line.decode(errors="replace"))[-1:]
-            if is_meant and (is_entry_point or _says_code(reference, key) is not False):
+            if is_meant and (is_entry_point or _says_code(reference, key, is_setting=True)):
                 edits.append(Edit(start, start + len(old.encode()), new.encode()))
                 self.rewritten.append(_mention(path, data, start))
             else:
@@ -192,12 +199,13 @@ class Strings:
         return edits
 
 
-def _says_code(reference: str, labels: Iterable[str]) -> bool | None:
+def _says_code(reference: str, labels: list[str], is_setting: bool) -> bool | None:
     """Whether a string's form or its labels show that it names code, or that it is data. `None` if neither does."""
-    if ":" in reference:
+    if re.search(r"\..*:", reference):
         return True
-    verdict = labels_say_code(labels)
-    return verdict if verdict is not None else re.search(r"\.[A-Z]\w*[a-z]\w*$", reference) is not None or None
+    if is_setting or re.search(r":|\.[A-Z]\w*[a-z]\w*$", reference):
+        return labels_say_code(labels, last_words_only=True) is not False
+    return labels_say_code(labels)
 
 
 def _mention(path: str, data: bytes, offset: int) -> Mention:

@@ -60,6 +60,7 @@ def test_a_string_that_is_imported_follows_and_is_listed(scratch, files):
         ("worker.py", 'app = Celery(include=["shop.orders"])\n'),
         ("test_a.py", 'def test(monkeypatch):\n    monkeypatch.setattr("shop.orders.created", None)\n'),
         ("cron.py", 'from timers import Timer\n\nTIMER = Timer()\nTIMER.daily("shop.orders.created")\n'),
+        ("settings.py", 'MESSAGE_STORAGE = "shop.orders.Order"\n'),
         ("hooks.py", 'install("shop.orders.Order")\n'),
     ],
 )
@@ -67,6 +68,20 @@ def test_a_string_that_a_library_reads_follows(scratch, path, text):
     scratch.write({**ORDERS, path: text})
     move(scratch, "shop/orders.py", "shop/sales.py")
     assert scratch.read(path) == text.replace("shop.orders", "shop.sales")
+
+
+def test_a_constant_that_another_file_imports_follows(scratch):
+    app = "import importlib, names\nprint(importlib.import_module(names.EVENTS).created())\n"
+    scratch.write({**ORDERS, "names.py": 'EVENTS = "shop.orders"\n', "app.py": app})
+    move(scratch, "shop/orders.py", "shop/sales.py")
+    assert scratch.python("import app") == "1\n"
+
+
+def test_the_names_of_urls_are_no_modules(scratch):
+    urls = 'include(("{}.orders", "shop"), namespace="shop")\nNEXT = "shop:orders"\n'
+    scratch.write({**ORDERS, "settings.py": urls.format("shop")})
+    move(scratch, "shop", "store")
+    assert scratch.read("settings.py") == urls.format("store")
 
 
 def test_a_string_that_nothing_could_import_is_left(scratch):
@@ -152,6 +167,7 @@ def test_an_app_that_keeps_its_label_moves(scratch, new, label):
             "b.py:2:",
         ),
         ({"shop/a.py": "from celery import shared_task\n@shared_task\ndef f(): ...\n"}, "shop/a.py", "b.py", "b.py:3:"),
+        ({"shop/a.py": "import dotenv\ndotenv.load_dotenv()\n", "shop/.env": ""}, "shop/a.py", "b.py", "b.py:2:"),
         ({"t/x/conftest.py": "X = 1\n", "t/x/test_a.py": ""}, "t/x/test_a.py", "t/test_a.py", "t/x/conftest.py:1:"),
         ({"a.py": "__lazy_modules__ = ['shop']\nfrom shop import orders\n"}, "shop/orders.py", "b/c.py", "a.py:1:"),
     ],
