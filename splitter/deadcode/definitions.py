@@ -1,5 +1,6 @@
 """Tells why a definition may matter though nothing names it."""
 
+import ast
 from collections.abc import Iterator
 
 from splitter.deadcode.grades import Grade, Verdict
@@ -8,11 +9,13 @@ from splitter.facts.effects import EffectReader
 from splitter.facts.purity import Action
 from splitter.model.bindings import read_bindings
 from splitter.model.definitions import CodeIndex, Definition
-from splitter.model.library import BUILTINS, is_standard
-from splitter.model.references import AT_IMPORT, CALLS, Reference, Use, When
-from splitter.model.units import Kind, Unit
+from splitter.model.library import BUILTINS, CLASS_MAKERS, is_standard
+from splitter.model.references import AT_IMPORT, CALLS, Function, Import, Reference, Use, When
+from splitter.model.statements import last_name
+from splitter.model.units import Unit
 from splitter.project import Project
 
+_ACTING_STATEMENTS = Import | ast.Global | ast.Assert | ast.Raise | ast.With
 _FIND_SUBCLASSES = ("unittest.", "builtins.type")
 
 
@@ -35,7 +38,7 @@ class DefinitionEffects:
     def _verdicts(self, module: ScannedModule, unit: Unit) -> Iterator[Verdict]:
         body = unit.scan.bodies[AT_IMPORT]
         running = [reference for reference in body.references if reference.when is When.IMPORT]
-        if body.imports or body.calls_unknown or _declares_global(unit):
+        if body.calls_unknown or _has_acting_syntax(unit):
             yield _runs_code(unit.line)
         if not running:
             return
@@ -47,7 +50,10 @@ class DefinitionEffects:
         for use in effects.acts:
             registers = use.action in (Action.DECORATE, Action.DERIVE)
             yield Verdict(Grade.POSSIBLE, f"{use.spelling} may register it") if registers else _runs_code(use.line)
-        if effects.changes:
+        # Subscripting a third party's object, iterating it or using an operator on it runs its code.
+        if effects.changes or any(
+            use.action is Action.HAND_ON and not is_standard(use.name) for use in effects.outside
+        ):
             yield _runs_code(unit.line)
 
     def _of_reference(self, reader: EffectReader, path: str, reference: Reference) -> Verdict | None:
@@ -89,11 +95,18 @@ def _grade(verdict: Verdict) -> Grade:
     return verdict.grade
 
 
-def _declares_global(unit: Unit) -> bool:
-    """Whether a class body binds a name of the module."""
-    return (
-        any(node in getattr(unit.node, "body", ()) for node in unit.scan.global_statements) and unit.kind is Kind.CLASS
-    )
+def _has_acting_syntax(unit: Unit) -> bool:
+    """Whether the code that runs as a definition is made imports, checks, calls a lambda, or makes a class."""
+    pending = list(unit.nodes)
+    for node in pending:
+        if isinstance(node, _ACTING_STATEMENTS):
+            return True
+        if isinstance(node, ast.Call):
+            makes_class = last_name(node) in CLASS_MAKERS or (last_name(node) == "type" and len(node.args) > 1)
+            if makes_class or isinstance(node.func, ast.Lambda):
+                return True
+        pending += [node.args] if isinstance(node, Function | ast.Lambda) else ast.iter_child_nodes(node)
+    return False
 
 
 def _runs_code(line: int) -> Verdict:

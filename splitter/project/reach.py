@@ -65,7 +65,7 @@ def few_loaders(project: Project, paths: Iterable[str]) -> set[str] | None:
 
 
 def _near(project: Project, path: str, folder: str) -> list[str]:
-    """The files that could import a module in `folder`: they spell its package's name, or lie inside and use dots."""
+    """The files that could import a module in `folder`: they hold its package's name, or lie inside and use dots."""
     package = leaf_of(parent_of(project.modules.name_of(path)))
     if not package:
         return project.python_paths
