@@ -1,7 +1,5 @@
 """Analyses one module: its units, what each needs, and what keeps it in place. None of the code is run."""
 
-from weakref import WeakKeyDictionary
-
 from splitter.facts.annotations import with_annotations
 from splitter.facts.callers import with_caller_hazards
 from splitter.facts.findings import pin
@@ -21,7 +19,7 @@ from splitter.facts.namespace import (
 from splitter.facts.outside import read_outside
 from splitter.facts.patches import find_patch_hazards
 from splitter.facts.places import with_place
-from splitter.facts.qualified_names import with_module_names
+from splitter.facts.qualified_names import find_names_in_examples, with_module_names
 from splitter.facts.sequencing import with_effects
 from splitter.facts.testing import find_names_for_tests, find_test_hazards, with_collection, with_tests
 from splitter.model.bindings import read_bindings
@@ -31,29 +29,25 @@ from splitter.model.units import split_units
 from splitter.project import Project
 from splitter.project.pytest_settings import pytest_settings
 
-_known: WeakKeyDictionary[Project, dict[str, ModuleFacts]] = WeakKeyDictionary()
-
 
 def analyze(project: Project, path: str) -> ModuleFacts:
     """Reads the module, the files that mention it, and the code that it calls at import time."""
-    known = _known.setdefault(project, {})
-    if path not in known:
-        known[path] = _analyze(project, path)
-    return known[path]
+    return project.remembered(("facts", path), lambda: _analyze(project, path))
 
 
 def _analyze(project: Project, path: str) -> ModuleFacts:
     facts = _read(project, path)
     index = CodeIndex(project, path, facts.units, facts.bindings)
 
-    # Names that are used without being spelled out: a test's fixtures, and what `eval` may look up.
+    # Names that are used without being spelled out: a test's fixtures, those in doctests, and what `eval` may look up.
     facts = with_tests(project, facts, index)
-    facts = with_references(facts, find_names_for_tests(facts))
+    facts = with_references(facts, find_names_for_tests(facts, index))
+    facts = with_references(facts, find_names_in_examples(project, facts))
     facts = with_references(facts, guess_needed_names(facts, find_namespace_uses(facts)))
 
     # What each unit needs, through names and through side effects.
     facts = facts.adding(find_name_links(facts))
-    facts = with_effects(project, facts)
+    facts = with_effects(project, facts, index)
 
     # What goes by the file's place, or by the module that code stands in.
     facts = with_place(project, facts)
@@ -82,7 +76,7 @@ def _analyze(project: Project, path: str) -> ModuleFacts:
 def _read(project: Project, path: str) -> ModuleFacts:
     """Cuts the module into units, and finds what binds each name and who uses it from outside."""
     source, module = project.source(path), project.modules.name_of(path)
-    units = split_units(source)
+    units = split_units(source, project.settings.limits_for(path)[0])
     bindings = read_bindings(project, path, units, closing_deletions(units))
     outside, pytest = read_outside(project, path), pytest_settings(project, path)
     facts = ModuleFacts(source, module, units, bindings, outside, project.settings.allow, pytest)

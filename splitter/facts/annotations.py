@@ -13,13 +13,15 @@ from splitter.facts.module import ModuleFacts
 from splitter.facts.places import line_of
 from splitter.libraries import Column
 from splitter.model.bindings import Presence
+from splitter.model.definitions import Definition
 from splitter.model.library import is_standard
 from splitter.model.references import AT_IMPORT, Body, Function, Reference, Use, When
-from splitter.model.statements import last_name, nested_statements
+from splitter.model.statements import decorator_names, last_name, nested_statements
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
 from splitter.project.risks import Risk, RiskKind
 
+_ONLY_MARK = {"final", "total_ordering", "deprecated"}
 _RESOLVERS = ("get_type_hints", "eval_str", "resolve_types", "get_annotations", "model_rebuild", "update_forward_refs")
 _RESOLVES = re.compile(
     rb"\b(?:get_type_hints|resolve_types)\(\s*\w|eval_str *= *True|\beval\([^\n]*(?:annotation|\.type\b)"
@@ -40,7 +42,7 @@ class _Reader:
 def with_annotations(project: Project, facts: ModuleFacts, handovers: Handovers) -> ModuleFacts:
     """Adds which annotations are needed at run time. Those of plain functions and methods are not."""
     late = {unit: references for unit in facts.code if (references := _late_annotations(facts, unit))}
-    resolver = _find_resolver(project, facts) if late else None
+    resolver = _find_resolver(project, facts) if any(_may_cause_a_cycle(facts, unit) for unit in late) else None
     findings: list[Finding] = []
     needed: dict[Unit, set[ast.AST]] = {}
     for unit, references in late.items():
@@ -87,7 +89,7 @@ def _readers(
     classes = [node for node in definitions_in(unit) if isinstance(node, ast.ClassDef)]
     statements = (each for node in classes for each in nested_statements(node.body, enter_definitions=True))
     fields = _within(references, [each for each in statements if isinstance(each, ast.AnnAssign)])
-    if fields and not _cannot_be_resolved(facts, unit, classes):
+    if fields and _declares_fields(handovers, unit, classes):
         yield _Reader(f"a serialiser or validator may evaluate {subject}, which has fields", fields)
     if place := resolver or (_may_cause_a_cycle(facts, unit) and _resolver_among_users(facts, unit)):
         yield _Reader(f"{place} may evaluate {subject}", references)
@@ -122,14 +124,17 @@ def _may_cause_a_cycle(facts: ModuleFacts, unit: Unit) -> bool:
     return bool(facts.links.annotates.get(unit.index) or facts.traits.cyclic_imports)
 
 
-def _cannot_be_resolved(facts: ModuleFacts, unit: Unit, classes: list[ast.ClassDef]) -> bool:
-    """Whether a class is only a protocol, or its fields already name something that only type checkers see."""
+def _declares_fields(handovers: Handovers, unit: Unit, classes: list[ast.ClassDef]) -> bool:
+    """Whether a class's annotations are its schema. Not so in a protocol, or beside a hand-written `__init__`."""
     if any(last_name(getattr(base, "value", base)) == "Protocol" for node in classes for base in node.bases):
-        return True
-    late = [each for each in unit.scan.bodies[AT_IMPORT].references if each.when is When.ANNOTATION]
-    fields = [each for node in classes for each in node.body if isinstance(each, ast.AnnAssign)]
-    is_plain = not any(node.decorator_list or node.bases for node in classes)
-    return is_plain and any(facts.bindings.presence.get(ref.name) is Presence.TYPING for ref in _within(late, fields))
+        return False
+    index = handovers.index
+    definition = index.local(index.path, unit.label)
+    family = index.family(definition) if isinstance(definition, Definition) else []
+    nodes = [node for member in family for node in member.nodes]
+    is_processed = any(set(decorator_names(node)) - _ONLY_MARK or getattr(node, "keywords", ()) for node in nodes)
+    methods = {name for member in family for name in member.bodies}
+    return is_processed or "__init_subclass__" in methods or "__init__" not in methods
 
 
 def _class_using_alias(facts: ModuleFacts, handovers: Handovers, alias: Unit) -> Unit | None:
@@ -141,7 +146,7 @@ def _class_using_alias(facts: ModuleFacts, handovers: Handovers, alias: Unit) ->
 def _find_resolver(project: Project, facts: ModuleFacts) -> str | None:
     """Finds code under the same import root, other than a test, that evaluates the annotations of what it is given."""
     root = project.modules.root_of(facts.path)
-    files = project.mentioning(*_RESOLVERS[:3], "eval(", suffixes=(".py",))
+    files = project.mentioning("get_type_hints", "eval_str", "resolve_types", "__annotations__", suffixes=(".py",))
     near = (path for path in files if not facts.is_test_file(path) and project.modules.root_of(path) == root)
     return next(filter(None, (_resolver_in(path, project.read(path) or b"") for path in (facts.path, *near))), None)
 

@@ -5,15 +5,15 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from weakref import WeakKeyDictionary
+from functools import cache, partial
 
-from splitter.facts.locations import UNKNOWN, Locations, Scope, body_of, walk_with_functions
+from splitter.facts.file_index import index_of
+from splitter.facts.locations import UNKNOWN, Locations, Scope
 from splitter.libraries.places import IMPORTED, RUN_BY_PATH
 from splitter.model.library import is_test_file
 from splitter.model.statements import last_name
 from splitter.project import Project
-from splitter.project.modules import lineage
+from splitter.project.modules import leaf_of, lineage
 from splitter.project.reach import directly_loaded
 
 _ENTRIES = {"listdir": "*", "scandir": "*", "iterdir": "*", "iter_modules": "*"}
@@ -22,16 +22,21 @@ _ENTRIES |= {"walk": "**/*", "walk_packages": "**/*", "glob": "", "iglob": "", "
 _LISTS_MODULES = ("iter_modules", "walk_packages")
 _LOADS_BY_NAME = ("import_module", "__import__", "load_extension")
 _LOADS_BY_PATH = ("spec_from_file_location", "run_path", "SourceFileLoader", "load_source", "exec(")
-_LISTS = re.compile(rb"\b(?:%b)\(" % "|".join(_ENTRIES).encode())
+_LOADERS = (b"importlib", b"pkgutil")
+_RARE_LOADERS = (b"__import__", b"runpy", b"load_", b"exec(")
+_LISTER_WORDS = (b"listdir(", b"scandir(", b"iterdir(", b"glob(", b"walk(", b"walk_packages(", b"iter_modules(")
+_OWN_PLACE = re.compile(rb"__(?:file|path|package)__|\(__name__")
+_SETTING = re.compile(rb"[A-Z_]*(?:DIR|PATH|FOLDER|PACKAGE|ROOT)")
+_CONSTANT = re.compile(rb"\n" + _SETTING.pattern)
 _PICKS_PYTHON = re.compile(rb"""\.py["']|\[:-3\]""")
 _SIGN_OF_MODULES = re.compile(
     b"|".join([_PICKS_PYTHON.pattern, rb"iter_modules|walk_packages|import_module|__import__"])
 )
 _SKIPS_PRIVATE = re.compile(rb"""startswith\(\(?(?:["'][^"']*["'],\s*)*["']_["']|\[0\] *[=!]= *["']_["']""")
 _TELLS_PACKAGES = re.compile(rb"(?:\b(?:if|not|and|or) +|\.)(?:is_?pkg|is_package|pkg)\b")
-_NEARBY_BYTES = 800
-
-_known: WeakKeyDictionary[Project, dict[str, list["Listing"]]] = WeakKeyDictionary()
+_NEARBY_BYTES = 600
+_SMALL_FILE = 10_000
+_MOST_RELATED = 10
 
 
 @dataclass(frozen=True)
@@ -76,13 +81,11 @@ def _as_regex(pattern: str) -> str:
 
 def listings_near(project: Project, path: str) -> list[Listing]:
     """Finds the listings that may concern a file's folder."""
-    known = _known.setdefault(project, {})
-    folder = posixpath.dirname(path)
-    while not project.modules.holds_python(folder) and folder:
-        folder = posixpath.dirname(folder)
-    if folder not in known:
-        known[folder] = [*_of_libraries(project, folder), *_in_project(project, folder)]
-    return known[folder]
+    folders = lineage(posixpath.dirname(path))
+    folder = next((each for each in folders if project.modules.holds_python(each)), "")
+    return project.remembered(
+        ("listings", folder), lambda: [*_of_libraries(project, folder), *_in_project(project, folder)]
+    )
 
 
 def _of_libraries(project: Project, folder: str) -> Iterator[Listing]:
@@ -102,28 +105,66 @@ def _uses_library(project: Project, folder: str, library: str) -> bool:
 
 
 def _in_project(project: Project, folder: str) -> Iterator[Listing]:
-    word = posixpath.basename(folder).encode()
+    """Parses a file that lists modules only if it may name the folder, or one of its callers may."""
+    word = re.escape(posixpath.basename(folder).encode())
+    spelled = re.compile(rb"""%b(?:["'/]|\.__(?:path|file|name)__|\))""" % word)
+    around = lineage(folder)[:3]
 
-    @cache
     def may_name_folder(path: str) -> bool:
         data = project.read(path) or b""
-        is_above = posixpath.dirname(path) in lineage(folder) and (b"__file__" in data or path.endswith("__init__.py"))
-        return is_above or word in data
+        knows_its_place = posixpath.dirname(path) in around and _OWN_PLACE.search(data) and not is_test_file(path)
+        return bool(knows_its_place or (folder and spelled.search(data)))
 
-    locations = Locations(project, may_name_folder)
-    own_init = posixpath.join(folder, "__init__.py")
-    loaders = project.mentioning(*_LOADS_BY_NAME, *_LOADS_BY_PATH, *_LISTS_MODULES, suffixes=(".py",))
-    for path in dict.fromkeys([*loaders, own_init]):
+    @cache
+    def naming() -> list[str]:
+        files = project.mentioning(posixpath.basename(folder), suffixes=(".py",))
+        return list(filter(may_name_folder, dict.fromkeys([posixpath.join(folder, "__init__.py"), *files])))
+
+    for path in dict.fromkeys([*_listers(project), posixpath.join(folder, "__init__.py")]):
         data = project.read(path) or b""
-        nearby = (
-            data[max(each.start() - _NEARBY_BYTES, 0) : each.end() + _NEARBY_BYTES] for each in _LISTS.finditer(data)
-        )
-        if any(map(_SIGN_OF_MODULES.search, nearby)) and (not is_test_file(path) or word in data):
-            yield from _listings_in(project, path, locations)
+        functions = _listing_functions(data)
+        if not functions or (is_test_file(path) and not spelled.search(data)):
+            continue
+        imports = directly_loaded(project, path) if any(_SETTING.search(text) for _, text in functions) else ()
+        related = [each for each in imports if _CONSTANT.search(project.read(each) or b"") and may_name_folder(each)]
+        module = leaf_of(project.modules.name_of(path)).encode()
+        for name, _ in functions if path.startswith(project.modules.root_of(f"{folder}/_.py")) else ():
+            call = re.compile(rb"%b\([^\n]{0,200}?(?:%b|__(?:path|name|file|package)__|[A-Z_]{5})" % (name, word))
+            texts = ((each, project.read(each) or b"") for each in naming() if name and each != path)
+            related += [each for each, text in texts if name in text and module in text and call.search(text)]
+        if related or may_name_folder(path):
+            yield from _listings_in(project, path, Locations(project, partial(list, related[:_MOST_RELATED])))
+
+
+def _listers(project: Project) -> list[str]:
+    """Finds the files that can load modules. Only small ones are searched for the rarer ways, to save time."""
+
+    def can_load(data: bytes) -> bool:
+        words = _LOADERS + _RARE_LOADERS if len(data) < _SMALL_FILE else _LOADERS
+        return any(map(data.__contains__, words))
+
+    return project.remembered("listers", lambda: [p for p in project.python_paths if can_load(project.read(p) or b"")])
+
+
+def _listing_functions(data: bytes) -> list[tuple[bytes, bytes]]:
+    """Finds where a text lists a folder close to picking out or importing modules.
+
+    Gives the top-level function or class around each such place, if any, and the text nearby.
+    """
+    found = []
+    for start in (
+        each.start() for word in _LISTER_WORDS if word in data for each in re.finditer(re.escape(word), data)
+    ):
+        nearby = data[max(start - _NEARBY_BYTES, 0) : start + _NEARBY_BYTES]
+        if _SIGN_OF_MODULES.search(nearby):
+            header = max(data.rfind(opening, 0, start) for opening in (b"\ndef ", b"\nasync def ", b"\nclass "))
+            name = re.match(rb"\s*(?:async )?(?:def|class) (\w+)", data[max(header, 0) : start])
+            found.append((name[1] if name else b"", nearby))
+    return found
 
 
 def _listings_in(project: Project, path: str, locations: Locations) -> Iterator[Listing]:
-    nodes = list(walk_with_functions(body_of(project, path)))
+    nodes = list(index_of(project, path).nodes(*(f"{name}(" for name in _ENTRIES), *_LOADS_BY_NAME))
     for call, function in nodes:
         if not isinstance(call, ast.Call) or (name := last_name(call)) not in _ENTRIES:
             continue

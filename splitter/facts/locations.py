@@ -7,21 +7,22 @@ A value is text. One that starts with `/` is a path from the project's root, and
 import ast
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
-from splitter.errors import SplitterError
+from splitter.facts.file_index import FileIndex, fixture_name, index_of
 from splitter.model.references import Function
-from splitter.model.statements import bound_name, decorator_names, last_name, nested_statements, string_value
+from splitter.model.statements import bound_name, last_name, nested_statements, string_value
 from splitter.project import Project
 from splitter.project.modules import absolute_name, lineage
 
 UNKNOWN = "\0"
-_MOST_STEPS = 12
+_MOST_STEPS = 10
 _MOST_VALUES = 50
-_MOST_CALLERS = 40
+_LONGEST_HELPER = 8
+"""The statements beyond which a function is taken to do more than work out a path or find a module."""
+_MOST_CALLERS = 12
 _JOIN = {"join", "joinpath", "Path", "PurePath", "PosixPath"}
 _KEEP_ARGUMENT = {"str", "fspath", "abspath", "realpath", "normpath", "list", "tuple", "sorted", "getfile"}
 _KEEP_ARGUMENT |= {"reload", "module_from_spec", "param"}
@@ -36,41 +37,22 @@ class Scope(NamedTuple):
     function: Function | None = None
     steps: int = 0
     """How many names were followed to get here."""
-
-
-class _Index:
-    """A file's calls, functions and assignments by name, each with the function that holds it."""
-
-    def __init__(self, body: Sequence[ast.stmt]) -> None:
-        self.statements = list(nested_statements(body))
-        self.calls: dict[str, list[tuple[ast.Call, Function | None]]] = defaultdict(list)
-        self.functions: dict[str, list[Function]] = defaultdict(list)
-        self.fixtures: dict[str, list[Function]] = defaultdict(list)
-        self.fields: dict[str, list[tuple[ast.expr | None, Function | None]]] = defaultdict(list)
-        self.enclosing: dict[Function, Function | None] = {}
-        for node, function in walk_with_functions(body):
-            if isinstance(node, ast.Call):
-                self.calls[last_name(node)].append((node, function))
-            elif isinstance(node, Function):
-                self.functions[node.name].append(node)
-                self.enclosing[node] = function
-                if name := fixture_name(node):
-                    self.fixtures[name].append(node)
-            elif isinstance(node, ast.Assign | ast.AnnAssign):
-                target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-                if function is None or isinstance(target, ast.Attribute):
-                    self.fields[last_name(target)].append((node.value, function))
+    arguments: tuple[ast.Call, "Scope"] | None = None
+    """The call by which the function was entered, if its parameters are to be taken from that alone."""
 
 
 class Locations:
-    def __init__(self, project: Project, may_matter: Callable[[str], bool]) -> None:
-        """`may_matter`: whether a file is worth reading, to follow an import or to find a function's callers."""
-        self.project, self.may_matter = project, may_matter
+    def __init__(self, project: Project, candidates: Callable[[], Collection[str]]) -> None:
+        """`candidates` gives the files that are worth reading, to follow an import or to find a function's callers."""
+        self.project, self.candidates = project, candidates
         self._callers: dict[str, list[str]] = {}
-        self._indexes: dict[str, _Index] = {}
         self._variables: dict[tuple[str, str, Function | None], list[str]] = {}
 
+    def may_matter(self, path: str) -> bool:
+        return path in self.candidates()
+
     def of(self, node: ast.AST | None, scope: Scope) -> list[str]:
+        """Lists the values that an expression may have."""
         found = self._evaluate(node, scope) if scope.steps < _MOST_STEPS else ()
         return list(dict.fromkeys(islice(found, _MOST_VALUES))) or [UNKNOWN]
 
@@ -78,6 +60,8 @@ class Locations:
         match node:
             case ast.Constant(str(text)):
                 return [text]
+            case ast.Name(name) if scope.arguments:
+                return self._variable(name, scope._replace(steps=scope.steps + 1))
             case ast.Name(name):
                 key = name, scope.path, scope.function
                 if key not in self._variables:
@@ -145,13 +129,25 @@ class Locations:
             return self.of(call.args[1], scope)
         if name == "get" and last_name(receiver) == "modules":
             return [self._module(value, scope) for value in self.of(first, scope)]
-        return [value for path in self._files_defining(call.func, scope) for value in self._returned(path, name, scope)]
+        if not name:
+            return ()
+        functions = (
+            (path, each)
+            for path in self._files_defining(call.func, scope)
+            for each in self._index(path).functions(name)
+        )
+        return [
+            value
+            for path, function in functions
+            if len(function.body) <= _LONGEST_HELPER
+            for value in self._results(function, Scope(path, function, scope.steps + 3, (call, scope)))
+        ]
 
     def _files_defining(self, function: ast.expr, scope: Scope) -> list[str]:
         """The files in which a called function may be defined."""
         if isinstance(function, ast.Attribute) and last_name(function.value) not in ("self", "cls"):
             files = self.of(function.value, scope)
-        elif last_name(function) in self._index(scope.path).functions:
+        elif self._index(scope.path).functions(last_name(function)):
             return [scope.path]
         else:
             files = [self._module(name, scope) for name in self._module_defining(last_name(function), scope)]
@@ -159,11 +155,7 @@ class Locations:
             file[1:] for file in files if file.startswith("/") and file.endswith(".py") and self.may_matter(file[1:])
         ]
 
-    def _returned(self, path: str, name: str, scope: Scope) -> Iterator[str]:
-        for function in self._index(path).functions.get(name, ()):
-            yield from self.results(function, Scope(path, None, scope.steps + 1))
-
-    def results(self, function: Function, scope: Scope) -> Iterator[str]:
+    def _results(self, function: Function, scope: Scope) -> Iterator[str]:
         """What a function returns or yields."""
         for node in nested_statements(function.body):
             match node:
@@ -216,7 +208,7 @@ class Locations:
         elif local := [*self._bound(name, nested_statements(scope.function.body), scope), *self._passed(name, scope)]:
             yield from local
         else:
-            yield from self.of(ast.Name(name), scope._replace(function=self._index(path).enclosing[scope.function]))
+            yield from self.of(ast.Name(name), Scope(path, self._index(path).enclosing[scope.function], scope.steps))
 
     def _bound(self, name: str, statements: Iterable[ast.stmt], scope: Scope) -> Iterator[str]:
         for node in statements:
@@ -242,14 +234,14 @@ class Locations:
         modules = (module for node in imports for module in self._module_defining(bound_name(node.names[0]), scope))
         files = filter(None, (self.project.modules.find(module, scope.path) for module in modules))
         for path in (scope.path, *filter(self.may_matter, files)):
-            for value, function in self._index(path).fields.get(name, ()):
+            for value, function in self._index(path).attribute_values(name):
                 yield from self.of(value, Scope(path, function, scope.steps + 1))
 
     def _passed(self, name: str, scope: Scope) -> Iterator[str]:
         """What a parameter may be: its default, a fixture's value, or an argument that its function is called with."""
         function = scope.function
         assert function
-        arguments, outside = function.args, scope._replace(function=None)
+        arguments, outside = function.args, Scope(scope.path, None, scope.steps)
         positional = [each.arg for each in (*arguments.posonlyargs, *arguments.args)]
         if name not in positional and name not in (each.arg for each in arguments.kwonlyargs):
             return
@@ -260,15 +252,18 @@ class Locations:
             yield from self._from_pytest(name, function, outside)
             return
         positional = [each for each in positional if each not in ("self", "cls")]
+        for call, caller in [scope.arguments] if scope.arguments else self._calls_of(function, scope):
+            given = dict(zip(positional, call.args, strict=False))
+            given |= {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
+            yield from self.of(given.get(name), caller._replace(steps=scope.steps + 1))
+
+    def _calls_of(self, function: Function, scope: Scope) -> Iterator[tuple[ast.Call, Scope]]:
         called = function.name
         if called == "__init__":
             classes = (node for node in self._index(scope.path).statements if isinstance(node, ast.ClassDef))
             called = next((node.name for node in classes if function in node.body), called)
-        for path in dict.fromkeys([scope.path, *self._files_mentioning(called)]):
-            for call, caller in self._index(path).calls.get(called, ()):
-                given = dict(zip(positional, call.args, strict=False))
-                given |= {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
-                yield from self.of(given.get(name), Scope(path, caller, scope.steps))
+        for path in dict.fromkeys([scope.path, *self._files_mentioning(f"{called}(")[:_MOST_CALLERS]]):
+            yield from ((call, Scope(path, caller)) for call, caller in self._index(path).calls(called))
 
     def _from_pytest(self, name: str, function: Function, scope: Scope) -> Iterator[str]:
         for mark in function.decorator_list:
@@ -279,28 +274,18 @@ class Locations:
             path for path in self._files_mentioning("fixture") if not posixpath.basename(path).startswith("test")
         ]
         for path in dict.fromkeys([scope.path, *filter(self.may_matter, conftests), *plugins]):
-            for fixture in self._index(path).fixtures.get(name, ()):
-                yield from self.results(fixture, scope._replace(path=path))
+            for fixture in self._index(path).fixtures(name):
+                yield from self._results(fixture, scope._replace(path=path))
 
     def _files_mentioning(self, word: str) -> list[str]:
         if word not in self._callers:
-            files = filter(self.may_matter, self.project.python_paths)
-            found = (path for path in files if word.encode() in (self.project.read(path) or b""))
-            self._callers[word] = list(islice(found, _MOST_CALLERS))
+            self._callers[word] = [
+                path for path in self.candidates() if word.encode() in (self.project.read(path) or b"")
+            ]
         return self._callers[word]
 
-    def _index(self, path: str) -> _Index:
-        if path not in self._indexes:
-            self._indexes[path] = _Index(body_of(self.project, path))
-        return self._indexes[path]
-
-
-def fixture_name(function: Function) -> str | None:
-    """The name by which tests ask for a function, if it is a pytest fixture."""
-    if not any(name.endswith("fixture") for name in decorator_names(function)):
-        return None
-    keywords = (keyword for each in function.decorator_list for keyword in getattr(each, "keywords", ()))
-    return next((string_value(keyword.value) for keyword in keywords if keyword.arg == "name"), function.name)
+    def _index(self, path: str) -> FileIndex:
+        return index_of(self.project, path)
 
 
 def names_file(value: str, path: str) -> bool:
@@ -312,20 +297,3 @@ def names_file(value: str, path: str) -> bool:
         return value.lstrip("/") == path
     end = value.rpartition(UNKNOWN)[2].lstrip("./")
     return f"/{path}".endswith(f"/{end}") and end != "__init__.py"
-
-
-def body_of(project: Project, path: str) -> list[ast.stmt]:
-    """A file's statements; none if it is missing or doesn't parse."""
-    try:
-        return project.source(path).tree.body if project.read(path) is not None else []
-    except SplitterError:
-        return []
-
-
-def walk_with_functions(statements: Sequence[ast.stmt]) -> Iterator[tuple[ast.AST, Function | None]]:
-    """Yields every node with the innermost function that holds it."""
-    pending: list[tuple[ast.AST, Function | None]] = [(node, None) for node in statements]
-    for node, function in pending:
-        yield node, function
-        inner = node if isinstance(node, Function) else function
-        pending += [(child, inner) for child in ast.iter_child_nodes(node)]

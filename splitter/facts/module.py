@@ -69,7 +69,6 @@ class Traits:
     test_hooks: set[str] = field(default_factory=set)
     """Names that apply to every test of the module that holds them."""
     precautions: tuple[Precaution, ...] = ()
-    warnings: list[str] = field(default_factory=list)
 
     @property
     def risks(self) -> list[Risk]:

@@ -10,6 +10,7 @@ from splitter.facts.module import ModuleFacts
 from splitter.facts.namespace import pin_readers
 from splitter.model.library import MUTATING_METHODS, is_standard
 from splitter.model.references import AT_IMPORT, CALLS, Reference, Use, When
+from splitter.model.statements import is_main_guard
 from splitter.model.units import Kind, Unit
 from splitter.project.modules import leaf_of
 from splitter.project.risks import Risk, RiskKind
@@ -66,8 +67,10 @@ def _precautions_for_second_runs(facts: ModuleFacts, importer: Importer) -> Iter
     if not (line := importer.reload or importer.fresh_import or importer.load_by_path):
         return
     changing = _may_differ_next_time(facts, importer)
-    if not importer.reload:
-        how = "imports" if importer.fresh_import else "runs"
+    # A reload in the module's own `__main__` block is a developer's scratch code.
+    is_scratch = importer.path == facts.path and any(is_main_guard(u.node) and u.line <= line for u in facts.units[-1:])
+    if not importer.reload or is_scratch:
+        how = "runs" if importer.load_by_path else "imports"
         cause = f"this {how} {facts.module} afresh, but moved code runs again only if its module leaves `sys.modules`"
         if changing:
             risk = Risk(RiskKind.RELOAD, (facts.module,), importer.path, line, cause)

@@ -28,11 +28,17 @@ _NOT_METADATA = {"__all__", "__doc__", "__file__", "__package__", "__path__", "_
 
 def other_files_holding(project: Project, word: str) -> Iterator[tuple[str, bytes]]:
     """Yields the scripts, settings and documents that hold a word."""
-    for path in project.paths():
-        name = posixpath.basename(path)
-        may_hold = name.endswith((*_HOLD_COMMANDS, *_SETTINGS)) or "." not in name or name.startswith("Dockerfile")
-        if may_hold and not name.startswith("splitter-") and word.encode() in (data := project.read(path) or b""):
-            yield path, data
+
+    def read_all() -> dict[str, bytes]:
+        return {path: project.read_text(path) for path in project.paths() if _may_name_code(posixpath.basename(path))}
+
+    needle = word.encode()
+    return ((path, data) for path, data in project.remembered("other files", read_all).items() if needle in data)
+
+
+def _may_name_code(name: str) -> bool:
+    is_known = name.endswith((*_HOLD_COMMANDS, *_SETTINGS)) or name.startswith("Dockerfile")
+    return (is_known or "." not in name) and not name.startswith("splitter-")
 
 
 def is_settings(path: str) -> bool:
@@ -52,7 +58,7 @@ def _names_run_as(project: Project, facts: ModuleFacts) -> set[str]:
         rb"""(?:-m["',\s]*|run_module\(["'])(%b)(?![\w.])""" % "|".join(map(re.escape, names)).encode()
     )
     word = facts.module.rpartition(".")[2]
-    python = (project.read(path) or b"" for path in project.mentioning(facts.module, suffixes=(".py",)))
+    python = (importer.source.data for importer in facts.outside.importers if importer.strings)
     texts = (*python, *(data for _, data in other_files_holding(project, word)))
     return {name.decode() for text in texts if b"-m" in text or b"run_module" in text for name in pattern.findall(text)}
 

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from functools import cache
 
 from splitter import libraries
+from splitter.facts.file_index import index_of
 from splitter.facts.findings import Precaution
 from splitter.facts.handovers import Code, Handover, Handovers, definitions_in
 from splitter.facts.module import ModuleFacts
 from splitter.facts.places import is_settings, line_of, listings_of, other_files_holding
 from splitter.libraries import Column
+from splitter.model.bindings import Presence
 from splitter.model.definitions import Definition
 from splitter.model.library import is_standard
 from splitter.model.references import Function, Use
@@ -25,22 +27,26 @@ _TASK_DECORATORS = {"task", "shared_task", "periodic_task", "actor", "job"}
 _ONLY_SHOW = re.compile(r"debug|info|warn\w*|error|exception|critical|log|print|fail|skip\w*|_?deprecat\w*")
 _DESCRIBE = {"__repr__", "__str__", "__reduce__", "__reduce_ex__", "deconstruct"}
 _LOOKS_MODULE_UP = re.compile(rb"modules(?:\[|\.get\()|import_module\(|__import__\(|getmodule\(|__globals__")
-_DOCTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "Makefile", "noxfile.py")
-_COMPARES_MODULE = (
-    rb"__module__(?:[\"', \w]*\))?\s*[=!]=\s*(?:[\w.]*name\w*|[\"']MODULE[\"'])|name__\s*[=!]=\s*\w+\.__module__"
-)
+_COMPARED = rb"__module__(?:[\"', \w]*\))?\s*[=!]=\s*"
 _SIGNS = {
-    "compares `__module__`": _COMPARES_MODULE,
-    "asks which module defines something": rb"getmodule\(\w+\)\s*(is|==|!=)",
-    "checks `__all__`, which is done by `__module__`": rb"__all__\(\s*\w+,",
-    "filters warnings by module": rb"module=r?[\"']MODULE\b",
+    "compares `__module__` with the module's name": (b"__module__", _COMPARED + rb"[\"']MODULE[\"']"),
+    "checks `__all__`, which is done by `__module__`": (b"__all__(", rb"__all__\(\s*\w+,"),
+    "filters warnings by module": (b"module=", rb"module=r?[\"']MODULE\b"),
 }
+"""What a file does, with a word that is quick to look for, and a pattern."""
+_SIGNS_OF_SORTING = {
+    "compares `__module__`": (
+        b"__module__",
+        _COMPARED + rb"(?:OWN?__name__|[a-z_.]*name\b)|OWN?__name__ *[=!]= *\w+\.__module__",
+    ),
+    "asks which module defines something": (b"getmodule(", rb"getmodule\(\w+\)\s*(is|==|!=)"),
+}
+"""These count only in a file that has the module's members at hand."""
 _SIGNS_IN_SOURCE = {
-    "filters warnings by module": rb"warnings\(.*module=__name__",
-    "tells its own frames by `__name__`": rb"f_globals.*__name__.*(?:[=!]=|startswith\()\s*__name__",
+    "filters its own warnings by module": (b"module=__name__", rb"warnings\(.*module=__name__"),
+    "tells its own frames by `__name__`": (b"f_globals", rb"f_globals.*__name__.*(?:[=!]=|startswith\()\s*__name__"),
 }
-_IN_EVERY_SIGN = (b"module", b"__all__(", b"f_globals")
-"""Each sign holds one of these, which are quicker to look for."""
+_MOST_BYTES_SEARCHED = 1_000_000
 _KEEPS = "such definitions keep their `__module__`"
 
 
@@ -71,18 +77,41 @@ def _dependence_of_all(project: Project, facts: ModuleFacts) -> Iterator[Risk]:
         return Risk(RiskKind.MODULE_NAME, (facts.module,), path, line, f"this {what}", action)
 
     sources = [facts.source, *(importer.source for importer in facts.outside.importers)]
-    if b">>> " in facts.source.data:
-        texts = [(source.path, source.data, rb"DocTestSuite|testmod|DocTestFinder|run_doctest") for source in sources]
-        settings = (path for path in project.paths() if path.endswith(_DOCTEST_SETTINGS) or "/workflows/" in path)
-        texts += [(path, project.read(path) or b"", rb"--doctest-modules") for path in settings]
-        for path, data, sign in texts:
-            if found := re.search(sign, data):
-                yield risk(path, line_of(data, found.start()), "runs doctests, which are found by `__module__`")
-    for source in (*sources, *map(project.source, _loaders(project, facts))):
-        if any(word in source.data for word in _IN_EVERY_SIGN):
-            for what, sign in (*_SIGNS.items(), *(_SIGNS_IN_SOURCE.items() if source is facts.source else ())):
-                if found := re.search(sign.replace(b"MODULE", re.escape(facts.module.encode())), source.data):
-                    yield risk(source.path, source.line_at(found.start()), what)
+    for source in sources if b">>> " in facts.source.data else ():
+        if found := re.search(rb"DocTestSuite|testmod|DocTestFinder|run_doctest", source.data):
+            yield risk(source.path, source.line_at(found.start()), "runs doctests, which are found by `__module__`")
+    listers = (each.source for each in facts.outside.importers if each.listing or each.passes_on)
+    sorting = {facts.source, *listers, *map(project.source, _loaders(project, facts))}
+    for source in dict.fromkeys([*sources, *sorted(sorting, key=lambda each: each.path)]):
+        signs = {**_SIGNS, **(_SIGNS_OF_SORTING if source in sorting else {})}
+        signs |= _SIGNS_IN_SOURCE if source is facts.source else {}
+        for what, (word, sign) in signs.items():
+            pattern = sign.replace(b"MODULE", re.escape(facts.module.encode()))
+            if source is not facts.source:  # There, a bare `__name__` is that file's own.
+                pattern = pattern.replace(b"OWN?", rb"\w+\.")
+            if word in source.data and (found := re.search(pattern.replace(b"OWN?", rb"(?:\w+\.)?"), source.data)):
+                yield risk(source.path, source.line_at(found.start()), what)
+
+
+def find_names_in_examples(project: Project, facts: ModuleFacts) -> dict[int, set[str]]:
+    """Gives each unit the module's names that its doctests use, where pytest runs those of every module."""
+    if b">>> " not in facts.source.data or not any(other_files_holding(project, "--doctest-modules")):
+        return {}
+    found = {}
+    for unit in facts.code:
+        examples = b"\n".join(
+            re.findall(rb"(?m)^\s*(?:>>>|\.\.\.) (.*)", facts.source.data[unit.start : unit.end])
+        ).decode()
+        code = re.sub(r"""#.*|"[^"\n]*"|'[^'\n]*'""", "", examples)
+        bound = set(re.findall(r"\w+", " ".join(re.findall(r"(?m)(?:\bimport .*|^\w+(?= *=[^=]))", code))))
+        used = (
+            set(re.findall(r"(?<![\w.])\w+\b(?!=)", code))
+            - bound
+            - {*unit.scan.binds, *(ref.name for ref in unit.scan.references)}
+        )
+        if names := {name for name in used if facts.bindings.presence.get(name) is Presence.CERTAIN}:
+            found[unit.index] = names
+    return found
 
 
 def _loaders(project: Project, facts: ModuleFacts) -> list[str]:
@@ -110,13 +139,20 @@ class _Consumers:
 
     def __init__(self, project: Project, facts: ModuleFacts, handovers: Handovers) -> None:
         self.project, self.facts, self.handovers = project, facts, handovers
-        self.users = [each for each in facts.outside.importers if b"__module__" in each.source.data]
+        users = [(facts.source, None), *((each.source, each.taken) for each in facts.outside.importers)]
+        self.users = [(source, taken) for source, taken in users if b"__module__" in source.data]
         self.printed: dict[str, tuple[str, int]] = {}
         """Definitions whose old dotted name is expected as output, in a doctest or a class's repr."""
         self.spelled: dict[str, tuple[str, int]] = {}
         """Definitions whose old dotted name is a string in code or settings, other than a patch's target."""
         self._find_dotted_names()
+        self._reads_in = cache(lambda source: b"__module__" in source.data or b"getmodule" in source.data)
         self.reads = cache(_reads_of_module)
+        self.may_be_read = (
+            len(facts.source.data) + sum(len(each.source.data) for each in facts.outside.importers)
+            < _MOST_BYTES_SEARCHED
+        )
+        """Whether there is little enough code to look at every call that is passed a definition."""
 
     def _find_dotted_names(self) -> None:
         facts = self.facts
@@ -125,7 +161,7 @@ class _Consumers:
             rb"(?m)<class \\?'%b\.(\w+)|<(?:function )?%b\.(\w+) |^[ \t]*%b\.(\w+)(?::.*)?\r?$" % ((name,) * 3)
         )
         spelled = re.compile(rb"(?<![\w.])%b\.(\w+)(?![\w.])" % name)
-        python = ((each, self.project.read(each) or b"") for each in self.project.mentioning(f"{facts.module}."))
+        python = ((each.path, each.data) for each in (facts.source, *(each.source for each in facts.outside.importers)))
         for path, data in (*python, *other_files_holding(self.project, f"{facts.module}.")):
             for found in printed.finditer(data) if b"<class " in data or b">>>" in data else ():
                 if found[1] or b">>>" in data[max(found.start() - 600, 0) : found.start()]:
@@ -163,11 +199,10 @@ class _Consumers:
             for node in self.reads(code.node):
                 if _is_about_self(node) and _LOOKS_MODULE_UP.search(code.source.text(code.node)):
                     yield code.source.path, node.lineno, f"this looks the module of `{label}` up by its `__module__`"
-        direct = re.compile(rb"\b%b\.__module__(?! *=[^=])" % re.escape(label.encode()))
-        for source in self._files_using(unit):
-            if found := direct.search(source.data):
+        for source in (each for each in self._files_using(unit) if f"{label}.__module__".encode() in each.data):
+            if found := re.search(rb"\b%b\.__module__(?! *=[^=])" % re.escape(label.encode()), source.data):
                 yield source.path, source.line_at(found.start()), f"this reads `{label}.__module__`"
-        passed = self.handovers.as_argument(unit)
+        passed = self.handovers.as_argument(unit) if label in self.spelled or self.may_be_read else []
         for handover in passed:
             if any(map(_reads_module, handover.foreign)):
                 yield (
@@ -191,7 +226,7 @@ class _Consumers:
         takes_own_name = is_named and not any(name.startswith("huey.") for name in handover.foreign)
         if (is_listed or is_task) and not takes_own_name:
             yield handover.path, handover.line, f"`{word}` files `{label}` by its `__module__`"
-        for code in handover.code:
+        for code in (each for each in handover.code if self._reads_in(each.source)):
             for node in self.reads(code.node):
                 yield code.source.path, node.lineno, f"this reads the `__module__` of `{label}` as that is defined"
 
@@ -202,11 +237,16 @@ class _Consumers:
     def _other_reads(self, unit: Unit) -> Iterator[tuple[str, int]]:
         for code in self._methods(unit):
             yield from ((code.source.path, node.lineno) for node in self.reads(code.node) if _is_about_self(node))
-        for handover in self.handovers.as_argument(unit):
+        for handover in self.handovers.as_argument(unit) if unit.label in self.spelled or self.may_be_read else ():
             yield from ((code.source.path, node.lineno) for code in handover.code for node in self.reads(code.node))
         for source in self._files_using(unit):
-            subjects = (node for node in self.reads(source.tree) if not _is_about_self(node))
             if source is not self.facts.source:
+                parts = (
+                    node
+                    for node, _ in index_of(self.project, source.path).nodes(unit.label)
+                    if isinstance(node, Function | ast.Assign | ast.Expr)
+                )
+                subjects = (node for part in parts for node in self.reads(part) if not _is_about_self(node))
                 defined = self.facts.bindings.defined
                 yield from (
                     (source.path, n.lineno) for n in subjects if last_name(getattr(n, "value", None)) not in defined
@@ -214,9 +254,7 @@ class _Consumers:
 
     def _files_using(self, unit: Unit) -> Iterator[Source]:
         """The files with a `__module__` in them that have the definition at hand."""
-        if b"__module__" in self.facts.source.data:
-            yield self.facts.source
-        yield from (each.source for each in self.users if unit.label in each.taken or each.listing)
+        return (source for source, taken in self.users if taken is None or unit.label in taken)
 
     def _methods(self, unit: Unit) -> Iterator[Code]:
         """The methods of a class and of its ancestors in the project that could read a `__module__`."""
@@ -224,7 +262,7 @@ class _Consumers:
         definition = index.local(index.path, unit.label)
         for member in index.family(definition) if isinstance(definition, Definition) and definition.is_class else ():
             source = self.project.source(member.path)
-            if b"__module__" in source.data or b"getmodule" in source.data:
+            if self._reads_in(source):
                 classes = (node for node in member.nodes if isinstance(node, ast.ClassDef))
                 yield from (Code(source, each) for node in classes for each in node.body if isinstance(each, Function))
 

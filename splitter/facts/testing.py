@@ -75,12 +75,12 @@ def is_autouse(fixture: ast.AST) -> bool:
     return any(each.arg == "autouse" and getattr(each.value, "value", True) for each in options)
 
 
-def find_names_for_tests(facts: ModuleFacts) -> dict[int, set[str]]:
+def find_names_for_tests(facts: ModuleFacts, code: CodeIndex) -> dict[int, set[str]]:
     """Gives each test the names that pytest looks up in its module: hooks, and fixtures that it needs, however far."""
-    asked = {unit.index: _asked_for(facts, unit) for unit in facts.units if facts.traits.tests}
+    asked = {unit.index: _asked_for(facts, code, unit) for unit in facts.units if facts.traits.tests}
     found = {}
     for index in sorted(facts.traits.tests):
-        names = set(facts.traits.test_hooks)
+        names = _with_imported_requests(facts, code, facts.traits.test_hooks)
         sources = [index, *(binder for name in sorted(names) for binder in facts.bindings.defined.get(name, ()))]
         for source in sources:
             names |= asked[source]
@@ -245,10 +245,10 @@ def _is_test_class(index: CodeIndex, settings: PytestSettings, definition: Defin
     )
 
 
-def requested_names(unit: Unit) -> set[str]:
-    """The names of the fixtures that a unit may ask for, by parameter or by string."""
+def requested_names(definition: ast.AST) -> set[str]:
+    """The names of the fixtures that a definition may ask for, by parameter or by string."""
     asked: set[str] = set()
-    for node in ast.walk(unit.node):
+    for node in ast.walk(definition):
         if isinstance(node, Function):
             asked.update(parameter.arg for parameter in parameters_of(node.args))
         elif isinstance(node, ast.Call) and re.search("fixture|parametrize", last_name(node)):
@@ -256,8 +256,21 @@ def requested_names(unit: Unit) -> set[str]:
     return asked
 
 
-def _asked_for(facts: ModuleFacts, unit: Unit) -> set[str]:
+def _asked_for(facts: ModuleFacts, code: CodeIndex, unit: Unit) -> set[str]:
     """The global names of the fixtures that a unit asks for."""
-    asked = requested_names(unit)
-    defined = {facts.units[index].label for name, index in facts.traits.fixtures.items() if name in asked}
-    return (defined | (facts.bindings.imported.keys() & asked)) - {unit.label}
+    return _with_imported_requests(facts, code, _globals_for(facts, requested_names(unit.node))) - {unit.label}
+
+
+def _globals_for(facts: ModuleFacts, fixtures: set[str]) -> set[str]:
+    defined = {facts.units[index].label for name, index in facts.traits.fixtures.items() if name in fixtures}
+    return defined | (facts.bindings.imported.keys() & fixtures)
+
+
+def _with_imported_requests(facts: ModuleFacts, code: CodeIndex, names: set[str]) -> set[str]:
+    """Adds the fixtures that imported ones ask for, which pytest also looks up in the test's module."""
+    found = sorted(names)
+    for name in found:
+        definition = code.resolve(facts.path, name, ()).definition if name in facts.bindings.imported else None
+        for node in definition.nodes if definition and definition.is_function else ():
+            found += sorted(_globals_for(facts, requested_names(node)).difference(found))
+    return set(found)

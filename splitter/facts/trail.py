@@ -3,13 +3,16 @@
 import ast
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import replace
+from functools import cache
 
 from splitter import libraries
+from splitter.facts.file_index import fixture_name, index_of
 from splitter.facts.importer import ONLY_LOOK, Importer, ImporterReader, Write
-from splitter.facts.locations import UNKNOWN, Locations, Scope, body_of, fixture_name, names_file, walk_with_functions
+from splitter.facts.locations import UNKNOWN, Locations, Scope, names_file
 from splitter.model.library import is_standard, is_test_file
+from splitter.model.references import Function
 from splitter.model.resolver import Found, Resolver, likeliest
 from splitter.model.statements import dotted_parts, last_name, string_value
 from splitter.project import Project
@@ -26,35 +29,45 @@ _MOST_FILES = 150
 
 def follow_trail(project: Project, path: str, importers: dict[str, Importer]) -> dict[str, Importer]:
     """Adds to the importers what they, and the files that they hand the module to, do with it indirectly."""
-    word = leaf_of(project.modules.name_of(path)).encode()
     file_name = re.compile(rb"[\"'/]%b[\"']" % re.escape(posixpath.basename(path).encode()))
-    pending = [each for each, found in importers.items() if found.passes_on or file_name.search(found.source.data)]
+    words: dict[str, set[str]] = {}
+    for file, found in importers.items():
+        if found.passes_on or (file_name.search(found.source.data) and _may_load(found, path)):
+            words[file] = {leaf_of(project.modules.name_of(path)), "__module__", *found.aliases}
     resolver, result = Resolver.of(project), dict(importers)
-
-    def may_matter(file: str) -> bool:
-        return file in pending or word in (project.read(file) or b"")
-
+    pending = list(words)
+    most = len(pending) + _MOST_FILES
     for file in pending:
-        reader = _TrailReader(project, path, importers.get(file), file, Locations(project, may_matter), resolver)
-        if found := reader.follow():
-            result[file] = found
-        fresh = (each for each in dict.fromkeys(reader.next_files()) if each not in pending and each != path)
-        pending += list(fresh)[: max(_MOST_FILES - len(pending), 0)]
+        if not index_of(project, file).body:
+            continue
+        reader = _TrailReader(project, path, file, Locations(project, words.keys), resolver)
+        result[file] = reader.follow(words[file], importers.get(file) or Importer(reader.source))
+        for other, word in reader.next_files():
+            if other != path and word not in words.setdefault(other, set()) and len(pending) < most:
+                words[other].add(word)
+                pending += [] if other in pending[pending.index(file) + 1 :] else [other]
     return result
 
 
-class _TrailReader(ImporterReader):
-    """Reads a whole file, working out for each expression whether it may be the module."""
+def _may_load(importer: Importer, path: str) -> bool:
+    """Whether a file that holds the name of another may run that, itself or through a helper."""
+    return not path.endswith("__init__.py") or bool(_LOADS_A_FILE.search(importer.source.data))
 
-    def __init__(
-        self, project: Project, target: str, known: Importer | None, path: str, values: Locations, resolver: Resolver
-    ) -> None:
-        self.project, self.known, self.values, self.resolver = project, known, values, resolver
-        self.nodes = list(walk_with_functions(body_of(project, path)))
-        super().__init__(project, target, project.source(path if self.nodes else target), frozenset())
+
+class _TrailReader(ImporterReader):
+    """Reads the code that may hold the module, working out for each expression whether it does."""
+
+    def __init__(self, project: Project, target: str, path: str, values: Locations, resolver: Resolver) -> None:
+        super().__init__(project, target, project.source(path), frozenset())
+        self.project, self.values, self.resolver = project, values, resolver
         self.scope = Scope(path)
-        self.receivers: list[str] = []
-        """The project's files that are handed the module or its name."""
+        self.receivers: dict[tuple[str, str], None] = {}
+        """The project's functions that are handed the module or its name, each after its file."""
+        self.holders: dict[tuple[str, bool], None] = {}
+        """The functions, constants and attributes that hold one of those, and whether each is a fixture."""
+        own = leaf_of(project.modules.name_of(path))
+        self.with_callers = Locations(project, cache(lambda: [*values.candidates(), *project.mentioning(own)]))
+        """Reads more files, and so is asked only which names are patched."""
 
     def is_module(self, node: ast.AST | None) -> bool:
         if not isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Subscript):
@@ -62,21 +75,23 @@ class _TrailReader(ImporterReader):
         return any(names_file(value, self.target) for value in self.values.of(node, self.scope))
 
     def text_of(self, node: ast.expr) -> str | None:
-        return next(self._dotted_names(node), None)
+        return next(self._dotted_names(node, self.values), None)
 
-    def _dotted_names(self, node: ast.expr) -> Iterator[str]:
+    def _dotted_names(self, node: ast.expr, values: Locations) -> Iterator[str]:
         """The values of an expression that begin with the module's name. An unknown start may be its package."""
         unknown_package = f"{UNKNOWN}.{leaf_of(self.name)}"
-        for value in self.values.of(node, self.scope):
+        for value in values.of(node, self.scope):
             value = self.name + value.removeprefix(unknown_package) if value.startswith(unknown_package) else value
             if f"{value}.".startswith(f"{self.name}."):
                 yield value
 
     def read_setter(self, module: ast.expr, attribute: ast.expr | None) -> None:
-        self._add_writes(self.values.of(attribute, self.scope), module.lineno)
+        self._add_writes(self.with_callers.of(attribute, self.scope), module.lineno)
 
     def read_patch_target(self, node: ast.expr, is_certain: bool = True) -> None:
-        rests = (value.removeprefix(self.name)[1:] for value in self._dotted_names(node))
+        if self.text_of(node) is None:
+            return
+        rests = (value.removeprefix(self.name)[1:] for value in self._dotted_names(node, self.with_callers))
         self._add_writes([rest for rest in rests if rest and "." not in rest], node.lineno)
         self.result.indirect_reads.update(re.findall(rf"^{re.escape(self.name)}\.(\w+)\.", self.text_of(node) or ""))
 
@@ -87,22 +102,34 @@ class _TrailReader(ImporterReader):
         if names and not known:
             self.result.computed_write = line
 
-    def follow(self) -> Importer | None:
-        data = self.source.data
-        if not self.nodes:
-            return None
-        self.patchers.update(name.decode() for name in re.findall(rb"\bpatch +as +(\w+)", data))
-        for node, function in self.nodes:
-            self.scope = self.scope._replace(function=function)
-            if isinstance(node, ast.Attribute):
+    def follow(self, words: Set[str], known: Importer) -> Importer:
+        """Reads the code that mentions one of the words, then that which mentions what was found to hold the module."""
+        self.patchers.update(name.decode() for name in re.findall(rb"\bpatch +as +(\w+)", self.source.data))
+        index, path = index_of(self.project, self.scope.path), self.scope.path
+        read: set[ast.AST] = set()
+        while fresh := [each for each in index.nodes(*words) if each[0] not in read]:
+            read.update(node for node, _ in fresh)
+            for located in fresh:
+                self._read_node(*located)
+            words = {*(name for name, _ in self.holders), *(name for file, name in self.receivers if file == path)}
+        return self._merged(known)
+
+    def _read_node(self, node: ast.AST, function: Function | None) -> None:
+        self.scope = self.scope._replace(function=function)
+        match node:
+            case ast.Attribute():
                 self.read_attribute(node)
-            elif isinstance(node, ast.Call):
+            case ast.Call():
                 self._read_loading(node)
                 self.read_call(node, is_temporary=False)
                 self._read_handing_over(node)
-            elif isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            case ast.Subscript(ctx=ast.Store() | ast.Del()):
                 self.read_namespace_write(node.value)
-        return self._merged()
+            case ast.Return(ast.expr() as value) | ast.Yield(ast.expr() as value) if function and self._holds_it(value):
+                self.holders[fixture_name(function) or function.name, bool(fixture_name(function))] = None
+            case ast.Assign([target, *_], value) | ast.AnnAssign(target, _, ast.expr() as value):
+                if (not function or isinstance(target, ast.Attribute)) and last_name(target) and self._holds_it(value):
+                    self.holders[last_name(target), False] = None
 
     def _read_loading(self, call: ast.Call) -> None:
         name = last_name(call)
@@ -128,15 +155,15 @@ class _TrailReader(ImporterReader):
             return
         callee = likeliest(self.resolver.of_name(self.source.path, parts[0], parts[1:]))
         if callee.kind is Found.DEFINITION:
-            self.receivers.append(callee.path)
+            self.receivers[callee.path, (callee.name, *callee.attributes)[-1]] = None
         elif callee.kind is Found.EXTERNAL and is_module and is_test_file(self.source.path):
             is_known = is_standard(callee.name) or libraries.is_known(callee.name)
             if not is_known and parts[-1] not in ONLY_LOOK:
                 self.result.lost = call.lineno
 
-    def _merged(self) -> Importer:
+    def _merged(self, known: Importer) -> Importer:
         """Joins what was found with the plain reading, whose nodes are the only ones that may be rewritten."""
-        found, known = self.result, self.known or Importer(self.source)
+        found = self.result
         seen = {write.name for write in known.writes if write.node is None}
         plain = {(write.name, write.line) for write in known.writes}
         writes = {(each.name, each.line) for each in found.writes if each.name not in seen} - plain
@@ -155,33 +182,19 @@ class _TrailReader(ImporterReader):
             lost=found.lost,
         )
 
-    def next_files(self) -> Iterator[str]:
-        """Yields the files that may get the module or its name from this one."""
-        yield from self.receivers
+    def next_files(self) -> Iterator[tuple[str, str]]:
+        """Yields the other files that may get the module or its name from this one, each with the word to look for."""
         path = self.scope.path
+        yield from (each for each in self.receivers if each[0] != path)
         word = leaf_of(self.project.modules.name_of(path)).encode()
-        for name, is_fixture in dict.fromkeys(self._holders()):
+        for name, is_fixture in self.holders:
             mention = re.compile(rb"\b%b\b" % re.escape(name.encode()))
             for file in self.project.mentioning(name, suffixes=(".py",)):
                 data = self.project.read(file) or b""
                 sees_fixture = is_fixture and not is_test_file(path) and (is_test_file(file) or b"fixture" in data)
                 is_near = word in data or (path.endswith("__init__.py") and file.startswith(posixpath.dirname(path)))
-                if (sees_fixture or is_near) and mention.search(data) and _MAY_WRITE.search(data):
-                    yield file
-
-    def _holders(self) -> Iterator[tuple[str, bool]]:
-        """Yields the functions, constants and attributes that hold the module or its name, and which are fixtures."""
-        for node, function in self.nodes:
-            self.scope = self.scope._replace(function=function)
-            match node:
-                case ast.Return(ast.expr() as value) | ast.Yield(ast.expr() as value) if function:
-                    if self._holds_it(value):
-                        yield fixture_name(function) or function.name, bool(fixture_name(function))
-                case ast.Assign([target, *_], value) | ast.AnnAssign(target, _, ast.expr() as value):
-                    if (not function or isinstance(target, ast.Attribute)) and self._holds_it(value):
-                        yield last_name(target) or UNKNOWN, False
-                case ast.Call() if function and self.result.computed_write == node.lineno:
-                    yield function.name, False
+                if file != path and (sees_fixture or is_near) and mention.search(data) and _MAY_WRITE.search(data):
+                    yield file, name
 
     def _holds_it(self, node: ast.expr) -> bool:
         return self.is_module(node) or self.text_of(node) is not None

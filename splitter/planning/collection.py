@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from splitter.facts.locations import body_of, fixture_name
+from splitter.facts.file_index import fixture_name, index_of
 from splitter.facts.module import ModuleFacts
 from splitter.facts.testing import conftests_of, is_autouse, new_test_file, requested_names
 from splitter.model.library import TEST_HOOKS
@@ -57,9 +57,9 @@ def collection_problem(
 def _differences(project: Project, facts: ModuleFacts, path: str, test: Unit) -> Iterator[str]:
     """Yields the hooks and fixtures that apply to a test in only one of its two places."""
     before, after = set(conftests_of(facts.path)), set(conftests_of(path))
-    requested = requested_names(test)
+    requested = requested_names(test.node)
     for file in (path, *sorted(before ^ after)):
-        for node in body_of(project, file):
+        for node in index_of(project, file).body:
             fixture = fixture_name(node) if isinstance(node, Function) else None
             names = [name for name in bound_names(node) if name in TEST_HOOKS] if file == path else []
             if isinstance(node, Function) and fixture and (fixture in requested or is_autouse(node)):

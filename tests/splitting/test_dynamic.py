@@ -334,3 +334,14 @@ def test_a_name_with_an_annotation_and_no_value_may_move(trial):
     trial.given("size: int\n\ndef f():\n    return 1\n", "big.f(), hasattr(big, 'size')")
     trial.run("move mill/big.py size f --to mill/new.py")
     trial.holds()
+
+
+def test_eval_stays_unless_allowed_and_then_gets_the_names_in_its_strings(trial):
+    trial.given("import math\n\nLOW = 1\n\ndef f(n):\n    return eval(f'math.floor(LOW + {n})')\n", "big.f(1.5)")
+    trial.fails("move mill/big.py f --to mill/new.py", "`eval()`", "--allow namespace:f", exit_code=1)
+    trial.move("f", flags="--allow namespace:f")
+
+
+def test_a_look_up_in_globals_cannot_be_waived(trial):
+    trial.given("def on_a(): ...\n\ndef f(kind):\n    return globals()[f'on_{kind}']\n", "big.f('a').__name__")
+    trial.fails("move mill/big.py f --to mill/new.py --allow all", "`globals()`", exit_code=1)

@@ -231,3 +231,78 @@ def test_a_test_that_a_star_import_takes_cannot_move_to_a_test_module(trial):
         "1",
     )
     trial.fails("move tests/test_big.py ReadTests --to tests/test_read.py", "tests/__init__.py", exit_code=1)
+
+
+SELF_AWARE = {
+    "eval of a text in a table": (
+        "from fractions import Fraction\n\nTEXTS = ['Fraction(1, 2) + HALF']\nHALF = 0.5\n",
+        "assert all(eval(text) == 1 for text in TEXTS)",
+    ),
+    "its own name": ("class Helper: ...\n", "assert repr(Helper) == f\"<class '{__name__}.Helper'>\""),
+    "a local class": ("", "assert type('Local', (), {}).__module__ == __name__"),
+    "its globals": (
+        "import typing\n\nclass Node: ...\n",
+        "assert typing.ForwardRef('Node')._evaluate(globals(), {}, frozenset())",
+    ),
+}
+
+
+@pytest.mark.parametrize("shape", SELF_AWARE)
+def test_a_test_that_looks_at_its_own_module_moves(trial, shape):
+    above, check = SELF_AWARE[shape]
+    own = f"class OwnTests(unittest.TestCase):\n    def test_own(self):\n        {check}\n\n"
+    trial.given(
+        f"--- test_big.py\nimport unittest\n{above}\n{own}if __name__ == '__main__':\n    unittest.main()\n", "1"
+    )
+    trial.run("move test_big.py OwnTests --to test_own.py")
+    assert outcomes(trial, "-S", "-m", "unittest", "-v") == ["test_own"]
+
+
+def test_a_large_family_of_test_classes_is_parted_and_collected_once(trial):
+    filler = "".join(f"    size_{number} = 1\n" for number in range(320))
+    family = cases("base") + cases("read", "write", "parse", base="BaseTests").replace(
+        "):\n    def", f"):\n{filler}    def"
+    )
+    split_and_collect(trial, family, limit=400)
+    assert trial.home_of("ReadTests") != trial.home_of("WriteTests")
+
+
+PYTEST_TESTS = "def check(value):\n    assert value == 1\n\n\n" + functions("test_read", "test_write", body="check(1)")
+PYTEST_SETUPS = {
+    "python_files": ("check_big.py", "--- pytest.ini\n[pytest]\npython_files = check_*.py\n"),
+    "python_files names one file": ("tests.py", "--- setup.cfg\n[tool:pytest]\npython_files = tests.py\n"),
+    "collect_ignore": ("test_big.py", "--- unit/conftest.py\ncollect_ignore = ['test_big.py']\n"),
+    "an option to ignore it": ("test_big.py", "--- tox.ini\n[pytest]\naddopts = --ignore=unit/test_big.py\n"),
+    "importlib mode": ("test_big.py", "--- pytest.ini\n[pytest]\naddopts = --import-mode=importlib\n"),
+    "data named after it": (
+        "test_big.py",
+        "--- unit/golden/test_big/a.txt\n--- unit/conftest.py\nimport pytest\n@pytest.fixture(autouse=True)\n"
+        "def golden(request):\n    assert request.path.stem in ('test_big', 'test_other')\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("setup", PYTEST_SETUPS)
+def test_pytest_runs_the_same_tests_under_its_settings(trial, monkeypatch, setup):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    name, files = PYTEST_SETUPS[setup]
+    trial.given(f"--- unit/{name}\n{PYTEST_TESTS}--- unit/test_other.py\ndef test_other(): ...\n{files}", "1")
+    command = ("-m", "pytest", "-q", "-rA", "-p", "no:cacheprovider")
+    before = outcomes(trial, *command)
+    trial.plan(40, source=f"unit/{name}")
+    trial.run("apply")
+    assert trial.new_files() and outcomes(trial, *command) == before and before
+
+
+def test_a_shared_helper_with_an_assert_goes_where_pytest_rewrites_it(trial):
+    trial.given(f"--- test_big.py\n{PYTEST_TESTS}", "1")
+    trial.split(35, source="test_big.py")
+    assert trial.home_of("check").startswith("test_")
+
+
+@pytest.mark.parametrize("there", ["pytestmark = []", "@pytest.fixture(autouse=True)\ndef offline(): ..."])
+def test_a_test_does_not_move_under_other_hooks(trial, there):
+    trial.given(
+        f"--- test_big.py\ndef test_a(): ...\ndef test_b(): ...\n--- test_new.py\nimport pytest\n{there}\n", "1"
+    )
+    trial.fails("move test_big.py test_a --to test_new.py", "test_new.py:", "--allow location:test_a", exit_code=1)

@@ -1,0 +1,87 @@
+"""Looks up a file's calls, functions and assignments by name, walking only the statements that mention the name."""
+
+import ast
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+
+from splitter.errors import SplitterError
+from splitter.model.references import Function
+from splitter.model.statements import decorator_names, first_line, last_name, nested_statements, string_value
+from splitter.project import Project
+
+Located = tuple[ast.AST, Function | None]
+"""A node, with the innermost function that holds it."""
+
+
+def index_of(project: Project, path: str) -> "FileIndex":
+    return project.remembered(("file index", path), lambda: FileIndex(project, path))
+
+
+class FileIndex:
+    """A file that is missing or doesn't parse counts as empty."""
+
+    def __init__(self, project: Project, path: str) -> None:
+        try:
+            self.source = project.source(path) if project.read(path) is not None else None
+            self.body = self.source.tree.body if self.source else []
+        except SplitterError:
+            self.source, self.body = None, []
+        self.statements = list(nested_statements(self.body))
+        self.enclosing: dict[Function, Function | None] = {}
+        """For each function that has been looked up, the one that holds it."""
+        self._parts = [part for node in self.body for part in (node.body if isinstance(node, ast.ClassDef) else [node])]
+        self._first_lines = [first_line(part) for part in self._parts]
+        self._walked: dict[int, list[Located]] = {}
+        self._mentions: dict[str, set[int]] = {}
+
+    def nodes(self, *words: str) -> Iterator[Located]:
+        """Yields the nodes of each top-level statement or class member that holds one of the words."""
+        for number in sorted(set().union(*map(self._parts_mentioning, words))):
+            if number not in self._walked:
+                self._walked[number] = self._walk(self._parts[number])
+            yield from self._walked[number]
+
+    def calls(self, name: str) -> Iterable[tuple[ast.Call, Function | None]]:
+        return [(n, owner) for n, owner in self.nodes(f"{name}(") if isinstance(n, ast.Call) and last_name(n) == name]
+
+    def functions(self, name: str) -> list[Function]:
+        return [
+            node
+            for node, _ in self.nodes(f"def {name}(", f"def {name}[")
+            if isinstance(node, Function) and node.name == name
+        ]
+
+    def fixtures(self, name: str) -> list[Function]:
+        return [node for node, _ in self.nodes("fixture") if isinstance(node, Function) and fixture_name(node) == name]
+
+    def attribute_values(self, name: str) -> Iterator[tuple[ast.expr | None, Function | None]]:
+        """Yields what is assigned to an attribute, in a class body or in a method."""
+        for node, function in self.nodes(f"{name} =", f"{name}:", f"{name}="):
+            if isinstance(node, ast.Assign | ast.AnnAssign):
+                target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+                if last_name(target) == name and (function is None or isinstance(target, ast.Attribute)):
+                    yield node.value, function
+
+    def _parts_mentioning(self, word: str) -> set[int]:
+        if word not in self._mentions and self.source:
+            found = re.finditer(re.escape(word.encode()), self.source.data) if word.encode() in self.source.data else ()
+            lines = (self.source.line_at(each.start()) for each in found)
+            self._mentions[word] = {bisect_right(self._first_lines, line) - 1 for line in lines} - {-1}
+        return self._mentions.get(word, set())
+
+    def _walk(self, part: ast.stmt) -> list[Located]:
+        found: list[Located] = [(part, None)]
+        for node, function in found:
+            if isinstance(node, Function):
+                self.enclosing[node], function = function, node
+            found += [(child, function) for child in ast.iter_child_nodes(node)]
+        return found
+
+
+def fixture_name(function: Function) -> str | None:
+    """Gives the name by which tests ask for a function, if it is a pytest fixture."""
+    if not any(name.endswith("fixture") for name in decorator_names(function)):
+        return None
+    keywords = (keyword for each in function.decorator_list for keyword in getattr(each, "keywords", ()))
+    return next((string_value(keyword.value) for keyword in keywords if keyword.arg == "name"), function.name)

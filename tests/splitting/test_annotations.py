@@ -1,0 +1,83 @@
+"""An annotation's name is there at run time wherever something may evaluate it, and costs nothing elsewhere."""
+
+import pytest
+
+SPLIT = "--pin First=first --pin Second=second"
+LIBRARY = """
+import typing
+SEEN = []
+def register(thing):
+    SEEN.append(thing)
+    return thing
+class Model:
+    def __init_subclass__(cls):
+        SEEN.append(cls)
+def hints():
+    things = [vars(each).get("__init__", each) if isinstance(each, type) else each for each in SEEN]
+    return [sorted(typing.get_type_hints(each)) for each in things]
+"""
+SECOND = "class Second(First if isinstance(First, type) else object):\n    made_by = First\n"
+FUNCTION = "def First(other: Second): ...\n"
+SERVICE = "class First{}:\n    def __init__(self, other: Second): ...\n"
+
+
+def given(trial, first, files="", probe="import vendor\nbig.First and vendor.hints()"):
+    """`Second` needs `First` at import time, so the annotation goes against the load order."""
+    outside = trial.root.parent / "site"
+    outside.mkdir()
+    (outside / "vendor.py").write_text(LIBRARY)
+    text = f"from __future__ import annotations\n\n{first}\n\n{SECOND}{files}"
+    trial.given(text, probe, roots=[".", str(outside)], sortable=False)
+
+
+HANDED_OVER = {
+    "a stranger's decorator": (f"import vendor\n\n@vendor.register\n{FUNCTION}", ""),
+    "the decorator under the project's name": (
+        f"from mill.base import route\n\n@route\n{FUNCTION}",
+        "--- mill/base.py\nimport vendor\nroute = vendor.register\n",
+    ),
+    "a stranger's base, two modules away": (
+        "from mill.base import Base\n\n" + SERVICE.format("(Base)"),
+        "--- mill/base.py\nfrom vendor import Model\nclass Base(Model): ...\n",
+    ),
+    "passed to a stranger": (f"import vendor\n\n{FUNCTION}\nvendor.register(First)\n", ""),
+    "passed to a stranger by an importer": (
+        SERVICE.format(""),
+        "--- mill/__init__.py\nimport vendor\nfrom mill.big import First\nvendor.register(First)\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", HANDED_OVER)
+def test_what_a_third_party_is_given_still_resolves(trial, case):
+    given(trial, *HANDED_OVER[case])
+    trial.split(40, SPLIT)
+
+
+@pytest.mark.parametrize("header", ["class First:", "import dataclasses\n\n@dataclasses.dataclass\nclass First:"])
+def test_fields_still_resolve(trial, header):
+    given(trial, f"{header}\n    other: Second = None\n", probe="import typing\nlist(typing.get_type_hints(big.First))")
+    trial.split(40, SPLIT)
+    assert "--allow annotations:First" in trial.said
+
+
+def test_a_resolver_elsewhere_in_the_project_may_be_given_anything(trial):
+    inject = "--- mill/inject.py\nimport typing\ndef needs(thing):\n    return list(typing.get_type_hints(thing))\n"
+    given(trial, FUNCTION, inject, "from mill.inject import needs\nneeds(big.First)")
+    trial.split(40, SPLIT)
+    assert "mill/inject.py:3" in trial.said
+
+
+PLAIN = {
+    "a function": (FUNCTION, ""),
+    "a method of a class with fields": ("class First:\n    size: int = 0\n\n    def f(self) -> Second: ...\n", ""),
+    "a field, when allowed": ("class First:\n    other: Second\n", "--allow annotations"),
+}
+
+
+@pytest.mark.parametrize("case", PLAIN)
+def test_other_annotations_are_imported_for_checkers_only(trial, case):
+    first, flags = PLAIN[case]
+    given(trial, first, probe="big.First.__name__")
+    trial.split(40, f"{SPLIT} {flags}")
+    assert "if TYPE_CHECKING:" in trial.read(trial.home_of("First"))

@@ -1,0 +1,141 @@
+"""A file that is found by its place is still found, and its new modules are not mistaken for more such files."""
+
+import pytest
+
+from tests.splitting.trial import functions
+
+PLUGIN = "mill/plugins/sync.py"
+CODE = functions("read", "write") + "def run():\n    return read_1(), write_2()\n"
+HEAD = "import glob, importlib, importlib.util, os, pathlib, pkgutil, runpy\nHERE = os.path.dirname(__file__)\n"
+RUN = "importlib.import_module(f'mill.plugins.{name}').run()"
+
+LOADERS = {
+    "glob of the folder": f"""
+def load():
+    names = [p.stem for p in pathlib.Path(__file__).with_name('plugins').glob('*.py') if p.stem != '__init__']
+    return [{RUN} for name in sorted(names)]
+""",
+    "listdir of a constant": f"""
+FOLDER = os.path.join(HERE, 'plugins')
+def load():
+    names = [f[:-3] for f in os.listdir(FOLDER) if f.endswith('.py') and not f.startswith('__')]
+    return [{RUN} for name in sorted(names)]
+""",
+    "packages are skipped": f"""
+from mill import plugins
+def load():
+    return [{RUN} for _, name, ispkg in pkgutil.iter_modules(plugins.__path__) if not ispkg]
+""",
+    "a recursive walk": """
+import mill.plugins
+def load():
+    found = pkgutil.walk_packages(mill.plugins.__path__, 'mill.plugins.')
+    return [importlib.import_module(each.name).run() for each in found]
+""",
+    "rglob": """
+def load():
+    files = sorted(p for p in (pathlib.Path(HERE) / 'plugins').rglob('*.py') if p.name != '__init__.py')
+    return [importlib.import_module('.'.join(p.relative_to(os.path.dirname(HERE)).parts)[:-3]).run() for p in files]
+""",
+    "a helper that is given the package's name": """
+def discover(package):
+    module = importlib.import_module(package)
+    names = [each.name for each in pkgutil.iter_modules(module.__path__) if not each.ispkg]
+    return [importlib.import_module(f'{package}.{name}').run() for name in names]
+def load():
+    return discover('mill.plugins')
+""",
+    "a class that is given the folder": f"""
+class Manager:
+    def __init__(self, folder):
+        self.folder = folder
+    def load(self):
+        names = [p.stem for p in self.folder.iterdir() if p.suffix == '.py' and p.stem[0] != '_']
+        return [{RUN} for name in sorted(names)]
+load = Manager(pathlib.Path(__file__).resolve().parents[1] / 'mill' / 'plugins').load
+""",
+    "files run by their path": """
+def load():
+    files = sorted(glob.glob('mill/plugins/[a-z]*.py'))
+    return [runpy.run_path(file)['run']() for file in files]
+""",
+}
+
+
+def given_plugins(trial, loader):
+    files = f"--- mill/__init__.py\n--- mill/plugins/__init__.py\n--- {PLUGIN}\n{CODE}"
+    trial.given(f"{files}--- mill/loader.py\n{HEAD}{loader}", "from mill.loader import load\nload()")
+
+
+@pytest.mark.parametrize("loader", LOADERS)
+def test_a_loader_finds_the_same_plugins(trial, loader):
+    given_plugins(trial, LOADERS[loader])
+    trial.split(40, source=PLUGIN)
+    assert "mill/loader.py:" in trial.said
+
+
+def test_a_plugin_becomes_a_package_where_the_loader_takes_packages(trial):
+    listed = "pkgutil.iter_modules([HERE + '/plugins'])"
+    given_plugins(trial, f"def load():\n    return [{RUN} for _, name, _ in {listed}]\n")
+    trial.split(40, source=PLUGIN)
+    assert "mill/plugins/sync/__init__.py" in trial.new_files()
+
+
+def test_a_move_makes_no_new_plugin_unless_allowed(trial):
+    given_plugins(trial, LOADERS["glob of the folder"])
+    command = f"move {PLUGIN} read_1 --to mill/plugins/reading.py"
+    trial.fails(command, "mill/loader.py:5", "--allow location", exit_code=1)
+    trial.run(f"{command} --allow location")
+
+
+def test_a_listing_of_another_folder_changes_nothing(trial):
+    loader = LOADERS["glob of the folder"]
+    trial.given(f"{CODE}--- mill/plugins/__init__.py\n--- mill/loader.py\n{HEAD}{loader}", "big.run()")
+    trial.split(40)
+    assert "mill/big/__init__.py" in trial.new_files()
+
+
+def test_a_package_that_lists_itself_gets_no_new_members(trial):
+    listing = (
+        "import pkgutil\n\n\ndef names():\n    return [each.name for each in pkgutil.iter_modules(__path__)]\n\n\n"
+    )
+    files = f"--- mill/__init__.py\n--- mill/plugins/one.py\n--- mill/plugins/__init__.py\n{listing}{CODE}"
+    trial.given(files, "from mill import plugins\nplugins.names(), plugins.run()")
+    trial.split(45, source="mill/plugins/__init__.py")
+
+
+def test_a_django_command_stays_the_only_one(trial):
+    command = "mill/management/commands/sync.py"
+    packages = "".join(f"--- mill/{each}__init__.py\n" for each in ("", "management/", "management/commands/"))
+    probe = "from django.core.management import find_commands\nfind_commands('mill/management')"
+    trial.given(f"{packages}--- {command}\nimport django\n\n\n{CODE}", probe, site=True)
+    trial.split(40, source=command)
+
+
+@pytest.mark.parametrize(
+    ("file", "line"),
+    [("Procfile", "worker: python -m mill.big"), ("Dockerfile", 'CMD ["python", "-m", "mill.big"]')],
+)
+def test_a_module_without_a_main_block_still_runs_with_dash_m(trial, file, line):
+    probe = "import subprocess, sys\nsubprocess.check_output([sys.executable, '-m', 'mill.big'])"
+    trial.given(f"{CODE}\n\nprint(run())\n--- {file}\n{line}\n--- app.py\nimport mill.big\n", probe)
+    trial.split(40)
+
+
+def test_a_version_that_a_script_searches_for_stays_in_the_file(trial):
+    reader = "import re\nFOUND = re.findall('^VERSION = .*', open('mill/big.py').read(), re.M)\n"
+    trial.given(f"VERSION = '1.4'\n\n\ndef f():\n    return VERSION\n--- app.py\n{reader}", "app.FOUND")
+    trial.fails("move mill/big.py VERSION --to mill/new.py", "app.py:2", "--allow location:VERSION", exit_code=1)
+
+
+def test_a_configuration_file_that_a_tool_runs_by_its_path_finds_its_modules(trial):
+    probe = "import runpy\nrunpy.run_path('docs/conf.py')['run']()"
+    trial.given(f"--- docs/conf.py\n{CODE}", probe, roots=["docs"])
+    trial.split(45, source="docs/conf.py")
+    trial.roots = ["."]
+    assert trial.python(trial.probe) == trial.expected
+
+
+def test_nothing_leaves_the_setup_script(trial):
+    trial.given(f"--- setup.py\n{CODE}\n\ndef setup(): ...\n\n\nsetup()\n", "1")
+    trial.fails("move setup.py read_1 --to helpers.py", "source distribution", "--allow location", exit_code=1)
