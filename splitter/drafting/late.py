@@ -83,7 +83,7 @@ def place_imports(context: MoveContext, requests: ImportRequests, schedule: Sche
         schedule,
         positions | dict.fromkeys(lookups, ImportPosition.TOP),
         {request: use.sites for request, use in uses.items()},
-        simulator.starters(positions) if is_ordered else frozenset(),
+        simulator.order_sensitive(positions) if is_ordered else frozenset(),
     )
 
 

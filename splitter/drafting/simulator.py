@@ -11,6 +11,8 @@ from splitter.model.statements import is_main_guard
 
 _Step = int | str | ImportRequest
 """Run a unit, load a destination for the source, or meet a request."""
+_Orders = Mapping[str, list[str]]
+"""For some modules, the order of their top imports, where that isn't the schedule's."""
 
 
 class ImportSimulator:
@@ -29,27 +31,34 @@ class ImportSimulator:
             for index in indexes:
                 self.awaited[index].append(request)
 
-    def succeeds(self, positions: Positions) -> bool:
+    def succeeds(self, positions: Positions, reordered: _Orders | None = None) -> bool:
         """Whether all modules load with their imports in these positions, whichever comes first."""
         for first in self._entry_points():
             done: set[_Step] = set()
-            for step, _ in self._play(first, positions):
+            for step, _ in self._play(first, positions, reordered or {}):
                 done.add(step)
                 if not self._can_run(step, done, first, positions):
                     return False
         return True
 
-    def starters(self, positions: Positions) -> frozenset[str]:
-        """Finds the modules whose top imports may start another module."""
-        steps = (step for first in self._entry_points() for step, starts in self._play(first, positions) if starts)
+    def order_sensitive(self, positions: Positions) -> frozenset[str]:
+        """Finds the modules in which a sorter could break the loading, by changing the order of the top imports."""
+        steps = (step for first in self._entry_points() for step, starts in self._play(first, positions, {}) if starts)
         requests = (step for step in steps if isinstance(step, ImportRequest))
-        return frozenset({self.context.source, *(r.module for r in requests if positions[r] is ImportPosition.TOP)})
+        starters = {request.module for request in requests if positions[request] is ImportPosition.TOP}
+        free: dict[str, list[str]] = {}
+        for path in sorted(starters):
+            by_name = sorted(self.context.names, key=lambda other: self.context.module_text(path, other))
+            # Sorters differ in where `from . import module` goes, so the opposite order must work too.
+            if all(self.succeeds(positions, {**free, path: order}) for order in (by_name, by_name[::-1])):
+                free[path] = by_name
+        return frozenset({self.context.source, *starters - free.keys()})
 
     def _entry_points(self) -> list[str]:
         context = self.context
         return [context.source, *(path for path in context.destinations if path not in context.inside)]
 
-    def _steps(self, path: str, positions: Positions) -> Iterator[_Step]:
+    def _steps(self, path: str, positions: Positions, reordered: _Orders) -> Iterator[_Step]:
         units = [unit.index for unit in self.context.units[path]]
         if path == self.context.source:
             steps: list[str | int] = [*self.schedule.order, *units]
@@ -57,14 +66,17 @@ class ImportSimulator:
             yield from sorted(steps, key=lambda step: points[step] if isinstance(step, str) else step)
             return
         own = sorted(self.requests.by_module[path], key=lambda request: self.rank.get(request.provider or "", -1))
-        yield from (request for request in own if positions[request] is ImportPosition.TOP)
+        tops = [request for request in own if positions[request] is ImportPosition.TOP]
+        if order := reordered.get(path):
+            tops.sort(key=lambda request: order.index(request.provider) if request.provider else -1)
+        yield from tops
         yield from units
         yield from (request for request in own if positions[request] is ImportPosition.END)
 
-    def _play(self, first: str, positions: Positions) -> Iterator[tuple[_Step, bool]]:
+    def _play(self, first: str, positions: Positions, reordered: _Orders) -> Iterator[tuple[_Step, bool]]:
         """Yields the steps in the order they finish, each with whether it started a module."""
         started = {first}
-        stack: list[tuple[Iterator[_Step], _Step | None]] = [(self._steps(first, positions), None)]
+        stack: list[tuple[Iterator[_Step], _Step | None]] = [(self._steps(first, positions, reordered), None)]
         while stack:
             step = next(stack[-1][0], None)
             target = step.provider if isinstance(step, ImportRequest) else step
@@ -73,7 +85,7 @@ class ImportSimulator:
                     yield finished, True
             elif isinstance(target, str) and target not in started:
                 started.add(target)
-                stack.append((self._steps(target, positions), step))
+                stack.append((self._steps(target, positions, reordered), step))
             else:
                 yield step, False
 

@@ -25,7 +25,7 @@ from splitter.templates import boilerplate
 _WRITTEN_AFRESH = (Generated.FORWARDER, Generated.COMPUTED_ALL, Generated.MORE_NAMES, Generated.REEXPORTED)
 _PRIVATE_IMPORT = re.compile(r"(?m)^(?:from \S+ import |    )(?:_\w+(?: as \w+)?,? ?)+(?: #.*)?$")
 _MOST_SUPPRESSIONS = 2
-"""Where more statements would need a `noqa`, one tuple reads their names instead."""
+"""Where a move needs a `noqa` on more statements, or a split on more than one, a tuple reads their names instead."""
 _MOST_PRIVATE_ALIASES = 4
 """Where more private names would be written as `_name as _name`, the tuple reads them instead."""
 
@@ -109,8 +109,9 @@ def _unread_names(
     private = {name for name in moved if name.startswith("_")}
     flagged |= private if context.forbids_redundant_alias else set()
     statements = len(idle) + len(flagged)
+    most = _MOST_SUPPRESSIONS if len(context.destinations) == 1 else 1
     has_tuple = Generated.REEXPORTED in facts.traits.generated.values()
-    is_worth_it = prefers_tuple or has_tuple or statements > _MOST_SUPPRESSIONS or len(private) > _MOST_PRIVATE_ALIASES
+    is_worth_it = prefers_tuple or has_tuple or statements > most or len(private) > _MOST_PRIVATE_ALIASES
     is_free = has_tuple or boilerplate.REEXPORTED not in facts.bindings.binders
     if not is_worth_it or not is_free or facts.traits.namespace_line or facts.outside.listing:
         return flagged, set()
