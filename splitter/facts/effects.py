@@ -65,6 +65,9 @@ class EffectReader:
         if is_main_guard(unit.node):
             return effects
         steps = self._read_body(self.index.path, body, effects, at_top=True)
+        if any(each.name == "type" and each.use in CALLS for each in body.references):  # It may make a subclass.
+            named = (self.index.resolve(self.index.path, each.name, ()).definition for each in body.references)
+            steps.update(*(self._subclass(each, effects) for each in named if each and each.is_class))
         effects.absorb(self._combined(steps))
         effects.stores = set(effects.writes)
         used = [reference for reference in body.references if reference.when is When.IMPORT]

@@ -67,7 +67,7 @@ class Values:
         target = self.index.resolve(path, name, tuple(attributes))
         parts = [part for part in target.parts if part]
         if (definition := target.definition) is None:
-            came_by_a_star = parts[0] == "builtins" and parts[1:] and parts[1] not in BUILTINS
+            came_by_a_star = parts[0] == "builtins" and parts[1:] and parts[1] not in BUILTINS and parts[1][:2] != "__"
             return (".".join(["*", *parts[1:]] if came_by_a_star else parts),)
         values = self._remember(definition, self._of_definition(definition))
         for attribute in parts:

@@ -216,6 +216,8 @@ def test_registrations_keep_their_order(trial, given, before, definition):
         "ROWS = (n for n in (1, 2))\nFIRST = sum(ROWS)\nSEEN = [*ROWS]",
         "def count():\n    yield 1\nROWS = count()\nFIRST = 1 in ROWS\nSEEN = tuple(ROWS)",
         "import collections\nIDS = collections.defaultdict(int)\nFIRST = IDS['a']\nSEEN = len(IDS)",
+        "ITEMS = []\nclass Base:\n    def __init_subclass__(cls):\n        ITEMS.append(1)\n"
+        "Made = type('Made', (Base,), {})\nSEEN = len(ITEMS)",
         "A = vendor.Client()\nA >> A\nSEEN = len(vendor.LOG)",
     ],
 )
