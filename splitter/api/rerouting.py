@@ -1,18 +1,17 @@
 """Makes importers take names straight from the module that they live in, not through the one that they left."""
 
-import ast
-import re
 from collections.abc import Sequence
 
 from splitter.analyze import analyze
 from splitter.errors import Refusal
 from splitter.facts.imported import file_of, imports_for_effect
+from splitter.facts.submodules import is_used_without_import, may_be_submodule
 from splitter.guard import new_violations
 from splitter.guard.placement import Detour
 from splitter.model.statements import dotted_parts
 from splitter.project import Project
 from splitter.project.changes import ChangeSet, FileChange
-from splitter.project.modules import leaf_of, parent_of
+from splitter.project.modules import leaf_of
 from splitter.project.reach import loaded_by
 from splitter.project.source import Edit, Source
 from splitter.proof import prove
@@ -21,7 +20,7 @@ from splitter.rewrite.retargeting import Retargeter
 
 
 def reroute(project: Project, old: str, detours: Sequence[Detour]) -> ChangeSet:
-    """A proved change. Raises `Refusal` if an importer could behave differently afterwards."""
+    """Builds and proves the change. Raises `Refusal` if an importer could behave differently afterwards."""
     by_path: dict[str, list[Detour]] = {}
     for detour in detours:
         by_path.setdefault(detour.importer.path, []).append(detour)
@@ -34,8 +33,8 @@ def reroute(project: Project, old: str, detours: Sequence[Detour]) -> ChangeSet:
         _require_same_effects(project, after, old, own)
     if violations := new_violations(project, after, by_path):
         first = violations[0]
-        raise Refusal(f"importing from the new home breaks a rule: {first.message}", first.path, first.line)
-    change = ChangeSet(f"Import what has left {old} from its new home", tuple(files))
+        raise Refusal(f"importing from the new module breaks a rule: {first.message}", first.path, first.line)
+    change = ChangeSet(f"Import what has left {old} from its new module", tuple(files))
     prove(project, change)
     return change
 
@@ -69,10 +68,10 @@ def _edits(project: Project, detours: list[Detour]) -> list[Edit]:
 
 
 def _require_same_effects(before: Project, after: Project, old: str, detours: list[Detour]) -> None:
-    """Whatever no longer runs, now that the importer goes past the old module, must do nothing but define names."""
+    """Refuses unless all that the importer no longer runs does nothing but define names."""
     first = detours[0]
     loaded = loaded_by(after, first.importer.path)
-    if old not in loaded_by(before, first.importer.path):  # late imports: each home has to do by itself
+    if old not in loaded_by(before, first.importer.path):  # With late imports, each new module has to do by itself.
         loaded |= set.intersection(*(loaded_by(after, detour.home) for detour in detours))
     for path in sorted(loaded_by(before, old) - loaded, key=lambda path: (path != old, path)):
         if line := _line_that_matters(before, path, first.importer.source):
@@ -89,11 +88,8 @@ def _line_that_matters(project: Project, path: str, importer: Source) -> int | N
     lines = [facts.units[index].line for index in facts.traits.has_side_effects]
     for_effect = [origin for _, origin in imports_for_effect(project, facts, used_too=False)]
     lines += [origin.node.lineno for origin in for_effect if not file_of(project, path, origin)]
-    for origin in (origin for origins in facts.bindings.imported.values() for origin in origins):
-        module = origin.target if isinstance(origin.node, ast.Import) else parent_of(origin.target)
-        is_used = "." in module and module != "os.path" and f"{module}.".encode() in importer.data
-        if is_used and not re.search(rf"(import|from) +{re.escape(module)}\b".encode(), importer.data):
-            lines.append(origin.node.lineno)
+    submodules = (origin for origin in facts.bindings.origins() if may_be_submodule(project, path, origin.module))
+    lines += [origin.node.lineno for origin in submodules if is_used_without_import(importer.data, origin.module)]
     return min(lines, default=None)
 
 

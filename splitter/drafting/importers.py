@@ -145,13 +145,14 @@ class ImporterEditor:
         return self._attribute_edits() + self._string_edits()
 
     def _target(self, name: str, at_import: bool) -> str | None:
+        """The module that this importer is to take a name from; `None` if it stays with the old path."""
         context, destination = self.context, self.policy.new_path(name)
         if not destination or not context.is_reexported(name):
             return destination
         if self.is_left_alone or (at_import and self.importer.path in self.policy.loaded_by_source):
             return None
         if context.placement.options.tidy and destination in context.inside and not name.startswith("_"):
-            return None  # The package is where maintainers want its public names to come from.
+            return None  # A package's public names are imported from the package.
         if line := lazy_modules(self.source).get(context.facts.module):
             self.kept_because = f"{self.importer.path}:{line} lists it in `__lazy_modules__`"
             return None
@@ -181,18 +182,15 @@ class ImporterEditor:
         return set(nested_statements(self.source.tree.body))
 
     def _retarget_from_import(self, node: ast.ImportFrom) -> None:
-        at_import = node in self._at_import
-        is_destination = self.importer.path in self.context.destinations
+        at_import, path = node in self._at_import, self.importer.path
         for alias in node.names:
-            if is_destination and self.policy.new_path(alias.name) == self.importer.path and at_import:
-                self._followed.add(alias)  # Merging the moved code into this file removes the import.
-            if (
-                is_destination
-                and at_import
-                or (alias.name in self.policy.written and self.context.is_reexported(alias.name))
-            ):
+            has_moved_here = self.policy.new_path(alias.name) == path
+            if at_import and path in self.context.destinations:
+                # Merging the moved code into this file sees to its top-level imports.
+                self._followed.update([alias] if has_moved_here else [])
+            elif alias.name in self.policy.written and self.context.is_reexported(alias.name):
                 continue
-            if is_destination and self.policy.new_path(alias.name) == self.importer.path:
+            elif has_moved_here:
                 if not alias.asname:
                     self._imports.remove(node, [alias])
                     self._followed.add(alias)

@@ -98,7 +98,7 @@ class HeaderMove:
                 if (name, angled) != (include.name, include.angled):
                     yield Edit(include.start - 1, include.end + 1, os.fsencode(f"<{name}>" if angled else f'"{name}"'))
                 return
-        raise Refusal(f"no spelling of `{include.name}` would find {target}. Choose another name.", path, include.line)
+        raise Refusal(f"no form of `{include.name}` would find {target}. Choose another name.", path, include.line)
 
     def _spellings(
         self, include: Include, was: Included, includer: str, roots_in_use: list[str]
@@ -141,7 +141,7 @@ def _with_guards(data: bytes, guards: dict[bytes, bytes]) -> bytes:
 def _guard_for(guard: str, old: str, new: str) -> str | None:
     """The guard that is made of the new path as this one is of the old; `None` if it is not."""
 
-    def spelled(parts: list[str]) -> str:
+    def as_macro(parts: list[str]) -> str:
         return re.sub(r"[^A-Za-z0-9]", "_", "/".join(parts)).upper()
 
     for old_parts, new_parts in (
@@ -149,7 +149,9 @@ def _guard_for(guard: str, old: str, new: str) -> str | None:
         (posixpath.splitext(old)[0].split("/"), posixpath.splitext(new)[0].split("/")),
     ):
         for dropped in range(len(old_parts)):
-            found = re.fullmatch(rf"(.*_|){spelled(old_parts[dropped:])}(_*|_H_*|_INCLUDED?_*|_GUARD_*)", guard.upper())
+            found = re.fullmatch(
+                rf"(.*_|){as_macro(old_parts[dropped:])}(_*|_H_*|_INCLUDED?_*|_GUARD_*)", guard.upper()
+            )
             if not found:
                 continue
             if 0 < dropped == len(old_parts) - 1:  # it is made of the file's name alone
@@ -158,7 +160,7 @@ def _guard_for(guard: str, old: str, new: str) -> str | None:
                 kept = new_parts[dropped:]
             else:
                 kept = new_parts[dropped - len(old_parts) :]
-            middle = spelled(kept).lower() if guard.islower() else spelled(kept)
+            middle = as_macro(kept).lower() if guard.islower() else as_macro(kept)
             renamed = guard[: found.end(1)] + middle + guard[found.start(2) :]
             return None if renamed[0].isdigit() else renamed
     return None

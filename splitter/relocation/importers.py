@@ -20,11 +20,11 @@ from splitter.rewrite.retargeting import Retargeter
 class ImporterRewrite:
     """Rewrites one file for one of the module's names.
 
-    `wanted` holds the dotted names that any file reaches for, such as `app.helper`: those bindings must stay.
+    `reached` holds the dotted names that any file reaches for, such as `app.helper`: those bindings must stay.
     """
 
     def __init__(
-        self, naming: Naming, file: FileReferences, renaming: Renaming, wanted: set[str], editor: Retargeter
+        self, naming: Naming, file: FileReferences, renaming: Renaming, reached: set[str], editor: Retargeter
     ) -> None:
         self._naming = naming
         self._file = file
@@ -33,7 +33,7 @@ class ImporterRewrite:
         self._old, self._new = renaming
         self._package = naming.package_after(file.source.path)
         self._module = naming.project.modules.name_of(file.source.path)
-        self._wanted = wanted
+        self._reached = reached
         self._editor = editor
 
     def edits(self) -> list[Edit]:
@@ -111,7 +111,7 @@ class ImporterRewrite:
         in_text = rb"(# *type:|>>>|\.\.\. ).*\b%b\b|\b%b *= *[}!:]|\b(global|nonlocal) .*\b%b\b" % (word, word, word)
         return (
             self._source.path.endswith("__init__.py")
-            or f"{self._module}.{name}" in self._wanted
+            or f"{self._module}.{name}" in self._reached
             or name in file.listed_in_all
             or any(node.id in ("globals", "locals", "eval", "exec") for node in file.names)
             or any(file.variables.scope_kind(alias) == "class" for alias in aliases)
@@ -182,7 +182,7 @@ class ImporterRewrite:
         imported = self._file.imports[alias]
         chains = (chain for chain in self._file.chains if imported in chain.imports)
         used = [".".join(chain.parts) for chain in chains if not self._passes_through(chain, imported)]
-        if f"{self._module}.{top_of(self._old)}" in self._wanted:
+        if f"{self._module}.{top_of(self._old)}" in self._reached:
             used.append(top_of(self._old))
         others = [
             node for node in self._file.variables.binders(bound_name(alias), alias) if isinstance(node, ast.alias)

@@ -46,7 +46,7 @@ class ModuleMove:
         self.naming.check_new_name()
         files = self._files()
         moved = [file for file in files if file.source.path in self._route.files]
-        wanted = {name for file in files for name in _names_wanted(file)}
+        reached = {name for file in files for name in _names_reached(file)}
         fixed = fixed_names(files, moved)
         strings = {self.naming.names: Strings(self.naming, self.naming.names, fixed)}
         texts = self._edited_settings(strings[self.naming.names])
@@ -55,10 +55,10 @@ class ModuleMove:
             edits = pin_location(self.naming, file) if file in moved else []
             editor = Retargeter(source, package, style=project_style(self._project, source.path).rendering(source))
             for renaming in self._renamings(file):
-                edits += ImporterRewrite(self.naming, file, renaming, wanted, editor).edits()
+                edits += ImporterRewrite(self.naming, file, renaming, reached, editor).edits()
                 edits += strings.setdefault(renaming, Strings(self.naming, renaming, fixed)).in_code(file)
             if self._must_keep_attribute(file, files):
-                edits += ImporterRewrite(self.naming, file, self.naming.names, wanted, editor).keep_attribute()
+                edits += ImporterRewrite(self.naming, file, self.naming.names, reached, editor).keep_attribute()
             if edits := [*edits, *editor.edits()]:
                 texts[source.path] = source.encode(splice(source.data, dict.fromkeys(edits)))
         for file in moved:
@@ -251,7 +251,7 @@ def _is_unbound(file: FileReferences, name: str) -> bool:
     return any(node.id == name and not file.variables.binders(name, node) for node in file.names)
 
 
-def _names_wanted(file: FileReferences) -> Iterator[str]:
+def _names_reached(file: FileReferences) -> Iterator[str]:
     """Every dotted name that the file reaches for, with its beginnings."""
     names = {each.meaning for each in file.imports.values()}
     names |= {name for chain in file.chains for name in chain.meanings}

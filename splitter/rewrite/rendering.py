@@ -113,7 +113,7 @@ class Style:
         return self.listing(f"{opening}(", names, ")", comment, packed)
 
     def module_import(self, module: str, alias: str, comment: str = "") -> str:
-        """Binds a module, spelled absolutely or relatively, to a name."""
+        """The statement that binds a module, whose name is absolute or relative, to `alias`."""
         dots = module[: len(module) - len(module.lstrip("."))]
         parent, _, last = module[len(dots) :].rpartition(".")
         renamed = last if last == alias else f"{last} as {alias}"

@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -77,7 +78,7 @@ class ProjectStyle:
     def formatter(self) -> ToolSettings | None:
         return self.ruff if self.ruff and self.ruff.is_on("formats") else self.black or self.ruff
 
-    @property
+    @cached_property
     def sorter(self) -> ToolSettings | None:
         is_chosen = self.ruff and _exactness("I001", self.ruff.words("select", "extend-select")) >= 0
         return self.ruff if self.enables("I001") and (is_chosen or not self.isort) else self.isort

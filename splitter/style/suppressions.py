@@ -95,10 +95,10 @@ class _Suppressions:
         for line in lines:
             comment = comment_on(source, line)
             idle = [code for code in noqa_codes(comment) if code in removable and not self._is_needed(code, fired)]
-            wanted = self._fired.get(line, set()) & _OF_ONE_NAME
+            needed = self._fired.get(line, set()) & _OF_ONE_NAME
             if line == node.lineno:
-                wanted |= (fired & _OF_WHOLE_STATEMENT).difference(noqa_codes(lines_of(source, node).decode()))
-            new = without_noqa(with_noqa(comment, *sorted(wanted)) if is_generated else comment, *idle)
+                needed |= (fired & _OF_WHOLE_STATEMENT).difference(noqa_codes(lines_of(source, node).decode()))
+            new = without_noqa(with_noqa(comment, *sorted(needed)) if is_generated else comment, *idle)
             if new != comment:
                 end = source.line_starts[line - 1] + len(source.line(line).rstrip(b"\r\n"))
                 yield Edit(end - len(comment.encode()), end, new.encode())
