@@ -112,13 +112,6 @@ class Style:
             return f"{line}{comment}\n"
         return self.listing(f"{opening}(", names, ")", comment, packed)
 
-    def module_import(self, module: str, alias: str, comment: str = "") -> str:
-        """The statement that binds a module, whose name is absolute or relative, to `alias`."""
-        dots = module[: len(module) - len(module.lstrip("."))]
-        parent, _, last = module[len(dots) :].rpartition(".")
-        renamed = last if last == alias else f"{last} as {alias}"
-        return f"from {dots}{parent} import {renamed}{comment}\n" if dots or parent else f"import {renamed}{comment}\n"
-
 
 def spell_module(target: str, package: str, relative: bool) -> str:
     """How a module in `package` writes `target` after `from`."""
@@ -129,13 +122,6 @@ def spell_module(target: str, package: str, relative: bool) -> str:
     if not relative or not package or not shared:
         return target
     return "." * (len(ours) - shared + 1) + ".".join(theirs[shared:])
-
-
-def spell_for_binding(target: str, package: str, relative: bool) -> str:
-    """How it writes `target` for `Style.module_import`, which needs the module's own last name."""
-    parent, _, last = target.rpartition(".")
-    spelled = spell_module(parent, package, relative) if parent else ""
-    return f"{spelled}{'' if spelled.endswith('.') or not spelled else '.'}{last}"
 
 
 def sort_key(name: str) -> tuple[int, str]:

@@ -37,7 +37,7 @@ class ChangedFile:
     moved: OldText
     """The old text of the files that code may have come from."""
     is_drafted: bool
-    """It is the source or a new module of a split, where order-sensitive imports are already fenced."""
+    """It is the source or a new module of a split."""
 
     @property
     def path(self) -> str:

@@ -23,10 +23,13 @@ class Sorting:
     def __init__(self, project: Project, tools: Tools, keep_order: bool) -> None:
         """`project` is as the change leaves it. `keep_order`: no two of its modules may change places."""
         self._project, self._tools, self._keep_order = project, tools, keep_order
+        self._drafted: set[str] = set()
+        """The modules of a split, which has fenced their imports of each other where needed."""
         self.notes: list[str] = []
 
     def sorted(self, files: Sequence[ChangedFile]) -> list[ChangedFile]:
         done = {file.path: file for file in files}
+        self._drafted = {file.path for file in files if file.is_drafted}
         pending = self._without_idle_fences(files)
         while pending:  # A new fence cuts a block in two, and each part is sorted by itself.
             versions = self._tools.sorted(pending)
@@ -71,12 +74,11 @@ class Sorting:
     def _fence(self, file: ChangedFile, new: Source, segment: Segment) -> Iterator[Edit]:
         """A fence between the first two imports that the sorter swaps, and that must keep their order."""
         source = file.source
-        if file.is_drafted:
-            return
         statements: dict[str, Import] = {}
         for node in _imports_in(source, segment.start, segment.end):
             for module in self._modules_of(source, node):
-                statements.setdefault(module, node)
+                if not (file.is_drafted and module in self._drafted):
+                    statements.setdefault(module, node)
         nodes = _imports_in(new, segment.new_start, segment.new_end)
         sequence = list(dict.fromkeys(module for node in nodes for module in self._modules_of(new, node)))
         rank = {module: index for index, module in enumerate(sequence)}

@@ -1,4 +1,4 @@
-"""Importers point at the new homes, and keep their style."""
+"""Importers point at the new modules, and keep their style."""
 
 import pytest
 

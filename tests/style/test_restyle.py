@@ -104,6 +104,19 @@ def test_an_import_that_sets_something_up_stays_first(scratch, settings):
     scratch.run(*(["ruff", "check", "app.py"] if settings is RUFF else ["isort", "--check", "app.py"]))
 
 
+def test_a_new_module_keeps_the_order_that_the_source_fenced(scratch):
+    imports = "from shop.start import READY\n\n# isort: split\nfrom shop.db import URL\n"
+    files = {
+        "shop/start.py": "import os\n\nos.environ['SHOP_DB'] = 'real'\nREADY = True\n",
+        "shop/db.py": "import os\n\nURL = os.getenv('SHOP_DB')\n",
+        "shop/big.py": f"{imports}\n\ndef top():\n    return READY, URL\n",
+    }
+    scratch.write({**SHOP, **RUFF, **files})
+    scratch.splitter("move", "shop/big.py", "top", "--to", "shop/top.py")
+    assert scratch.python("from shop.top import top; print(*top())") == "True real\n"
+    scratch.run("ruff", "check", "shop/top.py")
+
+
 def test_sorting_never_breaks_an_import_cycle(scratch):
     files = {
         "shop/a.py": "A = 1\nfrom .b import B  # noqa: E402, F401\n",
