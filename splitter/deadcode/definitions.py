@@ -101,7 +101,10 @@ def _has_acting_syntax(unit: Unit) -> bool:
     for node in pending:
         if isinstance(node, _ACTING_STATEMENTS):
             return True
-        if isinstance(node, ast.Call):
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.LShift | ast.RShift):
+            if ast.Constant not in (type(node.left), type(node.right)):  # `extract >> load` wires a pipeline.
+                return True
+        elif isinstance(node, ast.Call):
             makes_class = last_name(node) in CLASS_MAKERS or (last_name(node) == "type" and len(node.args) > 1)
             if makes_class or isinstance(node.func, ast.Lambda):
                 return True
