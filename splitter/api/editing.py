@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -188,6 +189,12 @@ class PlanEditor:
             text = text.replace(b"\n", b"\r\n")
         write_file(self.path, text)
         self._on_disk, self._saved = text, self.current.splits
+
+    def save_aside(self) -> Path:
+        """Writes the plan to a new file outside the project, and returns that."""
+        path = Path(tempfile.mkdtemp(prefix="splitter-unsaved-"), self.path.name)
+        write_file(path, self.text())
+        return path
 
     def preview(self, at: int) -> Outcome:
         """The dry run of one split, with its proof."""

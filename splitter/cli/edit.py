@@ -15,6 +15,7 @@ def command(plan: str | None, port: int, no_browser: bool) -> None:
     The page writes only the plan file. Ctrl-C ends it.
     """
     import gc
+    import shlex
     import threading
     import webbrowser
     from contextlib import suppress
@@ -33,4 +34,7 @@ def command(plan: str | None, port: int, no_browser: bool) -> None:
             threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
         server.serve_forever()
     with server.lock:
-        echo("\nNext:\n  splitter apply --dry-run" if server.editor.is_saved else "\nThe last edits were not saved.")
+        if server.editor.is_saved:
+            echo(f"\nNext:\n  splitter apply {f'{shlex.quote(plan)} ' if plan else ''}--dry-run")
+        else:
+            echo(f"\nThe last edits were not saved. The plan with them is kept in {server.editor.save_aside()}")

@@ -11,6 +11,7 @@ from splitter.project.settings import NO_LIMIT
 from splitter.report.markup import code_spans, count, printable
 from splitter.report.plan_figure import colour, figure
 from splitter.report.plan_outline import BINDINGS, Outline, contents, outline
+from splitter.report.risks import risk_rows
 
 _SEARCH = """<div class="search" role="search" hidden>
 <label for="query">Find a name <kbd>/</kbd></label>
@@ -19,7 +20,7 @@ _SEARCH = """<div class="search" role="search" hidden>
 <ul id="results" aria-label="Matching names"></ul>
 </div>"""
 _LEGEND = """<figcaption><span class="key"></span> imports, pointing at what is used
-<span class="key late"></span> bound late
+<span class="key late"></span> delayed import
 <span class="hint">Point at a file to trace it; open it to see its contents.</span>
 </figcaption>"""
 
@@ -71,7 +72,7 @@ def _section(shown: Outline, key: str) -> Iterator[str]:
     for number in range(len(shown.modules)):
         yield from _module(shown, prefix, number)
     if split.cuts:
-        yield "<h3>Names that are bound late</h3>"
+        yield "<h3>Imports that are delayed, to avoid an import cycle</h3>"
         rows = (
             f"<tr><td>{_code(shown.name(cut.module))}<td>{_code(cut.name)}"
             f"<td>{_code(shown.name(cut.home)) if cut.home else 'outside the split'}"
@@ -79,6 +80,8 @@ def _section(shown: Outline, key: str) -> Iterator[str]:
             for cut in split.cuts
         )
         yield _table(["In", "Name", "From", "Imported", "Cost"], rows)
+    if split.risks:
+        yield f'<div class="risks"><h3>Risks</h3>{_list(risk_rows(split.risks))}</div>'
     if split.notes:
         yield f"<h3>Notes</h3>{_list(split.notes)}"
     yield "</section>"

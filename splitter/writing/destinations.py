@@ -1,13 +1,13 @@
 """Where splitter may write: inside the project, outside git's own files, and never through a link."""
 
 import os
-import subprocess
 import unicodedata
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from splitter.errors import Refusal
 from splitter.project import Project
+from splitter.project.worktree import WorkTree
 from splitter.writing.files import folders_above
 from splitter.writing.state import STATE_FOLDER, find_git_dir
 
@@ -74,23 +74,15 @@ def _check_case(root: Path, paths: Collection[str]) -> None:
 
 
 def _check_not_ignored(root: Path, paths: Collection[str]) -> None:
-    if not paths or find_git_dir(root) is None:
-        return
-    # Planning asks this too, and importing GitPython would cost it more than the question does.
-    command = ["git", "check-ignore", "--verbose", "-z", "--stdin"]
-    asked = b"".join(os.fsencode(f"./{path}\0") for path in paths)
-    try:
-        output = subprocess.run(command, cwd=root, input=asked, capture_output=True).stdout
-    except FileNotFoundError:
-        return
-    fields = iter(os.fsdecode(output).split("\0"))
-    for rules, line, pattern, path in zip(fields, fields, fields, fields, strict=False):
-        if not pattern.startswith("!"):
+    tree = WorkTree(root)
+    for path in paths:
+        if rule := tree.ignoring_rule(path):
+            rules, line, pattern = rule
             message = (
-                f"git ignores `{path.removeprefix('./')}` through the rule `{pattern}`, so its code would be missing "
-                "from commits. Choose another name, or change the rule."
+                f"git ignores `{path}` through the rule `{pattern}`, so its code would be missing from commits. "
+                "Choose another name, or change the rule."
             )
-            raise Refusal(message, rules, int(line))
+            raise Refusal(message, rules, line)
 
 
 def _folded(name: str) -> str:

@@ -152,3 +152,19 @@ def test_a_change_on_disk_is_not_overwritten_and_the_edits_can_be_taken_away(sho
     assert len(tomllib.loads(download.value.path().read_text())["split"][0]["module"]) == 1
     page.get_by_role("button", name="Load it").click()
     expect(card(page, "shelves")).to_be_visible()
+
+
+def test_a_plan_for_two_files_shows_one_at_a_time(shop, open_page):
+    second = '\n[[split]]\nsource = "shop/other.py"\nstay = ["one", "two"]\n'
+    other = "def one():\n    return 1\n\n\ndef two():\n    return 2\n"
+    shop.write({"splitter-plan.toml": PLAN + second, "shop/other.py": other})
+    page = open_page()
+    row(page, "Price").click()
+    page.select_option("#sources", "shop/other.py")
+    row(page, "two").click()
+    page.keyboard.type("nsecond\n")
+    expect(card(page, "second").locator("li code")).to_have_text(["two"])
+    page.click("#save")
+    expect(page.locator("#save")).to_have_text("Saved")
+    shop.splitter("apply")
+    assert "def two" in shop.read("shop/other/second.py") and "class Price" in shop.read("shop/big/prices.py")

@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 from http.client import HTTPConnection
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -47,7 +49,8 @@ def test_a_bad_request_is_answered_and_changes_nothing(serve, body):
     assert server.editor.is_saved
 
 
-def test_the_command_prints_its_address_and_ends_on_ctrl_c(shop):
+def test_the_command_prints_its_address_and_keeps_unsaved_edits_on_ctrl_c(shop, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(shop.root.parent))
     before = shop.snapshot()
     with subprocess.Popen(
         [sys.executable, "-B", "-m", "splitter", "edit", "--no-browser"],
@@ -55,10 +58,15 @@ def test_the_command_prints_its_address_and_ends_on_ctrl_c(shop):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        line = process.stdout.readline()
-        process.send_signal(signal.SIGINT)
-        assert process.wait() == 0
-    assert re.search(r"http://127\.0\.0\.1:\d+/\?token=[\w-]{20,}$", line)
+        try:
+            port, query = re.search(r"http://127\.0\.0\.1:(\d+)/(\?token=.{20,})", process.stdout.readline()).groups()
+            edit = json.dumps({"action": "add", "name": "spare", "units": []})
+            request(SimpleNamespace(server_port=int(port)), "POST", f"/api{query}", edit)
+        finally:
+            process.send_signal(signal.SIGINT)
+        said = process.communicate()[0]
+    assert process.returncode == 0
+    assert "shop/big/spare.py" in Path(said.split("kept in ")[1].strip()).read_text()
     assert shop.snapshot() == before
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from splitter.project.risks import Risk, RiskKind
 from splitter.project.settings import NO_LIMIT
 from splitter.report.plan_page import plan_page
 from tests.chromium import chromium
@@ -34,6 +35,12 @@ def show(browser, tmp_path):
     for page in pages:
         page.close()
     assert events == []
+
+
+def test_risks_are_listed_with_the_way_to_waive_them(show):
+    risk = Risk(RiskKind.ORDER, ("setup",), "shop/big.py", 7, "`setup()` may change what others read")
+    page = show(replace(small(), risks=(risk,)))
+    assert "shop/big.py:7" in page.inner_text(".risks") and "--allow order:setup" in page.inner_text(".risks")
 
 
 def test_the_picture_shows_lines_sizes_and_late_imports(show):

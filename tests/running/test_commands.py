@@ -46,7 +46,8 @@ def test_a_difference_leaves_everything_as_it_was(scratch, options):
     assert standing(scratch) == before
 
 
-def test_files_that_an_import_writes_are_kept_and_not_committed(scratch):
+def test_files_that_an_import_writes_are_kept_and_not_committed(scratch, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(scratch.root.parent))
     scratch.write({"notes.log": "old\n"})
     fill(scratch, "for name in ('new.log', 'notes.log'):\n    with open(name, 'a') as log:\n        log.write('ran')")
     said = scratch.splitter(*MOVE, *RUN, "--dry-run").stdout
