@@ -145,7 +145,12 @@ def score(example: Example) -> tuple[float, float]:
 
 def report(examples: Sequence[Example], write: bool) -> None:
     read = [(example, profiles_of(example)) for example in examples]
-    read = [(example, own) for example, own in read if sum(p.name in example.modules for p in own.values()) > 4]
+    # Where most definitions can't move, what is left is no fair sample.
+    read = [
+        (example, own)
+        for example, own in read
+        if 2 * sum(p.name in example.modules for p in own.values()) > len(example.modules)
+    ]
     pairs, names = [pair_sample(*each) for each in read], [name_sample(*each) for each in read]
 
     def use_weights(without: str | None) -> None:

@@ -50,11 +50,10 @@ _TASTE = {
     "name of a class": 1.0,
     "speaks for one part": -1.0,
     "one kind": 2.0,
-    "further words": -0.2,
     "repeats the source": -0.7,
     "first word of functions": -1.0,
 }
-"""Added to the fitted weights, so that of names that are about as likely, a whole name or a single noun wins."""
+"""Added to the fitted weights, so that of names that are about as likely, a class's whole name or a noun wins."""
 _SUGGESTIONS = 6
 """How many phrases of each source are weighed."""
 
@@ -192,8 +191,11 @@ class Candidates:
             "repeats the source": set(key) <= set(self.source),
         }
         if section:
-            summary = section.title if len(section.title.split()) > 1 else ""
-            return Candidate("_".join(phrase), f"they stand under the heading `{section.title}`", evidence, summary)
+            phrase = self.titles[section]
+            summary = section.title if len(section.title.split()) > 1 and share(self.in_section[section]) > 0.8 else ""
+            under = len(group.intersection(self.in_section[section]))
+            who = "they" if under == len(group) else f"{under} of {len(group)}"
+            return Candidate("_".join(phrase), f"{who} stand under the heading `{section.title}`", evidence, summary)
         *first, last = phrase
         if len({word for each in bearers.values() for word in words(each.name) if stem(word) == key[-1]}) > 1:
             last = unnumbered(last)
@@ -255,7 +257,10 @@ class Candidates:
             if not any(len(held) > 1 and self._share(group, held) > 0.5 for held in nouns.values()):
                 served = share(lambda each: not group.issuperset(self.users[each.block.index]))
                 leaning = share(lambda each: (each.uses & self.profiles.keys()) - group)
-                for rank, name in enumerate(("misc" if self.source == ("util",) else "utils", "helpers")):
+                # Where a `utils.py` is mostly functions, all of its parts are `utils`.
+                functions = (index for index, each in self.profiles.items() if each.role is Role.FUNCTION)
+                is_all_utils = self.source == ("util",) and self._share(self.profiles.keys(), functions) > 0.6
+                for rank, name in enumerate(("misc" if is_all_utils else "utils", "helpers")):
                     evidence = {"functions": 1 - rank / 2, "functions that serve others": served * (1 - leaning)}
                     yield Candidate(name, "functions of no one topic", evidence)
 

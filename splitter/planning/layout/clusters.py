@@ -12,6 +12,7 @@ from splitter.planning.brief import Brief
 from splitter.planning.layout.affinity import Affinity
 from splitter.planning.layout.loading import Dependencies
 from splitter.planning.layout.profiles import Profiles
+from splitter.planning.layout.sections import Section
 
 _TOPIC_LINES = 40
 _CLOSER_THAN_TOPICS = 0.1
@@ -193,7 +194,7 @@ class Clusters:
             cluster, partner = live[key], live.get(partner_key)
             # The entry is stale if either side has merged since.
             if partner and -score == self.closeness(cluster, partner):
-                is_close = -score > _CLOSER_THAN_TOPICS or not self._are_two_topics(cluster, partner)
+                is_close = not self._are_two_topics(cluster, partner)
                 if is_close and (merged := self.merge(cluster, partner) or self._merge_across(cluster, partner, apart)):
                     refused.pop(merged.key, None)
                     cluster = merged
@@ -211,8 +212,20 @@ class Clusters:
         return {noun for noun, count in counts.items() if count > 1}
 
     def _are_two_topics(self, first: Cluster, second: Cluster) -> bool:
+        """Tells whether they stand under two headings, or have two nouns and are not very close."""
+        headings = {self._heading(first), self._heading(second)}
+        if len(headings) == 2 and None not in headings:
+            return True
+        if self.closeness(first, second) > _CLOSER_THAN_TOPICS:
+            return False
         ours, theirs = self.topics(first), self.topics(second)
         return bool(ours and theirs) and ours.isdisjoint(theirs)
+
+    def _heading(self, cluster: Cluster) -> Section | None:
+        """Finds the titled section that all its public definitions stand in, if they are several."""
+        sections = [each.section for index in cluster.members if (each := self.profiles[index]).is_public_definition]
+        first = sections[0] if len(sections) > 1 else None
+        return first if first and first.title and sections.count(first) == len(sections) else None
 
     def _merge_across(self, first: Cluster, second: Cluster, apart: set[int]) -> Cluster | None:
         """Merges two clusters with those that must load between them, if the whole is still a gain."""

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 
 from splitter.facts.module import ModuleFacts
-from splitter.model.units import LICENCE, PRAGMA, Kind, Unit
+from splitter.model.outline import LICENCE, PRAGMA
+from splitter.model.units import Kind, Unit
 from splitter.planning.layout.words import word_set, words
 
 _RULE = re.compile(r"([-=#*~_+])\1{3}")

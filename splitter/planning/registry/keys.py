@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from splitter.model.statements import last_name
 from splitter.model.units import Kind, Unit
@@ -37,12 +38,6 @@ class Entry:
     section: str
     """The telling words of the comment that heads its part of the literal."""
     opens_section: bool
-    category: str
-    """The value of an argument that sorts the literal's entries into a few kinds, as in `group="audio"`."""
-    helpers: tuple[str, ...]
-    """The names of the module's own functions that it uses."""
-    origins: tuple[str, ...]
-    """The last names of the modules that it imports something from."""
     count: int
     """More than one, where entries must stay together."""
 
@@ -55,9 +50,10 @@ class Entry:
         return self.namespace or self.family or self.section
 
 
-def key_words(text: str) -> list[str]:
+@lru_cache(maxsize=1 << 14)
+def key_words(text: str) -> tuple[str, ...]:
     """Finds the words that could name a topic, as they are written: `conv2d` is about `conv`."""
-    return list(dict.fromkeys(word for word in map(unnumbered, words(text)) if word.isascii()))
+    return tuple(dict.fromkeys(word for word in map(unnumbered, words(text)) if word.isascii()))
 
 
 def subject(label: str) -> list[str]:
@@ -68,7 +64,7 @@ def subject(label: str) -> list[str]:
 
 def key_of(block: Block) -> str:
     """Finds the key of a block's first entry, or else its name."""
-    unit = _first_entry(block)
+    unit = first_entry(block)
     return unit.label.partition("[")[2].rpartition("]")[0] if unit.kind is Kind.ENTRY else unit.label
 
 
@@ -79,7 +75,7 @@ def read_entries(graph: BlockGraph, members: Iterable[int]) -> list[list[Entry]]
         block = graph.blocks[index]
         by_literal[next(u.literal for u in block.units if u.literal in graph.split_literals)].append(block)
     return [
-        _read_literal(graph, graph.facts.units[index], sorted(blocks, key=lambda block: _first_entry(block).index))
+        _read_literal(graph, graph.facts.units[index], sorted(blocks, key=lambda block: first_entry(block).index))
         for index, blocks in sorted(by_literal.items())
     ]
 
@@ -94,24 +90,22 @@ def order_matters(table: ast.AST | None) -> bool:
     return len(set(keys)) < len(table.keys) or any(isinstance(key, ast.Call) for key in table.keys)
 
 
-def _first_entry(block: Block) -> Unit:
+def first_entry(block: Block) -> Unit:
     return next((unit for unit in block.units if unit.kind is Kind.ENTRY), block.units[0])
 
 
 def _read_literal(graph: BlockGraph, literal: Unit, blocks: Sequence[Block]) -> list[Entry]:
     keys, shared = _without_shared_prefix([_unqualified(graph, key_of(block)) for block in blocks])
-    units = [_first_entry(block) for block in blocks]
+    units = [first_entry(block) for block in blocks]
     constructors = [_constructor(unit) for unit in units]
     families = _families(constructors, literal.label)
     titles = [_title_above(graph, unit) for unit in units]
     sections = _sections(titles, {*all_words(literal.label), *all_words(Counter(constructors).most_common(1)[0][0])})
-    imported = graph.facts.bindings.imported
-    rows = zip(blocks, keys, constructors, sections, titles, _categories(units), strict=True)
     return [
         Entry(
             block=block.index,
             literal=literal,
-            table=_first_entry(block).table,
+            table=first_entry(block).table,
             key=key,
             shared_prefix=shared,
             namespace=_namespace(key),
@@ -119,49 +113,10 @@ def _read_literal(graph: BlockGraph, literal: Unit, blocks: Sequence[Block]) -> 
             constructor=constructor,
             section=section,
             opens_section=bool(title),
-            category=category,
-            helpers=tuple(name for name in _names_used(block) if _is_function(graph, name)),
-            origins=tuple(
-                imported[name][-1].target.split(".")[-2]
-                for name in sorted(block.imports)
-                if "." in imported[name][-1].target
-            ),
             count=sum(unit.kind is Kind.ENTRY for unit in block.units),
         )
-        for block, key, constructor, section, title, category in rows
+        for block, key, constructor, section, title in zip(blocks, keys, constructors, sections, titles, strict=True)
     ]
-
-
-def _names_used(block: Block) -> list[str]:
-    return list(dict.fromkeys(reference.name for unit in block.units for reference in unit.scan.references))
-
-
-def _is_function(graph: BlockGraph, name: str) -> bool:
-    return any(graph.facts.units[index].kind is Kind.FUNCTION for index in graph.facts.bindings.defined.get(name, ()))
-
-
-def _categories(units: Sequence[Unit]) -> list[str]:
-    """Finds each entry's value for the argument that most entries have, with a few values that each recur."""
-    arguments = [_named_values(unit) for unit in units]
-    for name, count in Counter(name for each in arguments for name in each).most_common():
-        values = Counter(each[name] for each in arguments if name in each)
-        is_spread = len(values) <= count / 5 and max(values.values()) < 0.7 * count
-        if count > 0.8 * len(units) and is_spread:
-            return [each.get(name, "") for each in arguments]
-    return [""] * len(units)
-
-
-def _named_values(unit: Unit) -> dict[str, str]:
-    """Reads the keyword arguments or dict items of an entry whose values are short strings or enum members."""
-    pairs: list[tuple[object, ast.expr]] = []
-    for node in unit.nodes[:2]:
-        if isinstance(node, ast.Call):
-            pairs += [(each.arg, each.value) for each in node.keywords]
-        elif isinstance(node, ast.Dict):
-            pairs += [(getattr(key, "value", None), value) for key, value in zip(node.keys, node.values, strict=True)]
-    texts = ((name, getattr(value, "attr", None) or getattr(value, "value", None)) for name, value in pairs)
-    found = ((name, key_words(text)) for name, text in texts if isinstance(text, str))
-    return {name: "_".join(parts) for name, parts in found if isinstance(name, str) and 0 < len(parts) <= 2}
 
 
 def _without_shared_prefix(keys: list[str]) -> tuple[list[str], str]:

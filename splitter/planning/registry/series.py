@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from splitter.facts.ordering import can_be_regrouped
 from splitter.model.graphs import inverted
 from splitter.model.units import Unit
+from splitter.planning.blocks import BlockGraph
 from splitter.planning.brief import Brief
 from splitter.planning.layout.candidates import VAGUE
 from splitter.planning.layout.words import all_words, plural, stem
+from splitter.planning.registry.clues import categories, helpers_of, origins_of
 from splitter.planning.registry.keys import Entry, key_words, order_matters, subject
 
 FOLDER = "definitions/"
@@ -63,11 +65,12 @@ def in_order(brief: Brief, literals: Sequence[Sequence[Entry]], main: str) -> li
 def by_topic(brief: Brief, sizes: Mapping[int, float], entries: Sequence[Entry], main: str) -> list[Series]:
     """Gathers entries by topic. The surest signs are tried first, each on the entries that are left."""
     named, left = _asked_for(brief, entries)
-    topics = _Topics(sizes, left)
+    topics = _Topics(brief.graph, sizes, left)
     topics.gather(lambda entry: [entry.namespace], "entries under `{mark}`", many=5)
     topics.gather_literals(main)
     topics.gather(lambda entry: [entry.family], "entries made by `{first.constructor}`")
-    topics.gather(lambda entry: [entry.category], "entries that are marked as {title}")
+    category = categories(brief.graph, topics.left)
+    topics.gather(lambda entry: [category.get(entry.block, "")], "entries that are marked as {title}")
     if topics.overflows():
         # What is left under the title of a topic that is gathered already was only filed near it.
         known = {word for each in topics.found for word in all_words(each.name)}
@@ -76,7 +79,7 @@ def by_topic(brief: Brief, sizes: Mapping[int, float], entries: Sequence[Entry],
     if topics.overflows():
         topics.gather(_by_existing_module(brief, entries), "entries that use the module `{mark}`", _TINY)
     topics.gather_words(_TINY)
-    series = [*named, *(part for topic in topics.found for part in _subtopics(sizes, topic))]
+    series = [*named, *(part for topic in topics.found for part in _subtopics(brief.graph, sizes, topic))]
     if not series:
         return [Series(topics.left)]
     # In the alphabet's order, a range in a module's name tells where to look for an entry.
@@ -87,19 +90,20 @@ def by_topic(brief: Brief, sizes: Mapping[int, float], entries: Sequence[Entry],
 
 def _by_existing_module(brief: Brief, entries: Sequence[Entry]) -> Callable[[Entry], list[str]]:
     """Marks entries with the modules of the destination that they import from, unless many entries do."""
-    counts = Counter(name for entry in entries for name in set(entry.origins))
+    origins = {entry.block: origins_of(brief.graph, entry) for entry in entries}
+    counts = Counter(name for each in origins.values() for name in set(each))
     rare = (name for name, count in counts.items() if count < len(entries) / 10 and name.removesuffix("s") not in VAGUE)
     topics = {
         name for name in rare if name in brief.neighbours and not (brief.is_free(name) and brief.is_free(FOLDER + name))
     }
-    return lambda entry: [name.strip("_") for name in entry.origins if name in topics]
+    return lambda entry: [name.strip("_") for name in origins[entry.block] if name in topics]
 
 
-def _subtopics(sizes: Mapping[int, float], topic: Series) -> list[Series]:
+def _subtopics(graph: BlockGraph, sizes: Mapping[int, float], topic: Series) -> list[Series]:
     """Divides a topic that overflows by words, if they account for enough of it."""
     if not topic.is_topic:
         return [topic]
-    parts = _Topics(sizes, topic.entries)
+    parts = _Topics(graph, sizes, topic.entries)
     parts.gather_words(_SMALL)
     if parts.size(parts.left) > 0.7 * parts.size(topic.entries):
         return [topic]
@@ -142,10 +146,11 @@ def _with_parts(own: Sequence[str], known: Set[str]) -> set[str]:
 
 
 class _Topics:
-    def __init__(self, sizes: Mapping[int, float], entries: Sequence[Entry]) -> None:
+    def __init__(self, graph: BlockGraph, sizes: Mapping[int, float], entries: Sequence[Entry]) -> None:
         self.left = list(entries)
         self.found: list[Series] = []
         self._sizes = sizes
+        self._helpers = {entry.block: helpers_of(graph, entry) for entry in entries}
 
     def size(self, entries: Iterable[Entry]) -> float:
         return sum(self._sizes[entry.block] for entry in entries)
@@ -190,9 +195,9 @@ class _Topics:
         in_keys = {key: [word for word in sorted(own) if spread[word] < 0.9 * len(marks)] for key, own in marks.items()}
         self._gather_largest(in_keys, "entries with `{mark}` in their names", least)
         helpers = {
-            entry.key: key_words(" ".join(name.lstrip("_").partition("_")[2] for name in entry.helpers))
+            entry.key: key_words(" ".join(name.lstrip("_").partition("_")[2] for name in self._helpers[entry.block]))
             for entry in reversed(self.left)
-            if entry.helpers
+            if self._helpers[entry.block]
         }
         spread = Counter(word for each in helpers.values() for word in each)
         rare = {key: [word for word in own if spread[word] < len(marks) / 10] for key, own in helpers.items()}
@@ -201,14 +206,18 @@ class _Topics:
 
     def _follow_helpers(self, most_users: float) -> None:
         """Adds each entry that is left to the one topic that it shares a rare helper with."""
-        everyone = [*self.left, *(entry for topic in self.found for entry in topic.entries)]
-        users = inverted({entry.block: entry.helpers for entry in everyone})
+        users = inverted(self._helpers)
         topics = inverted(
-            {n: {name for e in topic.entries for name in e.helpers} for n, topic in enumerate(self.found)}
+            {n: {name for e in topic.entries for name in self._helpers[e.block]} for n, topic in enumerate(self.found)}
         )
         topic_of: dict[str, int] = {}
         for entry in self.left if self.overflows() else ():
-            near = {number for name in entry.helpers if len(users[name]) < most_users for number in topics[name]}
+            near = {
+                number
+                for name in self._helpers[entry.block]
+                if len(users[name]) < most_users
+                for number in topics[name]
+            }
             if len(near) == 1 and self.size(self.found[min(near)].entries) < 0.5:
                 topic_of.setdefault(entry.key, near.pop())
         for number, topic in enumerate(self.found):
