@@ -52,8 +52,9 @@ def _check_imports(change: Change) -> None:
     were_loaded = {change.successors.get(target.path, target.path) or target.name for target in olds.values()}
     are_loaded = {target.path or target.name for target in news.values()}
     removed = {module.path for module in change.old} - after.paths - (change.successors.keys() - change.renamed.keys())
+    taken = ((module, entry) for module, entry in olds if entry.attribute)
     were_missing = {
-        entry.attribute for module, entry in olds if entry.attribute and not before.imported(module, entry, True)
+        entry.attribute for module, entry in taken if not before.imported(module, entry, TYPING in entry.guard)
     }
     for (module, entry), target in news.items():
         place = entry.name, module.path, entry.line

@@ -4,7 +4,7 @@ import ast
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from splitter.project.reach import directly_loaded, loaded_by
@@ -35,7 +35,7 @@ def check_names(change: Change) -> None:
         if not (fresh := {name for _, name in checker.variables.writes} - assigned):
             break
         assigned |= fresh
-        changed.add(fresh)
+        changed.add_assigned(fresh)
         waiting = [pair for pair in waiting if pair not in affected]
     checker.variables.check()
 
@@ -230,15 +230,14 @@ class _Names:
     def same_inner_imports(self, pair: Pair) -> bool:
         """Imports inside a statement are checked through their uses, so those that have none must stay as they are."""
         items = [pair.new, *pair.mixins]
-        all_old = _by_last_name((pair.old, entry) for entry, _ in pair.old.usage.imports)
-        all_new = _by_last_name((item, entry) for item in items for entry, _ in item.usage.imports)
+        all_old, all_new = _InnerImports([pair.old]), _InnerImports(items)
         is_kept = all(
-            any(self.same_import(old, was, *new) for new in all_new[_last_name(was)]) or self.is_home(pair, old, was)
+            any(self.same_import(old, was, *new) for new in all_new.like(was)) or self.is_home(pair, old, was)
             for old, was in _unread_imports([pair.old])
         )
         return is_kept and all(
             self.is_touched(self.change.after, new, now)
-            or any(self.same_import(*old, new, now) for old in all_old[_last_name(now)])
+            or any(self.same_import(*old, new, now) for old in all_old.like(now))
             for new, now in _unread_imports(items)
         )
 
@@ -290,16 +289,19 @@ def _by_node(items: list[Item]) -> dict[Any, list[tuple[Item, Reference]]]:
     return found
 
 
-def _by_last_name(imports: Iterable[tuple[Item, Imported]]) -> dict[str, list[tuple[Item, Imported]]]:
-    found = defaultdict(list)
-    for item, entry in imports:
-        found[_last_name(entry)].append((item, entry))
-    return found
+class _InnerImports:
+    """Indexes the imports inside some statements, of which one `if TYPE_CHECKING` block may hold thousands."""
 
+    def __init__(self, items: list[Item]) -> None:
+        self.every = [(item, entry) for item in items for entry, _ in item.usage.imports]
+        self.by_name: dict[str, list[tuple[Item, Imported]]] = defaultdict(list)
+        for item, entry in self.every:
+            self.by_name[entry.name].append((item, entry))
 
-def _last_name(entry: Imported) -> str:
-    """Return the name that a retargeted import keeps. `import a.b` may become `import a.c`, and so keeps none."""
-    return entry.name if entry.attribute and entry.attribute != entry.name else ""
+    def like(self, entry: Imported) -> Iterator[tuple[Item, Imported]]:
+        """Yield them all, but first those that bind the same name, since one of these is nearly always the match."""
+        yield from self.by_name[entry.name]
+        yield from self.every
 
 
 def _unread_imports(items: list[Item]) -> list[tuple[Item, Imported]]:

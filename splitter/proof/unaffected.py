@@ -7,46 +7,42 @@ from collections.abc import Iterable
 
 from splitter.proof.change import Change, Pair
 from splitter.proof.modules import Item, Module
-from splitter.proof.statements import target_names
+from splitter.proof.statements import Imported, target_names
 
 _WORD = re.compile(rb"\w+")
+_MEMBER = re.compile(rb"""[."'][\s\\]*(\w+)""")
+_MAY_NAME_ANYTHING = re.compile(rb"import|global|multiple")
 
 
 class ChangedNames:
     """The names that some module binds in another way than it did, and their aliases."""
 
     def __init__(self, change: Change) -> None:
-        self._own: dict[Module, set[bytes]] = {}
-        """Names such as the `a` of `import a.b`, which mean the same wherever they are still bound."""
-        self._words: set[bytes] = set()
+        self._imports = {new: [entry for item in new.items for entry in item.imports] for new in change.new}
+        self._aliases = {pair for entries in self._imports.values() for entry in entries for pair in _meanings(entry)}
+        self._rebound: dict[Module, set[bytes]] = {}
+        self._in_scope: dict[Module, set[bytes]] = {}
+        self._members: set[bytes] = set()
+        """Those that other modules can reach as attributes, in strings or by importing them."""
+        self._assigned: set[bytes] = set()
         self._is_open_ended = False
         """A star import changed, or a name that has several spellings."""
-        imports = (entry for module in change.new for item in module.items for entry in item.imports)
-        self._aliases = {
-            (entry.name, meant)
-            for entry in imports
-            for meant in (entry.attribute, *(entry.module or "").split("."))
-            if meant and not entry.binds_root
-        }
         names = {_stem(path) for path in change.before.paths ^ change.after.paths}
+        for new, entries in self._imports.items():
+            self._rebound[new] = _as_words(e.name for e in entries if (e.module or "").partition(".")[0] in names)
         versions = [(old, change.successor(old)) for old in change.old]
         for module, other in (*versions, *((new, change.predecessor(new)) for new in change.new)):
             changed = _changed_items(module, other)
-            entries = [entry for item in changed for entry in item.imports]
-            self._own[module] = {entry.name.encode() for entry in entries}
-            names.update(name for item in changed for name in _bound_by(item))
-            roots = {entry.name for item in other.items for entry in item.imports if entry.binds_root} if other else ()
-            names.update(entry.name for entry in entries if not (entry.binds_root and entry.name in roots))
-        self.add(names)
+            own = {entry.name for item in changed for entry in item.imports}
+            own.update(name for item in changed for name in _bound_by(item))
+            self._rebound.setdefault(module, set()).update(_as_words(own))
+            names |= own
+        self._add(names)
 
-    def add(self, names: Iterable[str]) -> None:
-        found = set(names)
-        while fresh := {alias for alias, meant in self._aliases if meant in found} - found:
-            found |= fresh
-        # A class writes `_Class__name` as `__name`.
-        found |= {name[name.find("__", 1) :] for name in found if name.startswith("_") and "__" in name[1:-2]}
-        self._is_open_ended |= "*" in found or not all(name.isascii() for name in found)
-        self._words.update(name.encode() for name in found)
+    def add_assigned(self, names: set[str]) -> None:
+        """Count variables as changed wherever they are read."""
+        self._assigned |= _as_words(names)
+        self._add(names)
 
     def may_affect(self, pair: Pair) -> bool:
         """Whether a statement moved, was edited or mentions a changed name."""
@@ -56,7 +52,44 @@ class ChangedNames:
         if old.module.futures != new.module.futures:
             return True
         words = set(_WORD.findall(old.text))
-        return not all(map(words.isdisjoint, (self._words, self._own[old.module], self._own[new.module])))
+        if not words.isdisjoint(self._changed_in(old.module, new.module)):
+            return True
+        if words.isdisjoint(self._members):
+            return False
+        sees_all = "*" in new.module.bindings or _MAY_NAME_ANYTHING.search(old.text)
+        return bool(sees_all) or not self._members.isdisjoint(_MEMBER.findall(old.text))
+
+    def _add(self, names: Iterable[str]) -> None:
+        found = set(names)
+        while fresh := {alias for alias, meant in self._aliases if meant in found} - found:
+            found |= fresh
+        self._is_open_ended |= "*" in found or not all(name.isascii() for name in found)
+        self._members |= _as_words(found)
+        self._in_scope.clear()
+
+    def _changed_in(self, old: Module, new: Module) -> set[bytes]:
+        """Return a module's own names that may mean something else."""
+        if new not in self._in_scope:
+            meanings = (pair for entry in self._imports[new] for pair in _meanings(entry))
+            imported = _as_words(alias for alias, meant in meanings if meant.encode() in self._members)
+            self._in_scope[new] = self._rebound[old] | self._rebound[new] | imported | self._assigned
+        return self._in_scope[new]
+
+
+def _meanings(entry: Imported) -> list[tuple[str, str]]:
+    """Pair the name that an import binds with each name that it depends on."""
+    parts = (entry.module or "").split(".")
+    # That the module `os` is bound anew somewhere says nothing of `from os import path`.
+    path = parts if entry.level else parts[1:]
+    return [(entry.name, meant) for meant in (entry.attribute, *path) if meant and not entry.binds_root]
+
+
+def _as_words(names: Iterable[str]) -> set[bytes]:
+    """Encode names, with the `__name` that a class writes for `_Class__name`."""
+    forms = (
+        (name, name[name.find("__", 1) :] if name.startswith("_") and "__" in name[1:-2] else name) for name in names
+    )
+    return {form.encode() for both in forms for form in both}
 
 
 def _changed_items(module: Module, other: Module | None) -> list[Item]:
