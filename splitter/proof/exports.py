@@ -12,9 +12,9 @@ from splitter.proof.affected_importers import imports_everything
 from splitter.proof.change import Change, describe
 from splitter.proof.collection import may_be_test
 from splitter.proof.findings import Finding
-from splitter.proof.modules import Item, Module
+from splitter.proof.modules import Binding, Item, Module
 from splitter.proof.resolving import Origins, Side
-from splitter.proof.statements import DEFINITIONS, Chain, chain_of, last_name, string_of
+from splitter.proof.statements import DEFINITIONS, Chain, certainly_bound, chain_of, last_name, string_of
 from splitter.templates import boilerplate
 
 _MAY_NAME_CODE = (".py", ".toml", ".cfg", ".ini", ".yaml", ".yml")
@@ -143,7 +143,7 @@ def _check_star(change: Change, old: Module, new: Module, lost: set[str]) -> Non
     appeared = {finding.symbol for finding in change.findings if finding.kind == "appeared"}
     was -= {name for item in change.moved_to_main for name in item.defines} - now
     if change.is_tidy:
-        was -= {name for name, found in old.bindings.items() if not any(each.certain for each in found)} - now
+        was -= {name for name, found in old.bindings.items() if not any(_is_sure(each, name) for each in found)} - now
         if any(name[0] == "*" for name in was):  # No literal `__all__` can list these names.
             now -= _submodules(change.after, new.path)
     gained = sorted(now - was - old_submodules - appeared)
@@ -158,6 +158,11 @@ def _check_star(change: Change, old: Module, new: Module, lost: set[str]) -> Non
             change.suspect(finding, RiskKind.NAMESPACE, [decorator])
         else:
             change.findings.append(finding)
+
+
+def _is_sure(binding: Binding, name: str) -> bool:
+    """Whether a statement binds a name whichever way it runs, and not by `:=`."""
+    return binding.certain and name in certainly_bound(binding.item.node)
 
 
 def _exporting_decorator(change: Change, module: Module, listed: set[str]) -> str | None:

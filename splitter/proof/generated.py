@@ -29,7 +29,8 @@ def is_generated(item: Item, module_name: str) -> bool:
     if isinstance(node, ast.If):
         parts = module_name.split(".")
         depth = len(parts) - 1 + item.path.endswith("__init__.py")
-        return _matches(item, boilerplate.script_alias(module_name)) or _matches(item, boilerplate.script_path(depth))
+        openings = boilerplate.script_alias(module_name), boilerplate.script_path(depth), boilerplate.own_folder_path()
+        return any(_matches(item, text) for text in openings)
     return isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and (
         is_forwarder_part(item)
         or is_reexport_list(item)

@@ -36,7 +36,7 @@ class ChangedNames:
             own = {entry.name for item in changed for entry in item.imports}
             own.update(name for item in changed for name in _bound_by(item))
             self._rebound.setdefault(module, set()).update(_as_words(own))
-            names |= own
+            names |= own - {"*"} if other and _star_imports(module) == _star_imports(other) else own
         self._add(names)
 
     def add_assigned(self, names: set[str]) -> None:
@@ -51,7 +51,7 @@ class ChangedNames:
             return True
         if old.module.futures != new.module.futures:
             return True
-        words = set(_WORD.findall(old.text))
+        words = {b"*", *_WORD.findall(old.text)}
         if not words.isdisjoint(self._changed_in(old.module, new.module)):
             return True
         if words.isdisjoint(self._members):
@@ -74,6 +74,10 @@ class ChangedNames:
             imported = _as_words(alias for alias, meant in meanings if meant.encode() in self._members)
             self._in_scope[new] = self._rebound[old] | self._rebound[new] | imported | self._assigned
         return self._in_scope[new]
+
+
+def _star_imports(module: Module) -> list[tuple[int, str | None]]:
+    return [(entry.level, entry.module) for binding in module.bindings.get("*", ()) for entry in binding.imports]
 
 
 def _meanings(entry: Imported) -> list[tuple[str, str]]:
