@@ -102,8 +102,8 @@ def _receiver(handover: Handover, subject: str, references: list[Reference]) -> 
     resolving = next((code for code in handover.code if _RESOLVES.search(code.source.text(code.node))), None)
     if resolving or any(map(_is_known_resolver, handover.foreign)):
         yield _Reader("", references, is_certain=True, is_immediate=is_immediate)
-    elif unknown := next(filter(_may_resolve, handover.foreign), None):
-        yield _Reader(f"`{unknown.partition('.')[0]}` may evaluate {subject}", references, is_immediate=is_immediate)
+    elif any(map(_may_resolve, handover.foreign)):
+        yield _Reader(f"`{last_name(handover.receiver)}` may evaluate {subject}", references, is_immediate=is_immediate)
 
 
 def _is_known_resolver(name: str) -> bool:

@@ -15,10 +15,12 @@ from splitter.facts.file_index import FileIndex, fixture_name, index_of
 from splitter.model.references import Function
 from splitter.model.statements import bound_name, last_name, nested_statements, string_value
 from splitter.project import Project
-from splitter.project.modules import absolute_name, lineage
+from splitter.project.modules import absolute_name, leaf_of, lineage
 
 UNKNOWN = "\0"
 _MOST_STEPS = 10
+_MOST_EFFORT = 5000
+"""The expressions after which only a name's nearest definition is still looked at."""
 _MOST_VALUES = 50
 _LONGEST_HELPER = 8
 """The statements beyond which a function is taken to do more than work out a path or find a module."""
@@ -45,6 +47,7 @@ class Locations:
     def __init__(self, project: Project, candidates: Callable[[], Collection[str]]) -> None:
         """`candidates` gives the files that are worth reading, to follow an import or to find a function's callers."""
         self.project, self.candidates = project, candidates
+        self._effort = 0
         self._callers: dict[str, list[str]] = {}
         self._variables: dict[tuple[str, str, Function | None], list[str]] = {}
 
@@ -53,7 +56,9 @@ class Locations:
 
     def of(self, node: ast.AST | None, scope: Scope) -> list[str]:
         """Lists the values that an expression may have."""
-        found = self._evaluate(node, scope) if scope.steps < _MOST_STEPS else ()
+        self._effort += 1
+        is_affordable = scope.steps < _MOST_STEPS and (self._effort < _MOST_EFFORT or scope.steps < 2)
+        found = self._evaluate(node, scope) if is_affordable else ()
         return list(dict.fromkeys(islice(found, _MOST_VALUES))) or [UNKNOWN]
 
     def _evaluate(self, node: ast.AST | None, scope: Scope) -> Iterable[str]:
@@ -63,15 +68,12 @@ class Locations:
             case ast.Name(name) if scope.arguments:
                 return self._variable(name, scope._replace(steps=scope.steps + 1))
             case ast.Name(name):
-                key = name, scope.path, scope.function
-                if key not in self._variables:
-                    self._variables[key] = []  # A variable may be made from itself.
-                    self._variables[key] = list(self._variable(name, scope._replace(steps=scope.steps + 1)))
-                return self._variables[key]
+                inner = scope._replace(steps=scope.steps + 1)
+                return self._remember((name, scope.path, scope.function), self._variable(name, inner))
             case ast.Attribute(ast.Name(name), "__module__"):
                 return self._module_defining(name, scope)
             case ast.Attribute(ast.Name("self" | "cls"), name):
-                return self._field(name, scope)
+                return self._remember((f".{name}", scope.path, None), self._field(name, scope))
             case ast.Attribute(owner, name):
                 return [each for value in self.of(owner, scope) for each in self._attribute(value, name, scope)]
             case ast.Subscript(ast.Attribute(owner, "parents"), ast.Constant(int(number))):
@@ -95,6 +97,12 @@ class Locations:
             case ast.Call():
                 return self._call(node, scope)
         return ()
+
+    def _remember(self, key: tuple[str, str, Function | None], values: Iterator[str]) -> list[str]:
+        if key not in self._variables:
+            self._variables[key] = []  # A variable may be made from itself.
+            self._variables[key] = list(values)
+        return self._variables[key]
 
     def _combine(self, parts: Sequence[ast.AST], scope: Scope, separator: str) -> Iterator[str]:
         return map(separator.join, product(*(self.of(part, scope) for part in parts)))
@@ -262,7 +270,10 @@ class Locations:
         if called == "__init__":
             classes = (node for node in self._index(scope.path).statements if isinstance(node, ast.ClassDef))
             called = next((node.name for node in classes if function in node.body), called)
-        for path in dict.fromkeys([scope.path, *self._files_mentioning(f"{called}(")[:_MOST_CALLERS]]):
+        module = leaf_of(self.project.modules.name_of(scope.path))
+        files = self._files_mentioning(f"{called}(") if self._effort < _MOST_EFFORT else []
+        importing = (path for path in files if path in self._files_mentioning(module) or path.endswith("__init__.py"))
+        for path in dict.fromkeys([scope.path, *islice(importing, _MOST_CALLERS)]):
             yield from ((call, Scope(path, caller)) for call, caller in self._index(path).calls(called))
 
     def _from_pytest(self, name: str, function: Function, scope: Scope) -> Iterator[str]:

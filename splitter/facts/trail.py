@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Set
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 
 from splitter import libraries
 from splitter.facts.file_index import fixture_name, index_of
@@ -24,7 +24,10 @@ _LOADS_A_FILE = re.compile(rb"run_path|spec_from_file_location|SourceFileLoader|
 _MAY_WRITE = re.compile(
     rb"patch|setattr|delattr|swap_attr|reload|fixture|modules|__dict__|(?<!self)\.\w+ *[-+*|]?=[^=]"
 )
-_MOST_FILES = 150
+_ACTS_ON_A_MODULE = re.compile(
+    r"(?<!dis)patch|fake|stub|mock|swap|[gs]etattr|delattr|^(?:object|dict|multiple|reload)$", re.I
+)
+_MOST_FILES = 60
 
 
 def follow_trail(project: Project, path: str, importers: dict[str, Importer]) -> dict[str, Importer]:
@@ -65,8 +68,10 @@ class _TrailReader(ImporterReader):
         """The project's functions that are handed the module or its name, each after its file."""
         self.holders: dict[tuple[str, bool], None] = {}
         """The functions, constants and attributes that hold one of those, and whether each is a fixture."""
-        own = leaf_of(project.modules.name_of(path))
-        self.with_callers = Locations(project, cache(lambda: [*values.candidates(), *project.mentioning(own)]))
+        self.indirect_names: set[str] = set()
+        """The names that may hold the module, other than by an import."""
+        own = [] if is_test_file(path) else [leaf_of(project.modules.name_of(path))]
+        self.with_callers = Locations(project, cache(lambda: [*values.candidates(), *project.mentioning(*own)]))
         """Reads more files, and so is asked only which names are patched."""
 
     def is_module(self, node: ast.AST | None) -> bool:
@@ -108,6 +113,7 @@ class _TrailReader(ImporterReader):
         index, path = index_of(self.project, self.scope.path), self.scope.path
         read: set[ast.AST] = set()
         while fresh := [each for each in index.nodes(*words) if each[0] not in read]:
+            self.indirect_names.update(words - known.aliases.keys())
             read.update(node for node, _ in fresh)
             for located in fresh:
                 self._read_node(*located)
@@ -117,23 +123,27 @@ class _TrailReader(ImporterReader):
     def _read_node(self, node: ast.AST, function: Function | None) -> None:
         self.scope = self.scope._replace(function=function)
         match node:
-            case ast.Attribute():
-                self.read_attribute(node)
+            case ast.Attribute(owner, name, context):
+                is_write = not isinstance(context, ast.Load) and last_name(owner) != "self"
+                if is_write or name in ("update", "pop", "setdefault") or last_name(owner) in self.indirect_names:
+                    self.read_attribute(node)
             case ast.Call():
                 self._read_loading(node)
-                self.read_call(node, is_temporary=False)
+                if _ACTS_ON_A_MODULE.search(last_name(node)) or last_name(node) in self.patchers:
+                    self.read_call(node, is_temporary=False)
                 self._read_handing_over(node)
             case ast.Subscript(ctx=ast.Store() | ast.Del()):
                 self.read_namespace_write(node.value)
             case ast.Return(ast.expr() as value) | ast.Yield(ast.expr() as value) if function and self._holds_it(value):
                 self.holders[fixture_name(function) or function.name, bool(fixture_name(function))] = None
             case ast.Assign([target, *_], value) | ast.AnnAssign(target, _, ast.expr() as value):
-                if (not function or isinstance(target, ast.Attribute)) and last_name(target) and self._holds_it(value):
+                is_shared = not function or isinstance(target, ast.Attribute)
+                if is_shared and last_name(target)[:2] not in ("", "__") and self._holds_it(value):
                     self.holders[last_name(target), False] = None
 
     def _read_loading(self, call: ast.Call) -> None:
         name = last_name(call)
-        if name in _RUN_A_FILE and _LOADS_A_FILE.search(self.source.data):
+        if name in _RUN_A_FILE and self._loads_files:
             given = [*call.args[_RUN_A_FILE[name] :][:1], *(keyword.value for keyword in call.keywords)]
             runs_it = name != "open" or b"exec(" in self.source.text(self.scope.function or call) + self._line(call)
             values = (value for node in given for value in self.values.of(node, self.scope))
@@ -143,19 +153,32 @@ class _TrailReader(ImporterReader):
         if name in ("pop", "delitem") and "modules" in operands and self.name in map(self.text_of, call.args):
             self.result.fresh_import = call.lineno
 
+    @cached_property
+    def _loads_files(self) -> bool:
+        return bool(_LOADS_A_FILE.search(self.source.data))
+
     def _line(self, node: ast.expr) -> bytes:
         return self.source.line(node.lineno)
 
     def _read_handing_over(self, call: ast.Call) -> None:
-        arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
-        is_module = any(map(self.is_module, arguments))
         parts = dotted_parts(call.func)
+        names = self.resolver.namespace(self.source.path)
+        if not parts or not (parts[0] in names.imports or parts[0] in names.definitions):
+            return
+        given = (*call.args, *(keyword.value for keyword in call.keywords))
+        arguments: list[ast.expr] = [
+            each for each in given if isinstance(each, ast.Name | ast.Attribute | ast.Constant)
+        ]
+        is_module = any(map(self.is_module, arguments))
         is_file = any(names_file(string_value(each) or "", self.target) for each in arguments)
-        if not parts or not (is_module or is_file or any(self.text_of(each) for each in arguments)):
+        if not (is_module or is_file or any(self.text_of(each) for each in arguments)):
             return
         callee = likeliest(self.resolver.of_name(self.source.path, parts[0], parts[1:]))
         if callee.kind is Found.DEFINITION:
-            self.receivers[callee.path, (callee.name, *callee.attributes)[-1]] = None
+            name = (callee.name, *callee.attributes)[-1]
+            texts = map(self.project.source(callee.path).text, index_of(self.project, callee.path).functions(name))
+            if any(_MAY_WRITE.search(text) or _LOADS_A_FILE.search(text) for text in texts):
+                self.receivers[callee.path, name] = None
         elif callee.kind is Found.EXTERNAL and is_module and is_test_file(self.source.path):
             is_known = is_standard(callee.name) or libraries.is_known(callee.name)
             if not is_known and parts[-1] not in ONLY_LOOK:
