@@ -20,12 +20,16 @@ def why_all_are_taken(context: MoveContext) -> str | None:
         return f"{facts.path}:{line} looks the module's names up at run time"
     if place := facts.outside.listing:
         return f"{place} lists the module's names"
-    for importer in facts.outside.importers:
+    for importer in (each for each in facts.outside.importers if not _is_test(facts, each.path)):
         if line := importer.computed_read or importer.computed_write:
             return f"{importer.path}:{line} computes a name in the module"
         if importer.lost:
             return f"{importer.path}:{importer.lost} hands the module to other code"
     return None
+
+
+def _is_test(facts: ModuleFacts, path: str) -> bool:
+    return facts.is_test_file(path) or path.rpartition("/")[2] == "conftest.py"
 
 
 def names_in_text(project: Project, facts: ModuleFacts) -> frozenset[str]:
@@ -44,6 +48,9 @@ def _names_in_text(project: Project, facts: ModuleFacts) -> frozenset[str]:
     for importer in facts.outside.importers:
         strings = filter(None, map(string_value, (*importer.strings, *importer.patch_strings)))
         texts += [text.removeprefix(facts.module).encode() for text in strings]
+        if importer.computed_read or importer.computed_write or importer.lost:
+            # A test gets such names from its own tables.
+            texts += re.findall(rb"[\"'](\w+)[\"']", importer.source.data)
     return frozenset(re.findall(r"\w+", b" ".join(texts).decode(errors="replace")))
 
 

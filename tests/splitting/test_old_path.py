@@ -117,6 +117,11 @@ TAKERS = {
     "getattr": ("_round", "app.py", "from mill import big\n\nVALUE = getattr(big, '_round')\n"),
     "string": ("_round", "app.py", "HOOK = 'mill.big._round'\n"),
     "patch below": ("math", "app.py", "from unittest.mock import patch\n\nP = patch('mill.big.math.floor')\n"),
+    "table in a test": (
+        "_round",
+        "test_app.py",
+        "from mill import big\n\n\ndef test(names=('_round',)):\n    assert getattr(big, names[0])\n",
+    ),
     "star": ("json", "app.py", "from mill.big import *\n\nVALUE = json.dumps(1)\n"),
     "entry point": ("_quote", "pyproject.toml", "[project.scripts]\nq = 'mill.big:_quote'\n"),
     "settings": ("_round", "jobs.yaml", "call: mill.big._round\n"),
@@ -167,6 +172,11 @@ def test_tidy_keeps_an_import_that_must_run_before_the_moved_code(trial):
     source += "\n\ndef name():\n    return NAME\n"
     trial.given(f"{source}--- mill/env.py\nimport os\n\nos.environ['MILL_MODE'] = 'live'\nNAME = 1\n", "big.MODE")
     split(trial, {"mill/big/a.py": "MODE", "mill/big/b.py": "name"}, TIDY)
+
+
+def test_tidy_leaves_no_earlier_value_of_a_name_behind(trial):
+    trial.given("_X = 1\nFIRST = _X\n_X = 2\n\nSECOND = _X\n", "big.FIRST, big.SECOND, getattr(big, '_X', 2)")
+    trial.move("SECOND", "mill/big/part.py", "--tidy")
 
 
 def test_tidy_removes_a_guard_with_what_only_it_reads(trial):

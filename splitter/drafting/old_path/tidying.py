@@ -122,6 +122,7 @@ def _needed_by_the_change(plan: ImportPlan, staying: list[Unit]) -> set[str]:
     code = [unit for unit in staying if unit.index not in facts.bindings.import_units]
     needed = {reference.name for unit in code for reference in unit.scan.references}
     needed -= {name for name in facts.bindings.rebinders if context.path_defining(name) != context.source}
+    needed.update(name for unit in code for name in unit.scan.binds)  # or it would keep an earlier value
     needed |= _words(re.findall(rb"(?:>>>|\.\.\.) .*", b"".join(facts.source.data[u.start : u.end] for u in code)))
     needed |= {name for deletion in facts.bindings.deletions if context.stays(deletion.unit) for name in deletion.names}
     for path in context.destinations:
