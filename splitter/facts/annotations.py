@@ -13,15 +13,13 @@ from splitter.facts.module import ModuleFacts
 from splitter.facts.places import line_of
 from splitter.libraries import Column
 from splitter.model.bindings import Presence
-from splitter.model.definitions import Definition
 from splitter.model.library import is_standard
 from splitter.model.references import AT_IMPORT, Body, Function, Reference, Use, When
-from splitter.model.statements import decorator_names, last_name, nested_statements
+from splitter.model.statements import last_name, nested_statements
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
 from splitter.project.risks import Risk, RiskKind
 
-_ONLY_MARK = {"final", "total_ordering", "deprecated"}
 _RESOLVERS = ("get_type_hints", "eval_str", "resolve_types", "get_annotations", "model_rebuild", "update_forward_refs")
 _RESOLVES = re.compile(
     rb"\b(?:get_type_hints|resolve_types)\(\s*\w|eval_str *= *True|\beval\([^\n]*(?:annotation|\.type\b)"
@@ -87,9 +85,9 @@ def _readers(
         for handover in handovers.as_argument(unit):
             yield from _receiver(handover, subject, references)
     classes = [node for node in definitions_in(unit) if isinstance(node, ast.ClassDef)]
-    statements = (each for node in classes for each in nested_statements(node.body, enter_definitions=True))
+    statements = (each for node in classes for each in _members(node))
     fields = _within(references, [each for each in statements if isinstance(each, ast.AnnAssign)])
-    if fields and _declares_fields(handovers, unit, classes):
+    if fields and _declares_fields(classes):
         yield _Reader(f"a serialiser or validator may evaluate {subject}, which has fields", fields)
     if place := resolver or (_may_cause_a_cycle(facts, unit) and _resolver_among_users(facts, unit)):
         yield _Reader(f"{place} may evaluate {subject}", references)
@@ -124,17 +122,22 @@ def _may_cause_a_cycle(facts: ModuleFacts, unit: Unit) -> bool:
     return bool(facts.links.annotates.get(unit.index) or facts.traits.cyclic_imports)
 
 
-def _declares_fields(handovers: Handovers, unit: Unit, classes: list[ast.ClassDef]) -> bool:
-    """Whether a class's annotations are its schema. Not so in a protocol, or beside a hand-written `__init__`."""
-    if any(last_name(getattr(base, "value", base)) == "Protocol" for node in classes for base in node.bases):
-        return False
-    index = handovers.index
-    definition = index.local(index.path, unit.label)
-    family = index.family(definition) if isinstance(definition, Definition) else []
-    nodes = [node for member in family for node in member.nodes]
-    is_processed = any(set(decorator_names(node)) - _ONLY_MARK or getattr(node, "keywords", ()) for node in nodes)
-    methods = {name for member in family for name in member.bodies}
-    return is_processed or "__init_subclass__" in methods or "__init__" not in methods
+def _members(node: ast.ClassDef) -> Iterator[ast.stmt]:
+    """Yields the statements of a class and of the classes in it, but not those of its methods."""
+    for member in nested_statements(node.body):
+        yield from _members(member) if isinstance(member, ast.ClassDef) else [member]
+
+
+def _declares_fields(classes: list[ast.ClassDef]) -> bool:
+    """Whether a class's annotations may be its schema. Not so in a plain class with a hand-written `__init__`."""
+    bases = {
+        last_name(base.value if isinstance(base, ast.Subscript) else base) for node in classes for base in node.bases
+    }
+    is_plain = bases <= {"object", "Generic", "Protocol"} and not any(
+        node.decorator_list or node.keywords for node in classes
+    )
+    methods = {each.name for node in classes for each in node.body if isinstance(each, Function)}
+    return not is_plain or not ("Protocol" in bases or "__init__" in methods)
 
 
 def _class_using_alias(facts: ModuleFacts, handovers: Handovers, alias: Unit) -> Unit | None:

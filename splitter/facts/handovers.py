@@ -141,11 +141,20 @@ class Handovers:
         return [each for each in found if each and (each.is_class or each.is_function)]
 
     def _called_by(self, owner: Definition, function: Function) -> Iterator[tuple[Definition, frozenset[str]]]:
+        """Yields what a function calls, other than in a wrapper that runs only when the decorated function does."""
+        nested = (
+            node for node in nested_statements(function.body, enter_definitions=True) if isinstance(node, Function)
+        )
+        wrappers = (node for node in nested if node.args.vararg)
+        later = {line for node in wrappers for line in range(node.lineno, (node.end_lineno or 0) + 1)}
         for body in owner.bodies.get(function.name, ()):
-            if owner.is_class:
+            if owner.is_class and later:
+                attributes = (node for node in ast.walk(function) if isinstance(node, ast.Attribute))
+                yield owner, frozenset(node.attr for node in attributes if node.lineno not in later)
+            elif owner.is_class:
                 yield owner, frozenset(body.attributes)
             for reference in body.references:
-                if reference.use in CALLS:
+                if reference.use in CALLS and reference.line not in later:
                     target = self.index.resolve(owner.path, reference.name, reference.attributes)
                     if target.definition:
                         yield target.definition, frozenset(target.parts[-1:] or _RUN_ON_A_CALL)

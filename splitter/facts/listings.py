@@ -130,7 +130,7 @@ def _in_project(project: Project, folder: str) -> Iterator[Listing]:
         module = leaf_of(project.modules.name_of(path)).encode()
         for name, _ in functions if path.startswith(project.modules.root_of(f"{folder}/_.py")) else ():
             call = re.compile(rb"%b\([^\n]{0,200}?(?:%b|__(?:path|name|file|package)__|[A-Z_]{5})" % (name, word))
-            texts = ((each, project.read(each) or b"") for each in naming() if name and each != path)
+            texts = ((each, project.read(each) or b"") for each in naming() if name and not is_test_file(each))
             related += [each for each, text in texts if name in text and module in text and call.search(text)]
         if related or may_name_folder(path):
             yield from _listings_in(project, path, Locations(project, partial(list, related[:_MOST_RELATED])))

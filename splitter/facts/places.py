@@ -90,7 +90,9 @@ def lists_whole_package(project: Project, path: str, listing: Listing) -> bool:
     """Whether a listing reaches wherever a module could go, as a check of every file does."""
     root = project.modules.root_of(path)
     name = project.modules.name_of(path)
-    return listing.holds_all_of(posixpath.join(root, top_of(name)) if "." in name else root)
+    top = posixpath.join(root, top_of(name)) if "." in name else root
+    new = (posixpath.join(top, each) for each in ("_any/__init__.py", "any.py"))
+    return listing.holds_all_of(top) or (posixpath.dirname(path) == top and all(map(listing.finds, new)))
 
 
 def location_risk(facts: ModuleFacts, path: str, line: int, cause: str, action: str = "") -> Risk:
@@ -171,13 +173,16 @@ def _pin_what_is_read_as_text(project: Project, facts: ModuleFacts) -> Iterator[
     ends = [file.encode(), *([posixpath.basename(folder).encode()] if file == "__init__.py" else [])]
     python = [(path, project.read(path) or b"") for path in project.mentioning(file, suffixes=(".py",))]
     naming = (each for each in (*python, *other_files_holding(project, file)) if all(end in each[1] for end in ends))
-    readers = {path: data for path, data in naming if path != facts.path and not path.endswith((".md", ".rst", ".txt"))}
+    skipped = {facts.path, *(each.path for each in facts.outside.importers if each.taken)}
+    readers = {
+        path: data for path, data in naming if path not in skipped and not path.endswith((".md", ".rst", ".txt"))
+    }
     packaging = {path: project.read(path) or b"" for path in project.paths() if path.rpartition("/")[2] in _PACKAGING}
     for name, binders in constants.items():
         is_dunder = name.startswith("__")
         for path, data in (readers | packaging if is_dunder else readers).items():
             is_by_default = path in packaging and (is_dunder or name == "VERSION")
-            if found := re.search(rb"\b%b\b" % name.encode() + (b"|dynamic" if is_by_default else b""), data):
+            if found := re.search(rb"(?<![\w.])%b\b" % name.encode() + (b"|dynamic" if is_by_default else b""), data):
                 cause = f"this may read `{name}` from the text of {facts.path}"
                 risk = Risk(RiskKind.LOCATION, (name,), path, line_of(data, found.start()), cause, "it stays there")
                 yield Precaution(risk, (pin(binders[0], f"may be read from this file by {path}:{risk.line}"),))
