@@ -8,7 +8,7 @@ from splitter.project.changes import ChangeSet
 from splitter.project.includes import C_SUFFIXES
 from splitter.proof import other_files
 from splitter.proof.additions import check_additions
-from splitter.proof.change import Change
+from splitter.proof.change import ChangeMap
 from splitter.proof.collection import check_tests
 from splitter.proof.comments import check_comments
 from splitter.proof.compiling import check_compiles
@@ -50,14 +50,14 @@ def prove(before: Project, changes: ChangeSet, command: Command = "move") -> tup
     return judge(before, changes).require(command)
 
 
-def _findings(change: Change) -> list[Finding]:
+def _findings(change: ChangeMap) -> list[Finding]:
     kinds = get_args(Kind)
     return sorted(
         set(change.findings), key=lambda found: (kinds.index(found.kind), found.path, found.line, found.message)
     )
 
 
-def _examine(before: Project, after: Project, paths: Sequence[str]) -> tuple[Change, Loading | None, dict[str, str]]:
+def _examine(before: Project, after: Project, paths: Sequence[str]) -> tuple[ChangeMap, Loading | None, dict[str, str]]:
     """Run every check. Return the change with its findings, how it loads, and the other files that were renamed."""
     paths = sorted(path for path in set(paths) if before.read(path) != after.read(path))
     stubs = [path for path in paths if path.endswith(".pyi")]

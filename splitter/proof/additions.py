@@ -1,4 +1,4 @@
-"""The imports and generated statements that a move wrote: each must work, and do only what it is there for."""
+"""Checks the imports and generated statements that a move wrote: each must work, and do no more than that."""
 
 import ast
 import sys
@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from splitter.proof import generated
-from splitter.proof.change import Change
-from splitter.proof.modules import Item, Module
+from splitter.proof.change import ChangeMap
+from splitter.proof.modules import Item, ParsedModule
 from splitter.proof.names import agree
 from splitter.proof.resolving import Origin, Side
 from splitter.proof.statements import (
@@ -25,7 +25,7 @@ from splitter.proof.statements import (
 _FOR_GENERATED_CODE = {"__future__", "os", "sys", "types", "typing"}
 
 
-def check_additions(change: Change) -> None:
+def check_additions(change: ChangeMap) -> None:
     _check_imports(change)
     _check_guards(change)
     _check_module_names(change)
@@ -33,19 +33,19 @@ def check_additions(change: Change) -> None:
         _check_bound(change, item)
 
 
-def _target(side: Side, module: Module, entry: Imported) -> Origin:
-    """The innermost module that an import loads."""
+def _target(side: Side, module: ParsedModule, entry: Imported) -> Origin:
+    """Return the innermost module that an import loads."""
     name = entry.module or ""
     inner = side.find(module.path, entry.level, ".".join(filter(None, (name, entry.attribute))))
     return inner if inner.kind == "module" else side.find(module.path, entry.level, name)
 
 
-def _imports(modules: list[Module]) -> list[tuple[Module, Imported]]:
+def _imports(modules: list[ParsedModule]) -> list[tuple[ParsedModule, Imported]]:
     every = ((module, entry) for module in modules for item in module.items for entry in item.imports)
     return [(module, entry) for module, entry in every if entry.module is not None]
 
 
-def _check_imports(change: Change) -> None:
+def _check_imports(change: ChangeMap) -> None:
     before, after = change.before, change.after
     olds = {(module, entry): _target(before, module, entry) for module, entry in _imports(change.old)}
     news = {(module, entry): _target(after, module, entry) for module, entry in _imports(change.new)}
@@ -97,22 +97,22 @@ def _is_declared(side: Side, target: Origin, entry: Imported) -> bool:
     return any(isinstance(node, ast.AnnAssign) and last_name(node.target) == entry.attribute for node in nodes)
 
 
-def _is_broken(change: Change, module: Module, entry: Imported) -> bool:
+def _is_broken(change: ChangeMap, module: ParsedModule, entry: Imported) -> bool:
     """Whether an import finds nothing in the place of a file that is gone: no package, nor a name in its parent."""
     whole = entry._replace(binds_root=False, attribute=None if entry.attribute == "*" else entry.attribute)
     return all(origin.kind == "outside" for origin in change.everything_open[1].imported(module, whole, True))
 
 
-def _serves(change: Change, module: Module, entry: Imported) -> bool:
-    """Whether an import's name is read, or is one that the module offered before."""
+def _serves(change: ChangeMap, module: ParsedModule, entry: Imported) -> bool:
+    """Whether an import's name is read, or is one that the module exported before."""
     if (old := change.predecessor(module)) and entry.name in change.before.bound_names(old):
         return True
     users = (item for item in module.items if not generated.is_reexport_list(item))
     return any(reference.chain[0] == entry.name for item in users for reference in item.usage.references)
 
 
-def _check_guards(change: Change) -> None:
-    """The condition of a copied guard must be an old one, and mean what it did."""
+def _check_guards(change: ChangeMap) -> None:
+    """Report a copied guard whose condition is new, or has another meaning in its new module."""
     known = defaultdict(list)
     for item, test in _conditions(item for module in change.old for item in module.items):
         known[condition_label(test)].append((item, test))
@@ -137,7 +137,7 @@ def _conditions(items: Iterable[Item]) -> list[tuple[Item, ast.expr]]:
     return [(item, test) for item, test in tests if item.only_imports or is_platform_test(test)]
 
 
-def _same_condition(change: Change, old: Item, new: Item) -> bool:
+def _same_condition(change: ChangeMap, old: Item, new: Item) -> bool:
     was, now = old.usage.references, new.usage.references
     return len(was) == len(now) and all(
         not change.before.meaning(old, one).origins
@@ -149,15 +149,15 @@ def _same_condition(change: Change, old: Item, new: Item) -> bool:
     )
 
 
-def _check_bound(change: Change, item: Item) -> None:
+def _check_bound(change: ChangeMap, item: Item) -> None:
     for reference in item.usage.references:
         if reference.time == "import" and not change.after.meaning(item, reference).origins:
             name = ".".join(reference.chain)
             change.report("resolves", name, item.path, reference.node.lineno, f"`{name}` is not defined at this point")
 
 
-def _check_module_names(change: Change) -> None:
-    """A definition takes the name of its new module, or keeps the one that it had."""
+def _check_module_names(change: ChangeMap) -> None:
+    """Report a definition that gets a module name which is neither its old one nor that of its new module."""
     before, after = change.before, change.after
 
     def had(item: Item) -> set[str]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from splitter.proof.modules import Module
+from splitter.proof.modules import ParsedModule
 from splitter.proof.resolving import Side
 
 _NAMED_ATTRIBUTE = re.compile(rb"(?:object|setattr|delattr)\(\s*[\w.]+\s*,\s*[\"'](\w+)")
@@ -14,7 +14,9 @@ _IMPORT_LIST = rb"[\s\\]*import\s*(\((?:#[^\n]*+|[^)])*|(?:\\\r?\n|[^\n])*)"
 _STAR_IMPORT = re.compile(rb"import\s*\*")
 
 
-def find_affected_importers(before: Side, after: Side, old: Iterable[Module], successors: dict[str, str]) -> list[str]:
+def find_affected_importers(
+    before: Side, after: Side, old: Iterable[ParsedModule], successors: dict[str, str]
+) -> list[str]:
     search = _Search(before, after)
     found: dict[str, None] = {}
     pending = [(module, after.module(successors.get(module.path, ""))) for module in old]
@@ -46,7 +48,7 @@ class _Search:
         """The untouched files that may hold an `import *`."""
         return {path: text for path, text in self.untouched.items() if _STAR_IMPORT.search(text)}
 
-    def affected_by(self, old: Module, new: Module | None) -> Iterator[str]:
+    def affected_by(self, old: ParsedModule, new: ParsedModule | None) -> Iterator[str]:
         before, after = self.before, self.after
         name = before.name_of(old.path)
         if new is None or after.name_of(new.path) != name:
@@ -72,7 +74,7 @@ class _Search:
                 yield path
 
 
-def _lines(module: Module) -> int:
+def _lines(module: ParsedModule) -> int:
     return sum(item.end_line - item.line + 1 for item in module.code)
 
 

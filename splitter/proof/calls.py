@@ -64,7 +64,7 @@ class CallGraph:
             found = [node for node in item.node.body if isinstance(node, ast.FunctionDef) and node.name == name]
             if found:
                 yield Function(item, f"{item.node.name}.{name}")
-            if not found or f"super().{name}(".encode() in (item.lender or item).module.source.text(found[-1]):
+            if not found or f"super().{name}(".encode() in (item.parsed_as or item).module.source.text(found[-1]):
                 classes += [base for base in self.bases(item) if base not in seen]
                 seen.update(classes)
 

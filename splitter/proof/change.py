@@ -1,4 +1,4 @@
-"""The two versions under comparison, and what is known of how one maps to the other."""
+"""Holds the two versions under comparison, and what is known of how one maps to the other."""
 
 import difflib
 import re
@@ -11,7 +11,7 @@ from typing import Any
 from splitter.phrases import quoted, some_of
 from splitter.project.risks import RiskKind
 from splitter.proof.findings import Finding, Kind
-from splitter.proof.modules import Item, Module
+from splitter.proof.modules import Item, ParsedModule
 from splitter.proof.resolving import Origin, Origins, Side
 from splitter.proof.statements import UNGUARDED
 
@@ -20,13 +20,13 @@ _TRUSTED = {
     RiskKind.IMPORTER: "that no importer relies on {} having run",
     RiskKind.ANNOTATIONS: "that nothing evaluates the annotations of {}",
     RiskKind.MODULE_NAME: "that nothing depends on the `__module__` of {}",
-    RiskKind.NAMESPACE: "that {} finds the names that it needs, though it doesn't spell them out",
+    RiskKind.NAMESPACE: "that {} finds the names that it needs, though it doesn't write them out",
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """A piece of the old code and the same piece in the new."""
+    """A statement or entry of the old code, and the same one in the new."""
 
     old: Item
     new: Item
@@ -54,11 +54,11 @@ class Pair:
 
 
 @dataclass
-class Change:
+class ChangeMap:
     before: Side
     after: Side
-    old: list[Module]
-    new: list[Module]
+    old: list[ParsedModule]
+    new: list[ParsedModule]
     successors: dict[str, str]
     """For each old module that lives on, its file now."""
     renamed: dict[str, str]
@@ -121,7 +121,7 @@ class Change:
     def has_moved(self, old: Item, new: Item) -> bool:
         return self.successors.get(old.path) != new.path
 
-    def successor(self, module: Module) -> Module | None:
+    def successor(self, module: ParsedModule) -> ParsedModule | None:
         return self.after.module(self.successors.get(module.path, ""))
 
     @cached_property
@@ -134,7 +134,7 @@ class Change:
         return found
 
     @cached_property
-    def pairs_by_module(self) -> dict[Module, list[Pair]]:
+    def pairs_by_module(self) -> dict[ParsedModule, list[Pair]]:
         """The pairs of each old module, in the order in which they used to run: a literal's entries before it."""
         found = defaultdict(list)
         for pair in sorted(
@@ -143,11 +143,11 @@ class Change:
             found[pair.old.module].append(pair)
         return dict(found)
 
-    def sources_of(self, module: Module) -> list[Module]:
+    def sources_of(self, module: ParsedModule) -> list[ParsedModule]:
         """Return the old modules that a new one was made of."""
         return self._sources[module.path]
 
-    def predecessor(self, module: Module) -> Module | None:
+    def predecessor(self, module: ParsedModule) -> ParsedModule | None:
         return self.before.module(self._predecessors.get(module.path, ""))
 
     @cached_property
@@ -170,7 +170,7 @@ class Change:
         }
 
     @cached_property
-    def _sources(self) -> dict[str | None, list[Module]]:
+    def _sources(self) -> dict[str | None, list[ParsedModule]]:
         found = defaultdict(list)
         for old in self.old:
             for path in (self.successors.get(old.path), *self.flows.get(old.path, ())):
@@ -198,10 +198,12 @@ class Change:
         sure_was, sure_now = ({key for key in keys if key[0] != "starred"} for keys in (was, now))
         if sure_was and sure_was == sure_now:
             return True
-        offered_was, offered_now = ({key[1] for key in keys if key[0] in ("starred", "outside")} for keys in (was, now))
+        supplied_was, supplied_now = (
+            {key[1] for key in keys if key[0] in ("starred", "outside")} for keys in (was, now)
+        )
         if sure_now:
             return all(key[0] == "outside" and ("starred", key[1]) in {k[:2] for k in was} for key in sure_now)
-        return not sure_was and offered_was <= offered_now
+        return not sure_was and supplied_was <= supplied_now
 
     def _old_key(self, origin: Origin) -> tuple[object, ...]:
         if origin.item:
@@ -223,12 +225,12 @@ class Change:
 
 
 def _plainest(keys: set[tuple[object, ...]]) -> set[tuple[object, ...]]:
-    """A guarded import adds nothing to a plain one of the same thing."""
+    """Drop each guarded import of something that is imported plainly too."""
     return {key for key in keys if not key[-1] or (*key[:-1], UNGUARDED) not in keys}
 
 
 def describe(origins: Origins) -> str:
-    """What a name is bound to, in words."""
+    """Say in words what a name is bound to."""
     return " or ".join(sorted(dict.fromkeys(map(_describe, origins)))) or "nothing"
 
 
@@ -249,7 +251,7 @@ def _describe(origin: Origin) -> str:
 
 
 def edits(old: Item, new: Item) -> str:
-    """The lines that differ, as the hunks of a unified diff with each file's own line numbers."""
+    """Return the lines that differ, as the hunks of a unified diff with each file's own line numbers."""
     was, now = _lines(old), _lines(new)
     start = _shared(was, now)
     end = _shared(reversed(was[start:]), reversed(now[start:]))

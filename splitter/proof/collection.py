@@ -8,16 +8,16 @@ from collections.abc import Iterator
 
 from splitter.project.modules import lineage
 from splitter.proof.calls import CallGraph
-from splitter.proof.change import Change, Pair, describe
+from splitter.proof.change import ChangeMap, Pair, describe
 from splitter.proof.findings import Kind
-from splitter.proof.modules import Item, Module
+from splitter.proof.modules import Item, ParsedModule
 from splitter.proof.resolving import NOTHING, Origins, Side
 from splitter.proof.statements import FUNCTIONS, defined_by, last_name, string_of
 
 _CONFTEST = "conftest.py"
 
 
-def check_tests(change: Change) -> None:
+def check_tests(change: ChangeMap) -> None:
     if not any(change.before.is_test_file(path) for path in change.flows):
         return
     was, now = _collected(change.before, change.old), _collected(change.after, change.new)
@@ -38,20 +38,20 @@ def may_be_test(side: Side, item: Item) -> bool:
     return isinstance(item.node, ast.ClassDef) or any(named)
 
 
-def _check_count(change: Change, pair: Pair, was: int, now: int) -> None:
+def _check_count(change: ChangeMap, pair: Pair, was: int, now: int) -> None:
     if was != now:
         kind: Kind = "gained" if now > was else "lost"
         message = f"the test `{pair.old.symbol}` is now collected {now} times, not {was}"
         change.report(kind, pair.old.symbol, pair.new.path, pair.new.line, message)
 
 
-def _automatic_fixtures(side: Side, module: Module) -> list[str]:
+def _automatic_fixtures(side: Side, module: ParsedModule) -> list[str]:
     """Name the fixtures with `autouse` that a test module defines or imports."""
     origins = ((name, origin) for name in sorted(side.bound_names(module)) for origin in side.lookup(module, name))
     return [name for name, origin in origins if origin.item and _is_automatic(origin.item)]
 
 
-def _check_fixtures(change: Change, test: Pair, automatic: list[str]) -> None:
+def _check_fixtures(change: ChangeMap, test: Pair, automatic: list[str]) -> None:
     """Report a fixture of the old module that a test asks for, itself or through others, and no longer finds."""
     before, after = change.everything_open
     module = test.old.module
@@ -65,7 +65,7 @@ def _check_fixtures(change: Change, test: Pair, automatic: list[str]) -> None:
             change.report("resolves", name, test.new.path, test.new.line, message)
 
 
-def _check_shared_fixture(change: Change, fixture: Pair) -> None:
+def _check_shared_fixture(change: ChangeMap, fixture: Pair) -> None:
     """Report a test module that now gets a fixture from `conftest.py` where it got another, or none."""
     before, after = change.everything_open
     name = fixture.old.node.name
@@ -127,7 +127,7 @@ def _requested(item: Item) -> Iterator[str]:
         yield from (parameter.arg for parameter in required if parameter.arg not in given)
 
 
-def _collected(side: Side, modules: list[Module]) -> Counter[tuple[str, int]]:
+def _collected(side: Side, modules: list[ParsedModule]) -> Counter[tuple[str, int]]:
     """Count the test files in which each definition can be seen."""
     counts: Counter[tuple[str, int]] = Counter()
     for module in modules:

@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from splitter.proof.change import Change
-from splitter.proof.modules import Item, Module
+from splitter.proof.change import ChangeMap
+from splitter.proof.modules import Item, ParsedModule
 
 _COMMENT_OR_STRING = re.compile(
     rb"#[^\r\n]*+"
@@ -17,7 +17,7 @@ _COMMENT_OR_STRING = re.compile(
 _DIRECTIVE = re.compile(rb"noqa\b|isort:|fmt:|type: *ignore|pylint:|pyright: *ignore", re.I)
 
 
-def check_comments(change: Change) -> None:
+def check_comments(change: ChangeMap) -> None:
     verbatim = defaultdict(list)
     for item in (item for pair in change.pairs if pair.leaves is None for item in (pair.old, pair.new)):
         verbatim[item.module].append(item.span)
@@ -41,7 +41,7 @@ def _lines(items: Iterable[Item]) -> set[tuple[str, int]]:
     return {(item.path, line) for item in items for line in range(item.line, item.end_line + 1)}
 
 
-def _droppable_lines(change: Change, module: Module) -> set[int]:
+def _droppable_lines(change: ChangeMap, module: ParsedModule) -> set[int]:
     """Return the lines whose comments `--tidy` may drop: those of imports, and loose ones in a deleted module."""
     if not change.is_tidy or module.path not in change.flows:
         return set()
@@ -53,7 +53,7 @@ def _droppable_lines(change: Change, module: Module) -> set[int]:
     return {line for item in imports for line in range(ends[item.index] + 1, item.end_line + 1)}
 
 
-def _comments(module: Module, skipped: list[tuple[int, int]]) -> Iterator[tuple[bytes, int]]:
+def _comments(module: ParsedModule, skipped: list[tuple[int, int]]) -> Iterator[tuple[bytes, int]]:
     """Yield the comments outside some spans. Each part counts by itself, so that `# noqa` may be put after one."""
     data = module.source.data
     edges = [0, *(offset for span in sorted(skipped) for offset in span), len(data)]

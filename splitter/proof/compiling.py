@@ -1,15 +1,15 @@
-"""Each new module compiles, if the code that it was made of did."""
+"""Checks that each new module compiles, if the code that it was made of did."""
 
 import ast
 import warnings
 
-from splitter.proof.change import Change
-from splitter.proof.modules import Item, Module
+from splitter.proof.change import ChangeMap
+from splitter.proof.modules import Item, ParsedModule
 
 _Error = tuple[int, str]
 
 
-def check_compiles(change: Change) -> None:
+def check_compiles(change: ChangeMap) -> None:
     runs = {(item.path, item.index) for item in change.generated if item.holes}
     for module in change.new:
         sources = change.sources_of(module)
@@ -60,7 +60,7 @@ def _is_newer(item: Item) -> bool:
     return False
 
 
-def _libcst_error(module: Module) -> _Error | None:
+def _libcst_error(module: ParsedModule) -> _Error | None:
     import libcst
 
     try:

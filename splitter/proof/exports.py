@@ -9,10 +9,10 @@ from splitter.phrases import quoted, some_of
 from splitter.project.risks import RiskKind
 from splitter.proof import generated
 from splitter.proof.affected_importers import imports_everything
-from splitter.proof.change import Change, describe
+from splitter.proof.change import ChangeMap, describe
 from splitter.proof.collection import may_be_test
 from splitter.proof.findings import Finding
-from splitter.proof.modules import Binding, Item, Module
+from splitter.proof.modules import Item, NameBinding, ParsedModule
 from splitter.proof.resolving import Origins, Side
 from splitter.proof.statements import DEFINITIONS, Chain, certainly_bound, chain_of, last_name, string_of
 from splitter.templates import boilerplate
@@ -20,7 +20,7 @@ from splitter.templates import boilerplate
 _MAY_NAME_CODE = (".py", ".toml", ".cfg", ".ini", ".yaml", ".yml")
 
 
-def check_exports(change: Change) -> None:
+def check_exports(change: ChangeMap) -> None:
     relisted = {item.module for item in change.generated if "__all__" in item.defines}
     for module in change.old:
         if successor := change.successor(module):
@@ -36,7 +36,7 @@ def check_exports(change: Change) -> None:
     _check_new_submodules(change)
 
 
-def _check_names(change: Change, old: Module, new: Module) -> set[str]:
+def _check_names(change: ChangeMap, old: ParsedModule, new: ParsedModule) -> set[str]:
     """Report the names that are lost or mean something else, and return those that are lost."""
     accounted = {name for item in change.vanished if item.module is old for name in item.defines}
     helpers = {name for item in change.retired if item.module is old for name in item.defines}
@@ -65,7 +65,7 @@ def _check_names(change: Change, old: Module, new: Module) -> set[str]:
     return lost
 
 
-def _may_drop(change: Change, module: Module, name: str) -> bool:
+def _may_drop(change: ChangeMap, module: ParsedModule, name: str) -> bool:
     """Whether `--tidy` lets a name go. Code that still takes it from the module is reported where it does so."""
     if not change.is_tidy or ("__all__" in module.bindings and name in _listed_in_all(module)):
         return False
@@ -76,7 +76,7 @@ def _may_drop(change: Change, module: Module, name: str) -> bool:
     return change.before.is_test_file(module.path) or not (is_public and is_defined)
 
 
-def _listed_in_all(module: Module) -> set[str | None]:
+def _listed_in_all(module: ParsedModule) -> set[str | None]:
     lists = (item for item in module.code if b"__all__" in item.text and not isinstance(item.node, DEFINITIONS))
     return {string_of(node) for item in lists for node in ast.walk(item.node)}
 
@@ -89,7 +89,7 @@ def _is_incidental(item: Item) -> bool:
     return isinstance(item.node, ast.For | ast.With) or item.is_script_block
 
 
-def _check_dropped(change: Change, old: Module, new: Module, dropped: set[str]) -> None:
+def _check_dropped(change: ChangeMap, old: ParsedModule, new: ParsedModule, dropped: set[str]) -> None:
     """Report a name that `--tidy` dropped though a string leads to it, which name resolution doesn't follow."""
     if not change.is_tidy or not dropped:
         return
@@ -107,7 +107,7 @@ def _check_dropped(change: Change, old: Module, new: Module, dropped: set[str]) 
                 change.report("lost", name, path, text.count(b"\n", 0, found.start()) + 1, message)
 
 
-def _only_for_generated_code(module: Module, module_name: str) -> set[str]:
+def _only_for_generated_code(module: ParsedModule, module_name: str) -> set[str]:
     """Find working names such as `_sys`. Any other code that reads one is checked as it is for every name."""
     return {
         name
@@ -117,7 +117,7 @@ def _only_for_generated_code(module: Module, module_name: str) -> set[str]:
     }
 
 
-def _may_go(change: Change, module: Module, origins: Origins) -> bool:
+def _may_go(change: ChangeMap, module: ParsedModule, origins: Origins) -> bool:
     """Whether a lost name is a test, which must be collected once, or a module whose uses were all retargeted."""
     if change.before.is_test_file(module.path) and all(
         origin.item and may_be_test(change.before, origin.item) for origin in origins
@@ -129,7 +129,7 @@ def _may_go(change: Change, module: Module, origins: Origins) -> bool:
     return is_module and change.old_names.issuperset(reached)
 
 
-def _check_star(change: Change, old: Module, new: Module, lost: set[str]) -> None:
+def _check_star(change: ChangeMap, old: ParsedModule, new: ParsedModule, lost: set[str]) -> None:
     was, now = set(change.before.star_names(old.path)), set(change.after.star_names(new.path))
     # Whether `import *` binds a submodule depends on who imported it earlier, so only new ones count.
     old_submodules = _submodules(change.before, old.path)
@@ -160,12 +160,12 @@ def _check_star(change: Change, old: Module, new: Module, lost: set[str]) -> Non
             change.findings.append(finding)
 
 
-def _is_sure(binding: Binding, name: str) -> bool:
+def _is_sure(binding: NameBinding, name: str) -> bool:
     """Whether a statement binds a name whichever way it runs, and not by `:=`."""
     return binding.certain and name in certainly_bound(binding.item.node)
 
 
-def _exporting_decorator(change: Change, module: Module, listed: set[str]) -> str | None:
+def _exporting_decorator(change: ChangeMap, module: ParsedModule, listed: set[str]) -> str | None:
     """Name the decorator that seems to have built `__all__` at run time, if it marks exactly the listed names."""
     marked: dict[Chain, set[str]] = defaultdict(set)
     for item in module.code if "__all__" not in module.bindings else ():
@@ -178,7 +178,7 @@ def _exporting_decorator(change: Change, module: Module, listed: set[str]) -> st
     return None
 
 
-def _has_star_importer(change: Change, module: Module) -> bool:
+def _has_star_importer(change: ChangeMap, module: ParsedModule) -> bool:
     project = change.after.project
     imports = (
         (path, entry)
@@ -199,7 +199,7 @@ def _submodules(side: Side, path: str) -> set[str]:
     return {other.partition("/")[0].removesuffix(".py") for other in inside} - {"__init__"}
 
 
-def _check_new_submodules(change: Change) -> None:
+def _check_new_submodules(change: ChangeMap) -> None:
     """Report a new submodule that replaces an attribute of its package when it is imported."""
     after = change.everything_open[1]
     old_names = {change.before.name_of(module.path) for module in change.old}

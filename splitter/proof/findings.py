@@ -1,4 +1,4 @@
-"""What a comparison reports."""
+"""Defines what a comparison reports, and what the proof's findings mean for a command."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Recognising the code that splitter writes itself. Each block is compared, as a tree, with its template."""
+"""Recognises the code that splitter writes itself. Each block is compared, as a tree, with its template."""
 
 import ast
 import copy
@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Iterable
 from functools import cache
 
-from splitter.proof.modules import Item, Module
+from splitter.proof.modules import Item, ParsedModule
 from splitter.proof.statements import (
     Chain,
     assignment,
@@ -43,7 +43,7 @@ def is_generated(item: Item, module_name: str) -> bool:
 
 
 def pinned_name(item: Item) -> str | None:
-    """The value in `__name__ = "old.module"`, alone or as the start of a bracket."""
+    """Return the value in `__name__ = "old.module"`, alone or as the start of a bracket."""
     match item.node:
         case ast.Assign(targets=[ast.Name(id="__name__")], value=value):
             return string_of(value)
@@ -61,7 +61,7 @@ def restores_name(item: Item) -> bool:
 
 
 def pinned_file(item: Item) -> str | None:
-    """The path that a stand-in for `__file__` leads to."""
+    """Return the path that a stand-in for `__file__` leads to."""
     match item.node:
         case ast.Assign(
             targets=[ast.Name(id=name)], value=ast.Call(args=[ast.Call(args=[ast.Name("__file__"), *rest])])
@@ -73,7 +73,7 @@ def pinned_file(item: Item) -> str | None:
 
 
 def pinned_module(item: Item) -> tuple[Chain, str] | None:
-    """`X` and the value in `X.__module__ = "old.module"`."""
+    """Return `X` and the value in `X.__module__ = "old.module"`."""
     match item.node:
         case ast.Assign(targets=[ast.Attribute(value=owner, attr="__module__")], value=ast.Constant(value=str(name))):
             return (chain, name) if (chain := chain_of(owner)) else None
@@ -88,7 +88,7 @@ def is_reexport_list(item: Item) -> bool:
     return False
 
 
-def export_lists(module: Module) -> list[Item]:
+def export_lists(module: ParsedModule) -> list[Item]:
     """Return the statements that build `__all__`, provided that each has a form that a split writes."""
     items = list(dict.fromkeys(binding.item for binding in module.bindings.get("__all__", ())))
     starts = not items or listed_all(items[0]) is not None or is_computed_all(items[0])
@@ -117,7 +117,7 @@ def listed_all(item: Item) -> list[str] | None:
 
 
 def hidden_submodules(item: Item) -> list[str] | None:
-    """The names that a computed `__all__` leaves out."""
+    """Return the names that a computed `__all__` leaves out."""
     name, value = assignment(item.node) or ("", None)
     if isinstance(item.node, ast.AugAssign):
         name, value = last_name(item.node.target), item.node.value
@@ -130,8 +130,8 @@ def hidden_submodules(item: Item) -> list[str] | None:
     return hidden if all(map(_is_plain, hidden)) and any(_matches(item, form) for form in forms) else None
 
 
-def forwarding(module: Module) -> tuple[list[tuple[Chain, str]], list[tuple[Chain, str]]]:
-    """The copies and the owners, each a module and a name, that a complete forwarder serves."""
+def forwarding(module: ParsedModule) -> tuple[list[tuple[Chain, str]], list[tuple[Chain, str]]]:
+    """Return the copies and the owners, each a module and a name, that a complete forwarder serves."""
     classes = module.bindings.get(boilerplate.FORWARDER, [])
     for copies, owners in _FORWARDERS if classes else ():
         found = module.items[classes[-1].item.index :][:2]
@@ -149,7 +149,7 @@ _FORWARDERS = ((True, False), (False, True), (True, True))
 
 
 def is_forwarder_part(item: Item) -> bool:
-    """The class, or the statement that installs it."""
+    """Whether it is the forwarder's class, or the statement that installs it."""
     name = last_name(item.node.value) if isinstance(item.node, ast.Assign) else getattr(item.node, "name", "")
     if name != boilerplate.FORWARDER:
         return False
@@ -189,9 +189,11 @@ def _owners(item: Item) -> list[tuple[Chain, str]] | None:
     return None if table is None else found
 
 
-def _table(item: Item, wanted: str) -> list[tuple[ast.expr | None, ast.expr]] | None:
+def _table(item: Item, expected: str) -> list[tuple[ast.expr | None, ast.expr]] | None:
     name, value = assignment(item.node) or ("", None)
-    return list(zip(value.keys, value.values, strict=True)) if name == wanted and isinstance(value, ast.Dict) else None
+    return (
+        list(zip(value.keys, value.values, strict=True)) if name == expected and isinstance(value, ast.Dict) else None
+    )
 
 
 def _strings(nodes: Iterable[ast.AST]) -> list[str] | None:

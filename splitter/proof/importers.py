@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from splitter.project.reach import directly_loaded, loaded_by
 from splitter.project.risks import RiskKind
-from splitter.proof.change import Change
+from splitter.proof.change import ChangeMap
 from splitter.proof.effects import EffectReader, Effects
 from splitter.proof.findings import Finding
-from splitter.proof.modules import Item, Module
+from splitter.proof.modules import Item, ParsedModule
 from splitter.proof.resolving import Side
 from splitter.proof.statements import ATTEMPT, Imported
 
@@ -21,7 +21,7 @@ class _Statement(NamedTuple):
     effects: Effects
 
 
-def check_importers(change: Change, reader: EffectReader) -> None:
+def check_importers(change: ChangeMap, reader: EffectReader) -> None:
     for source in (module for module in change.old if module.path in change.flows):
         checker = _Importers(change, reader, source)
         for importer in change.old:
@@ -30,9 +30,10 @@ def check_importers(change: Change, reader: EffectReader) -> None:
 
 
 class _Importers:
-    def __init__(self, change: Change, reader: EffectReader, source: Module) -> None:
+    def __init__(self, change: ChangeMap, reader: EffectReader, source: ParsedModule) -> None:
         self.change, self.reader, self.source = change, reader, source
-        self.pieces = {change.successors.get(source.path, ""), *change.flows[source.path]} - {""}
+        self.group = {change.successors.get(source.path, ""), *change.flows[source.path]} - {""}
+        """The old path, and the modules that its code went to."""
 
     @cached_property
     def statements(self) -> dict[str, list[_Statement]]:
@@ -49,13 +50,13 @@ class _Importers:
         return found
 
     @cached_property
-    def loaded_among_pieces(self) -> dict[str, set[str]]:
-        """What each piece loads without leaving them. That mostly settles the matter, and reads few files."""
+    def loaded_within_group(self) -> dict[str, set[str]]:
+        """What each module of the group loads within it. That mostly settles the matter, and reads few files."""
         project = self.change.after.project
-        others = set(project.python_paths) - self.pieces
-        return {piece: loaded_by(project, piece, others) for piece in self.pieces}
+        others = set(project.python_paths) - self.group
+        return {member: loaded_by(project, member, others) for member in self.group}
 
-    def check(self, importer: Module, successor: Module) -> None:
+    def check(self, importer: ParsedModule, successor: ParsedModule) -> None:
         change = self.change
         before, after = change.before, change.after
         entries = _imports_of(before, importer.items, {self.source.path})
@@ -74,14 +75,16 @@ class _Importers:
     def inner_targets(self, side: Side, item: Item) -> set[str]:
         return {path for entry, _ in item.usage.imports if entry.runs for path in _targets(side, item.path, entry)}
 
-    def check_loaded(self, importer: Module, successor: Module, items: list[Item], starts: list[str]) -> None:
+    def check_loaded(
+        self, importer: ParsedModule, successor: ParsedModule, items: list[Item], starts: list[str]
+    ) -> None:
         project = self.change.after.project
         near = {path for start in starts for path in (start, *directly_loaded(project, start))}
-        near = near.union(*(self.loaded_among_pieces[piece] for piece in self.pieces & near))
-        if self.pieces <= near or not any(self.skipped(near)):
+        near = near.union(*(self.loaded_within_group[member] for member in self.group & near))
+        if self.group <= near or not any(self.skipped(near)):
             return
         loaded = near.union(*(loaded_by(project, start) for start in starts))
-        entries = _imports_of(self.change.after, items, self.pieces)
+        entries = _imports_of(self.change.after, items, self.group)
         line = entries[0].line if entries else items[0].line if items else 1
         for statement, is_certain in self.skipped(loaded):
             if not self.report(importer, successor.path, line, statement, is_certain):
@@ -104,7 +107,7 @@ class _Importers:
         pairs = self.change.pairs_by_module.get(self.source, ())
         return {name: pair.new.path for pair in reversed(pairs) for name in pair.old.defines}
 
-    def report(self, importer: Module, path: str, line: int, statement: _Statement, is_certain: bool) -> bool:
+    def report(self, importer: ParsedModule, path: str, line: int, statement: _Statement, is_certain: bool) -> bool:
         """Report a statement that an importer no longer runs. Return whether the user has waived that."""
         old, new, effects = statement
         calls = [name for call in sorted(effects.acts | effects.registers) for name in call]
@@ -119,10 +122,10 @@ class _Importers:
         names += [changed] if changed else []
         return self.change.suspect(finding, RiskKind.IMPORTER, names)
 
-    def check_dropped_imports(self, successor: Module) -> None:
+    def check_dropped_imports(self, successor: ParsedModule) -> None:
         """Report a module of the project that the old path imported for its effects, and no longer loads."""
         before, after = self.change.before, self.change.after
-        kept = {path for piece in self.pieces for path in (piece, *directly_loaded(after.project, piece))}
+        kept = {path for member in self.group for path in (member, *directly_loaded(after.project, member))}
         dropped = directly_loaded(before.project, self.source.path) - kept - self.change.renamed.keys()
         for path in sorted(dropped and dropped - loaded_by(after.project, successor.path)):
             module = before.module(path)
@@ -131,13 +134,13 @@ class _Importers:
                 if not self.report(self.source, successor.path, 1, statement, is_certain=False):
                     break
 
-    def check_probe(self, successor: Module) -> None:
+    def check_probe(self, successor: ParsedModule) -> None:
         """Report `try: from old import name` that no longer fails when a package of the old module is missing."""
         change = self.change
-        loaded = self.pieces & loaded_by(change.after.project, successor.path)
+        loaded = self.group & loaded_by(change.after.project, successor.path)
         modules = filter(None, map(change.after.module, loaded))
         kept = {name for module in modules for name in _required_packages(change.after, module)}
-        entries = _imports_of(change.after, successor.items, self.pieces)
+        entries = _imports_of(change.after, successor.items, self.group)
         if entries and (missing := sorted(_required_packages(change.before, self.source) - kept)):
             message = f"this import no longer fails without `{missing[0]}`, so its `except` may no longer run"
             finding = Finding("order", missing[0], successor.path, entries[0].line, message)
@@ -164,7 +167,7 @@ def _targets(side: Side, importer: str, entry: Imported) -> set[str]:
     return {side.find(importer, entry.level, name).path for name in names} - {""}
 
 
-def _required_packages(side: Side, module: Module) -> set[str]:
+def _required_packages(side: Side, module: ParsedModule) -> set[str]:
     """Return the third parties' packages without which a module can't be imported."""
     entries = (entry for item in module.items for entry in item.imports if not entry.guard)
     return {package for entry in entries if (package := side.third_party(module.path, entry))}

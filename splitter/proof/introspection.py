@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from splitter.project.risks import RiskKind
 from splitter.proof import generated, inert
-from splitter.proof.change import Change, Pair
+from splitter.proof.change import ChangeMap, Pair
 from splitter.proof.effects import EffectReader
 from splitter.proof.findings import Finding
 from splitter.proof.modules import Item
@@ -14,19 +14,22 @@ from splitter.proof.references import expression_in
 from splitter.proof.statements import DEFINITIONS, FUNCTIONS, last_name, parameters_of, string_of
 
 _HINTS_TAKEN = re.compile(rb"get_type_hints\(\s*(\w+)\s*[,)]")
+_MODULE_READ = re.compile(rb"\b(\w+)\.__module__\b(?! = )")
 
 
-def check_introspection(change: Change, reader: EffectReader) -> None:
+def check_introspection(change: ChangeMap, reader: EffectReader) -> None:
     pinned = {pin[0][-1] for item in change.generated if (pin := generated.pinned_module(item))}
+    readers = [module.source.data for module in change.old if b".__module__" in module.source.data]
     for module, pairs in change.pairs_by_module.items():
         if module.path not in change.flows or module.path in change.renamed:
             continue
         hinted = {name.decode() for name in _HINTS_TAKEN.findall(module.source.data)}
+        read = {name.decode() for each in readers for name in _MODULE_READ.findall(each)}
         for pair in (pair for pair in pairs if isinstance(pair.old.node, DEFINITIONS)):
             if reason := _why_annotations_matter(reader, pair.old, hinted):
                 _check_annotations(change, pair, reason)
             if change.has_moved(pair.old, pair.new) and pair.old.node.name not in pinned:
-                _check_module_name(change, reader, pair)
+                _check_module_name(change, reader, pair, read)
 
 
 def _why_annotations_matter(reader: EffectReader, item: Item, hinted: set[str]) -> str:
@@ -43,7 +46,7 @@ def _why_annotations_matter(reader: EffectReader, item: Item, hinted: set[str]) 
     return ""
 
 
-def _check_annotations(change: Change, pair: Pair, reason: str) -> None:
+def _check_annotations(change: ChangeMap, pair: Pair, reason: str) -> None:
     """Report a name in an annotation that could be evaluated at run time, and no longer can."""
     old, new = pair.old, pair.new
     had = set(_annotated_names(old.node))
@@ -74,10 +77,11 @@ def _annotated_names(node: ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
             pending += ast.iter_child_nodes(part)
 
 
-def _check_module_name(change: Change, reader: EffectReader, pair: Pair) -> None:
+def _check_module_name(change: ChangeMap, reader: EffectReader, pair: Pair, read: set[str]) -> None:
     """Report a definition that gets another `__module__` though something goes by it."""
     old, new = pair.old, pair.new
-    if not (old.node.decorator_list or isinstance(old.node, ast.ClassDef)):
+    is_read = old.node.name in read
+    if not (is_read or old.node.decorator_list or isinstance(old.node, ast.ClassDef)):
         return
     was = change.before.follow(old.module, ("__name__",), old.index).origins
     if was == change.after.follow(new.module, ("__name__",), new.index).origins:
@@ -92,6 +96,8 @@ def _check_module_name(change: Change, reader: EffectReader, pair: Pair) -> None
     elif hook := reader.reader_of_module_name(old):
         reason = f"`{hook}` reads it"
     else:
+        if is_read:
+            change.notes.append(f"Code reads `{old.node.name}.__module__`, which changes ({new.path}:{new.line}).")
         return
     message = f"the `__module__` of `{old.symbol}` is now {change.after.name_of(new.path)}, and {reason}"
     change.suspect(Finding("resolves", old.symbol, new.path, new.line, message), RiskKind.MODULE_NAME, [old.node.name])

@@ -1,4 +1,4 @@
-"""A list, tuple, set or dict that was rebuilt from runs of its entries."""
+"""Compares a list, tuple, set or dict with its new form, which is rebuilt from runs of its entries."""
 
 import ast
 from collections import defaultdict, deque
@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from splitter.proof.change import Change, Pair
+from splitter.proof.change import ChangeMap, Pair
 from splitter.proof.modules import Item
 from splitter.proof.resolving import END, Side
 from splitter.proof.statements import assignment, chain_of, is_docstring, last_name
@@ -25,7 +25,7 @@ class _Placed(NamedTuple):
 
 
 def runs_in(side: Side, item: Item, unclaimed: Collection[Item]) -> dict[tuple[Any, Any], Item]:
-    """The new statements that an item's literals unpack, by literal and entry."""
+    """Return the new statements that an item's literals unpack, by literal and entry."""
     if b"*" not in item.text:
         return {}
     found = {}
@@ -50,7 +50,7 @@ def rebuilt_in(side: Side, item: Item, unclaimed: Collection[Item]) -> set[ast.A
 
 
 def compare_entries(
-    change: Change, old: Item, old_literal: Any, new: Item, new_literal: Any, unclaimed: dict[Item, None]
+    change: ChangeMap, old: Item, old_literal: Any, new: Item, new_literal: Any, unclaimed: dict[Item, None]
 ) -> None:
     """Pair the entries of the old literal with those that the new one and its runs hold."""
     pending = [(old_literal, new_literal, _Placed(new, new, (new_literal.lineno, new_literal.col_offset)))]
@@ -100,7 +100,7 @@ def _kind_and_key(entry: Item) -> Hashable:
 
 
 def _pair(
-    change: Change, old: Item, placed: _Placed, regrouped: bool, unclaimed: Collection[Item]
+    change: ChangeMap, old: Item, placed: _Placed, regrouped: bool, unclaimed: Collection[Item]
 ) -> list[tuple[Any, Any]]:
     """Record two entries as a pair, or as an edit. Return the literals inside them that were rebuilt too."""
     new, evaluated_by, rank = placed
@@ -118,7 +118,7 @@ def _pair(
     return alignment.holes
 
 
-def _check_order(change: Change, host: Item, in_old_order: list[_Placed], regrouped: bool) -> None:
+def _check_order(change: ChangeMap, host: Item, in_old_order: list[_Placed], regrouped: bool) -> None:
     if all(one.rank < other.rank for one, other in pairwise(in_old_order)):
         return
     bound_together: dict[Hashable, list[_Placed]] = defaultdict(list)
@@ -137,7 +137,7 @@ def _check_order(change: Change, host: Item, in_old_order: list[_Placed], regrou
                 return
 
 
-def _flatten(change: Change, place: _Placed, literal: Any, unclaimed: dict[Item, None]) -> list[_Placed]:
+def _flatten(change: ChangeMap, place: _Placed, literal: Any, unclaimed: dict[Item, None]) -> list[_Placed]:
     """List the entries in the order that the literal will have them. Each run is used up, so none counts twice."""
     found: list[_Placed] = []
     stack = [(entry, literal, place.evaluated_by) for entry in reversed(_entries(place.entry, literal))]
@@ -172,7 +172,7 @@ def _entries(item: Item, literal: Any) -> list[Item]:
 
 
 def _run_of(side: Side, entry: Item, container: Any, unclaimed: Collection[Item], is_deferred: bool) -> Item | None:
-    """The statement that holds the entries which `*NAME`, `*NAME()`, `**NAME` or `**NAME()` stands for."""
+    """Return the statement that holds the entries which `*NAME`, `*NAME()`, `**NAME` or `**NAME()` stands for."""
     node = entry.node
     if isinstance(node, ast.Starred):
         node = node.value
@@ -190,7 +190,7 @@ def _run_of(side: Side, entry: Item, container: Any, unclaimed: Collection[Item]
 
 
 def _literal_of(run: Item) -> Any:
-    """What a statement in the form of a run holds."""
+    """Return what a statement in the form of a run holds."""
     node = run.node
     if isinstance(node, ast.FunctionDef) and not node.decorator_list and not any(ast.iter_child_nodes(node.args)):
         match node.body[is_docstring(node.body[0]) :]:

@@ -1,12 +1,12 @@
-"""Rule 4: each module can be the first one imported, if it could before."""
+"""Checks that each module can be the first one imported, if it could before."""
 
 import posixpath
 from functools import cached_property
 
 from splitter.project.modules import lineage
 from splitter.project.reach import directly_loaded, on_cycle_with
-from splitter.proof.change import Change
-from splitter.proof.modules import Module
+from splitter.proof.change import ChangeMap
+from splitter.proof.modules import ParsedModule
 from splitter.proof.resolving import Side
 from splitter.proof.simulation import Fault, ImportTrace, Simulator
 
@@ -14,7 +14,7 @@ from splitter.proof.simulation import Fault, ImportTrace, Simulator
 class Loading:
     """The new code as it loads from each module that it matters for, beside the old."""
 
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: ChangeMap) -> None:
         self.change = change
         seeds = set() if _is_plain_rename(change) else _rewired(change)
         # Importing any other module only leads into these, one after another, and they never lead back.
@@ -45,7 +45,7 @@ class Loading:
                     self._report(entry, fault)
 
     def _check_new_importers(self, entry: str) -> None:
-        """A module that could never be the first is no fault, until another is pointed at it."""
+        """Report a module that now imports one which could never be imported first."""
         change = self.change
         for module in change.new:
             if module.path in self._scope or entry not in directly_loaded(change.after.project, module.path):
@@ -68,11 +68,15 @@ class Loading:
             change.notes.append(f"A new import cycle that works whichever module comes first: {', '.join(paths)}.")
 
     def old_traces(self, entry: str) -> list[ImportTrace]:
-        """How the old code loaded from the same module or, for a new one, from those that it was made of."""
+        """Return how the old code loaded from the same module or, for a new one, from those that it was made of."""
         change = self.change
         paths = [old for old, new in change.successors.items() if new == entry]
         paths = paths or ([entry] if entry in change.before.paths else [])
-        paths = paths or [source for source, homes in change.flows.items() if entry in homes] or list(change.flows)
+        paths = (
+            paths
+            or [source for source, destinations in change.flows.items() if entry in destinations]
+            or list(change.flows)
+        )
         for path in paths:
             if path not in self._old_traces:
                 self._old_traces[path] = self.before.first(path)
@@ -102,7 +106,7 @@ class Loading:
         self.change.report("cycle", fault.name, fault.place.path, fault.place.line, message)
 
 
-def _is_plain_rename(change: Change) -> bool:
+def _is_plain_rename(change: ChangeMap) -> bool:
     """Whether modules only got new names within their folders, and each loads the same files at the same points."""
     renames = change.renamed.items()
     if change.flows or change.after.aliases or len(change.old) != len(change.new) or not renames:
@@ -115,7 +119,7 @@ def _is_plain_rename(change: Change) -> bool:
     )
 
 
-def _loads(side: Side, module: Module, renamed: dict[str, str]) -> list[object]:
+def _loads(side: Side, module: ParsedModule, renamed: dict[str, str]) -> list[object]:
     """List in order the project's files that a module imports, what it takes from each, and its code between them."""
     found: list[object] = []
     for item in module.items:
@@ -128,15 +132,17 @@ def _loads(side: Side, module: Module, renamed: dict[str, str]) -> list[object]:
     return found
 
 
-def _rewired(change: Change) -> set[str]:
-    """The modules that code left or reached, and any other that now loads something besides those."""
+def _rewired(change: ChangeMap) -> set[str]:
+    """Return the modules that code left or reached, and any other that now loads something besides those."""
     touched = {module.path for module in change.new}
-    homes = touched - (change.successors.keys() & change.successors.values())
-    homes |= {path for source, paths in change.flows.items() for path in (source, *paths)} & touched
-    if not homes:
+    destinations = touched - (change.successors.keys() & change.successors.values())
+    destinations |= {path for source, paths in change.flows.items() for path in (source, *paths)} & touched
+    if not destinations:
         return touched
-    expected = homes | {f"{folder}/__init__.py" for path in homes for folder in lineage(path)}
+    expected = destinations | {f"{folder}/__init__.py" for path in destinations for folder in lineage(path)}
     before, after = change.before.project, change.after.project
-    return homes | {
-        path for path in touched - homes if directly_loaded(after, path) - directly_loaded(before, path) - expected
+    return destinations | {
+        path
+        for path in touched - destinations
+        if directly_loaded(after, path) - directly_loaded(before, path) - expected
     }

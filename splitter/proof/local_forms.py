@@ -1,8 +1,8 @@
-"""What becomes of code that reaches a module which had its names already: no module imports from itself."""
+"""Pairs statements that changed form because their destination already had their names."""
 
 import ast
 
-from splitter.proof.change import Change, Pair
+from splitter.proof.change import ChangeMap, Pair
 from splitter.proof.modules import Item
 from splitter.proof.statements import assignment
 from splitter.proof.trees import align
@@ -15,8 +15,8 @@ _TYPE_VARIABLES = {
 }
 
 
-def take_renamings(change: Change, unclaimed: dict[Item, None]) -> None:
-    """`one = f` in the place of `from ... import f as one`. What it gives is checked wherever `one` is used."""
+def take_renamings(change: ChangeMap, unclaimed: dict[Item, None]) -> None:
+    """Accept `one = f` in place of `from ... import f as one`. Its value is checked wherever `one` is used."""
     imported = {
         (entry.name, entry.attribute)
         for module in change.old
@@ -27,20 +27,20 @@ def take_renamings(change: Change, unclaimed: dict[Item, None]) -> None:
     for item in list(unclaimed):
         match item.node:
             case ast.Assign(targets=[ast.Name(id=name)], value=ast.Name(id=original)) if (name, original) in imported:
-                if len(item.module.bindings[name]) == 1 and _is_wanted(change, item, name):
+                if len(item.module.bindings[name]) == 1 and _is_needed(change, item, name):
                     change.after.renamings[item] = original
                     change.generated.append(item)
                     del unclaimed[item]
 
 
-def _is_wanted(change: Change, item: Item, name: str) -> bool:
-    """The module imported the name before, or has code that reads it."""
+def _is_needed(change: ChangeMap, item: Item, name: str) -> bool:
+    """Whether the module imported the name before, or has code that reads it."""
     if (old := change.predecessor(item.module)) and (bindings := old.bindings.get(name)):
         return not any(binding.defined for binding in bindings)
     return any(use.chain[0] == name for other in item.module.code for use in other.usage.references)
 
 
-def take_aliases(change: Change, olds: dict[Item, None], news: dict[Item, None]) -> None:
+def take_aliases(change: ChangeMap, olds: dict[Item, None], news: dict[Item, None]) -> None:
     """Pair `log = x` with the `big_log = x` that it became in a destination with its own meaning for `log`."""
     still_defined = {name for item in news for name in item.defines}
     were_defined = {name for item in olds for name in item.defines}
@@ -57,7 +57,7 @@ def take_aliases(change: Change, olds: dict[Item, None], news: dict[Item, None])
                 break
 
 
-def _is_alias(change: Change, old: Item, new: Item) -> bool:
+def _is_alias(change: ChangeMap, old: Item, new: Item) -> bool:
     name, destination = old.defines[0], change.predecessor(new.module)
     if not destination or destination is old.module or name.encode() not in destination.source.data:
         return False
@@ -71,15 +71,15 @@ def _is_target(node: ast.AST, name: str) -> bool:
     return isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store)
 
 
-def take_repeats(change: Change, unclaimed: dict[Item, None]) -> None:
-    """A constant or type variable that gave way to the same one in the module that its name now comes from."""
+def take_repeats(change: ChangeMap, unclaimed: dict[Item, None]) -> None:
+    """Accept a constant or type variable that gave way to the same one in the module that it now comes from."""
     for old in list(unclaimed):
         name, value = assignment(old.node) or ("", None)
         successor = change.successor(old.module)
         if not value or not successor or not _is_constant(change, old, value):
             continue
-        homes = [origin.item for origin in change.after.lookup(successor, name)]
-        kept = change.twins.get((homes[0].path, homes[0].index)) if len(homes) == 1 and homes[0] else None
+        holders = [origin.item for origin in change.after.lookup(successor, name)]
+        kept = change.twins.get((holders[0].path, holders[0].index)) if len(holders) == 1 and holders[0] else None
         if (
             kept
             and kept.text == old.text
@@ -90,7 +90,7 @@ def take_repeats(change: Change, unclaimed: dict[Item, None]) -> None:
             del unclaimed[old]
 
 
-def _is_constant(change: Change, item: Item, value: ast.expr) -> bool:
+def _is_constant(change: ChangeMap, item: Item, value: ast.expr) -> bool:
     if not isinstance(value, ast.Call):
         return all(isinstance(node, _INERT) for node in ast.walk(value))
     makers = [use for use in item.usage.references if use.action == "call"]

@@ -1,4 +1,4 @@
-"""Rule 1: each old statement is in the new code exactly once. Bytes are tried first, and trees only for the rest."""
+"""Checks that each old statement is in the new code exactly once. Bytes are tried first, then trees."""
 
 import ast
 import posixpath
@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 
 from splitter.proof import generated, literals, local_forms, mixins
-from splitter.proof.change import Change, Pair
+from splitter.proof.change import ChangeMap, Pair
 from splitter.proof.modules import Item
 from splitter.proof.patches import repeated_patches
 from splitter.proof.statements import DEFINITIONS, chain_of
@@ -16,7 +16,7 @@ from splitter.proof.trees import align, outline, without_name_lists
 Key = Callable[[Item], Hashable]
 
 
-def match_statements(change: Change) -> None:
+def match_statements(change: ChangeMap) -> None:
     matcher = _Matcher(change)
     # A forwarder may keep its text while the tables that it reads are written anew.
     forwarders = {
@@ -49,13 +49,13 @@ def match_statements(change: Change) -> None:
         change.report_appeared(item)
 
 
-def _went_with_its_module(change: Change, item: Item) -> bool:
+def _went_with_its_module(change: ChangeMap, item: Item) -> bool:
     """Whether it is the docstring of a test module that `--tidy` deleted, or the block that ran its tests."""
     is_deleted = change.is_tidy and change.before.is_test_file(item.path) and item.path not in change.successors
     return is_deleted and (item is item.module.docstring or item.is_script_block)
 
 
-def _compare(change: Change, old: Item, new: Item, unclaimed: dict[Item, None]) -> None:
+def _compare(change: ChangeMap, old: Item, new: Item, unclaimed: dict[Item, None]) -> None:
     are_classes = isinstance(old.node, ast.ClassDef) and isinstance(new.node, ast.ClassDef)
     if are_classes and len(new.node.bases) > len(old.node.bases) and mixins.compare_class(change, old, new, unclaimed):
         return
@@ -83,7 +83,7 @@ def _label(item: Item) -> Hashable:
 
 
 def _opening(item: Item) -> Hashable:
-    """Enough to tell that a statement without a name is an edited form of another."""
+    """Return enough of a statement without a name to recognise an edited form of it."""
     match item.node:
         case ast.Expr(value=ast.Call(func=subject)) | ast.Assign(targets=[subject]) | ast.AugAssign(target=subject):
             return chain_of(subject.value if isinstance(subject, ast.Subscript) else subject)
@@ -93,7 +93,7 @@ def _opening(item: Item) -> Hashable:
 class _Matcher:
     """The statements that have no partner yet, in order."""
 
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: ChangeMap) -> None:
         self.change = change
         self.old = dict.fromkeys(item for module in change.old for item in module.code)
         self.new = dict.fromkeys(item for module in change.new for item in module.code)
@@ -153,7 +153,7 @@ class _Matcher:
                 del self.new[item]
 
     def ambiguous(self) -> set[Item]:
-        """The statements that their names don't tell apart."""
+        """Return the statements that their names don't tell apart."""
         groups = defaultdict(list)
         for side, items in enumerate((self.old, self.new)):
             for item in items:
@@ -176,7 +176,7 @@ class _Matcher:
         return [item for item in olds if item in self.old], [item for item in news if item in self.new]
 
     def _take_by_neighbours(self, olds: list[Item], news: list[Item], taken: list[tuple[Item, Item]]) -> None:
-        """Among equal statements, each new one is the old one that lay nearest to its neighbours."""
+        """Pair each of several equal statements with the old one that lay nearest to its neighbours."""
         chosen: dict[tuple[str, str], list[tuple[Item, Item]]] = defaultdict(list)
         for new in sorted(news, key=lambda item: not self.change.predecessor(item.module))[: len(olds)]:
             near = [

@@ -1,4 +1,4 @@
-"""A class whose methods left for new base classes: each name must still find the same function."""
+"""Compares a class whose methods left for new base classes: each name must still find the same function."""
 
 import ast
 import copy
@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from splitter.proof.change import Change, Pair
+from splitter.proof.change import ChangeMap, Pair
 from splitter.proof.modules import Item
 from splitter.proof.statements import FUNCTIONS, chain_of, defined_by, is_docstring, last_name, within
 from splitter.proof.trees import align
@@ -15,7 +15,7 @@ _PRIVATE = re.compile(r"__\w*[^_]_?")
 _HOOKS = {"__init_subclass__", "__class_getitem__", "__slots__"}
 
 
-def compare_class(change: Change, old: Item, new: Item, unclaimed: dict[Item, None]) -> bool:
+def compare_class(change: ChangeMap, old: Item, new: Item, unclaimed: dict[Item, None]) -> bool:
     """Compare a class with its new form and its mixins taken together. `False` if it has no mixins."""
     bases = {base: mixin for base in new.node.bases if (mixin := _mixin(change, new, base, unclaimed))}
     mixins = list(dict.fromkeys(bases.values()))
@@ -36,7 +36,7 @@ def compare_class(change: Change, old: Item, new: Item, unclaimed: dict[Item, No
     return True
 
 
-def _mixin(change: Change, item: Item, base: ast.expr, unclaimed: dict[Item, None]) -> Item | None:
+def _mixin(change: ChangeMap, item: Item, base: ast.expr, unclaimed: dict[Item, None]) -> Item | None:
     chain = chain_of(base.value if isinstance(base, ast.Subscript) else base)
     origins = list(change.after.follow(item.module, chain, item.index).origins) if chain else []
     found = origins[0].item if len(origins) == 1 else None
@@ -44,7 +44,7 @@ def _mixin(change: Change, item: Item, base: ast.expr, unclaimed: dict[Item, Non
 
 
 def _members(mixin: ast.ClassDef) -> list[ast.stmt]:
-    """What is left of a mixin without its docstring, its empty `__slots__` and what only type checkers read."""
+    """Return what is left of a mixin without its docstring, its empty `__slots__` and what only type checkers read."""
     return [node for node in mixin.body[is_docstring(mixin.body[0]) :] if not _is_scaffolding(node)]
 
 
@@ -60,7 +60,7 @@ def _is_scaffolding(node: ast.stmt) -> bool:
 
 
 def _gathered(old: ast.ClassDef, new: ast.ClassDef, moved: list[ast.stmt]) -> list[ast.stmt]:
-    """The new body, with the moved members put back where they were."""
+    """Return the new body, with the moved members put back where they were."""
     waiting = defaultdict(list)
     for member in moved:
         waiting[_names(member)].append(member)
@@ -81,8 +81,8 @@ def _names(member: ast.stmt) -> tuple[str, ...]:
     return tuple(name for node in within(member) for name in defined_by(node))
 
 
-def _report_differences(change: Change, old: Item, new: Item, mixins: list[Item]) -> None:
-    """Member by member, since a diff of the whole class would be mostly the move."""
+def _report_differences(change: ChangeMap, old: Item, new: Item, mixins: list[Item]) -> None:
+    """Report differences member by member, since a diff of the whole class would be mostly the move."""
     count = len(change.findings)
     now = defaultdict(list)
     for owner in (new, *mixins):
@@ -102,18 +102,18 @@ def _report_differences(change: Change, old: Item, new: Item, mixins: list[Item]
 
 
 def _hazards(
-    change: Change, new: Item, bases: dict[ast.expr, Item], whole: ast.ClassDef
+    change: ChangeMap, new: Item, bases: dict[ast.expr, Item], whole: ast.ClassDef
 ) -> Iterator[tuple[Item, int, str, str]]:
-    """What makes a method mean something else in a base class."""
+    """Yield whatever makes a method mean something else in a base class."""
     order = [new, *bases.values()]
     members = {owner: owner.node.body if owner is new else _members(owner.node) for owner in order}
-    homes = defaultdict(set)
+    owners = defaultdict(set)
     for owner in order:
         for name in (name for member in members[owner] for name in _names(member)):
-            homes[name].add(order.index(owner))
+            owners[name].add(order.index(owner))
     last = max(map(new.node.bases.index, bases))
     ahead = [base for base in new.node.bases[:last] if base not in bases]
-    has_slots = 0 in homes.get("__slots__", ())
+    has_slots = 0 in owners.get("__slots__", ())
     for rank, owner in enumerate(order):
         node = owner.node
         if rank and has_slots and not any("__slots__" in _names(member) for member in node.body):
@@ -122,18 +122,18 @@ def _hazards(
             yield owner, owner.line, "__mro__", f"changes, since `{node.name}` has bases or decorators of its own"
         for member in members[owner]:
             for name in _names(member)[:1] if isinstance(member, FUNCTIONS) or rank else ():
-                if problem := _hazard(member, name, rank, homes, node.name.lstrip("_") == whole.name.lstrip("_")):
+                if problem := _hazard(member, name, rank, owners, node.name.lstrip("_") == whole.name.lstrip("_")):
                     yield owner, member.lineno, name, problem
                 elif rank and (base := next((base for base in ahead if _may_define(change, new, base, name)), None)):
                     yield owner, member.lineno, name, f"may now be found in `{ast.unparse(base)}` first"
 
 
-def _hazard(member: ast.stmt, name: str, rank: int, homes: dict[str, set[int]], same_name: bool) -> str | None:
-    if rank and len(homes[name]) > 1:
+def _hazard(member: ast.stmt, name: str, rank: int, owners: dict[str, set[int]], same_name: bool) -> str | None:
+    if rank and len(owners[name]) > 1:
         return "is defined in more than one class"
     if rank and name in _HOOKS:
         return "would act on the class that it came from"
-    if name == "__eq__" and homes.get("__hash__", {rank}) != {rank}:
+    if name == "__eq__" and owners.get("__hash__", {rank}) != {rank}:
         return "is parted from `__hash__`"
     nodes = list(ast.walk(member))
     local = {node.arg for node in nodes if isinstance(node, ast.arg)}
@@ -141,7 +141,7 @@ def _hazard(member: ast.stmt, name: str, rank: int, homes: dict[str, set[int]], 
     for node in nodes:
         match node:
             case ast.Attribute(value=ast.Call(func=ast.Name(id="super"), args=arguments), attr=attribute):
-                if any(home > (0 if arguments else rank) for home in homes.get(attribute, ())):
+                if any(place > (0 if arguments else rank) for place in owners.get(attribute, ())):
                     return f"now reaches a mixin with `super().{attribute}`"
             case ast.Name(id="__class__") if rank:
                 return "reads `__class__`, which is now the mixin"
@@ -158,7 +158,7 @@ def _is_harmless_base(base: ast.expr, whole: ast.ClassDef) -> bool:
     return name in ("object", "Generic") or any(ast.dump(base) == ast.dump(old) for old in whole.bases)
 
 
-def _may_define(change: Change, item: Item, base: ast.expr, name: str) -> bool:
+def _may_define(change: ChangeMap, item: Item, base: ast.expr, name: str) -> bool:
     """Whether a base that comes before a mixin may have a name: an earlier mixin can be read, others can't."""
     chain = chain_of(base)
     origins = change.after.follow(item.module, chain, item.index).origins if chain else ()

@@ -1,4 +1,4 @@
-"""A module as the proof sees it: its statements, and which of them bind each name."""
+"""Reads a module as the proof sees it: its statements, and which of them bind each name."""
 
 import ast
 from collections import defaultdict
@@ -17,7 +17,7 @@ from splitter.proof.statements import Guard, Imported
 class Item:
     """A top-level statement, or an entry of a literal in one."""
 
-    module: "Module"
+    module: "ParsedModule"
     index: int
     """The statement's place in the module."""
     nodes: tuple[Any, ...]
@@ -26,16 +26,16 @@ class Item:
     """Literals whose entries are compared one by one, and so are no part of this item."""
     copy_of: "Item | None" = None
     """An item with the same text, whose survey serves for this one too."""
-    lender: "Item | None" = None
+    parsed_as: "Item | None" = None
     """An old item with the same text, whose nodes these are."""
     shift: int = 0
     """How many lines further down it stands than its nodes say."""
 
     def parse_for_itself(self) -> None:
-        """Trade borrowed nodes for some that have this file's positions."""
-        if self.lender:
+        """Replace reused nodes with some that have this file's positions."""
+        if self.parsed_as:
             self.nodes = tuple(parse(b"\n" * (self.line - 1) + self.text, self.path).body)
-            self.lender, self.shift = None, 0
+            self.parsed_as, self.shift = None, 0
 
     @property
     def node(self) -> Any:
@@ -63,8 +63,8 @@ class Item:
 
     @cached_property
     def text(self) -> bytes:
-        if self.lender:
-            return self.lender.text
+        if self.parsed_as:
+            return self.parsed_as.text
         text = self.module.source.data[slice(*self.span)]
         return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
@@ -120,11 +120,11 @@ class Item:
         return survey(self.nodes, self.module.lazy_annotations, self.holes)
 
     def line_of(self, surveyed_line: int) -> int:
-        """Where a line that `usage` names is in this item's file."""
+        """Return where a line that `usage` names is in this item's file."""
         return surveyed_line + (self.line - self.copy_of.line if self.copy_of else self.shift)
 
 
-class Binding(NamedTuple):
+class NameBinding(NamedTuple):
     """What one statement does to one name."""
 
     item: Item
@@ -144,7 +144,7 @@ class Binding(NamedTuple):
         return (self.defined and not self.for_checkers) or any(entry.runs for entry in self.imports)
 
 
-class Module:
+class ParsedModule:
     def __init__(self, source: Source, body: list[ast.stmt] | None = None) -> None:
         body = source.tree.body if body is None else body
         self.source = source
@@ -179,15 +179,15 @@ class Module:
         return [item for item in self.code if b"global" in item.text] if b"global" in self.source.data else []
 
     @cached_property
-    def bindings(self) -> dict[str, list[Binding]]:
+    def bindings(self) -> dict[str, list[NameBinding]]:
         """In order. Star imports are under `*`."""
         found = defaultdict(list)
         if self.docstring:
-            found["__doc__"].append(Binding(self.docstring, (), True, True))
+            found["__doc__"].append(NameBinding(self.docstring, (), True, True))
         for item in self.items:
             if isinstance(item.node, ast.Delete):
                 for name in statements.target_names(item.node.targets):
-                    found[name].append(Binding(item, (), False, True))
+                    found[name].append(NameBinding(item, (), False, True))
                 continue
             imports = defaultdict(list)
             for entry in item.imports:
@@ -196,7 +196,9 @@ class Module:
             unrun = _only_for_checkers(item.node) if certain is not None else set()
             for name in dict.fromkeys([*item.defines, *imports]):
                 is_certain = certain is None or name in certain
-                found[name].append(Binding(item, tuple(imports[name]), name in item.defines, is_certain, name in unrun))
+                found[name].append(
+                    NameBinding(item, tuple(imports[name]), name in item.defines, is_certain, name in unrun)
+                )
         return dict(found)
 
     @cached_property

@@ -1,15 +1,15 @@
-"""What went where, for the report."""
+"""Lists what went where, for the report."""
 
 import ast
 from collections import defaultdict
 
-from splitter.proof.change import Change, Pair, edits
+from splitter.proof.change import ChangeMap, Pair, edits
 from splitter.proof.findings import Move
 from splitter.proof.modules import Item
 from splitter.proof.statements import FUNCTIONS
 
 
-def list_moves(change: Change, renamed_files: dict[str, str]) -> list[Move]:
+def list_moves(change: ChangeMap, renamed_files: dict[str, str]) -> list[Move]:
     edited = {old for old, _ in change.edited}
     moves = []
     runs: dict[tuple[Item, Item], list[Pair]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""Rule 2: every name that the code uses means what it meant."""
+"""Checks that every name that the code uses means what it meant."""
 
 import ast
 import posixpath
@@ -9,8 +9,8 @@ from typing import Any
 
 from splitter.project.reach import directly_loaded, loaded_by
 from splitter.project.risks import RiskKind
-from splitter.proof.change import Change, Pair, describe
-from splitter.proof.modules import Item, Module
+from splitter.proof.change import ChangeMap, Pair, describe
+from splitter.proof.modules import Item, ParsedModule
 from splitter.proof.references import Reference, expression_in
 from splitter.proof.resolving import END, Origin, Origins, Side
 from splitter.proof.statements import DEFINITIONS, Chain, Imported, chain_of, last_name, string_of
@@ -23,7 +23,7 @@ _SAME_FOLDER = {"abspath", "realpath", "normpath", "Path", "PurePath", "resolve"
 _FOLDER_OF = {"dirname", "parent", "parents", "with_name"}
 
 
-def check_names(change: Change) -> None:
+def check_names(change: ChangeMap) -> None:
     checker = _Names(change)
     changed = ChangedNames(change)
     waiting, assigned = change.pairs, set[str]()
@@ -40,7 +40,7 @@ def check_names(change: Change) -> None:
     checker.variables.check()
 
 
-def agree(change: Change, old: tuple[Module, Chain], new: tuple[Module, Chain]) -> bool:
+def agree(change: ChangeMap, old: tuple[ParsedModule, Chain], new: tuple[ParsedModule, Chain]) -> bool:
     """Whether two dotted names mean the same once their modules have run."""
     for before, after in ((change.before, change.after), change.everything_open):
         if change.same(before.follow(*old).origins, after.follow(*new).origins):
@@ -49,11 +49,11 @@ def agree(change: Change, old: tuple[Module, Chain], new: tuple[Module, Chain]) 
 
 
 class _Names:
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: ChangeMap) -> None:
         self.change = change
         self.variables = Variables(change)
         self.checked: set[tuple[object, ...]] = set()
-        self.dotted_imports: dict[Module, set[str]] = {}
+        self.dotted_imports: dict[ParsedModule, set[str]] = {}
 
     def check(self, pair: Pair) -> None:
         old, new = pair.old, pair.new
@@ -75,7 +75,7 @@ class _Names:
                 self.report(new, entry.name, new.line_of(entry.line), was, now)
 
     def check_setting(self, old: Item, new: Item) -> None:
-        """What a statement owes to its module besides names."""
+        """Check what a statement owes to its module besides names: `from __future__`, and being run as a script."""
         problem = None
         is_first = (old.module, new.module) not in self.checked
         if old.module.lazy_annotations != new.module.lazy_annotations and old.usage.annotated and is_first:
@@ -137,7 +137,7 @@ class _Names:
         )
 
     def same_quoted(self, pair: Pair, was: str, now: str) -> bool:
-        """A type in quotes outside an annotation, as in `cast("big.Cart", x)`."""
+        """Whether two quoted types outside an annotation, as in `cast("big.Cart", x)`, mean the same."""
         trees = expression_in(was), expression_in(now)
         alignment = align([trees[0]], [trees[1]]) if all(trees) else None
         chains = [(chain_of(one), chain_of(other)) for one, other in alignment.leaves] if alignment else []
@@ -152,7 +152,7 @@ class _Names:
         )
 
     def compare(self, pair: Pair, old: Reference, item: Item, new: Reference) -> bool:
-        """Report a name that means something else. If it is also spelt differently, return `False` instead."""
+        """Report a name that means something else. If it is also written differently, return `False` instead."""
         change = self.change
         position = END if pair.deferred else None
         was, now = change.before.meaning(pair.old, old), change.after.meaning(item, new, position)
@@ -201,7 +201,7 @@ class _Names:
         return root == "__file__" and same_folder and _uses_only_folder(pair.old, reference.node)
 
     def newly_missing(self, old_item: Item, old: Reference, item: Item, new: Reference) -> str | None:
-        """A submodule that a dotted name passes through, and that only an import makes an attribute."""
+        """Return a submodule that a dotted name passes through, and that only an import makes an attribute."""
         had = self.imported_dotted(old_item.module) | _dotted(old.via)
         has = self.imported_dotted(item.module) | _dotted(new.via)
         if old.chain == new.chain:
@@ -214,7 +214,7 @@ class _Names:
         missing = _not_loaded(self.change.after, item, new)
         return missing if missing and not _not_loaded(self.change.before, old_item, old) else None
 
-    def loaded_through(self, module: Module, name: str) -> bool:
+    def loaded_through(self, module: ParsedModule, name: str) -> bool:
         """Whether the first part of a dotted name comes from a module that imports all of it."""
         after = self.change.after
         entries = [entry for binding in module.bindings.get(name.partition(".")[0], ()) for entry in binding.imports]
@@ -222,17 +222,17 @@ class _Names:
         modules = [after.module(giver.path) for giver in givers]
         return name == "os.path" or any(giver and name in self.imported_dotted(giver) for giver in modules)
 
-    def imported_dotted(self, module: Module) -> set[str]:
+    def imported_dotted(self, module: ParsedModule) -> set[str]:
         if module not in self.dotted_imports:
             self.dotted_imports[module] = _dotted(entry for item in module.items for entry in item.imports)
         return self.dotted_imports[module]
 
     def same_inner_imports(self, pair: Pair) -> bool:
-        """Imports inside a statement are checked through their uses, so those that have none must stay as they are."""
+        """Whether the unused imports inside a statement are as they were. Others are checked by their uses."""
         items = [pair.new, *pair.mixins]
         all_old, all_new = _InnerImports([pair.old]), _InnerImports(items)
         is_kept = all(
-            any(self.same_import(old, was, *new) for new in all_new.like(was)) or self.is_home(pair, old, was)
+            any(self.same_import(old, was, *new) for new in all_new.like(was)) or self.is_now_local(pair, old, was)
             for old, was in _unread_imports([pair.old])
         )
         return is_kept and all(
@@ -241,7 +241,7 @@ class _Names:
             for new, now in _unread_imports(items)
         )
 
-    def is_home(self, pair: Pair, old: Item, entry: Imported) -> bool:
+    def is_now_local(self, pair: Pair, old: Item, entry: Imported) -> bool:
         """Whether what an import gave has moved into the very module, so that nothing is left to import."""
         was = self.change.before.imported(old.module, entry)
         now = self.change.after.lookup(pair.new.module, entry.attribute or "")
@@ -265,7 +265,7 @@ class _Names:
 
 
 def _not_loaded(side: Side, item: Item, reference: Reference) -> str | None:
-    """The first of the project's own modules in a dotted name that nothing has imported by then."""
+    """Return the first of the project's own modules in a dotted name that nothing has imported by then."""
     for end in range(2, len(reference.chain) + 1):
         chain = reference.chain[:end]
         for origin in side.follow(item.module, chain, END, True, reference.via).origins:
@@ -312,7 +312,7 @@ def _unread_imports(items: list[Item]) -> list[tuple[Item, Imported]]:
 
 
 def _dotted(imports: Iterable[Imported]) -> set[str]:
-    """The submodules that absolute imports load."""
+    """Return the submodules that absolute imports load."""
     names = [entry.module.split(".") for entry in imports if entry.module and not entry.level]
     return {".".join(parts[:end]) for parts in names for end in range(2, len(parts) + 1)}
 
@@ -326,7 +326,7 @@ def _same_but_for_names(one: Any, other: Any) -> bool:
 
 
 def _uses_only_folder(item: Item, node: ast.AST) -> bool:
-    """As `dirname(abspath(__file__))` and `Path(__file__).resolve().parent` do."""
+    """Whether only the folder is taken, as in `dirname(abspath(__file__))` or `Path(__file__).parent`."""
     parents = {
         child: parent for root in item.nodes for parent in ast.walk(root) for child in ast.iter_child_nodes(parent)
     }

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from splitter.project.reach import loaded_by
 from splitter.project.risks import RiskKind
-from splitter.proof.change import Change, Pair
+from splitter.proof.change import ChangeMap, Pair
 from splitter.proof.effects import Call, EffectReader, Effects
 from splitter.proof.findings import Finding
 from splitter.proof.loading import Loading
-from splitter.proof.modules import Item, Module
+from splitter.proof.modules import Item, ParsedModule
 from splitter.proof.resolving import END, Side
 from splitter.proof.simulation import ImportTrace
 from splitter.proof.statements import DEFINITIONS
@@ -37,7 +37,7 @@ class _Inversion(NamedTuple):
     state: Hashable
 
 
-def check_order(change: Change, loading: Loading, reader: EffectReader) -> None:
+def check_order(change: ChangeMap, loading: Loading, reader: EffectReader) -> None:
     for module, pairs in change.pairs_by_module.items():
         stayed = [pair.new.index for pair in pairs]
         if module.path not in change.flows and all(one <= other for one, other in pairwise(stayed)):
@@ -54,7 +54,7 @@ def check_order(change: Change, loading: Loading, reader: EffectReader) -> None:
         _check_imports(change, module, effects, traces)
 
 
-def _traces(change: Change, loading: Loading, module: Module) -> Iterator[tuple[str, ImportTrace]]:
+def _traces(change: ChangeMap, loading: Loading, module: ParsedModule) -> Iterator[tuple[str, ImportTrace]]:
     """Yield how the new code loads from each module, followed by the old path, after which all of it has run."""
     source = change.successors.get(module.path)
     cycles = {finding.symbol for finding in change.findings if finding.kind == "cycle"}
@@ -63,7 +63,7 @@ def _traces(change: Change, loading: Loading, module: Module) -> Iterator[tuple[
             yield entry, loading.after.then(trace.copy(), source) if source else trace
 
 
-def _check_statements(change: Change, effects: dict[Pair, Effects], traces: dict[str, ImportTrace]) -> None:
+def _check_statements(change: ChangeMap, effects: dict[Pair, Effects], traces: dict[str, ImportTrace]) -> None:
     """Report what is certain to differ, then what may. What remains after those was waived by the user."""
     allow = change.before.project.settings.allow
     certain = _steps(effects, lambda names: False)
@@ -142,7 +142,9 @@ def _finding(inversion: _Inversion, entry: str, waiver: str = "") -> Finding:
     return Finding("order", later.old.symbol, later.new.path, later.new.line, message, waiver=waiver)
 
 
-def _check_imports(change: Change, old: Module, effects: dict[Pair, Effects], traces: dict[str, ImportTrace]) -> None:
+def _check_imports(
+    change: ChangeMap, old: ParsedModule, effects: dict[Pair, Effects], traces: dict[str, ImportTrace]
+) -> None:
     """Report a third party's package that is now imported before the set-up statement that it used to follow."""
     first_imports: dict[str, int] = {}
     for item in old.items:
@@ -158,7 +160,7 @@ def _check_imports(change: Change, old: Module, effects: dict[Pair, Effects], tr
                 change.suspect(Finding("order", package, item.path, item.line, message), RiskKind.ORDER, names)
 
 
-def _added_imports(change: Change, source: Module) -> Iterator[tuple[Item, str]]:
+def _added_imports(change: ChangeMap, source: ParsedModule) -> Iterator[tuple[Item, str]]:
     """Yield the imports of third parties' packages in the old path, and those that its destinations gained."""
     paths = {change.successors.get(source.path, ""), *change.flows.get(source.path, ())}
     for module in filter(None, map(change.after.module, sorted(paths))):
@@ -172,7 +174,7 @@ def _packages(side: Side, item: Item) -> list[str]:
     return [package for entry in item.imports if entry.runs and (package := side.third_party(item.path, entry))]
 
 
-def _is_imported_above(side: Side, module: Module, statement: Item, package: str) -> bool:
+def _is_imported_above(side: Side, module: ParsedModule, statement: Item, package: str) -> bool:
     """Whether one of the project's modules that load before a statement may have imported a package already."""
     entries = (entry for item in module.items[: statement.index] for entry in item.imports)
     paths = {side.find(module.path, entry.level, entry.module or "").path for entry in entries} - {""}
@@ -180,7 +182,9 @@ def _is_imported_above(side: Side, module: Module, statement: Item, package: str
     return any(package.encode() in (side.project.read(path) or b"") for path in loaded)
 
 
-def _pair_equals_as_they_run(change: Change, loading: Loading, module: Module, pairs: list[Pair]) -> list[Pair]:
+def _pair_equals_as_they_run(
+    change: ChangeMap, loading: Loading, module: ParsedModule, pairs: list[Pair]
+) -> list[Pair]:
     """Sort statements with one text and one meaning by when they now run, since nothing else tells them apart."""
     alike: dict[bytes, list[int]] = defaultdict(list)
     for position, pair in enumerate(pairs):

@@ -1,4 +1,4 @@
-"""Files that are not modules: stubs, C and C++ sources, settings and the rest."""
+"""Compares files that are not modules: stubs, C and C++ sources, settings and the rest."""
 
 import posixpath
 import re
@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 from splitter.errors import Refusal
 from splitter.project import Project
 from splitter.project.includes import C_SUFFIXES, IncludeIndex, scan_includes
-from splitter.proof.change import Change
-from splitter.proof.modules import Module
+from splitter.proof.change import ChangeMap
+from splitter.proof.modules import ParsedModule
 from splitter.proof.strings import follows_renames
 from splitter.proof.trees import outline
 
@@ -26,11 +26,11 @@ _NOT_CODE = re.compile(
 )
 
 
-def check_stubs(change: Change, paths: Sequence[str]) -> None:
-    """No declaration is lost. Stubs don't run, so no more is asked of them."""
+def check_stubs(change: ChangeMap, paths: Sequence[str]) -> None:
+    """Report a declaration that is lost. Stubs don't run, so no more is asked of them."""
     try:
         olds, news = (
-            [Module(side.project.source(path)) for path in paths if side.project.read(path) is not None]
+            [ParsedModule(side.project.source(path)) for path in paths if side.project.read(path) is not None]
             for side in (change.before, change.after)
         )
     except Refusal as error:
@@ -45,7 +45,7 @@ def check_stubs(change: Change, paths: Sequence[str]) -> None:
             )
 
 
-def check_other_files(change: Change, paths: Sequence[str], renames: dict[str, str]) -> None:
+def check_other_files(change: ChangeMap, paths: Sequence[str], renames: dict[str, str]) -> None:
     before, after = change.before.project, change.after.project
     headers = _Headers(before, after, renames) if any(path.endswith(C_SUFFIXES) for path in paths) else None
     for path in paths:
@@ -80,7 +80,7 @@ class _Headers:
         )
 
     def difference(self, path: str, was: bytes, now: bytes) -> tuple[int, str] | None:
-        """Where a C or C++ file differs in more than the spelling of its includes and the name of its guard."""
+        """Return where a C or C++ file differs in more than the paths of its includes and the name of its guard."""
         new_path = self.renames.get(path, path)
         plain = [re.sub(rb"\w+", lambda word: self.old_guards.get(word[0], word[0]), text) for text in (was, now)]
         plain = [_without_paths(text) for text in plain]
@@ -94,7 +94,7 @@ class _Headers:
         return None
 
     def dangling(self, changed: Sequence[str]) -> list[tuple[str, int, str]]:
-        """Includes in untouched files of a header that is no longer there."""
+        """Return the includes, in untouched files, of a header that is no longer there."""
         gone = {path for path in changed if path.endswith(C_SUFFIXES) and self.after.read(path) is None}
         mentioning = self.after.mentioning(*map(posixpath.basename, gone), suffixes=C_SUFFIXES) if gone else []
         return [
@@ -110,7 +110,7 @@ class _Headers:
 
 
 def forwarded_header(project: Project, path: str) -> str | None:
-    """The name that a header includes, if it does nothing else."""
+    """Return the name that a header includes, if it does nothing else."""
     text = project.read(path) or b""
     includes = scan_includes(text) if path.endswith(C_SUFFIXES) else []
     rest = _NOT_CODE.sub(b"", _without_paths(text)) if len(includes) == 1 else b""

@@ -1,4 +1,4 @@
-"""Which files take part in a comparison, and what each old one is now."""
+"""Decides which files take part in a comparison, and what each old one is now."""
 
 from collections.abc import Sequence
 
@@ -6,28 +6,28 @@ from splitter.errors import Refusal
 from splitter.project import Project
 from splitter.proof import other_files
 from splitter.proof.affected_importers import find_affected_importers
-from splitter.proof.change import Change
-from splitter.proof.modules import Module
+from splitter.proof.change import ChangeMap
+from splitter.proof.modules import ParsedModule
 from splitter.proof.renames import find_renames, shim_target
 from splitter.proof.resolving import Side
-from splitter.proof.reuse import Lenders
-from splitter.proof.strings import spellings
+from splitter.proof.reuse import KnownStatements
+from splitter.proof.strings import renamed_forms
 
 
 def pair_other_files(before: Project, after: Project, paths: Sequence[str]) -> dict[str, str]:
-    """The new path of each that was renamed, or that is now a header which only includes its successor."""
+    """Return the new path of each that was renamed, or that is now a header which only includes its successor."""
     gone = [path for path in paths if after.read(path) is None]
     added = [path for path in paths if before.read(path) is None]
     renames = find_renames(before, after, gone, added) if gone else {}
     return renames | {path: header for path in paths if (header := _forwards_to_new(before, after, path))}
 
 
-def pair_modules(before: Project, after: Project, paths: Sequence[str], other_renames: dict[str, str]) -> Change:
-    """`paths`: every file that differs."""
+def pair_modules(before: Project, after: Project, paths: Sequence[str], other_renames: dict[str, str]) -> ChangeMap:
+    """Open the modules among `paths`, which are all the files that differ, and pair their versions."""
     modules = [path for path in paths if path.endswith(".py")]
     old, new = Side(before, set(modules)), Side(after, set(modules))
     new.same_as = before, set(paths)
-    new.read = Lenders(filter(None, map(old.module, modules))).read
+    new.read = KnownStatements(filter(None, map(old.module, modules))).read
     return _open_change(old, new, modules, other_renames)
 
 
@@ -36,7 +36,7 @@ def _forwards_to_new(before: Project, after: Project, path: str) -> str | None:
     return header if header and before.read(header) is None and not other_files.forwarded_header(before, path) else None
 
 
-def _open_change(before: Side, after: Side, paths: list[str], other_renames: dict[str, str]) -> Change:
+def _open_change(before: Side, after: Side, paths: list[str], other_renames: dict[str, str]) -> ChangeMap:
     """Open the changed modules and the importers that they affect, and find what each old one is now."""
     errors = [error for side in (before, after) for path in paths if (error := _parse_error(side, path))]
     paths = [path for path in paths if all(error.path != path for error in errors)]
@@ -47,15 +47,15 @@ def _open_change(before: Side, after: Side, paths: list[str], other_renames: dic
     new = [module for module in (*new, *map(after.module, affected)) if module and module.path not in shims]
     successors |= {path: path for path in affected}
     opened = {*paths, *affected}
-    new_names = spellings(before, after, renamed | other_renames)
-    change = Change(before.opening(opened), after.opening(opened), old, new, successors, renamed, new_names)
+    new_names = renamed_forms(before, after, renamed | other_renames)
+    change = ChangeMap(before.opening(opened), after.opening(opened), old, new, successors, renamed, new_names)
     for error in errors:
         change.report("syntax", error.path or "", error.path or "", error.line or 1, error.message)
     return change
 
 
 def _successors(
-    before: Side, after: Side, old: list[Module], new: list[Module]
+    before: Side, after: Side, old: list[ParsedModule], new: list[ParsedModule]
 ) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
     added = {module.path for module in new} - before.paths
     shims = {module.path: target for module in new if (target := shim_target(after, module)) and target in added}
@@ -75,7 +75,7 @@ def _successors(
     return successors | renamed, renamed, shims
 
 
-def _is_divided(before: Side, path: str, part: Module | None) -> bool:
+def _is_divided(before: Side, path: str, part: ParsedModule | None) -> bool:
     """Whether a test module was shared out among others and deleted, and not renamed."""
     module = before.module(path)
     if not (before.project.settings.tidy and before.is_test_file(path) and module and part):

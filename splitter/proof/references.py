@@ -1,4 +1,4 @@
-"""The global names that a statement uses, and when. Scopes are worked out here, apart from the mover's analysis."""
+"""Finds the global names that a statement uses, and when. It works out scopes apart from the mover's analysis."""
 
 import ast
 import warnings
@@ -75,12 +75,12 @@ class _Scope:
 def survey(
     nodes: Sequence[ast.AST], lazy_annotations: bool, holes: Collection[ast.AST] = (), bodies: bool = True
 ) -> Usage:
-    """What statements or expressions of a module use, leaving out `holes` and, if asked, function bodies."""
+    """Return what statements or expressions of a module use, leaving out `holes` and, if asked, function bodies."""
     return _Survey(lazy_annotations, holes, bodies).run(nodes)
 
 
 def expression_in(text: str) -> ast.expr | None:
-    """A quoted annotation as a tree."""
+    """Parse a quoted annotation."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -195,7 +195,7 @@ class _Survey:
         self.blocks.append((node.body, body, frozenset([statements.TYPING] if time == "typing" else []), False, ()))
 
     def generic(self, node: ast.stmt, scope: _Scope) -> _Scope:
-        """The scope that holds a definition's type parameters."""
+        """Return the scope that holds a definition's type parameters."""
         if not (parameters := getattr(node, "type_params", None)):
             return scope
         inner = _Scope("generic", scope, scope.time, scope.function, scope.prefix, scope.private)
@@ -230,7 +230,7 @@ class _Survey:
                 stack += [(inner, quoted) for inner in ast.iter_child_nodes(part)]
 
     def walk(self, stack: list[Any], scope: _Scope, time: Time) -> None:
-        """The hot loop: it meets every expression of the old code."""
+        """Record the uses in some expressions. This is the hot loop: it meets every expression of the old code."""
         use, pop, push, holes = self.uses.append, stack.pop, stack.append, self.holes
         while stack:
             node = pop()
@@ -342,7 +342,7 @@ class _Survey:
 
 
 def _seen_from(line: int, entry: Imported, around: _Arms) -> Imported:
-    """A block that holds the use as well is no condition on the import."""
+    """Give an import the guard that a use sees. A block that holds both is no condition."""
     labels = (label for label, lines in around if line not in lines)
     return entry._replace(guard=(entry.guard & {statements.TYPING}).union(*labels))
 
@@ -362,7 +362,7 @@ def _end(node: ast.stmt | ast.expr) -> tuple[int, int]:
 
 
 def _heads(node: ast.stmt, scope: _Scope) -> list[Any]:
-    """The expressions of a compound statement outside its blocks."""
+    """Return the expressions of a compound statement outside its blocks."""
     if isinstance(node, statements.TRIES):
         for handler in node.handlers:
             scope.bind([handler.name] if handler.name else [], (handler.lineno, handler.col_offset))

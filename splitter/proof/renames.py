@@ -1,4 +1,4 @@
-"""Which new file each old one became."""
+"""Finds which new file each old one became."""
 
 import ast
 import posixpath
@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from itertools import product
 
 from splitter.project import Project
-from splitter.proof.modules import Module
+from splitter.proof.modules import ParsedModule
 from splitter.proof.resolving import Side
 from splitter.proof.statements import IMPORTS, chain_of
 from splitter.proof.trees import identical
@@ -19,8 +19,8 @@ _LONGEST_SHIM = 4000
 _NAMED_IN_SHIM = re.compile(rb"""Moved to `([\w.\x80-\xff]+)`""")
 
 
-def shim_target(side: Side, module: Module) -> str | None:
-    """The file that a module stands for, if all that it does is put that one in its place in `sys.modules`."""
+def shim_target(side: Side, module: ParsedModule) -> str | None:
+    """Return the file that a module stands for, if all that it does is put that one in its place in `sys.modules`."""
     if b"sys.modules[" not in module.source.data or len(module.source.data) > _LONGEST_SHIM:
         return None
     nodes = [item.node for item in module.items if item is not module.docstring]
@@ -62,7 +62,7 @@ def find_renames(before: Project, after: Project, gone: Sequence[str], added: Se
 
 
 def _with_their_folders(gone: list[str], free: set[str], renames: dict[str, str]) -> dict[str, str]:
-    """Files with too little in them to tell by go where their neighbours went, or to the only place there is."""
+    """Pair files with too little in them to tell by: they went with their neighbours, or to the only place."""
     folders = {}
     for old, new in renames.items():
         for _ in range(_common_ending(old, new)):
@@ -86,7 +86,7 @@ def _with_their_folders(gone: list[str], free: set[str], renames: dict[str, str]
 
 
 def _lines(read: Callable[[str], bytes | None], path: str) -> set[bytes]:
-    """Without imports, includes and include guards, which a move rewrites."""
+    """Return a file's lines without the imports, includes and include guards that a move rewrites."""
     lines = {line.strip() for line in (read(path) or b"").splitlines()}
     return {line for line in lines if line and not _REWRITTEN.match(line)}
 

@@ -1,4 +1,4 @@
-"""What a name means in one version of a project: followed through imports to the statement that defines it."""
+"""Follows a name, in one version of a project, through imports to the statement that defines it."""
 
 import ast
 import builtins
@@ -14,7 +14,7 @@ from splitter.project.modules import absolute_name, lineage
 from splitter.project.pytest_settings import PytestSettings, pytest_settings
 from splitter.project.source import Source
 from splitter.proof import generated
-from splitter.proof.modules import Binding, Item, Module
+from splitter.proof.modules import Item, NameBinding, ParsedModule
 from splitter.proof.references import Reference
 from splitter.proof.statements import ATTEMPT, SCRIPT, TYPING, UNGUARDED, Chain, Guard, Imported, string_of, within
 from splitter.templates import boilerplate
@@ -59,10 +59,10 @@ class Side:
         self.renamings: dict[Item, str] = like.renamings if like else {}
         """Each `new = old` that took the place of an import, and so defines nothing itself, with the `old`."""
         self.paths: frozenset[str] = like.paths if like else frozenset(project.python_paths)
-        self._modules: dict[str, Module | None] = like._modules if like else {}
+        self._modules: dict[str, ParsedModule | None] = like._modules if like else {}
         self.same_as: tuple[Project, Collection[str]] = like.same_as if like else (project, ())
         """Another version, whose trees serve for every file but those named."""
-        self.read: Callable[[Source], Module] = like.read if like else Module
+        self.read: Callable[[Source], ParsedModule] = like.read if like else ParsedModule
         """How the files that `same_as` names are parsed."""
         self._above_opened = {folder for path in opened or () for folder in lineage(path.removesuffix(".py"))}
         self._found: dict[tuple[str, int, str], Origin] = {}
@@ -73,16 +73,16 @@ class Side:
         self._forwarding: dict[str, tuple[dict[str, set[Cell]], dict[str, Cell]]] = {}
 
     def opening(self, opened: Collection[str] | None) -> "Side":
-        """The same version with other modules open; `None` opens all."""
+        """Return the same version with other modules open; `None` opens all."""
         return Side(self.project, opened, self)
 
     def is_open(self, path: str) -> bool:
         return self.opened is None or path in self.opened
 
-    def module(self, path: str) -> Module | None:
-        """`None` if it is not there or doesn't parse."""
+    def module(self, path: str) -> ParsedModule | None:
+        """Return a parsed module; `None` if it is not there or doesn't parse."""
         if path not in self._modules:
-            holder, read = (self.project, self.read) if path in self.same_as[1] else (self.same_as[0], Module)
+            holder, read = (self.project, self.read) if path in self.same_as[1] else (self.same_as[0], ParsedModule)
             try:
                 self._modules[path] = read(holder.source(path)) if path in self.paths else None
             except Refusal:
@@ -102,7 +102,7 @@ class Side:
         return self.pytest_settings(path).is_test_file(path)
 
     def find(self, importer: str, level: int, name: str) -> Origin:
-        """The module that an import names."""
+        """Return the module that an import names."""
         key = (importer, level, name)
         if key not in self._found:
             index = self.project.modules
@@ -126,15 +126,20 @@ class Side:
         return self._file_at(posixpath.join(folder, name)) if file == "__init__.py" else None
 
     def meaning(self, item: Item, reference: Reference, position: int | None = None) -> Meaning:
-        """What a use in `item` refers to."""
+        """Return what a use in `item` refers to."""
         if position is None:
             position = item.index if reference.time == "import" else END
         return self.follow(item.module, reference.chain, position, reference.time == "typing", reference.via)
 
     def follow(
-        self, module: Module, chain: Chain, position: int = END, typing: bool = False, via: Iterable[Imported] = ()
+        self,
+        module: ParsedModule,
+        chain: Chain,
+        position: int = END,
+        typing: bool = False,
+        via: Iterable[Imported] = (),
     ) -> Meaning:
-        """What a dotted name means before the statement at `position`, or after the imports `via`."""
+        """Return what a dotted name means before the statement at `position`, or after the imports `via`."""
         cells: list[Cell | None] = [None if via else (module.path, chain[0])]
         origins = NOTHING if via else self.lookup(module, chain[0], position, typing)
         if not via and all(origin.kind == "starred" for origin in origins):
@@ -148,8 +153,8 @@ class Side:
             origins = frozenset(found for origin in origins for found in self._step(module, origin, name, typing))
         return Meaning(origins, tuple(cells))
 
-    def lookup(self, module: Module, name: str, position: int = END, typing: bool = False) -> Origins:
-        """What the module's own statements have bound a name to."""
+    def lookup(self, module: ParsedModule, name: str, position: int = END, typing: bool = False) -> Origins:
+        """Return what the module's own statements have bound a name to."""
         bindings = module.bindings.get(name, [])
         if stars := module.bindings.get("*"):
             bindings = sorted([*bindings, *stars], key=lambda binding: binding.item.index)
@@ -169,7 +174,7 @@ class Side:
         return self._names[key]
 
     def attribute(self, path: str, name: str, typing: bool = False, position: int = END) -> Origins:
-        """What `module.name` gives."""
+        """Return what `module.name` gives."""
         inner = self.submodule(path, name)
         leads_on = inner and (self.is_open(inner) or posixpath.dirname(inner) in self._above_opened)
         if not self.is_open(path) and not leads_on:
@@ -186,8 +191,8 @@ class Side:
         is_dynamic = not module or "__getattr__" in module.bindings or name.startswith("__")
         return frozenset([Origin("member", name, path)] if is_dynamic else [])
 
-    def imported(self, module: Module, entry: Imported, typing: bool = False, position: int = END) -> Origins:
-        """What an import binds its name to."""
+    def imported(self, module: ParsedModule, entry: Imported, typing: bool = False, position: int = END) -> Origins:
+        """Return what an import binds its name to."""
         if entry.module is None:
             return frozenset([Origin("none", guard=UNGUARDED if typing else entry.guard)])
         target = self.find(
@@ -204,15 +209,15 @@ class Side:
         return frozenset(origin._replace(guard=origin.guard | _beyond(origin, guard)) for origin in origins)
 
     def star_names(self, path: str) -> frozenset[str]:
-        """What `from module import *` binds. An outside module that it passes on appears as `*name`."""
+        """Return what `from module import *` binds. An outside module that it passes on appears as `*name`."""
         if path not in self._stars:
             self._stars[path] = frozenset()
             if module := self.module(path):
                 self._stars[path] = frozenset(self._exported(module))
         return self._stars[path]
 
-    def bound_names(self, module: Module, position: int = END) -> set[str]:
-        """The names that the module's statements leave bound, with `*name` for an outside star import."""
+    def bound_names(self, module: ParsedModule, position: int = END) -> set[str]:
+        """Return the names that the module's statements leave bound, with `*name` for an outside star import."""
         names = set(module.bindings) - {"*"}
         passed_on = set()
         for binding in module.bindings.get("*", ()):
@@ -224,7 +229,7 @@ class Side:
         return passed_on | {name for name in names if self._is_bound(module, name, position)}
 
     def forwarding(self, path: str) -> tuple[dict[str, set[Cell]], dict[str, Cell]]:
-        """For each name, the copies that an assignment to it also reaches; and the owner that it goes to instead."""
+        """Return for each name the copies that an assignment also reaches, and the owner that gets it instead."""
         if path not in self._forwarding:
             copies, owners = self._forwarding[path] = ({}, {})
             if self.is_open(path) and (module := self.module(path)):
@@ -237,7 +242,7 @@ class Side:
                         owners[name] = origin.path, name
         return self._forwarding[path]
 
-    def _is_bound(self, module: Module, name: str, position: int) -> bool:
+    def _is_bound(self, module: ParsedModule, name: str, position: int) -> bool:
         for binding in reversed(module.bindings.get(name, [])):
             if binding.item.index < position and (binding.runs or binding.deletes):
                 # A star import may lead back here while the name's own import is being followed.
@@ -246,7 +251,7 @@ class Side:
         from_stars = (origin.kind != "starred" and SCRIPT not in origin.guard for origin in self.lookup(module, name))
         return name not in module.bindings or any(from_stars)
 
-    def _exported(self, module: Module) -> set[str]:
+    def _exported(self, module: ParsedModule) -> set[str]:
         lists = [binding.item for binding in module.bindings.get("__all__", ())]
         if lists and (hidden := generated.hidden_submodules(lists[-1])) is not None:
             # The names alone: finding their owners may lead back here, through a package's `import *`.
@@ -269,7 +274,7 @@ class Side:
                 )
         return names if is_complete else names | {name for name in self.bound_names(module) if name[0] != "_"}
 
-    def _bound(self, binding: Binding, name: str, typing: bool) -> Origins:
+    def _bound(self, binding: NameBinding, name: str, typing: bool) -> Origins:
         item = binding.item
         if item in self.renamings:
             return self.lookup(item.module, self.renamings[item], item.index, typing)
@@ -289,7 +294,7 @@ class Side:
         return frozenset(found)
 
     def reached_in(self, package: str, path: str) -> int:
-        """How far a package has run when it imports a module of its own, which may then import from it."""
+        """Return how far a package has run when it imports a module of its own, which may then import from it."""
         folder, _, file = package.rpartition("/")
         if file != "__init__.py" or not path.startswith(f"{folder}/") or not self.is_open(package):
             return END
@@ -316,7 +321,7 @@ class Side:
             return Origin("file", path=path)
         return Origin("definition", name, item.path, item)
 
-    def _unbound(self, module: Module, name: str) -> Origins:
+    def _unbound(self, module: ParsedModule, name: str) -> Origins:
         if name == "__name__":
             return frozenset([Origin("text", self.name_of(module.path))])
         if name == "__package__":
@@ -327,7 +332,7 @@ class Side:
             return frozenset([Origin("own", name, module.path)])
         return frozenset([Origin("builtin", name)] if name in _BUILTINS else [])
 
-    def _step(self, module: Module, origin: Origin, name: str, typing: bool) -> list[Origin]:
+    def _step(self, module: ParsedModule, origin: Origin, name: str, typing: bool) -> list[Origin]:
         if origin.kind == "module" and not origin.name:
             return [
                 found._replace(guard=found.guard | origin.guard) for found in self.attribute(origin.path, name, typing)

@@ -1,4 +1,4 @@
-"""Importing modules on paper: what runs when, and which names are asked for before they are bound.
+"""Simulates imports: what runs when, and which names are asked for before they are bound.
 
 Only calls that name their function are followed, so a fault found here is one that the code can really meet.
 """
@@ -60,7 +60,7 @@ class ImportTrace:
     clock: int = 0
 
     def moment(self, path: str, index: int) -> tuple[int, int] | None:
-        """When a statement ran, as something to compare; `None` if it has not."""
+        """Return when a statement ran, as something to compare; `None` if it has not."""
         marks = self.marks.get(path)
         return (marks[bisect_right(marks, (index, END)) - 1][1], index) if marks else None
 
@@ -129,7 +129,7 @@ class Simulator:
         return trace
 
     def packages(self, path: str) -> list[str]:
-        """The `__init__.py` files that run before a module, outermost first."""
+        """Return the `__init__.py` files that run before a module, outermost first."""
         if path not in self._packages:
             root = self.side.project.modules.root_of(path)
             folders = [folder for folder in lineage(posixpath.dirname(path)) if len(folder) > len(root)]
@@ -149,7 +149,7 @@ class Simulator:
             trace.faults.setdefault(step.name, Fault(step.name, place, _cycle(running, unfinished)))
 
     def _first_bound(self, path: str, name: str) -> int:
-        """The first statement that can count on a name; -1 if the module never binds it."""
+        """Return the first statement that can count on a name; -1 if the module never binds it."""
         if (path, name) not in self._bound_at:
             module = self.side.module(path)
             assert module
@@ -165,8 +165,8 @@ class Simulator:
         return self._bound_at[path, name]
 
     def _loads(self, path: str) -> list[Step]:
-        wanted = (*self.packages(path), path)
-        return [Step("load", each) for each in wanted if self.side.is_open(each) and self.side.module(each)]
+        paths = (*self.packages(path), path)
+        return [Step("load", each) for each in paths if self.side.is_open(each) and self.side.module(each)]
 
     def _module_steps(self, path: str) -> list[tuple[int, Step, Place]]:
         if path not in self._of_modules:

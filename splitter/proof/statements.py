@@ -1,4 +1,4 @@
-"""What single statements bind and import, read without entering the functions and classes that they define."""
+"""Reads what single statements bind and import, without entering the functions and classes that they define."""
 
 import ast
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ TRIES = (ast.Try, ast.TryStar)
 _WITHS = (ast.With, ast.AsyncWith)
 _COMPOUND = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.Match, *TRIES, *_WITHS)
 
-# Labels for the arms that an import can stand in. Any other label spells out a condition.
+# Labels for the arms that an import can stand in. Any other label states a condition.
 TYPING = "type checking"
 SCRIPT = "script"
 ATTEMPT = "try"
@@ -40,7 +40,7 @@ class Imported(NamedTuple):
 
 
 def chain_of(node: ast.AST) -> Chain | None:
-    """`("a", "b")` for `a.b`."""
+    """Return `("a", "b")` for `a.b`."""
     parts = []
     while isinstance(node, ast.Attribute):
         parts.append(node.attr)
@@ -61,7 +61,7 @@ def is_docstring(statement: ast.AST) -> bool:
 
 
 def assignment(statement: ast.AST) -> tuple[str, ast.expr] | None:
-    """The name and value of `name = value` or `name: annotation = value`."""
+    """Return the name and value of `name = value` or `name: annotation = value`."""
     match statement:
         case ast.Assign(targets=[ast.Name(id=name)], value=value):
             return name, value
@@ -87,7 +87,7 @@ def blocks(statement: ast.AST) -> list[list[ast.stmt]]:
 
 
 def within(statement: ast.stmt) -> Iterator[ast.stmt]:
-    """The statement and those in its blocks, outer ones first."""
+    """Yield the statement and those in its blocks, outer ones first."""
     stack = [statement]
     while stack:
         yield (node := stack.pop())
@@ -127,7 +127,7 @@ def is_platform_test(test: ast.expr) -> bool:
 
 
 def condition_label(test: ast.expr) -> str:
-    """The same for two conditions that differ only in the modules that their names are reached through."""
+    """Describe a condition without the modules that its names are reached through."""
     words = []
     stack: list[ast.AST] = [test]
     while stack:
@@ -141,9 +141,9 @@ def condition_label(test: ast.expr) -> str:
 
 
 def arms(statement: ast.stmt, guard: Guard, copyable: bool) -> list[tuple[list[ast.stmt], Guard]]:
-    """Each block with the guard that it runs under.
+    """Return each block with the guard that it runs under.
 
-    A guard that may be copied has its conditions spelled out; those of other statements are compared as code.
+    A guard that may be copied has its conditions written out; those of other statements are compared as code.
     """
     labels: Sequence[str] = ()
     if isinstance(statement, ast.If):
@@ -165,7 +165,7 @@ def arms(statement: ast.stmt, guard: Guard, copyable: bool) -> list[tuple[list[a
 
 
 def imported_by(statement: ast.stmt, guard: Guard, copyable: bool) -> list[Imported]:
-    """The names that this very statement imports."""
+    """Return the names that this very statement imports."""
     found = []
     if isinstance(statement, ast.Import):
         for alias in statement.names:
@@ -182,7 +182,7 @@ def imported_by(statement: ast.stmt, guard: Guard, copyable: bool) -> list[Impor
 
 
 def guarded(statement: ast.stmt) -> Iterator[tuple[ast.stmt, Guard, bool]]:
-    """The statements within one, each with its guard and whether it belongs to a guard of imports alone."""
+    """Yield the statements within one, each with its guard and whether that guards imports alone."""
     stack = [(statement, UNGUARDED, False)]
     while stack:
         node, guard, copyable = stack.pop()
@@ -207,7 +207,7 @@ def target_names(targets: Sequence[ast.AST | None]) -> list[str]:
 
 
 def defined_by(statement: ast.stmt) -> list[str]:
-    """The names that this very statement binds, other than by import, `except ... as` or `:=`."""
+    """Return the names that this very statement binds, other than by import, `except ... as` or `:=`."""
     if isinstance(statement, DEFINITIONS):
         return [statement.name]
     if isinstance(statement, ast.Assign):
@@ -225,7 +225,7 @@ def defined_by(statement: ast.stmt) -> list[str]:
 
 
 def certainly_bound(statement: ast.stmt) -> set[str]:
-    """The names that are bound whichever arms run. A loop is taken to run at least once."""
+    """Return the names that are bound whichever arms run. A loop is taken to run at least once."""
     bound: dict[ast.stmt, set[str]] = {}
     for node in reversed(list(within(statement))):
         found = [{name for inner in block for name in bound[inner]} for block in blocks(node)]

@@ -1,10 +1,10 @@
-"""Strings that name modules or their members, and so may change with a move."""
+"""Compares strings that name modules or their members, and so may change with a move."""
 
 import posixpath
 import re
 
-from splitter.proof.change import Change
-from splitter.proof.modules import Module
+from splitter.proof.change import ChangeMap
+from splitter.proof.modules import ParsedModule
 from splitter.proof.resolving import Origins, Side
 from splitter.proof.statements import UNGUARDED, Imported
 
@@ -12,7 +12,7 @@ _DOTTED = re.compile(r"(\.*)(\w+(?:[.:]\w+)*)")
 _WORD = re.compile(r"([\w./-]+)")
 
 
-def same_dotted_name(change: Change, old: Module, was: str, new: Module, now: str) -> bool:
+def same_dotted_name(change: ChangeMap, old: ParsedModule, was: str, new: ParsedModule, now: str) -> bool:
     """Whether two strings such as `"blog.models.Post"` and `"blog.posts:Post"` lead to one thing."""
     before, after = change.everything_open
     origins = _named(before, old, was)
@@ -20,7 +20,7 @@ def same_dotted_name(change: Change, old: Module, was: str, new: Module, now: st
     return bool(origins) and is_known and change.same(origins, _named(after, new, now))
 
 
-def _named(side: Side, module: Module, text: str) -> Origins:
+def _named(side: Side, module: ParsedModule, text: str) -> Origins:
     if not (found := _DOTTED.fullmatch(text)):
         return frozenset()
     parts = tuple(re.split("[.:]", found[2]))
@@ -28,7 +28,7 @@ def _named(side: Side, module: Module, text: str) -> Origins:
     return side.follow(module, parts, via=[via]).origins
 
 
-def follows_renames(change: Change, was: str, now: str) -> bool:
+def follows_renames(change: ChangeMap, was: str, now: str) -> bool:
     """Whether two texts differ only where one names a module or file that moved, and the other its new name."""
     old_words, new_words = _WORD.split(was), _WORD.split(now)
     return len(old_words) == len(new_words) and all(
@@ -45,8 +45,8 @@ def _replaces(old: str, new: str, old_name: str, new_name: str) -> bool:
     return re.sub(rf"(?<!\w){re.escape(old_name)}(?!\w)", lambda _: new_name, old) == new
 
 
-def spellings(before: Side, after: Side, renames: dict[str, str]) -> list[tuple[str, str]]:
-    """The old and new ways to write each renamed file, its module and the folders that moved with it."""
+def renamed_forms(before: Side, after: Side, renames: dict[str, str]) -> list[tuple[str, str]]:
+    """List the old and new ways to write each renamed file, its module and the folders that moved with it."""
     found = set()
     for old, new in renames.items():
         if old.endswith(".py"):

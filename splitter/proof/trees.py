@@ -1,4 +1,4 @@
-"""Comparing two syntax trees, leaving room for the edits that a move may make."""
+"""Compares two syntax trees, leaving room for the edits that a move may make."""
 
 import ast
 import copy
@@ -57,7 +57,7 @@ def identical(old: Sequence[Any], new: Sequence[Any]) -> bool:
 
 
 def outline(nodes: Sequence[Any], words: bool = True) -> tuple[object, ...]:
-    """A key that retargeting leaves alone. Without `words`, names and strings are blank, which survives pinning too."""
+    """Return a key that retargeting leaves alone. Without `words`, names and strings are blank too."""
     parts: list[object] = []
     stack: list[Any] = [list(nodes)]
     while stack:
@@ -76,7 +76,7 @@ def outline(nodes: Sequence[Any], words: bool = True) -> tuple[object, ...]:
 
 
 def without_name_lists(statement: ast.stmt) -> ast.stmt:
-    """A copy without the lists of strings that packaging keeps, and the arguments that pass one."""
+    """Return a copy without the lists of strings that packaging keeps, and the arguments that pass one."""
     statement = copy.deepcopy(statement)
     for node in reversed(list(ast.walk(statement))):
         if isinstance(node, ast.List | ast.Tuple | ast.Set):

@@ -5,8 +5,8 @@ import posixpath
 import re
 from collections.abc import Iterable
 
-from splitter.proof.change import Change, Pair
-from splitter.proof.modules import Item, Module
+from splitter.proof.change import ChangeMap, Pair
+from splitter.proof.modules import Item, ParsedModule
 from splitter.proof.statements import Imported, target_names
 
 _WORD = re.compile(rb"\w+")
@@ -17,16 +17,16 @@ _MAY_NAME_ANYTHING = re.compile(rb"import|global|multiple")
 class ChangedNames:
     """The names that some module binds in another way than it did, and their aliases."""
 
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: ChangeMap) -> None:
         self._imports = {new: [entry for item in new.items for entry in item.imports] for new in change.new}
         self._aliases = {pair for entries in self._imports.values() for entry in entries for pair in _meanings(entry)}
-        self._rebound: dict[Module, set[bytes]] = {}
-        self._in_scope: dict[Module, set[bytes]] = {}
+        self._rebound: dict[ParsedModule, set[bytes]] = {}
+        self._in_scope: dict[ParsedModule, set[bytes]] = {}
         self._members: set[bytes] = set()
         """Those that other modules can reach as attributes, in strings or by importing them."""
         self._assigned: set[bytes] = set()
         self._is_open_ended = False
-        """A star import changed, or a name that has several spellings."""
+        """A star import changed, or a name that has several encodings."""
         names = {_stem(path) for path in change.before.paths ^ change.after.paths}
         for new, entries in self._imports.items():
             self._rebound[new] = _as_words(e.name for e in entries if (e.module or "").partition(".")[0] in names)
@@ -67,7 +67,7 @@ class ChangedNames:
         self._members |= _as_words(found)
         self._in_scope.clear()
 
-    def _changed_in(self, old: Module, new: Module) -> set[bytes]:
+    def _changed_in(self, old: ParsedModule, new: ParsedModule) -> set[bytes]:
         """Return a module's own names that may mean something else."""
         if new not in self._in_scope:
             meanings = (pair for entry in self._imports[new] for pair in _meanings(entry))
@@ -76,7 +76,7 @@ class ChangedNames:
         return self._in_scope[new]
 
 
-def _star_imports(module: Module) -> list[tuple[int, str | None]]:
+def _star_imports(module: ParsedModule) -> list[tuple[int, str | None]]:
     return [(entry.level, entry.module) for binding in module.bindings.get("*", ()) for entry in binding.imports]
 
 
@@ -96,7 +96,7 @@ def _as_words(names: Iterable[str]) -> set[bytes]:
     return {form.encode() for both in forms for form in both}
 
 
-def _changed_items(module: Module, other: Module | None) -> list[Item]:
+def _changed_items(module: ParsedModule, other: ParsedModule | None) -> list[Item]:
     """Return the statements that another version lacks, or all if those that both have are in another order."""
     if other is None or other.path != module.path:
         return module.items

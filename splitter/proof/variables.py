@@ -1,4 +1,4 @@
-"""Assignments from afar: whatever saw one before must see it still.
+"""Checks that whatever saw an assignment from another function or module still sees it.
 
 `from module import name` makes a copy, which a later `global` statement or patch does not reach.
 """
@@ -7,7 +7,7 @@ import ast
 from collections import defaultdict
 from typing import NamedTuple
 
-from splitter.proof.change import Change
+from splitter.proof.change import ChangeMap
 from splitter.proof.modules import Item
 from splitter.proof.references import Reference
 from splitter.proof.resolving import Cell, Meaning, Side
@@ -24,7 +24,7 @@ class _Use(NamedTuple):
 class Variables:
     """Gathers the reads and writes of each old cell."""
 
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: ChangeMap) -> None:
         self.change = change
         self.reads: dict[Cell, dict[tuple[object, ...], _Use]] = defaultdict(dict)
         self.writes: dict[Cell, list[tuple[Reference, _Use]]] = defaultdict(list)
@@ -75,7 +75,7 @@ class Variables:
             self._check_untouched_modules(module.path)
 
     def _check_untouched_modules(self, path: str) -> None:
-        """A forwarder that is written anew must go on serving the modules that the change left alone."""
+        """Report a module outside the change that a rewritten forwarder no longer serves."""
         change, successor = self.change, self.change.successors.get(path)
         before, after = change.everything_open
         for name in {name for table in before.forwarding(path) for name in table} if successor else ():
@@ -101,7 +101,7 @@ class Variables:
 
 
 def _reach(side: Side, cell: Cell) -> set[Cell]:
-    """The cells that `module.name = value` changes."""
+    """Return the cells that `module.name = value` changes."""
     reached = set()
     pending = [cell]
     while pending:

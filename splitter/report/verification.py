@@ -1,4 +1,4 @@
-"""What `verify` prints: text, JSON, or Markdown for a pull request."""
+"""Renders what `verify` prints: text, JSON, or Markdown for a pull request."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -86,7 +86,7 @@ def _routes(comparison: Comparison) -> dict[tuple[str, str], list[Move]]:
 
 
 def _sections(comparison: Comparison) -> Iterator[tuple[str, list[tuple[str, str, str]]]]:
-    """Each title with its places, messages and diffs."""
+    """Yield each title with its places, messages and diffs."""
     by_kind: dict[str, list[Finding]] = defaultdict(list)
     for finding in comparison.findings:
         by_kind[finding.kind].append(finding)

@@ -56,5 +56,8 @@ def test_a_module_name_that_something_goes_by_is_kept(definition, base):
 
 def test_other_module_names_may_change():
     assert moved("@celery.shared_task(name='job')\ndef job(): pass").pure
+    result = moved("def job(): pass", staying="def key(): return job.__module__")
+    assert result.pure
+    assert result.notes[0].startswith("Code reads `job.__module__`")
     copier = "def wrap(f):\n    def g(): pass\n    g.__module__ = f.__module__\n    return g"
     assert moved("@wrap\ndef job(): pass", base=copier).pure

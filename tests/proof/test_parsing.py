@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from splitter.project.source import Source
-from splitter.proof.modules import Module
-from splitter.proof.reuse import Lenders
+from splitter.proof.modules import ParsedModule
+from splitter.proof.reuse import KnownStatements
 from tests.proof.versions import comparison, found
 
 F = "@print\ndef f():\n    return N\n"
@@ -14,19 +14,21 @@ needs_older_python = pytest.mark.skipif(sys.version_info >= (3, 12), reason="the
 
 
 def read(text):
-    return Lenders([Module(Source("old.py", f"N = 1\n{F}".encode()))]).read(Source("new.py", text.encode()))
+    return KnownStatements([ParsedModule(Source("old.py", f"N = 1\n{F}".encode()))]).read(
+        Source("new.py", text.encode())
+    )
 
 
 def test_an_unchanged_statement_is_not_parsed_again():
     module = read(f"import os\n\n\n{F}N = 2\n")
-    assert "tree" not in vars(module.source) and module.items[1].lender
+    assert "tree" not in vars(module.source) and module.items[1].parsed_as
     assert [(item.line, item.end_line) for item in module.items] == [(1, 1), (4, 6), (7, 7)]
 
 
 @pytest.mark.parametrize("text", [f"'''\n{F}'''\n", f"@repr\n{F}", f"{F}    N\n", f"{F}\n    # more\n    N\n"])
 def test_the_same_lines_in_another_setting_are_not_the_same_statement(text):
     [item] = read(text).items
-    assert not item.lender and item.text == text.strip().encode()
+    assert not item.parsed_as and item.text == text.strip().encode()
 
 
 def test_a_finding_in_an_unchanged_statement_has_its_new_line():
