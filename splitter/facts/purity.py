@@ -47,7 +47,7 @@ class OutsideUse(NamedTuple):
     behaviour: Behaviour
     action: Action
     written: str
-    """The callee or object as the statement spells it."""
+    """The callee or object as the statement writes it."""
     name: str
     line: int
 
@@ -58,6 +58,7 @@ class OutsideUse(NamedTuple):
 
     @property
     def spelling(self) -> str:
+        """The use as a message names it."""
         shapes = {Action.CALL: "`{}()`", Action.DECORATE: "`@{}`", Action.DERIVE: "deriving from `{}`"}
         return shapes.get(self.action, "this use of `{}`").format(self.written)
 
@@ -80,7 +81,7 @@ class PurityReader:
         self._direct: dict[Code, tuple[Verdict, list[Code]]] = {}
         self._total: dict[Code, Verdict] = {}
         self._by_name: dict[tuple[object, ...], Verdict] = {}
-        self._made_by_stranger: dict[Definition, bool] = {}
+        self._made_by_unread_code: dict[Definition, bool] = {}
 
     def outside_uses(self, path: str, nodes: Sequence[ast.AST], skip: Iterable[ast.AST] = ()) -> list[OutsideUse]:
         """Lists the first use of each name by which top-level code reads or may change the outside world."""
@@ -93,7 +94,7 @@ class PurityReader:
                 self._by_name[key] = self._judge(site)
             behaviour, name = self._by_name[key]
             if behaviour is not Behaviour.PURE and key not in found:
-                found[key] = OutsideUse(behaviour, site.action, _spell(site.node), name, site.node.lineno)
+                found[key] = OutsideUse(behaviour, site.action, _as_written(site.node), name, site.node.lineno)
         return sorted(found.values(), key=lambda use: (-_RANK[use.behaviour], use.line))
 
     def _judge(self, site: _Site) -> Verdict:
@@ -144,7 +145,7 @@ class PurityReader:
                 yield _judge_name(site, value)
             elif action in (Action.CALL, Action.DECORATE):
                 yield from self._call(site, value)
-                if definition and not _is_own_method(definition, links) and self._is_made_by_stranger(definition):
+                if definition and not _is_own_method(definition, links) and self._is_made_by_unread_code(definition):
                     yield _UNTRACED  # It may hold a third party's object.
 
     def _accessors(self, site: _Site, links: list[ast.expr]) -> Iterator[Code]:
@@ -188,12 +189,12 @@ class PurityReader:
         found = (method for name in names for method in self.values.attribute(owner, name))
         return (method for method in found if isinstance(method, Code))
 
-    def _is_made_by_stranger(self, definition: Definition) -> bool:
-        if definition.is_data and definition not in self._made_by_stranger:
-            self._made_by_stranger[definition] = False
+    def _is_made_by_unread_code(self, definition: Definition) -> bool:
+        if definition.is_data and definition not in self._made_by_unread_code:
+            self._made_by_unread_code[definition] = False
             verdicts = map(self._judge, _sites(Code(definition.path), definition.nodes, set()))
-            self._made_by_stranger[definition] = any(each.behaviour is Behaviour.UNKNOWN for each in verdicts)
-        return self._made_by_stranger.get(definition, False)
+            self._made_by_unread_code[definition] = any(each.behaviour is Behaviour.UNKNOWN for each in verdicts)
+        return self._made_by_unread_code.get(definition, False)
 
 
 def is_mutable(definition: Definition) -> bool:
@@ -258,7 +259,7 @@ def _is_property(code: Code) -> bool:
     return code.node is not None and any("property" in name for name in decorator_names(code.node))
 
 
-def _spell(node: ast.expr) -> str:
+def _as_written(node: ast.expr) -> str:
     root, links = split_chain(node)
     steps = (f".{link.attr}" if isinstance(link, ast.Attribute) else "" for link in links)
     return (getattr(root, "id", "") + "".join(steps)).lstrip(".") or "lambda"

@@ -25,9 +25,9 @@ from splitter.project import Project
 from splitter.project.risks import Risk, RiskKind
 
 
-def with_effects(project: Project, facts: ModuleFacts, index: CodeIndex | None = None) -> ModuleFacts:
+def with_effects(project: Project, facts: ModuleFacts, index: CodeIndex) -> ModuleFacts:
     """Adds what each unit does when it runs, and the order that the units and imports must keep."""
-    effects, runs = _read_effects(facts, index or CodeIndex(project, facts.path, facts.units, facts.bindings))
+    effects, runs = _read_effects(facts, index)
     changes = {unit: _changed_units(facts, each) - {unit} for unit, each in effects.items()}
     # A runner imports test modules in an order of its own, so nothing can count on when a test is defined.
     tests = {unit for unit in facts.traits.tests if unit in effects and not effects[unit].changes_outside}
