@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from splitter.facts.findings import Finding, Precaution, pin, tie
 from splitter.facts.generated import Generated
@@ -10,7 +10,7 @@ from splitter.facts.module import ModuleFacts
 from splitter.facts.namespace import code_around, wait_for_all, words_in_strings
 from splitter.model.library import MODULE_ATTRIBUTES
 from splitter.model.references import AT_IMPORT, Reference, When
-from splitter.model.statements import can_replace, is_main_guard, last_name
+from splitter.model.statements import blocks_of, can_replace, is_main_guard, last_name, target_names
 from splitter.model.units import Kind, Unit
 from splitter.project.risks import Risk, RiskKind
 
@@ -79,10 +79,27 @@ def find_name_followers(facts: ModuleFacts) -> frozenset[int]:
 
 
 def _used_near(facts: ModuleFacts, unit: Unit, line: int) -> set[int]:
-    """The other units that the method which holds a line names, in its code or in its strings."""
-    code = code_around(unit, line)
-    names = words_in_strings(code) | {node.id for node in ast.walk(code) if isinstance(node, ast.Name)}
-    return {facts.bindings.defined[name][-1] for name in names & facts.bindings.defined.keys()} - {unit.index}
+    """Finds the other units that a line's statement names, itself or through the variables of its method.
+
+    If the statement only stores `__name__`, the whole method counts.
+    """
+    method = code_around(unit, line)
+    statements = [node for node in ast.walk(method) if isinstance(node, ast.stmt) and not blocks_of(node)]
+    own = [node for node in statements if node.lineno <= line <= (node.end_lineno or 0)]
+    is_stored = any(isinstance(node, ast.Assign) and last_name(node.value) != "getLogger" for node in own)
+    names = _words_in([method] if is_stored or not own else own)
+    names |= _words_in(node for node in statements if not names.isdisjoint(target_names(node)))
+    defined = facts.bindings.defined
+    names -= {*facts.bindings.rebinders, *(unit.scan.local_names - {each.name for each in unit.scan.references})}
+    return {defined[name][-1] for name in names & defined.keys()} - {unit.index}
+
+
+def _words_in(nodes: Iterable[ast.AST]) -> set[str]:
+    return {
+        word
+        for node in nodes
+        for word in (*words_in_strings(node), *(each.id for each in ast.walk(node) if isinstance(each, ast.Name)))
+    }
 
 
 def _definitions_near(facts: ModuleFacts, unit: Unit, line: int) -> list[int]:
