@@ -73,7 +73,8 @@ def risks_of_mixins(project: Project, split: StoredSplit) -> list[Risk]:
     from splitter.mixins import mixin_risks
 
     is_there = project.read(split.source) is not None
-    return mixin_risks(project, split.source, split.max_lines, split.mixins) if is_there else []
+    question = (split.source, split.max_lines, split.mixins)
+    return project.remembered((mixin_risks, question), lambda: mixin_risks(project, *question)) if is_there else []
 
 
 def check_rules(project: Project, changes: Sequence[FileChange]) -> None:

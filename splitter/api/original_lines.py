@@ -27,10 +27,10 @@ class OriginalLines:
         if self._is_same or not 0 < line <= len(self._anchors):
             return line
         text = self._staged.line(line)
-        nearest = sorted(
-            (abs(number - line), anchor + line - number) for number, anchor in enumerate(self._anchors, 1) if anchor
-        )
-        guesses = [guess for _, guess in nearest if 0 < guess <= self.original.line_count]
+        count = len(self._anchors)
+        nearest = (number for step in range(count) for number in (line - step, line + step) if 0 < number <= count)
+        shifted = (anchor + line - number for number in nearest if (anchor := self._anchors[number - 1]))
+        guesses = (guess for guess in shifted if 0 < guess <= self.original.line_count)
         if found := next((guess for guess in guesses if self.original.line(guess) == text), None):
             return found
         # The heading of a mixin, or of its class, stands for that of the class.
