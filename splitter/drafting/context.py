@@ -20,10 +20,11 @@ from splitter.project import Project
 from splitter.project.changes import FileChange
 from splitter.project.modules import absolute_name, dotted, lineage
 from splitter.rewrite.rendering import ImportClause, spell_module
-from splitter.style import project_style
+from splitter.style import ProjectStyle, project_style
 
 _NARROWEST = 79
 """The width of generated prose in a project that states no line length."""
+_RUN_THE_CHECKS = ("tox.ini", "noxfile.py", "Makefile", ".pre-commit-config.yaml")
 
 
 class MoveContext:
@@ -48,6 +49,9 @@ class MoveContext:
         self.old_package = project.modules.package_of(self.source)
         self.tools = project_style(project, self.source)
         self.style = self.tools.rendering(facts.source)
+        if (limit := _flake8_limit(project, self.tools)) and limit < self.style.width:
+            # A formatter with a wider limit keeps a wrapped statement wrapped, for its trailing comma.
+            self.style = replace(self.style, width=limit, is_width_known=True)
         paths = [*self.destinations, *filter(None, [self.main_path])]
         self.names = {path: name_of_destination(project, self.source, path) for path in paths}
         self.names[self.source] = facts.module
@@ -103,7 +107,7 @@ class MoveContext:
     @property
     def line_length(self) -> int:
         """The width of generated prose."""
-        return self.tools.line_length or _NARROWEST
+        return min(self.tools.line_length or _NARROWEST, self.style.width)
 
     @property
     def flags_redundant_alias(self) -> bool:
@@ -247,3 +251,11 @@ class MoveContext:
             other != folder and not modules.is_package(other) and modules.package_of(f"{other}/x.py") == name
             for other in others
         )
+
+
+def _flake8_limit(project: Project, tools: ProjectStyle) -> int | None:
+    """Finds the line length that flake8 enforces, also where the project runs it without any settings."""
+    if tools.flake8:
+        return tools.flake8.number("max-line-length", _NARROWEST) if tools.flake8_enables("E501") else None
+    is_run = not tools.ruff and any(b"flake8" in (project.read(path) or b"") for path in _RUN_THE_CHECKS)
+    return _NARROWEST if is_run else None

@@ -213,6 +213,14 @@ def test_generated_prose_keeps_to_the_line_length(trial):
     assert not trial.read("mill/big/prices.py").startswith('"""')
 
 
+def test_lines_keep_to_the_limit_of_a_flake8_that_has_no_settings(trial):
+    names = [f"price_of_the_{word}_item" for word in ("first", "second", "last")]
+    source = "".join(f"def {name}():\n    return 1\n\n\n" for name in names)
+    files = {"pyproject.toml": b"[tool.black]\n", "tox.ini": b"[testenv]\ncommands = flake8\n"}
+    trial.given(source, "big.price_of_the_last_item()", files=files)
+    assert max(map(len, split(trial, {"mill/big/items.py": " ".join(names)}).splitlines())) <= 79
+
+
 def test_an_import_for_annotations_goes_under_the_guard_where_ruff_asks(trial):
     source = "from __future__ import annotations\n\nfrom decimal import Decimal\n\n\n"
     source += "def one():\n    return Decimal(1)\n\n\ndef same(value: Decimal) -> Decimal:\n    return value\n"
