@@ -43,8 +43,10 @@ class Arrangement:
     """One split of the plan, with what the planner makes of it."""
 
     stored: StoredSplit
+    planned: Project
+    """The project under the plan's settings."""
     staged: Project
-    """The project under the plan's settings, with its mixins made."""
+    """The same with the plan's mixins made."""
     placement: Placement
     described: Split
     problem: str = ""
@@ -84,11 +86,11 @@ class PlanEditor:
         assert plan.document
         path = Path(plan.document.path).absolute()
         on_disk = path.read_bytes()
-        resolved = [resolve_split(project, plan, split) for split in plan.splits]
-        first = tuple(_arranged(project, split, *each) for split, each in zip(plan.splits, resolved, strict=True))
+        planned = ((split, under_plan(project, split)) for split in plan.splits)
+        first = tuple(_arranged(split, own, *resolve_split(own, plan, split)) for split, own in planned)
         self.project, self.path, self._plan, self._on_disk = project, path, plan, on_disk
         self._saved = plan.splits
-        self._analysed = {_analysis_key(each.stored): (each.staged, each.facts) for each in first}
+        self._analysed = {_analysis_key(each.stored): (each.planned, each.staged, each.facts) for each in first}
         self._risks_of_previews: dict[int, tuple[Risk, ...]] = {}
         self.done, self.undone = [Revision(first)], list[Revision]()
 
@@ -277,13 +279,14 @@ class PlanEditor:
         """Lists the units as the plan file would, and reads that back as `apply` would."""
         if (key := _analysis_key(stored)) not in self._analysed:
             source = self.current.arrangements[at].facts.path
-            staged = with_mixins(under_plan(self.project, stored), source, stored.mixins)
-            self._analysed[key] = staged, analyze(staged, source)
-        staged, facts = self._analysed[key]
+            planned = under_plan(self.project, stored)
+            staged = with_mixins(planned, source, stored.mixins)
+            self._analysed[key] = planned, staged, analyze(staged, source)
+        planned, staged, facts = self._analysed[key]
         stored = list_units(facts, stored, places)
         unplaced = StoredPlan((stored,))  # Errors must not point at lines of a file that doesn't hold the edit.
         check_paths(staged, facts, unplaced, stored)
-        return _arranged(self.project, stored, staged, *place_units(staged, facts, unplaced, stored))
+        return _arranged(stored, planned, staged, *place_units(staged, facts, unplaced, stored))
 
     def _commit(self, at: int, arranged: Arrangement, title: str, came_along: tuple[str, ...] = ()) -> None:
         arrangements = list(self.current.arrangements)
@@ -295,13 +298,13 @@ class PlanEditor:
 
 
 def _arranged(
-    project: Project, stored: StoredSplit, staged: Project, placement: Placement, notes: list[str]
+    stored: StoredSplit, planned: Project, staged: Project, placement: Placement, notes: list[str]
 ) -> Arrangement:
     drafted = draft(staged, placement) if placement.homes else None
     problem = str(drafted.refusal()) if isinstance(drafted, Conflict) else ""
     facts, sound = placement.facts, drafted if isinstance(drafted, Draft) else None
-    described = describe(facts, stored, sound, staying_units(facts), notes, project.with_settings(staged.settings))
-    return Arrangement(stored, staged, placement, described, problem)
+    described = describe(facts, stored, sound, staying_units(facts), notes, planned)
+    return Arrangement(stored, planned, staged, placement, described, problem)
 
 
 def _analysis_key(split: StoredSplit) -> tuple[object, ...]:

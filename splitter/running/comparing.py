@@ -1,7 +1,7 @@
 """Compares two recordings by walking their graphs of objects side by side. See `probe/graph.py` for the nodes."""
 
 import re
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -77,8 +77,9 @@ class Snapshot:
         if isinstance(value, str):
             return value
         node = self.nodes[value]
-        if not depth or node.kind.startswith("class") or node.definition:
+        if not depth:
             return node.label
+        depth = 1 if node.kind.startswith("class") or node.definition else depth
         if (value, depth) not in self._fingerprints:
             parts = zip(node.keys, (self.fingerprint(each, depth - 1) for each in node.values), strict=True)
             self._fingerprints[value, depth] = hash((node.label, frozenset(parts)))
@@ -224,8 +225,11 @@ class _Walk:
         if first.keys == second.keys and first.values == second.values and all(type(v) is str for v in first.values):
             return
         pairs = self._pair(first, second)
+        lookalikes = Counter(map(self.old.fingerprint, first.values) if first.kind == "set" else ())
         for at, value in enumerate(first.values):
             key = first.keys[at]
+            if at in pairs and lookalikes and lookalikes[self.old.fingerprint(value)] > 1:
+                continue  # In a set, there is no telling which has become which.
             if at in pairs:
                 step = Step(way, first.kind, key or str(at))
                 yield from self._compare_values(value, second.values[pairs[at]], (old, at), step)

@@ -118,6 +118,7 @@ NOISY = """
     NOW, SECOND, PID, TOKEN = time.time(), int(time.time()), os.getpid(), uuid.uuid4()
     BY_ID = {id(each): each for each in (object(), [], {})}
     KINDS = list({type(name, (), {}) for name in "abcdefgh"})
+    TWINS = {type("Twin", (), {"sizes": [[[[size]]]]}) for size in range(40)}
     SHUFFLED = random.sample(range(50), 50)
     LOCK, MISSING, WORD, T = threading.Lock(), object(), re.compile("a+"), typing.TypeVar("T")
     import traceback
