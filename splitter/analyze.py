@@ -39,7 +39,7 @@ def _analyze(project: Project, path: str) -> ModuleFacts:
     facts = _read(project, path)
     index = CodeIndex(project, path, facts.units, facts.bindings)
 
-    # Names that are used without being spelled out: a test's fixtures, those in doctests, and what `eval` may look up.
+    # Names that the code uses without showing them: fixtures, those in doctests, and what `eval` may look up.
     facts = with_tests(project, facts, index)
     facts = with_references(facts, find_names_for_tests(facts, index))
     facts = with_references(facts, find_names_in_examples(project, facts))

@@ -44,7 +44,7 @@ def _tie_callers(facts: ModuleFacts, walker: Unit) -> Precaution:
 
 
 def find_expected_lines(facts: ModuleFacts) -> dict[int, str]:
-    """Finds the lines that a test spells out, as `module.py:97` or in a traceback, each with the place in that test."""
+    """Finds the lines that a test names, as `module.py:97` or in a traceback, each with the place in that test."""
     name = facts.path.rpartition("/")[2]
     if name == "__init__.py" or facts.allow.covers(RiskKind.LOCATION, facts.module):  # Many files have that name.
         return {}

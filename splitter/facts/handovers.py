@@ -4,13 +4,14 @@ import ast
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from splitter.facts.foreign import ForeignNames
 from splitter.facts.importer import nodes_mentioning
 from splitter.facts.module import ModuleFacts
 from splitter.facts.values import split_chain
 from splitter.model.definitions import CodeIndex, Definition
+from splitter.model.library import is_standard
 from splitter.model.references import CALLS, Function, Use
 from splitter.model.statements import bound_name, dotted_parts, nested_statements
 from splitter.model.units import Unit
@@ -37,7 +38,7 @@ class Handover:
     """The decorator, the base class or the call."""
     use: Use
     foreign: tuple[str, ...]
-    """What the receiver is outside the project, as the table of libraries writes it."""
+    """What the receiver is outside the project, or what it passes the definition on to, as the table writes it."""
     code: tuple[Code, ...]
     """The project's functions that may get the definition there and then."""
 
@@ -50,6 +51,7 @@ class Handovers:
     def __init__(self, facts: ModuleFacts, index: CodeIndex) -> None:
         self.facts, self.index = facts, index
         self.foreign = ForeignNames(index)
+        self._passed_to = cache(self._find_passed_to)
         self._code: dict[tuple[Definition, frozenset[str]], tuple[Code, ...]] = {}
 
     def at_definition(self, unit: Unit) -> list[Handover]:
@@ -102,7 +104,21 @@ class Handovers:
             if target.definition:
                 hooks = _RUN_ON_A_SUBCLASS if use is Use.INHERIT else _RUN_ON_A_CALL
                 code = self.code_run_by(target.definition, frozenset(target.parts[-1:] or hooks))
-        return Handover(path, receiver, use, foreign, code)
+        further = (name for each in code if use is not Use.INHERIT for name in self._passed_to(each))
+        return Handover(path, receiver, use, (*foreign, *further), code)
+
+    def _find_passed_to(self, code: Code) -> list[str]:
+        """Finds the third parties to which a function, or one inside it, passes its first parameter."""
+        nodes = list(ast.walk(code.node))
+        parameters = (
+            [each.arg for each in node.args.args] for node in nodes if isinstance(node, Function | ast.Lambda)
+        )
+        first = {next((name for name in names if name not in ("self", "cls")), "") for names in parameters}
+        calls = (node for node in nodes if isinstance(node, ast.Call) and node.args)
+        callees = (call.func for call in calls if isinstance(call.args[0], ast.Name) and call.args[0].id in first)
+        plain = (callee.func if isinstance(callee, ast.Call) else callee for callee in callees)
+        names = (name for callee in plain for name in self.foreign.of_expression(code.source.path, callee))
+        return [name for name in names if not is_standard(name)]
 
     def code_run_by(self, definition: Definition, methods: frozenset[str]) -> tuple[Code, ...]:
         """Lists a function, or the given methods of a class or an object, and what those call in turn."""

@@ -45,7 +45,7 @@ class Importer:
     late_names: set[str] = field(default_factory=set)
     """Names that it imports inside functions, and so looks up afresh on each call."""
     reads: list[ast.Attribute] = field(default_factory=list)
-    """`module.name`, however the module is spelled."""
+    """`module.name`, however the module is written."""
     writes: list[Write] = field(default_factory=list)
     strings: list[ast.Constant] = field(default_factory=list)
     """Strings that begin with the module's dotted name."""
@@ -186,10 +186,10 @@ class ImporterReader:
         return any(self.is_target(".".join([meaning, *parts[1:]])) for meaning in meanings)
 
     def read_uses(self) -> None:
-        # A use through a parent package spells the module's own name too.
+        # A use through a parent package holds the module's own name too.
         direct = {name for name in self.result.aliases if any(map(self.is_target, self.meanings[name]))}
-        spelled = {name.rpartition(".")[2] for name in (self.name, *self.relayed)}
-        words = {*direct, *spelled, boilerplate.COPIES, *self.patchers}
+        leaves = {name.rpartition(".")[2] for name in (self.name, *self.relayed)}
+        words = {*direct, *leaves, boilerplate.COPIES, *self.patchers}
         nodes = nodes_mentioning(self.source, words)
         assignments = (node for node in nodes if isinstance(node, ast.Assign) and self.is_module(node.value))
         assigned = {".".join(dotted_parts(target)) for node in assignments for target in node.targets} - {""}
@@ -321,7 +321,7 @@ class ImporterReader:
             elif is_certain and node.value.startswith(f"{self.name}."):
                 self.result.patch_strings.append(node)
         elif isinstance(node, ast.JoinedStr | ast.BinOp | ast.Name | ast.Call):
-            # A target that is built at run time may be any name that the file spells out.
+            # A target that is built at run time may be any name that the file holds.
             text = self.source.text(node)
             names = re.findall(rb"[.\"'](\w+)[\"']", text)
             if isinstance(node, ast.Name):

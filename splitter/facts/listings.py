@@ -98,8 +98,10 @@ def _of_libraries(project: Project, folder: str) -> Iterator[Listing]:
 
 
 def _uses_library(project: Project, folder: str, library: str) -> bool:
-    """Whether the modules of a folder, or those that they import, mention a library."""
-    members = [path for path in project.python_paths if posixpath.dirname(path) == folder]
+    """Whether a library has a settings file, or the modules in and above a folder or their imports mention it."""
+    if any(posixpath.basename(path) == f"{library}.ini" for path in project.paths()):
+        return True
+    members = [path for path in project.python_paths if posixpath.dirname(path) in lineage(folder)[:2]]
     files = (file for path in members for file in (path, *directly_loaded(project, path)))
     return any(library.encode() in (project.read(file) or b"") for file in files)
 
@@ -107,13 +109,13 @@ def _uses_library(project: Project, folder: str, library: str) -> bool:
 def _in_project(project: Project, folder: str) -> Iterator[Listing]:
     """Parses a file that lists modules only if it may name the folder, or one of its callers may."""
     word = re.escape(posixpath.basename(folder).encode())
-    spelled = re.compile(rb"""%b(?:["'/]|\.__(?:path|file|name)__|\))""" % word)
+    mention = re.compile(rb"""%b(?:["'/]|\.__(?:path|file|name)__|\))""" % word)
     around = lineage(folder)[:3]
 
     def may_name_folder(path: str) -> bool:
         data = project.read(path) or b""
         knows_its_place = posixpath.dirname(path) in around and _OWN_PLACE.search(data) and not is_test_file(path)
-        return bool(knows_its_place or (folder and spelled.search(data)))
+        return bool(knows_its_place or (folder and mention.search(data)))
 
     @cache
     def naming() -> list[str]:
@@ -123,7 +125,7 @@ def _in_project(project: Project, folder: str) -> Iterator[Listing]:
     for path in dict.fromkeys([*_listers(project), posixpath.join(folder, "__init__.py")]):
         data = project.read(path) or b""
         functions = _listing_functions(data)
-        if not functions or (is_test_file(path) and not spelled.search(data)):
+        if not functions or (is_test_file(path) and not mention.search(data)):
             continue
         imports = directly_loaded(project, path) if any(_SETTING.search(text) for _, text in functions) else ()
         related = [each for each in imports if _CONSTANT.search(project.read(each) or b"") and may_name_folder(each)]

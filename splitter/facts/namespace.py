@@ -1,4 +1,4 @@
-"""Finds code that reaches the module's names other than by spelling them: `globals()`, `exec` and star imports."""
+"""Finds code that reaches the module's names indirectly: `globals()`, `exec` and star imports."""
 
 import ast
 import re
@@ -187,7 +187,7 @@ def find_namespace_hazards(facts: ModuleFacts, uses: Sequence[NamespaceUse]) -> 
 
 def _let_move(facts: ModuleFacts, use: NamespaceUse) -> Iterator[Finding]:
     index = use.unit.index
-    cause = "this looks names up at run time; a new module imports only those that its code and strings spell out"
+    cause = "this looks names up at run time; a new module imports only those that stand in its code and strings"
     risk = Risk(RiskKind.NAMESPACE, (use.unit.label,), facts.path, use.line, cause)
     yield Precaution(risk, about=frozenset([index]))
     assigned = _assigned_names(facts, _text_around(facts, use.unit, use.line)) if use.may_bind else set()

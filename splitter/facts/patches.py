@@ -24,7 +24,7 @@ def find_patch_hazards(facts: ModuleFacts) -> Iterator[Finding]:
     for importer in facts.outside.importers:
         path = importer.path
         if line := importer.computed_write:
-            cause = f"this assigns a computed name in {facts.module}; only those that it spells out reach moved code"
+            cause = f"this assigns a computed name in {facts.module}; only those written in this file reach moved code"
             yield Precaution(Risk(RiskKind.PATCH, module, path, line, cause))
         if line := importer.lost:
             cause = (
@@ -32,7 +32,7 @@ def find_patch_hazards(facts: ModuleFacts) -> Iterator[Finding]:
             )
             yield Precaution(Risk(RiskKind.PATCH, module, path, line, cause))
         if line := importer.namespace_write:
-            names = _spelled_names(facts, importer.source.line(line)) or _spelled_names(facts, importer.source.data)
+            names = _quoted_names(facts, importer.source.line(line)) or _quoted_names(facts, importer.source.data)
             if pins := pin_readers(facts, names, f"which {path}:{line} replaces in the module's `__dict__`"):
                 cause = f"this replaces names in the `__dict__` of {facts.module}"
                 yield Precaution(Risk(RiskKind.PATCH, (*module, *names), path, line, cause, "their readers stay"), pins)
@@ -43,7 +43,7 @@ def find_patch_hazards(facts: ModuleFacts) -> Iterator[Finding]:
     yield from _pin_where_no_forwarder_works(facts)
 
 
-def _spelled_names(facts: ModuleFacts, text: bytes) -> list[str]:
+def _quoted_names(facts: ModuleFacts, text: bytes) -> list[str]:
     """The module's names that stand in a text as a string or as a keyword."""
     return sorted({word.decode() for word in re.findall(rb"""(\w+)(?:["']|=)""", text)} & facts.bindings.binders.keys())
 

@@ -61,7 +61,12 @@ def with_module_names(project: Project, facts: ModuleFacts, handovers: Handovers
     reader = _Consumers(project, facts, handovers)
     definitions = [unit for unit in facts.code if definitions_in(unit)]
     found = {unit.index: risk for unit in definitions if (risk := reader.most_serious(unit))}
-    kept = {index for index, risk in found.items() if risk.action and not facts.allow.covers(risk.kind, *risk.names)}
+    # Where the old name is seen to be expected, its change is no mere suspicion.
+    certain = {index for index, risk in found.items() if risk.action and reader.is_expected(facts.units[index])}
+    found = {index: risk for index, risk in found.items() if index not in certain}
+    kept = certain | {
+        index for index, risk in found.items() if risk.action and not facts.allow.covers(risk.kind, *risk.names)
+    }
     return facts.adding(
         (Precaution(risk, about=frozenset([index])) for index, risk in found.items()),
         named_by_module=kept,
@@ -118,12 +123,12 @@ def _loaders(project: Project, facts: ModuleFacts) -> list[str]:
     """Finds the files that may import the module by a computed name."""
     listed = [listing.path for listing in listings_of(project, facts) if listing.path]
     in_code = (node.value for importer in facts.outside.importers for node in importer.strings)
-    spelled = re.compile(rb"(?<![\w.])%b(?![\w.:/])" % re.escape(facts.module.encode()))
+    mention = re.compile(rb"(?<![\w.])%b(?![\w.:/])" % re.escape(facts.module.encode()))
     in_settings = (data for path, data in other_files_holding(project, facts.module) if is_settings(path))
     if (
         not listed
         and facts.module not in in_code
-        and not ("." in facts.module and any(map(spelled.search, in_settings)))
+        and not ("." in facts.module and any(map(mention.search, in_settings)))
     ):
         return []
     root, files = project.modules.root_of(facts.path), project.mentioning("import_module(", suffixes=(".py",))
@@ -143,7 +148,7 @@ class _Consumers:
         self.users = [(source, taken) for source, taken in users if b"__module__" in source.data]
         self.printed: dict[str, tuple[str, int]] = {}
         """Definitions whose old dotted name is expected as output, in a doctest or a class's repr."""
-        self.spelled: dict[str, tuple[str, int]] = {}
+        self.in_strings: dict[str, tuple[str, int]] = {}
         """Definitions whose old dotted name is a string in code or settings, other than a patch's target."""
         self._find_dotted_names()
         self._reads_in = cache(lambda source: b"__module__" in source.data or b"getmodule" in source.data)
@@ -160,23 +165,30 @@ class _Consumers:
         printed = re.compile(
             rb"(?m)<class \\?'%b\.(\w+)|<(?:function )?%b\.(\w+) |^[ \t]*%b\.(\w+)(?::.*)?\r?$" % ((name,) * 3)
         )
-        spelled = re.compile(rb"(?<![\w.])%b\.(\w+)(?![\w.])" % name)
+        mention = re.compile(rb"(?<![\w.])%b\.(\w+)(?![\w.])" % name)
         python = ((each.path, each.data) for each in (facts.source, *(each.source for each in facts.outside.importers)))
         for path, data in (*python, *other_files_holding(self.project, f"{facts.module}.")):
             for found in printed.finditer(data) if b"<class " in data or b">>>" in data else ():
                 if found[1] or b">>>" in data[max(found.start() - 600, 0) : found.start()]:
                     word = (found[1] or found[2] or found[3]).decode()
                     self.printed.setdefault(word, (path, line_of(data, found.start())))
-            for found in spelled.finditer(data) if is_settings(path) and not path.endswith("pyproject.toml") else ():
-                self.spelled.setdefault(found[1].decode(), (path, line_of(data, found.start())))
+            for found in mention.finditer(data) if is_settings(path) and not path.endswith("pyproject.toml") else ():
+                self.in_strings.setdefault(found[1].decode(), (path, line_of(data, found.start())))
         for importer in facts.outside.importers:
             targets = {*importer.patch_strings, *(write.node for write in importer.writes)}
             for node in (each for each in importer.strings if each not in targets):
-                self.spelled.setdefault(str(node.value).removeprefix(f"{facts.module}."), (importer.path, node.lineno))
+                self.in_strings.setdefault(
+                    str(node.value).removeprefix(f"{facts.module}."), (importer.path, node.lineno)
+                )
 
     def is_django_model(self, unit: Unit) -> bool:
         names = (name for each in self.handovers.at_definition(unit) for name in each.foreign)
         return any(libraries.is_listed(Column.NEEDS_PACKAGE, name) for name in names)
+
+    def is_expected(self, unit: Unit) -> bool:
+        """Whether a doctest shows the old name, or a string holds the name under which a task queue files it."""
+        names = (name for each in self.handovers.at_definition(unit) for name in each.foreign)
+        return unit.label in self.printed or (unit.label in self.in_strings and any(map(_reads_module, names)))
 
     def most_serious(self, unit: Unit) -> Risk | None:
         """Gives the first reason to keep the `__module__`, or else the first warning."""
@@ -202,7 +214,7 @@ class _Consumers:
         for source in (each for each in self._files_using(unit) if f"{label}.__module__".encode() in each.data):
             if found := re.search(rb"\b%b\.__module__(?! *=[^=])" % re.escape(label.encode()), source.data):
                 yield source.path, source.line_at(found.start()), f"this reads `{label}.__module__`"
-        passed = self.handovers.as_argument(unit) if label in self.spelled or self.may_be_read else []
+        passed = self.handovers.as_argument(unit) if label in self.in_strings or self.may_be_read else []
         for handover in passed:
             if any(map(_reads_module, handover.foreign)):
                 yield (
@@ -210,9 +222,9 @@ class _Consumers:
                     handover.line,
                     f"`{last_name(handover.receiver)}` files `{label}` by its `__module__`",
                 )
-        if label in self.spelled and (any(map(self._may_read, (*own, *passed))) or any(self._other_reads(unit))):
+        if label in self.in_strings and (any(map(self._may_read, (*own, *passed))) or any(self._other_reads(unit))):
             yield (
-                *self.spelled[label],
+                *self.in_strings[label],
                 f"this string may be compared with a name made from the `__module__` of `{label}`",
             )
 
@@ -237,7 +249,7 @@ class _Consumers:
     def _other_reads(self, unit: Unit) -> Iterator[tuple[str, int]]:
         for code in self._methods(unit):
             yield from ((code.source.path, node.lineno) for node in self.reads(code.node) if _is_about_self(node))
-        for handover in self.handovers.as_argument(unit) if unit.label in self.spelled or self.may_be_read else ():
+        for handover in self.handovers.as_argument(unit) if unit.label in self.in_strings or self.may_be_read else ():
             yield from ((code.source.path, node.lineno) for code in handover.code for node in self.reads(code.node))
         for source in self._files_using(unit):
             if source is not self.facts.source:

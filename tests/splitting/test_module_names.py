@@ -34,10 +34,6 @@ KEPT = {
         "class View:\n    def size(self):\n        return importlib.import_module(type(self).__module__).SIZE\n",
         "big.f().size()",
     ),
-    "a repr in a document": (
-        "class f: ...\n--- docs/use.md\n>>> from mill.big import f\n>>> f\n<class 'mill.big.f'>\n",
-        "import doctest\ndoctest.testfile('docs/use.md', module_relative=False)",
-    ),
     "a helper that reads its caller's name": (
         "from mill.logs import label\n\nf = label()\n--- mill/logs.py\nimport inspect\n"
         "def label():\n    return inspect.currentframe().f_back.f_globals['__name__']\n",
@@ -51,6 +47,26 @@ def test_the_name_is_kept_where_it_is_used(trial, case):
     trial.given(*KEPT[case])
     trial.move("f")
     assert "--allow module-name:f" in trial.said
+
+
+def test_a_name_that_a_doctest_expects_is_kept_whatever_is_allowed(trial):
+    document = "--- docs/use.md\n>>> from mill.big import f\n>>> f\n<class 'mill.big.f'>\n"
+    trial.given(f"class f: ...\n{document}", "import doctest\ndoctest.testfile('docs/use.md', module_relative=False)")
+    trial.move("f", flags="--allow all")
+
+
+def test_a_task_keeps_its_name_through_the_projects_own_decorator(trial):
+    jobs = "--- mill/jobs.py\nimport celery\ndef job(f):\n    return celery.shared_task(bind=False)(f)\n"
+    trial.given(f"from mill.jobs import job\n\n@job\ndef f(): ...\n{jobs}", "big.f.name", site=True)
+    trial.run("move mill/big.py f --to mill/new.py")
+    assert trial.python(trial.probe) == trial.expected
+
+
+def test_a_moved_doctest_still_has_the_names_that_it_uses(trial):
+    source = 'def g():\n    return 1\n\ndef f():\n    """\n    >>> g()\n    1\n    """\n'
+    probe = "import doctest, sys\ntuple(doctest.testmod(sys.modules[big.f.__module__]))"
+    trial.given(f"{source}--- pytest.ini\n[pytest]\naddopts = --doctest-modules\n", probe)
+    assert "__name__" not in trial.move("f")
 
 
 def test_the_user_may_let_the_name_change(trial):

@@ -136,6 +136,12 @@ def test_a_configuration_file_that_a_tool_runs_by_its_path_finds_its_modules(tri
     assert trial.python(trial.probe) == trial.expected
 
 
+def test_an_alembic_revision_stays_the_only_file_in_its_folder(trial):
+    probe = "import glob\nglob.glob('db/versions/*.py')"
+    trial.given(f"--- alembic.ini\n--- db/versions/a1_init.py\n{CODE}", probe, roots=["db/versions"])
+    trial.split(45, source="db/versions/a1_init.py")
+
+
 def test_nothing_leaves_the_setup_script(trial):
     trial.given(f"--- setup.py\n{CODE}\n\ndef setup(): ...\n\n\nsetup()\n", "1")
     trial.fails("move setup.py read_1 --to helpers.py", "source distribution", "--allow location", exit_code=1)
