@@ -104,7 +104,7 @@ def test_a_script_that_its_own_import_runs_again_is_warned_of(trial):
     source += "if __name__ == '__main__':\n    f()\n"
     trial.given(f"{source}--- mill/peer.py\ndef visit():\n    import mill.big\n", "big.f().__name__")
     trial.plan(5)
-    assert "mill/peer.py imports this script" in trial.said
+    assert "mill/peer.py:2: this imports the script" in trial.said
 
 
 def table(read):
