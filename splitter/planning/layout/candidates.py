@@ -29,7 +29,7 @@ from splitter.planning.layout.words import (
 )
 
 VAGUE = word_set("""
-    abstract add always base build call case check class common core create data def default do find func function
+    abstract add always base build call case check class common core create data def do find func function
     generic helper impl init item main misc name obj object part process py run set simple str type up util value
 """)
 """Words that don't tell one module from another by themselves."""
@@ -40,7 +40,7 @@ _ACTIVITIES = {
     "decode": "decoding", "normalize": "normalization", "sort": "sorting", "print": "printing", "match": "matching",
     "resolve": "resolution", "compile": "compilation", "serialize": "serialization", "check": "checks",
     "assert": "assertions", "compare": "comparison", "merge": "merging", "generate": "generation", "group": "grouping",
-    "quote": "quoting",
+    "quote": "quoting", "default": "defaults",
 }  # fmt: skip
 """Functions begin with verbs; modules are called by nouns."""
 _ARGUMENT_PARSERS = {"argparse", "click", "getopt", "optparse", "typer"}
@@ -49,6 +49,7 @@ _MOST_WORDS, _MOST_LETTERS = 3, 24
 _TASTE = {
     "name of a class": 1.0,
     "speaks for one part": -1.0,
+    "further words": -0.15,
     "one kind": 2.0,
     "repeats the source": -0.7,
     "first word of functions": -1.0,
@@ -261,7 +262,7 @@ class Candidates:
                 functions = (index for index, each in self.profiles.items() if each.role is Role.FUNCTION)
                 is_all_utils = self.source == ("util",) and self._share(self.profiles.keys(), functions) > 0.6
                 for rank, name in enumerate(("misc" if is_all_utils else "utils", "helpers")):
-                    evidence = {"functions": 1 - rank / 2, "functions that serve others": served * (1 - leaning)}
+                    evidence = {"functions": 1 - rank / 3, "functions that serve others": served * (1 - leaning)}
                     yield Candidate(name, "functions of no one topic", evidence)
 
     def _foundations(self, group: set[int]) -> Iterator[Candidate]:
