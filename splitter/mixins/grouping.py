@@ -28,7 +28,7 @@ def words(name: str) -> list[str]:
 
 
 def _without_verb(word: str, vocabulary: set[str]) -> str:
-    """`member` for `getmember`, if the module has that word."""
+    """Finds `member` in `getmember`, if the module has that word."""
     rest = re.sub(r"^(?:get|set|make|is|on|do)", "", word)
     return rest if len(rest) > 3 and rest in vocabulary else word
 
@@ -51,7 +51,7 @@ class Topics:
         self.sections = self._sections()
 
     def _sections(self) -> dict[Method, str]:
-        """The title of the section comment that each method stands under: one set apart by a blank line or a rule."""
+        """Finds the title that each method stands under: a comment set apart by a blank line or a rule."""
         sections, title = {}, ""
         for method in self.owner.methods.values():
             above = self.owner.text(method.spans[0][0], first_line(method.defs[0]) - 1).decode().lstrip()
@@ -127,13 +127,13 @@ class Topics:
         yield _SECTION, [[self.sections[method]] if method in self.sections else [] for method in methods]
 
     def _most_sharing(self, group: Group) -> int:
-        """How many of the group's methods share its commonest section or word."""
+        """Counts how many of the group's methods share its commonest section or word."""
         shared = Counter(self.sections[method] for method in group if method in self.sections)
         shared.update(stem for method in group for stem in self.stems[method] if self.spread[stem] < len(self.stems))
         return max(shared.values(), default=0)
 
     def titles(self, group: Group) -> list[list[str]]:
-        """Words that say what the group does, the best choice first."""
+        """Lists words that say what the group does, the best choice first."""
         found = []
         sections = Counter(self.sections[method] for method in group if method in self.sections)
         for section, members in sections.most_common(1):
@@ -156,7 +156,7 @@ class Topics:
         return [*found, spelled[:1] or ["special" if group[0].name.startswith("__") else "more"]]
 
     def _pair(self, group: Group, first: str, second: str) -> list[str]:
-        """Two words, in the order in which a method's name has them, if one has both."""
+        """Puts two words in the order in which a method's name has them, if one has both."""
         for method in group:
             own = self.words[method]
             if first in own and second in own:

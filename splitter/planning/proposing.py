@@ -145,13 +145,13 @@ class Proposer:
         facts, request = self.facts, self.request
         graph = build_blocks(facts, self.is_inside, self.literals, self.kept, extra_needs)
         fixed = sum(block.lines for block in graph.blocks if block.stays is not None)
-        offered = len(facts.bindings.defined) + (len(facts.bindings.presence) if self._gains_all() else 0)
+        exported = len(facts.bindings.defined) + (len(facts.bindings.presence) if self._gains_all() else 0)
         return Brief(
             graph,
             max_lines,
             max_bytes,
             self.is_free,
-            source_room=max(0, request.max_lines - fixed - offered - 20 - source_slack),
+            source_room=max(0, request.max_lines - fixed - exported - 20 - source_slack),
             regroup=request.regroup,
             pinned=self._pinned(graph),
             module_names=request.module_names,

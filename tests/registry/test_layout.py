@@ -263,3 +263,10 @@ def test_the_remaining_entries_are_gathered_by_their_words_and_helpers(scratch):
 def test_long_ranges_are_shortened_to_letters(scratch):
     rows = "".join(f"    '{letter}{'x' * 20}{i}': 0,\n" for letter in "abcd" for i in range(30))
     assert list(lay_out(scratch, f"WORDS = {{\n{rows}}}\n", 100)) == ["words_a_to_b", "words_c_to_d"]
+
+
+def test_remaining_entries_of_two_literals_share_few_modules(scratch):
+    lone = [f"{first}{second}x" for first in "klm" for second in "nopqrstuvw"]
+    first = literal("op_db", [*map(entry, lone), *(entry(f"fft.op{i}") for i in range(10))])
+    second = literal("ref_db", [entry(f"_refs.{key}") for key in lone])
+    assert len(lay_out(scratch, OP + first + second, 110, regroup=True)) <= 5

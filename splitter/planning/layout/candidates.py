@@ -101,7 +101,7 @@ class Candidates:
             for section, held in self.in_section.items()
             if section and sum(profiles[index].block.lines for index in held) < 3 * brief.max_lines
         }
-        self.spellings = {word for name in set(IDENTIFIER.findall(text)) for word in words(name)}
+        self.written = {word for name in set(IDENTIFIER.findall(text)) for word in words(name)}
         self.nouns = set(map(stem, _NOUN_IN_PROSE.findall(text)))
         self.source = stems(facts.module.rpartition(".")[2])
 
@@ -157,7 +157,7 @@ class Candidates:
         yield from ((word,) for word, count in described.most_common(_SUGGESTIONS) if count > 2 and self.is_noun(word))
 
     def is_noun(self, word: str) -> bool:
-        return stem(word) in self.nouns or (plural(word) != word and plural(word) in self.spellings)
+        return stem(word) in self.nouns or (plural(word) != word and plural(word) in self.written)
 
     def _candidate(self, phrase: Phrase, members: Sequence[Profile]) -> Candidate:
         group, key = {each.block.index for each in members}, tuple(map(stem, phrase))
@@ -220,7 +220,7 @@ class Candidates:
     def _is_plural(self, word: str, classes: int, endings: int) -> bool:
         """Chooses `blocks` for several kinds of `Block`, or for several names that end so, as the package would."""
         habit = share_with(self.brief.neighbours, lambda name: name.endswith("s"))
-        is_written = plural(word) in self.spellings
+        is_written = plural(word) in self.written
         if classes > 1:
             return habit != 0 and (len(word) > 3 or is_written)
         return endings > 1 and is_written and (habit is None or habit > 0.15)

@@ -51,7 +51,7 @@ def _forms(candidates: Candidates, candidate: Candidate, defined: set[str]) -> I
     """Yields a name, then forms of it for where the package has that name already, as an import or a function."""
     name = candidate.name
     yield name
-    yield from candidates.spellings & {name.removesuffix("s")}
+    yield from candidates.written & {name.removesuffix("s")}
     if name not in defined and candidates.is_noun(name):
         yield plural(name)
     if name in defined and "_" not in name and candidate.evidence.get("in names", 0) > 0.5:

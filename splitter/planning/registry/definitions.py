@@ -79,7 +79,8 @@ def _items(entries: Sequence[Entry]) -> list[Item]:
         own = set(key_words(entry.name))
         border = 0.3 * (entry.topic == before.topic) + 0.4 * bool(own & words_before) + (entry.key == before.key)
         border -= 0.5 * entry.opens_section
-        border = border if entry.table is before.table else -1.0
+        if entry.literal is before.literal and entry.table is not before.table:
+            border = -1.0
         items.append(Item((entry.block,), border, (f"{entry.topic}.", f"{entry.literal.label}[]", *sorted(own))))
         before, words_before = entry, own
     return items

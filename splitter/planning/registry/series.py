@@ -116,25 +116,23 @@ def _subtopics(graph: BlockGraph, sizes: Mapping[int, float], topic: Series) -> 
 
 def _phrase(series: Series) -> str:
     """Extends a topic's word with the next one if that is always the same: `cross_entropy`, not `cross`."""
-    spelled = (key_words(entry.name) for entry in series.entries)
-    phrases = {
-        "_".join(each[each.index(series.name) :][:2]) if series.name in each else series.name for each in spelled
-    }
+    split = (key_words(entry.name) for entry in series.entries)
+    phrases = {"_".join(each[each.index(series.name) :][:2]) if series.name in each else series.name for each in split}
     return phrases.pop() if len(phrases) == 1 else series.name
 
 
 def _asked_for(brief: Brief, entries: Sequence[Entry]) -> tuple[list[Series], Sequence[Entry]]:
     """Parts the entries that bear the name of a module which the user asked for from the others."""
-    spelled = {path: all_words(path.rpartition("/")[2]) for path in brief.module_names}
+    split = {path: all_words(path.rpartition("/")[2]) for path in brief.module_names}
     nouns = {form for word in subject(entries[0].literal.label) for form in (word, plural(word))}
-    wanted = {path: {stem(word) for word in own if word not in nouns} for path, own in spelled.items()}
+    wanted = {path: {stem(word) for word in own if word not in nouns} for path, own in split.items()}
     found: dict[str | None, list[Entry]] = defaultdict(list)
     for entry in entries:
         borne = set(map(stem, all_words(f"{entry.key} {entry.family} {entry.section}"))) if wanted else set()
         matches = [path for path, own in wanted.items() if own and own <= borne]
         found[max(matches, key=lambda path: len(wanted[path]), default=None)].append(entry)
     left = found.pop(None, [])
-    names = {path: "_".join(word for word in own if word not in nouns) for path, own in spelled.items()}
+    names = {path: "_".join(word for word in own if word not in nouns) for path, own in split.items()}
     return [Series(found[p], names[p], "entries that bear its name", True, p) for p in wanted if p in found], left
 
 

@@ -99,9 +99,9 @@ def _is_public_class(block: Block) -> bool:
 
 def _prefix(labels: Sequence[str]) -> str:
     """Finds the words that most of several names begin with."""
-    spelled = sorted(map(all_words, labels))
-    most = max(2, 2 * len(spelled) // 3 + 1)
-    shared = (commonprefix([first, last]) for first, last in zip(spelled, spelled[most - 1 :], strict=False))
+    split = sorted(map(all_words, labels))
+    most = max(2, 2 * len(split) // 3 + 1)
+    shared = (commonprefix([first, last]) for first, last in zip(split, split[most - 1 :], strict=False))
     return "_".join(max(shared, key=len, default=[])[:3])
 
 
