@@ -26,10 +26,10 @@ def label_runs(series: Series, runs: Sequence[Chunk], sizes: Mapping[int, float]
     if series.is_topic and themes.count(("", False)) == 1 and all(is_main or not theme for theme, is_main in themes):
         themes[themes.index(("", False))] = ("", True)
     names = [_names(series, part, *theme) for part, theme in zip(parts, themes, strict=True)]
-    for shared in dict.fromkeys(themes):
-        alike = [number for number, each in enumerate(themes) if each == shared]
+    for shared in dict.fromkeys(theme for theme, _ in themes):
+        alike = [number for number, (theme, _) in enumerate(themes) if theme == shared]
         if len(alike) > 1 and max(len(names[number][0]) for number in alike) > _LONGEST_RANGE:
-            base = joined(series.name, shared[0]) or _noun(parts[0][0])
+            base = joined(series.name, shared) or _noun(parts[0][0])
             for number, ending in zip(alike, _short_ranges([parts[number] for number in alike]), strict=True):
                 names[number].insert(0, joined(base, ending))
     drafts = []
