@@ -141,10 +141,11 @@ class Reexports:
         for path, names in self.groups[position]:
             by_test = defaultdict(list)
             for name in (name for name in names if self._presence(name) is Presence.MAYBE):
+                clause = name if name in self.listed else f"{name} as {name}"
                 if test := self._platform_test(name):
-                    by_test[test.text].append(self._clause(name, set()))
+                    by_test[test.text].append(clause)
                 else:
-                    optionals += optional(self._from_import(path, [self._clause(name, set())]))
+                    optionals += optional(self._from_import(path, [clause]))
             for text, clauses in by_test.items():
                 guards[text] += self._from_import(path, clauses)
             unbound = [f"{name} as {name}" for name in names if self._presence(name) is Presence.TYPING]
