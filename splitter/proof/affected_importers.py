@@ -81,13 +81,14 @@ def _lines(module: ParsedModule) -> int:
 def _possible_importers(name: str, path: str, texts: dict[str, bytes]) -> list[str]:
     """Return the files that name the module and its package, or lie near enough for a relative import."""
     *packages, stem = name.encode().split(b".")
+    word = re.compile(rb"%b(?!\w)(?<!\w%b)" % (re.escape(stem), re.escape(stem)))
     near = posixpath.dirname(path.removesuffix("/__init__.py"))
     inside = path.removesuffix("__init__.py") if path.endswith("/__init__.py") else path
     return [
         other
         for other, text in texts.items()
         if other.startswith(inside)
-        or (stem in text and (not packages or packages[-1] in text or other.startswith(near)))
+        or (stem in text and (not packages or packages[-1] in text or other.startswith(near)) and word.search(text))
     ]
 
 

@@ -4,6 +4,7 @@ import ast
 import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 
 from splitter.phrases import quoted, some_of
 from splitter.project.risks import RiskKind
@@ -135,7 +136,8 @@ def _check_star(change: ChangeMap, old: ParsedModule, new: ParsedModule, lost: s
     old_submodules = _submodules(change.before, old.path)
     lists = new.bindings.get("__all__")
     hidden = generated.hidden_submodules(lists[-1].item) if lists else []
-    if hidden is not None:
+    is_built_at_run_time = not lists and any(_exporting_decorators(change.everything_open[1], new))
+    if hidden is not None and not is_built_at_run_time:
         now |= {name for name in _submodules(change.after, new.path) if name[0] != "_" and name not in hidden}
     line = lists[-1].item.line if lists else 1
     # A variable that only functions bind may or may not have been there to import.
@@ -154,7 +156,8 @@ def _check_star(change: ChangeMap, old: ParsedModule, new: ParsedModule, lost: s
     if missing := sorted(name for name in was - now - old_submodules - lost if not _may_drop(change, old, name)):
         message = f"`import *` from this module no longer binds {_listed(missing)}"
         finding = Finding("lost", missing[0], new.path, line, message)
-        if decorator := _exporting_decorator(change, old, now):
+        marks = _exporting_decorators(change.everything_open[0], old)
+        if decorator := next((name for name, marked in marks if marked == now), None):
             change.suspect(finding, RiskKind.NAMESPACE, [decorator])
         else:
             change.findings.append(finding)
@@ -165,17 +168,15 @@ def _is_sure(binding: NameBinding, name: str) -> bool:
     return binding.certain and name in certainly_bound(binding.item.node)
 
 
-def _exporting_decorator(change: ChangeMap, module: ParsedModule, listed: set[str]) -> str | None:
-    """Name the decorator that seems to have built `__all__` at run time, if it marks exactly the listed names."""
+def _exporting_decorators(side: Side, module: ParsedModule) -> Iterator[tuple[str, set[str]]]:
+    """Yield each decorator that seems to build the module's `__all__` at run time, with the names that it marks."""
     marked: dict[Chain, set[str]] = defaultdict(set)
     for item in module.code if "__all__" not in module.bindings else ():
         for chain in filter(None, map(chain_of, getattr(item.node, "decorator_list", ()))):
             marked[chain].update(item.defines)
-    for chain in (chain for chain, names in marked.items() if names == listed):
-        origins = change.everything_open[0].follow(module, chain).origins
-        if any(origin.item and b"__all__" in origin.item.text for origin in origins):
-            return chain[-1]
-    return None
+    for chain, names in marked.items():
+        if any(origin.item and b"__all__" in origin.item.text for origin in side.follow(module, chain).origins):
+            yield chain[-1], names
 
 
 def _has_star_importer(change: ChangeMap, module: ParsedModule) -> bool:
