@@ -40,30 +40,32 @@ class _Fixer:
 
     def move_misplaced(self, old: OldModule) -> None:
         misplaced = [one for one in old.misplaced() if (old.path, one.label) in self._reported]
-        for home in dict.fromkeys(one.home for one in misplaced):
+        for destination in dict.fromkeys(one.destination for one in misplaced):
             # From the bottom up, since entries with one key are numbered from the top.
-            labels = [one.label for one in reversed(misplaced) if one.home == home]
-            self._fix_all(labels, partial(self._move, old, home))
+            labels = [one.label for one in reversed(misplaced) if one.destination == destination]
+            self._fix_all(labels, partial(self._move, old, destination))
 
     def reroute_imports(self, old: OldModule) -> None:
         paths = [path for path, _ in sorted(self._reported) if path != old.path]
         self._fix_all(list(dict.fromkeys(paths)), partial(self._reroute, old))
 
-    def _move(self, old: OldModule, home: str, labels: list[str]) -> ChangeSet | None:
+    def _move(self, old: OldModule, destination: str, labels: list[str]) -> ChangeSet | None:
         # An earlier move may have taken some of them along.
         left = [one for one in OldModule(self.project, old.path, old.rules).misplaced() if one.label in labels]
         if not left:
             return None
         if marker := generated_marker(self.project, old.path):
             raise Refusal(
-                f"this file is generated. Have its generator put `{left[0].label}` in {home}.", old.path, marker[0]
+                f"this file is generated. Have its generator put `{left[0].label}` in {destination}.",
+                old.path,
+                marker[0],
             )
         movable = {unit.label for unit in analyze(self.project, old.path).units}
         for label, line, _ in left:
             if "[" in label and label not in movable:
                 raise Refusal(f"`{label}` is in a table too small or dense to split. Move it by hand.", old.path, line)
         options = options_of(self.project.settings.overruled(regroup=False), late_imports=False)
-        return build_move(self.project, old.path, [one.label for one in left], home, options)
+        return build_move(self.project, old.path, [one.label for one in left], destination, options)
 
     def _reroute(self, old: OldModule, paths: list[str]) -> ChangeSet | None:
         detours = [

@@ -168,7 +168,7 @@ class _Planner:
             order = drafted.import_plan.schedule.order
             stored = replace(stored, modules=tuple(sorted(layout.modules, key=lambda module: order.index(module.path))))
             if not settings.tidy and (saved := lines_saved_by_tidy(drafted)) > 0:
-                notes.append(f"--tidy would save {saved:,} lines at the old path, by dropping names that nothing uses.")
+                notes.append(f"--tidy would save about {saved:,} lines at the old path, by dropping unused names.")
             notes += _history_notes(facts, history, drafted) + _dead_code_notes(project, facts, drafted)
         self.stored.append(list_units(facts, stored, layout.homes))
         self.splits.append(describe(facts, stored, drafted, layout.graph.stays, notes, self.project))

@@ -40,8 +40,8 @@ def reroute(project: Project, old: str, detours: Sequence[Detour]) -> ChangeSet:
 
 
 def _module_name(project: Project, detour: Detour) -> str:
-    name = project.modules.name_of(detour.home)
-    if project.modules.find(name, detour.importer.path) != detour.home:
+    name = project.modules.name_of(detour.destination)
+    if project.modules.find(name, detour.importer.path) != detour.destination:
         raise _refusal(detour, f"`{name}` means another module here")
     return name
 
@@ -72,11 +72,11 @@ def _require_same_effects(before: Project, after: Project, old: str, detours: li
     first = detours[0]
     loaded = loaded_by(after, first.importer.path)
     if old not in loaded_by(before, first.importer.path):  # With late imports, each new module has to do by itself.
-        loaded |= set.intersection(*(loaded_by(after, detour.home) for detour in detours))
+        loaded |= set.intersection(*(loaded_by(after, detour.destination) for detour in detours))
     for path in sorted(loaded_by(before, old) - loaded, key=lambda path: (path != old, path)):
         if line := _line_that_matters(before, path, first.importer.source):
             message = (
-                f"`{first.name}` can't simply come from {first.home}: {path}:{line} would no longer run. "
+                f"`{first.name}` can't simply come from {first.destination}: {path}:{line} would no longer run. "
                 f"Change the import by hand, and import {old} as well if that line is needed here."
             )
             raise Refusal(message, first.importer.path, first.line)
@@ -94,5 +94,5 @@ def _line_that_matters(project: Project, path: str, importer: Source) -> int | N
 
 
 def _refusal(detour: Detour, reason: str) -> Refusal:
-    message = f"`{detour.name}` must be taken from {detour.home} by hand, since {reason}."
+    message = f"`{detour.name}` must be taken from {detour.destination} by hand, since {reason}."
     return Refusal(message, detour.importer.path, detour.line)

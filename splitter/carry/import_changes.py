@@ -11,14 +11,14 @@ from splitter.model.imported_names import ImportedName
 from splitter.project.source import Edit, Source, splice
 from splitter.rewrite.import_block import add_below_imports, add_import
 from splitter.rewrite.import_edits import ImportEditor
-from splitter.rewrite.rendering import ImportClause, Style, is_lazy, spell_module
+from splitter.rewrite.rendering import ImportClause, Style, is_lazy, render_module
 
 
 def clause_of(imported: ImportedName, package: str) -> ImportClause:
     """How a file in `package` writes an import."""
     if not imported.member:
         return ImportClause("", imported.module, imported.alias)
-    return ImportClause(spell_module(imported.module, package, imported.relative), imported.member, imported.alias)
+    return ImportClause(render_module(imported.module, package, imported.relative), imported.member, imported.alias)
 
 
 def retargeting(

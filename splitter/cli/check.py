@@ -12,7 +12,7 @@ from splitter.cli.common import echo, echo_json, format_option, progress, root_o
 @click.option("--max-lines", type=click.IntRange(min=1), metavar="N", help="The line limit, in place of the settings.")
 @click.option("--max-bytes", type=click.IntRange(min=1), metavar="N", help="The byte limit, in place of the settings.")
 @click.option("--since", metavar="REV", help="Check only what has changed since this branch left REV.")
-@click.option("--fix", is_flag=True, help="Move misplaced code, and point imports at its new home.")
+@click.option("--fix", is_flag=True, help="Move misplaced code, and point imports at its new module.")
 @click.option("--update-baseline", is_flag=True, help="Record today's offenders, which may then shrink but not grow.")
 @click.option("--frozen", is_flag=True, help="Fail if the baseline could be tighter, instead of tightening it.")
 @click.option("--allow-empty", is_flag=True, help="Pass when the paths or --since leave no file to check.")

@@ -19,7 +19,7 @@ from splitter.planning.placement import Placement, lies_inside, main_block, pack
 from splitter.project import Project
 from splitter.project.changes import FileChange
 from splitter.project.modules import absolute_name, dotted, lineage
-from splitter.rewrite.rendering import ImportClause, spell_module
+from splitter.rewrite.rendering import ImportClause, render_module
 from splitter.style import ProjectStyle, project_style
 
 _NARROWEST = 79
@@ -151,7 +151,7 @@ class MoveContext:
 
     def module_text(self, path: str, target: str) -> str:
         """Gives what one of these modules writes after `from` to name another."""
-        return spell_module(self.names[target], self.package(path), self.is_relative)
+        return render_module(self.names[target], self.package(path), self.is_relative)
 
     def import_module(self, path: str, target: str, comment: str = "") -> str:
         if path == self.source and Generated.PINNED_NAME in self.facts.traits.generated.values():
@@ -166,7 +166,7 @@ class MoveContext:
         target = absolute_name(self.old_package, node.level, node.module)
         if target is None or self.package(path) == self.old_package:
             return "." * node.level + (node.module or "")
-        return spell_module(target, self.package(path), relative=bool(node.level))
+        return render_module(target, self.package(path), relative=bool(node.level))
 
     def module_alias(self, target: str) -> str:
         """Gives the private name under which the other modules hold a module."""

@@ -13,7 +13,7 @@ from splitter.model.references import Import, Reference
 from splitter.model.statements import bound_name, is_type_checking, nested_statements
 from splitter.project.source import splice
 from splitter.rewrite.import_edits import module_edit, tool_comment
-from splitter.rewrite.rendering import guarded, is_lazy, spell_alias, with_noqa
+from splitter.rewrite.rendering import guarded, is_lazy, render_alias, with_noqa
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Copier:
             if is_unread and (origin.spelled or origin.alias not in self.names[origin.node].values()):
                 self.unread.add(origin.node)
             alias = origin.alias
-            clause = origin.spelled or (alias.name if alias.name == alias.asname else spell_alias(alias))
+            clause = origin.spelled or (alias.name if alias.name == alias.asname else render_alias(alias))
             if renamed := self.context.renamings.get(self.path, {}).get(origin.spelled or bound_name(alias)):
                 original = origin.spelled or alias.name
                 clause = original if original == renamed else f"{original} as {renamed}"

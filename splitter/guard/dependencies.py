@@ -110,7 +110,7 @@ def introduced(before: Project, after: Project, touched: set[str]) -> list[Findi
     def continues(earlier: Finding, later: Finding) -> bool:
         if earlier.rule != later.rule or not could_be(earlier.path, later.path):
             return False
-        if later.rule == "cycle":  # the pieces of a file that lay on a cycle lie on it too
+        if later.rule == "cycle":  # the new files of a file that lay on a cycle lie on it too
             return could_be(earlier.subject, later.subject) or could_be(earlier.path, later.subject)
         return could_be(earlier.subject, later.subject) and then.ends(earlier) == now.ends(later)
 

@@ -24,7 +24,7 @@ _DEFINITIONS = (Kind.FUNCTION, Kind.CLASS, Kind.ASSIGNMENT)
 class Misplaced(NamedTuple):
     label: str
     line: int
-    home: str
+    destination: str
 
 
 class Detour(NamedTuple):
@@ -33,7 +33,7 @@ class Detour(NamedTuple):
     importer: Importer
     name: str
     line: int
-    home: str
+    destination: str
 
 
 @dataclass(frozen=True)
@@ -48,16 +48,16 @@ class OldModule:
         labels = _labels(self.project, self.path)
         found: dict[str, Misplaced] = {}
         for rule in (rule for rule in self.rules if rule.names):
-            home = _module(self.project, rule.home, rule.line)
-            self._require_match(rule, [label for label, _ in (*labels, *_labels(self.project, home))])
+            destination = _module(self.project, rule.destination, rule.line)
+            self._require_match(rule, [label for label, _ in (*labels, *_labels(self.project, destination))])
             for label, line in labels:
                 if any(_matches(pattern, label) for pattern in rule.names):
-                    found.setdefault(label, Misplaced(label, line, home))
+                    found.setdefault(label, Misplaced(label, line, destination))
         return list(found.values())
 
     def detours(self) -> list[Detour]:
-        homes = self._passed_on()
-        if not homes:
+        destinations = self._passed_on()
+        if not destinations:
             return []
         outside = read_outside(self.project, self.path)
         patched = outside.writes_by_name()  # those are looked up on the old module for a reason
@@ -66,32 +66,38 @@ class OldModule:
         for importer in outside.importers:
             uses = [(alias.name, alias.lineno) for node in importer.from_imports for alias in node.names]
             # `package.name` is the usual way to reach what lies inside a package.
-            reads = (node for node in importer.reads if not homes.get(node.attr, "").startswith(folder))
+            reads = (node for node in importer.reads if not destinations.get(node.attr, "").startswith(folder))
             uses += [(node.attr, node.lineno) for node in reads]
             for name, line in sorted(set(uses)):
-                if name in homes and name not in patched and importer.path not in (self.path, homes[name]):
-                    found.append(Detour(importer, name, line, homes[name]))
+                if (
+                    name in destinations
+                    and name not in patched
+                    and importer.path not in (self.path, destinations[name])
+                ):
+                    found.append(Detour(importer, name, line, destinations[name]))
         return found
 
     def _passed_on(self) -> dict[str, str]:
         """The names that the old module does no more than import from a new home, with that home."""
-        is_home = Places(self.project).ranker([[rule.home for rule in self.rules if rule.imports]])
+        is_home = Places(self.project).ranker([[rule.destination for rule in self.rules if rule.imports]])
         bindings = read_bindings(self.project, self.path, split_units(self.project.source(self.path)))
-        homes = {}
+        destinations = {}
         for name, (origin, *others) in bindings.imported.items():
             module, _, original = origin.target.rpartition(".")
             if others or origin.guard or original != name or not isinstance(origin.node, ast.ImportFrom):
                 continue
-            home = self.project.modules.find(module, self.path)
-            if home and home != self.path and is_home(home):
-                homes[name] = home
-        return homes
+            destination = self.project.modules.find(module, self.path)
+            if destination and destination != self.path and is_home(destination):
+                destinations[name] = destination
+        return destinations
 
     def _require_match(self, rule: PlacementRule, labels: list[str]) -> None:
         """A pattern may wait for its first entry, but not for its table, and not all of a rule's may wait."""
         wanted = [pattern.partition("[")[0] for pattern in rule.names]
         if not any(_matches(pattern, label) for pattern in wanted for label in labels):
-            message = f"`{wanted[0]}` matches nothing in `{rule.old}` or `{rule.home}`.{suggestion(wanted[0], labels)}"
+            message = (
+                f"`{wanted[0]}` matches nothing in `{rule.old}` or `{rule.destination}`.{suggestion(wanted[0], labels)}"
+            )
             raise UsageError(message, self.project.settings.path, rule.line)
 
 
@@ -99,9 +105,9 @@ def old_modules(project: Project) -> list[OldModule]:
     by_path: dict[str, list[PlacementRule]] = {}
     places = Places(project)
     for rule in project.settings.placement_rules:
-        places.require([rule.old, rule.home], rule.line)
+        places.require([rule.old, rule.destination], rule.line)
         old = _module(project, rule.old, rule.line)
-        if rule.names and old == _module(project, rule.home, rule.line):
+        if rule.names and old == _module(project, rule.destination, rule.line):
             raise UsageError("`from` and `to` are the same module.", project.settings.path, rule.line)
         by_path.setdefault(old, []).append(rule)
     return [OldModule(project, path, tuple(rules)) for path, rules in by_path.items()]
@@ -114,13 +120,13 @@ def placement_findings(project: Project, selection: Selection) -> Iterator[Findi
         except Refusal as error:
             yield Finding("unreadable", error.path or old.path, error.line or 1, error.message)
             continue
-        for label, line, home in misplaced if old.path in selection else ():
-            yield Finding("placement", old.path, line, f"`{label}` belongs in {home}.", subject=label)
-        for importer, name, line, home in detours:
+        for label, line, destination in misplaced if old.path in selection else ():
+            yield Finding("placement", old.path, line, f"`{label}` belongs in {destination}.", subject=label)
+        for importer, name, line, destination in detours:
             # A change to the old module can make a detour of an import that stood still.
             concerned = importer.path in selection or old.path in (selection.changed or ())
             if concerned and not project.settings.excludes(importer.path):
-                message = f"`{name}` lives in {home}. Import it from there, not from {old.path}."
+                message = f"`{name}` lives in {destination}. Import it from there, not from {old.path}."
                 yield Finding("old-import", importer.path, line, message, subject=name)
 
 

@@ -12,7 +12,7 @@ Form = Literal["list", "words", "string", "other"]
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedName:
     """A name at `place`. To list another name beside it, all of `whole` is repeated: its quotes, or its values too."""
 
     text: str
@@ -26,8 +26,8 @@ class Entry:
 class Setting:
     key: tuple[str, ...]
     """Begins with the tool's name, and is the same in every format."""
-    name: Entry
-    entries: tuple[Entry, ...]
+    name: ListedName
+    entries: tuple[ListedName, ...]
     value: Span
     form: Form
     table: Span | None = None
@@ -45,7 +45,7 @@ class Setting:
         return [part.replace("_", "-") for part in self.key] == list(key)
 
 
-class Document:
+class SettingsFile:
     """An edit keeps the places before it valid, so callers go from the last entry to the first."""
 
     def __init__(self, path: str, data: bytes, scan: Callable[[bytes], list[Setting]]) -> None:
@@ -73,7 +73,7 @@ class Document:
     def replace(self, span: Span, text: bytes) -> None:
         self.data = self.data[: span[0]] + text + self.data[span[1] :]
 
-    def respell(self, entry: Entry, texts: Sequence[str]) -> None:
+    def replace_entry(self, entry: ListedName, texts: Sequence[str]) -> None:
         """List `texts` in place of the entry."""
         before, after = self.data[entry.whole[0] : entry.place[0]], self.data[entry.place[1] : entry.whole[1]]
         copies = [before + _escaped(text, before) + after for text in texts]
@@ -84,21 +84,21 @@ class Document:
             if texts[0] != entry.text:
                 self.replace(entry.whole, copies[0])
 
-    def respell_all(self, setting: Setting, texts: Sequence[Sequence[str]]) -> None:
-        """`respell` each of a setting's entries. A lone string becomes a list if it must."""
+    def replace_entries(self, setting: Setting, texts: Sequence[Sequence[str]]) -> None:
+        """`replace_entry` each of a setting's entries. A lone string becomes a list if it must."""
         if setting.form == "string" and len(texts[0]) != 1:
             self.replace(setting.value, self.listed(texts[0]))
             return
-        for entry, spellings in reversed(list(zip(setting.entries, texts, strict=True))):
-            self.respell(entry, spellings)
+        for entry, replacements in reversed(list(zip(setting.entries, texts, strict=True))):
+            self.replace_entry(entry, replacements)
 
     def append(self, setting: Setting, text: str) -> None:
         """Add a name to a list, keeping a sorted list sorted."""
         names = setting.texts
         if not names:
-            spelled = b" " + text.encode() if setting.form == "words" else self.listed([text])[1:-1]
+            text_bytes = b" " + text.encode() if setting.form == "words" else self.listed([text])[1:-1]
             opening = setting.value[0] + (setting.form != "words")
-            self.replace((opening, opening), spelled)
+            self.replace((opening, opening), text_bytes)
             return
         earlier = [entry for entry in setting.entries if entry.text < text or names != sorted(names)]
         entry = (earlier or setting.entries)[-1]
@@ -107,7 +107,7 @@ class Document:
         elif setting.form == "string":
             self.replace(setting.value, self.listed([*names, text]))
         else:
-            self.respell(entry, [entry.text, text])
+            self.replace_entry(entry, [entry.text, text])
 
     def add_beside(self, setting: Setting, name: str, texts: Sequence[str]) -> None:
         """Add a list to the table that holds `setting`."""
@@ -122,7 +122,7 @@ class Document:
         quote = b"'" if self.data.count(b"'") > self.data.count(b'"') else b'"'
         return b"[" + b", ".join(quote + _escaped(text, quote) + quote for text in texts) + b"]"
 
-    def insert_after(self, entry: Entry, wholes: Sequence[bytes]) -> None:
+    def insert_after(self, entry: ListedName, wholes: Sequence[bytes]) -> None:
         if not wholes:
             return
         start, end = entry.whole
@@ -138,14 +138,14 @@ class Document:
         if not rest[1]:
             self.replace((end, end), comma)
 
-    def _rest_of_line(self, entry: Entry) -> re.Match[bytes] | None:
+    def _rest_of_line(self, entry: ListedName) -> re.Match[bytes] | None:
         """The comma and the comment after an entry that has its line to itself."""
         start, end = entry.whole
         if self.data[self.data.rfind(b"\n", 0, start) + 1 : start].strip():
             return None
         return re.compile(rb"[ \t]*(,?)[ \t]*(#[^\r\n]*)?(?=\r?\n|\Z)").match(self.data, end)
 
-    def _remove(self, entry: Entry) -> None:
+    def _remove(self, entry: ListedName) -> None:
         start, end = entry.whole
         rest = self._rest_of_line(entry)
         if rest and rest[2]:

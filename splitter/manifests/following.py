@@ -7,11 +7,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from splitter.manifests.discovery import follow_discovery
-from splitter.manifests.document import Document, Setting, line_number
+from splitter.manifests.document import Setting, SettingsFile, line_number
 from splitter.manifests.formats import scan_ini, scan_setup, scan_toml
 from splitter.manifests.lines import follow_attributes, follow_manifest, follow_owners, scan_lines
 from splitter.manifests.mentions import PathFinder, line_around, working_mentions
-from splitter.manifests.pieces import Pieces, inside
+from splitter.manifests.new_files import NewFiles, inside
 from splitter.manifests.setuptools_lists import SetuptoolsLists
 from splitter.manifests.tools import follow_tools, is_followed
 from splitter.project import Project
@@ -20,7 +20,7 @@ from splitter.project.changes import FileChange
 
 class _Format(NamedTuple):
     scan: Callable[[bytes], list[Setting]]
-    follow: Callable[[Document, Pieces], None] = follow_tools
+    follow: Callable[[SettingsFile, NewFiles], None] = follow_tools
 
 
 _PACKAGING = ("pyproject.toml", "setup.cfg", "setup.py")
@@ -46,20 +46,20 @@ def follow_files(
 
     An edit of a file that is in `changes` already builds on that change, and replaces it.
     """
-    pieces = Pieces(project, changes, moved_folder)
-    if not pieces.of and not pieces.gone:
+    files = NewFiles(project, changes, moved_folder)
+    if not files.of and not files.gone:
         return [], []
-    documents = list(_documents(pieces))
+    documents = list(_documents(files))
     for _, beside in groupby(documents, key=lambda document: document.folder):
         if packaging := [document for document in beside if posixpath.basename(document.path) in _PACKAGING]:
-            _follow_packaging(packaging, pieces)
+            _follow_packaging(packaging, files)
     for document in documents:
         if known := _FORMATS.get(posixpath.basename(document.path)):
-            known.follow(document, pieces)
-    _note_the_rest(documents, pieces)
-    edited = (document for document in documents if document.data != pieces.later.read(document.path))
+            known.follow(document, files)
+    _note_the_rest(documents, files)
+    edited = (document for document in documents if document.data != files.later.read(document.path))
     edits = [FileChange(document.path, project.read(document.path), document.data) for document in edited]
-    return edits, list(dict.fromkeys(pieces.notes))
+    return edits, list(dict.fromkeys(files.notes))
 
 
 def is_settings_file(path: str) -> bool:
@@ -99,43 +99,43 @@ def followed_places(path: str, data: bytes) -> set[int]:
     return places
 
 
-def _documents(pieces: Pieces) -> Iterator[Document]:
+def _documents(files: NewFiles) -> Iterator[SettingsFile]:
     """The settings files that can concern the change, folder by folder."""
-    for path in sorted(filter(is_settings_file, pieces.later.paths()), key=posixpath.split):
+    for path in sorted(filter(is_settings_file, files.later.paths()), key=posixpath.split):
         folder, name = posixpath.split(path)
-        concerned = name == "CODEOWNERS" or any(inside(old, folder) for old in (*pieces.of, *pieces.gone))
-        if concerned and path not in pieces.created:
-            yield Document(
-                path, pieces.later.read(path) or b"", _FORMATS[name].scan if name in _FORMATS else scan_lines
+        concerned = name == "CODEOWNERS" or any(inside(old, folder) for old in (*files.of, *files.gone))
+        if concerned and path not in files.created:
+            yield SettingsFile(
+                path, files.later.read(path) or b"", _FORMATS[name].scan if name in _FORMATS else scan_lines
             )
 
 
-def _follow_packaging(documents: list[Document], pieces: Pieces) -> None:
+def _follow_packaging(documents: list[SettingsFile], files: NewFiles) -> None:
     named = documents[0].find("build-system", "build-backend")
     backend = named.texts[0].partition(".")[0] if named and named.entries else "setuptools"
     if backend in ("hatchling", "poetry", "flit_core", "uv_build"):
-        if pieces.later.read(posixpath.join(documents[0].folder, "hatch.toml")) is None:
-            follow_discovery(documents[0], pieces, backend)
+        if files.later.read(posixpath.join(documents[0].folder, "hatch.toml")) is None:
+            follow_discovery(documents[0], files, backend)
     elif backend == "setuptools" or any(each.key[0] == "setuptools" for one in documents for each in one.settings):
-        SetuptoolsLists(documents, pieces).follow()
+        SetuptoolsLists(documents, files).follow()
 
 
-def _note_the_rest(documents: list[Document], pieces: Pieces) -> None:
+def _note_the_rest(documents: list[SettingsFile], files: NewFiles) -> None:
     """Points out the lines that name an origin, unless a rule has dealt with every one."""
-    for origin, new_files in pieces.of.items():
+    for origin, new_files in files.of.items():
         name = posixpath.basename(origin)
         stem = posixpath.splitext(name)[0].encode()
         for document in (document for document in documents if stem in document.data):
-            lines = _lines_naming(PathFinder(pieces.project, origin), document)
-            dealt_with = 0 if origin in pieces.gone else sum(text.endswith(name) for text in document.understood)
+            lines = _lines_naming(PathFinder(files.project, origin), document)
+            dealt_with = 0 if origin in files.gone else sum(text.endswith(name) for text in document.understood)
             if len(lines) > dealt_with:
-                places = dict.fromkeys(pieces.widest(origin, new) for new in new_files)
-                now = pieces.renamed.get(origin) or ", ".join(places)
+                places = dict.fromkeys(files.widest(origin, new) for new in new_files)
+                now = files.renamed.get(origin) or ", ".join(places)
                 where = f"{document.path}:{', '.join(map(str, lines))}"
-                pieces.notes.append(f"{where}: names {origin}. See whether it should name {now}.")
+                files.notes.append(f"{where}: names {origin}. See whether it should name {now}.")
 
 
-def _lines_naming(finder: PathFinder, document: Document) -> list[int]:
+def _lines_naming(finder: PathFinder, document: SettingsFile) -> list[int]:
     data = document.data.replace(b"\\.", b".")  # regular expressions name files too
     offsets = finder.offsets(document.path, data)
     return [line_number(data, at) for at in offsets if not line_around(data, at).lstrip().startswith(b"#")]

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import dropwhile
 
 from splitter.errors import Refusal
-from splitter.manifests.document import Entry, Form, Setting, Span, decoded
+from splitter.manifests.document import Form, ListedName, Setting, Span, decoded
 from splitter.project.source import Source
 
 _INI_SECTION = re.compile(rb"^\[([^\]\r\n]+)\]", re.M)
@@ -38,14 +38,14 @@ def scan_toml(data: bytes, tool: tuple[str, ...] = ()) -> list[Setting]:
     def in_bytes(span: Span) -> Span:
         return span if text.isascii() else (len(text[: span[0]].encode()), len(text[: span[1]].encode()))
 
-    def entry(value: str, span: Span) -> Entry:
+    def entry(value: str, span: Span) -> ListedName:
         start, end = span
         quotes = 3 if text[start : start + 3] in ('"""', "'''") else int(text[start] in "\"'")
-        return Entry(value, in_bytes((start + quotes, end - quotes)), in_bytes(span))
+        return ListedName(value, in_bytes((start + quotes, end - quotes)), in_bytes(span))
 
     settings = []
     braces = {place.keys: in_bytes(place.value) for place in found if text.startswith("{", place.value[0])}
-    strings: dict[tuple[str | int, ...], list[Entry]] = defaultdict(list)
+    strings: dict[tuple[str | int, ...], list[ListedName]] = defaultdict(list)
     for place in found:
         owner = tuple(dropwhile(lambda key: isinstance(key, int), reversed(place.keys)))[::-1]
         if isinstance(place.item, str):
@@ -74,30 +74,32 @@ def scan_ini(data: bytes, tool: tuple[str, ...] = ()) -> list[Setting]:
         if title.startswith("mypy-"):
             span = section.start(1) + len("mypy-"), section.end(1)
             modules = tuple(replace(word, separator=b",") for word in _words(data, span))
-            found.append(Setting(("mypy", "overrides", "module"), Entry(title, span, span), modules, span, "words"))
+            found.append(
+                Setting(("mypy", "overrides", "module"), ListedName(title, span, span), modules, span, "words")
+            )
             continue
         table = tool + tuple(re.split("[:.]", re.sub(r"^options\b", "setuptools", title.removeprefix("tool:"))))
         for option in _INI_OPTION.finditer(data, section.end(), end):
-            name = Entry(decoded(option[1]), option.span(1), option.span(), b"\n")
+            name = ListedName(decoded(option[1]), option.span(1), option.span(), b"\n")
             ignores = name.text.replace("_", "-").endswith("per-file-ignores")
             entries = _ignores(data, option.span(2)) if ignores else _words(data, option.span(2))
             found.append(Setting((*table, name.text), name, tuple(entries), option.span(2), "words"))
     return found
 
 
-def _words(data: bytes, span: Span) -> Iterator[Entry]:
+def _words(data: bytes, span: Span) -> Iterator[ListedName]:
     value = data[span[0] : span[1]]
     separator = b", " if b"," in value else b"\n    "
     for word in _INI_WORD.finditer(data, *span):
         if word[1]:
-            yield Entry(decoded(word[1]), word.span(), word.span(), separator)
+            yield ListedName(decoded(word[1]), word.span(), word.span(), separator)
 
 
-def _ignores(data: bytes, span: Span) -> Iterator[Entry]:
+def _ignores(data: bytes, span: Span) -> Iterator[ListedName]:
     """The entries of flake8's `path:CODE,CODE`."""
     for found in _INI_IGNORE.finditer(data, *span):
         if found[1]:
-            yield Entry(decoded(found[1]), found.span(1), found.span(), b" ")
+            yield ListedName(decoded(found[1]), found.span(1), found.span(), b" ")
 
 
 def scan_setup(data: bytes) -> list[Setting]:
@@ -146,27 +148,27 @@ class _SetupScanner:
     def _resolve(self, node: ast.expr) -> ast.expr:
         return self._variables.get(node.id, node) if isinstance(node, ast.Name) else node
 
-    def _entry(self, node: ast.expr) -> Entry | None:
+    def _entry(self, node: ast.expr) -> ListedName | None:
         value = self._resolve(node)
         if not (isinstance(value, ast.Constant) and isinstance(value.value, str)):
             return None
         start, end = self._span(node)
         is_plain = re.fullmatch(rb"u?(\"[^\"]*\"|'[^']*')", self._source.text(node))
         place = (start + is_plain.start(1) + 1, end - 1) if is_plain else (start, end)
-        return Entry(value.value, place, (start, end))
+        return ListedName(value.value, place, (start, end))
 
-    def _pairs(self, node: ast.expr) -> Iterator[tuple[Entry, ast.expr]]:
+    def _pairs(self, node: ast.expr) -> Iterator[tuple[ListedName, ast.expr]]:
         if isinstance(node, ast.Call):
             for word in node.keywords:
                 if word.arg:
                     start, end = self._span(word)
-                    yield Entry(word.arg, (start, start + len(word.arg)), (start, end)), word.value
+                    yield ListedName(word.arg, (start, start + len(word.arg)), (start, end)), word.value
         elif isinstance(node, ast.Dict):
             for key, value in zip(node.keys, node.values, strict=True):
                 if key and (name := self._entry(key)):
                     yield replace(name, whole=(name.whole[0], self._span(value)[1])), value
 
-    def _settings(self, key: tuple[str, ...], name: Entry, given: ast.expr) -> Iterator[Setting]:
+    def _settings(self, key: tuple[str, ...], name: ListedName, given: ast.expr) -> Iterator[Setting]:
         node = self._resolve(given)
         if node is not given and isinstance(given, ast.Name) and given.id in self._changed:
             yield Setting(key, name, (), self._span(given), "other")

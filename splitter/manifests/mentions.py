@@ -31,7 +31,7 @@ def may_be_text(path: str) -> bool:
     return not path.endswith(_NOT_TEXT) and not _NOT_WRITTEN_BY_HAND.search(path)
 
 
-def _spelled_paths(data: bytes, name: str) -> Iterator[tuple[int, str]]:
+def _written_paths(data: bytes, name: str) -> Iterator[tuple[int, str]]:
     """The offset and text of each path whose last part is `name`."""
     for found in re.finditer(re.escape(name.encode(errors="surrogateescape")) + rb"(?![\w-]|\.\w)", data):
         lead = re.search(rb"[\w./\\-]*\Z", data[max(found.start() - 200, 0) : found.start()])
@@ -52,7 +52,7 @@ class PathFinder:
         self._namesakes = {other for other in project.paths() if f"/{other}".endswith(f"/{self.name}")} - {path}
 
     def offsets(self, file: str, data: bytes) -> Iterator[int]:
-        for offset, text in _spelled_paths(data, self.name):
+        for offset, text in _written_paths(data, self.name):
             if self._is_meant(text, file, line_around(data, offset)):
                 yield offset
 

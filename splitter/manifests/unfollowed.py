@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from splitter.manifests.document import line_number
 from splitter.manifests.following import is_settings_file, unfollowable_paths
 from splitter.manifests.mentions import PathFinder, is_document, line_around, text_files, working_mentions
-from splitter.manifests.pieces import FILE_GLOB, inside
+from splitter.manifests.new_files import FILE_GLOB, inside
 from splitter.phrases import some_of
 from splitter.project import Project
 from splitter.project.modules import lineage

@@ -50,11 +50,11 @@ class CycleRule(NamedTuple):
 
 
 class PlacementRule(NamedTuple):
-    """Code that matches `names` belongs in `home`, not in `old`; and what lives there is imported from there."""
+    """Code that matches `names` belongs in `destination`, not in `old`; and what lives there is imported from there."""
 
     line: int
     old: str
-    home: str
+    destination: str
     names: tuple[str, ...] = ()
     imports: bool = True
 

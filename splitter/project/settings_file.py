@@ -192,9 +192,9 @@ def _acyclic(table: Table) -> CycleRule:
 
 
 def _placement(table: Table) -> PlacementRule:
-    old, home = (_place(table, key, table.text(key)) for key in ("from", "to"))
+    old, destination = (_place(table, key, table.text(key)) for key in ("from", "to"))
     names = table.some_texts("names") if "names" in table.values else ()
-    rule = PlacementRule(table.line, old, home, names, table.flag("imports", True))
+    rule = PlacementRule(table.line, old, destination, names, table.flag("imports", True))
     if not rule.names and not rule.imports:
         raise table.error("this rule checks nothing. Add `names`, or drop `imports = false`.")
     return rule

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from splitter.manifests.pieces import FILE_GLOB, inside, joined
+from splitter.manifests.new_files import FILE_GLOB, inside, joined
 from splitter.project import Project
 from splitter.project.modules import lineage
 from splitter.project.source import Edit, splice

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from splitter.errors import Refusal
-from splitter.manifests.pieces import inside
+from splitter.manifests.new_files import inside
 from splitter.project import Project
 from splitter.project.changes import FileChange
 from splitter.project.includes import C_SUFFIXES, HEADER_SUFFIXES, Include, Included, scan_includes

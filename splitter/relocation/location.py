@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from splitter.errors import Refusal
-from splitter.manifests.pieces import inside, joined
+from splitter.manifests.new_files import inside, joined
 from splitter.model.references import Import
 from splitter.model.statements import first_line, is_main_guard, is_string_statement, last_name, string_value
 from splitter.project.modules import is_within

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from splitter.errors import Refusal
-from splitter.manifests.pieces import inside
+from splitter.manifests.new_files import inside
 from splitter.model.statements import is_main_guard, last_name, string_value
 from splitter.phrases import quoted, some_of
 from splitter.project import Project

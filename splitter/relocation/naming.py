@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from splitter.errors import Refusal, UsageError
 from splitter.facts.imported import packages_above
-from splitter.manifests.pieces import inside
+from splitter.manifests.new_files import inside
 from splitter.model.library import BUILTINS
 from splitter.project import Project
 from splitter.project.modules import dotted, is_within, leaf_of, lineage, parent_of, top_of

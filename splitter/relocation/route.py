@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from splitter.errors import Refusal, UsageError, suggestion
-from splitter.manifests.pieces import inside
+from splitter.manifests.new_files import inside
 from splitter.project import Project
 from splitter.project.includes import C_SUFFIXES, HEADER_SUFFIXES, SOURCE_SUFFIXES, scan_includes
 from splitter.project.modules import lineage

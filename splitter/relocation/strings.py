@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from splitter.errors import Refusal
 from splitter.manifests import followed_places
-from splitter.manifests.pieces import inside
+from splitter.manifests.new_files import inside
 from splitter.model.statements import last_name, string_value
 from splitter.project.modules import absolute_name, is_within
 from splitter.project.source import Edit

@@ -29,7 +29,7 @@ class ImportClause(NamedTuple):
     def for_module(cls, module: str, bound: str, package: str = "", relative: bool = False) -> "ImportClause":
         """The clause with which a file in `package` binds a module to the name `bound`."""
         parent, _, last = module.rpartition(".")
-        return cls(spell_module(parent, package, relative) if parent else "", last, None if bound == last else bound)
+        return cls(render_module(parent, package, relative) if parent else "", last, None if bound == last else bound)
 
     @property
     def bound_name(self) -> str:
@@ -113,7 +113,7 @@ class Style:
         return self.listing(f"{opening}(", names, ")", comment, packed)
 
 
-def spell_module(target: str, package: str, relative: bool) -> str:
+def render_module(target: str, package: str, relative: bool) -> str:
     """How a module in `package` writes `target` after `from`."""
     ours, theirs = package.split("."), target.split(".")
     shared = next(
@@ -129,7 +129,7 @@ def sort_key(name: str) -> tuple[int, str]:
     return 0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2, name.lower()
 
 
-def spell_alias(alias: ast.alias) -> str:
+def render_alias(alias: ast.alias) -> str:
     return f"{alias.name} as {alias.asname}" if alias.asname else alias.name
 
 

@@ -9,7 +9,7 @@ from splitter.model.statements import bound_name, string_value
 from splitter.project.modules import absolute_name, leaf_of
 from splitter.project.source import Edit, Source
 from splitter.rewrite.import_edits import ImportEditor
-from splitter.rewrite.rendering import ImportClause, Style, spell_module, written_module
+from splitter.rewrite.rendering import ImportClause, Style, render_module, written_module
 
 
 class Retargeter(ImportEditor):
@@ -28,7 +28,7 @@ class Retargeter(ImportEditor):
         level = getattr(like, "level", 0)
         if isinstance(like, ast.ImportFrom) and absolute_name(self._package, level, like.module) == module:
             return written_module(like)
-        return spell_module(module, self._package, relative=bool(level))
+        return render_module(module, self._package, relative=bool(level))
 
     def take_from(self, node: ast.ImportFrom, alias: ast.alias, module: str) -> None:
         self.set_module(node, self.module_text(node, module), [alias])

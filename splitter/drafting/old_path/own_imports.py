@@ -12,7 +12,7 @@ from splitter.model.statements import bound_name, is_type_checking, nested_state
 from splitter.model.units import Kind, Unit
 from splitter.project.source import Edit, Source, splice
 from splitter.rewrite.import_edits import comment_on, noqa_edit, remove_aliases
-from splitter.rewrite.rendering import is_lazy, spell_alias, written_module
+from splitter.rewrite.rendering import is_lazy, render_alias, written_module
 
 
 class OwnImports:
@@ -71,7 +71,7 @@ class OwnImports:
 
     def _without(self, source: Source, node: Import, gone: list[ast.alias]) -> list[Edit]:
         """Removes names from a statement. One without comments is set afresh, since the rest may fit on a line."""
-        kept = [spell_alias(alias) for alias in node.names if alias not in gone]
+        kept = [render_alias(alias) for alias in node.names if alias not in gone]
         if isinstance(node, ast.Import) or not kept or node.col_offset or b"#" in source.text(node):
             return remove_aliases(source, node, gone, keep_comments=not self.dropped)
         style = replace(self.context.style, one_name_each=False)

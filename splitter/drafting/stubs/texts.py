@@ -10,7 +10,7 @@ from splitter.drafting.stubs.dividing import Division
 from splitter.drafting.stubs.excerpt import Excerpt
 from splitter.drafting.stubs.reading import Item, Stub, roots
 from splitter.project.modules import absolute_name
-from splitter.rewrite.rendering import spell_module
+from splitter.rewrite.rendering import render_module
 
 
 class StubTexts:
@@ -103,7 +103,7 @@ class StubTexts:
         """Imports from the other stubs: as text, and for names that only some platforms have, as stand-ins."""
         clauses, stand_ins = defaultdict(list), {}
         for name in sorted(borrowed | exported):
-            module = spell_module(
+            module = render_module(
                 self.modules.name_of(self.places[name]), self.modules.package_of(destination), self.relative
             )
             is_listed = destination == self.division.rest and name in self.old.listed
@@ -119,7 +119,7 @@ class StubTexts:
         if not node.level or posixpath.dirname(destination) == posixpath.dirname(self.division.source):
             return None
         module = absolute_name(self.modules.package_of(self.division.source), node.level, node.module)
-        return module and spell_module(module, self.modules.package_of(destination), relative=True)
+        return module and render_module(module, self.modules.package_of(destination), relative=True)
 
     def _paragraphs(self, *texts: bytes) -> bytes:
         return self.newline.join(text for text in texts if text)

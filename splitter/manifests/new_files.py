@@ -67,7 +67,7 @@ def joined(folder: str, path: str) -> str:
     return "" if normal == "." else normal
 
 
-class Pieces:
+class NewFiles:
     def __init__(self, project: Project, changes: Sequence[FileChange], folder: tuple[str, str] | None) -> None:
         self.project = project
         self.later = project.after(changes)
@@ -95,28 +95,28 @@ class Pieces:
             inside(path, folder) for path in self.later.paths()
         )
 
-    def widest(self, origin: str, piece: str) -> str:
-        """The outermost new folder around `piece` that holds only this origin's code; else `piece` itself."""
-        if self.renamed.get(origin) == piece and posixpath.basename(piece) != "__init__.py":
-            return piece
+    def widest(self, origin: str, new_file: str) -> str:
+        """The outermost new folder around `new_file` that holds only this origin's code; else `new_file` itself."""
+        if self.renamed.get(origin) == new_file and posixpath.basename(new_file) != "__init__.py":
+            return new_file
         foreign = [path for other, paths in self.of.items() if other != origin for path in paths]
-        folders = (folder for folder in reversed(lineage(piece)[1:]) if self.is_new_folder(folder))
-        return next((folder for folder in folders if not any(inside(path, folder) for path in foreign)), piece)
+        folders = (folder for folder in reversed(lineage(new_file)[1:]) if self.is_new_folder(folder))
+        return next((folder for folder in folders if not any(inside(path, folder) for path in foreign)), new_file)
 
     def follow_patterns(self, patterns: Sequence[str], base: str, dialect: Dialect) -> list[list[str]]:
         """For each pattern of a list, those to put in its place so that the list covers what it did."""
         result = [self.moved_pattern(pattern, base) for pattern in patterns]
         for index, pattern in enumerate(patterns):
-            # A rule for every `__init__.py` is about that role, which the pieces don't take over.
+            # A rule for every `__init__.py` is about that role, which the new files don't take over.
             if pattern.startswith("!") or re.fullmatch(r"[*/]*(__init__|__main__|conftest)\.pyi?", pattern):
                 continue
-            for origin, pieces in self.of.items():
+            for origin, files in self.of.items():
                 if not (old := inside(origin, base)) or not dialect.matches(pattern, old):
                     continue
-                for piece in pieces:
-                    new = inside(piece, base)
+                for new_file in files:
+                    new = inside(new_file, base)
                     if new and not any(dialect.matches(kept, new) for group in result for kept in group):
-                        result[index].append(self.spell(origin, piece, base, dialect, like=pattern))
+                        result[index].append(self.pattern_for(origin, new_file, base, dialect, like=pattern))
                 if origin in self.gone and pattern in result[index] and self._is_spent(pattern, old, base, dialect):
                     result[index].remove(pattern)
         return result
@@ -133,12 +133,12 @@ class Pieces:
         names_the_rest = not (found[2] or "").strip("/*") and not self.is_emptied(self.moved_folder[0])
         return [pattern, moved] if names_the_rest else [moved]
 
-    def spell(self, origin: str, piece: str, base: str, dialect: Dialect, like: str) -> str:
-        """A pattern that covers `piece`, and begins as the pattern `like` does."""
-        widest = piece if dialect.folder is None else self.widest(origin, piece)
+    def pattern_for(self, origin: str, new_file: str, base: str, dialect: Dialect, like: str) -> str:
+        """A pattern that covers `new_file`, and begins as the pattern `like` does."""
+        widest = new_file if dialect.folder is None else self.widest(origin, new_file)
         lead = re.match(r"\.?/|\*+/(?=.*/)|", like)
         assert lead
-        return f"{lead[0]}{inside(widest, base)}{'' if widest == piece else dialect.folder}"
+        return f"{lead[0]}{inside(widest, base)}{'' if widest == new_file else dialect.folder}"
 
     def _is_spent(self, pattern: str, old: str, base: str, dialect: Dialect) -> bool:
         """The pattern names the old file, and no other."""
@@ -156,7 +156,7 @@ class Pieces:
             return bool(re.fullmatch(expression if wildcards else rf"{expression}(\..+)?", name))
 
         result = [[pattern] for pattern in patterns]
-        for origin, pieces in self.of.items():
+        for origin, files in self.of.items():
             if not origin.endswith(".py"):
                 continue
             old = self.project.modules.name_of(origin)
@@ -168,7 +168,7 @@ class Pieces:
                     group.append(successor + pattern.removeprefix(old))
                     if origin in self.gone and pattern in group:
                         group.remove(pattern)
-                for name in map(self.later.modules.name_of, pieces):
+                for name in map(self.later.modules.name_of, files):
                     if any(matches(kept, name) for other in result for kept in other):
                         continue
                     if old in group and name.startswith(f"{old}.") and not origin.endswith("__init__.py"):
