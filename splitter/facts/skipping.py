@@ -101,7 +101,7 @@ class Skipping:
         facts = self.facts
         changed = changed_by_functions(facts.units, facts.bindings)
         for unit in (facts.units[index] for index in facts.traits.effects if index not in loaded):
-            reason = f"{facts.place(unit.index)} must still run"
+            reason = f"another import would skip {facts.place(unit.index)}, which may have side effects"
             # The importer may change an object from which the unit would have taken its value first.
             needed: set[tuple[str, ...]] = {
                 (name,) for at, name in facts.links.needs.get(unit.index, {}).items() if at in loaded
@@ -133,7 +133,7 @@ class Skipping:
 
     def _module_losses(self, path: str) -> Iterator[_Loss]:
         project, source = self.project, self.facts.path
-        reason, name = f"{path}, which {source} loads, must still run", project.modules.name_of(path)
+        reason, name = f"another import would skip {path}, which {source} loads", project.modules.name_of(path)
         for unit, effects in statement_effects(project, path):
             for loss in _effects_lost(reason, path, unit, effects):
                 yield loss._replace(names=loss.names and (*loss.names, name))

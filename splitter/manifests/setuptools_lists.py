@@ -219,17 +219,12 @@ class SetuptoolsLists:
         named = [pair for pair in self._all("name") if pair[1].form != "other"]
         if not (named or pyproject.find("project", "name")) or self._folders[""] != self._folder:
             return
-        before, after = (
-            self._discovered(project.python_paths) for project in (self._files.project, self._files.later)
-        )
+        before, after = (self._discovered(project.python_paths) for project in (self._files.project, self._files.later))
         if len(before) != 1 or "src" in before:
             return
         origins = [origin for origin in self._files.of if self._top(origin) in before]
         tops = {
-            self._top(new_file)
-            for origin in origins
-            for new_file in self._files.of[origin]
-            if new_file.endswith(".py")
+            self._top(new_file) for origin in origins for new_file in self._files.of[origin] if new_file.endswith(".py")
         }
         if not origins or (len(after) == 1 and tops <= after):
             return

@@ -161,7 +161,7 @@ class Topics:
             own = self.words[method]
             if first in own and second in own:
                 return sorted([first, second], key=own.index)
-        return [first, "and", second]
+        return [first]
 
 
 def size(group: Sequence[Method]) -> int:
