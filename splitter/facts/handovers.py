@@ -13,8 +13,8 @@ from splitter.facts.values import split_chain
 from splitter.model.definitions import CodeIndex, Definition
 from splitter.model.library import is_standard
 from splitter.model.references import CALLS, Function, Use
-from splitter.model.statements import bound_name, dotted_parts, nested_statements
-from splitter.model.units import Unit
+from splitter.model.statements import bound_name, dotted_parts, last_name, nested_statements
+from splitter.model.units import Kind, Unit
 from splitter.project.source import Source
 
 _RUN_ON_A_SUBCLASS = {"__init_subclass__"}
@@ -69,7 +69,7 @@ class Handovers:
             yield from ((method, self._handover(self.facts.path, each, Use.DECORATE)) for each in method.decorator_list)
 
     def as_argument(self, unit: Unit) -> list[Handover]:
-        """Lists the calls, in the module and its importers, that are passed a unit's definitions."""
+        """Lists the calls, in the module and its importers, that are passed a unit's definitions or new instances."""
         calls = (each for name in unit.scan.binds for each in self._calls.get(name, ()))
         return [self._handover(path, call, Use.ARGUMENT) for path, call in calls]
 
@@ -80,6 +80,7 @@ class Handovers:
         passed = {
             ref.name for unit in facts.code for ref in unit.scan.references if ref.use in (Use.ARGUMENT, Use.READ)
         }
+        classes = {unit.label for unit in facts.code if unit.kind is Kind.CLASS}
         files = [(facts.source, {name: name for name in defined & passed})]
         for importer in facts.outside.importers[:_MOST_IMPORTERS_READ]:
             aliases = {bound_name(each): each.name for node in importer.from_imports for each in node.names}
@@ -88,9 +89,11 @@ class Handovers:
         found: dict[str, list[tuple[str, ast.Call]]] = defaultdict(list)
         for source, names in files:
             for call in nodes_mentioning(source, set(names)) if names else ():
-                for word in _argument_names(call) & names.keys() if isinstance(call, ast.Call) else ():
-                    assert isinstance(call, ast.Call)
-                    found[names[word]].append((source.path, call))
+                if isinstance(call, ast.Call):
+                    made = {last_name(each) for each in call.args if isinstance(each, ast.Call)}
+                    instances = {word for word in made if names.get(word) in classes}
+                    for word in sorted(_argument_names(call) & names.keys() | instances):
+                        found[names[word]].append((source.path, call))
         return found
 
     def _handover(self, path: str, receiver: ast.expr, use: Use) -> Handover:

@@ -179,6 +179,9 @@ def _must_stay_a_file(project: Project, facts: ModuleFacts) -> str | None:
         return "test runners find it by its file name"
     if project.git.ignoring_rule(f"{package_folder(facts.path)}/__init__.py"):
         return f"git ignores {package_folder(facts.path)}/__init__.py"
+    exported = (index for name in traits.built_all for index in facts.bindings.defined.get(name, ()))
+    if traits.built_all and all(index in facts.links.pins for index in exported):
+        return "decorators build its `__all__`, so what `import *` binds from a package couldn't be checked"
     if line := traits.resource_line:
         return f"line {line} finds files beside it by `__name__`"
     if traits.namespace_line and not facts.allow.covers(RiskKind.NAMESPACE, facts.module):

@@ -91,6 +91,11 @@ WARNED = {
         f"def f(): ...\n{REGISTRY}--- app.py\nfrom mill import big, jobs\njobs.add(big.f)\n",
         "mill/jobs.py:3",
     ),
+    "an instance passed on": (
+        "class f: ...\n--- mill/keys.py\ndef key(thing):\n    return type(thing).__module__\n"
+        "--- app.py\nfrom mill import big, keys\nkeys.key(big.f())\n",
+        "mill/keys.py:2",
+    ),
     "read by a base": (
         "from mill.base import Base\n\nclass f(Base): ...\n"
         "--- mill/base.py\nclass Base:\n    def key(self):\n        return self.__module__\n",
@@ -153,7 +158,7 @@ def test_decorators_that_build_dunder_all_stay_unless_allowed(trial):
     code = functions("read", "write").replace("def read", "@public\ndef read")
     trial.given(f"from mill.tools import public\n\n\n{code}{PUBLIC}", "sorted(big.__all__)")
     trial.fails("move mill/big.py read_1 --to mill/new.py", "`__all__`", "--allow namespace:public", exit_code=1)
-    trial.plan(45)
+    trial.plan(55)
     trial.apply()
     trial.run("undo")
     trial.split(40, "--allow namespace:public")
