@@ -9,7 +9,7 @@ from splitter.facts.generated import Generated
 from splitter.facts.module import ModuleFacts
 from splitter.facts.namespace import code_around, wait_for_all, words_in_strings
 from splitter.model.library import MODULE_ATTRIBUTES
-from splitter.model.references import AT_IMPORT, Reference, When
+from splitter.model.references import AT_IMPORT, CALLS, Reference, When
 from splitter.model.statements import blocks_of, can_replace, is_main_guard, last_name, target_names
 from splitter.model.units import Kind, Unit
 from splitter.project.risks import Risk, RiskKind
@@ -103,7 +103,13 @@ def _words_in(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 def _definitions_near(facts: ModuleFacts, unit: Unit, line: int) -> list[int]:
-    return sorted(index for index in _used_near(facts, unit, line) if not _is_constant(facts.units[index]))
+    """Lists the definitions near a line, without constants and helper functions that the unit only calls."""
+    as_values = {reference.name for reference in unit.scan.references if reference.use not in CALLS}
+    called = {reference.name for reference in unit.scan.references} - as_values
+    near = (facts.units[index] for index in sorted(_used_near(facts, unit, line)))
+    return [
+        each.index for each in near if not (_is_constant(each) or (each.kind is Kind.FUNCTION and each.label in called))
+    ]
 
 
 def _is_constant(unit: Unit) -> bool:
