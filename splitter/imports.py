@@ -52,7 +52,7 @@ def names_still_imported(import_plan: ImportPlan, forwarding: Forwarding, names:
     for importer in context.facts.outside.importers:
         if taken := importer.taken & (names - found):
             kept = ImporterEditor(policy, importer).kept_names() if _may_be_edited(context, importer) else taken
-            found |= taken & kept
+            found |= taken & (kept | importer.indirect_reads)
     return found
 
 

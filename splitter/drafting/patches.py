@@ -16,13 +16,16 @@ def can_retarget(context: MoveContext, name: str, patches: list[Patch], reader: 
     """Whether the patches can name the one module that reads the name, as nobody looks for it on the old one."""
     for importer in context.facts.outside.importers:
         imports_it = name in importer.taken and not any(patcher is importer for patcher, _ in patches)
-        looks_it_up = name in importer.late_names or any(node.attr == name for node in importer.reads)
+        looks_it_up = name in importer.late_names | importer.indirect_reads or any(
+            node.attr == name for node in importer.reads
+        )
         if imports_it or looks_it_up:
             return False
         if any(str(node.value).startswith(f"{context.facts.module}.{name}.") for node in importer.patch_strings):
             return False
     return _may_edit(context, patches) and all(
-        is_plain_string(importer, write.node) or (reader in context.inside and _is_module_name(write))
+        is_plain_string(importer, write.node)
+        or (reader in context.inside and _is_module_name(write) and _is_undone(importer, write))
         for importer, write in patches
     )
 
@@ -76,6 +79,12 @@ def _may_edit(context: MoveContext, patches: list[Patch]) -> bool:
     return paths.isdisjoint((*context.names, *options.left_alone)) and not any(
         map(context.project.settings.excludes, paths)
     )
+
+
+def _is_undone(importer: Importer, write: Write) -> bool:
+    """Whether a tool such as `patch.object` makes the write. A plain assignment lasts, for anyone to look up."""
+    calls = (node for node in ast.walk(importer.source.tree) if isinstance(node, ast.Call))
+    return any(isinstance(call.func, ast.Attribute) and write.node in call.args[:1] for call in calls)
 
 
 def _is_module_name(write: Write) -> bool:

@@ -13,6 +13,8 @@ from splitter.libraries import Behaviour, Column, behaviour_of, is_listed
 from splitter.model import library
 from splitter.model.bindings import read_bindings
 from splitter.model.definitions import DISPLAYS, CodeIndex, Definition, Target
+from splitter.model.imported_names import imported_names
+from splitter.model.library import is_standard
 from splitter.model.references import AT_IMPORT, CALLS, LAMBDAS, Body, Function, Import, Reference, Use, When
 from splitter.model.scopes import parameters_of
 from splitter.model.statements import is_main_guard, last_name, nested_statements, target_names
@@ -92,7 +94,8 @@ class EffectReader:
         unknown = (use for use in effects.outside if use.behaviour is Behaviour.UNKNOWN)
         if not all(is_waived(allow, RiskKind.ORDER, unit, use) for use in unknown):
             effects.suspected.add(OUTSIDE)
-        if effects.outside:
+        imported = (each for node in unit.scan.bodies[AT_IMPORT].imports for each in imported_names(node, ""))
+        if effects.outside or any(not is_standard(each.module) for each in imported):
             effects.reads.add(OUTSIDE)
         if effects.may_change_arguments:
             effects.suspected |= self._arguments(used, classes_too=False)

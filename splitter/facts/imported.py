@@ -126,12 +126,23 @@ def imports_to_repeat(
     for_effect = imports_for_effect(project, facts, used_too=False) if is_new else []
     effects = (facts.traits.effects[unit.index] for unit in units if unit.index in facts.traits.effects)
     rules = _Prerequisites(project, facts, destination, Effects.of_all(effects), needed, [o for _, o in for_effect])
+    # A package that loaded before a set-up statement may read, as it loads, what that statement changes.
+    sets_up = any(
+        facts.traits.effects[u.index].sets_up for u in units if u.index in facts.traits.effects and not u.scan.binds
+    )
+
+    def is_unknown(origin: Origin) -> bool:
+        return not origin.guard and not is_harmless_import(origin.target)
+
     wanted, seen = [], {facts.path, *map(locate, needed)}
     for name, origin in (*for_effect, *header):
         path = locate(origin)
         if (path or origin.target) not in seen:
             seen.add(path or origin.target)
-            if (name, origin) in for_effect or (path and rules.must_run(name, origin, path, path in made_earlier)):
+            is_needed = (
+                rules.must_run(name, origin, path, path in made_earlier) if path else sets_up and is_unknown(origin)
+            )
+            if is_needed or (name, origin) in for_effect:
                 wanted.append((name, origin))
     return wanted + imports_of_submodules(project, facts, references, header, locate)
 

@@ -1,0 +1,38 @@
+"""What stays true after set-up statements and assignments from outside have been split apart."""
+
+FILLER = "".join(f"\n\ndef {topic}_{n}():\n    return {n}\n" for topic in ("price", "stock") for n in range(3))
+
+
+def test_a_package_still_loads_before_the_set_up_below_it(scratch):
+    source = 'import os\n\nimport vendor\n\nos.environ["LEVEL"] = "5"\n\n\ndef level():\n    return vendor.LEVEL\n'
+    scratch.write({"../site/vendor.py": 'import os\nLEVEL = os.getenv("LEVEL")\n', "big.py": source})
+    plan = 'version = 1\n[[split]]\nsource = "big.py"\n[[split.module]]\npath = "big_setup.py"\n'
+    plan += 'statements = [\'os.environ["LEVEL"] = "5"\']\n[[split.module]]\npath = "big_level.py"\nnames = ["level"]\n'
+    scratch.write({"splitter-plan.toml": plan})
+    scratch.splitter("apply")
+    assert scratch.python("import big_setup, big; print(big.level())", path=".:../site") == "None\n"
+
+
+def test_a_guarded_import_stays_behind_the_set_up_above_it(scratch):
+    guarded = "try:\n    from absent import find\nexcept ImportError:\n\n    def find():\n        return 1\n"
+    scratch.write({"big.py": f"import vendor\n{FILLER}\n\nvendor.plugin(stock_2)\n\n{guarded}"})
+    scratch.write({"../site/vendor.py": "import sys\ndef plugin(f):\n    sys.path.append('../plugins')\n"})
+    scratch.write({"../plugins/absent.py": "def find():\n    return 2\n"})
+    scratch.splitter("plan", "big.py", "--pin", "find=finding", "--pin", "price*=finding", "--pin", "stock*=stocks")
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.find())", path=".:../site") == "2\n"
+
+
+def test_a_lasting_assignment_still_shows_on_the_old_path(scratch):
+    scratch.write(
+        {"big.py": "RATE = 1\n\n\ndef rate():\n    return RATE\n", "setting.py": "import big\n\nbig.RATE = 7\n"}
+    )
+    scratch.splitter("move", "big.py", "rate", "--to", "big/rates.py")
+    assert scratch.python("import setting, big; print(big.RATE, big.rate())") == "7 7\n"
+
+
+def test_tidy_keeps_a_private_name_that_getattr_takes(scratch):
+    user = "def size():\n    import big as module\n    return getattr(module, '_SIZE')\n"
+    scratch.write({"big.py": "_SIZE = 3\n\n\ndef double():\n    return _SIZE * 2\n", "user.py": user})
+    scratch.splitter("move", "big.py", "double", "--to", "sizes.py", "--tidy")
+    assert scratch.python("import user; print(user.size())") == "3\n"
