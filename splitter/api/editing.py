@@ -19,10 +19,10 @@ from splitter.move import Draft, draft
 from splitter.phrases import quoted, some_of
 from splitter.planning.blocks import staying_units
 from splitter.planning.conflicts import Conflict
-from splitter.planning.destinations import module_word_problem, new_module_problem, why_not_a_package
+from splitter.planning.destinations import choose_folder, module_word_problem, new_module_problem
 from splitter.planning.layout.words import snake_case
 from splitter.planning.listing import list_units
-from splitter.planning.placement import Placement, package_folder
+from splitter.planning.placement import Placement
 from splitter.planning.plan_edits import edited_plan
 from splitter.planning.rearranging import Companions, Rearranger
 from splitter.planning.result import Split
@@ -223,8 +223,8 @@ class PlanEditor:
         for each in (now, self.done[0].arrangements[at]):
             if each.stored.modules:
                 return posixpath.commonpath([posixpath.dirname(module.path) for module in each.stored.modules])
-        source = now.facts.path
-        return posixpath.dirname(source) if why_not_a_package(now.staged, now.facts) else package_folder(source)
+        folder = choose_folder(now.staged, now.facts).folder
+        return posixpath.dirname(now.facts.path) if folder is None else folder
 
     def suggested_names(self, at: int, units: Sequence[int], path: str = "") -> list[str]:
         """Names that are free for a module of these units: the planner's own, then those of its largest definitions."""

@@ -194,8 +194,10 @@ def _keep_place(facts: ModuleFacts, index: int, unit: int, theirs: Effects, is_r
     if index > unit:
         yield facts.deferral(index)
         yield Dependency(runner, unit, DependencyKind.FOLLOWS)
-        shared = shared_object if index in facts.traits.tests else shared_state
-        if not is_read or shared(ours, theirs) or ours.changes_project:
+        # A runner imports test modules in its own order, so a test waits only for what it visibly shares.
+        is_test = index in facts.traits.tests
+        waits = shared_object(ours, theirs) if is_test else not is_read or shared_state(ours, theirs)
+        if waits or ours.changes_project:
             yield Dependency(runner, unit, DependencyKind.AWAITS)
         return
     yield Dependency(unit, runner, reason="the order of effects")

@@ -164,6 +164,7 @@ class PurityReader:
                 yield method if isinstance(method, Code) else _UNTRACED
         elif isinstance(value, Code) and isinstance(value.node, ast.ClassDef):
             yield from self._methods(value, CONSTRUCTORS)
+            yield from self._field_factories(site, value)
             yield from (_judge_name(site, base) for base in self.values.lineage(value) if isinstance(base, str))
             for metaclass in self.values.metaclasses(value):
                 yield from self._methods(metaclass, ["__call__"])
@@ -171,6 +172,20 @@ class PurityReader:
             yield value
         elif not _is_harmless_method(site):
             yield _UNTRACED
+
+    def _field_factories(self, site: _Site, owner: Code) -> Iterator[Verdict | Code]:
+        """Yields what a generated constructor calls, as for `field(default_factory=...)`."""
+        for member in (each for each in self.values.lineage(owner) if isinstance(each, Code)):
+            defaults = (getattr(each, "value", None) for each in getattr(member.node, "body", ()))
+            keywords = (each for default in defaults for each in getattr(default, "keywords", ()))
+            for keyword in (each for each in keywords if each.arg in ("default_factory", "factory")):
+                for factory in self.values.of(member, keyword.value):
+                    if isinstance(factory, str):
+                        yield _judge_name(site, factory)
+                    elif _is_class(factory):
+                        yield from self._methods(factory, CONSTRUCTORS)
+                    else:
+                        yield from self._call(site, factory)
 
     def _derive(self, parent: Value) -> Iterator[Verdict | Code]:
         if not isinstance(parent, Code):
@@ -223,7 +238,7 @@ def _judge_name(site: _Site, name: str) -> Verdict:
         return Verdict(_behaviour_of_call(site, name, maker), name)
     if site.action is Action.CHANGE:
         return _PURE if maker is Behaviour.PURE else Verdict(Behaviour.UNKNOWN, name)
-    is_fixed = Behaviour.PURE in (behaviour_of(name), maker)
+    is_fixed = is_listed(Behaviour.PURE, name) or maker is Behaviour.PURE
     has_state = name.endswith("()") and not is_fixed and (maker is Behaviour.UNKNOWN or not is_standard(name))
     if site.action is Action.HAND_ON and has_state:
         return Verdict(Behaviour.UNKNOWN, name)
@@ -253,6 +268,10 @@ def _is_harmless_method(site: _Site) -> bool:
 def _only_reports(site: _Site) -> bool:
     """Whether a function logs or warns. Few constructors and decorators would be harmless if that counted."""
     return site.code.node is not None and "".join(dotted_parts(site.node)[-1:]) in LOGGING_METHODS
+
+
+def _is_class(value: Value) -> bool:
+    return isinstance(value, Code) and isinstance(value.node, ast.ClassDef)
 
 
 def _is_property(code: Code) -> bool:

@@ -174,6 +174,10 @@ class _Consumers:
                     self.printed.setdefault(word, (path, line_of(data, found.start())))
             for found in mention.finditer(data) if is_settings(path) and not path.endswith("pyproject.toml") else ():
                 self.in_strings.setdefault(found[1].decode(), (path, line_of(data, found.start())))
+        # An ORM finds a class by any tail of its dotted name.
+        leaf = re.escape(facts.module.rpartition(".")[2].encode())
+        for found in re.finditer(rb"[\"'](?:\w+\.)*%b\.([A-Z]\w*)[\"'.]" % leaf, facts.source.data):
+            self.in_strings.setdefault(found[1].decode(), (facts.path, facts.source.line_at(found.start())))
         for importer in facts.outside.importers:
             targets = {*importer.patch_strings, *(write.node for write in importer.writes)}
             for node in (each for each in importer.strings if each not in targets):
@@ -243,8 +247,13 @@ class _Consumers:
                 yield code.source.path, node.lineno, f"this reads the `__module__` of `{label}` as that is defined"
 
     def _may_read(self, handover: Handover) -> bool:
-        """Whether code that can't be read gets the definition. A library in the table reads only what that says."""
-        return any(_is_third_party(name) and not libraries.is_known(name) for name in handover.foreign)
+        """Whether code that can't be read gets the definition, or a base that may file it under its name."""
+        names = (name for name in handover.foreign if _is_third_party(name))
+        return any(
+            not libraries.is_known(name)
+            or (handover.use is Use.INHERIT and not libraries.is_listed(Column.NEEDS_PACKAGE, name))
+            for name in names
+        )
 
     def _other_reads(self, unit: Unit) -> Iterator[tuple[str, int]]:
         for code in self._methods(unit):

@@ -38,7 +38,7 @@ def choose_folder(project: Project, facts: ModuleFacts, named_by: str | None = N
     """
     inside = package_folder(facts.path)
     is_package = facts.path.endswith("__init__.py")
-    why = None if is_package else why_not_a_package(project, facts) or (named_by and f"{named_by} names the file")
+    why = None if is_package else _why_not_a_package(project, facts) or (named_by and f"{named_by} names the file")
     finder = _finder_of(project, facts, posixpath.join(inside, "module.py"))
     listing = None if is_package or facts.allow.covers(RiskKind.NAMESPACE, facts.module) else facts.outside.listing
     if not (why or finder or listing):
@@ -197,7 +197,7 @@ def _must_stay_a_file(project: Project, facts: ModuleFacts) -> str | None:
     return None
 
 
-def why_not_a_package(project: Project, facts: ModuleFacts) -> str | None:
+def _why_not_a_package(project: Project, facts: ModuleFacts) -> str | None:
     """Says why the source had better stay a file of its own."""
     folder = package_folder(facts.path)
     if facts.path.endswith("__init__.py"):

@@ -30,7 +30,7 @@ def _words(text: str) -> frozenset[str]:
 
 FAMILIAR_PACKAGES = _words("""
     attr attrs celery click deprecated django fastapi flask flask_login flask_sqlalchemy hypothesis mock mypy_extensions
-    numba numpy parameterized pydantic pydantic_settings pytest rest_framework six sqlalchemy torch
+    numpy parameterized pydantic pydantic_settings pytest rest_framework six sqlalchemy torch
     typing_extensions
 """)
 PATTERNS = {
@@ -44,6 +44,7 @@ PATTERNS = {
         sqlite3.connect sqlite3.connect().execute sqlite3.register_* subprocess.run subprocess.*call
         sys.setrecursionlimit tempfile.mk*temp time.tzset warnings.filterwarnings warnings.simplefilter
         celery.Celery().config_from_object django.setup django.conf.settings.configure numpy.random.seed
+        urllib.parse.uses_*.append pathlib.Path().link_to http.server.*HTTPServer
         sqlalchemy.*.create_all torch.manual_seed torch.set_default_*
     """),
     Kind.ROUTES: frozenset(
@@ -58,7 +59,7 @@ PATTERNS = {
     """),
     Kind.LOOKS: _words("""
         logging.getLogger os.getcwd os.getenv os.listdir os.path.exists os.path.expanduser os.path.expandvars
-        pathlib.Path().exists pathlib.Path().read_*
+        pathlib.Path().exists pathlib.Path().read_* urllib.parse.urljoin argparse.ArgumentParser
     """),
 }
 SHARED_VARIABLES = ("os.environ", "sys.argv", "sys.modules", "sys.path")

@@ -27,8 +27,23 @@ django.setup()
         "import ipaddress\n\nHOSTS = ipaddress.ip_network('10.0.0.0/30').hosts()\nFIRST = list(HOSTS)\nSEEN = [*HOSTS]",
         "import decimal\n\nONE = decimal.Decimal(1)\ndecimal.getcontext().prec = 3\nSEEN = ONE / 3",
         "import mimetypes\n\nmimetypes.add_type('a/b', '.mill')\nSEEN = '.mill' in mimetypes.types_map",
+        "import os\nfrom dataclasses import dataclass, field\n\n@dataclass\nclass Config:\n"
+        "    host: str = field(default_factory=lambda: os.getenv('MILL'))\n\n"
+        "os.environ['MILL'] = 'a'\nSEEN = Config().host",
     ],
-    ids=["schemes", "timestamp", "zone", "program", "proxies", "in-place", "unbound", "hosts", "precision", "types"],
+    ids=[
+        "schemes",
+        "timestamp",
+        "zone",
+        "program",
+        "proxies",
+        "in-place",
+        "unbound",
+        "hosts",
+        "precision",
+        "types",
+        "factory",
+    ],
 )
 def test_a_reading_stays_after_what_changes_its_answer(trial, steps):
     trial.given(steps + "\n", "big.SEEN", sortable=False)
@@ -53,6 +68,49 @@ def test_an_importer_still_gets_the_admin_that_django_registers_on_import(trial)
     """
     trial.given(text, f"{DJANGO}import app\napp.SEEN", site=True)
     trial.run("move mill/big.py size --to mill/new.py")
+    assert trial.python(trial.probe) == trial.expected
+
+
+def test_an_importer_still_gets_a_proxy_of_the_user_model(trial):
+    text = """
+        from django.contrib.auth import get_user_model
+
+        class Miller(get_user_model()):
+            class Meta:
+                proxy = True
+
+        def size():
+            return 1
+        --- app.py
+        from django.apps import apps
+
+        from mill.big import size
+
+        SEEN = size(), sorted(apps.all_models["mill"])
+    """
+    trial.given(text, f"{DJANGO}import app\napp.SEEN", site=True)
+    trial.run("move mill/big.py size --to mill/new.py")
+    assert trial.python(trial.probe) == trial.expected
+
+
+def test_a_relationship_still_finds_a_class_by_its_module(trial):
+    text = """
+        from sqlalchemy import Column, ForeignKey, Integer
+        from sqlalchemy.orm import declarative_base, relationship
+
+        Base = declarative_base()
+
+        class Sack(Base):
+            __tablename__ = "sack"
+            id = Column(Integer, primary_key=True)
+
+        class Grain(Base):
+            __tablename__ = "grain"
+            id = Column(ForeignKey("sack.id"), primary_key=True)
+            sack = relationship("big.Sack")
+    """
+    trial.given(text, "big.Grain().sack", site=True)
+    trial.run("move mill/big.py Sack --to mill/new.py")
     assert trial.python(trial.probe) == trial.expected
 
 
