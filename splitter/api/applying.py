@@ -49,7 +49,7 @@ def apply(
         planned = under_plan(current, split)
         staged, placement, remarks = resolve_split(planned, stored, split)
         placement = _with_only(staged, placement, chosen, remarks) if chosen else placement
-        if not placement.homes:
+        if not placement.destination_of:
             notes.append(f"Nothing is left to move out of {placement.facts.path}.")
             continue
         notes += remarks
@@ -83,14 +83,21 @@ def _in_steps(project: Project, placement: Placement) -> tuple[Placement, Schedu
 
 
 def _restricted(placement: Placement, destinations: Collection[str]) -> Placement:
-    homes = {index: home for index, home in placement.homes.items() if home in destinations}
+    destination_of = {
+        index: destination for index, destination in placement.destination_of.items() if destination in destinations
+    }
     for unit in placement.facts.units:
         # An entry whose own module isn't there yet goes with its literal.
-        if unit.index in homes:
-            homes |= {entry: homes[unit.index] for entry in unit.entries if entry not in homes}
+        if unit.index in destination_of:
+            destination_of |= {
+                entry: destination_of[unit.index] for entry in unit.entries if entry not in destination_of
+            }
     chosen = tuple(path for path in placement.destinations if path in destinations)
     return replace(
-        placement, homes=homes, destinations=chosen, leaving_later=frozenset(placement.homes.keys() - homes.keys())
+        placement,
+        destination_of=destination_of,
+        destinations=chosen,
+        leaving_later=frozenset(placement.destination_of.keys() - destination_of.keys()),
     )
 
 

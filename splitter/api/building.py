@@ -152,12 +152,14 @@ def _moved_names(placement: Placement, path: str) -> list[str]:
     """The largest first."""
     facts = placement.facts
     names: dict[str, None] = {}
-    units = (facts.units[index] for index, home in sorted(placement.homes.items()) if home == path)
+    units = (
+        facts.units[index] for index, destination in sorted(placement.destination_of.items()) if destination == path
+    )
     for unit in sorted(units, key=lambda unit: -unit.lines):
         if unit.literal is None:
             names |= {
                 name: None for name in facts.names_of(unit) if facts.bindings.presence[name] is not Presence.DELETED
             }
-        elif placement.homes.get(unit.literal) != path:
+        elif placement.destination_of.get(unit.literal) != path:
             names[f"entries of {facts.units[unit.literal].label}"] = None
     return list(names)

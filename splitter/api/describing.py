@@ -104,7 +104,7 @@ def _placement_reasons(facts: ModuleFacts, drafted: Draft) -> dict[int, str]:
             if (unit.index, used) not in links.ordered and facts.units[used].literal != unit.index:
                 users[used].append(unit.index)
     reasons = {}
-    for index in context.placement.homes:
+    for index in context.placement.destination_of:
         near = [user for user in users[index] if context.path_of(user) == context.path_of(index)]
         if index in links.completes:
             reasons[index] = f"completes `{facts.units[links.completes[index]].label}`"

@@ -57,7 +57,7 @@ class Arrangement:
         return self.placement.facts
 
     def path_of(self, index: int) -> str:
-        return self.placement.homes.get(index, self.facts.path)
+        return self.placement.destination_of.get(index, self.facts.path)
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,9 @@ class PlanEditor:
         if units:
             self._move(at, stored, units, path, "Moved {what} to the new {where}")
         else:
-            self._commit(at, self._arrange(at, stored, now.placement.homes), f"Added `{posixpath.basename(path)}`")
+            self._commit(
+                at, self._arrange(at, stored, now.placement.destination_of), f"Added `{posixpath.basename(path)}`"
+            )
 
     def merge(self, at: int, path: str, target: str) -> None:
         """Gives a module's units to another module, or back to the source, and removes it."""
@@ -135,10 +137,10 @@ class PlanEditor:
             raise UsageError("a module can't be merged into itself.")
         stored = replace(now.stored, modules=tuple(each for each in now.stored.modules if each is not module))
         name = posixpath.basename(path)
-        if units := [index for index, place in now.placement.homes.items() if place == path]:
+        if units := [index for index, place in now.placement.destination_of.items() if place == path]:
             self._move(at, stored, units, target, f"Merged `{name}` into {{where}}")
         else:
-            self._commit(at, self._arrange(at, stored, now.placement.homes), f"Removed `{name}`")
+            self._commit(at, self._arrange(at, stored, now.placement.destination_of), f"Removed `{name}`")
 
     def rename(self, at: int, path: str, name: str, summary: str) -> None:
         now = self.current.arrangements[at]
@@ -148,7 +150,7 @@ class PlanEditor:
         renamed = replace(module, path=new, summary=" ".join(summary.split()), other_names=others)
         if renamed != module:
             stored = replace(now.stored, modules=tuple(renamed if m is module else m for m in now.stored.modules))
-            places = {index: new if place == path else place for index, place in now.placement.homes.items()}
+            places = {index: new if place == path else place for index, place in now.placement.destination_of.items()}
             title = f"Renamed `{old_stem}.py` to `{new_stem}.py`" if new != path else f"Described `{new_stem}.py`"
             self._commit(at, self._arrange(at, stored, places), title)
 
@@ -164,12 +166,12 @@ class PlanEditor:
             others = [risk for risk in risks if _covers(now.stored.allow, risk) and not _covers(allow, risk)]
             allow |= Allowances(tuple(risk.waiver for risk in others if risk.names and risk not in withdrawn))
         title = f"Allowed `{waiver}`" if is_allowed else f"No longer allowed `{waiver}`"
-        self._commit(at, self._arrange(at, replace(now.stored, allow=allow), now.placement.homes), title)
+        self._commit(at, self._arrange(at, replace(now.stored, allow=allow), now.placement.destination_of), title)
 
     def set_tidy(self, at: int, tidy: bool) -> None:
         now = self.current.arrangements[at]
         title = f"The old path keeps {'only its public names' if tidy else 'every name'}"
-        self._commit(at, self._arrange(at, replace(now.stored, tidy=tidy), now.placement.homes), title)
+        self._commit(at, self._arrange(at, replace(now.stored, tidy=tidy), now.placement.destination_of), title)
 
     def undo(self) -> None:
         if len(self.done) > 1:
@@ -201,7 +203,9 @@ class PlanEditor:
     def preview(self, at: int) -> Outcome:
         """The dry run of one split, with its proof."""
         now = self.current.arrangements[at]
-        changes = [proved_change(self.project, now.staged, now.placement, "apply")] if now.placement.homes else []
+        changes = (
+            [proved_change(self.project, now.staged, now.placement, "apply")] if now.placement.destination_of else []
+        )
         outcome = land(self.project, changes, WriteOptions(dry_run=True, run=False))
         self._risks_of_previews[at] = outcome.risks
         return outcome
@@ -263,10 +267,12 @@ class PlanEditor:
         if not (chosen := [index for index in units if now.path_of(index) != target]):
             return
         tried = []
-        for moving in Rearranger(facts, now.placement.homes, target).choices(chosen):
-            places = {**now.placement.homes, **dict.fromkeys(moving, target)}
+        for moving in Rearranger(facts, now.placement.destination_of, target).choices(chosen):
+            places = {**now.placement.destination_of, **dict.fromkeys(moving, target)}
             places = {index: place for index, place in places.items() if place != facts.path}
-            modules = tuple(_with_true_summary(module, facts, now.placement.homes, places) for module in stored.modules)
+            modules = tuple(
+                _with_true_summary(module, facts, now.placement.destination_of, places) for module in stored.modules
+            )
             tried.append((self._arrange(at, replace(stored, modules=modules), places), moving))
             if not tried[-1][0].problem:
                 break
@@ -300,7 +306,7 @@ class PlanEditor:
 def _arranged(
     stored: StoredSplit, planned: Project, staged: Project, placement: Placement, notes: list[str]
 ) -> Arrangement:
-    drafted = draft(staged, placement) if placement.homes else None
+    drafted = draft(staged, placement) if placement.destination_of else None
     problem = str(drafted.refusal()) if isinstance(drafted, Conflict) else ""
     facts, sound = placement.facts, drafted if isinstance(drafted, Draft) else None
     described = describe(facts, stored, sound, staying_units(facts), notes, planned)

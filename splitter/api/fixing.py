@@ -1,4 +1,4 @@
-"""`check --fix`: move what is misplaced, and point imports at the new homes. What can't be done safely is left."""
+"""`check --fix`: moves what is misplaced, and points imports at it. What can't be done safely is left."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -82,9 +82,9 @@ def build_move(
     facts = analyze(project, source)
     with _naming(facts, names):
         units = units_to_move(facts, names, destination, options.late_imports)
-    homes = dict.fromkeys(sorted(units), destination)
+    destination_of = dict.fromkeys(sorted(units), destination)
     came_along = frozenset(units).difference(index for name in names for index in facts.bindings.defined.get(name, ()))
-    placement = Placement(facts, homes, (destination,), {destination: ""}, options, came_along=came_along)
+    placement = Placement(facts, destination_of, (destination,), {destination: ""}, options, came_along=came_along)
     with _naming(facts, names):
         check_destination(project, destination)
         change = proved_change(project, project, placement, "move")

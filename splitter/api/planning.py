@@ -98,7 +98,7 @@ def review(plan_file: StrPath) -> Plan:
     for split in stored.splits:
         planned = under_plan(project, split)
         staged, placement, notes = resolve_split(planned, stored, split)
-        drafted = draft_or_refuse(staged, placement) if placement.homes else None
+        drafted = draft_or_refuse(staged, placement) if placement.destination_of else None
         splits.append(describe(placement.facts, split, drafted, staying_units(placement.facts), notes, planned))
     return Plan(str(Path(plan_file).absolute()), tuple(splits))
 

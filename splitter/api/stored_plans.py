@@ -86,13 +86,15 @@ def place_units(
     stuck: dict[int, str] = {}
     while True:
         resolver = Resolver(project, facts, plan, split, stuck)
-        homes = resolver.resolve()
-        summaries = {module.path: module.summary for module in split.modules if module.path in homes.values()}
-        placement = Placement(facts, homes, tuple(summaries), summaries, options, made_earlier=made)
-        conflict = draft(project, placement) if resolver.is_resumed and homes else None
+        destination_of = resolver.resolve()
+        summaries = {module.path: module.summary for module in split.modules if module.path in destination_of.values()}
+        placement = Placement(facts, destination_of, tuple(summaries), summaries, options, made_earlier=made)
+        conflict = draft(project, placement) if resolver.is_resumed and destination_of else None
         if not isinstance(conflict, Conflict):
             return placement, resolver.notes
-        in_the_way = {index: why for index, why in conflict.units.items() if index in homes and index not in stuck}
+        in_the_way = {
+            index: why for index, why in conflict.units.items() if index in destination_of and index not in stuck
+        }
         if not in_the_way:
             raise conflict.refusal()
         stuck |= in_the_way

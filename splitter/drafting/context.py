@@ -44,7 +44,9 @@ class MoveContext:
         """The `__main__.py` of a script that becomes a package. Nothing imports it, so it is no destination."""
         if self.source_path != self.source and (block := main_block(facts)):
             self.main_path = f"{package_folder(self.source)}/__main__.py"
-            self.placement = replace(self.placement, homes={**self.placement.homes, block.index: self.main_path})
+            self.placement = replace(
+                self.placement, destination_of={**self.placement.destination_of, block.index: self.main_path}
+            )
             self.inside.add(self.main_path)
         self.old_package = project.modules.package_of(self.source)
         self.tools = project_style(project, self.source)
@@ -124,10 +126,10 @@ class MoveContext:
         return fill(text, self.line_length, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False) + "\n"
 
     def path_of(self, index: int) -> str:
-        return self.placement.homes.get(index, self.source)
+        return self.placement.destination_of.get(index, self.source)
 
     def stays(self, index: int) -> bool:
-        return index not in self.placement.homes
+        return index not in self.placement.destination_of
 
     def path_defining(self, name: str) -> str | None:
         """Finds the module that defines a name; `None` for one that is imported, built in or unknown."""

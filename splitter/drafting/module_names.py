@@ -65,7 +65,7 @@ def is_named_as_source(context: MoveContext, path: str) -> bool:
 
 def check_kept_names(context: MoveContext) -> Conflict | None:
     """Checks that no moved unit resolves annotations early, in a `__module__` that gets the names only afterwards."""
-    early = context.facts.traits.resolving_at_import.intersection(context.placement.homes)
+    early = context.facts.traits.resolving_at_import.intersection(context.placement.destination_of)
     if not early or not _keeps_every_name(context):
         return None
     unit = context.facts.units[min(early)]

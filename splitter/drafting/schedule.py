@@ -209,7 +209,7 @@ def _import_points(context: MoveContext, graph: _Graph, ordered: list[Node]) -> 
 def _after_header(context: MoveContext) -> int:
     """Finds the unit that follows the source's own imports."""
     units = context.facts.units
-    moved = [units[index] for index in sorted(context.placement.homes)]
+    moved = [units[index] for index in sorted(context.placement.destination_of)]
     first = next((unit for unit in moved if unit.kind in (Kind.FUNCTION, Kind.CLASS)), moved[0])
     imports = (unit for unit in units[: first.index] if unit.index in context.facts.bindings.import_units)
     header = [unit.index for unit in imports if not is_type_checking(unit.node)]
@@ -222,6 +222,6 @@ def _after_header(context: MoveContext) -> int:
 def _after_expected_lines(context: MoveContext) -> int:
     """Finds the unit below the lines that tests name, where everything down to those stays."""
     units = context.facts.units
-    first_moved = units[min(context.placement.homes)]
+    first_moved = units[min(context.placement.destination_of)]
     last = max((line for line in context.facts.traits.expected_lines if line < first_moved.line), default=0)
     return max((unit.index + 1 for unit in units if unit.line <= last), default=0)

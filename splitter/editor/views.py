@@ -33,7 +33,7 @@ def state(editor: PlanEditor, at: int) -> Json:
         lines = (
             module.lines
             if module
-            else sum(now.facts.units[i].lines for i, p in now.placement.homes.items() if p == path)
+            else sum(now.facts.units[i].lines for i, p in now.placement.destination_of.items() if p == path)
         )
         return {
             "path": path,

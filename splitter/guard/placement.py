@@ -28,7 +28,7 @@ class Misplaced(NamedTuple):
 
 
 class Detour(NamedTuple):
-    """A name that an importer takes from the old module, which only passes it on from `home`."""
+    """A name that an importer takes from the old module, which only passes it on from `destination`."""
 
     importer: Importer
     name: str
@@ -78,7 +78,7 @@ class OldModule:
         return found
 
     def _passed_on(self) -> dict[str, str]:
-        """The names that the old module does no more than import from a new home, with that home."""
+        """The names that the old module does no more than import from a new module, with that module."""
         is_home = Places(self.project).ranker([[rule.destination for rule in self.rules if rule.imports]])
         bindings = read_bindings(self.project, self.path, split_units(self.project.source(self.path)))
         destinations = {}

@@ -26,7 +26,7 @@ class Options:
 @dataclass(frozen=True)
 class Placement:
     facts: ModuleFacts
-    homes: Mapping[int, str]
+    destination_of: Mapping[int, str]
     """The path that each leaving unit goes to."""
     destinations: tuple[str, ...]
     """Those paths, in the order they should load in where there is a choice."""
@@ -41,12 +41,12 @@ class Placement:
 
     def with_deletions(self) -> "Placement":
         """Has a `del` follow its names where they leave together with all their readers."""
-        homes = dict(self.homes)
+        destination_of = dict(self.destination_of)
         for deletion in self.facts.bindings.deletions:
-            path, *others = {homes.get(index) for index in deletion.users}
+            path, *others = {destination_of.get(index) for index in deletion.users}
             if path and not others:
-                homes[deletion.unit] = path
-        return replace(self, homes=homes)
+                destination_of[deletion.unit] = path
+        return replace(self, destination_of=destination_of)
 
 
 def package_folder(source: str) -> str:

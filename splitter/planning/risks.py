@@ -18,7 +18,7 @@ def risks_of(placement: Placement) -> list[Risk]:
 
 
 def _bears_on(placement: Placement, precaution: Precaution) -> bool:
-    risk, moved = precaution.risk, precaution.about & placement.homes.keys()
+    risk, moved = precaution.risk, precaution.about & placement.destination_of.keys()
     if not precaution.about:
         return True
     if risk.kind is RiskKind.ANNOTATIONS:
@@ -32,7 +32,7 @@ def _risks_of_destinations(placement: Placement) -> Iterator[Risk]:
     facts = placement.facts
     if "pytest" not in facts.pytest.runners_of(facts.path) or not (facts.traits.tests or facts.traits.fixtures):
         return
-    for index, path in sorted(placement.homes.items()):
+    for index, path in sorted(placement.destination_of.items()):
         unit = facts.units[index]
         if "pytest" not in facts.pytest.runners_of(path) and (line := first_assert(unit.node)):
             cause = (
