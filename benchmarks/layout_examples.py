@@ -16,7 +16,7 @@ from splitter.model.graphs import find_cycle, topological_order
 from splitter.planning.brief import Brief
 from splitter.planning.destinations import why_not_a_package
 from splitter.planning.placement import package_folder
-from splitter.planning.proposing import Proposer, Request
+from splitter.planning.proposing import Proposer, Request, Sizing
 from splitter.project import Project
 
 DEFINITION = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -41,7 +41,7 @@ def read_brief(root: Path, path: str, max_lines: int) -> Brief:
     project = Project.open(root / path)
     facts = analyze(project, path)
     request = Request(max_lines, 10**7, None if why_not_a_package(project, facts) else package_folder(path))
-    return Proposer(project, facts, request, ()).brief(max_lines, request.max_bytes)
+    return Proposer(project, facts, request, ()).brief(Sizing(max_lines, request.max_bytes))
 
 
 def definitions(path: Path) -> list[str]:

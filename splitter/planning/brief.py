@@ -31,6 +31,9 @@ class Brief:
     """The blocks that each past commit touched."""
     neighbours: Sequence[str] = ()
     """The names of the modules that the new ones will stand among, or that the source does."""
+    extra_lines: Mapping[int, float] = field(default_factory=dict)
+    """What each block adds to its module beyond the estimate, as measured in earlier drafts."""
+    extra_bytes: Mapping[int, float] = field(default_factory=dict)
 
     def lines_of(self, members: Collection[int]) -> int:
         """Estimates how long a module with these blocks would be, with its header and imports."""
@@ -45,7 +48,12 @@ class Brief:
         used = {other for index in inside for other in (*blocks[index].calls, *blocks[index].needs)} - inside
         shared = sum(1 for other in used if blocks[other].names)
         late = _LATE_IMPORT_LINES * any(map(self.reads_literal_late, inside))
-        return sum(blocks[index].lines for index in inside) + copied + min(shared, 4 + shared // 2) + late + 4
+        own = sum(blocks[index].lines + self.extra_lines.get(index, 0) for index in inside)
+        return round(own) + copied + min(shared, 4 + shared // 2) + late + 4
+
+    def bytes_of(self, members: Collection[int]) -> int:
+        """Estimates how large a module with these blocks would be."""
+        return round(sum(self.graph.blocks[index].size + self.extra_bytes.get(index, 0) for index in members))
 
     def reads_literal_late(self, index: int) -> bool:
         """Tells whether it is an entry whose lambda reads the literal, which only a late import can serve."""
@@ -54,8 +62,7 @@ class Brief:
         return literal is not None and graph.block_of[literal] in graph.blocks[index].calls
 
     def fits(self, members: Collection[int]) -> bool:
-        size = sum(self.graph.blocks[index].size for index in members)
-        return self.lines_of(members) <= self.max_lines and size <= self.max_bytes
+        return self.lines_of(members) <= self.max_lines and self.bytes_of(members) <= self.max_bytes
 
 
 @dataclass(frozen=True)

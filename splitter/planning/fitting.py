@@ -1,16 +1,21 @@
 """Proposes a layout, measures the text that it gives, and proposes again until it fits."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, Protocol, TypeVar
 
+from splitter.model.graphs import inverted
 from splitter.planning.conflicts import Conflict, Constraint, ConstraintKind
 from splitter.planning.fixtures import with_conftest
 from splitter.planning.placement import Options, Placement
-from splitter.planning.proposing import Layout, Proposer
+from splitter.planning.proposing import Layout, Proposer, Sizing
 
-_MOST_RESIZINGS = 6
+_MOST_RESIZINGS = 7
+_LOCAL_RESIZINGS = 2
+"""This many attempts are followed by one that mends only the modules that were over. After that, all get smaller."""
+_MARGIN = 1 / 50
+"""A module that was over aims this share below the limit, since its imports change as it loses code."""
 _MOST_CONFLICTS = 40
 
 
@@ -84,29 +89,19 @@ class _Fitter(Generic[Drafted]):
         self.extra_needs: set[tuple[int, int]] = set()
 
     def run(self) -> Fit[Drafted] | Conflict:
-        request = self.request
-        max_lines, max_bytes, source_slack = request.max_lines, request.max_bytes, 0
+        sizing = Sizing(self.request.max_lines, self.request.max_bytes)
         tried: list[tuple[int, Layout, Drafted]] = []
         for attempt in range(_MOST_RESIZINGS):
             self.progress(f"Laying out {self.source.path}" + (f", attempt {attempt + 1}" if attempt else ""))
-            layout, drafted = self._without_conflicts(max_lines, max_bytes, source_slack)
+            layout, drafted = self._without_conflicts(sizing)
             if isinstance(drafted, Conflict) and not tried:
                 return drafted
             if drafted is None or isinstance(drafted, Conflict):
                 break
             tried.append((sum(map(self._excess, drafted.texts.values())), layout, drafted))
-            free = (block for block in layout.graph.blocks if block.stays is None)
-            blocks = Counter(layout.homes.get(block.units[0].index) for block in free)
-            divisible = [drafted.texts[module.path] for module in layout.modules if blocks[module.path] > 1]
-            over_lines = max((len(text.splitlines()) - request.max_lines for text in divisible), default=0)
-            over_bytes = max((len(text) - request.max_bytes for text in divisible), default=0)
-            can_shrink_source = blocks[None] and source_slack < request.max_lines
-            source_is_over = can_shrink_source and self._excess(drafted.texts[self.source.path])
-            if over_lines <= 0 and over_bytes <= 0 and not source_is_over:
+            if not (resized := self._resized(sizing, layout, drafted.texts, attempt)):
                 break
-            max_lines -= min(over_lines + attempt * max_lines // 30, max_lines // 4) if over_lines > 0 else 0
-            max_bytes -= min(over_bytes + attempt * max_bytes // 30, max_bytes // 4) if over_bytes > 0 else 0
-            source_slack += request.max_lines if source_is_over else 0
+            sizing = resized
         if tried:
             _, layout, best = min(tried, key=lambda each: each[0])
             if not self._gains_nothing(best):
@@ -114,6 +109,46 @@ class _Fitter(Generic[Drafted]):
                 divisible = [text for path, text in best.texts.items() if units[path] != 1]
                 return Fit(layout, best, sum(map(self._excess, divisible)))
         return Fit(replace(layout, modules=(), homes={}), None, self._excess(self.source.raw))
+
+    def _resized(self, sizing: Sizing, layout: Layout, texts: Mapping[str, bytes], attempt: int) -> Sizing | None:
+        """Gives the sizes for the next attempt. Returns None if no file that could be made smaller is over."""
+        request = self.request
+        free = (block for block in layout.graph.blocks if block.stays is None)
+        members = inverted({block.index: [layout.homes.get(block.units[0].index, self.source.path)] for block in free})
+        can_shrink_source = members.pop(self.source.path, None) and sizing.source_slack < request.max_lines
+        source_is_over = can_shrink_source and self._excess(texts[self.source.path])
+        if source_is_over:
+            sizing = replace(sizing, source_slack=request.max_lines)
+        divisible = {path: blocks for path, blocks in members.items() if len(blocks) > 1}
+        over_lines = max((len(texts[path].splitlines()) - request.max_lines for path in divisible), default=0)
+        over_bytes = max((len(texts[path]) - request.max_bytes for path in divisible), default=0)
+        if over_lines <= 0 and over_bytes <= 0:
+            return sizing if source_is_over else None
+        if attempt < _LOCAL_RESIZINGS:
+            return self._corrected(sizing, layout, [(blocks, texts[path]) for path, blocks in divisible.items()])
+
+        def lowered(limit: int, over: int) -> int:
+            return limit - min(over + (attempt - _LOCAL_RESIZINGS) * limit // 30, limit // 4) if over > 0 else limit
+
+        return replace(
+            sizing, max_lines=lowered(sizing.max_lines, over_lines), max_bytes=lowered(sizing.max_bytes, over_bytes)
+        )
+
+    def _corrected(self, sizing: Sizing, layout: Layout, modules: Sequence[tuple[list[int], bytes]]) -> Sizing:
+        """Charges each module's code with what its estimate missed. A module that fitted still does, and so stays."""
+        brief = layout.brief
+        extra_lines, extra_bytes = defaultdict(float, sizing.extra_lines), defaultdict(float, sizing.extra_bytes)
+        for members, text in modules:
+            blocks = [brief.graph.blocks[index] for index in members]
+            lines = sum(block.lines for block in blocks) or 1
+            for extra, measured, estimate, limit in (
+                (extra_lines, len(text.splitlines()), brief.lines_of(members), sizing.max_lines),
+                (extra_bytes, len(text), brief.bytes_of(members), sizing.max_bytes),
+            ):
+                missed = measured - estimate + (limit * _MARGIN if measured > limit else 0)
+                for block in blocks if missed > 0 else ():
+                    extra[block.units[0].index] += missed * block.lines / lines
+        return replace(sizing, extra_lines=extra_lines, extra_bytes=extra_bytes)
 
     def _excess(self, text: bytes) -> int:
         return max(len(text.splitlines()) - self.request.max_lines, 0) + max(len(text) - self.request.max_bytes, 0)
@@ -126,13 +161,11 @@ class _Fitter(Generic[Drafted]):
         )
         return any(is_as_large) and not (self.request.pin or self.request.module_names)
 
-    def _without_conflicts(
-        self, max_lines: int, max_bytes: int, source_slack: int
-    ) -> tuple[Layout, Drafted | Conflict | None]:
+    def _without_conflicts(self, sizing: Sizing) -> tuple[Layout, Drafted | Conflict | None]:
         """Lays out again under the constraints of each conflict, for as long as they change anything."""
         proposer = self.proposer
         for _ in range(_MOST_CONFLICTS):
-            layout = proposer.propose(max_lines, max_bytes, source_slack, self.extra_needs)
+            layout = proposer.propose(sizing, self.extra_needs)
             if not layout.homes:
                 return layout, None
             result = self.draft(_placement(proposer, layout, self.options))
@@ -140,8 +173,9 @@ class _Fitter(Generic[Drafted]):
                 break
             if self._orders_loading(result):
                 continue
-            if source_slack < self.request.max_lines:
-                source_slack = self.request.max_lines  # What was left in the source may be in the way.
+            if sizing.source_slack < self.request.max_lines:
+                # What was left in the source may be in the way.
+                sizing = replace(sizing, source_slack=self.request.max_lines)
             elif self.request.pin or not [unit for unit, why in result.units.items() if proposer.keep([unit], why)]:
                 break
         return layout, result

@@ -40,10 +40,32 @@ class Request:
 
 
 @dataclass(frozen=True)
+class Sizing:
+    """The sizes that one attempt at a layout works with."""
+
+    max_lines: int
+    max_bytes: int
+    source_slack: int = 0
+    """Lines of the source to leave free."""
+    extra_lines: Mapping[int, float] = field(default_factory=dict)
+    """What each unit adds to its module beyond the estimate, as measured in earlier drafts."""
+    extra_bytes: Mapping[int, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Layout:
-    graph: BlockGraph
+    brief: Brief
     modules: tuple[StoredModule, ...]
     homes: dict[int, str]
+
+    @property
+    def graph(self) -> BlockGraph:
+        return self.brief.graph
+
+
+def _by_block(graph: BlockGraph, amounts: Mapping[int, float]) -> dict[int, float]:
+    blocks = graph.blocks if amounts else ()
+    return {block.index: sum(amounts.get(unit.index, 0) for unit in block.units) for block in blocks}
 
 
 class Proposer:
@@ -138,32 +160,30 @@ class Proposer:
             )
         return self._free[name]
 
-    def brief(
-        self, max_lines: int, max_bytes: int, source_slack: int = 0, extra_needs: Collection[tuple[int, int]] = ()
-    ) -> Brief:
-        """Gathers what a layout takes as input. `source_slack`: lines of the source to leave free."""
+    def brief(self, sizing: Sizing, extra_needs: Collection[tuple[int, int]] = ()) -> Brief:
+        """Gathers what a layout takes as input."""
         facts, request = self.facts, self.request
         graph = build_blocks(facts, self.is_inside, self.literals, self.kept, extra_needs)
         fixed = sum(block.lines for block in graph.blocks if block.stays is not None)
         exported = len(facts.bindings.defined) + (len(facts.bindings.presence) if self._gains_all() else 0)
         return Brief(
             graph,
-            max_lines,
-            max_bytes,
+            sizing.max_lines,
+            sizing.max_bytes,
             self.is_free,
-            source_room=max(0, request.max_lines - fixed - exported - 20 - source_slack),
+            source_room=max(0, request.max_lines - fixed - exported - 20 - sizing.source_slack),
             regroup=request.regroup,
             pinned=self._pinned(graph),
             module_names=request.module_names,
             neighbours=self._neighbours,
             commits=[{graph.block_of[index] for index in commit} for commit in request.commits],
+            extra_lines=_by_block(graph, sizing.extra_lines),
+            extra_bytes=_by_block(graph, sizing.extra_bytes),
         )
 
-    def propose(
-        self, max_lines: int, max_bytes: int, source_slack: int, extra_needs: Collection[tuple[int, int]]
-    ) -> Layout:
+    def propose(self, sizing: Sizing, extra_needs: Collection[tuple[int, int]]) -> Layout:
         """Lays out the source, and gives each new module its path."""
-        brief = self.brief(max_lines, max_bytes, source_slack, extra_needs)
+        brief = self.brief(sizing, extra_needs)
         facts, graph = self.facts, brief.graph
         modules = []
         homes: dict[int, str] = {}
@@ -175,7 +195,7 @@ class Proposer:
                 others = tuple(self._file_name(name, holds_tests) for name in proposal.other_names)
                 modules.append(StoredModule(path, proposal.summary, proposal.reason, other_names=others))
             homes |= dict.fromkeys(units, path)
-        return Layout(graph, tuple(modules), homes)
+        return Layout(brief, tuple(modules), homes)
 
     def keep(self, units: Collection[int], why: str) -> bool:
         """Makes units stay in the source. Returns whether that changes anything."""

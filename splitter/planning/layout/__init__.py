@@ -1,10 +1,11 @@
 """Chooses which blocks share a module, and what the modules are called."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from splitter.planning.brief import Brief, Proposal
 from splitter.planning.layout.grouping import group_blocks
-from splitter.planning.layout.late_imports import save_late_imports
+from splitter.planning.layout.late_imports import save_late_imports, trim
 from splitter.planning.layout.loading import hard_needs
 from splitter.planning.layout.naming import name_groups
 from splitter.planning.layout.profiles import read_profiles
@@ -24,5 +25,8 @@ def propose_layout(brief: Brief, members: Collection[int] | None = None) -> list
     if not profiles:
         return []
     needs = hard_needs(graph, left)
-    groups = save_late_imports(brief, profiles, needs, group_blocks(brief, profiles, needs))
-    return name_groups(brief, profiles, groups)
+    groups = group_blocks(replace(brief, extra_lines={}, extra_bytes={}), profiles, needs)
+    if brief.extra_lines or brief.extra_bytes:
+        # A module that proved a little too long keeps its topic if it can, and is divided otherwise.
+        groups = trim(brief, profiles, needs, groups) or group_blocks(brief, profiles, needs)
+    return name_groups(brief, profiles, save_late_imports(brief, profiles, needs, groups))

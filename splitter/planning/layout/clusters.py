@@ -58,7 +58,7 @@ class Clusters:
             ties=ties,
             volume=sum(self.profiles[index].weight for index in members),
             lines=sum(blocks[index].lines for index in members),
-            size=sum(blocks[index].size for index in members),
+            size=self.brief.bytes_of(members),
             most_lines=self.brief.lines_of(members),
         )
 

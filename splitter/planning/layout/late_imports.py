@@ -1,4 +1,4 @@
-"""Moves small blocks to where the modules need fewer late imports."""
+"""Moves small blocks between modules: to save late imports, and to bring a module within the limits."""
 
 import math
 from collections import Counter
@@ -14,6 +14,8 @@ from splitter.planning.layout.relatives import ENOUGH_OF_A_KIND
 _SMALL_LINES, _BLOCK_SHARE, _PART_SHARE = 12, 1 / 8, 1 / 4
 """A block is small up to this many lines, or this share of the limit. Several may move at once, up to another share."""
 _LARGEST_MOVED = 50
+_SHED_SHARE = 1 / 3
+"""A module that must lose more than this share of the limit is divided afresh."""
 _PUBLIC_MOVE, _PRIVATE_MOVE, _VALUE_MOVE = 0.7 * LATE_IMPORT, 0.7 * TYPING_IMPORT, 0.2 * TYPING_IMPORT
 """What it costs to take a block from its topic. A public definition moves to save a call, not a stray annotation."""
 _PARTING = 0.5 * LATE_IMPORT
@@ -34,14 +36,30 @@ def save_late_imports(brief: Brief, profiles: Profiles, needs: Edges, groups: Se
     names = {number: group.name for number, group in enumerate(groups) if group.name}
     # Helpers of tests are placed so that no test module imports another, and a move could undo that.
     if not brief.graph.facts.traits.tests:
-        search = _Search(brief, profiles, traffic, names)
+        small = max(_SMALL_LINES, min(_LARGEST_MOVED, brief.max_lines * _BLOCK_SHARE))
+        search = _Search(brief, profiles, traffic, names, largest=small)
         search.run()
         search.take_back()
     return [Group(tuple(sorted(traffic.members[number])), names.get(number)) for number in traffic.order()]
 
 
+def trim(brief: Brief, profiles: Profiles, needs: Edges, groups: Sequence[Group]) -> list[Group] | None:
+    """Makes the groups fit by taking a few blocks from those that don't. Returns None if that isn't enough."""
+    over = [number for number, group in enumerate(groups) if len(group.blocks) > 1 and not brief.fits(group.blocks)]
+    traffic = Traffic(brief.graph, needs, [group.blocks for group in groups])
+    names = {number: group.name for number, group in enumerate(groups) if group.name}
+    search = _Search(brief, profiles, traffic, names, largest=brief.max_lines * _SHED_SHARE)
+    if over and (brief.graph.facts.traits.tests or not all(map(search.shed, over))):
+        return None
+    return [Group(tuple(sorted(each)), names.get(number)) for number, each in enumerate(traffic.members) if each]
+
+
 class _Search:
-    def __init__(self, brief: Brief, profiles: Profiles, traffic: Traffic, named: Collection[int]) -> None:
+    def __init__(
+        self, brief: Brief, profiles: Profiles, traffic: Traffic, named: Collection[int], largest: float
+    ) -> None:
+        """`largest`: the most lines that a block may have to be moved."""
+        self.largest = largest
         self.brief, self.profiles, self.traffic, self.named = brief, profiles, traffic, named
         self.price = traffic.price(traffic.order())
         self.origin = dict(traffic.group_of)
@@ -82,11 +100,36 @@ class _Search:
                     traffic.move(part, origin)
                     self.price = price
 
+    def shed(self, number: int) -> bool:
+        """Gives away what the rest of a module doesn't use, at no cost in late imports. Returns whether it fits."""
+        traffic = self.traffic
+        members = traffic.members[number]
+        least_left = self._lines(members) - self.largest
+        while not self.brief.fits(members):
+            parts = (frozenset(self._spread([index], traffic.uses)) for index in sorted(members - self.fixed))
+            moves = [
+                (harm / self._lines(part), part, host)
+                for part in dict.fromkeys(parts)
+                if self._lines(members - part) >= max(least_left, 1)
+                and not any(user in members - part for index in part for user in traffic.users[index])
+                for host, harm in self._hosts(part)
+                if traffic.members[host] or self._lines(part) >= self.brief.max_lines * _BLOCK_SHARE
+                if self._has_room(part, host)
+            ]
+            for _, part, host in sorted(moves, key=lambda move: move[0]):
+                if self.effort <= _EFFORT and (price := self._price_with(part, host)) <= self.price:
+                    traffic.move(part, host)
+                    self.price = price
+                    break
+            else:
+                return False
+        return True
+
     def _may_move(self, index: int) -> bool:
         """Tells whether it is small enough to move, and the user had no say in where it is."""
         profile, brief = self.profiles[index], self.brief
         is_asked = self.traffic.group_of[index] in self.named and profile.is_public_definition
-        is_small = profile.block.lines <= max(_SMALL_LINES, min(_LARGEST_MOVED, brief.max_lines * _BLOCK_SHARE))
+        is_small = profile.block.lines <= self.largest
         return is_small and index not in brief.pinned and not (is_asked and brief.module_names)
 
     def _exceptions(self, members: Collection[int]) -> set[int]:
