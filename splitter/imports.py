@@ -7,22 +7,29 @@
 """
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Set
+from contextlib import suppress
 from dataclasses import dataclass
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.forwarding import Forwarding
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.importers import ImporterEditor, RetargetPolicy
+from splitter.errors import Refusal
 from splitter.facts.importer import Importer
 from splitter.model.statements import bound_name
 from splitter.phrases import some_of
 from splitter.project.modules import absolute_name
 from splitter.project.risks import Risk
+from splitter.project.scanning import scan_imports
 from splitter.project.source import Edit, Source, splice
+from splitter.project.syntax import parse
 from splitter.rewrite.import_edits import comment_on, has_own_lines
 from splitter.style import project_style
+
+_DEFINITION = re.compile(rb"\n(?:def |async def |class |@)")
 
 
 @dataclass(frozen=True)
@@ -80,11 +87,21 @@ def _notes(context: MoveContext, editors: list[ImporterEditor]) -> Iterator[str]
         yield f"Importers are left alone, because {places[0]} puts a stand-in for the module in place."
 
 
+def _statements_through(source: Source, line: int) -> list[ast.stmt]:
+    """The top-level statements as far as the first definition below a line. Most of a file needn't be parsed."""
+    if definition := _DEFINITION.search(source.data, source.line_starts[line]):
+        with suppress(Refusal):  # It stood in a string.
+            return parse(source.data[: definition.start() + 1], source.path).body
+    return source.tree.body
+
+
 def _sorted_by_module(context: MoveContext, source: Source) -> bytes:
     """The file with neighbouring imports of the source and its new modules sorted by module."""
     package, ours = context.project.modules.package_of(source.path), set(context.names.values())
+    scanned = (each for each in scan_imports(source.raw, contexts=False) if source.line(each.line).startswith(b"from"))
+    lines = [each.line for each in scanned if absolute_name(package, each.level, each.module or None) in ours]
     runs: list[list[ast.ImportFrom]] = [[]]
-    for node in source.tree.body:
+    for node in _statements_through(source, lines[-1]) if lines[1:] else ():
         if isinstance(node, ast.ImportFrom) and absolute_name(package, node.level, node.module) in ours:
             if not runs[-1] or runs[-1][-1].end_lineno != node.lineno - 1:
                 runs.append([])

@@ -1,5 +1,6 @@
 """`splitter mcp`."""
 
+import gc
 from importlib.util import find_spec
 
 import click
@@ -20,4 +21,5 @@ def command(allow_run: bool) -> None:
         raise UsageError("this needs the `mcp` extra. In a clone of splitter, run `pip install '.[mcp]'`.")
     from splitter.agent.server import make_server
 
+    gc.set_threshold(200_000)  # The server lasts, and the garbage of each call must not.
     make_server(allow_run).run("stdio")

@@ -51,7 +51,7 @@ def find_expected_lines(facts: ModuleFacts) -> dict[int, str]:
     expected: dict[int, str] = {}
     place = re.compile(rb"(?<![\w-])" + re.escape(name.encode()) + rb"(?::|\\?[\"'], line )([1-9]\d{0,8})\b")
     for test in (each.source for each in facts.outside.importers if facts.is_test_file(each.path)):
-        for found in place.finditer(test.data):
+        for found in place.finditer(test.data) if name.encode() in test.data else ():
             line = test.line_at(found.start())
             is_comment = b"#" in test.data[test.line_starts[line - 1] : found.start()]
             if not is_comment and test.path != facts.path and int(found[1]) <= facts.source.line_count:

@@ -83,7 +83,8 @@ def _dependence_of_all(project: Project, facts: ModuleFacts) -> Iterator[Risk]:
 
     sources = [facts.source, *(importer.source for importer in facts.outside.importers)]
     for source in sources if b">>> " in facts.source.data else ():
-        if found := re.search(rb"DocTestSuite|testmod|DocTestFinder|run_doctest", source.data):
+        may_run = any(word in source.data for word in (b"DocTest", b"testmod", b"run_doctest"))
+        if may_run and (found := re.search(rb"DocTestSuite|testmod|DocTestFinder|run_doctest", source.data)):
             yield risk(source.path, source.line_at(found.start()), "runs doctests, which are found by `__module__`")
     listers = (each.source for each in facts.outside.importers if each.listing or each.passes_on)
     sorting = {facts.source, *listers, *map(project.source, _loaders(project, facts))}
@@ -168,7 +169,8 @@ class _Consumers:
         mention = re.compile(rb"(?<![\w.])%b\.(\w+)(?![\w.])" % name)
         python = ((each.path, each.data) for each in (facts.source, *(each.source for each in facts.outside.importers)))
         for path, data in (*python, *other_files_holding(self.project, f"{facts.module}.")):
-            for found in printed.finditer(data) if b"<class " in data or b">>>" in data else ():
+            may_print = f"{facts.module}.".encode() in data and (b"<class " in data or b">>>" in data)
+            for found in printed.finditer(data) if may_print else ():
                 if found[1] or b">>>" in data[max(found.start() - 600, 0) : found.start()]:
                     word = (found[1] or found[2] or found[3]).decode()
                     self.printed.setdefault(word, (path, line_of(data, found.start())))

@@ -59,7 +59,7 @@ class Item:
         """The offsets of its text in its own file, decorators included."""
         starts, first = self.module.source.line_starts, self.nodes[0]
         column = 0 if getattr(first, "decorator_list", None) else first.col_offset
-        return starts[self.line - 1] + column, starts[self.end_line - 1] + self.node.end_col_offset
+        return (starts[self.line - 1] + column, starts[self.end_line - 1] + self.node.end_col_offset)
 
     @cached_property
     def text(self) -> bytes:
@@ -118,6 +118,11 @@ class Item:
             return self.copy_of.usage
         self.copy_of = None
         return survey(self.nodes, self.module.lazy_annotations, self.holes)
+
+    @cached_property
+    def usage_without_bodies(self) -> Usage:
+        """What it uses outside the bodies of its functions, which is far less to survey."""
+        return survey(self.nodes, self.module.lazy_annotations, bodies=False)
 
     def line_of(self, surveyed_line: int) -> int:
         """Return where a line that `usage` names is in this item's file."""

@@ -14,7 +14,7 @@ from splitter.project.modules import lineage
 from splitter.proof import statements
 from splitter.proof.calls import CallGraph, Function
 from splitter.proof.modules import Item
-from splitter.proof.references import Reference, survey
+from splitter.proof.references import Reference
 from splitter.proof.resolving import END, Side
 from splitter.proof.statements import Imported
 from splitter.templates import boilerplate
@@ -181,8 +181,8 @@ class Simulator:
 
     def _statement_steps(self, item: Item) -> Steps:
         if not (self.surveyed.is_open(item.path) and item.copy_of):
-            item = replace(item)
-            item.usage = survey(item.nodes, item.module.lazy_annotations, bodies=False)
+            usage, item = item.usage_without_bodies, replace(item)
+            item.usage = usage
         steps = self._steps(item, "")
         if isinstance(item.node, ast.ClassDef):
             hooks = map(_call, self.graph.methods(self.graph.bases(item), "__init_subclass__"))
