@@ -2,6 +2,8 @@ import pytest
 
 from tests.scratch import Scratch
 
+pytest.register_assert_rewrite("tests.splitting.trial")
+
 
 @pytest.fixture
 def scratch(tmp_path, monkeypatch):

@@ -13,6 +13,10 @@ def command(plan: str | None, port: int, no_browser: bool) -> None:
     """Open PLAN, by default splitter-plan.toml, in the browser: move definitions, name modules, and see the cost.
 
     The page writes only the plan file. Ctrl-C ends it.
+
+    \b
+    Example:
+      splitter edit
     """
     import gc
     import shlex

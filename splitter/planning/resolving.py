@@ -164,7 +164,7 @@ class Resolver:
         """Sends code that was added since to the first module that needs it."""
         links, order = self.facts.links, [module.path for module in self.split.modules]
         for path in order:
-            pending = [index for index, path in self.paths.items() if path == path]
+            pending = [index for index, own in self.paths.items() if own == path]
             for index in pending:
                 for other in (*links.needs.get(index, ()), *links.calls.get(index, ())):
                     if other not in self.paths and other not in self.fixed and self.facts.units[other].literal is None:

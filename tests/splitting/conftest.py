@@ -1,8 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.splitting.trial")
-
-from tests.splitting.trial import Trial  # noqa: E402
+from tests.splitting.trial import Trial
 
 
 @pytest.fixture

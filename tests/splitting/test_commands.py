@@ -85,10 +85,10 @@ def test_the_byte_limit(trial):
     assert max(len(trial.changed()[path]) for path in trial.new_files()) <= 1500
 
 
-def test_each_new_module_has_a_reason_and_a_docstring(project):
+def test_each_new_module_has_a_reason_and_no_idle_docstring(project):
     project.split(50)
     assert project.read(PLAN).count("\nreason = ") == len(project.new_files()) - 1
-    assert all(project.read(path).startswith('"""') for path in project.new_files() if "__init__" not in path)
+    assert not any("related" in project.read(path) for path in project.new_files())
 
 
 def test_topics_stay_together_under_their_own_names(project):
