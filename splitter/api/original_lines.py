@@ -22,23 +22,32 @@ class OriginalLines:
         numbers = {text: number for number, text in enumerate(old, 1) if counts[text] == 2}
         return [numbers.get(text) for text in new]
 
+    @cached_property
+    def _shifts(self) -> set[int]:
+        """The distances by which text has moved."""
+        return {anchor - number for number, anchor in enumerate(self._anchors, 1) if anchor}
+
+    @cached_property
+    def _class_lines(self) -> dict[bytes, int]:
+        """The original line of each `class Name`."""
+        headings = list(re.finditer(rb"(?m)^class \w+\b", self.original.data))
+        return {heading[0]: self.original.line_at(heading.start()) for heading in reversed(headings)}
+
     def line(self, line: int) -> int:
         """Text moves in whole methods, so a line keeps its distance from the nearest unique one that moved with it."""
         if self._is_same or not 0 < line <= len(self._anchors):
             return line
-        text = self._staged.line(line)
-        count = len(self._anchors)
+        text, count = self._staged.line(line), len(self._anchors)
+        places = (line + shift for shift in self._shifts if 0 < line + shift <= self.original.line_count)
+        fitting = {place for place in places if self.original.line(place) == text}
         nearest = (number for step in range(count) for number in (line - step, line + step) if 0 < number <= count)
         shifted = (anchor + line - number for number in nearest if (anchor := self._anchors[number - 1]))
-        guesses = (guess for guess in shifted if 0 < guess <= self.original.line_count)
-        if found := next((guess for guess in guesses if self.original.line(guess) == text), None):
-            return found
+        if fitting:
+            return next(guess for guess in shifted if guess in fitting)
         # The heading of a mixin, or of its class, stands for that of the class.
         below = (self._staged.line(number) for number in range(line, len(self._anchors) + 1))
         headings = filter(None, (re.match(rb"class \w+\b", each) for each in below))
-        originals = (re.search(rb"(?m)^%b\b" % heading[0], self.original.data) for heading in headings)
-        heading = next(filter(None, originals), None)
-        return self.original.line_at(heading.start()) if heading else line
+        return next(filter(None, (self._class_lines.get(heading[0]) for heading in headings)), line)
 
     def text(self, message: str) -> str:
         places = rf"(?<![\w/])({re.escape(self.original.path)}:|line )(\d+)"

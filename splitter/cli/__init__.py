@@ -56,7 +56,7 @@ def cli(ctx: click.Context) -> None:
 
 def main() -> None:
     # Syntax trees are millions of objects with no cycles; scanning them for garbage doubles the time.
-    gc.set_threshold(5_000_000, 50, 50)
+    gc.set_threshold(50_000_000, 50, 50)
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")

@@ -126,7 +126,8 @@ class ImporterReader:
     def read(self) -> Importer:
         for node, in_function in _imports(self.source):
             self.read_import(node, in_function)
-        quoted = re.search(rb"[\"']" + re.escape(self.name.encode()) + rb"\b", self.source.data)
+        name = self.name.encode()
+        quoted = re.search(rb"%b(?<=[\"']%b)\b" % (re.escape(name), re.escape(name)), self.source.data)
         has_table = boilerplate.COPIES.encode() in self.source.data
         if quoted or has_table or self.result.aliases or self.relayed:
             self.read_uses()
@@ -147,12 +148,14 @@ class ImporterReader:
         """Whether the file holds the module's dotted name, or part of it, other than as the target of a patch."""
         result, data = self.result, self.source.data
         targets = {*result.patch_strings, *(write.node for write in result.writes)}
-        leaf = re.escape(self.name.rpartition(".")[2].encode())
+        name, leaf = (re.escape(each.encode()) for each in (self.name, self.name.rpartition(".")[2]))
         return bool(
             not targets.issuperset(result.strings)
             or any(node.attr == "__name__" for node in result.reads)
             or (result.from_imports and b".__module__" in data)
-            or re.search(rb"""(?:[}"']|%%s)\.%b[."']|["']%b\.[{%%"']""" % (leaf, re.escape(self.name.encode())), data)
+            # A pattern that begins with fixed text is searched for many times more quickly.
+            or re.search(rb"""\.%b(?:(?<=[}"']\.%b)|(?<=%%s\.%b))[."']""" % (leaf, leaf, leaf), data)
+            or re.search(rb"""%b(?<=["']%b)\.[{%%"']""" % (name, name), data)
         )
 
     def read_import(self, node: Import, in_function: bool) -> None:
@@ -336,9 +339,10 @@ class ImporterReader:
                 self.result.writes += [Write(name, names.lineno) for n in ast.walk(names) if (name := string_value(n))]
 
 
-def _statements_mentioning(source: Source, pattern: re.Pattern[bytes]) -> Iterator[tuple[ast.stmt, bool]]:
-    """Yields the statements whose text matches, outermost first, and whether a function holds each."""
-    lines = sorted({source.line_at(found.start()) for found in pattern.finditer(source.data)})
+def _statements_mentioning(source: Source, words: set[str]) -> Iterator[tuple[ast.stmt, bool]]:
+    """Yields the statements that hold any of the words, outermost first, and whether a function holds each."""
+    places = (found for word in words for found in re.finditer(re.escape(word.encode()), source.data))
+    lines = sorted({source.line_at(found.start()) for found in places})
     pending = [(node, False) for node in reversed(source.tree.body)]
     while pending:
         node, in_function = pending.pop()
@@ -350,14 +354,13 @@ def _statements_mentioning(source: Source, pattern: re.Pattern[bytes]) -> Iterat
 
 
 def _imports(source: Source) -> Iterator[tuple[Import, bool]]:
-    found = _statements_mentioning(source, re.compile(rb"import"))
+    found = _statements_mentioning(source, {"import"})
     return ((node, in_function) for node, in_function in found if isinstance(node, Import))
 
 
 def nodes_mentioning(source: Source, words: set[str]) -> list[ast.AST]:
     """Lists the nodes of the statements that hold any of the words. Most of a file is skipped."""
-    pattern = re.compile(b"|".join(re.escape(word.encode()) for word in words))
-    nodes: list[ast.AST] = [node for node, _ in _statements_mentioning(source, pattern)]
+    nodes: list[ast.AST] = [node for node, _ in _statements_mentioning(source, words)]
     for node in nodes:
         nodes += [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.stmt)]
     return nodes

@@ -32,7 +32,8 @@ _MOST_FILES = 60
 
 def follow_trail(project: Project, path: str, importers: dict[str, Importer]) -> dict[str, Importer]:
     """Adds to the importers what they, and the files that they hand the module to, do with it indirectly."""
-    file_name = re.compile(rb"[\"'/]%b[\"']" % re.escape(posixpath.basename(path).encode()))
+    name = re.escape(posixpath.basename(path).encode())
+    file_name = re.compile(rb"%b(?<=[\"'/]%b)[\"']" % (name, name))
     words: dict[str, set[str]] = {}
     for file, found in importers.items():
         if found.passes_on or (file_name.search(found.source.data) and _may_load(found, path)):
@@ -196,7 +197,7 @@ class _TrailReader(ImporterReader):
             known,
             writes=[*known.writes, *(Write(*each) for each in sorted(writes))],
             indirect_reads=known.indirect_reads | found.indirect_reads | reads,
-            computed_write=None if is_resolved and found.writes else known.computed_write or found.computed_write,
+            computed_write=(None if is_resolved and found.writes else known.computed_write or found.computed_write),
             computed_read=known.computed_read or found.computed_read,
             namespace_write=known.namespace_write or found.namespace_write,
             reload=known.reload or found.reload,

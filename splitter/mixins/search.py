@@ -10,7 +10,7 @@ _INSPECTING_WORDS = (
     *(b"__dict__", b"vars(", b"__base", b"_bases", b"mro", b"__qualname__", b"__subclasses__"),
     *(b"delattr", b"getsource", b"autospec"),
 )
-_ASKS_TYPE = re.compile(rb"(?<![\w.])type\(|__class__")
+_CALLS_TYPE = re.compile(rb"type\((?<![\w.]type\()")
 _FUNCTION = re.compile(rb"\n[ \t]*(?:async )?def (\w+)")
 _TAKE_ANY_CLASS = {b"isinstance", b"issubclass", b"cast", b"TypeVar"}
 _LOOK_BACK = 2000
@@ -53,7 +53,7 @@ class ClassSearch:
 
     def may_inspect_instances(self, text: bytes) -> bool:
         """Whether some code may go from an instance to its class, itself or through a function that it calls."""
-        return bool(_ASKS_TYPE.search(text)) or any(call in text for call in self._instance_readers)
+        return _asks_type(text) or any(call in text for call in self._instance_readers)
 
     @cached_property
     def _instance_readers(self) -> set[bytes]:
@@ -61,11 +61,15 @@ class ClassSearch:
         found = set()
         for path in self._project.python_paths:
             data = self._project.read(path) or b""
-            parts = _FUNCTION.split(b"\n" + data) if _inspects(data) else []
+            parts = _FUNCTION.split(b"\n" + data) if _asks_type(data) and _inspects(data) else []
             for name, text in zip(parts[1::2], parts[2::2], strict=True):
-                if not re.match(rb"\(\s*(self|cls)\b", text) and _ASKS_TYPE.search(text) and _inspects(text):
+                if not re.match(rb"\(\s*(self|cls)\b", text) and _asks_type(text) and _inspects(text):
                     found.add(name + b"(")
         return found
+
+
+def _asks_type(text: bytes) -> bool:
+    return b"__class__" in text or bool(_CALLS_TYPE.search(text))
 
 
 def _inspects(text: bytes) -> bool:

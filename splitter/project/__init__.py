@@ -1,7 +1,7 @@
 """A project's files, settings and import roots. Paths are POSIX strings from the project's root."""
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence, Set
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -32,7 +32,10 @@ class Project:
         self._files = files
         self._sources: dict[str, Source] = {}
         self._texts: dict[str, bytes | None] = {}
+        self._searches: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = {}
         self._remembered: dict[Hashable, object] = {}
+        self._base: tuple[Project, Set[str]] | None = None
+        """The snapshot that this one was made from, and the paths at which the two differ."""
 
     @classmethod
     def open(cls, start: StrPath = ".", roots: Sequence[StrPath] = ()) -> "Project":
@@ -50,10 +53,10 @@ class Project:
         return project
 
     def after(self, changes: Iterable["FileChange"]) -> "Project":
-        """The project as it would be after some changes. Nothing is written."""
+        """The project as it would be after some changes. Nothing is written, and other files are parsed once."""
         changed = {change.path: change.after for change in changes}
         later = Project(self.root, ChangedFiles(self, changed), self.settings, self.git)
-        later._sources = {path: source for path, source in self._sources.items() if path not in changed}
+        later._base = self, changed.keys()
         return later
 
     def with_settings(self, settings: Settings) -> "Project":
@@ -62,6 +65,7 @@ class Project:
             return self
         other = Project(self.root, self._files, settings, self.git)
         other._sources, other._texts = self._sources, self._texts
+        other._searches, other._base = self._searches, self._base
         return other
 
     def remembered(self, key: Hashable, compute: Callable[[], Value]) -> Value:
@@ -119,14 +123,27 @@ class Project:
             if raw is None:
                 problem = "can't be read" if (self.root / path).exists() else "does not exist"
                 raise UsageError(f"`{path}` {problem}.{suggestion(path, set(self.python_paths) - {path})}")
-            self._sources[path] = Source(path, raw)
+            is_shared = self._base and path not in self._base[1]
+            self._sources[path] = self._base[0].source(path) if self._base and is_shared else Source(path, raw)
         return self._sources[path]
 
     def mentioning(self, *words: str, suffixes: tuple[str, ...] = (".py", ".pyi")) -> list[str]:
         """Files whose bytes hold any of the words: the cheap way to find what is worth parsing."""
+        if (words, suffixes) not in self._searches:
+            self._searches[words, suffixes] = self._search(words, suffixes)
+        return list(self._searches[words, suffixes])
+
+    def _search(self, words: tuple[str, ...], suffixes: tuple[str, ...]) -> list[str]:
         needles = [word.encode() for word in words]
-        texts = ((path, self.read(path) or b"") for path in self._paths if path.endswith(suffixes))
-        return [path for path, text in texts if any(map(text.__contains__, needles))]
+
+        def holds(path: str) -> bool:
+            return path.endswith(suffixes) and any(map((self.read(path) or b"").__contains__, needles))
+
+        if self._base is None:
+            return list(filter(holds, self._paths))
+        base, changed = self._base
+        earlier = set(base.mentioning(*words, suffixes=suffixes))
+        return [path for path in self._paths if (holds(path) if path in changed else path in earlier)]
 
 
 def _absolute(path: StrPath) -> Path:

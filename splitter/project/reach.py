@@ -44,24 +44,34 @@ def few_loaders(project: Project, paths: Iterable[str]) -> set[str] | None:
     found = set(paths)
     pending = sorted(found)
     near: dict[str, list[str]] = {}
-    budget = _BUDGET + len(found) ** 2
-    for path in pending:
+    budget = _BUDGET + len(found) ** 2 - len(found) * _COST_OF_A_SEARCH
+    while pending:
+        path = pending.pop()
         module = path.removesuffix(".py").removesuffix("/__init__")
         folder, _, word = module.rpartition("/")
         if folder not in near:
             near[folder] = _near(project, path, folder)
-        needle = word.encode()
-        mention = re.compile(rb"[.,(\s]%b\b" % re.escape(needle))
+        needle = re.escape(word.encode())
+        mention = re.compile(rb"%b(?<=[.,(\s]%b)\b" % (needle, needle))
         texts = ((each, project.read(each) or b"") for each in near[folder] if each not in found)
-        candidates = [
-            each for each, text in texts if each.startswith(f"{module}/") or (needle in text and mention.search(text))
-        ]
-        if (budget := budget - len(candidates) - _COST_OF_A_SEARCH) < 0:
+        candidates = [each for each, text in texts if each.startswith(f"{module}/") or mention.search(text)]
+        if (budget := budget - len(candidates)) < 0:
             return None
-        fresh = [each for each in candidates if path in directly_loaded(project, each)]
-        found.update(fresh)
-        pending += fresh
+        # Packages go first: a large one settles the question, since each of its modules loads it.
+        for each in sorted(candidates, key=lambda each: not each.endswith("/__init__.py")):
+            if path in directly_loaded(project, each):
+                found.add(each)
+                pending.append(each)
+                budget -= _COST_OF_A_SEARCH
+                if budget < _COST_OF_A_SEARCH * len(_members(project, each) - found):
+                    return None
     return found
+
+
+def _members(project: Project, path: str) -> set[str]:
+    """The files inside a package, given its `__init__.py`; none for another module."""
+    folder = path.removesuffix("__init__.py")
+    return {each for each in project.python_paths if each.startswith(folder)} if folder.endswith("/") else set()
 
 
 def _near(project: Project, path: str, folder: str) -> list[str]:
