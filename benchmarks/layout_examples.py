@@ -14,8 +14,7 @@ from pathlib import Path
 from splitter.analyze import analyze
 from splitter.model.graphs import find_cycle, topological_order
 from splitter.planning.brief import Brief
-from splitter.planning.destinations import why_not_a_package
-from splitter.planning.placement import package_folder
+from splitter.planning.destinations import choose_folder
 from splitter.planning.proposing import Proposer, Request, Sizing
 from splitter.project import Project
 
@@ -40,7 +39,7 @@ def read_brief(root: Path, path: str, max_lines: int) -> Brief:
     (root / "pyproject.toml").touch()
     project = Project.open(root / path)
     facts = analyze(project, path)
-    request = Request(max_lines, 10**7, None if why_not_a_package(project, facts) else package_folder(path))
+    request = Request(max_lines, 10**7, choose_folder(project, facts).folder)
     return Proposer(project, facts, request, ()).brief(Sizing(max_lines, request.max_bytes))
 
 
