@@ -8,6 +8,8 @@ from functools import cached_property
 from splitter.project.risks import Risk
 from splitter.project.source import Source
 
+_CLASS = re.compile(rb"class (?<![^\r\n]class )\w+\b")
+
 
 class OriginalLines:
     def __init__(self, original: Source, staged: Source) -> None:
@@ -30,7 +32,7 @@ class OriginalLines:
     @cached_property
     def _class_lines(self) -> dict[bytes, int]:
         """The original line of each `class Name`."""
-        headings = list(re.finditer(rb"(?m)^class \w+\b", self.original.data))
+        headings = list(_CLASS.finditer(self.original.data))
         return {heading[0]: self.original.line_at(heading.start()) for heading in reversed(headings)}
 
     def line(self, line: int) -> int:
@@ -45,8 +47,7 @@ class OriginalLines:
         if fitting:
             return next(guess for guess in shifted if guess in fitting)
         # The heading of a mixin, or of its class, stands for that of the class.
-        below = (self._staged.line(number) for number in range(line, len(self._anchors) + 1))
-        headings = filter(None, (re.match(rb"class \w+\b", each) for each in below))
+        headings = _CLASS.finditer(self._staged.data, self._staged.line_starts[line - 1])
         return next(filter(None, (self._class_lines.get(heading[0]) for heading in headings)), line)
 
     def text(self, message: str) -> str:

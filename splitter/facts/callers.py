@@ -97,6 +97,7 @@ class _Callees:
     def __init__(self, facts: ModuleFacts, handovers: Handovers) -> None:
         self.facts, self.handovers = facts, handovers
         self._known: dict[tuple[str, tuple[str, ...], When], tuple[Code, ...]] = {}
+        self._looking: dict[str, bool] = {}
 
     def of(self, unit: Unit) -> Iterator[tuple[Code, When]]:
         for handover in self.handovers.at_definition(unit):
@@ -107,14 +108,19 @@ class _Callees:
                 self._known[key] = self._called(reference)
             yield from ((code, reference.when) for code in self._known[key])
 
+    def _looks_at_frames(self, path: str) -> bool:
+        if path not in self._looking:
+            text = self.handovers.index.project.read(path) or b""
+            self._looking[path] = b"f_globals" in text or b"getmodule(" in text
+        return self._looking[path]
+
     def _called(self, reference: Reference) -> tuple[Code, ...]:
         """A call inside a function is followed only into the files that the module names, if they look at frames."""
         facts, index = self.facts, self.handovers.index
         if reference.when is not When.IMPORT:
             origins = facts.bindings.imported.get(reference.name, ())
             files = (index.project.modules.find(name, facts.path) for o in origins for name in (o.target, o.module))
-            texts = [index.project.read(file) or b"" for file in files if file] if origins else [facts.source.data]
-            if not any(b"f_globals" in text or b"getmodule(" in text for text in texts):
+            if not any(map(self._looks_at_frames, filter(None, files) if origins else [facts.path])):
                 return ()
         target = index.resolve(facts.path, reference.name, reference.attributes)
         if not target.definition:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from splitter.errors import SplitterError
 from splitter.model.references import Function
 from splitter.model.statements import decorator_names, first_line, last_name, nested_statements, string_value
+from splitter.model.walking import children
 from splitter.project import Project
 
 Located = tuple[ast.AST, Function | None]
@@ -75,7 +76,7 @@ class FileIndex:
         for node, function in found:
             if isinstance(node, Function):
                 self.enclosing[node], function = function, node
-            found += [(child, function) for child in ast.iter_child_nodes(node)]
+            found += [(child, function) for child in children(node)]
         return found
 
 

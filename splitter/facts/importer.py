@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from splitter.model.library import is_test_file
 from splitter.model.references import Function, Import
 from splitter.model.statements import blocks_of, bound_name, dotted_parts, first_line, last_name, string_value
+from splitter.model.walking import children, walk
 from splitter.project import Project
 from splitter.project.modules import absolute_name
 from splitter.project.source import Source
@@ -336,7 +337,7 @@ class ImporterReader:
     def read_forwarding_table(self, table: ast.expr) -> None:
         for module, names in zip(table.keys, table.values, strict=True) if isinstance(table, ast.Dict) else ():
             if self.is_module(module):
-                self.result.writes += [Write(name, names.lineno) for n in ast.walk(names) if (name := string_value(n))]
+                self.result.writes += [Write(name, names.lineno) for n in walk(names) if (name := string_value(n))]
 
 
 def _statements_mentioning(source: Source, words: set[str]) -> Iterator[tuple[ast.stmt, bool]]:
@@ -362,7 +363,7 @@ def nodes_mentioning(source: Source, words: set[str]) -> list[ast.AST]:
     """Lists the nodes of the statements that hold any of the words. Most of a file is skipped."""
     nodes: list[ast.AST] = [node for node, _ in _statements_mentioning(source, words)]
     for node in nodes:
-        nodes += [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.stmt)]
+        nodes += [child for child in children(node) if not isinstance(child, ast.stmt)]
     return nodes
 
 

@@ -1,11 +1,11 @@
 """Whether the mixins of a plan, which anyone may have edited, can be made."""
 
-import ast
 import re
 from collections.abc import Sequence
 
 from splitter.errors import Refusal, UsageError, suggestion
 from splitter.mixins.safety import Safety
+from splitter.model.walking import walk
 from splitter.planning.stored import Mixin
 from splitter.project.source import Source
 
@@ -13,7 +13,7 @@ from splitter.project.source import Source
 def check_names(source: Source, mixins: Sequence[Mixin]) -> None:
     taken = {
         getattr(node, "id", None) or getattr(node, "asname", None) or getattr(node, "name", None)
-        for node in ast.walk(source.tree)
+        for node in walk(source.tree)
     }
     for mixin in mixins:
         name = mixin.name

@@ -14,6 +14,7 @@ from splitter.mixins.nodes import (
 )
 from splitter.model.references import Function
 from splitter.model.statements import first_line, top_line
+from splitter.model.walking import children, walk
 from splitter.project.source import Source
 
 
@@ -37,11 +38,11 @@ class Method:
 
     @cached_property
     def nodes(self) -> list[ast.AST]:
-        return [node for function in self.defs for node in ast.walk(function)]
+        return [node for function in self.defs for node in walk(function)]
 
     @cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:
-        return {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
+        return {child: node for node in self.nodes for child in children(node)}
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -58,7 +59,7 @@ class Method:
             node
             for function in self.defs
             if (name := receiver(function))
-            for node in ast.walk(function)
+            for node in walk(function)
             if isinstance(node, ast.Name) and node.id == name
         ]
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from splitter.model.references import Function
 from splitter.model.scopes import parameters_of
 from splitter.model.statements import bound_name, dotted_parts, last_name
+from splitter.model.walking import children, walk
 
 _IMPLICIT_CLASS_METHODS = {"__new__", "__init_subclass__", "__class_getitem__"}
 
@@ -33,7 +34,7 @@ def scope_bindings(body: Sequence[ast.AST]) -> Iterator[tuple[str, ast.AST]]:
         elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
             yield node.id, statement
         elif not isinstance(node, ast.Lambda):
-            stack += [(child, statement) for child in reversed(list(ast.iter_child_nodes(node)))]
+            stack += [(child, statement) for child in reversed(children(node))]
 
 
 def receiver(function: Function) -> str | None:
@@ -57,7 +58,7 @@ def defaults(function: Function) -> list[ast.expr]:
 
 
 def names_in(*roots: ast.AST) -> set[str]:
-    return {node.id for root in roots for node in ast.walk(root) if isinstance(node, ast.Name)}
+    return {node.id for root in roots for node in walk(root) if isinstance(node, ast.Name)}
 
 
 def is_dunder(name: str) -> bool:

@@ -16,6 +16,7 @@ from splitter.mixins.search import ClassSearch
 from splitter.model.references import Function
 from splitter.model.scopes import parameters_of
 from splitter.model.statements import first_line, nested_statements, string_value
+from splitter.model.walking import children, walk
 from splitter.project.source import Source
 
 Role = Literal["class", "instance", "namespace", "bases", "order"]
@@ -152,7 +153,7 @@ class Readers:
         target = self.lookup.resolve(source, decorator.func if isinstance(decorator, ast.Call) else decorator)
         if isinstance(target, Definition):
             # Any function in it may be the one that is handed the class.
-            for function in ast.walk(target.node):
+            for function in walk(target.node):
                 if isinstance(function, Function):
                     for parameter in parameters_of(function.args)[: 1 if function is target.node else 2]:
                         if parameter.arg != "self":
@@ -330,7 +331,7 @@ def _walk(
         if isinstance(node, Function) and not enters(node):
             continue
         yield node, parent, enclosing
-        stack += [(child, node, parent) for child in reversed(list(ast.iter_child_nodes(node)))]
+        stack += [(child, node, parent) for child in reversed(children(node))]
 
 
 def _key(namespace: ast.expr, parent: ast.AST | None, enclosing: ast.AST | None) -> str | None:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
+from splitter.mixins.cache import cached_sightings
 from splitter.mixins.classes import ClassBody, Method
 from splitter.mixins.decorators import Purity
 from splitter.mixins.lookup import Definition, Lookup
@@ -120,10 +121,13 @@ class Safety:
             place = self.owner.source.path, method.line
             yield from (Sighting(method.name, reason, place) for reason in self._suspicions_of(method))
             yield from self._of_super(method.nodes, method.name)
+        yield from cached_sightings(self.lookup.project, self.owner, self._of_project)
+        yield from (Sighting(name, reason) for name, reason in self.types.pinned())
+
+    def _of_project(self) -> Iterator[Sighting]:
         readers = Readers(self.lookup, self.owner)
         yield from readers.sightings()
         yield from self._of_subclasses(readers)
-        yield from (Sighting(name, reason) for name, reason in self.types.pinned())
 
     def _of_heading(self) -> Iterator[Sighting]:
         owner = self.owner
@@ -289,14 +293,12 @@ def _run_time_names(method: Method) -> set[str]:
 
 def _private_name(method: Method) -> str | None:
     """A mangled name that means something outside the method. Its own variables may be mangled either way."""
-    local = {name for function in method.defs for name, _ in scope_bindings(function.body)}
-    local |= {
-        parameter.arg
-        for node in method.nodes
-        if isinstance(node, Function | ast.Lambda)
-        for parameter in parameters_of(node.args)
-    }
-    names = [method.name, *method.aliases, *sorted(method.names - local)]
+    variables = set(filter(is_mangled, method.names))
+    if variables:
+        functions = (node for node in method.nodes if isinstance(node, Function | ast.Lambda))
+        variables -= {name for function in method.defs for name, _ in scope_bindings(function.body)}
+        variables -= {parameter.arg for function in functions for parameter in parameters_of(function.args)}
+    names = [method.name, *method.aliases, *sorted(variables)]
     for node in method.nodes:
         if isinstance(node, ast.Attribute):
             names.append(node.attr)

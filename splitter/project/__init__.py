@@ -29,6 +29,8 @@ class Project:
         self.root = root
         self.git = git or WorkTree(root)
         self.settings = settings
+        self.other_paths_read: set[str] = set()
+        """The files other than `.py` that this snapshot, or a related one, has been asked for."""
         self._files = files
         self._sources: dict[str, Source] = {}
         self._texts: dict[str, bytes | None] = {}
@@ -56,7 +58,7 @@ class Project:
         """The project as it would be after some changes. Nothing is written, and other files are parsed once."""
         changed = {change.path: change.after for change in changes}
         later = Project(self.root, ChangedFiles(self, changed), self.settings, self.git)
-        later._base = self, changed.keys()
+        later._base, later.other_paths_read = (self, changed.keys()), self.other_paths_read
         return later
 
     def with_settings(self, settings: Settings) -> "Project":
@@ -65,7 +67,7 @@ class Project:
             return self
         other = Project(self.root, self._files, settings, self.git)
         other._sources, other._texts = self._sources, self._texts
-        other._searches, other._base = self._searches, self._base
+        other._searches, other._base, other.other_paths_read = self._searches, self._base, self.other_paths_read
         return other
 
     def remembered(self, key: Hashable, compute: Callable[[], Value]) -> Value:
@@ -105,6 +107,7 @@ class Project:
 
     def read(self, path: str) -> bytes | None:
         if not path.endswith(".py"):
+            self.other_paths_read.add(path)
             return self._sources[path].raw if path in self._sources else self._files.read(path)
         if path not in self._texts:
             self._texts[path] = self._files.read(path)

@@ -51,10 +51,12 @@ def few_loaders(project: Project, paths: Iterable[str]) -> set[str] | None:
         folder, _, word = module.rpartition("/")
         if folder not in near:
             near[folder] = _near(project, path, folder)
-        needle = re.escape(word.encode())
-        mention = re.compile(rb"%b(?<=[.,(\s]%b)\b" % (needle, needle))
+        needle = word.encode()
+        mention = re.compile(rb"%b(?<=[.,(\s]%b)\b" % (re.escape(needle), re.escape(needle)))
         texts = ((each, project.read(each) or b"") for each in near[folder] if each not in found)
-        candidates = [each for each, text in texts if each.startswith(f"{module}/") or mention.search(text)]
+        candidates = [
+            each for each, text in texts if each.startswith(f"{module}/") or (needle in text and mention.search(text))
+        ]
         if (budget := budget - len(candidates)) < 0:
             return None
         # Packages go first: a large one settles the question, since each of its modules loads it.
