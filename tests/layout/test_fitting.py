@@ -7,8 +7,8 @@ from tests.layout.briefs import klass
 
 LICENCE = "".join(f"# Copyright {year} The Shop\n" for year in range(1990, 2020)) + "\nimport os\n\n\n"
 SHAPES = [klass("Shape", lines=9), *(klass(f"{kind}Shape", "Shape", lines=9) for kind in "ABCDEFG")]
-READERS = [klass("Reader", lines=10), *(klass(f"{kind}Reader", "Reader", lines=10) for kind in "ABCDEF")]
-POOL = klass("ReaderPool", "", "Reader", "AReader", lines=22)
+READERS = [klass("Reader", lines=8), *(klass(f"{kind}Reader", "Reader", lines=8) for kind in "ABCDEF")]
+POOL = klass("ReaderPool", "", "Reader", "AReader", lines=19)
 
 
 def modules_of(scratch, text, **limits):
@@ -19,11 +19,11 @@ def modules_of(scratch, text, **limits):
 
 def test_a_module_that_proves_too_long_sheds_a_part_and_the_others_stay(scratch):
     code = "".join([*SHAPES, *READERS, POOL])
-    before = modules_of(scratch, code, max_lines=125)
+    before = modules_of(scratch, code, max_lines=119)
     shapes, readers = (next(each for each in before if name in each) for name in ("Shape", "Reader"))
     shed = frozenset({"ReaderPool"})
     assert shed < readers and len(shapes) == len(SHAPES)
-    assert modules_of(scratch, LICENCE + code, max_lines=125) == {shapes, readers - shed, shed}
+    assert modules_of(scratch, LICENCE + code, max_lines=119) == {shapes, readers - shed, shed}
 
 
 @pytest.mark.parametrize(("max_lines", "max_bytes"), [(125, 10**6), (90, 10**6), (60, 10**6), (1000, 1900)])
