@@ -6,7 +6,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from splitter.project.files import PROJECT_MARKERS
 from splitter.project.scanning import ScannedImport, scan_imports
@@ -68,7 +68,6 @@ class ModuleIndex:
         self._roots_of_folders: dict[str, str] = {}
         self._found: dict[tuple[str, str], str | None] = {}
         self._roots_by_top_name: dict[str, list[str]] = {}
-        self._imports: dict[str, list[ScannedImport]] = {}
         self._imported_with: dict[str, set[str]] = {}
         self._python_in: dict[str, list[str]] = defaultdict(list)
         for path in paths:
@@ -204,9 +203,12 @@ class ModuleIndex:
         return self._imported_with[word]
 
     def _imports_of(self, path: str) -> list[ScannedImport]:
-        if path not in self._imports:
-            self._imports[path] = scan_imports(self._read(path) or b"", contexts=False)
-        return self._imports[path]
+        return _scanned(self._read(path) or b"")
+
+
+@lru_cache(maxsize=10_000)  # Most files are the same before and after a change.
+def _scanned(raw: bytes) -> list[ScannedImport]:
+    return scan_imports(raw, contexts=False)
 
 
 def _absolute_names(imports: Iterable[ScannedImport]) -> set[str]:

@@ -42,11 +42,12 @@ def few_loaders(project: Project, paths: Iterable[str]) -> set[str] | None:
     Going backwards from a module that little depends on is far quicker than following all that it imports.
     """
     found = set(paths)
-    pending = sorted(found)
+    pending = sorted(found, reverse=True)
     near: dict[str, list[str]] = {}
     budget = _BUDGET + len(found) ** 2 - len(found) * _COST_OF_A_SEARCH
     while pending:
-        path = pending.pop()
+        path = min(reversed(pending), key=_distance_from_top)
+        pending.remove(path)
         module = path.removesuffix(".py").removesuffix("/__init__")
         folder, _, word = module.rpartition("/")
         if folder not in near:
@@ -59,8 +60,7 @@ def few_loaders(project: Project, paths: Iterable[str]) -> set[str] | None:
         ]
         if (budget := budget - len(candidates)) < 0:
             return None
-        # Packages go first: a large one settles the question, since each of its modules loads it.
-        for each in sorted(candidates, key=lambda each: not each.endswith("/__init__.py")):
+        for each in sorted(candidates, key=_distance_from_top):
             if path in directly_loaded(project, each):
                 found.add(each)
                 pending.append(each)
@@ -68,6 +68,11 @@ def few_loaders(project: Project, paths: Iterable[str]) -> set[str] | None:
                 if budget < _COST_OF_A_SEARCH * len(_members(project, each) - found):
                     return None
     return found
+
+
+def _distance_from_top(path: str) -> tuple[bool, int]:
+    """Sorts packages and the modules nearest them first. A large package settles it: all of its modules load it."""
+    return not path.endswith("/__init__.py"), path.count("/")
 
 
 def _members(project: Project, path: str) -> set[str]:

@@ -22,7 +22,7 @@ def kept_for_effect(plan: ImportPlan, idle: Set[str]) -> set[str]:
     def reach(file: str) -> set[str]:
         return loaded_by(project, file, {facts.path, *packages_above(facts.path)})
 
-    loads = {path: set().union(*map(reach, _imported_files(plan, path))) for path in context.destinations}
+    loads = {path: set().union(*map(reach, set(_imported_files(plan, path)))) for path in context.destinations}
     # A new module beside the source repeats such imports itself.
     awaited = {
         files[origin]
