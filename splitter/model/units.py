@@ -18,8 +18,6 @@ from splitter.model.literals import (
     literal_entries,
     tables_in,
 )
-from splitter.model.outline import LICENCE as LICENCE
-from splitter.model.outline import PRAGMA as PRAGMA
 from splitter.model.outline import main_node, outline
 from splitter.model.references import AT_IMPORT, Function, Import, Reference, Scan, Use, When
 from splitter.model.scopes import scan

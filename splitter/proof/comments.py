@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from splitter.proof.change import ChangeMap
 from splitter.proof.modules import Item, ParsedModule
+from splitter.templates import boilerplate
 
 _COMMENT_OR_STRING = re.compile(
     rb"#[^\r\n]*+"
@@ -32,9 +33,14 @@ def check_comments(change: ChangeMap) -> None:
             if place in reported or line in droppable or (place in imports and _DIRECTIVE.match(text)):
                 continue
             spare[text] -= 1
-            if spare[text] < 0 and not text.startswith((b"isort:", b"ruff: noqa")):
+            if spare[text] < 0 and not _is_generated(text):
                 comment = f"# {text.decode()}"
                 change.report("vanished", comment, module.path, line, f"the comment `{comment}` is gone")
+
+
+def _is_generated(comment: bytes) -> bool:
+    """Whether an earlier split wrote it for its own lines."""
+    return comment.startswith((b"isort:", b"ruff: noqa")) or comment == boilerplate.COMPATIBILITY.encode()
 
 
 def _lines(items: Iterable[Item]) -> set[tuple[str, int]]:

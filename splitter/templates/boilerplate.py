@@ -11,6 +11,7 @@ OWNERS = "_OWNERS"
 OWN_NAME = "_own_name"
 """Holds a module's `__name__` while moved definitions are made under their old one."""
 
+COMPATIBILITY = "For compatibility: other code may still import these names from here."
 REEXPORTED = "_REEXPORTED"
 """A tuple that reads the names which the old module has only for others, so that no linter calls them unused."""
 

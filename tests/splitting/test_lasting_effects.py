@@ -36,3 +36,31 @@ def test_tidy_keeps_a_private_name_that_getattr_takes(scratch):
     scratch.write({"big.py": "_SIZE = 3\n\n\ndef double():\n    return _SIZE * 2\n", "user.py": user})
     scratch.splitter("move", "big.py", "double", "--to", "sizes.py", "--tidy")
     assert scratch.python("import user; print(user.size())") == "3\n"
+
+
+def test_a_test_file_that_runs_alone_has_its_helper_complete(scratch):
+    helper = "import functools\n\n\n@functools.singledispatch\ndef shape(n):\n    return 0\n"
+    registration = "\n\n@shape.register(int)\ndef _(n):\n    return stock_2()\n"
+    test = "\n\ndef test_shape():\n    assert shape(1) == 2\n"
+    scratch.write({"test_big.py": helper + FILLER + registration + test})
+    scratch.splitter("plan", "test_big.py", "--tidy", "--max-lines", "22")
+    scratch.splitter("apply")
+    [path] = [path for path, text in scratch.snapshot().items() if b"def test_shape" in text]
+    assert path != "test_big.py"
+    scratch.python(f"from {path.removesuffix('.py')} import *; test_shape()")
+
+
+def test_a_second_tidy_step_keeps_what_the_first_moved(scratch):
+    main = "\n\nif __name__ == '__main__':\n    print(stock_1())\n"
+    scratch.write({"big.py": "import os\n" + FILLER.replace("return", "return os.sep and") + main})
+    scratch.splitter("plan", "big.py", "--tidy", "--pin", "price*=prices", "--pin", "stock*=stocks")
+    scratch.splitter("apply", "--only", "prices")
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.price_2(), big.stock_2())") == "2 2\n"
+
+
+def test_tidy_lists_a_public_name_that_is_only_sometimes_bound(scratch):
+    scratch.write({"big.py": "import os\n\nif os.sep:\n    SLASH = 1\n" + FILLER})
+    scratch.splitter("plan", "big.py", "--tidy", "--pin", "*_?=steps", "--pin", "SLASH=steps")
+    scratch.splitter("apply")
+    assert scratch.python("from big import *; print(SLASH, price_1())") == "1 1\n"

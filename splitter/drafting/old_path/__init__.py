@@ -123,7 +123,7 @@ def _unread_names(
 def _compatibility_block(context: MoveContext, additions: str, in_tuple: Set[str]) -> str:
     names = sorted(in_tuple, key=sort_key)
     text = additions + (bracketed(context, f"{boilerplate.REEXPORTED} = (", names, ")", packed=True) if names else "")
-    return text and context.comment("For compatibility: other code may still import these names from here.") + text
+    return text and context.comment(boilerplate.COMPATIBILITY) + text
 
 
 def _assembled(context: MoveContext, texts: dict[Unit, bytes], before: dict[int, list[Chunk]]) -> bytes:

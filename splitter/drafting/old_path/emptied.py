@@ -29,7 +29,7 @@ def is_emptied(plan: ImportPlan, staying: list[Unit]) -> bool:
         return False
     loaded = set().union(*(plan.schedule.loads[path] for path in (*tests, context.conftest) if path))
     skipped = (unit for path in context.destinations if path not in loaded for unit in context.units[path])
-    if any(unit.index in facts.traits.has_side_effects for unit in skipped):
+    if any(unit.index in facts.traits.has_side_effects or facts.traits.changes.get(unit.index) for unit in skipped):
         return False
     is_imported_back = any(each.provider == context.source for own in plan.requests.by_module.values() for each in own)
     is_named = context.placement.options.keep_module_names or facts.traits.keeps_module_names

@@ -1,5 +1,6 @@
 """Writes the `__all__` that keeps `import *` as it was, and that tells checkers what the old path exports."""
 
+import ast
 import re
 from collections import defaultdict
 from collections.abc import Set
@@ -55,7 +56,7 @@ def star_names(context: MoveContext, forwarding: Forwarding, tidying: Tidying | 
             by_test[test.text].append(name)
             reads |= test.names
         else:
-            is_open |= not tidying or name in tidying.taken_by_star
+            is_open |= not tidying or name in tidying.taken_by_star or _is_assigned(context, name)
     if is_open and not is_needed:
         return StarNames(frozenset())
     listed = frozenset(name for names in by_test.values() for name in names)
@@ -65,6 +66,13 @@ def star_names(context: MoveContext, forwarding: Forwarding, tidying: Tidying | 
     declaration += "".join(guarded(test, _statement(context, "+=", set(own), False)) for test, own in by_test.items())
     additions = _statement(context, "+=", set(imported), packed=True) if imported else ""
     return StarNames(listed, declaration, additions, computed if is_open or earlier else "", frozenset(reads))
+
+
+def _is_assigned(context: MoveContext, name: str) -> bool:
+    """Whether a name is defined on purpose, unlike the variable of a loop or a `with`, or an optional import."""
+    facts = context.facts
+    nodes = (facts.units[index].node for index in facts.bindings.defined.get(name, ()))
+    return any(not isinstance(node, ast.For | ast.While | ast.With) for node in nodes)
 
 
 def bracketed(context: MoveContext, opening: str, items: list[str], closing: str, packed: bool) -> str:

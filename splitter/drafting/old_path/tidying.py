@@ -12,6 +12,7 @@ from splitter.drafting.module_names import keeps_module_name
 from splitter.drafting.old_path.effects import kept_for_effect
 from splitter.drafting.outside_uses import names_in_text, taken_by_star, why_all_are_taken
 from splitter.drafting.requests import ImportPosition
+from splitter.facts.imported import file_of
 from splitter.facts.module import ModuleFacts
 from splitter.imports import names_still_imported
 from splitter.model.bindings import Origin
@@ -42,6 +43,7 @@ def plan_tidying(plan: ImportPlan, forwarding: Forwarding, staying: list[Unit]) 
     has_all = "__all__" in bindings.binders
     by_star = frozenset() if has_all else taken_by_star(context.project, facts)
     exported = {name for name, origins in bindings.imported.items() if any(_is_export(facts, o) for o in origins)}
+    exported |= _moved_earlier(context)
     candidates = _moved_internals(context) | (_idle_imports(plan) - exported)
     candidates -= by_star | _listed(facts) | _needed_by_the_change(plan, staying)
     candidates -= {name for names in forwarding.copies.values() for name in names}
@@ -82,6 +84,19 @@ def _moved_internals(context: MoveContext) -> set[str]:
     collected = context.facts.traits.tests_collected_here
     moved = (name for name in moved if defined[name][-1] not in collected)
     return {name for name in moved if is_test or (name.startswith("_") and not name.endswith("__"))}
+
+
+def _moved_earlier(context: MoveContext) -> set[str]:
+    """Finds the public definitions that an earlier step or split took out, and that the module imports back."""
+    facts, siblings = context.facts, f"{context.source.removesuffix('.py')}_"
+    public = ((name, origins[-1]) for name, origins in facts.bindings.imported.items() if not name.startswith("_"))
+    paths = ((name, file_of(context.project, facts.path, origin) or "") for name, origin in public)
+    is_test = facts.is_test_file(context.source)
+    return {
+        name
+        for name, path in paths
+        if not is_test and (path in context.placement.made_earlier or path.startswith(siblings))
+    }
 
 
 def _idle_imports(plan: ImportPlan) -> set[str]:
