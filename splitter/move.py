@@ -33,7 +33,7 @@ from splitter.drafting.timing import check_timing, timing_notes
 from splitter.imports import retarget_importers, rewritten
 from splitter.manifests import follow_files
 from splitter.model.bindings import Presence
-from splitter.planning.conflicts import Conflict, Constraint
+from splitter.planning.conflicts import Conflict, LayoutConstraint
 from splitter.planning.destinations import check_new_module
 from splitter.planning.placement import Placement
 from splitter.project import Project
@@ -70,7 +70,7 @@ class Draft:
         return tuple(sorted(n for n in self.old_path.dropped if presence[n] in (Presence.CERTAIN, Presence.MAYBE)))
 
     @property
-    def suggestions(self) -> tuple[Constraint, ...]:
+    def suggestions(self) -> tuple[LayoutConstraint, ...]:
         """Constraints under which a placement would need less generated code."""
         return ways_without_forwarder(self.import_plan.context, self.forwarding)
 

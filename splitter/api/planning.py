@@ -170,7 +170,7 @@ class _Planner:
             if not settings.tidy and (saved := lines_saved_by_tidy(drafted)) > 0:
                 notes.append(f"--tidy would save about {saved:,} lines at the old path, by dropping unused names.")
             notes += _history_notes(facts, history, drafted) + _dead_code_notes(project, facts, drafted)
-        self.stored.append(list_units(facts, stored, layout.homes))
+        self.stored.append(list_units(facts, stored, layout.destination_of))
         self.splits.append(describe(facts, stored, drafted, layout.graph.stays, notes, self.project))
 
     def _with_mixins(self, stored: StoredSplit, notes: list[str]) -> StoredSplit:

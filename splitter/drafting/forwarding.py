@@ -10,7 +10,7 @@ from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.patches import can_repeat, can_retarget, repeating_edits, retargeting_edits
 from splitter.drafting.requests import ImportPosition
 from splitter.model.references import When
-from splitter.planning.conflicts import Conflict, Constraint, ConstraintKind
+from splitter.planning.conflicts import Conflict, LayoutConstraint, LayoutRule
 from splitter.project.modules import absolute_name
 from splitter.project.source import Edit
 from splitter.rewrite.forwarder import forwarder_text, read_tables
@@ -78,7 +78,7 @@ def edit_patches(context: MoveContext, forwarding: Forwarding) -> dict[str, list
     return {path: list(dict.fromkeys(own)) for path, own in edits.items() if own}
 
 
-def ways_without_forwarder(context: MoveContext, forwarding: Forwarding) -> tuple[Constraint, ...]:
+def ways_without_forwarder(context: MoveContext, forwarding: Forwarding) -> tuple[LayoutConstraint, ...]:
     """Lists the units that would have to stay for the old module to need no forwarder."""
     patched = {name for names in forwarding.copies.values() for name in names}
     rebound = forwarding.owners.keys()
@@ -86,9 +86,9 @@ def ways_without_forwarder(context: MoveContext, forwarding: Forwarding) -> tupl
     for unit in (unit for path in context.destinations for unit in context.units[path]) if patched or rebound else ():
         if names := patched & {each.name for each in unit.scan.references if each.when is When.CALL}:
             reason = f"reads `{min(names)}`, which other code replaces in this module"
-            found.append(Constraint((unit.index,), ConstraintKind.STAYS, reason))
+            found.append(LayoutConstraint((unit.index,), LayoutRule.STAYS, reason))
         elif names := {name for name in rebound if unit.index in context.facts.bindings.rebinders.get(name, ())}:
-            found.append(Constraint((unit.index,), ConstraintKind.STAYS, f"rebinds this module's `{min(names)}`"))
+            found.append(LayoutConstraint((unit.index,), LayoutRule.STAYS, f"rebinds this module's `{min(names)}`"))
     return tuple(found)
 
 

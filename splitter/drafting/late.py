@@ -17,7 +17,7 @@ from splitter.model.library import BUILTINS
 from splitter.model.references import LAMBDAS, Reference
 from splitter.model.statements import can_replace
 from splitter.model.units import Unit
-from splitter.planning.conflicts import CYCLIC, Conflict, Constraint, ConstraintKind
+from splitter.planning.conflicts import CYCLIC, Conflict, LayoutConstraint, LayoutRule
 
 _FEW_FUNCTIONS = 4
 
@@ -235,12 +235,12 @@ def _conflict(context: MoveContext, stuck: list[ImportRequest], uses: dict[Impor
     for request in stuck:
         use = uses[request]
         constraints += [
-            Constraint((user, request.target), ConstraintKind.LOADS_AFTER, CYCLIC) for user in use.obstacles
+            LayoutConstraint((user, request.target), LayoutRule.LOADS_AFTER, CYCLIC) for user in use.obstacles
         ]
     for request in stuck:
         if min(uses[request].obstacles) < request.target and _can_look_up(context, request, uses[request].callers):
             reason = "is looked up here by code that runs as the new modules load"
-            constraints.append(Constraint((request.target,), ConstraintKind.MAY_STAY, reason))
+            constraints.append(LayoutConstraint((request.target,), LayoutRule.MAY_STAY, reason))
     facts, request = context.facts, stuck[0]
     index, why = next(iter(uses[request].obstacles.items()))
     message = (

@@ -10,7 +10,7 @@ from splitter.facts.imported import file_of, runs_statements
 from splitter.model.graphs import find_cycle, inverted, reach, topological_order
 from splitter.model.statements import is_type_checking
 from splitter.model.units import Kind
-from splitter.planning.conflicts import CYCLIC, Conflict, Constraint, ConstraintKind
+from splitter.planning.conflicts import CYCLIC, Conflict, LayoutConstraint, LayoutRule
 
 Node = str | int
 """A destination's path, or the index of a unit that stays."""
@@ -112,7 +112,7 @@ def _cycle_conflict(context: MoveContext, graph: _Graph, cycle: list[Node]) -> C
         "Put those in one module, or move one of them to a module of its own.",
         context.source,
         context.facts.units[pairs[0][0]].line,
-        tuple(Constraint(pair, ConstraintKind.STAYS, CYCLIC) for pair in pairs),
+        tuple(LayoutConstraint(pair, LayoutRule.STAYS, CYCLIC) for pair in pairs),
     )
 
 

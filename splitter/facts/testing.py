@@ -103,7 +103,10 @@ def find_test_hazards(facts: ModuleFacts) -> Iterator[Finding]:
     for index, changed in facts.traits.changes.items() if tests else ():
         # A test file may run alone, and would then miss what another module registers with its helper.
         if index not in facts.traits.tests and facts.units[index].literal is None:
-            yield from (tie(index, each, f"`{facts.units[each].label}` is changed as the module loads") for each in sorted(changed))
+            yield from (
+                tie(index, each, f"`{facts.units[each].label}` is changed as the module loads")
+                for each in sorted(changed)
+            )
     for unit in facts.code if tests else ():
         called = (ref for ref in unit.scan.bodies[AT_IMPORT].references if ref.use in (Use.CALL, Use.COMMAND))
         skips = any(_SKIPS.fullmatch((ref.name, *ref.attributes)[-1]) for ref in called if "mark" not in ref.attributes)

@@ -10,7 +10,7 @@ from splitter.model.units import Unit
 CYCLIC = "can't leave without an import cycle"
 
 
-class ConstraintKind(Enum):
+class LayoutRule(Enum):
     LOADS_AFTER = "loads after"
     """The first unit's module must load after the second's, or be the same module."""
     STAYS = "stays"
@@ -20,9 +20,9 @@ class ConstraintKind(Enum):
 
 
 @dataclass(frozen=True)
-class Constraint:
+class LayoutConstraint:
     units: tuple[int, ...]
-    kind: ConstraintKind
+    kind: LayoutRule
     reason: str
     """Worded to follow the first unit's name."""
 
@@ -33,15 +33,15 @@ class Conflict:
     """Names the symbol and the way out."""
     path: str
     line: int
-    constraints: tuple[Constraint, ...] = ()
+    constraints: tuple[LayoutConstraint, ...] = ()
     """A placement that meets these avoids the conflict. Empty if only another destination would."""
 
     @classmethod
     def about(cls, facts: ModuleFacts, unit: Unit, message: str, reason: str = "can't join that module") -> "Conflict":
         """Makes the conflict that is avoided by leaving one unit in the source."""
-        return cls(message, facts.path, unit.line, (Constraint((unit.index,), ConstraintKind.STAYS, reason),))
+        return cls(message, facts.path, unit.line, (LayoutConstraint((unit.index,), LayoutRule.STAYS, reason),))
 
-    def of_kind(self, kind: ConstraintKind) -> list[Constraint]:
+    def of_kind(self, kind: LayoutRule) -> list[LayoutConstraint]:
         return [constraint for constraint in self.constraints if constraint.kind is kind]
 
     @property

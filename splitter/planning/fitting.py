@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Generic, Protocol, TypeVar
 
 from splitter.model.graphs import inverted
-from splitter.planning.conflicts import Conflict, Constraint, ConstraintKind
+from splitter.planning.conflicts import Conflict, LayoutConstraint, LayoutRule
 from splitter.planning.fixtures import with_conftest
 from splitter.planning.placement import Options, Placement
 from splitter.planning.proposing import Layout, Proposer, Sizing
@@ -26,7 +26,7 @@ class DraftedText(Protocol):
     def texts(self) -> Mapping[str, bytes]: ...
 
     @property
-    def suggestions(self) -> Sequence[Constraint]: ...
+    def suggestions(self) -> Sequence[LayoutConstraint]: ...
 
 
 Drafted = TypeVar("Drafted", bound=DraftedText)
@@ -69,7 +69,7 @@ def fit(
 
 def _placement(proposer: Proposer, layout: Layout, options: Options) -> Placement:
     summaries = {module.path: module.summary for module in layout.modules}
-    return Placement(proposer.facts, layout.homes, tuple(summaries), summaries, options)
+    return Placement(proposer.facts, layout.destination_of, tuple(summaries), summaries, options)
 
 
 class _Fitter(Generic[Drafted]):
@@ -105,16 +105,18 @@ class _Fitter(Generic[Drafted]):
         if tried:
             _, layout, best = min(tried, key=lambda each: each[0])
             if not self._gains_nothing(best):
-                units = Counter(layout.homes.values())
+                units = Counter(layout.destination_of.values())
                 divisible = [text for path, text in best.texts.items() if units[path] != 1]
                 return Fit(layout, best, sum(map(self._excess, divisible)))
-        return Fit(replace(layout, modules=(), homes={}), None, self._excess(self.source.raw))
+        return Fit(replace(layout, modules=(), destination_of={}), None, self._excess(self.source.raw))
 
     def _resized(self, sizing: Sizing, layout: Layout, texts: Mapping[str, bytes], attempt: int) -> Sizing | None:
         """Gives the sizes for the next attempt. Returns None if no file that could be made smaller is over."""
         request = self.request
         free = (block for block in layout.graph.blocks if block.stays is None)
-        members = inverted({block.index: [layout.homes.get(block.units[0].index, self.source.path)] for block in free})
+        members = inverted(
+            {block.index: [layout.destination_of.get(block.units[0].index, self.source.path)] for block in free}
+        )
         can_shrink_source = members.pop(self.source.path, None) and sizing.source_slack < request.max_lines
         source_is_over = can_shrink_source and self._excess(texts[self.source.path])
         if source_is_over:
@@ -166,7 +168,7 @@ class _Fitter(Generic[Drafted]):
         proposer = self.proposer
         for _ in range(_MOST_CONFLICTS):
             layout = proposer.propose(sizing, self.extra_needs)
-            if not layout.homes:
+            if not layout.destination_of:
                 return layout, None
             result = self.draft(_placement(proposer, layout, self.options))
             if not isinstance(result, Conflict):
@@ -182,11 +184,11 @@ class _Fitter(Generic[Drafted]):
 
     def _orders_loading(self, conflict: Conflict) -> bool:
         """Takes on the conflict's constraints on the load order. Returns whether the next layout will differ."""
-        may_stay = conflict.of_kind(ConstraintKind.MAY_STAY)
+        may_stay = conflict.of_kind(LayoutRule.MAY_STAY)
         self.could_keep_targets |= bool(may_stay)
         fresh = [each for each in may_stay if self.keeps_targets and self.proposer.keep(each.units, each.reason)]
         kept = {index for each in fresh for index in each.units}
-        pairs = (each.units for each in conflict.of_kind(ConstraintKind.LOADS_AFTER))
+        pairs = (each.units for each in conflict.of_kind(LayoutRule.LOADS_AFTER))
         needs = {(user, target) for user, target in pairs if target not in kept} - self.extra_needs
         self.extra_needs |= needs
         return bool(kept or needs)

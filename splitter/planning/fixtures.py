@@ -17,19 +17,19 @@ CONFTEST = "conftest.py"
 
 def with_conftest(project: Project, facts: ModuleFacts, layout: Layout) -> Layout | None:
     """Gives the layout with its shared fixtures in `conftest.py`; `None` if none can go there."""
-    tests = {layout.homes.get(index, facts.path) for index in facts.traits.tests}
+    tests = {layout.destination_of.get(index, facts.path) for index in facts.traits.tests}
     # pytest loads `conftest.py` before any test module, so nothing may have to run first.
     prepares = facts.links.preludes or any(e.sets_up for e in facts.traits.effects.values())
     if not facts.traits.fixtures or len(tests) < 2 or prepares or facts.traits.collects_moved_tests:
         return None
     folder = posixpath.commonpath([posixpath.dirname(path) for path in tests])
     path = posixpath.join(folder, CONFTEST)
-    if not folder or not (moving := _Fixtures(project, facts, layout.homes, folder).shared()):
+    if not folder or not (moving := _Fixtures(project, facts, layout.destination_of, folder).shared()):
         return None
-    paths = layout.homes | dict.fromkeys(moving, path)
+    paths = layout.destination_of | dict.fromkeys(moving, path)
     modules = [module for module in layout.modules if module.path in paths.values()]
     conftest = StoredModule(path, reason="fixtures that several test modules use")
-    return replace(layout, homes=paths, modules=(conftest, *modules))
+    return replace(layout, destination_of=paths, modules=(conftest, *modules))
 
 
 class _Fixtures:

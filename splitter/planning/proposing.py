@@ -56,7 +56,7 @@ class Sizing:
 class Layout:
     brief: Brief
     modules: tuple[StoredModule, ...]
-    homes: dict[int, str]
+    destination_of: dict[int, str]
 
     @property
     def graph(self) -> BlockGraph:
@@ -186,16 +186,16 @@ class Proposer:
         brief = self.brief(sizing, extra_needs)
         facts, graph = self.facts, brief.graph
         modules = []
-        homes: dict[int, str] = {}
+        destination_of: dict[int, str] = {}
         for proposal in (propose_registry_layout if self.literals else propose_layout)(brief):
             units = [unit.index for index in proposal.blocks for unit in graph.blocks[index].units]
             holds_tests = needs_test_name(facts, units)
             path = self.path_for(proposal.name, holds_tests)
-            if path not in homes.values():
+            if path not in destination_of.values():
                 others = tuple(self._file_name(name, holds_tests) for name in proposal.other_names)
                 modules.append(StoredModule(path, proposal.summary, proposal.reason, other_names=others))
-            homes |= dict.fromkeys(units, path)
-        return Layout(brief, tuple(modules), homes)
+            destination_of |= dict.fromkeys(units, path)
+        return Layout(brief, tuple(modules), destination_of)
 
     def keep(self, units: Collection[int], why: str) -> bool:
         """Makes units stay in the source. Returns whether that changes anything."""

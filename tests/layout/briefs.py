@@ -41,20 +41,20 @@ def is_loadable(graph, module_of):
 def lay_out(brief):
     """Each module's name with the names in it, in load order, after checking what every layout promises."""
     proposals = propose_layout(brief)
-    homes = {index: proposal.name for proposal in proposals for index in proposal.blocks}
-    assert len(homes) == sum(len(proposal.blocks) for proposal in proposals)
+    module_of = {index: proposal.name for proposal in proposals for index in proposal.blocks}
+    assert len(module_of) == sum(len(proposal.blocks) for proposal in proposals)
     assert len({proposal.name for proposal in proposals}) == len(proposals)
-    assert is_loadable(brief.graph, homes)
+    assert is_loadable(brief.graph, module_of)
     loaded = set()
     for proposal in proposals:
         blocks = [brief.graph.blocks[index] for index in proposal.blocks]
         loaded.update(proposal.blocks)
-        assert all(block.stays is None and block.needs & homes.keys() <= loaded for block in blocks)
+        assert all(block.stays is None and block.needs & module_of.keys() <= loaded for block in blocks)
         assert brief.fits(proposal.blocks) or len(blocks) == 1
         assert proposal.name.isidentifier() and brief.is_free(proposal.name)
         assert len(proposal.summary) <= 72 and proposal.summary[-1:] in ("", ".")
         assert len(proposal.other_names) <= 3 and all(map(brief.is_free, proposal.other_names))
-        assert set(proposal.other_names).isdisjoint(homes.values())
+        assert set(proposal.other_names).isdisjoint(module_of.values())
         assert proposal.reason and "\n" not in proposal.summary + proposal.reason
     return {
         proposal.name: {name for index in proposal.blocks for name in brief.graph.blocks[index].names}

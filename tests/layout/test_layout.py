@@ -22,7 +22,7 @@ FAMILIES = [
 ]
 
 
-def home_of(layout, name):
+def module_with(layout, name):
     return next((module for module, names in layout.items() if name in names), None)
 
 
@@ -71,8 +71,8 @@ def test_main_stays_if_there_is_room_and_nothing_moved_calls_it(scratch):
     parts = [*FAMILIES, function("_usage"), function("main", "_usage", "Circle")]
     brief = brief_for(scratch, parts, 80, source_room=50)
     assert set().union(*lay_out(brief).values()) == SHAPES | READERS
-    assert home_of(lay_out(replace(brief, source_room=0)), "main")
-    assert home_of(lay_out(brief_for(scratch, [*parts, function("again", "main")], 80, source_room=50)), "main")
+    assert module_with(lay_out(replace(brief, source_room=0)), "main")
+    assert module_with(lay_out(brief_for(scratch, [*parts, function("again", "main")], 80, source_room=50)), "main")
 
 
 def test_a_block_over_the_limit_stands_alone(scratch):

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from splitter.planning.layout import propose_layout
 from tests.layout.briefs import brief_for, function, klass, lay_out
-from tests.layout.test_layout import FAMILIES, home_of
+from tests.layout.test_layout import FAMILIES, module_with
 
 
 def test_functions_go_by_their_noun_and_not_their_verb(scratch):
@@ -19,7 +19,7 @@ def test_a_class_keeps_its_companion(scratch):
 
 def test_an_alias_goes_with_its_target(scratch):
     layout = lay_out(brief_for(scratch, [*FAMILIES, "Box = Square\nCsv = CsvReader\n"], 80))
-    assert (home_of(layout, "Box"), home_of(layout, "Csv")) == ("shapes", "readers")
+    assert (module_with(layout, "Box"), module_with(layout, "Csv")) == ("shapes", "readers")
 
 
 def test_classes_go_by_their_noun_where_a_prefix_is_too_common(scratch):
