@@ -25,7 +25,7 @@ def can_retarget(context: MoveContext, name: str, patches: list[Patch], reader: 
             return False
     return _may_edit(context, patches) and all(
         is_plain_string(importer, write.node)
-        or (reader in context.inside and _is_module_name(write) and _is_undone(importer, write))
+        or (reader in context.inside and _is_module_name(write) and _is_undone(context, importer, write))
         for importer, write in patches
     )
 
@@ -81,8 +81,10 @@ def _may_edit(context: MoveContext, patches: list[Patch]) -> bool:
     )
 
 
-def _is_undone(importer: Importer, write: Write) -> bool:
-    """Whether a tool such as `patch.object` makes the write. A plain assignment lasts, for anyone to look up."""
+def _is_undone(context: MoveContext, importer: Importer, write: Write) -> bool:
+    """Whether a test, or a tool such as `patch.object`, makes the write. Any other lasts, for anyone to look up."""
+    if context.facts.is_test_file(importer.path):
+        return True
     calls = (node for node in ast.walk(importer.source.tree) if isinstance(node, ast.Call))
     return any(isinstance(call.func, ast.Attribute) and write.node in call.args[:1] for call in calls)
 

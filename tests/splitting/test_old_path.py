@@ -324,8 +324,10 @@ def test_a_monkeypatch_is_repeated_for_each_module_that_reads_the_name(trial, ta
     assert trial.read("app.py").count("monkeypatch.setattr(") == 3
 
 
-@pytest.mark.parametrize("line", ['patch.object(big, "time", 7).start()', "big.time = 7"])
-def test_a_patch_of_the_module_object_follows_its_one_reader(trial, line):
-    trial.given(f"{CLOCK}--- app.py\n{PATCHER.format(line)}", "app.run()")
+@pytest.mark.parametrize(
+    ("user", "line"), [("app", 'patch.object(big, "time", 7).start()'), ("test_app", "big.time = 7")]
+)
+def test_a_patch_of_the_module_object_follows_its_one_reader(trial, user, line):
+    trial.given(f"{CLOCK}--- {user}.py\n{PATCHER.format(line)}", f"import {user}\n{user}.run()")
     assert "_Forwarder" not in split(trial, {"mill/big/clock.py": "start stop"}, TIDY)
-    assert line.replace("big", "big.clock") in trial.read("app.py")
+    assert line.replace("big", "big.clock") in trial.read(f"{user}.py")
