@@ -3,6 +3,7 @@
 import re
 import sysconfig
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -41,10 +42,10 @@ def imports_of_submodules(
         modules = (".".join([imported[name][-1].meaning, *attributes[:end]]) for end in range(1, len(attributes) + 1))
         reached |= {module for module in modules if not any(each.startswith(f"{module}.") for each in own)}
     found = []
+    targets = [origin.target for _, origin in imports]
     for module in sorted(reached):
-        loaders = [
-            each for each in imports if each[1].target == module and may_be_submodule(project, facts.path, module)
-        ]
+        is_named = module in targets and may_be_submodule(project, facts.path, module)
+        loaders = [imports[targets.index(module)]] if is_named else []
         if not loaders and _needs_an_import(project, facts.path, module):
             files = ((each, locate(each[1])) for each in imports)
             loaders = [each for each, path in files if path and _loads(project, facts.path, path, module)]
@@ -91,6 +92,7 @@ def _loads(project: Project, source: str, path: str, module: str) -> bool:
     return any(is_imported_in(project.read(each) or b"", module) for each in loaded)
 
 
+@cache
 def _standard_file(module: str) -> Path | None:
     stem = Path(sysconfig.get_path("stdlib"), *module.split("."))
     return next((path for path in (stem / "__init__.py", stem.with_suffix(".py")) if path.is_file()), None)
