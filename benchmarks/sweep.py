@@ -1,6 +1,6 @@
 """Plan and apply every big module of real code bases, one at a time, and see that nothing breaks.
 
-    python benchmarks/sweep.py [--no-tests | --quick] [--allow KIND] [--only TEXT] [stdlib | PACKAGE==VERSION ...]
+    python benchmarks/sweep.py [--no-tests | --quick] [--allow KIND] [--run] [--only TEXT] [stdlib | NAME==VERSION ...]
 
 Each split is made in a scratch copy. Afterwards every new module is imported first, in an interpreter of its own, the
 old path must have the same names, ruff must find no more `F` faults, and the module's tests must pass as they did.
@@ -69,13 +69,17 @@ def run(command: list[str], tree: Path, timeout: int = 600) -> subprocess.Comple
         return subprocess.CompletedProcess(command, 124, "", "timed out")
 
 
+def own_interpreter(tree: Path) -> Path | None:
+    """The interpreter that takes the scratch copy for its standard library, if that is what the copy is."""
+    own = tree.parents[1] / "bin" / "python"
+    return own if own.exists() else None
+
+
 def python(tree: Path, *args: str) -> subprocess.CompletedProcess[str]:
     """An interpreter that finds the scratch copy first, even for modules that it has frozen."""
     cache = f"pycache_prefix={tree}.compiled"
-    own = tree.parents[1] / "bin" / "python"
-    interpreter = (
-        [str(own)] if own.exists() else ["env", f"PYTHONPATH={tree}:{tree.parents[2] / 'needed'}", sys.executable]
-    )
+    own = own_interpreter(tree)
+    interpreter = [str(own)] if own else ["env", f"PYTHONPATH={tree}:{tree.parents[2] / 'needed'}", sys.executable]
     return run([*interpreter, "-X", "frozen_modules=off", "-X", cache, *args], tree)
 
 
@@ -172,7 +176,8 @@ def try_module(tree: Path, path: str, options: argparse.Namespace) -> Result:
     name, source = module_name(path), (tree / path).read_bytes()
     exported, findings = python(tree, "-c", NAMES, name), f_findings(tree, [path])
     waivers = [f"--allow={kind}" for kind in options.allow]
-    for arguments in (["plan", path, "--max-lines", str(LIMIT), "--force", *waivers], ["apply"]):
+    running = ["--run", "--python", str(own_interpreter(tree) or sys.executable)] if options.run else []
+    for arguments in (["plan", path, "--max-lines", str(LIMIT), "--force", *waivers], ["apply", *running]):
         result = run([sys.executable, "-I", "-m", "splitter", *arguments], tree)
         if result.returncode:
             said = next((line for line in result.stderr.splitlines() if line.startswith(("refused", "error"))), "")
@@ -232,6 +237,7 @@ def main() -> int:
     parser.add_argument("--no-tests", action="store_true", help="only import the new modules")
     parser.add_argument("--quick", action="store_true", help="run no tests, and import only one module of each split")
     parser.add_argument("--allow", action="append", default=[], metavar="KIND", help="passed on to `splitter plan`")
+    parser.add_argument("--run", action="store_true", help="passed on to `splitter apply`")
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1)
     parser.add_argument("--only", default="", help="a regular expression for the paths to try")
     options = parser.parse_args()
