@@ -11,7 +11,7 @@ from splitter.mixins.nodes import (
 )
 from splitter.model.references import Function
 from splitter.model.resolver import Found, Resolution, Resolver
-from splitter.model.statements import dotted_parts
+from splitter.model.statements import decorator_names, dotted_parts
 from splitter.project import Project
 from splitter.project.source import Source
 
@@ -90,7 +90,8 @@ class Lookup:
         if found.kind is not Found.DEFINITION:
             is_builtin = len(found.via) == 1 and hasattr(builtins, found.name)
             return ".".join(("builtins", found.name, *found.attributes)) if is_builtin else None
-        node = self._resolver.namespace(found.path).definitions[found.name][0]
+        nodes = self._resolver.namespace(found.path).definitions[found.name]
+        node = next((each for each in nodes if "overload" not in decorator_names(each)), nodes[0])
         if isinstance(node, ast.Assign) and (other := dotted_parts(node.value)):
             return self._meaning(found.path, (*other, *found.attributes), depth + 1)
         for attribute in found.attributes:

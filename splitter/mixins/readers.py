@@ -232,12 +232,38 @@ class Readers:
                     yield Sighting(method.name, f"{place} patches it with `autospec`, which reads the class's own")
 
     def _passed_on(self, scope: "_Scope", call: ast.Call, depth: int) -> Iterator[Sighting]:
-        """Follows the class into a function or constructor of the project that is given it."""
-        positional = [scope.role(value) for value in call.args]
-        named = [(keyword.arg, scope.role(keyword.value)) for keyword in call.keywords]
-        if not any(positional) and not any(role for _, role in named):
+        """Follows the class, or one of its methods, into a function or constructor of the project that is given it."""
+        for target, name, value in self._given(scope.source, call, lambda each: self._matters(scope, each)):
+            if role := scope.role(value):
+                yield from self._follow(target, name, role, depth + 1)
+            elif isinstance(value, ast.Attribute) and (place := self._qualified_name_read(target, name, depth + 1)):
+                yield Sighting(value.attr, f"{place} reads its `__qualname__`")
+
+    def _matters(self, scope: "_Scope", value: ast.expr) -> bool:
+        is_member = isinstance(value, ast.Attribute) and value.attr in self.owner.members and scope.role(value.value)
+        return bool(is_member or scope.role(value))
+
+    def _qualified_name_read(self, function: Definition, name: str, depth: int) -> str | None:
+        """The place where a function, or one that it calls, reads the `__qualname__` of its parameter."""
+
+        def is_parameter(node: ast.expr) -> bool:
+            return isinstance(node, ast.Name) and node.id == name
+
+        for node in walk(function.node) if depth <= _DEEPEST_CALL else ():
+            if isinstance(node, ast.Attribute) and node.attr == "__qualname__" and is_parameter(node.value):
+                return f"{function.source.path}:{node.lineno}"
+            for target, inner, _ in self._given(function.source, node, is_parameter):
+                if place := self._qualified_name_read(target, inner, depth + 1):
+                    return place
+        return None
+
+    def _given(
+        self, source: Source, call: ast.AST, matters: Callable[[ast.expr], bool]
+    ) -> Iterator[tuple[Definition, str, ast.expr]]:
+        """The arguments that matter, each with the project's function that gets it and the parameter's name."""
+        if not isinstance(call, ast.Call) or not any(map(matters, [*call.args, *(k.value for k in call.keywords)])):
             return
-        target = self.lookup.resolve(scope.source, call.func)
+        target = self.lookup.resolve(source, call.func)
         is_constructed = isinstance(target, Definition) and isinstance(target.node, ast.ClassDef)
         if isinstance(target, Definition) and is_constructed:
             target = self.lookup.constructor(target)
@@ -245,9 +271,10 @@ class Readers:
             names = [parameter.arg for parameter in parameters_of(target.node.args)]
             if is_constructed or "classmethod" in map(last_word, target.node.decorator_list):
                 names = names[1:]
-            for name, role in [*zip(names, positional, strict=False), *named]:
-                if name and role:
-                    yield from self._follow(target, name, role, depth + 1)
+            named = [(keyword.arg, keyword.value) for keyword in call.keywords]
+            for name, value in [*zip(names, call.args, strict=False), *named]:
+                if name and matters(value):
+                    yield target, name, value
 
 
 class _Scope:

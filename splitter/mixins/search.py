@@ -12,6 +12,7 @@ _INSPECTING_WORDS = (
 )
 _CALLS_TYPE = re.compile(rb"type\((?<![\w.]type\()")
 _FUNCTION = re.compile(rb"\n[ \t]*(?:async )?def (\w+)")
+_DEFINITION = re.compile(rb"(?:def|class) (\w+)")
 _TAKE_ANY_CLASS = {b"isinstance", b"issubclass", b"cast", b"TypeVar"}
 _LOOK_BACK = 2000
 
@@ -49,11 +50,20 @@ class ClassSearch:
         if calls_reader or _inspects(text) or re.search(rb"del [\w.]*%b\." % words, text):
             return True
         callees = (_callee(text, found.start()) for found in re.finditer(rb"%b\s*[,)]" % words, text))
-        return any(callee and callee not in _TAKE_ANY_CLASS for callee in callees)
+        if any(callee and callee not in _TAKE_ANY_CLASS for callee in callees):
+            return True
+        given_a_method = (_callee(text, found.start()) for found in re.finditer(rb"%b\.\w+\s*[,)]" % words, text))
+        return any(callee in self._name_readers for callee in given_a_method)
 
     def may_inspect_instances(self, text: bytes) -> bool:
         """Whether some code may go from an instance to its class, itself or through a function that it calls."""
         return _asks_type(text) or any(call in text for call in self._instance_readers)
+
+    @cached_property
+    def _name_readers(self) -> set[bytes]:
+        """The functions and classes of the files that read a qualified name."""
+        paths = self._project.mentioning("__qualname__", suffixes=(".py",))
+        return {name for path in paths for name in _DEFINITION.findall(self._project.read(path) or b"")}
 
     @cached_property
     def _instance_readers(self) -> set[bytes]:

@@ -91,6 +91,14 @@ REFUSED = {
     "bases": (store(below="parent = Store.__bases__[0]"), "bases"),
     "mro": (store(below="names = [c.__name__ for c in Store.mro()]"), "MRO"),
     "qualified name": (store(below="key = Store.load.__qualname__"), "__qualname__"),
+    "qualified name, read by a function that is given the method": (
+        store(
+            above="from typing import overload\ndef link(f): return f.__qualname__\n"
+            "@overload\ndef like(f): ...\ndef like(f): return lambda g: link(f)",
+            below="@like(Store.load)\ndef load(): pass",
+        ),
+        "__qualname__",
+    ),
     "deleted": (store(below="del Store.load"), "deletes it"),
     "subclass hook": (
         store("class Store(Base):", above="class Base:\n    def __init_subclass__(cls): cls.own = list(vars(cls))"),
