@@ -84,15 +84,20 @@ def _readers(
     if _may_cause_a_cycle(facts, unit):
         for handover in handovers.as_argument(unit):
             yield from _receiver(handover, subject, references)
-    classes = [node for node in definitions_in(unit) if isinstance(node, ast.ClassDef)]
-    statements = (each for node in classes for each in _members(node))
-    fields = _within(references, [each for each in statements if isinstance(each, ast.AnnAssign)])
-    if fields and _declares_fields(classes):
+    if fields := _in_fields(unit, references):
         yield _Reader(f"a serialiser or validator may evaluate {subject}, which has fields", fields)
     if place := resolver or (_may_cause_a_cycle(facts, unit) and _resolver_among_users(facts, unit)):
         yield _Reader(f"{place} may evaluate {subject}", references)
     elif unit.kind is Kind.ASSIGNMENT and (user := _class_using_alias(facts, handovers, unit)):
         yield _Reader(f"`{user.label}` may evaluate the type `{unit.label}`", references)
+
+
+def _in_fields(unit: Unit, references: list[Reference]) -> list[Reference]:
+    """Those of the references that stand in a class's schema."""
+    classes = [node for node in definitions_in(unit) if isinstance(node, ast.ClassDef)]
+    statements = (each for node in classes for each in _members(node))
+    fields = _within(references, [each for each in statements if isinstance(each, ast.AnnAssign)])
+    return fields if fields and _declares_fields(classes) else []
 
 
 def _receiver(handover: Handover, subject: str, references: list[Reference]) -> Iterator[_Reader]:
@@ -133,7 +138,7 @@ def _declares_fields(classes: list[ast.ClassDef]) -> bool:
     bases = {
         last_name(base.value if isinstance(base, ast.Subscript) else base) for node in classes for base in node.bases
     }
-    is_plain = bases <= {"object", "Generic", "Protocol"} and not any(
+    is_plain = bases <= {"object", "ABC", "Generic", "Protocol"} and not any(
         node.decorator_list or node.keywords for node in classes
     )
     methods = {each.name for node in classes for each in node.body if isinstance(each, Function)}
@@ -142,8 +147,12 @@ def _declares_fields(classes: list[ast.ClassDef]) -> bool:
 
 def _class_using_alias(facts: ModuleFacts, handovers: Handovers, alias: Unit) -> Unit | None:
     """Finds a definition that may resolve an alias such as `Optional["Order"]`, which it does in its own module."""
-    users = (unit for unit in facts.code if any(ref.name in alias.scan.binds for ref in unit.scan.references))
-    return next((unit for unit in users if unit.kind is Kind.CLASS and handovers.at_definition(unit)), None)
+    for unit in (unit for unit in facts.code if unit.kind is Kind.CLASS):
+        uses = [reference for reference in unit.scan.references if reference.name in alias.scan.binds]
+        receivers = handovers.at_definition(unit) if uses else []
+        if receivers and (_in_fields(unit, uses) or any(any(_receiver(each, "", uses)) for each in receivers)):
+            return unit
+    return None
 
 
 def _find_resolver(project: Project, facts: ModuleFacts) -> str | None:

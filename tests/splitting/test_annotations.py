@@ -71,6 +71,10 @@ def test_a_resolver_elsewhere_in_the_project_may_be_given_anything(trial):
 PLAIN = {
     "a function": (FUNCTION, ""),
     "a method of a class with fields": ("class First:\n    size: int = 0\n\n    def f(self) -> Second: ...\n", ""),
+    "an abstract class with its own `__init__`": (
+        "import abc\n\nclass First(abc.ABC):\n    other: Second\n\n    def __init__(self): ...\n",
+        "",
+    ),
     "a field, when allowed": ("class First:\n    other: Second\n", "--allow annotations"),
 }
 
