@@ -159,6 +159,9 @@ class EffectReader:
 
     def _call(self, item: Item, reference: Reference, origin: Origin, effects: Effects) -> list[Function]:
         """Record what a call does, and return the project's functions that it runs."""
+        home = self.graph.side.name_of(origin.path) if origin.item and origin.path != item.path else ""
+        if inert.is_standard(home):  # The project's own copy of a standard module does what that one is known to.
+            origin = Origin("outside", f"{home}.{origin.name}")
         written, name = ".".join(reference.chain), self.objects.outside_name(origin)
         owner, _, method = origin.name.rpartition(".")
         if name and inert.kind_of(name) is not Kind.INERT and not self._is_passive(item, reference):

@@ -94,13 +94,13 @@ class Item:
         return [entry for found in statements.guarded(self.node) for entry in statements.imported_by(*found)]
 
     def platform_guards(self, name: str) -> list[Guard]:
-        """Return the tests of the platform under which each definition of a name stands."""
+        """Return the tests of the platform under which each definition or import of a name stands."""
         found = []
         pending = [(self.node, statements.UNGUARDED)]
         for node, guard in pending:
             if isinstance(node, ast.If) and statements.is_platform_test(node.test):
                 pending += [(inner, under) for block, under in statements.arms(node, guard, True) for inner in block]
-            elif any(name in statements.defined_by(inner) for inner in statements.within(node)):
+            elif any(name in statements.bound_by(inner) for inner in statements.within(node)):
                 found.append(guard)
         return found
 

@@ -191,6 +191,13 @@ class Side:
         is_dynamic = not module or "__getattr__" in module.bindings or name.startswith("__")
         return frozenset([Origin("member", name, path)] if is_dynamic else [])
 
+    def _platform_of(self, path: str, name: str) -> Guard:
+        """Return the tests of the platform under which a module binds a name."""
+        module = self.module(path) if self.is_open(path) else None
+        bindings = module.bindings.get(name, ()) if module else ()
+        guards = [guard for binding in bindings for guard in binding.item.platform_guards(name)]
+        return frozenset.intersection(*guards or [UNGUARDED])
+
     def imported(self, module: ParsedModule, entry: Imported, typing: bool = False, position: int = END) -> Origins:
         """Return what an import binds its name to."""
         if entry.module is None:
@@ -203,6 +210,7 @@ class Side:
         origins: Iterable[Origin] = [target]
         if entry.attribute and target.kind == "module":
             origins = self.attribute(target.path, entry.attribute, typing, position)
+            guard -= self._platform_of(target.path, entry.attribute) if guard else UNGUARDED
         elif entry.attribute:
             origins = self._step(module, target, entry.attribute, typing)
             guard -= {ATTEMPT} if any(origin.kind != "outside" for origin in origins) else UNGUARDED

@@ -224,6 +224,10 @@ def defined_by(statement: ast.stmt) -> list[str]:
     return target_names([getattr(statement, "name", None)])  # `type X = ...`
 
 
+def bound_by(statement: ast.stmt) -> set[str]:
+    return {*defined_by(statement), *(entry.name for entry in imported_by(statement, UNGUARDED, False))}
+
+
 def certainly_bound(statement: ast.stmt) -> set[str]:
     """Return the names that are bound whichever arms run. A loop is taken to run at least once."""
     bound: dict[ast.stmt, set[str]] = {}
@@ -239,6 +243,5 @@ def certainly_bound(statement: ast.stmt) -> set[str]:
         elif isinstance(node, ast.Match):
             bound[node] = set()
         else:
-            imported = (entry.name for entry in imported_by(node, UNGUARDED, False))
-            bound[node] = {*defined_by(node), *imported}.union(*found)
+            bound[node] = bound_by(node).union(*found)
     return bound[statement]

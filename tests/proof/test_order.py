@@ -82,6 +82,13 @@ def test_statements_that_share_nothing_may_change_order(shared, first, second):
     assert swapped(shared, first, second).pure
 
 
+def test_a_standard_module_in_the_project_is_judged_by_what_it_is_known_to_do():
+    calls = "import re\nA = re.compile('a')\n", "import re\nB = re.compile('b')\n"
+    before = {"re.py": "_cache = {}\ndef compile(text):\n    _cache[text] = text\n", "big.py": "".join(calls)}
+    after = {"big.py": f"from small import B\n{calls[0]}", "small.py": calls[1]}
+    assert comparison(before, after).pure
+
+
 def test_regrouping_is_consent_to_reorder_unknown_calls_only():
     def regrouped(call):
         head = "import cloud, itertools\nIDS = itertools.count()\n"

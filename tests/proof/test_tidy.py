@@ -117,6 +117,14 @@ def test_imports_that_are_only_exported_may_be_listed_for_linters():
     assert found(BIG, edited(after, "shop/big.py", "_dump)", "other)")) == {("resolves", "other")}
 
 
+def test_an_import_in_a_block_for_one_platform_is_imported_back_under_the_same_test():
+    test = "import sys\nif sys.platform == 'win32':\n"
+    block = f"{test}    from winreg import OpenKey\n    def f(): pass\n"
+    after = {"shop/big.py": f"{test}    from .a import OpenKey, f\nG = 1\n", "shop/a.py": block}
+    assert comparison({"shop/big.py": f"{block}G = 1\n"}, after).pure
+    assert not comparison({"shop/big.py": f"{block}G = 1\n"}, edited(after, "shop/big.py", "win32", "linux")).pure
+
+
 def test_a_definition_for_one_platform_is_imported_under_the_same_test():
     test = "import sys\nif sys.platform == 'win32':\n"
     before = {"shop/big.py": f"{test}    def f(): pass\nG = 1\n"}
