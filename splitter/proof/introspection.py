@@ -38,7 +38,7 @@ def _why_annotations_matter(reader: EffectReader, item: Item, hinted: set[str]) 
         return "`get_type_hints` evaluates it"
     if isinstance(node, ast.ClassDef):
         bases = {last_name(base.value if isinstance(base, ast.Subscript) else base) for base in node.bases}
-        has_reader = node.decorator_list or bases - {"object", "Generic", "Protocol"}
+        has_reader = node.decorator_list or bases - {"object", "ABC", "Generic", "Protocol"}
         return "a base class or decorator may evaluate it" if has_reader else ""
     for written, name in _outside_decorators(reader, item):
         if not inert.is_familiar(name) or name.startswith("fastapi."):
