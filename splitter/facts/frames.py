@@ -1,11 +1,13 @@
-"""Finds code that goes by the file, or the line, that a function is written on."""
+"""Finds code that goes by the file or the line that it is written on, or by the frames above it."""
 
+import ast
 import re
 from collections.abc import Iterator
 
 from splitter.facts.findings import Precaution, pin, tie
 from splitter.facts.module import ModuleFacts
 from splitter.model.graphs import inverted, reach
+from splitter.model.statements import last_name, nested_statements
 from splitter.model.units import Unit
 from splitter.project.risks import Risk, RiskKind
 
@@ -14,6 +16,8 @@ _COMPARES_FILE_NAME = re.compile(rb"co_filename\s*[=!]=")
 
 
 def find_frame_hazards(facts: ModuleFacts) -> Iterator[Precaution]:
+    if b"warn" in facts.source.data:
+        yield from _pin_warnings_to_importers(facts)
     if b"co_filename" not in facts.source.data:
         return
     yield from _pin_for_own_file_name(facts)
@@ -21,6 +25,24 @@ def find_frame_hazards(facts: ModuleFacts) -> Iterator[Precaution]:
         text = facts.source.data[unit.start : unit.end]
         if b"_getframe()" in text and _COMPARES_FILE_NAME.search(text):
             yield _tie_callers(facts, unit)
+
+
+def _pin_warnings_to_importers(facts: ModuleFacts) -> Iterator[Precaution]:
+    """Keeps a warning that blames whoever imports the module. From a new module, it would blame the old one."""
+    for unit in facts.code:
+        statements = nested_statements([node for node in unit.nodes if isinstance(node, ast.stmt)])
+        calls = (node.value for node in statements if isinstance(node, ast.Expr))
+        if call := next(filter(_warns_a_caller, calls), None):
+            cause = "this warning is shown for the code that imports the module"
+            risk = Risk(RiskKind.LOCATION, ("stacklevel",), facts.path, call.lineno, cause, "it stays")
+            yield Precaution(risk, (pin(unit.index, "warns the code that imports this module"),))
+
+
+def _warns_a_caller(call: ast.expr) -> bool:
+    if not isinstance(call, ast.Call) or last_name(call.func) != "warn":
+        return False
+    levels = [*call.args[2:3], *(keyword.value for keyword in call.keywords if keyword.arg == "stacklevel")]
+    return any(ast.unparse(level) != "1" for level in levels)
 
 
 def _pin_for_own_file_name(facts: ModuleFacts) -> Iterator[Precaution]:

@@ -110,6 +110,14 @@ def test_a_module_that_tells_its_frames_by_file_name_keeps_its_functions(trial):
     trial.fails("move mill/big.py g --to mill/new.py", "file name", exit_code=1)
 
 
+def test_a_warning_to_importers_stays_at_the_old_path(trial):
+    warning = "import warnings\n\nwarnings.warn('old', ImportWarning, stacklevel=2)\n\n\n"
+    trial.given(warning + functions("read", "write", count=10, body="return 1"), "big.__name__")
+    trial.split(50)
+    assert "stacklevel=2" in trial.read("mill/big/__init__.py")
+    assert "--allow location:stacklevel" in trial.said
+
+
 def test_a_string_that_spells_dunder_all_is_not_part_of_it(trial):
     source = "import math\n\n__all__ = ['f']\nEVERYTHING = '__all__'\n\ndef f():\n    return EVERYTHING, math.e\n"
     trial.given(f"{source}--- mill/__init__.py\nfrom .big import *\n", "big.f()")
