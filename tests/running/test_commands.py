@@ -140,3 +140,10 @@ def test_the_probe_is_written_for_python_3_9_with_nothing_installed():
             names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
             names += [node.module] if isinstance(node, ast.ImportFrom) and not node.level else []
             assert {name.partition(".")[0] for name in names} <= sys.stdlib_module_names
+
+
+def test_a_class_that_keeps_its_module_name_is_the_same_without_the_old_module(scratch):
+    app = "from shop.big import Row\n"
+    fill(scratch, "from collections import namedtuple\n\nRow = namedtuple('Row', 'a b')", app=app)
+    scratch.splitter("move", "shop/big.py", "Row", "--to", "shop/rows.py", "--keep-module-names", *RUN)
+    assert "shop.rows" in (scratch.root / "app.py").read_text()

@@ -122,7 +122,7 @@ class Graph:
             if is_library and not value.__closure__ and "__wrapped__" not in value.__dict__:
                 return f"<function {value.__name__}>"
         elif issubclass(cls, type):
-            is_built_in = looking.module_name_of(value) == "builtins"
+            is_built_in = looking.module_name_of(value) == "builtins" or looking.is_compiled(value)
             if is_built_in or (self._origins.of_class(value) == STANDARD and self._origins.is_importable(value)):
                 return f"<class {looking.module_name_of(value)}.{name_of(value)}>"
         elif issubclass(cls, MODULE):
@@ -213,7 +213,8 @@ class Graph:
             return self._node("class", name_of(cls), entries, depth)
         module = looking.module_name_of(cls)
         annotations = [value for _, value in items_of(namespace.get("__annotations__")) or ()]
-        unresolved = unresolved_names(annotations, namespace, self._origins.namespaces[module])
+        home = self._origins.namespaces.get(module)
+        unresolved = unresolved_names(annotations, namespace, home) if home else []
         entries.append(("<unresolved>", Text(" ".join(unresolved))))
         has_fields = any(mark in namespace for mark in _MARKS_OF_FIELDS)
         is_inspected = has_fields or any(self._origins.of_class(base) == THIRD_PARTY for base in bases)

@@ -30,6 +30,7 @@ _PRINTS_ONLY_ITS_VALUE = {"count", "range", "datetime", "time", "timezone", "Dec
 namespace_of = type.__dict__["__dict__"].__get__
 mro_of = type.__dict__["__mro__"].__get__
 name_of = type.__dict__["__name__"].__get__
+_HEAP_TYPE = 1 << 9
 qualified_name_of = type.__dict__["__qualname__"].__get__
 globals_of = vars(MODULE)["__dict__"].__get__
 
@@ -114,6 +115,11 @@ def plain_text(value: Any) -> str | None:
         if issubclass(cls, kind):
             return _shortened(kind.__repr__(value))
     return None
+
+
+def is_compiled(cls: type) -> bool:
+    """Whether a class is fixed in compiled code, and so the same in every process."""
+    return not type.__dict__["__flags__"].__get__(cls) & _HEAP_TYPE
 
 
 def hidden_value(value: Any) -> str | None:

@@ -16,9 +16,10 @@ _STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
 
 
 class Origins:
-    def __init__(self, root: str, changed_files: list[str]) -> None:
+    def __init__(self, root: str, changed_files: dict[str, str]) -> None:
         self._root = os.path.join(root, "")
-        self._changed = set(changed_files)
+        self._changed = set(changed_files.values())
+        self._changed_names = set(changed_files)
         self.namespaces: dict[str, dict[str, Any]] = {}
         """The globals of each loaded module, by its name."""
         self._by_namespace: dict[int, str] = {}
@@ -36,6 +37,8 @@ class Origins:
         return self._by_namespace.get(id(namespace))
 
     def of_module(self, name: str) -> str:
+        if name in self._changed_names and name not in self.namespaces:  # Moved code may keep its old `__module__`.
+            return CHANGED
         return self._by_namespace.get(id(self.namespaces.get(name)), THIRD_PARTY if name else STANDARD)
 
     def of_class(self, cls: type) -> str:

@@ -29,7 +29,7 @@ _STANDARD_GETTERS = {"sys": ("getrecursionlimit",), "_socket": ("getdefaulttimeo
 
 
 def record(request: dict[str, Any]) -> dict[str, Any]:
-    origins = Origins(request["root"], list(request["changed"].values()))
+    origins = Origins(request["root"], request["changed"])
     graph = Graph(origins)
     loaded = dict(origins.namespaces)
     changed = [name for name in request["changed"] if name in loaded and origins.of_module(name) != STANDARD]
