@@ -12,8 +12,10 @@ from splitter.model.library import is_standard
 from splitter.model.references import Import, Reference
 from splitter.model.statements import bound_name, is_type_checking, nested_statements
 from splitter.project.source import splice
-from splitter.rewrite.import_edits import module_edit, tool_comment
+from splitter.rewrite.import_edits import comment_on, module_edit, tool_comment
 from splitter.rewrite.rendering import guarded, is_lazy, render_alias, with_noqa
+
+_NOQA_OF_THE_PLACE = re.compile(r"(?i)\s*#\s*noqa: *(F401|E402)(, *(F401|E402))?\s*$")
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,7 @@ class Copier:
 
     def _import(self, node: Import) -> str:
         names = list(self.names[node])
-        comment = re.sub(r"(?i)\s*#\s*noqa: *(F401|E402)(, *(F401|E402))?\s*$", "", tool_comment(self.source, node))
+        comment = _NOQA_OF_THE_PLACE.sub("", tool_comment(self.source, node))
         comment = with_noqa(comment, "F401") if node in self.unread else comment
         if isinstance(node, ast.Import):
             listed = sorted(names, key=lambda name: node.names.index(self.names[node][name]))
@@ -166,9 +168,18 @@ class Copier:
         if "*" in names:
             return self.context.style.from_import(module, ["*"], with_noqa(comment, "F403"))
         shares_lines = len({alias.lineno for alias in node.names}) < len(node.names)
+        beside = {name: self._comment_beside(node, self.names[node][name]) for name in names if not shares_lines}
+        if any(beside.values()):
+            rows = "".join(f"    {name},{text}\n" for name, text in beside.items())
+            return f"{'lazy ' * is_lazy(node)}from {module} import ({comment}\n{rows})\n"
         return self.context.style.from_import(
             module, names, comment, packed=shares_lines and node.end_lineno != node.lineno, lazy=is_lazy(node)
         )
+
+    def _comment_beside(self, node: Import, alias: ast.alias) -> str:
+        """The comment of a name that has a line to itself."""
+        has_own_line = alias in node.names and node.lineno < alias.lineno < (node.end_lineno or 0)
+        return _NOQA_OF_THE_PLACE.sub("", comment_on(self.source, alias.lineno)) if has_own_line else ""
 
 
 def _is_flat(top: ast.stmt) -> bool:

@@ -334,3 +334,10 @@ def test_a_star_import_that_replaces_a_definition_is_bound_late(trial):
     trial.given("pi = 3\nfrom math import *\n\n\ndef f():\n    return pi\n", "big.f()")
     trial.fails("move mill/big.py f --to mill/new.py", "--late-imports", exit_code=1)
     trial.move("f", "mill/new.py", "--late-imports")
+
+
+def test_a_copied_import_takes_the_comments_of_its_names_along(trial):
+    rows = "    basename,\n    dirname,  # type: ignore[attr-defined]\n    join,  # noqa: F401\n"
+    code = "def f():\n    return dirname(join('a', 'b'))\n\n\ndef g():\n    return basename('a')\n"
+    trial.given(f"from os.path import (\n{rows})\n\n\n{code}", "big.f(), big.g()")
+    assert "(\n    dirname,  # type: ignore[attr-defined]\n    join,\n)" in trial.move("f")
