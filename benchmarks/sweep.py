@@ -89,7 +89,7 @@ def last_line(result: subprocess.CompletedProcess[str]) -> str:
 
 def fetch(corpus: str, tree: Path, with_tests: bool) -> None:
     if corpus == "stdlib":
-        unwanted = shutil.ignore_patterns("site-packages", "__pycache__", "config-*")
+        unwanted = shutil.ignore_patterns("site-packages", "__pycache__", "config-3*")
         shutil.copytree(sysconfig.get_path("stdlib"), tree, ignore=unwanted)
         # An interpreter beside the copy takes it for its own library, and so do those that its tests start.
         (tree.parents[1] / "bin").mkdir()
