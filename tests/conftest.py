@@ -1,3 +1,6 @@
+import os
+import sys
+
 import pytest
 
 from tests.scratch import Scratch
@@ -15,3 +18,10 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return Scratch(root)
+
+
+@pytest.fixture
+def tools_on_path(monkeypatch):
+    """The development environment's ruff, isort and black, whether or not it is activated."""
+    monkeypatch.setenv("PATH", os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]))
+    monkeypatch.setenv("RUFF_NO_CACHE", "true")

@@ -55,7 +55,7 @@ def test_a_new_effect_that_a_retargeted_importer_would_miss_stops_the_carry(repo
     assert "app.py imported shop/big.py before the split" in said
 
 
-def test_carried_imports_follow_the_projects_sorter(repo):
+def test_carried_imports_follow_the_projects_sorter(repo, tools_on_path):
     settings = '[tool.ruff.lint]\nselect = ["I"]\n[tool.ruff.lint.isort]\nforce-single-line = true\n'
     repo.start({"shop/big.py": f"{FIRST}\n\n{LAST}", "pyproject.toml": settings})
     facade = f"from .early import first\n\n\n{LAST}"
