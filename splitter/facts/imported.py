@@ -4,7 +4,6 @@ import ast
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from weakref import WeakKeyDictionary
 
 from splitter.errors import SplitterError
 from splitter.facts.effects import module_effects
@@ -22,9 +21,6 @@ from splitter.project import Project
 from splitter.project.modules import lineage
 
 MOST_MODULES_READ, _MOST_BYTES_READ, _BIGGEST_MODULE_READ = 40, 400_000, 60_000
-
-_acting: WeakKeyDictionary[Project, dict[str, bool]] = WeakKeyDictionary()
-_statement_effects: WeakKeyDictionary[Project, dict[str, list[tuple[Unit, Effects]]]] = WeakKeyDictionary()
 
 
 def file_of(project: Project, importer: str, origin: Origin) -> str | None:
@@ -67,7 +63,7 @@ def _calls_or_stores(node: ast.AST) -> bool:
 
 def statement_effects(project: Project, path: str) -> list[tuple[Unit, Effects]]:
     """Lists a module's statements with what they do as it loads; none if they all just bind names."""
-    known = _statement_effects.setdefault(project, {})
+    known: dict[str, list[tuple[Unit, Effects]]] = project.remembered("statement effects", dict)
     if path not in known:
         known[path] = list(module_effects(project, path)) if runs_statements(project, path) else []
     return known[path]
@@ -84,7 +80,7 @@ def affects_others(effects: Effects) -> bool:
 
 def module_acts(project: Project, path: str) -> bool:
     """Whether a module's own statements may affect others as it loads. A very big one is taken to, unread."""
-    known = _acting.setdefault(project, {})
+    known: dict[str, bool] = project.remembered("modules that act", dict)
     if path not in known:
         known[path] = len(project.read(path) or b"") > _BIGGEST_MODULE_READ or (
             runs_statements(project, path) and any(affects_others(each) for _, each in module_effects(project, path))

@@ -5,7 +5,6 @@ import sysconfig
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from splitter.facts.module import ModuleFacts
 from splitter.model.bindings import Origin
@@ -15,12 +14,10 @@ from splitter.project import Project
 from splitter.project.modules import leaf_of, parent_of, top_of
 from splitter.project.reach import loaded_by
 
-_loaded: WeakKeyDictionary[Project, dict[tuple[str, str], frozenset[str]]] = WeakKeyDictionary()
-
 
 def modules_loaded(project: Project, path: str, started: str = "") -> frozenset[str]:
     """Gives the modules that importing one may run, if the module `started` has begun to."""
-    known = _loaded.setdefault(project, {})
+    known: dict[tuple[str, str], frozenset[str]] = project.remembered("modules loaded", dict)
     if (path, started) not in known:
         known[path, started] = frozenset(loaded_by(project, path, {started}))
     return known[path, started]

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Set
 from functools import lru_cache
-from weakref import WeakKeyDictionary
 
 from splitter.project import Project
 from splitter.project.modules import absolute_name, leaf_of, parent_of
@@ -13,7 +12,6 @@ from splitter.project.scanning import scan_imports
 _BUDGET = 400
 """How many files `few_loaders` may scan. One search through the project counts as `_COST_OF_A_SEARCH` of them."""
 _COST_OF_A_SEARCH = 10
-_edges: WeakKeyDictionary[Project, dict[str, frozenset[str]]] = WeakKeyDictionary()
 
 
 def loaded_by(project: Project, path: str, already: Set[str] = frozenset()) -> set[str]:
@@ -92,7 +90,7 @@ def _near(project: Project, path: str, folder: str) -> list[str]:
 
 def directly_loaded(project: Project, path: str) -> frozenset[str]:
     """The files that a module's own imports name, with their parent packages and its own."""
-    known = _edges.setdefault(project, {})
+    known: dict[str, frozenset[str]] = project.remembered("import edges", dict)
     if path not in known:
         modules = project.modules
         names = _imported_names(project.read(path) or b"", modules.package_of(path))

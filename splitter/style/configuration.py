@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from splitter.project import Project
 from splitter.project.modules import lineage
@@ -166,9 +165,6 @@ class ProjectStyle:
         return chosen > _exactness(code, tool.words("ignore", "extend-ignore"))
 
 
-_by_folder: WeakKeyDictionary[Project, dict[tuple[str, str], ToolSettings | None]] = WeakKeyDictionary()
-
-
 def project_style(project: Project, path: str) -> ProjectStyle:
     """The style that holds for a file, which need not exist yet. Each tool takes the settings nearest to it."""
     folder = posixpath.dirname(path)
@@ -176,7 +172,7 @@ def project_style(project: Project, path: str) -> ProjectStyle:
 
 
 def _nearest(project: Project, name: str, folder: str) -> ToolSettings | None:
-    known = _by_folder.setdefault(project, {})
+    known: dict[tuple[str, str], ToolSettings | None] = project.remembered("tool settings", dict)
     if (name, folder) not in known:
         found = _settings_in(project, name, folder)
         known[name, folder] = found or (_nearest(project, name, lineage(folder)[1]) if folder else None)
