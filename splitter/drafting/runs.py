@@ -77,9 +77,10 @@ def _hides_new_names(context: MoveContext, literal: Unit) -> bool:
         return False
     if "__all__" in facts.bindings.binders:
         return declared_all(facts.source.tree.body) is not None
+    if context.placement.options.tidy and not any("*" in each.taken for each in facts.outside.importers):
+        return True
     # Such a package gets a literal `__all__`, to hide its new modules.
-    is_certain = context.placement.options.tidy and not any("*" in each.taken for each in facts.outside.importers)
-    is_certain |= not any(p is Presence.MAYBE and name[0] != "_" for name, p in facts.bindings.presence.items())
+    is_certain = not any(p is Presence.MAYBE and name[0] != "_" for name, p in facts.bindings.presence.items())
     return is_certain and not context.source.endswith("__init__.py") and bool(context.new_submodules)
 
 

@@ -125,6 +125,9 @@ def _add_imports(context: MoveContext, requests: ImportRequests, graph: _Graph) 
         for request in requests.by_module[path]:
             if request.never_runs or (request.provider is None and request.target not in cyclic):
                 continue
+            if request.provider is None and not _is_evaluated(context, request):
+                late.append(request)  # It would hold the whole module back until the cycle has closed.
+                continue
             is_settled = request.at_import or request.target not in context.placement.leaving_later
             if request.provider not in (None, context.source) or (path in context.inside and is_settled):
                 if not (request.whole_module and request.provider == context.source):
@@ -149,6 +152,12 @@ def _add_imports(context: MoveContext, requests: ImportRequests, graph: _Graph) 
         if is_fixed and request.module not in reach(graph, [request.target]):
             graph[request.module].setdefault(request.target, None)
     return late
+
+
+def _is_evaluated(context: MoveContext, request: ImportRequest) -> bool:
+    """Whether more than a type checker needs the name."""
+    resolved = (context.facts.is_needed_at_run_time(reference) for _, reference in request.annotations)
+    return request.at_import or bool(request.calls) or any(resolved)
 
 
 def is_fixed_in_source(context: MoveContext, request: ImportRequest) -> bool:

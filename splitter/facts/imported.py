@@ -120,12 +120,11 @@ def imports_to_repeat(
     # In a module that others import already, these would run earlier than they did.
     is_new = project.read(destination) is None or destination in made_earlier
     for_effect = imports_for_effect(project, facts, used_too=False) if is_new else []
-    effects = (facts.traits.effects[unit.index] for unit in units if unit.index in facts.traits.effects)
-    rules = _Prerequisites(project, facts, destination, Effects.of_all(effects), needed, [o for _, o in for_effect])
+    effects = _effects_on_loading(facts, units)
+    total = Effects.of_all(effects.values())
+    rules = _Prerequisites(project, facts, destination, total, needed, [origin for _, origin in for_effect])
     # A package that loaded before a set-up statement may read, as it loads, what that statement changes.
-    sets_up = any(
-        facts.traits.effects[u.index].sets_up for u in units if u.index in facts.traits.effects and not u.scan.binds
-    )
+    sets_up = any(_is_set_up(facts.units[index], each) for index, each in effects.items())
 
     def is_unknown(origin: Origin) -> bool:
         return not origin.guard and not is_harmless_import(origin.target)
@@ -141,6 +140,19 @@ def imports_to_repeat(
             if is_needed or (name, origin) in for_effect:
                 wanted.append((name, origin))
     return wanted + imports_of_submodules(project, facts, references, header, locate)
+
+
+def _effects_on_loading(facts: ModuleFacts, units: list[Unit]) -> dict[int, Effects]:
+    """Gives what a module of these units does as it loads. A deferred entry runs with its literal."""
+    deferred = facts.links.deferred
+    running = [unit.index for unit in units if unit.literal not in deferred]
+    running += [entry for unit in units if unit.index in deferred for entry in unit.entries]
+    return {index: facts.traits.effects[index] for index in running if index in facts.traits.effects}
+
+
+def _is_set_up(unit: Unit, effects: Effects) -> bool:
+    """Whether a statement is there only to change the outside world."""
+    return effects.sets_up and not unit.scan.binds and unit.literal is None
 
 
 @dataclass
@@ -173,14 +185,17 @@ class _Prerequisites:
     def _shares_the_outside(self, path: str) -> bool:
         if not self.effects.touches_outside:
             return False
-        paths = modules_loaded(self.project, path, self.facts.path) - self._started
+        paths = modules_loaded(self.project, path, self.facts.path) - self._started - self._loaded_anyway
         theirs = (loading_effects(self.project, each) for each in sorted(paths))
         return is_too_much_to_read(self.project, paths) or any(shared_state(self.effects, each) for each in theirs)
 
     def _configures_a_later_import(self, origin: Origin, path: str) -> bool:
         """Whether a module has a bare set-up call, and one that is needed below it reads settings as it loads."""
-        later = self._files(each for each in self.needed if each.unit >= origin.unit)
-        if not later or not any(each.sets_up and not unit.scan.binds for unit, each in self._statements(path)):
+        loaded = partial(modules_loaded, self.project, started=self.facts.path)
+        below = self._files(each for each in self.needed if each.unit >= origin.unit)
+        # Where one of the two loads the other, that settles their order.
+        later = [file for file in below if path not in loaded(file) and file not in loaded(path)]
+        if not later or not any(_is_set_up(unit, each) for unit, each in self._statements(path)):
             return False
         uses = (use for file in later for _, each in self._statements(file) for use in each.outside)
         return any(not use.name.startswith("logging.") for use in uses)
@@ -193,6 +208,12 @@ class _Prerequisites:
 
     def _files(self, origins: Iterable[Origin]) -> list[str]:
         return [path for origin in origins if (path := file_of(self.project, self.facts.path, origin))]
+
+    @cached_property
+    def _loaded_anyway(self) -> set[str]:
+        """The modules that the new module's own imports load, ahead of all its code."""
+        files = self._files([*self.needed, *self.for_effect])
+        return set().union(*(modules_loaded(self.project, each, self.facts.path) for each in files))
 
     @cached_property
     def _started(self) -> set[str]:

@@ -12,9 +12,15 @@ from splitter.drafting.old_path.platforms import platform_test
 from splitter.drafting.old_path.tidying import Tidying, declared_names
 from splitter.facts.generated import Generated, hidden_submodules
 from splitter.model.bindings import Presence
+from splitter.model.references import Import
+from splitter.model.statements import scope_bindings
 from splitter.model.units import Kind
 from splitter.rewrite.rendering import guarded, sort_key
 from splitter.templates import boilerplate
+
+_BLOCKS = ast.For | ast.While | ast.With
+_MOST_ONE_A_LINE = 150
+"""A longer `__all__` has several names to a line."""
 
 
 @dataclass(frozen=True)
@@ -57,22 +63,25 @@ def star_names(context: MoveContext, forwarding: Forwarding, tidying: Tidying | 
             reads |= test.names
         else:
             is_open |= not tidying or name in tidying.taken_by_star or _is_assigned(context, name)
-    if is_open and not is_needed:
-        return StarNames(frozenset())
     listed = frozenset(name for names in by_test.values() for name in names)
+    is_long = len(listed) > _MOST_ONE_A_LINE
+    # Without the list, each name is written twice in its import, and again for the linters.
+    if is_open and not is_needed and not is_long:
+        return StarNames(frozenset())
     always = by_test.pop("", [])
     imported = [name for name in always if not tidying and name not in facts.bindings.defined]
-    declaration = _statement(context, "=", set(always).difference(imported), packed)
+    declaration = _statement(context, "=", set(always).difference(imported), packed or is_long)
     declaration += "".join(guarded(test, _statement(context, "+=", set(own), False)) for test, own in by_test.items())
     additions = _statement(context, "+=", set(imported), packed=True) if imported else ""
     return StarNames(listed, declaration, additions, computed if is_open or earlier else "", frozenset(reads))
 
 
 def _is_assigned(context: MoveContext, name: str) -> bool:
-    """Whether a name is defined on purpose, unlike the variable of a loop or a `with`, or an optional import."""
+    """Whether a name is defined on purpose, unlike what a loop, a `with` or an optional import leaves behind."""
     facts = context.facts
     nodes = (facts.units[index].node for index in facts.bindings.defined.get(name, ()))
-    return any(not isinstance(node, ast.For | ast.While | ast.With) for node in nodes)
+    outer = [n for n in nodes if isinstance(n, ast.stmt) and not isinstance(n, _BLOCKS)]
+    return any(not isinstance(node, Import | _BLOCKS) for node in scope_bindings(outer).get(name, ()))
 
 
 def bracketed(context: MoveContext, opening: str, items: list[str], closing: str, packed: bool) -> str:

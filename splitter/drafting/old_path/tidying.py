@@ -18,8 +18,8 @@ from splitter.imports import names_still_imported
 from splitter.model.bindings import Origin
 from splitter.model.exports import declared_all
 from splitter.model.library import is_standard
-from splitter.model.references import When
-from splitter.model.statements import bound_name, last_name, string_value
+from splitter.model.references import CALLS, Function, When
+from splitter.model.statements import bound_name, last_name, nested_statements, string_value
 from splitter.model.units import Kind, Unit
 from splitter.rewrite.import_edits import comment_on
 
@@ -140,15 +140,32 @@ def _needed_by_the_change(plan: ImportPlan, staying: list[Unit]) -> set[str]:
     needed.update(name for unit in code for name in unit.scan.binds)  # or it would keep an earlier value
     needed |= _words(re.findall(rb"(?:>>>|\.\.\.) .*", b"".join(facts.source.data[u.start : u.end] for u in code)))
     needed |= {name for deletion in facts.bindings.deletions if context.stays(deletion.unit) for name in deletion.names}
+    only_called = _only_called(facts)
     for path in context.destinations:
         lookups = (each for each in plan.requests.by_module[path] if plan.position(each) is ImportPosition.LOOKUP)
         needed.update(request.name for request in lookups)
         for unit in (unit for unit in context.units[path] if keeps_module_name(context, unit)):
             # Pickles and a class's annotations are resolved in the module that `__module__` names.
-            needed.update(unit.scan.binds if _has_a_module(unit) else ())
-            annotations = (each.name for each in unit.scan.references if each.when is When.ANNOTATION)
-            needed.update(annotations if unit.kind in (Kind.CLASS, Kind.STATEMENT) else ())
+            needed.update(unit.scan.binds if _has_a_module(unit) and unit.label not in only_called else ())
+            needed |= _in_field_annotations(unit)
     return needed
+
+
+def _only_called(facts: ModuleFacts) -> set[str]:
+    """Finds the plain functions that the module never hands on, so that none can end up in a pickle."""
+    passed = {each.name for unit in facts.units for each in unit.scan.references if each.use not in CALLS}
+    functions = (unit.node for unit in facts.units if isinstance(unit.node, Function))
+    plain = {node.name for node in functions if not node.decorator_list}
+    return plain - passed - {name for importer in facts.outside.importers for name in importer.taken}
+
+
+def _in_field_annotations(unit: Unit) -> set[str]:
+    """Finds the names in the annotations of a unit's classes. A method's are resolved in its own globals."""
+    annotations = [each for each in unit.scan.references if each.when is When.ANNOTATION]
+    classes = (node for node in ast.walk(unit.node) if isinstance(node, ast.ClassDef)) if annotations else ()
+    fields = (node for each in classes for node in nested_statements(each.body) if isinstance(node, ast.AnnAssign))
+    lines = {line for node in fields for line in range(node.lineno, (node.end_lineno or node.lineno) + 1)}
+    return {each.name for each in annotations if each.line in lines}
 
 
 def _has_a_module(unit: Unit) -> bool:

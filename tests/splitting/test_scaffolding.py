@@ -1,0 +1,114 @@
+"""A split writes no import, alias or list that a maintainer would have left out."""
+
+from tests.splitting.trial import BIG, NEW, PLAN, functions, plan_of
+
+SETTINGS = '--- mill/settings.py\nimport os\n\nos.environ["MILL_HOST"] = "prod"\nDEBUG = False\n'
+READS_HOST = """
+import os
+
+from mill.settings import DEBUG
+from mill.store import STORE
+
+HOST = os.getenv("MILL_HOST"), STORE
+
+
+def is_debugging():
+    return DEBUG
+"""
+
+
+def test_a_set_up_module_is_repeated_for_code_that_reads_what_it_sets(trial):
+    trial.given(f"{READS_HOST}{SETTINGS}--- mill/store.py\nSTORE = 1\n", "big.HOST", sortable=False)
+    assert "mill.settings" in trial.move("HOST")
+
+
+def test_it_is_not_repeated_where_a_needed_import_loads_it(trial):
+    store = (
+        "--- mill/store.py\nimport os\n\nfrom mill import settings\n\nSTORE = settings.DEBUG, os.getenv('MILL_HOST')\n"
+    )
+    trial.given(READS_HOST + SETTINGS + store, "big.HOST")
+    assert "settings" not in trial.move("HOST")
+
+
+def test_entries_that_wait_in_a_function_need_no_set_up_in_their_module(trial):
+    rows = "".join(f'    print("{topic}", {n}, os.getenv("MILL_HOST")),\n' for topic in "ab" for n in range(20))
+    source = f"import os\n\nfrom mill.settings import DEBUG\n\nROWS = [\n{rows}]\nSHOWN = print(ROWS, DEBUG)\n"
+    trial.given(source + SETTINGS, "big.ROWS")
+    trial.split(35, "--into mill/tables")
+    assert not [path for path in trial.new_files() if "settings" in trial.read(path)]
+
+
+def test_tidy_gives_the_chunks_of_a_literal_no_alias(trial):
+    rows = "".join(f'    "{topic}.{number}",\n' for topic in ("red", "blue") for number in range(20))
+    trial.given(f"ROWS = [\n{rows}]\n", "big.ROWS")
+    trial.split(30, "--tidy --into mill/tables")
+    assert " as " not in trial.read(BIG)
+
+
+def test_an_optional_import_or_a_loop_does_not_cost_a_tidy_module_its_all(trial):
+    tail = "if __debug__:\n    import json as codec\n\n    for row in []:\n        codec.dumps(row)\n"
+    trial.given(functions("red", "blue", count=3) + tail, "big.red_0(), big.blue_2()")
+    modules = {f"mill/{topic}.py": " ".join(f"{topic}_{n}" for n in range(3)) for topic in ("red", "blue")}
+    trial.write({PLAN: plan_of(modules, "tidy = true\n")})
+    trial.apply()
+    assert "__all__" in trial.read(BIG) and "_REEXPORTED" not in trial.read(BIG)
+
+
+def test_many_names_are_listed_once_though_one_depends_on_the_run(trial):
+    tail = "if __debug__:\n    CHECKED = True\n"
+    probe = "from mill.big import *\nred_0(), blue_79(), CHECKED"
+    trial.given(functions("red", "blue", count=80) + tail, probe)
+    trial.split(400, "--into mill/colours")
+    assert " as red_0" not in trial.read(BIG) and "_REEXPORTED" not in trial.read(BIG)
+
+
+def test_with_module_names_kept_tidy_keeps_only_what_is_looked_up_by_them(trial):
+    source = """
+        from datetime import date
+        from decimal import Decimal
+
+
+        def _called():
+            return 1
+
+
+        def _handed_on():
+            return 2
+
+
+        class Order:
+            day: "date"
+
+            def total(self) -> "Decimal":
+                return _called(), _handed_on
+    """
+    probe = "import pickle, typing\nfrom mill import big\n"
+    probe += "pickle.loads(pickle.dumps(big.Order().total()))[1](), typing.get_type_hints(big.Order)"
+    trial.given(source, probe)
+    trial.move("Order _called _handed_on", flags="--tidy --keep-module-names")
+    assert "_called" not in trial.read(BIG) and "Decimal" not in trial.read(BIG)
+
+
+def test_an_import_on_a_cycle_that_only_annotates_does_not_hold_its_module_back(trial):
+    source = """
+        from __future__ import annotations
+
+
+        def size(box: boxes.Box):
+            return 1
+
+
+        def make():
+            return boxes.Box()
+
+
+        from mill import boxes
+        --- mill/boxes.py
+        from mill.big import make
+
+
+        class Box: ...
+    """
+    trial.given(source, "big.size(big.make())")
+    trial.move("size", NEW.replace("new", "big/sizes"))
+    assert "TYPE_CHECKING" in trial.read("mill/big/sizes.py")
