@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from splitter.deadcode.grades import Grade, Verdict
 from splitter.deadcode.modules import ScannedModule
 from splitter.facts.effects import EffectReader
-from splitter.facts.purity import Action
+from splitter.facts.sites import Action
 from splitter.model.bindings import read_bindings
 from splitter.model.definitions import CodeIndex, Definition
 from splitter.model.library import BUILTINS, CLASS_MAKERS, is_standard

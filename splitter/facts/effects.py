@@ -1,26 +1,31 @@
-"""Finds what a unit changes and reads when it runs, following its calls through the project's own code."""
+"""Finds what a unit reads and changes when it runs, in the project and outside it.
+
+Calls into the project's own code are followed (`calls`). Any other is judged by the table of libraries (`verdicts`),
+and one that can't be traced may do anything.
+"""
 
 import ast
-import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cache
+from typing import NamedTuple
 
+from splitter.facts.calls import CallGraph, Step, distinct_uses, takes_callback
 from splitter.facts.foreign import ForeignNames
-from splitter.facts.purity import CONSTRUCTORS, OutsideUse, PurityReader
+from splitter.facts.sites import Action, Site, find_sites
 from splitter.facts.state import OUTSIDE, OWN, PROJECT, Effects, State, States
-from splitter.facts.values import Code, Instance
+from splitter.facts.values import Code, Instance, Value, leading_attributes, split_chain
+from splitter.facts.verdicts import PURE, SEVERITY, UNTRACED, OutsideUse, Verdict, is_harmless_method, judge, worst
 from splitter.libraries import Behaviour, Column, behaviour_of, is_listed
 from splitter.model import library
 from splitter.model.bindings import read_bindings
-from splitter.model.definitions import DISPLAYS, CodeIndex, Definition, Target
+from splitter.model.definitions import DISPLAYS, CodeIndex, Definition
 from splitter.model.imported_names import imported_names
 from splitter.model.library import is_standard
-from splitter.model.references import AT_IMPORT, CALLS, LAMBDAS, Body, Function, Import, Reference, Use, When
+from splitter.model.references import AT_IMPORT, CALLS, LAMBDAS, Body, Function, Reference, Use, When
 from splitter.model.scopes import parameters_of
-from splitter.model.statements import is_main_guard, last_name, nested_statements, target_names
+from splitter.model.statements import dotted_parts, is_main_guard, last_name, nested_statements, target_names
 from splitter.model.units import Kind, Unit, split_units
 from splitter.project import Project
-from splitter.project.modules import absolute_name
 from splitter.project.risks import Allowances, RiskKind
 
 _MOST_ENTRIES_READ = 100
@@ -28,8 +33,11 @@ _CONTAINERS = {"list", "dict", "set", "bytearray", "deque", "defaultdict", "Orde
 _ONLY_STORE_OR_SHOW = {"print", *library.MUTATING_METHODS, *library.LOGGING_METHODS}
 
 
-_Step = tuple[Definition, str]
-"""Running a definition's function or method of that name; for a class, also those of its ancestors."""
+class _Trace(NamedTuple):
+    """What some code does to the outside world, and the project's functions that were read to find that out."""
+
+    verdict: Verdict
+    functions: Set[Step]
 
 
 def module_effects(project: Project, path: str) -> Iterator[tuple[Unit, Effects]]:
@@ -48,36 +56,36 @@ def is_waived(allow: Allowances, kind: RiskKind, unit: Unit, use: OutsideUse) ->
 class EffectReader:
     def __init__(self, index: CodeIndex) -> None:
         self.index = index
-        self.module = index.project.modules.name_of(index.path)
-        self._folders = {posixpath.dirname(index.path), index.path.removesuffix(".py")}
-        self._direct: dict[_Step, tuple[Effects, set[_Step]]] = {}
-        self.states = States(index)
-        self.foreign = ForeignNames(index)
-        self._purity = PurityReader(self.foreign.values)
+        self.states, self.foreign = States(index), ForeignNames(index)
+        self.values = self.foreign.values
+        self.calls = CallGraph(self.values, self.states)
         self._first_unknown: dict[int | None, OutsideUse] = {}
-        self._consumable: dict[Definition, bool] = {}
-        self._listed: dict[Definition, set[_Step]] = {}
-        self._operators = cache(self._find_operators)
+        self._consequences_of: dict[Code, tuple[Verdict, list[Code]]] = {}
+        self._traces: dict[object, _Trace] = {}
+        self._made_by_unread_code: dict[Definition, bool] = {}
+        self._run, self._changes_when_read = cache(self._find_run), cache(self._find_changes_when_read)
         self._steps_in, self._combined_once = cache(self._find_steps_in), cache(self._find_combined)
 
     def of_unit(self, unit: Unit, units: Sequence[Unit]) -> Effects:
-        """`units` are all those of the module."""
+        """Finds what a unit does as the module loads. `units` are all those of the module."""
         body = unit.scan.bodies[AT_IMPORT]
         effects = Effects()
         if is_main_guard(unit.node):
             return effects
         steps = self._read_body(self.index.path, body, effects, at_top=True)
         if any(each.name == "type" and each.use in CALLS for each in body.references):  # It may make a subclass.
-            named = (self.index.resolve(self.index.path, each.name, ()).definition for each in body.references)
-            steps.update(*(self._subclass(each, effects) for each in named if each and each.is_class))
-        effects.absorb(self._combined(steps))
+            named = ((each, self.index.resolve(self.index.path, each.name, ()).definition) for each in body.references)
+            bases = [each._replace(attributes=(), use=Use.INHERIT) for each, found in named if found and found.is_class]
+            steps |= self._read_body(self.index.path, Body(references=bases), effects)
+        effects.outside, traced = self._outside_uses(unit, units)
+        effects.absorb(self._combined(steps | traced))
         effects.stores = set(effects.writes)
         used = [reference for reference in body.references if reference.when is When.IMPORT]
         commands = [reference for reference in used if reference.use is Use.COMMAND]
         may_call = body.calls_unknown or any(
             (each.name, *each.attributes)[-1] not in _ONLY_STORE_OR_SHOW for each in commands
         )
-        if may_call or effects.calls_unknown or any(_takes_callback(reference) for reference in used):
+        if may_call or effects.calls_unknown or any(takes_callback(reference) for reference in used):
             self._run_callbacks(unit, used, effects)
         if commands or effects.changes_arguments:
             effects.writes |= self._arguments(used, classes_too=bool(commands))
@@ -85,12 +93,11 @@ class EffectReader:
             self._change_items(unit.node, used, effects)
         if body.changes_results:
             effects.writes |= {state for state in effects.reads if state[0] == OWN and self._is_data(state[1])}
-        self._add_suspicions(unit, units, used, effects)
+        self._add_suspicions(unit, used, effects)
         return effects
 
-    def _add_suspicions(self, unit: Unit, units: Sequence[Unit], used: list[Reference], effects: Effects) -> None:
+    def _add_suspicions(self, unit: Unit, used: list[Reference], effects: Effects) -> None:
         allow, path = self.index.project.settings.allow, self.index.path
-        effects.outside = self._outside_uses(unit, units)
         unknown = (use for use in effects.outside if use.behaviour is Behaviour.UNKNOWN)
         if not all(is_waived(allow, RiskKind.ORDER, unit, use) for use in unknown):
             effects.suspected.add(OUTSIDE)
@@ -104,50 +111,125 @@ class EffectReader:
             effects.suspected |= {OUTSIDE for name in names if is_listed(Column.VARIABLES, name)}
         effects.sets_up = effects.changes_outside and unit.kind not in (Kind.FUNCTION, Kind.CLASS)
 
-    def _outside_uses(self, unit: Unit, units: Sequence[Unit]) -> list[OutsideUse]:
-        """Reads a unit. Unless it may be waived, a huge literal's first unknown call stands for all below it."""
-        if unit.literal in self._first_unknown:
-            return [self._first_unknown[unit.literal]]
-        entries = (node for index in unit.entries for node in units[index].nodes)
-        uses = self._purity.outside_uses(self.index.path, unit.nodes, skip=entries)
-        is_huge = unit.literal is not None and len(units[unit.literal].entries) > _MOST_ENTRIES_READ
-        if (
-            is_huge
-            and uses
-            and uses[0].behaviour is Behaviour.UNKNOWN
-            and not self.index.project.settings.allow.entries
-        ):
-            self._first_unknown[unit.literal] = uses[0]
-        return uses
-
     def add_indirect_calls(self, effects: Effects, bodies: Iterable[tuple[Unit, str]]) -> None:
         """Adds the effects of every function within reach of code that calls a variable."""
-        steps: set[_Step] = set().union(*(self._steps_in(*body) for body in bodies))
-        effects.absorb(self._combined(steps))
+        effects.absorb(self._combined(set().union(*(self._steps_in(*body) for body in bodies))))
 
-    def _find_steps_in(self, unit: Unit, key: str) -> set[_Step]:
+    def _find_steps_in(self, unit: Unit, key: str) -> set[Step]:
         own = (self.index.local(self.index.path, name) for name in unit.scan.binds)
-        steps = {(each, key) for each in own if isinstance(each, Definition)}
-        return steps.union(self._imported_functions(unit.scan.bodies[key]))
+        steps = {Step(each, key) for each in own if isinstance(each, Definition)}
+        return steps.union(self.calls.handed_on(unit.scan.bodies[key]))
 
-    def _imported_functions(self, body: Body) -> Iterator[_Step]:
-        """Yields the project's functions that a body hands on."""
-        path = self.index.path
-        for reference in body.references:
-            if reference.use is Use.ARGUMENT and isinstance(self.index.local(path, reference.name), str):
-                found = self.index.resolve(path, reference.name, reference.attributes).definition
-                if found and found.is_function:
-                    yield found, found.name
+    def _outside_uses(self, unit: Unit, units: Sequence[Unit]) -> tuple[list[OutsideUse], set[Step]]:
+        """Lists the first use of each name by which a unit reads or may change the outside world, and what it runs.
+
+        Unless it may be waived, a huge literal's first unknown call stands for all the entries below it.
+        """
+        if unit.literal in self._first_unknown:
+            return [self._first_unknown[unit.literal]], set()
+        top, entries = Code(self.index.path), {node for index in unit.entries for node in units[index].nodes}
+        first_sites: dict[object, Site] = {}
+        for site in find_sites(top, unit.nodes, entries):
+            parts = dotted_parts(site.node)
+            is_global = parts and site.code is top and not site.is_untraced
+            first_sites.setdefault((site.action, *parts) if is_global else site, site)
+        uses, functions = [], set[Step]()
+        for key, site in first_sites.items():
+            if key not in self._traces:
+                self._traces[key] = self._trace(site)
+            (behaviour, name), run = self._traces[key]
+            functions |= run
+            if behaviour is not Behaviour.PURE:
+                uses.append(OutsideUse(behaviour, site.action, site.written, name, site.node.lineno))
+        uses.sort(key=lambda use: (-SEVERITY[use.behaviour], use.line))
+        is_huge = unit.literal is not None and len(units[unit.literal].entries) > _MOST_ENTRIES_READ
+        is_unknown = uses and uses[0].behaviour is Behaviour.UNKNOWN
+        if is_huge and is_unknown and not self.index.project.settings.allow.entries:
+            self._first_unknown[unit.literal] = uses[0]
+        return uses, functions
+
+    def _trace(self, site: Site) -> _Trace:
+        found = self._consequences(site)
+        traces = [self._trace_function(each) if isinstance(each, Code) else _Trace(each, set()) for each in found]
+        return _Trace(worst(each.verdict for each in traces), set().union(*(each.functions for each in traces)))
+
+    def _trace_function(self, first: Code) -> _Trace:
+        """Judges a function together with all that it calls. The first unknown call ends the search."""
+        if first not in self._traces:
+            verdict, functions, seen, pending = PURE, set[Step](), {first}, [first]
+            while pending and verdict.behaviour is not Behaviour.UNKNOWN:
+                code = pending.pop()
+                known = self._traces.get(code)
+                own, called = (known.verdict, []) if known else self._consequences_in(code)
+                verdict = worst((verdict, own))
+                functions.update(known.functions if known else self.calls.steps_of([code]))
+                pending += [each for each in called if each not in seen]
+                seen.update(called)
+            self._traces[first] = _Trace(verdict, functions)
+        return self._traces[first]
+
+    def _consequences_in(self, code: Code) -> tuple[Verdict, list[Code]]:
+        if code not in self._consequences_of:
+            self._consequences_of[code] = PURE, []
+            body = getattr(code.node, "body", [])
+            sites = find_sites(code, body if isinstance(body, list) else [body], set())
+            found = [each for site in sites for each in self._consequences(site)]
+            called = dict.fromkeys(each for each in found if isinstance(each, Code))
+            self._consequences_of[code] = worst(each for each in found if isinstance(each, Verdict)), list(called)
+        return self._consequences_of[code]
+
+    def _consequences(self, site: Site) -> Iterator[Verdict | Code]:
+        """Yields what is certain of one use, and the project's functions that it runs."""
+        action, node, code, is_untraced = site
+        root, links = split_chain(node)
+        definition, is_global = None, False
+        if isinstance(root, ast.Name) and not is_untraced and not self.values.scope_of(code, root):
+            definition, is_global = self.index.resolve(code.path, root.id, leading_attributes(links)).definition, True
+            if definition and definition.path != self.index.path and definition.is_mutable:
+                yield Verdict(Behaviour.READS)  # Unread code may hold it.
+        if not is_untraced and (definition or not is_global):
+            yield from self.calls.accessors(site, links)
+        if not is_global and action in (Action.LOAD, Action.HAND_ON):
+            return  # A variable's value was judged where it was made.
+        is_called = action in (Action.CALL, Action.DECORATE)
+        for value in (None,) if is_untraced else self.values.of(code, node):
+            if isinstance(value, str):
+                yield judge(site, value)
+            elif is_called or action is Action.DERIVE:
+                yield from self._consequences_of_running(site, value)
+                if is_called and definition and self._may_hold_foreign_object(definition, links):
+                    yield UNTRACED
+
+    def _consequences_of_running(self, site: Site, value: Value) -> Iterator[Verdict | Code]:
+        for callee in self.calls.run_by(site.action, value):
+            if isinstance(callee, Code):
+                yield callee
+            elif isinstance(callee, str):
+                yield judge(site, callee)
+            elif value or site.action is Action.DERIVE or not is_harmless_method(site):
+                yield UNTRACED
+
+    def _may_hold_foreign_object(self, definition: Definition, links: list[ast.expr]) -> bool:
+        """Whether a call through a variable may reach a third party's object. A list's or dict's own method can't."""
+        is_own_method = isinstance(definition.value, DISPLAYS) and list(map(type, links)) == [ast.Attribute]
+        return not is_own_method and self._is_made_by_unread_code(definition)
+
+    def _is_made_by_unread_code(self, definition: Definition) -> bool:
+        if definition.is_data and definition not in self._made_by_unread_code:
+            self._made_by_unread_code[definition] = False
+            traces = map(self._trace, find_sites(Code(definition.path), definition.nodes, set()))
+            self._made_by_unread_code[definition] = any(each.verdict.behaviour is Behaviour.UNKNOWN for each in traces)
+        return self._made_by_unread_code.get(definition, False)
 
     def _is_data(self, name: str) -> bool:
         found = self.index.local(self.index.path, name)
         return isinstance(found, Definition) and found.is_data
 
     def _run_callbacks(self, unit: Unit, used: list[Reference], effects: Effects) -> None:
-        steps: set[_Step] = set()
+        steps: set[Step] = set()
         for reference in used:
             if isinstance(found := self.index.local(self.index.path, reference.name), Definition):
-                steps |= self._call(Target(found, ()), Use.READ, set(), effects)
+                steps |= self.calls.steps_of_calling(found)
         for key, body in unit.scan.bodies.items():
             if key != AT_IMPORT and not body.is_method and (key == LAMBDAS or effects.calls_unknown):
                 steps |= self._read_body(self.index.path, body, effects)
@@ -174,26 +256,19 @@ class EffectReader:
                 states |= self.states.behind(found, reference.attributes[:1])
         return states
 
-    def _changes_when_read(self, definition: Definition) -> bool:
+    def _find_changes_when_read(self, definition: Definition) -> bool:
         """Whether a variable holds an iterator, a `defaultdict` or the like."""
-        if definition not in self._consumable:
-            values, value, top = self.foreign.values, definition.value, Code(definition.path)
-            made = values.of(top, value) if value else ()
-            makers = values.of(top, value.func) if isinstance(value, ast.Call) else ()
-            instances = (each for each in made if isinstance(each, Instance))
-            hooks = (
-                hook
-                for each in instances
-                for name in ("__next__", "__missing__")
-                for hook in values.attribute(each, name)
-            )
-            self._consumable[definition] = (
-                isinstance(value, ast.GeneratorExp)
-                or any(isinstance(each, str) and is_listed(Column.CHANGES_WHEN_READ, each) for each in made)
-                or any(isinstance(each, Code) and _is_generator(each.node) for each in makers)
-                or any(isinstance(hook, Code) for hook in hooks)
-            )
-        return self._consumable[definition]
+        values, value, top = self.values, definition.value, Code(definition.path)
+        made = values.of(top, value) if value else ()
+        makers = values.of(top, value.func) if isinstance(value, ast.Call) else ()
+        instances = [each for each in made if isinstance(each, Instance)]
+        hooks = (values.attribute(each, name) for each in instances for name in ("__next__", "__missing__"))
+        return (
+            isinstance(value, ast.GeneratorExp)
+            or any(isinstance(each, str) and is_listed(Column.CHANGES_WHEN_READ, each) for each in made)
+            or any(isinstance(each, Code) and _is_generator(each.node) for each in makers)
+            or any(isinstance(hook, Code) for found in hooks for hook in found)
+        )
 
     def _changeable(self, reference: Reference) -> Definition | None:
         """Finds the module's own definition of a name, or the data of another module that it is imported from."""
@@ -203,7 +278,7 @@ class EffectReader:
         theirs = self.index.resolve(self.index.path, reference.name, reference.attributes).definition
         return theirs if theirs and theirs.is_data else None
 
-    def _find_combined(self, steps: frozenset[_Step]) -> Effects:
+    def _find_combined(self, steps: frozenset[Step]) -> Effects:
         seen, pending = set(steps), set(steps)
         parts = []
         while pending:
@@ -213,140 +288,66 @@ class EffectReader:
             seen |= following
         return Effects.of_all(parts)
 
-    def _combined(self, steps: set[_Step]) -> Effects:
+    def _combined(self, steps: set[Step]) -> Effects:
         """Gives the effects of some functions and of all that they call."""
         return self._combined_once(frozenset(steps))
 
-    def _run(self, step: _Step) -> tuple[Effects, set[_Step]]:
-        if step not in self._direct:
-            definition, key = step
-            effects = Effects()
-            following: set[_Step] = set()
-            family = self.index.family(definition) if definition.is_class else [definition]
-            for member in family:
-                for body in member.bodies.get(key, ()):
-                    following |= self._read_body(member.path, body, effects)
-                    following |= self._methods(definition, body.attributes) if body.is_method else set()
-                    if body.calls_unknown and member.is_function:  # It may call a parameter's default.
-                        following |= self._functions_in(member)
-                    if body.changes_arguments and _has_mutable_default(member, key):
-                        effects.writes.add(self.states.of(member, ()))
-                    for owner in family if body.is_method else ():
-                        shared = body.changed_through_self & owner.class_attributes
-                        if body.changes_class or (shared and not owner.is_dataclass):
-                            effects.writes.add(self.states.of(owner, ()))
-            if definition.path != self.index.path and _only_remembers(definition):
-                effects.writes.clear()
-            self._direct[step] = effects, following
-        return self._direct[step]
+    def _find_run(self, step: Step) -> tuple[Effects, set[Step]]:
+        """Gives what a function does itself, and the functions that it may call."""
+        definition, key, closure = step
+        effects = Effects()
+        following: set[Step] = set()
+        family = self.index.family(definition) if definition.is_class else [definition]
+        for member in family:
+            for whole in member.bodies.get(key, ()):
+                body = _part_of(whole, closure) if closure else whole
+                following |= self._read_body(member.path, body, effects)
+                following |= self.calls.methods_named(definition, body.attributes) if body.is_method else set()
+                if body.calls_unknown and member.is_function:  # It may call a parameter's default.
+                    following |= self.calls.functions_in(member)
+                if body.changes_arguments and _has_mutable_default(member, key):
+                    effects.writes.add(self.states.of(member, ()))
+                for owner in family if body.is_method else ():
+                    shared = body.changed_through_self & owner.class_attributes
+                    if body.changes_class or (shared and not owner.is_dataclass):
+                        effects.writes.add(self.states.of(owner, ()))
+        if definition.path != self.index.path and _only_remembers(definition):
+            effects.writes.clear()
+        return effects, following
 
-    def _read_body(self, path: str, body: Body, effects: Effects, at_top: bool = False) -> set[_Step]:
-        steps: set[_Step] = set()
+    def _read_body(self, path: str, body: Body, effects: Effects, at_top: bool = False) -> set[Step]:
+        """Adds what a body does itself to `effects`, and gives the functions that it may call."""
         is_own = path == self.index.path
         effects.changes_arguments |= body.changes_arguments and is_own
         effects.may_change_arguments |= body.changes_arguments
         effects.calls_unknown |= body.calls_unknown and is_own and not at_top
-        for node in body.imports if not at_top else ():
-            if self._binds_this_module(path, node):
-                effects.reenters |= body.attributes
-            if isinstance(node, ast.ImportFrom):
-                steps |= self._read_local_import(path, node, body, effects)
-        seen = set()
-        passes_callbacks = any(map(_takes_callback, body.references))
-        for name, attributes, use, when, _, _ in body.references:
-            if when is When.ANNOTATION or (name, attributes, use) in seen:
-                continue
-            seen.add((name, attributes, use))
+        if body.imports and not at_top:
+            self._note_imports(path, body, effects)
+        for name, attributes, use in distinct_uses(body):
             self._note_read(path, name, attributes, use, effects)
-            if use is Use.ARGUMENT and passes_callbacks and self.index.local(path, name):
-                passed = self.index.resolve(path, name, attributes).definition
-                steps |= {(passed, passed.name)} if passed and passed.is_function else set()
-            if body.calls_unknown:
-                steps |= self._listed_functions(path, name)
-            if use in (Use.READ, Use.ARGUMENT):
-                steps |= self._operators(path, name, attributes)
-                held = self.index.local(path, name)
-                if at_top and isinstance(held, str) and (not attributes or "." in held):  # Not a whole library's names.
-                    held = self.index.resolve(path, name, attributes).definition
-                if isinstance(held, Definition) and held.is_data and self._changes_when_read(held):
-                    effects.writes |= self.states.behind(held, ())
+            if use not in (Use.READ, Use.ARGUMENT):
+                effects.writes |= self._changed_by(path, name, attributes, use)
                 continue
-            target = self.index.resolve(path, name, attributes)
-            if target.definition is None:
-                _note_outside_change(target.parts, use, effects)
-            elif use in (Use.MUTATE, Use.REBIND):
-                effects.writes |= self.states.behind(target.definition, target.parts[:1])
-                effects.writes |= self.states.in_contents(target.definition) if target.parts else set()
-            else:
-                steps |= self._call(target, use, body.attributes, effects)
-        return steps
+            held = self.index.local(path, name)
+            if at_top and isinstance(held, str) and (not attributes or "." in held):  # Not a whole library's names.
+                held = self.index.resolve(path, name, attributes).definition
+            if isinstance(held, Definition) and held.is_data and self._changes_when_read(held):
+                effects.writes |= self.states.behind(held, ())
+        return self.calls.steps_in(path, body, at_top)
 
-    def _is_near(self, path: str) -> bool:
-        """Whether a module is this one, or may come from an earlier split of it. These are read more closely."""
-        return posixpath.dirname(path) in self._folders
-
-    def _listed_functions(self, path: str, name: str) -> set[_Step]:
-        """Lists the functions in a plain list or dict, from which code that calls a variable may have taken it."""
-        found = self.index.local(path, name)
-        if not isinstance(found, Definition) or not isinstance(found.value, DISPLAYS):
-            return set()
-        if found not in self._listed:
-            is_plain = not any(reference.use in CALLS for reference in found.own_references)
-            self._listed[found] = self._functions_in(found) if is_plain else set()
-        return self._listed[found]
-
-    def _functions_in(self, definition: Definition) -> set[_Step]:
-        return {(held, held.name) for held in self.states.made_from(definition) if held.is_function}
-
-    def _find_operators(self, path: str, name: str, attributes: tuple[str, ...]) -> set[_Step]:
-        """Lists the special methods and properties that merely using an object of a nearby class may run."""
-        found = self.index.local(path, name) if self._is_near(path) else None
-        if isinstance(found, str):
-            file = self.index.project.modules.find(found.rpartition(".")[0], path)
-            found = self.index.resolve(path, name, ()).definition if file and self._is_near(file) else None
-        if not isinstance(found, Definition) or not isinstance(found.value, ast.Call):
-            return set()
-        classes = [held for held in self.states.made_from(found) if held.is_class and self._is_near(held.path)]
-        special = {
-            key
-            for held in classes
-            for member in self.index.family(held)
-            for key in member.bodies
-            if key.startswith("__")
-        }
-        return {
-            step
-            for held in classes
-            for step in self._methods(held, {*attributes[:1], *special} - {*CONSTRUCTORS, "__call__"})
-        }
-
-    def _binds_this_module(self, path: str, node: Import) -> bool:
-        if isinstance(node, ast.Import):
-            return any(alias.name == self.module for alias in node.names)
-        package = absolute_name(self.index.project.modules.package_of(path), node.level, node.module)
-        return any(f"{package}.{alias.name}" == self.module for alias in node.names)
-
-    def _read_local_import(self, path: str, node: ast.ImportFrom, body: Body, effects: Effects) -> set[_Step]:
-        """Takes what a function imports for itself to be called or, if the function changes anything, changed."""
-        modules = self.index.project.modules
-        module = absolute_name(modules.package_of(path), node.level, node.module)
-        if module == self.module:
-            effects.reenters.update(alias.name for alias in node.names)
-        file = modules.find(module, path) if module else None
-        steps: set[_Step] = set()
-        for alias in node.names if file and (self._is_near(path) or module == self.module) else ():
-            if (found := self.index.resolve(file or "", alias.name, ()).definition) is None:
-                continue
-            if found.is_function or found.is_class:
-                steps |= self._call(Target(found, ()), Use.CALL, body.attributes, effects)
-            elif not found.is_stateless:
-                effects.reads |= self.states.behind(found, ())
-                classes = (held for held in self.states.made_from(found) if held.is_class)
-                methods = {step for held in classes for step in self._methods(held, body.attributes)}
-                steps |= methods
-                if methods or body.attributes & {"", *library.MUTATING_METHODS}:
-                    effects.writes |= self.states.behind(found, ())
-        return steps
+    def _note_imports(self, path: str, body: Body, effects: Effects) -> None:
+        """Takes the data that a function imports for itself to be read and, if it changes anything, changed."""
+        package = self.index.project.modules.package_of(path)
+        for imported in (each for node in body.imports for each in imported_names(node, package)):
+            if imported.target == self.calls.module:
+                effects.reenters |= body.attributes
+            if imported.member and imported.module == self.calls.module:
+                effects.reenters.add(imported.member)
+        for found in (each for each in self.calls.imported_by(path, body) if each.is_data):
+            effects.reads |= self.states.behind(found, ())
+            calls_method = any(self.calls.methods_named(each, body.attributes) for each in self.calls.classes_of(found))
+            if calls_method or body.attributes & {"", *library.MUTATING_METHODS}:
+                effects.writes |= self.states.behind(found, ())
 
     def _note_read(self, path: str, name: str, attributes: tuple[str, ...], use: Use, effects: Effects) -> None:
         found = self.index.local(path, name)
@@ -356,46 +357,36 @@ class EffectReader:
                 effects.reads |= self.states.behind(found, attributes[:1])
         elif found:
             dotted = ".".join([found, *attributes])
-            inside = f"{self.module}."
+            inside = f"{self.calls.module}."
             # What a top-level `from` import took is not fetched again.
             if path != self.index.path and dotted.startswith(inside) and not found.startswith(inside):
                 effects.reenters.add(dotted.removeprefix(inside).partition(".")[0])
             effects.reads.add(tuple(dotted.split(".")))
             effects.reads.update((PROJECT, word) for word in (found.rpartition(".")[2], *attributes))
 
-    def _call(self, target: Target, use: Use, mentioned: set[str], effects: Effects) -> set[_Step]:
-        definition, attributes = target.definition, target.parts
-        assert definition is not None
-        if use is Use.INHERIT and definition.is_class:
-            return self._subclass(definition, effects)
-        if definition.is_function and not attributes:
-            return {(each, each.name) for each in (definition, *self.index.registered_with(definition))}
+    def _changed_by(self, path: str, name: str, attributes: tuple[str, ...], use: Use) -> set[State]:
+        """Gives the state that a store, a call or a subclass changes, apart from what the functions that it runs do."""
+        target = self.index.resolve(path, name, attributes)
+        definition, parts = target.definition, target.parts
+        if definition is None:
+            return _changed_outside(parts, use)
+        if use in (Use.MUTATE, Use.REBIND):
+            return self.states.behind(definition, parts[:1]) | (self.states.in_contents(definition) if parts else set())
+        if definition.is_class and use is Use.INHERIT:
+            listing = filter(self._lists_subclasses, self.index.family(definition))
+            return {self.states.of(member, ("__subclasses__",)) for member in listing}
         if definition.is_class:
-            applied = ["__call__"] if use is Use.DECORATE else []
-            methods = self._methods(definition, {*mentioned, *applied, *(attributes[:1] or CONSTRUCTORS)})
-            if attributes and (definition, attributes[0]) not in methods and attributes[-1] in library.MUTATING_METHODS:
-                effects.writes.add(self.states.of(definition, attributes[:1]))
-            return methods
-        method = attributes[-1] if attributes else "__call__"
-        if use in CALLS and self._changes_its_object(definition, attributes):
-            effects.writes |= self.states.behind(definition, ())
-        is_container = isinstance(definition.value, DISPLAYS) or len(definition.nodes) > 1
-        if is_container and (method in library.READING_METHODS or method in library.MUTATING_METHODS):
-            return set()
-        steps = {(definition, LAMBDAS)}
-        makers = self.states.made_from(definition)
-        for held in makers:
-            if last_name(held.value) == "partial" or isinstance(held.value, ast.Name):  # Calling it calls another.
-                makers += [each for each in self.states.made_from(held) if each not in makers]
-            if held.is_class:
-                steps |= self._methods(held, {method, *mentioned, *CONSTRUCTORS})
-            elif method not in library.READING_METHODS:
-                steps.add((held, held.name if held.is_function else LAMBDAS))
-        return steps
+            is_mutating = parts and parts[-1] in library.MUTATING_METHODS
+            changes = is_mutating and not self.calls.methods_named(definition, {parts[0]})
+            return {self.states.of(definition, parts[:1])} if changes else set()
+        changes = use in CALLS and self._changes_its_object(definition, parts)
+        return self.states.behind(definition, ()) if changes else set()
 
     def _changes_its_object(self, definition: Definition, attributes: tuple[str, ...]) -> bool:
         method = attributes[-1] if attributes else "__call__"
-        if definition.is_function or method in library.MUTATING_METHODS:
+        if definition.is_function:
+            return bool(attributes)
+        if method in library.MUTATING_METHODS:
             return True
         if method in library.LOGGING_METHODS or definition.is_stateless:
             return False
@@ -403,24 +394,17 @@ class EffectReader:
             return any(behaviour_of(name) in (Behaviour.UNKNOWN, Behaviour.REGISTERS) for name in theirs)
         return method not in library.READING_METHODS or self._changes_when_read(definition)
 
-    def _subclass(self, base: Definition, effects: Effects) -> set[_Step]:
-        steps = self._methods(base, {"__init_subclass__"})
-        for member in self.index.family(base):
-            if any("__subclasses__" in body.attributes for each in member.scans for body in each.bodies.values()) or (
-                member.path != self.index.path
-                and f"{member.name}.__subclasses__".encode() in (self.index.project.read(member.path) or b"")
-            ):
-                effects.writes.add(self.states.of(member, ("__subclasses__",)))
-            metaclasses = {last_name(each.value) for node in member.nodes for each in getattr(node, "keywords", ())}
-            for reference in member.own_references:
-                if (reference.name, *reference.attributes)[-1] in metaclasses:
-                    target = self.index.resolve(member.path, reference.name, reference.attributes)
-                    if target.definition:
-                        steps |= self._methods(target.definition, {"__new__", "__init__", "__prepare__"})
-        return steps
+    def _lists_subclasses(self, base: Definition) -> bool:
+        if any("__subclasses__" in body.attributes for each in base.scans for body in each.bodies.values()):
+            return True
+        text = self.index.project.read(base.path) if base.path != self.index.path else None
+        return f"{base.name}.__subclasses__".encode() in (text or b"")
 
-    def _methods(self, definition: Definition, names: set[str]) -> set[_Step]:
-        return {(definition, name) for member in self.index.family(definition) for name in member.bodies.keys() & names}
+
+def _part_of(body: Body, closure: ast.AST) -> Body:
+    """Narrows a function's body to the globals that one nested function uses."""
+    nodes = set(ast.walk(closure))
+    return Body(references=[each for each in body.references if each.node in nodes], attributes=body.attributes)
 
 
 def _has_mutable_default(definition: Definition, function: str) -> bool:
@@ -451,18 +435,15 @@ def _only_remembers(definition: Definition) -> bool:
     )
 
 
-def _takes_callback(reference: Reference) -> bool:
-    return reference.use in CALLS and (reference.name, *reference.attributes)[-1] in library.CALLBACK_TAKERS
-
-
 def _is_generator(node: ast.AST | None) -> bool:
     return isinstance(node, Function) and any(isinstance(each, ast.Yield | ast.YieldFrom) for each in ast.walk(node))
 
 
-def _note_outside_change(parts: tuple[str, ...], use: Use, effects: Effects) -> None:
-    """Records a visible change to something that the project doesn't define, such as `os.environ`."""
+def _changed_outside(parts: tuple[str, ...], use: Use) -> set[State]:
+    """Gives what a use visibly changes of something that the project doesn't define, such as `os.environ`."""
     parts = tuple(filter(None, parts))
     if use in CALLS and parts[-1] in library.MUTATING_METHODS and is_listed(Column.VARIABLES, ".".join(parts[:-1])):
-        effects.writes |= {parts[:-1], OUTSIDE}
-    elif use is Use.MUTATE and (parts[0] != "builtins" or parts[1:]):
-        effects.writes |= {parts, OUTSIDE} if library.is_standard(parts[0]) else {parts}
+        return {parts[:-1], OUTSIDE}
+    if use is Use.MUTATE and (parts[0] != "builtins" or parts[1:]):
+        return {parts, OUTSIDE} if is_standard(parts[0]) else {parts}
+    return set()

@@ -12,9 +12,9 @@ from splitter.facts.linking import find_run_links
 from splitter.facts.links import BodyKey
 from splitter.facts.module import ModuleFacts
 from splitter.facts.ordering import conflicts, describe
-from splitter.facts.purity import OutsideUse, is_mutable
 from splitter.facts.running import RunFinder, changed_by_functions
 from splitter.facts.state import OUTSIDE, OWN, PROJECT, Effects, State
+from splitter.facts.verdicts import OutsideUse
 from splitter.libraries import Behaviour
 from splitter.model.definitions import CodeIndex, Definition
 from splitter.model.library import is_standard
@@ -136,7 +136,7 @@ def _exposed_states(facts: ModuleFacts, index: CodeIndex, effects: dict[int, Eff
         (OWN, each.name)
         for each in found
         if isinstance(each, Definition)
-        and (each.name in changed or is_mutable(each) or (each.is_class and each.name in passed))
+        and (each.name in changed or each.is_mutable or (each.is_class and each.name in passed))
     }
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from operator import attrgetter
 
-from splitter.facts.purity import OutsideUse
+from splitter.facts.verdicts import OutsideUse
 from splitter.libraries import Behaviour
 from splitter.model.definitions import DISPLAYS, CodeIndex, Definition
 from splitter.model.references import Use, When

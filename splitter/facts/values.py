@@ -9,10 +9,11 @@ from splitter.model.imported_names import imported_names
 from splitter.model.library import BUILTINS, is_standard
 from splitter.model.references import Function, Import
 from splitter.model.scopes import parameters_of
-from splitter.model.statements import decorator_names, nested_statements
+from splitter.model.statements import certain_bindings, decorator_names, nested_statements
 
 _MOST_VALUES = 16
 _DEEPEST = 40
+_MODULE_TEXTS = {"__version__", "__name__", "__file__", "__doc__"}
 _STAND_FOR_AN_ARGUMENT = {"functools.partial": 0, "typing.cast": 1}
 
 
@@ -50,11 +51,11 @@ class Values:
 
     def of(self, code: Code, node: ast.expr) -> tuple[Value, ...]:
         root, links = split_chain(node)
-        if isinstance(root, ast.Name) and not self.scope_of(code, root.id):
+        if isinstance(root, ast.Name) and (scope := self.scope_of(code, root)):
+            values = self._of_variable(scope, root.id)
+        elif isinstance(root, ast.Name):
             attributes = leading_attributes(links)
             values, links = self.of_global(code.path, root.id, attributes), links[len(attributes) :]
-        elif isinstance(root, ast.Name):
-            values = self._of_variable(self.scope_of(code, root.id) or code, root.id)
         elif isinstance(root, ast.Lambda):
             values = (Code(code.path, root, code),)
         else:
@@ -68,6 +69,8 @@ class Values:
         parts = [part for part in target.parts if part]
         if (definition := target.definition) is None:
             came_by_a_star = parts[0] == "builtins" and parts[1:] and parts[1] not in BUILTINS and parts[1][:2] != "__"
+            if parts[0] != "builtins" and parts[-1] in _MODULE_TEXTS:
+                return ("builtins.str()",)
             return (".".join(["*", *parts[1:]] if came_by_a_star else parts),)
         values = self._remember(definition, self._of_definition(definition))
         for attribute in parts:
@@ -120,12 +123,16 @@ class Values:
         keywords = ((each, keyword) for each in classes for keyword in getattr(each.node, "keywords", ()))
         return [value for each, one in keywords if one.arg == "metaclass" for value in self.of(outer(each), one.value)]
 
-    def scope_of(self, code: Code, name: str) -> Code | None:
-        """Finds the function or class whose variable a name is. In a class, a global of that name is preferred."""
+    def scope_of(self, code: Code, name: ast.Name) -> Code | None:
+        """Finds the function or class whose variable a name is."""
+        if isinstance(code.node, ast.ClassDef) and name.id in self.variables(code):
+            # Until a class body has bound a name, it means the global.
+            above = (each for each in code.node.body if (each.end_lineno or 0) < name.lineno)
+            if not self.index.local(code.path, name.id) or name.id in certain_bindings(list(above)):
+                return code
         scope: Code | None = code
         while scope and scope.node:
-            is_hidden = isinstance(scope.node, ast.ClassDef) and (scope != code or self.index.local(code.path, name))
-            if not is_hidden and name in self.variables(scope):
+            if not isinstance(scope.node, ast.ClassDef) and name.id in self.variables(scope):
                 return scope
             scope = scope.parent
         return None

@@ -65,6 +65,13 @@ class Definition:
         return not (self.is_class or self.is_function or self.is_stateless)
 
     @property
+    def is_mutable(self) -> bool:
+        """Whether a variable's object can change. Tuples and arithmetic are taken not to."""
+        value = self.value
+        is_arithmetic = isinstance(value, ast.BinOp) and ast.Constant in (type(value.left), type(value.right))
+        return self.is_data and not is_arithmetic and not isinstance(value, ast.Tuple | ast.UnaryOp)
+
+    @property
     def is_dataclass(self) -> bool:
         return any("dataclass" in decorator_names(node) for node in self.nodes)
 
@@ -127,15 +134,15 @@ class CodeIndex:
         imports = {name: [origins[-1].imported] for name, origins in bindings.imported.items()}
         self._definitions = {path: own}
         self._namespaces = {path: Namespace({name: definition.nodes for name, definition in own.items()}, imports)}
-        self._registered: dict[str, list[Definition]] = defaultdict(list)
+        self._registered: dict[str, list[Function]] = defaultdict(list)
         for unit in units:
             for reference in unit.scan.bodies[AT_IMPORT].references if unit.kind is Kind.FUNCTION else ():
                 if reference.use is Use.DECORATE and reference.attributes == ("register",):
-                    self._registered[reference.name].append(Definition(path, unit.label, [unit.node], [unit.scan]))
+                    self._registered[reference.name] += [node for node in unit.nodes if isinstance(node, Function)]
 
-    def registered_with(self, function: Definition) -> list[Definition]:
-        """The cases of a `singledispatch` function."""
-        return self._registered.get(function.name, []) if function.path == self.path else []
+    def registered_with(self, function: str) -> list[Function]:
+        """The cases of one of the module's `singledispatch` functions."""
+        return self._registered.get(function, [])
 
     def local(self, path: str, name: str) -> Definition | str | None:
         """A module's own definition of a name, or the dotted name that it imports under it. Parses nothing more."""

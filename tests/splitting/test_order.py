@@ -401,3 +401,23 @@ def test_subclasses_keep_their_order_for_code_that_left_earlier(trial):
     source = "from mill.big_names import Base, names\n\nclass First(Base): ...\n\nclass Second(Base): ...\n"
     trial.given(source + names, "big.names(big.Base)")
     trial.move("Second")
+
+
+@pytest.mark.parametrize(
+    "maker",
+    [
+        "from dataclasses import dataclass, field\n\n@dataclass\nclass make:\n"
+        "    n: int = field(default_factory=bump)\n",
+        "from dataclasses import dataclass, field\n\n@dataclass\nclass make:\n"
+        "    n: int = field(default_factory=lambda: bump())\n",
+        "class Meta(type):\n    def __call__(cls):\n        return bump()\n\nclass make(metaclass=Meta):\n    pass\n",
+        "def counted(function):\n    def wrapper():\n        return bump()\n    return wrapper\n\n"
+        "@counted\ndef make():\n    pass\n",
+        "class Tally:\n    @property\n    def next(self):\n        return bump()\n\n"
+        "def make():\n    tally = TALLIES()\n    return tally.next\n\ndef TALLIES():\n    return Tally()\n",
+    ],
+    ids=["a field's factory", "a field's lambda", "a metaclass", "a decorator's wrapper", "a property of a result"],
+)
+def test_a_variable_is_changed_by_code_that_runs_unnamed(trial, maker):
+    trial.given(f"{BUMP}{maker}\nFIRST = make()\nSECOND = make()\n", "big.FIRST, big.SECOND")
+    trial.move("SECOND", "mill/big/new.py")

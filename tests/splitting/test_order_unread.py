@@ -153,6 +153,8 @@ def given(trial):
         "DONE = os.environ.setdefault('MILL_HOST', 'prod')",
         "def start():\n    from vendor import load\n    return load()\n\nDONE = start()",
         "import functools\nstart = functools.partial(vendor.load)\nDONE = start()",
+        "import functools\n@functools.singledispatch\ndef start(x):\n    pass\n"
+        "@start.register(int)\ndef _(x):\n    return vendor.load()\n\nDONE = start(1)",
     ],
 )
 def test_a_constant_is_read_after_any_set_up(trial, given, set_up):
@@ -234,6 +236,9 @@ def test_an_object_may_change_without_being_assigned_to(trial, given, steps):
         "import functools\n@functools.lru_cache(maxsize=1)\ndef thing():\n    pass",
         "import dataclasses\n@dataclasses.dataclass\nclass thing:\n    n: int = dataclasses.field(default=1)",
         "import re\nthing = re.compile('|'.join(sorted('a b'.split())))",
+        "thing = len(vendor.__name__)",
+        "class thing:\n    @property\n    def os(self):\n        pass\n\n    @os.setter\n    def os(self, value):\n"
+        "        pass",
     ],
 )
 def test_what_is_inert_moves_alone(trial, given, definition):
