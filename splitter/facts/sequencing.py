@@ -181,13 +181,18 @@ def _completed(facts: ModuleFacts, unit: Unit) -> list[int]:
 
 def _keep_order(facts: ModuleFacts, pairs: list[tuple[int, int, State]]) -> Iterator[Finding]:
     effects = facts.traits.effects
+
+    def follows_set_up(earlier: int, state: State) -> bool:
+        return state == OUTSIDE and facts.runner_of(earlier) == earlier and earlier not in facts.links.pins
+
+    # An entry is always built before its literal is, so it has to wait only if something must come before it.
+    waiting = {facts.runner_of(later) for earlier, later, state in pairs if not follows_set_up(earlier, state)}
     for earlier, later, state in pairs:
-        # An entry is always built before its literal is, so it has to wait only if something must come before it.
         first, second = facts.runner_of(earlier), facts.runner_of(later)
-        if state == OUTSIDE and first == earlier and first not in facts.links.pins:
-            second = later  # Its module can import that of the set-up, which needs no generated function.
-        else:
+        if second in waiting:
             yield facts.deferral(later)
+        else:
+            second = later  # Its module can import that of the set-up, which needs no generated function.
         if first != second:
             yield Dependency(second, first, DependencyKind.ORDER, describe(state, effects[earlier], effects[later]))
 
