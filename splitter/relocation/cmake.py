@@ -57,10 +57,12 @@ def _bases(file: str, variable: str | None) -> list[str]:
 
 
 def _respelled(project: Project, route: Route, file: str, found: re.Match[str], takes_folders: bool) -> str | None:
-    if not (takes_folders or "/" in found[0] or "." in found["path"]):
+    if found["path"].startswith("/") or not (takes_folders or "/" in found[0] or "." in found["path"]):
         return None
-    for base in _bases(file, found["variable"]):
-        old = joined(base, found["path"])
+    readings = [(base, joined(base, found["path"])) for base in _bases(file, found["variable"])]
+    if all(route.moved(path) == path for reading in readings for path in reading):
+        return None
+    for base, old in readings:
         if project.read(old) is not None or (old and (project.root / old).is_dir()):
             new = way_from(route.moved(base), route.moved(old))
             return None if new == posixpath.normpath(found["path"]) else found["lead"] + new + found["tail"]

@@ -93,6 +93,13 @@ def test_a_cmake_file_in_the_old_folder_reaches_across(scratch):
     assert scratch.read("lib/a/CMakeLists.txt") == "add_library(a ../b/shape.c)\nfile(GLOB all *.c ../b/shape.c)\n"
 
 
+def test_cmake_paths_that_the_move_does_not_concern_stay(scratch):
+    text = 'if(PREFIX STREQUAL "/")\nendif()\nadd_library(draw ../draw/shape.h)\n'
+    scratch.write({**TREE, "lib/draw/CMakeLists.txt": text})
+    move(scratch, "lib/a/shape.h", "lib/b/shape.h")
+    assert scratch.read("lib/draw/CMakeLists.txt") == text
+
+
 @needs_compiler
 def test_a_shim_serves_code_from_outside(scratch):
     scratch.write({**TREE, "../outsider.c": TREE["main.c"].replace(" && defined(GEO_A_SHAPE_H_)", "")})
