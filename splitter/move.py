@@ -39,7 +39,6 @@ from splitter.planning.placement import Placement
 from splitter.project import Project
 from splitter.project.changes import FileChange
 from splitter.project.risks import Risk
-from splitter.style import restyle
 
 
 @dataclass(frozen=True)
@@ -129,9 +128,8 @@ def draft(project: Project, placement: Placement) -> Draft | Conflict:
     return Draft(plan, old_path, {**texts, context.source: old_path.text}, merges)
 
 
-def build_files(project: Project, placement: Placement) -> Carried:
+def build_files(drafted: Draft) -> Carried:
     """Gives every file that changes, with what the user should know."""
-    drafted = draft_or_refuse(project, placement)
     context = drafted.import_plan.context
 
     # 5. Point the importers and their patches at the new modules.
@@ -141,14 +139,13 @@ def build_files(project: Project, placement: Placement) -> Carried:
     texts = {path: merge.text(edits.get(path, ())) for path, merge in drafted.merges.items()}
     texts |= {path: rewritten(context, path, own) for path, own in edits.items() if path not in texts}
 
-    # 6. Split the stub, update the files that name the source, and let the project's tools arrange the new lines.
+    # 6. Split the stub, and update the files that name the source.
     changes = [*_file_changes(drafted, drafted.texts | texts), *_split_stub(drafted)]
-    manifests, remarks = follow_files(project, changes)
+    manifests, remarks = follow_files(context.project, changes)
     by_path = {change.path: change for change in (*changes, *manifests)}
-    files, style_notes = restyle(project, [by_path[path] for path in sorted(by_path)])
     return Carried(
-        files,
-        [*importers.notes, *notes_on(drafted.import_plan, drafted.old_path, drafted.dropped), *style_notes],
+        [by_path[path] for path in sorted(by_path)],
+        [*importers.notes, *notes_on(drafted.import_plan, drafted.old_path, drafted.dropped)],
         [*visible_changes(drafted), *remarks],
         [*importers.risks, *dependency_risks(context)],
     )

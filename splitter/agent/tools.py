@@ -9,7 +9,7 @@ import splitter
 from splitter.api.outlining import outline
 from splitter.api.undoing import undo
 from splitter.errors import UsageError
-from splitter.planning.stored import FILE_NAME
+from splitter.project.files import PLAN_FILE
 from splitter.report import findings, verification
 from splitter.report.module_outline import outline_text
 from splitter.report.outcome import outcome_text
@@ -57,13 +57,13 @@ class Tools:
             regroup=regroup,
             split_classes=split_classes,
             allow=allow,
-            output=self._inside(FILE_NAME),
+            output=self._inside(PLAN_FILE),
         )
-        return plan_text(result, FILE_NAME, "call apply")
+        return plan_text(result, PLAN_FILE, "call apply")
 
     def apply(
         self,
-        plan: str = FILE_NAME,
+        plan: str = PLAN_FILE,
         dry_run: bool = False,
         commit: bool = False,
         run: bool | None = None,

@@ -1,21 +1,15 @@
 """`splitter.apply`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from splitter.api.building import details_of, proved_change, risks_of_mixins, step_title
 from splitter.api.outcome import Outcome, Progress
-from splitter.api.stored_plans import open_plan, resolve_split, under_plan
+from splitter.api.plan_files import open_plan, under_plan
+from splitter.api.proving import verdict_on
+from splitter.api.saved_change import saved_change
 from splitter.api.write_and_commit import WriteOptions, land
-from splitter.drafting.schedule import Schedule
-from splitter.errors import Refusal, UsageError, suggestion
-from splitter.move import draft, draft_or_refuse
-from splitter.planning.conflicts import Conflict
-from splitter.planning.placement import Placement
 from splitter.planning.result import Plan
-from splitter.planning.stored import StoredPlan
-from splitter.project import Project, StrPath
-from splitter.project.changes import ChangeSet, FileChange
+from splitter.project import StrPath
 from splitter.project.syntax import deep_recursion
 
 
@@ -36,128 +30,18 @@ def apply(
 ) -> Outcome:
     """Proves a plan's change, then writes it. The default plan is `splitter-plan.toml`."""
     writing = WriteOptions(dry_run, commit, keep_blame, test, message, run, python)
+    progress("Reading the plan")
     project, stored = open_plan(plan.path if isinstance(plan, Plan) else plan)
-    chosen = {_module_called(stored, name) for name in ([only] if isinstance(only, str) else only)}
-    steps: list[ChangeSet] = []
-    notes: list[str] = []
-    current = project
-    for split in stored.splits:
-        if chosen and chosen.isdisjoint(module.path for module in split.modules):
-            continue
-        progress(f"Reading {split.source}")
-        split = replace(split, keep_importers=split.keep_importers or keep_importers)
-        planned = under_plan(current, split)
-        staged, placement, remarks = resolve_split(planned, stored, split)
-        placement = _with_only(staged, placement, chosen, remarks) if chosen else placement
-        if not placement.destination_of:
-            notes.append(f"Nothing is left to move out of {placement.facts.path}.")
-            continue
-        notes += remarks
-        progress(f"Proving the split of {split.source}")
-        change = proved_change(current, staged, placement, "apply")
-        change = replace(change, risks=(*change.risks, *risks_of_mixins(planned, split))) if split.mixins else change
-        steps += _stack(current, staged, placement, change, progress) if commit or keep_blame else [change]
-        current = current.after(change.files)
+    if keep_importers:
+        stored = replace(stored, splits=tuple(replace(split, keep_importers=True) for split in stored.splits))
+    start = project
+    if not (only or writing.commits) and (change := saved_change(project, stored)):
+        progress(f"Proving the split of {stored.splits[0].source}")
+        start = under_plan(project, stored.splits[0])  # It remembers the verdict, should the long way need it.
+        if not (verdict := verdict_on(start, change)).findings:
+            return land(project, [replace(change, notes=(*change.notes, *verdict.notes))], writing, progress=progress)
+    from splitter.api.plan_steps import proved_steps
+
+    steps, notes = proved_steps(start, stored, [only] if isinstance(only, str) else only, writing.commits, progress)
     outcome = land(project, steps, writing, progress=progress)
     return replace(outcome, notes=(*notes, *outcome.notes))
-
-
-def _module_called(stored: StoredPlan, name: str) -> str:
-    """By its path, its dotted name, or the end of either."""
-    paths = [module.path for split in stored.splits for module in split.modules]
-    wanted = name.replace("\\", "/").removeprefix("./").removesuffix(".py").replace(".", "/")
-    matches = [path for path in paths if path == f"{wanted}.py"] or [p for p in paths if p.endswith(f"/{wanted}.py")]
-    if len(matches) == 1:
-        return matches[0]
-    if matches:
-        raise UsageError(f"`{name}` could be {' or '.join(matches)}. Give the whole path.")
-    stems = [path.rpartition("/")[2].removesuffix(".py") for path in paths]
-    raise UsageError(f"the plan has no module `{name}`.{suggestion(name, [*paths, *stems])}")
-
-
-def _in_steps(project: Project, placement: Placement) -> tuple[Placement, Schedule]:
-    """A placement whose parts are set as the whole will be, though the source is longer until then; and its order."""
-    whole = draft_or_refuse(project, placement)
-    options = replace(placement.options, max_lines=0 if whole.is_packed else None)
-    return replace(placement, options=options), whole.import_plan.schedule
-
-
-def _restricted(placement: Placement, destinations: Collection[str]) -> Placement:
-    destination_of = {
-        index: destination for index, destination in placement.destination_of.items() if destination in destinations
-    }
-    for unit in placement.facts.units:
-        # An entry whose own module isn't there yet goes with its literal.
-        if unit.index in destination_of:
-            destination_of |= {
-                entry: destination_of[unit.index] for entry in unit.entries if entry not in destination_of
-            }
-    chosen = tuple(path for path in placement.destinations if path in destinations)
-    return replace(
-        placement,
-        destination_of=destination_of,
-        destinations=chosen,
-        leaving_later=frozenset(placement.destination_of.keys() - destination_of.keys()),
-    )
-
-
-def _with_only(project: Project, placement: Placement, chosen: set[str], notes: list[str]) -> Placement:
-    """The chosen modules, with those that they import and that aren't there yet."""
-    if chosen.isdisjoint(placement.destinations):
-        return _restricted(placement, ())
-    placement, plan = _in_steps(project, placement)
-    needed = {path for each in chosen.intersection(plan.loads) for path in plan.loads[each]}
-    while (rest := [path for path in plan.order if path not in needed]) and not _can_stand(project, placement, needed):
-        bound_late = {request.provider for request in plan.late if request.module in needed}
-        for path in [each for each in rest if each in bound_late] or rest[:1]:
-            needed |= plan.loads[path]
-    if first := sorted(needed - chosen):
-        notes.append(f"This step also makes {', '.join(first)}, which it needs.")
-    return _restricted(placement, needed)
-
-
-def _can_stand(project: Project, placement: Placement, destinations: Collection[str]) -> bool:
-    return not isinstance(draft(project, _restricted(placement, destinations)), Conflict)
-
-
-def _stack(
-    project: Project, staged: Project, placement: Placement, whole: ChangeSet, progress: Progress
-) -> list[ChangeSet]:
-    """One step for each destination. One that can't stand before the next is there shares the next one's step."""
-    placement, plan = _in_steps(staged, placement)
-    order = plan.order
-    steps: list[ChangeSet] = []
-    previous: dict[str, FileChange] = {}
-    done = 0
-    for count in range(1, len(order) + 1):
-        progress(f"Proving step {count} of {len(order)}")
-        try:
-            so_far = (
-                whole
-                if count == len(order)
-                else proved_change(project, staged, _restricted(placement, order[:count]), "apply")
-            )
-        except Refusal:
-            continue
-        files = {change.path: change for change in so_far.files}
-        added = order[done:count]
-        step = ChangeSet(step_title(placement, added), _between(project, previous, files), details_of(placement, added))
-        steps.append(
-            replace(whole, title=step.title, files=step.files, details=step.details) if so_far is whole else step
-        )
-        previous, done = files, count
-    return steps
-
-
-def _between(project: Project, earlier: dict[str, FileChange], later: dict[str, FileChange]) -> tuple[FileChange, ...]:
-    """From one changed state of the project to another."""
-    renamed = {change.origin: change.path for change in earlier.values() if change.renamed}
-    changes = []
-    for path in sorted({*earlier, *later}):
-        before, after = (state[path].after if path in state else project.read(path) for state in (earlier, later))
-        if before is None and path in later:
-            origin = later[path].origin
-            changes.append(replace(later[path], before=None, origin=renamed.get(origin, origin)))
-        elif before != after:
-            changes.append(FileChange(path, before, after))
-    return tuple(change for change in changes if change.before != change.after)

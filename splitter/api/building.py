@@ -1,18 +1,17 @@
 """The way through that `apply` and `move` share: placement, new bytes, the project's rules, the proof."""
 
-import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from textwrap import fill
 from typing import TYPE_CHECKING
 
-from splitter import guard
 from splitter.api.original_lines import OriginalLines
+from splitter.api.proving import styled, verdict_on
 from splitter.errors import Refusal, UsageError
 from splitter.manifests.unfollowed import unfollowed_mentions
 from splitter.model.bindings import Presence
-from splitter.move import build_files
+from splitter.move import Draft, build_files, draft_or_refuse
 from splitter.phrases import some_of
 from splitter.planning.placement import Options, Placement
 from splitter.planning.risks import risks_of
@@ -77,28 +76,16 @@ def risks_of_mixins(project: Project, split: StoredSplit) -> list[Risk]:
     return project.remembered((mixin_risks, question), lambda: mixin_risks(project, *question)) if is_there else []
 
 
-def check_rules(project: Project, changes: Sequence[FileChange]) -> None:
-    if hidden := sorted(project.git.outside_checkout.intersection(change.path for change in changes)):
-        command = f"git sparse-checkout add {posixpath.dirname(hidden[0])}"
-        raise Refusal(f"this file must change too, but the sparse checkout hides it. Run `{command}`.", hidden[0], 1)
-    if findings := guard.new_violations(project, project.after(changes), [change.path for change in changes]):
-        finding = findings[0]
-        message = f"this would break the project's rules: {finding.message} Choose another destination."
-        raise Refusal(message, finding.path, finding.line)
-
-
 def proved_change(project: Project, staged: Project, placement: Placement, command: "Command") -> ChangeSet:
     """Builds the change and proves it. `staged` is `project` with the plan's settings, and its mixins made."""
-    from splitter.proof import judge
-
     project = project.with_settings(staged.settings)
     change = _built(project, staged, placement)
-    verdict = judge(project, change)
+    verdict = verdict_on(project, change)
     importers = {importer.path for importer in placement.facts.outside.importers}
     # The old path still works, so an importer whose new form is in doubt can keep the old one.
     if doubtful := verdict.failing(importers - {placement.facts.path, *placement.destinations}):
         change = _built(project, staged, replace(placement, options=replace(placement.options, left_alone=doubtful)))
-        verdict = judge(project, change)
+        verdict = verdict_on(project, change)
     doubts = [
         f"{path} is left as it is: splitter could not prove that its imports may change." for path in sorted(doubtful)
     ]
@@ -106,11 +93,13 @@ def proved_change(project: Project, staged: Project, placement: Placement, comma
 
 
 def _built(project: Project, staged: Project, placement: Placement) -> ChangeSet:
-    source = placement.facts.path
-    built = build_files(staged, placement)
-    files = [replace(change, before=project.read(change.path)) for change in built.files]
-    check_rules(project, files)
-    is_kept = not any(file.path == source and file.after is None for file in files)
+    return styled(project, staged, unstyled_change(project, placement, draft_or_refuse(staged, placement)))
+
+
+def unstyled_change(project: Project, placement: Placement, drafted: Draft) -> ChangeSet:
+    """Builds the whole change around a draft of the placement."""
+    source, built = placement.facts.path, build_files(drafted)
+    is_kept = not any(file.path == source and file.after is None for file in built.files)
     lines = OriginalLines(project.source(source), placement.facts.source)
     warnings = (
         *map(lines.text, built.warnings),
@@ -118,9 +107,9 @@ def _built(project: Project, staged: Project, placement: Placement) -> ChangeSet
     )
     return ChangeSet(
         title_of(placement),
-        tuple(files),
+        tuple(built.files),
         details_of(placement, placement.destinations),
-        notes=(*map(lines.text, built.notes), *warnings),
+        notes=tuple(map(lines.text, built.notes)),
         warnings=warnings,
         risks=tuple(map(lines.risk, (*risks_of(placement), *built.risks))),
     )

@@ -11,7 +11,8 @@ from splitter.analyze import analyze
 from splitter.api.building import proved_change, with_mixins
 from splitter.api.describing import describe
 from splitter.api.outcome import Outcome
-from splitter.api.stored_plans import check_paths, open_plan, place_units, resolve_split, under_plan
+from splitter.api.plan_files import open_plan, under_plan
+from splitter.api.stored_plans import check_paths, place_units, resolve_split
 from splitter.api.write_and_commit import WriteOptions, land
 from splitter.errors import Refusal, SplitterError, UsageError
 from splitter.facts.module import ModuleFacts

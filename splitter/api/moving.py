@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from splitter.analyze import analyze
-from splitter.api.building import check_rules, open_source, options_of, proved_change
+from splitter.api.building import open_source, options_of, proved_change
 from splitter.api.outcome import Outcome, Progress
+from splitter.api.proving import check_rules
 from splitter.api.write_and_commit import WriteOptions, land, open_for_writing
 from splitter.errors import Refusal, UsageError
 from splitter.facts.module import ModuleFacts

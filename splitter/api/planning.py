@@ -3,6 +3,7 @@
 import os
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -10,13 +11,16 @@ from pathlib import Path
 
 from splitter import guard
 from splitter.analyze import analyze
-from splitter.api.building import check_rules, open_source, options_of, with_mixins
+from splitter.api.building import open_source, options_of, risks_of_mixins, unstyled_change, with_mixins
 from splitter.api.describing import describe
 from splitter.api.outcome import Progress
-from splitter.api.stored_plans import open_plan, resolve_split, under_plan
+from splitter.api.plan_files import open_plan, under_plan
+from splitter.api.proving import check_rules
+from splitter.api.saved_change import is_worth_saving, save_change
+from splitter.api.stored_plans import place_units, resolve_split
 from splitter.api.write_and_commit import open_for_writing
 from splitter.deadcode.quick_scan import unused_in
-from splitter.errors import UsageError
+from splitter.errors import SplitterError, UsageError
 from splitter.facts.module import ModuleFacts
 from splitter.history.cochange import History, contention, read_changes
 from splitter.manifests import path_mentions
@@ -29,9 +33,10 @@ from splitter.planning.listing import list_units
 from splitter.planning.placement import Options
 from splitter.planning.proposing import Proposer, Request
 from splitter.planning.result import Plan, Split
-from splitter.planning.stored import FILE_NAME, StoredPlan, StoredSplit, write_plan
+from splitter.planning.stored import StoredPlan, StoredSplit, write_plan
 from splitter.project import Project, StrPath
 from splitter.project.changes import FileChange
+from splitter.project.files import PLAN_FILE
 from splitter.project.settings import Settings
 from splitter.project.syntax import deep_recursion
 from splitter.writing import check_destination, write_file
@@ -63,8 +68,8 @@ def plan(
     """
     if any(limit is not None and limit < 1 for limit in (max_lines, max_bytes)):
         raise UsageError("a limit must be at least 1.")
-    project = open_for_writing(files[0] if files else ".", roots)
-    settings = project.settings.overruled(
+    opened = open_for_writing(files[0] if files else ".", roots)
+    settings = opened.settings.overruled(
         allow,
         max_lines=max_lines,
         max_bytes=max_bytes,
@@ -76,7 +81,7 @@ def plan(
     )
     pins = {name.replace(".", "/"): tuple(patterns) for name, patterns in {**settings.pin, **(pin or {})}.items()}
     names = tuple(name.replace(".", "/") for name in modules or settings.modules)
-    project.settings = replace(settings, pin=pins, keep=(*settings.keep, *keep), modules=names)
+    project = opened.with_settings(replace(settings, pin=pins, keep=(*settings.keep, *keep), modules=names))
     paths = list(dict.fromkeys(map(project.relative, files))) if files else guard.oversized(project)
     if not paths:
         raise UsageError("no Python file is over a limit, so there is nothing to plan.")
@@ -86,7 +91,12 @@ def plan(
         open_source(project, path, force)
         usual_lines, usual_bytes = project.settings.limits_for(path)
         planner.add(path, max_lines or usual_lines, max_bytes or usual_bytes, _folder(project, path, into))
-    write_file(target.absolute(), write_plan(StoredPlan(tuple(planner.stored), project.settings.roots)))
+    stored = StoredPlan(tuple(planner.stored), project.settings.roots)
+    write_file(target.absolute(), write_plan(stored))
+    if planner.last_draft and is_worth_saving(opened, stored):
+        progress("Preparing the change")
+        with suppress(SplitterError):  # `apply` meets it again, and reports it.
+            _prepare_change(opened, planner.project, stored, planner.last_draft)
     return Plan(str(target.absolute()), tuple(planner.splits))
 
 
@@ -103,10 +113,21 @@ def review(plan_file: StrPath) -> Plan:
     return Plan(str(Path(plan_file).absolute()), tuple(splits))
 
 
+def _prepare_change(opened: Project, planned: Project, plan: StoredPlan, drafted: Draft) -> None:
+    """Saves what `apply` would build, while the analysis is at hand."""
+    split, context = plan.splits[0], drafted.import_plan.context
+    placement = place_units(context.project, context.facts, plan, split)[0]
+    if placement.with_deletions() != context.placement:
+        drafted = draft_or_refuse(context.project, placement)
+    change = unstyled_change(planned, placement, drafted)
+    risks = risks_of_mixins(planned, split) if split.mixins else []
+    save_change(opened, plan, context.project, replace(change, risks=(*change.risks, *risks)))
+
+
 def _plan_file(project: Project, output: StrPath | None) -> Path:
     folder = Path.cwd() if Path.cwd().is_relative_to(project.root) else project.root
-    target = Path(output) if output else folder / FILE_NAME
-    is_other_file = target.name != FILE_NAME and target.exists() and b"[[split]]" not in target.read_bytes()
+    target = Path(output) if output else folder / PLAN_FILE
+    is_other_file = target.name != PLAN_FILE and target.exists() and b"[[split]]" not in target.read_bytes()
     if is_other_file or target.suffix == ".py":
         raise UsageError(f"`{target}` is not a plan, and would be overwritten. Give --output a name such as plan.toml.")
     return target
@@ -133,6 +154,7 @@ class _Planner:
         self.settings: Settings = project.settings
         self.stored: list[StoredSplit] = []
         self.splits: list[Split] = []
+        self.last_draft: Draft | None = None
 
     def add(self, path: str, max_lines: int, max_bytes: int, folder: str | None) -> None:
         settings = self.settings
@@ -165,6 +187,7 @@ class _Planner:
         layout, drafted = best.layout, best.drafted
         if drafted:
             self._check(project, drafted)
+            self.last_draft = drafted
             order = drafted.import_plan.schedule.order
             stored = replace(stored, modules=tuple(sorted(layout.modules, key=lambda module: order.index(module.path))))
             if not settings.tidy and (saved := lines_saved_by_tidy(drafted)) > 0:

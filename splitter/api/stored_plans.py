@@ -1,51 +1,16 @@
-"""Opening a plan file, and finding what it means for the project as it is now."""
-
-from pathlib import Path
+"""Finds what a plan means for the project as it is now."""
 
 from splitter.analyze import analyze
 from splitter.api.building import open_source, options_of, with_mixins
-from splitter.api.write_and_commit import open_for_writing
-from splitter.errors import UsageError
+from splitter.api.plan_files import under_plan
 from splitter.facts.module import ModuleFacts
 from splitter.move import draft
 from splitter.planning.conflicts import Conflict
 from splitter.planning.destinations import new_module_problem
 from splitter.planning.placement import Placement, package_folder
 from splitter.planning.resolving import Resolver
-from splitter.planning.stored import FILE_NAME, StoredPlan, StoredSplit, read_plan
-from splitter.project import Project, StrPath
-from splitter.project.files import find_root
-
-
-def open_plan(plan_file: StrPath | None) -> tuple[Project, StoredPlan]:
-    """A plan is for the project that it lies in or, if it is kept elsewhere, for that of the working folder."""
-    path = Path(plan_file if plan_file is not None else FILE_NAME)
-    if plan_file is None and not path.exists() and (find_root(Path.cwd()) / FILE_NAME).exists():
-        path = find_root(Path.cwd()) / FILE_NAME
-    if path.suffix == ".py":
-        raise UsageError(f"`{path}` is not a plan. Run `splitter plan {path}`, then `splitter apply`.")
-    if not path.is_file():
-        raise UsageError(f"there is no plan at `{path}`. Run `splitter plan FILE` first.")
-    stored = read_plan(path.read_bytes(), path.as_posix())
-    source = stored.splits[0].source
-    root = find_root(path.absolute())
-    if not any((root / each).exists() for each in (source, package_folder(source))):
-        root = find_root(Path.cwd())
-    near = next(folder for folder in (root / source).parents if folder.is_dir())
-    project = open_for_writing(near if find_root(near) == root else root, [root / each for each in stored.roots])
-    return project, stored
-
-
-def under_plan(project: Project, split: StoredSplit) -> Project:
-    """The project with the plan's options as its settings."""
-    settings = project.settings.overruled(
-        split.allow.entries,
-        regroup=split.regroup,
-        keep_module_names=split.keep_module_names,
-        keep_importers=split.keep_importers,
-        tidy=split.tidy,
-    )
-    return project.with_settings(settings.limited_to(split.max_lines, split.max_bytes))
+from splitter.planning.stored import StoredPlan, StoredSplit
+from splitter.project import Project
 
 
 def resolve_split(project: Project, plan: StoredPlan, split: StoredSplit) -> tuple[Project, Placement, list[str]]:

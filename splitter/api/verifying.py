@@ -9,12 +9,11 @@ from splitter.api.outcome import Progress
 from splitter.errors import UsageError
 from splitter.history.repository import Repository, RevisionFiles, open_repository
 from splitter.project import Project, StrPath
-from splitter.project.files import ChangedFiles
+from splitter.project.files import PLAN_FILE, ChangedFiles
 from splitter.proof import Comparison, Finding, compare
 from splitter.running.interpreter import interpreter_for
 
 _LEFT_BY_TOOLS = {".splitter", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
-_PLAN = "splitter-plan.toml"
 
 
 def verify(
@@ -90,4 +89,4 @@ def _like(stored: bytes | None, on_disk: bytes | None) -> bytes | None:
 
 
 def _is_ignored(path: str) -> bool:
-    return posixpath.basename(path) == _PLAN or not _LEFT_BY_TOOLS.isdisjoint(path.split("/"))
+    return posixpath.basename(path) == PLAN_FILE or not _LEFT_BY_TOOLS.isdisjoint(path.split("/"))

@@ -87,7 +87,7 @@ def _show(plan: "Plan", output_format: str) -> None:
     import shlex
     from dataclasses import asdict
 
-    from splitter.planning.stored import FILE_NAME
+    from splitter.project.files import PLAN_FILE
     from splitter.report.plan_text import plan_text
 
     if output_format == "json":
@@ -98,5 +98,5 @@ def _show(plan: "Plan", output_format: str) -> None:
         echo(plan_markdown(plan.splits))
     else:
         shown = os.path.relpath(plan.path)
-        argument = [] if shown == FILE_NAME else [shown]
+        argument = [] if shown == PLAN_FILE else [shown]
         echo(plan_text(plan, shown, shlex.join(["splitter", "apply", *argument, "--dry-run"])))

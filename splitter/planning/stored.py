@@ -10,7 +10,6 @@ from splitter.project.risks import Allowances
 from splitter.project.settings_file import read_allowances
 from splitter.project.tables import Document, Keys, Table
 
-FILE_NAME = "splitter-plan.toml"
 VERSION = 1
 
 ONE_LINE_KEYS = ("other-names", "allow")

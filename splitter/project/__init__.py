@@ -29,7 +29,7 @@ class Project:
         self.root = root
         self.git = git or WorkTree(root)
         self.settings = settings
-        self.other_paths_read: set[str] = set()
+        self._other_paths_read: set[str] = set()
         """The files other than `.py` that this snapshot, or a related one, has been asked for."""
         self._files = files
         self._sources: dict[str, Source] = {}
@@ -58,7 +58,7 @@ class Project:
         """The project as it would be after some changes. Nothing is written, and other files are parsed once."""
         changed = {change.path: change.after for change in changes}
         later = Project(self.root, ChangedFiles(self, changed), self.settings, self.git)
-        later._base, later.other_paths_read = (self, changed.keys()), self.other_paths_read
+        later._base, later._other_paths_read = (self, changed.keys()), self._other_paths_read
         return later
 
     def with_settings(self, settings: Settings) -> "Project":
@@ -66,8 +66,8 @@ class Project:
         if settings == self.settings:
             return self
         other = Project(self.root, self._files, settings, self.git)
-        other._sources, other._texts = self._sources, self._texts
-        other._searches, other._base, other.other_paths_read = self._searches, self._base, self.other_paths_read
+        other._sources, other._texts, other._paths = self._sources, self._texts, self._paths
+        other._searches, other._base, other._other_paths_read = self._searches, self._base, self._other_paths_read
         return other
 
     def remembered(self, key: Hashable, compute: Callable[[], Value]) -> Value:
@@ -107,11 +107,15 @@ class Project:
 
     def read(self, path: str) -> bytes | None:
         if not path.endswith(".py"):
-            self.other_paths_read.add(path)
+            self._other_paths_read.add(path)
             return self._sources[path].raw if path in self._sources else self._files.read(path)
         if path not in self._texts:
             self._texts[path] = self._files.read(path)
         return self._texts[path]
+
+    def paths_read(self) -> set[str]:
+        """The files that have been asked for so far, whether or not they exist."""
+        return {*self._texts, *self._other_paths_read}
 
     def read_text(self, path: str) -> bytes:
         """A file's bytes for a search; none for a binary file, of which only the start is read."""

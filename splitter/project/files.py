@@ -8,6 +8,7 @@ from splitter.project.globs import ignore_patterns, is_ignored
 from splitter.project.worktree import WorkTree
 
 PROJECT_MARKERS = ("splitter.toml", "pyproject.toml", "setup.py", "setup.cfg")
+PLAN_FILE = "splitter-plan.toml"
 _NEVER_SOURCE = {"__pycache__", "node_modules", "site-packages"}
 
 

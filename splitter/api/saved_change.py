@@ -1,0 +1,72 @@
+"""Saves the change that a plan of a large file gives, so that `apply` needn't analyse and draft it again.
+
+Nothing of the proof is saved, nor of the project's formatter, which may be another by then.
+"""
+
+from contextlib import suppress
+from dataclasses import astuple, replace
+from typing import Any
+
+from splitter.api.plan_files import under_plan
+from splitter.api.proving import styled
+from splitter.planning.stored import StoredPlan, plan_values
+from splitter.project import Project
+from splitter.project.changes import ChangeSet, FileChange
+from splitter.project.risks import Risk, RiskKind
+from splitter.project.saved_results import SavedResults
+
+_BYTES_WORTH_SAVING = 100_000
+
+
+def is_worth_saving(project: Project, plan: StoredPlan) -> bool:
+    """Whether it splits one large file. Any further split would start from the formatted result of the first."""
+    return len(plan.splits) == 1 and len(project.read(plan.splits[0].source) or b"") >= _BYTES_WORTH_SAVING
+
+
+def save_change(project: Project, plan: StoredPlan, staged: Project, change: ChangeSet) -> None:
+    """`project` has its own settings, and `change` is the unstyled change to `staged`, which has the mixins made."""
+    split = plan.splits[0]
+    value = {
+        "question": _question(project, plan),
+        "staged": _as_text(staged.read(split.source)) if split.mixins else None,
+        "files": [(file.path, _as_text(file.after), file.origin, file.renamed) for file in change.files],
+        "texts": (change.title, change.details, change.notes, change.warnings),
+        "risks": list(map(astuple, change.risks)),
+    }
+    SavedResults("change", project).save("change", value)
+
+
+def saved_change(project: Project, plan: StoredPlan) -> ChangeSet | None:
+    """Returns the styled but unproved change, if it was saved for this very plan, settings and files."""
+    if not is_worth_saving(project, plan):
+        return None
+    value = SavedResults("change", project).load("change")
+    split = plan.splits[0]
+    planned = staged = under_plan(project, split)
+    change = None
+    with suppress(AttributeError, KeyError, TypeError, ValueError):
+        if value["question"] == _question(project, plan):
+            if split.mixins:
+                staged = planned.after([FileChange(split.source, None, _as_bytes(value["staged"]))])
+            change = _decoded(staged, value)
+    return styled(planned, staged, change) if change else None
+
+
+def _decoded(staged: Project, value: dict[str, Any]) -> ChangeSet:
+    title, details, notes, warnings = value["texts"]
+    files = (FileChange(path, staged.read(path), _as_bytes(after), *rest) for path, after, *rest in value["files"])
+    risks = (Risk(RiskKind(kind), tuple(names), *rest) for kind, names, *rest in value["risks"])
+    return ChangeSet(title, tuple(files), details, tuple(notes), tuple(warnings), tuple(risks))
+
+
+def _question(project: Project, plan: StoredPlan) -> str:
+    settings = replace(project.settings, outside_checkout=frozenset())
+    return ascii((plan_values(plan), settings, sorted(project.settings.outside_checkout)))
+
+
+def _as_text(data: bytes | None) -> str | None:
+    return None if data is None else data.decode("latin-1")
+
+
+def _as_bytes(text: str | None) -> bytes | None:
+    return None if text is None else text.encode("latin-1")
