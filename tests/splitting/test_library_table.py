@@ -158,3 +158,27 @@ def test_an_importer_still_gets_a_constraint_that_attaches_itself(trial):
     trial.given(text, "app.SEEN", site=True)
     trial.run("move mill/big.py size --to mill/new.py")
     assert trial.python(trial.probe) == trial.expected
+
+
+def test_a_metaclass_that_six_applies_may_resolve_annotations(trial):
+    text = """
+        from __future__ import annotations
+
+        import six
+
+        from mill.meta import Wired
+
+        @six.add_metaclass(Wired)
+        class Hopper:
+            def fill(self, sack: Sack): ...
+
+        class Sack(Hopper): ...
+        --- mill/meta.py
+        from typing import get_type_hints as hints_of
+
+        class Wired(type):
+            def needs(cls):
+                return sorted(hints_of(cls.fill))
+    """
+    trial.given(text, "big.Hopper.needs()", site=True, sortable=False)
+    trial.split(40, "--pin Hopper=hopper --pin Sack=sack")
