@@ -15,8 +15,11 @@ _READ_BY_TOOLS = re.compile(
     r"(^|/)(conf|settings|urls|[aw]sgi|apps|gunicorn\.conf|noxfile|fabfile|dodo"
     r"|(migrations|versions|settings)/\w+)\.py$"
 )
-_OWN_NAMESPACE = re.compile(
-    rb"modules\s*(\[|\.get\()\s*__name__|(__import__|import_module)\(\s*__name__|import __main__"
+_OWN_NAMESPACE = (  # One pattern with these as alternatives would be many times slower.
+    rb"modules\s*(\[|\.get\()\s*__name__",
+    rb"__import__\(\s*__name__",
+    rb"import_module\(\s*__name__",
+    rb"import __main__",
 )
 
 
@@ -71,8 +74,8 @@ def is_read_by_tools(module: ScannedModule) -> bool:
 def looks_itself_up(module: ScannedModule) -> str | None:
     lines = [call.lineno for unit in module.units for call, _ in unit.scan.namespace_calls]
     data = module.source.data
-    if (b"__name__" in data or b"__main__" in data) and (found := _OWN_NAMESPACE.search(data)):
-        lines.append(module.source.line_at(found.start()))
+    lookups = filter(None, (re.search(pattern, data) for pattern in _OWN_NAMESPACE))
+    lines += sorted(module.source.line_at(found.start()) for found in lookups)
     if b"__annotations__" in data:
         lines += [one.line for unit in module.units for one in unit.scan.references if one.name == "__annotations__"]
     return f"{module.path}:{lines[0]}" if lines else None

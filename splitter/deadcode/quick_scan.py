@@ -53,7 +53,7 @@ def _reach(module: ScannedModule, names: set[str]) -> Reachability:
     reach = Reachability()
     for unit in module.units:
         binds = (unit if unit.literal is None else module.units[unit.literal]).scan.binds.keys()
-        for used in names & {*binds, *(reference.name for reference in unit.scan.references)}:
+        for used in names & {*binds, *unit.names_read}:
             if binds and binds <= names:
                 for user in binds:
                     reach.link(Symbol(module.path, user), Symbol(module.path, used))

@@ -63,12 +63,13 @@ def submodules_loaded_elsewhere(context: MoveContext, name: str, references: lis
     own = context.facts.bindings.imported.get(name, [])
     if not own or any(origin.guard for origin in own):
         return set()
-    below = [module for module in context.modules_imported if module.startswith(f"{own[-1].meaning}.")]
+    meaning = own[-1].meaning
+    below = [module for module in context.modules_imported if module.startswith(f"{meaning}.")]
     routes = {reference.attributes for reference in references} if below else set()
-    reached = {".".join([own[-1].meaning, *route[:end]]) for route in routes for end in range(1, len(route) + 1)}
+    reached = {".".join([meaning, *route[:end]]) for route in routes for end in range(1, len(route) + 1)}
     found = set()
     for module in below:
-        while module.startswith(f"{own[-1].meaning}.") and module != "os.path":
+        while module.startswith(f"{meaning}.") and module != "os.path":
             if module in reached:
                 found |= set() if any(f"{each.target}.".startswith(f"{module}.") for each in own) else {module}
                 break

@@ -174,7 +174,8 @@ class NewModule:
 
     def new_file(self) -> bytes:
         context, style = self.context, self.context.style
-        futures = [node for node in context.facts.source.tree.body if getattr(node, "module", "") == "__future__"]
+        imports = (node for node in context.facts.source.tree.body if type(node) is ast.ImportFrom)
+        futures = [node for node in imports if node.module == "__future__"]
         summary = context.placement.summaries.get(self.path, "")
         paragraphs = [docstring(summary, context.facts.source.encoding, context.line_length)]
         paragraphs.append("".join(f"{ast.unparse(node)}\n" for node in futures))

@@ -32,7 +32,7 @@ def join(context: MoveContext, chunks: list[Chunk]) -> bytes:
     newline, data = context.style.newline, context.facts.source.data
     parts: list[bytes] = []
     previous: Chunk | None = None
-    switches = [(found.start(), found[1]) for found in _FORMATTER_SWITCH.finditer(data)] if b"fmt:" in data else []
+    switches = context.project.remembered(("formatter switches", data), lambda: _formatter_switches(data))
     state = b"on"
     for chunk in (chunk for chunk in chunks if chunk.text):
         if previous:
@@ -51,6 +51,10 @@ def join(context: MoveContext, chunks: list[Chunk]) -> bytes:
         parts.append(chunk.text)
         previous = chunk
     return b"".join(parts)
+
+
+def _formatter_switches(data: bytes) -> list[tuple[int, bytes]]:
+    return [(found.start(), found[1]) for found in _FORMATTER_SWITCH.finditer(data)] if b"fmt:" in data else []
 
 
 def _is_packed(data: bytes, before: Unit, after: Unit) -> bool:

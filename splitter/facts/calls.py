@@ -19,6 +19,7 @@ from splitter.model.references import CALLS, LAMBDAS, Body, Reference, Use, When
 from splitter.model.statements import decorator_names, last_name
 from splitter.project.modules import absolute_name
 
+_ANNOTATION = When.ANNOTATION  # Reading a member from an enum costs as much as a call.
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 
 
@@ -222,7 +223,7 @@ class CallGraph:
 
 def distinct_uses(body: Body) -> Iterable[tuple[str, tuple[str, ...], Use]]:
     """Lists each way in which a body uses a global as it runs: the name, its attributes and the use."""
-    return dict.fromkeys(each[:3] for each in body.references if each.when is not When.ANNOTATION)
+    return dict.fromkeys([each[:3] for each in body.references if each.when is not _ANNOTATION])
 
 
 def takes_callback(reference: Reference) -> bool:

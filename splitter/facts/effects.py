@@ -64,6 +64,7 @@ class EffectReader:
         self._traces: dict[object, _Trace] = {}
         self._made_by_unread_code: dict[Definition, bool] = {}
         self._run, self._changes_when_read = cache(self._find_run), cache(self._find_changes_when_read)
+        self._of_use = cache(self._find_of_use)
         self._steps_in, self._combined_once = cache(self._find_steps_in), cache(self._find_combined)
 
     def of_unit(self, unit: Unit, units: Sequence[Unit]) -> Effects:
@@ -324,16 +325,25 @@ class EffectReader:
         if body.imports and not at_top:
             self._note_imports(path, body, effects)
         for name, attributes, use in distinct_uses(body):
-            self._note_read(path, name, attributes, use, effects)
-            if use not in (Use.READ, Use.ARGUMENT):
-                effects.writes |= self._changed_by(path, name, attributes, use)
-                continue
-            held = self.index.local(path, name)
-            if at_top and isinstance(held, str) and (not attributes or "." in held):  # Not a whole library's names.
-                held = self.index.resolve(path, name, attributes).definition
-            if isinstance(held, Definition) and held.is_data and self._changes_when_read(held):
-                effects.writes |= self.states.behind(held, ())
+            own = self._of_use(path, name, attributes, use, at_top)
+            effects.reads |= own.reads
+            effects.writes |= own.writes
+            effects.reenters |= own.reenters
         return self.calls.steps_in(path, body, at_top)
+
+    def _find_of_use(self, path: str, name: str, attributes: tuple[str, ...], use: Use, at_top: bool) -> Effects:
+        """Gives what one use of a global reads and changes, apart from what the functions that it runs do."""
+        effects = Effects()
+        self._note_read(path, name, attributes, use, effects)
+        if use not in (Use.READ, Use.ARGUMENT):
+            effects.writes |= self._changed_by(path, name, attributes, use)
+            return effects
+        held = self.index.local(path, name)
+        if at_top and isinstance(held, str) and (not attributes or "." in held):  # Not a whole library's names.
+            held = self.index.resolve(path, name, attributes).definition
+        if isinstance(held, Definition) and held.is_data and self._changes_when_read(held):
+            effects.writes |= self.states.behind(held, ())
+        return effects
 
     def _note_imports(self, path: str, body: Body, effects: Effects) -> None:
         """Takes the data that a function imports for itself to be read and, if it changes anything, changed."""

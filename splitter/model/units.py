@@ -71,9 +71,14 @@ class Unit:
     table: Table | None = None
     """For an entry, the brackets that it stands in: its literal may be a sum, or hold others."""
 
-    @property
+    @cached_property
     def node(self) -> ast.AST:
         return main_node(self.nodes)
+
+    @cached_property
+    def names_read(self) -> frozenset[str]:
+        """Every global name that it uses."""
+        return frozenset([reference.name for reference in self.scan.references])
 
     @cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:

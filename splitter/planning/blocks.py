@@ -1,9 +1,9 @@
 """Builds the graph that layouts work on: units that only work together are merged into blocks, which form no cycle."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from splitter.facts.module import ModuleFacts
 from splitter.model.graphs import strong_components, topological_order
@@ -150,16 +150,15 @@ def _as_blocks(
 ) -> BlockGraph:
     order = _in_load_order(graph, groups)
     block_of = {index: position for position, members in enumerate(order) for index in members}
-    links, blocks = facts.links, []
+    links, imported, blocks = facts.links, frozenset(facts.bindings.imported), []
     for position, members in enumerate(order):
         units = tuple(facts.units[index] for index in members)
-        calls: Counter[int] = Counter()
+        calls: dict[int, int] = defaultdict(int)
         for index in members:
             for target, count in links.calls.get(index, {}).items():
                 calls[block_of[target]] += count
-        del calls[position]
+        calls.pop(position, None)
         completed = (block_of[links.completes[index]] for index in members if index in links.completes)
-        references = (reference.name for unit in units for reference in unit.scan.references)
         block = Block(
             index=position,
             units=units,
@@ -171,7 +170,7 @@ def _as_blocks(
             annotates=frozenset(block_of[other] for index in members for other in links.annotates.get(index, ()))
             - {position},
             completes=next((other for other in completed if other != position), None),
-            imports=frozenset(facts.bindings.imported.keys() & references),
+            imports=imported.intersection(chain.from_iterable(unit.names_read for unit in units)),
             stays=max((stays[index] for index in members if index in stays), key=len, default=None),
         )
         blocks.append(block)

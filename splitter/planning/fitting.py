@@ -57,8 +57,12 @@ def fit(
         proposer.kept = dict(kept)
         other = _Fitter(proposer, options, draft, progress, keeps_targets=True).run()
         best = other if isinstance(other, Fit) and other.excess < best.excess else best
-    if best.drafted and best.drafted.suggestions:
-        proposer.kept = {index: each.reason for each in best.drafted.suggestions for index in each.units} | kept
+    suggested = best.drafted.suggestions if best.drafted else ()
+    staying = {index: each.reason for each in suggested for index in each.units}
+    # No layout helps if these lines alone put the source further over the limit.
+    least_excess = sum(proposer.facts.units[index].lines for index in staying) - proposer.request.max_lines
+    if staying and least_excess <= best.excess:
+        proposer.kept = staying | kept
         plainer = _Fitter(proposer, options, draft, progress, keeps_targets=False).run()
         best = plainer if isinstance(plainer, Fit) and plainer.drafted and plainer.excess <= best.excess else best
     if options.tidy and best.drafted and (layout := with_conftest(proposer.project, proposer.facts, best.layout)):
@@ -157,10 +161,8 @@ class _Fitter(Generic[Drafted]):
 
     def _gains_nothing(self, drafted: Drafted) -> bool:
         """Whether the largest file would be no smaller, in a split that the user didn't steer."""
-        raw = self.source.raw
-        is_as_large = (
-            text.count(b"\n") >= raw.count(b"\n") and len(text) >= len(raw) for text in drafted.texts.values()
-        )
+        size, lines = len(self.source.raw), self.source.raw.count(b"\n")
+        is_as_large = (len(text) >= size and text.count(b"\n") >= lines for text in drafted.texts.values())
         return any(is_as_large) and not (self.request.pin or self.request.module_names)
 
     def _without_conflicts(self, sizing: Sizing) -> tuple[Layout, Drafted | Conflict | None]:

@@ -114,12 +114,14 @@ def _best_cuts(brief: Brief, items: Sequence[Item], spans: Sequence[Span], room:
         borne: dict[str, float] = {}
         for step in range(start, len(steps)):
             own += sizes[step]
-            joined += sum(size for first, size in closing.get(step, ()) if first >= start)
+            if step in closing:
+                joined += sum([size for first, size in closing[step] if first >= start])
             if own + joined > room and step > start:
                 break
             for mark, size in marks[step].items():
                 borne[mark] = total = borne.get(mark, 0.0) + size
-                purest = max(purest, total)
+                if total > purest:
+                    purest = total
             cost = _UNEVENNESS * ((own + joined) / room) ** 2 - (_PURITY * purest + _TOGETHERNESS * joined) / room
             best[step + 1] = min(best[step + 1], (base + cost, start))
     chosen = [len(steps)]
