@@ -56,7 +56,15 @@ def _droppable_lines(change: ChangeMap, module: ParsedModule) -> set[int]:
         return set(range(1, module.source.line_count + 1)) - {line for _, line in code}
     ends = [0, *(item.end_line for item in module.items)]
     imports = (item for item in module.items if item.only_imports)
-    return {line for item in imports for line in range(ends[item.index] + 1, item.end_line + 1)}
+    return {line for item in imports for line in range(ends[item.index] + 1, _end_of_block(module, item) + 1)}
+
+
+def _end_of_block(module: ParsedModule, item: Item) -> int:
+    """Return a statement's last line, counting the indented comments below it."""
+    line = item.end_line
+    while line < module.source.line_count and re.match(rb"[ \t]+#|\s*$", module.source.line(line + 1)):
+        line += 1
+    return line
 
 
 def _comments(module: ParsedModule, skipped: list[tuple[int, int]]) -> Iterator[tuple[bytes, int]]:

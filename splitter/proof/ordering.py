@@ -188,7 +188,7 @@ def _pair_equals_as_they_run(
     """Sort statements with one text and one meaning by when they now run, since nothing else tells them apart."""
     alike: dict[bytes, list[int]] = defaultdict(list)
     for position, pair in enumerate(pairs):
-        if isinstance(pair.old.node, ast.Expr):
+        if isinstance(pair.old.node, ast.Expr) or pair.old.defines == ("_",):
             alike[pair.old.text].append(position)
     source, result = change.successors.get(module.path), list(pairs)
     for positions in alike.values():

@@ -421,3 +421,12 @@ def test_subclasses_keep_their_order_for_code_that_left_earlier(trial):
 def test_a_variable_is_changed_by_code_that_runs_unnamed(trial, maker):
     trial.given(f"{BUMP}{maker}\nFIRST = make()\nSECOND = make()\n", "big.FIRST, big.SECOND")
     trial.move("SECOND", "mill/big/new.py")
+
+
+def test_equal_statements_that_discard_their_result_are_not_mistaken_for_each_other(trial):
+    support = "--- mill/support.py\nSEEN = []\ndef record():\n    SEEN.append(1)\n"
+    code = (
+        "from mill.support import SEEN, record\n\n_ = record()\n\nclass Size:\n    value = len(SEEN)\n\n_ = record()\n"
+    )
+    trial.given(code + support, "big.Size.value, big.SEEN")
+    trial.split(9, "--pin Size=size", fits=False)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.splitting.trial import BIG
+from tests.splitting.trial import BIG, functions
 
 
 @pytest.mark.parametrize(
@@ -35,3 +35,9 @@ def test_the_folder_of_the_file_needs_no_pin_in_a_sibling(trial):
     trial.given(source, "big.A[-4:], big.B.name")
     text = trial.move("A B")
     assert "A = os.path.dirname(__file__)\nB = Path(__file__).parent\n" in text
+
+
+def test_tidy_drops_the_comment_that_ends_a_block_of_imports(trial):
+    block = "try:\n    import math\nexcept ImportError:\n    math = None\n    # Not on every platform.\n\n\n"
+    trial.given(block + functions("read", "write", body="return math.pi"), "big.read_0()")
+    trial.split(40, "--tidy")
