@@ -4,23 +4,26 @@ import ast
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
+from functools import cache
 
-from splitter.facts.findings import Constraint, Dependency, Finding, Precaution, pin, tie
+from splitter.facts.findings import Constraint, Dependency, DependencyKind, Finding, Precaution, pin, tie
 from splitter.facts.module import ModuleFacts
+from splitter.facts.namespace import readers_of
 from splitter.facts.places import line_of, location_risk
+from splitter.facts.state import OUTSIDE
 from splitter.model.definitions import CodeIndex, Definition
-from splitter.model.graphs import strong_components
+from splitter.model.graphs import inverted, reach, strong_components
 from splitter.model.library import TEST_HOOKS
 from splitter.model.references import AT_IMPORT, Function, Use
 from splitter.model.scopes import parameters_of
 from splitter.model.statements import is_main_guard, last_name, nested_statements, string_value
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
-from splitter.project.modules import lineage
+from splitter.project.modules import lineage, top_of
 from splitter.project.pytest_settings import PytestSettings
-from splitter.project.risks import Risk
+from splitter.project.risks import Risk, RiskKind
 
 _SKIPS = re.compile(r"skip|SkipTest|importorskip|requires\w*|import_module")
 _READS_TEST_MODULE = re.compile(r"""\.module(?:\.|,\s*["'])(\w+)""")
@@ -129,10 +132,51 @@ def with_collection(project: Project, facts: ModuleFacts) -> ModuleFacts:
     shared = {index for index in traits.fixtures.values() if _is_set_up_once(facts.units[index])}
     needed = (each for each in ties if each.units[1] not in through_source)
     return facts.adding(
-        [*needed, *(() if keeps_all else _ties_to(facts, shared, "`{}` would be set up twice"))],
+        [
+            *needed,
+            *_set_up_for_tests(facts),
+            *(() if keeps_all else _ties_to(facts, shared, "`{}` would be set up twice")),
+        ],
         collects_moved_tests=keeps_all,
         tests_collected_here=frozenset(through_source),
     )
+
+
+def _set_up_for_tests(facts: ModuleFacts) -> Iterator[Precaution]:
+    """Has each test load the set-up above it, since its file may run alone. Of set-up that can't follow, it warns."""
+    links, tests = facts.links, facts.traits.tests
+    users = inverted(links.needs)
+    built_on_tests = reach(users, tests)
+    for first, second, _ in links.ties:
+        users[first].append(second)
+        users[second].append(first)
+    held, reaching = reach(users, [*links.pins, *links.awaits]), _units_reaching(facts)
+    for index, effects in facts.traits.effects.items():
+        unit = facts.units[index]
+        if not effects.changes_outside or unit.kind in (Kind.ENTRY, Kind.FUNCTION) or index in built_on_tests:
+            continue
+        # What defines something is taken to set up only the libraries that it calls, and the environment.
+        is_for_all = OUTSIDE in effects.writes or not any(name.strip("_") for name in unit.scan.binds)
+        packages = {"os", *(top_of(use.name) for use in effects.acts)}
+        readers = frozenset(tests if is_for_all else tests & set().union(*map(reaching, packages)))
+        below = [] if index in held else sorted(each for each in readers if each > index)
+        needs = tuple(Dependency(each, index, DependencyKind.ORDER, "the set-up") for each in below)
+        cause = f"this may set something up for tests{'' if needs else ', and a new test file may run without it'}"
+        names = (*(use.written for use in effects.acts[:1]), unit.label)
+        risk = Risk(RiskKind.ORDER, names, facts.path, unit.line, cause, "their modules run it too" if needs else "")
+        yield from [Precaution(risk, needs, about=readers)] if readers else []
+
+
+def _units_reaching(facts: ModuleFacts) -> Callable[[str], set[int]]:
+    """Gives a function that finds the units whose calls may lead to a use of a package."""
+    callers, imported = inverted(facts.links.calls), facts.bindings.imported
+
+    @cache
+    def reaching(package: str) -> set[int]:
+        names = {name for name, origins in imported.items() if top_of(origins[-1].target) == package}
+        return reach(callers, readers_of(facts, names))
+
+    return reaching
 
 
 def ties_for_collection(facts: ModuleFacts) -> Iterator[Constraint]:

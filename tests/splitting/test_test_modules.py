@@ -306,3 +306,20 @@ def test_a_test_does_not_move_under_other_hooks(trial, there):
         f"--- test_big.py\ndef test_a(): ...\ndef test_b(): ...\n--- test_new.py\nimport pytest\n{there}\n", "1"
     )
     trial.fails("move test_big.py test_a --to test_new.py", "test_new.py:", "--allow location:test_a", exit_code=1)
+
+
+@pytest.mark.parametrize("set_up", ["os.environ['MODE'] = 'on'", "_ = os.environ.setdefault('MODE', 'on')"])
+def test_each_new_file_runs_the_set_up_by_itself(trial, monkeypatch, set_up):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    tests = functions("test_read", "test_write", body="assert os.environ['MODE']")
+    trial.given(f"--- tests/test_big.py\nimport os\n\n{set_up}\n\n\n{tests}", "1", roots=["tests"], site=True)
+    trial.split(40, source="tests/test_big.py")
+    for path in (trial.home_of("test_read_0"), trial.home_of("test_write_0")):
+        assert "6 passed" in trial.scratch.run(sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider", path)
+
+
+def test_an_emptied_module_that_alone_loads_a_submodule_is_kept(trial):
+    tests = functions("test_read", "test_write")
+    trial.given(f"--- mill/extra.py\n--- test_big.py\nimport mill.extra\n\n\n{tests}", "1")
+    trial.split(40, "--tidy", source="test_big.py")
+    assert "import mill.extra" in trial.read("test_big.py")

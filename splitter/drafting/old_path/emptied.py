@@ -4,6 +4,7 @@ import ast
 
 from splitter.drafting.import_plan import ImportPlan
 from splitter.manifests import path_mentions
+from splitter.model.library import is_standard
 from splitter.model.statements import bound_name, dotted_parts, is_main_guard, nested_statements
 from splitter.model.units import Kind, Unit
 
@@ -26,6 +27,9 @@ def is_emptied(plan: ImportPlan, staying: list[Unit]) -> bool:
     # A test that it imports is collected here, and a module that no test imports would no longer run.
     imported = (bound_name(origin.alias) for origin in (*facts.bindings.origins(), *facts.bindings.blind_stars))
     if any(name == "*" or ("test" in name.lower() and name not in facts.names_read) for name in imported):
+        return False
+    submodules = (each for each in facts.bindings.origins() if each.is_dotted and "." in each.target)
+    if any(not is_standard(each.target) and not facts.is_read(bound_name(each.alias), each) for each in submodules):
         return False
     loaded = set().union(*(plan.schedule.loads[path] for path in (*tests, context.conftest) if path))
     skipped = (unit for path in context.destinations if path not in loaded for unit in context.units[path])
