@@ -1,7 +1,8 @@
 """Analyses one module: its units, what each needs, and what keeps it in place. None of the code is run."""
 
 from splitter.facts.annotations import with_annotations
-from splitter.facts.callers import with_caller_hazards
+from splitter.facts.beside import with_files_beside
+from splitter.facts.callers import Callees, with_caller_hazards
 from splitter.facts.findings import pin
 from splitter.facts.frames import find_expected_lines, find_frame_hazards
 from splitter.facts.generated import generated_kind
@@ -60,9 +61,11 @@ def _analyze(project: Project, path: str) -> ModuleFacts:
 
     # What inspects the definitions that it is handed.
     handovers = Handovers(facts, index)
+    callees = Callees(facts, handovers)
+    facts = with_files_beside(facts, callees)
     facts = with_annotations(project, facts, handovers)
-    facts = with_module_names(project, facts, handovers)
-    facts, writing_here = with_caller_hazards(facts, handovers)
+    facts = with_module_names(project, facts, callees)
+    facts, writing_here = with_caller_hazards(facts, callees)
 
     # What reads or assigns the module's names by other ways, from inside and from outside.
     uses = find_namespace_uses(facts)

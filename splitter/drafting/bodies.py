@@ -12,6 +12,7 @@ from splitter.drafting.import_text import late_imports
 from splitter.drafting.late import PlacedImports
 from splitter.drafting.module_names import follows_module_name, is_named_as_source, old_name
 from splitter.drafting.requests import ImportPosition, ImportRequest
+from splitter.facts.beside import FINDS_ENV_FILE, lost_env_file
 from splitter.model.library import MODULE_ATTRIBUTES
 from splitter.model.references import AT_IMPORT, Function, Reference, When
 from splitter.model.statements import bound_name, last_name
@@ -47,6 +48,26 @@ def edit_bodies(context: MoveContext, placed: PlacedImports) -> BodyEdits:
 
 
 def check_file_reads(context: MoveContext) -> Conflict | None:
+    """Checks that code still finds the files that it looks for from the place of its own."""
+    return _check_other_folders(context) or _check_own_file(context)
+
+
+def _check_other_folders(context: MoveContext) -> Conflict | None:
+    facts, folder = context.facts, posixpath.dirname(context.source)
+    for path in (path for path in context.destinations if posixpath.dirname(path) != folder):
+        env_file = lost_env_file(context.project, context.source, path)
+        for unit in context.units[path]:
+            if place := facts.traits.bound_to_folder.get(unit.index):
+                why = f"may look for files beside its own, at {place} (--allow location waives this)"
+            elif env_file and FINDS_ENV_FILE.search(facts.source.data, unit.start, unit.end):
+                why = f"finds {env_file} from the folder of its own file"
+            else:
+                continue
+            return Conflict.about(facts, unit, f"`{unit.label}` {why}. Choose a destination in {folder or '.'}/.", why)
+    return None
+
+
+def _check_own_file(context: MoveContext) -> Conflict | None:
     """Checks that no code needs the source's own file, if that becomes a package."""
     facts = context.facts
     if context.source_path == context.source or "__file__" not in facts.names_read - facts.bindings.binders.keys():

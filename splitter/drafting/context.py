@@ -14,7 +14,7 @@ from splitter.facts.generated import Generated
 from splitter.model.references import Import
 from splitter.model.statements import dotted_parts, is_type_checking, nested_statements
 from splitter.model.units import Unit
-from splitter.planning.destinations import name_of_destination, needs_own_folder_on_path
+from splitter.planning.destinations import hiding_place, name_of_destination, needs_own_folder_on_path
 from splitter.planning.placement import Placement, lies_inside, main_block, package_folder
 from splitter.project import Project
 from splitter.project.changes import FileChange
@@ -88,6 +88,12 @@ class MoveContext:
         tests = {self.path_of(index) for index in self.facts.traits.tests}
         found = (path for path in self.destinations if posixpath.basename(path) == "conftest.py")
         return next((p for p in found if all(test.startswith(p.removesuffix("conftest.py")) for test in tests)), None)
+
+    @cached_property
+    def hidden(self) -> dict[str, str]:
+        """The modules that no import can bind, each with the place where its package gives the name another meaning."""
+        places = {path: hiding_place(self.project, self.facts, path) for path in (self.source, *sorted(self.existing))}
+        return {path: place for path, place in places.items() if place}
 
     @cached_property
     def modules_imported(self) -> set[str]:

@@ -47,6 +47,8 @@ class _LateUse:
 
 
 def place_imports(context: MoveContext, requests: ImportRequests, schedule: Schedule) -> PlacedImports | Conflict:
+    if conflict := _check_hidden_modules(context, requests):
+        return conflict
     early_calls = _called_before_reexport(context, requests)
     requests = requests.adding([*schedule.preloads, *early_calls])
     schedule = replace(schedule, late=[*schedule.late, *early_calls])
@@ -85,6 +87,24 @@ def place_imports(context: MoveContext, requests: ImportRequests, schedule: Sche
         {request: use.sites for request, use in uses.items()},
         simulator.order_sensitive(positions) if is_ordered else frozenset(),
     )
+
+
+def _check_hidden_modules(context: MoveContext, requests: ImportRequests) -> Conflict | None:
+    """Checks that no variable has to be read on a module whose package hides it, or passed on to one."""
+    facts, changing = context.facts, {*context.facts.bindings.rebinders, *context.facts.outside.writes_by_name()}
+    for path, place in context.hidden.items():
+        own = (each for group in requests.by_module.values() for each in group if each.provider == path)
+        uses = [use for request in own if request.whole_module for use in request.uses]
+        arriving = context.units[path] if path != context.source else ()
+        uses += [(unit, each) for unit in arriving for each in unit.scan.references if each.name in changing]
+        for unit, reference in uses[:1]:
+            name = reference.name
+            message = (
+                f"`{unit.label}` uses `{name}`, which gets new values and so must be reached through {path}, "
+                f"but {place} gives that module's name another meaning. Move `{name}` along, to a new module."
+            )
+            return Conflict.about(facts, unit, message, f"uses `{name}`, in a module that {place} hides")
+    return None
 
 
 def _first_position(request: ImportRequest, is_late: bool) -> ImportPosition:
@@ -132,6 +152,8 @@ def _can_look_up(context: MoveContext, request: ImportRequest, callers: list[int
     """Whether functions can read the name on the source. Only in its own package is that sure to have started."""
     facts = context.facts
     if request.provider is None or request.whole_module or not context.inside.issuperset(context.destinations):
+        return False
+    if context.source in context.hidden:
         return False
     if callers and facts.keeps_name_order:  # The source then binds the name later than it loads the module.
         return False

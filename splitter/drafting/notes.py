@@ -7,6 +7,7 @@ from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.old_path import OldPath
 from splitter.drafting.outside_uses import why_all_are_taken
 from splitter.phrases import quoted, some_of
+from splitter.planning.destinations import foreign_root
 
 
 def notes_on(plan: ImportPlan, old_path: OldPath, dropped: Sequence[str]) -> list[str]:
@@ -28,6 +29,12 @@ def warnings_on(context: MoveContext, old_path: OldPath) -> list[str]:
     warnings = _shifted_line(context, old_path)
     if (place := facts.outside.listing) and context.inside - context.existing:
         warnings.append(f"{place} lists the names in {facts.module}, and will find the new modules among them.")
+    for path in context.destinations:
+        if (root := foreign_root(context.project, facts, path)) is not None:
+            warnings.append(
+                f"{context.source}:{context.units[path][0].line}: this now comes from `{context.names[path]}`, so "
+                f"{root or '.'}/ must be on the import path wherever {context.source} runs."
+            )
     if context.main_path:
         warnings.append(
             f"The block at {context.source}:{facts.units[-1].line} goes to {context.main_path}. "

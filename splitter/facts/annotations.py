@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from splitter import libraries
+from splitter.facts.escapes import kept_as_values
 from splitter.facts.findings import Dependency, Finding, Precaution
 from splitter.facts.handovers import Handover, Handovers, definitions_in
 from splitter.facts.module import ModuleFacts
@@ -15,15 +16,25 @@ from splitter.libraries import Column
 from splitter.model.bindings import Presence
 from splitter.model.library import is_standard
 from splitter.model.references import AT_IMPORT, Body, Function, Reference, Use, When
-from splitter.model.statements import last_name, nested_statements
+from splitter.model.statements import decorator_names, last_name, nested_statements
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
+from splitter.project.modules import top_of
+from splitter.project.reach import directly_loaded
 from splitter.project.risks import Risk, RiskKind
+from splitter.project.scanning import scan_imports
 
 _RESOLVERS = ("get_type_hints", "eval_str", "resolve_types", "get_annotations", "model_rebuild", "update_forward_refs")
 _RESOLVES = re.compile(
     rb"\b(?:get_type_hints|resolve_types)\(\s*\w|eval_str *= *True|\beval\([^\n]*(?:annotation|\.type\b)"
+    rb"|\bget_type_hints as \w|%(annotation)b[\s\S]{0,400}?%(globals)b|%(globals)b[\s\S]{0,400}?%(annotation)b"
+    % {
+        b"annotation": rb"(?:\.annotation|__annotations__)\b",
+        b"globals": rb"(?:__globals__|modules\[[\w.()]+__module__)",
+    }
 )
+_SIGNS_OF_RESOLVING = (b"hints", b"resolve_types", b"eval", b"__globals__", b"__module__")
+_CALLED_ON_A_CLASS = ("__init__", "__new__", "__call__")
 
 
 @dataclass(frozen=True)
@@ -41,10 +52,11 @@ def with_annotations(project: Project, facts: ModuleFacts, handovers: Handovers)
     """Adds which annotations are needed at run time. Those of plain functions and methods are not."""
     late = {unit: references for unit in facts.code if (references := _late_annotations(facts, unit))}
     resolver = _find_resolver(project, facts) if any(_may_cause_a_cycle(facts, unit) for unit in late) else None
+    distant = _distant_readers(project, facts, handovers, late) if not resolver else {}
     findings: list[Finding] = []
     needed: dict[Unit, set[ast.AST]] = {}
     for unit, references in late.items():
-        for reader in _readers(facts, handovers, unit, references, resolver):
+        for reader in (*_readers(facts, handovers, unit, references, resolver), *distant.get(unit, ())):
             names = {each.name for each in reader.references if each.node not in needed.get(unit, ())}
             targets = sorted(facts.bindings.defined[name][-1] for name in names & facts.bindings.defined.keys())
             above = (index for index in targets if reader.is_immediate and index < unit.index)
@@ -90,6 +102,43 @@ def _readers(
         yield _Reader(f"{place} may evaluate {subject}", references)
     elif unit.kind is Kind.ASSIGNMENT and (user := _class_using_alias(facts, handovers, unit)):
         yield _Reader(f"`{user.label}` may evaluate the type `{unit.label}`", references)
+
+
+def _distant_readers(
+    project: Project, facts: ModuleFacts, handovers: Handovers, late: dict[Unit, list[Reference]]
+) -> dict[Unit, list[_Reader]]:
+    """Takes a function that is kept as a value to reach any library nearby that may evaluate its annotations."""
+    units = [unit for unit in late if _may_cause_a_cycle(facts, unit) and definitions_in(unit)]
+    if not units or not (library := _resolving_library(project, facts)):
+        return {}
+    methods = {unit: _plain_methods(unit) for unit in units}
+    kept = kept_as_values(facts, {name for unit in units for name in (unit.label, *(m.name for m in methods[unit]))})
+    found = {}
+    for unit in units:
+        is_kept = unit.label in kept or any(each.code for each in handovers.at_definition(unit))
+        reached = [each for each in methods[unit] if each.name in kept or (is_kept and each.name in _CALLED_ON_A_CLASS)]
+        references = late[unit] if is_kept and unit.kind is Kind.FUNCTION else _within(late[unit], reached)
+        cause = f"`{unit.label}` is passed around, and `{library}` may evaluate its annotations"
+        found[unit] = [_Reader(cause, references)]
+    return found
+
+
+def _plain_methods(unit: Unit) -> list[Function]:
+    members = unit.node.body if isinstance(unit.node, ast.ClassDef) else []
+    functions = (node for node in members if isinstance(node, Function))
+    return [node for node in functions if not any(name.endswith("property") for name in decorator_names(node))]
+
+
+def _resolving_library(project: Project, facts: ModuleFacts) -> str | None:
+    """Finds a package that is unknown or built on annotations, among those that the module or its neighbours import."""
+    neighbours = (*directly_loaded(project, facts.path), *(each.path for each in facts.outside.importers))
+    for path in (facts.path, *sorted(path for path in neighbours if not facts.is_test_file(path))):
+        imports = scan_imports(project.read(path) or b"", contexts=False)
+        for package in (top_of(each.module) for each in imports if not each.level):
+            is_foreign = not is_standard(package) and not project.modules.find(package, path)
+            if is_foreign and (not libraries.is_known(package) or _is_known_resolver(f"{package}.any")):
+                return package
+    return None
 
 
 def _in_fields(unit: Unit, references: list[Reference]) -> list[Reference]:
@@ -158,7 +207,9 @@ def _class_using_alias(facts: ModuleFacts, handovers: Handovers, alias: Unit) ->
 def _find_resolver(project: Project, facts: ModuleFacts) -> str | None:
     """Finds code under the same import root, other than a test, that evaluates the annotations of what it is given."""
     root = project.modules.root_of(facts.path)
-    files = project.mentioning("get_type_hints", "eval_str", "resolve_types", "__annotations__", suffixes=(".py",))
+    files = project.mentioning(
+        "get_type_hints", "eval_str", "resolve_types", "__annotations__", ".annotation", suffixes=(".py",)
+    )
     near = (path for path in files if not facts.is_test_file(path) and project.modules.root_of(path) == root)
     return next(filter(None, (_resolver_in(path, project.read(path) or b"") for path in (facts.path, *near))), None)
 
@@ -171,7 +222,7 @@ def _resolver_among_users(facts: ModuleFacts, unit: Unit) -> str | None:
 @lru_cache(maxsize=256)
 def _resolver_in(path: str, data: bytes) -> str | None:
     """Gives the place where a file evaluates annotations, if it does."""
-    found = _RESOLVES.search(data) if any(word in data for word in (b"hints(", b"resolve_types", b"eval")) else None
+    found = _RESOLVES.search(data) if any(word in data for word in _SIGNS_OF_RESOLVING) else None
     return found and f"{path}:{line_of(data, found.end())}"
 
 

@@ -28,7 +28,7 @@ _MOST_CALLERS = 12
 _JOIN = {"join", "joinpath", "Path", "PurePath", "PosixPath"}
 _KEEP_ARGUMENT = {"str", "fspath", "abspath", "realpath", "normpath", "list", "tuple", "sorted", "getfile"}
 _KEEP_ARGUMENT |= {"reload", "module_from_spec", "param"}
-_KEEP_RECEIVER = {"resolve", "absolute", "as_posix", "expanduser", "load_module"}
+_KEEP_RECEIVER = {"resolve", "absolute", "as_posix", "expanduser", "load_module", "values", "items"}
 _FIND_MODULE = {"import_module", "__import__", "find_spec", "import_string", "importorskip", "import_fresh_module"}
 _LOAD_SECOND_ARGUMENT = {"spec_from_file_location", "SourceFileLoader", "load_source"}
 _FIELD = re.compile(r"%s|\{\w*\}")
@@ -90,7 +90,7 @@ class Locations:
                 return self._fill(template, right.elts if isinstance(right, ast.Tuple) else [right], scope)
             case ast.JoinedStr(parts):
                 return self._combine(parts, scope, "")
-            case ast.List(items) | ast.Tuple(items) | ast.Set(items) | ast.BoolOp(_, items):
+            case ast.List(items) | ast.Tuple(items) | ast.Set(items) | ast.Dict(_, items) | ast.BoolOp(_, items):
                 return [value for item in items for value in self.of(item, scope)]
             case ast.IfExp(_, body, orelse):
                 return [*self.of(body, scope), *self.of(orelse, scope)]
@@ -222,6 +222,8 @@ class Locations:
         for node in statements:
             match node:
                 case ast.Assign([ast.Name(target)], value) | ast.For(ast.Name(target), value) if target == name:
+                    yield from self.of(value, scope)
+                case ast.For(ast.Tuple([_, ast.Name(target)]), value) if target == name:
                     yield from self.of(value, scope)
                 case ast.AnnAssign(ast.Name(target), _, assigned) if target == name:
                     yield from self.of(assigned, scope)

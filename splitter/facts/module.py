@@ -33,6 +33,8 @@ class Traits:
     """Where it lists its own names, so that their number and order matter."""
     resource_line: int | None = None
     """Where it hands `__name__` to something that looks for files in the module's folder."""
+    bound_to_folder: dict[int, str] = field(default_factory=dict)
+    """Units that look for files beside their own, each with the place that does so."""
     expected_lines: dict[int, str] = field(default_factory=dict)
     """Lines that a test names together with the file, each with the place in that test."""
     keeps_module_names: str | None = None

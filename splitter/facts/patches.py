@@ -23,7 +23,8 @@ def find_patch_hazards(facts: ModuleFacts) -> Iterator[Finding]:
     module = (facts.module,)
     for importer in facts.outside.importers:
         path = importer.path
-        if line := importer.computed_write:
+        replaced = _replaced_in_namespace(facts, importer)
+        if line := importer.computed_write or (None if replaced else importer.namespace_write):
             cause = f"this assigns a computed name in {facts.module}; only those written in this file reach moved code"
             yield Precaution(Risk(RiskKind.PATCH, module, path, line, cause))
         if line := importer.lost:
@@ -31,11 +32,10 @@ def find_patch_hazards(facts: ModuleFacts) -> Iterator[Finding]:
                 f"{facts.module} is handed to code that splitter can't read; what that assigns won't reach moved code"
             )
             yield Precaution(Risk(RiskKind.PATCH, module, path, line, cause))
-        if line := importer.namespace_write:
-            names = _quoted_names(facts, importer.source.line(line)) or _quoted_names(facts, importer.source.data)
-            if pins := pin_readers(facts, names, f"which {path}:{line} replaces in the module's `__dict__`"):
-                cause = f"this replaces names in the `__dict__` of {facts.module}"
-                yield Precaution(Risk(RiskKind.PATCH, (*module, *names), path, line, cause, "their readers stay"), pins)
+        line = importer.namespace_write or 0
+        if pins := pin_readers(facts, replaced, f"which {path}:{line} replaces in the module's `__dict__`"):
+            cause = f"this replaces names in the `__dict__` of {facts.module}"
+            yield Precaution(Risk(RiskKind.PATCH, (*module, *replaced), path, line, cause, "their readers stay"), pins)
         yield from _precautions_for_second_runs(facts, importer)
     for path, line in facts.outside.unreadable.items():
         cause = "this file doesn't parse, so its patches were not read; its imports of the old path still work"
@@ -43,9 +43,17 @@ def find_patch_hazards(facts: ModuleFacts) -> Iterator[Finding]:
     yield from _pin_where_no_forwarder_works(facts)
 
 
+def _replaced_in_namespace(facts: ModuleFacts, importer: Importer) -> list[str]:
+    """Guesses the names that a file changes in the module's `__dict__`: those on that line, or else in the file."""
+    line, source = importer.namespace_write, importer.source
+    return (_quoted_names(facts, source.line(line)) or _quoted_names(facts, source.data)) if line else []
+
+
 def _quoted_names(facts: ModuleFacts, text: bytes) -> list[str]:
     """The module's names that stand in a text as a string or as a keyword."""
-    return sorted({word.decode() for word in re.findall(rb"""(\w+)(?:["']|=)""", text)} & facts.bindings.binders.keys())
+    return sorted(
+        {word.decode() for word in re.findall(rb"""(\w+)(?:["']| ?=)""", text)} & facts.bindings.binders.keys()
+    )
 
 
 def _pin_where_no_forwarder_works(facts: ModuleFacts) -> Iterator[Finding]:

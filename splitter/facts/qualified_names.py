@@ -3,12 +3,14 @@
 import ast
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 
 from splitter import libraries
+from splitter.facts.callers import Callees
+from splitter.facts.escapes import kept_as_values
 from splitter.facts.file_index import index_of
 from splitter.facts.findings import Precaution
-from splitter.facts.handovers import Code, Handover, Handovers, definitions_in
+from splitter.facts.handovers import Code, Handover, definitions_in
 from splitter.facts.module import ModuleFacts
 from splitter.facts.places import is_settings, line_of, listings_of, other_files_holding
 from splitter.libraries import Column
@@ -17,7 +19,7 @@ from splitter.model.definitions import Definition
 from splitter.model.library import is_standard
 from splitter.model.references import Function, Use
 from splitter.model.statements import last_name, string_value
-from splitter.model.units import Unit
+from splitter.model.units import Kind, Unit
 from splitter.project import Project
 from splitter.project.risks import Risk, RiskKind
 from splitter.project.source import Source
@@ -29,7 +31,11 @@ _DESCRIBE = {"__repr__", "__str__", "__reduce__", "__reduce_ex__", "deconstruct"
 _LOOKS_MODULE_UP = re.compile(rb"modules(?:\[|\.get\()|import_module\(|__import__\(|getmodule\(|__globals__")
 _COMPARED = rb"__module__(?:[\"', \w]*\))?\s*[=!]=\s*"
 _SIGNS = {
-    "compares `__module__` with the module's name": (b"__module__", _COMPARED + rb"[\"']MODULE[\"']"),
+    "compares `__module__` with the module's name": (
+        b"__module__",
+        rb"(?:%b|__module__(?: not)? in [^\n]*?|__module__\.startswith\(\(?)[\"']MODULE[\"']" % _COMPARED,
+    ),
+    "chooses the modules that pickles may name": (b"def find_class(", rb"[\"']MODULE(?:\.[A-Z]\w*)?[\"']"),
     "checks `__all__`, which is done by `__module__`": (b"__all__(", rb"__all__\(\s*\w+,"),
     "filters warnings by module": (b"module=", rb"module=r?[\"']MODULE\b"),
 }
@@ -47,10 +53,13 @@ _SIGNS_IN_SOURCE = {
     "tells its own frames by `__name__`": (b"f_globals", rb"f_globals.*__name__.*(?:[=!]=|startswith\()\s*__name__"),
 }
 _MOST_BYTES_SEARCHED = 1_000_000
+_MOST_READERS = 12
+"""Where more files read some `__module__`, few of them will meet this module's definitions."""
+_CLASS_OF_INSTANCE = re.compile(rb"\btype\(\w[\w.]*\)|\.__class__\b")
 _KEEPS = "such definitions keep their `__module__`"
 
 
-def with_module_names(project: Project, facts: ModuleFacts, handovers: Handovers) -> ModuleFacts:
+def with_module_names(project: Project, facts: ModuleFacts, callees: Callees) -> ModuleFacts:
     """Adds which definitions keep their `__module__`, and warnings of the other code that may read it."""
     if facts.is_renamed:
         return facts.adding(keeps_module_names=f"{facts.path} pins its `__name__`")
@@ -58,7 +67,7 @@ def with_module_names(project: Project, facts: ModuleFacts, handovers: Handovers
         facts = facts.adding([Precaution(risk)])
         if not facts.allow.covers(risk.kind, *risk.names):
             return facts.adding(keeps_module_names=f"{risk.path}:{risk.line} {risk.cause.removeprefix('this ')}")
-    reader = _Consumers(project, facts, handovers)
+    reader = _Consumers(project, facts, callees)
     definitions = [unit for unit in facts.code if definitions_in(unit)]
     found = {unit.index: risk for unit in definitions if (risk := reader.most_serious(unit))}
     # Where the old name is seen to be expected, its change is no mere suspicion.
@@ -143,8 +152,8 @@ def _loaders(project: Project, facts: ModuleFacts) -> list[str]:
 class _Consumers:
     """Finds, for one definition, the code that goes by its `__module__`."""
 
-    def __init__(self, project: Project, facts: ModuleFacts, handovers: Handovers) -> None:
-        self.project, self.facts, self.handovers = project, facts, handovers
+    def __init__(self, project: Project, facts: ModuleFacts, callees: Callees) -> None:
+        self.project, self.facts, self.callees, self.handovers = project, facts, callees, callees.handovers
         users = [(facts.source, None), *((each.source, each.taken) for each in facts.outside.importers)]
         self.users = [(source, taken) for source, taken in users if b"__module__" in source.data]
         self.printed: dict[str, tuple[str, int]] = {}
@@ -274,20 +283,46 @@ class _Consumers:
                 yield from (
                     (source.path, n.lineno) for n in subjects if last_name(getattr(n, "value", None)) not in defined
                 )
+        yield from self._distant_reads(unit)
 
     def _files_using(self, unit: Unit) -> Iterator[Source]:
         """The files with a `__module__` in them that have the definition at hand."""
         return (source for source, taken in self.users if taken is None or unit.label in taken)
 
     def _methods(self, unit: Unit) -> Iterator[Code]:
-        """The methods of a class and of its ancestors in the project that could read a `__module__`."""
-        index = self.handovers.index
-        definition = index.local(index.path, unit.label)
-        for member in index.family(definition) if isinstance(definition, Definition) and definition.is_class else ():
-            source = self.project.source(member.path)
-            if self._reads_in(source):
-                classes = (node for node in member.nodes if isinstance(node, ast.ClassDef))
-                yield from (Code(source, each) for node in classes for each in node.body if isinstance(each, Function))
+        return self.callees.methods_of(unit, (b"__module__", b"getmodule"))
+
+    def _distant_reads(self, unit: Unit) -> Iterator[tuple[str, int]]:
+        """Finds the reads of any object's `__module__` that may meet a definition, wherever in the project they are."""
+        for path, line, takes_instances in self._reads_of_any_object:
+            is_handed_over = any(each.code for each in self.handovers.at_definition(unit))
+            is_class = unit.kind is Kind.CLASS and (takes_instances or self._has_base_in_project(unit))
+            if is_class or (not takes_instances and (is_handed_over or unit.label in self._kept_as_values)):
+                yield path, line
+
+    def _has_base_in_project(self, unit: Unit) -> bool:
+        definition = self.handovers.index.local(self.facts.path, unit.label)
+        return isinstance(definition, Definition) and len(self.handovers.index.family(definition)) > 1
+
+    @cached_property
+    def _kept_as_values(self) -> set[str]:
+        return kept_as_values(self.facts, {node.name for unit in self.facts.code for node in definitions_in(unit)})
+
+    @cached_property
+    def _reads_of_any_object(self) -> list[tuple[str, int, bool]]:
+        """Each read whose subject is a variable, with whether that is the class of some instance."""
+        project, facts = self.project, self.facts
+        root, files = project.modules.root_of(facts.path), project.mentioning("__module__", suffixes=(".py",))
+        near = [path for path in files if not facts.is_test_file(path) and project.modules.root_of(path) == root]
+        found = []
+        for path in near if len(near) <= _MOST_READERS and self.may_be_read else ():
+            index = index_of(project, path)
+            functions = (node for node, outer in index.nodes("__module__") if isinstance(node, Function) and not outer)
+            for function in functions:
+                of_instance = bool(_CLASS_OF_INSTANCE.search(project.source(path).text(function)))
+                reads = (node for node in self.reads(function) if not _is_about_self(node))
+                found += [(path, node.lineno, of_instance) for node in reads if _is_of_variable(node, function)]
+        return found
 
 
 def _reads_module(name: str) -> bool:
@@ -300,6 +335,13 @@ def _is_third_party(name: str) -> bool:
 
 def _is_about_self(read: ast.expr) -> bool:
     return any(isinstance(node, ast.Name) and node.id in ("self", "cls") for node in ast.walk(read))
+
+
+def _is_of_variable(read: ast.expr, function: Function) -> bool:
+    """Whether a read's subject comes from a parameter or a local variable."""
+    local = {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
+    local |= {each.id for each in ast.walk(function) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+    return any(isinstance(node, ast.Name) and node.id in local for node in ast.walk(read))
 
 
 def _reads_of_module(tree: ast.AST) -> list[ast.expr]:

@@ -27,6 +27,11 @@ _MAY_WRITE = re.compile(
 _ACTS_ON_A_MODULE = re.compile(
     r"(?<!dis)patch|fake|stub|mock|swap|[gs]etattr|delattr|^(?:object|dict|multiple|reload)$", re.I
 )
+_COMPUTED_IMPORT = re.compile(
+    rb"""\b(?P<variable>\w+) = (?:\w+\.)?(?:import_module|__import__)\(\s*"""
+    rb"""(?:f?["'](?P<start>[\w.]*)(?:[{%]|["'] *\+)|\w+(?!["'\w]))"""
+)
+_NEARBY_BYTES = 1000
 _MOST_FILES = 60
 
 
@@ -50,7 +55,33 @@ def follow_trail(project: Project, path: str, importers: dict[str, Importer]) ->
             if other != path and word not in words.setdefault(other, set()) and len(pending) < most:
                 words[other].add(word)
                 pending += [] if other in pending[pending.index(file) + 1 :] else [other]
+    for file, write in _writes_by_loaders(project, path):
+        known = result.get(file) or Importer(project.source(file))
+        result[file] = known if write in known.writes else replace(known, writes=[*known.writes, write])
     return result
+
+
+def _writes_by_loaders(project: Project, path: str) -> Iterator[tuple[str, Write]]:
+    """Finds what is assigned on a module that was imported by a computed name, if that may be this one's."""
+    module, text = project.modules.name_of(path), project.read(path) or b""
+    for file, start, write in project.remembered("writes by loaders", lambda: list(_find_loaders_writes(project))):
+        is_read = write.name.encode() in text and re.search(rb"(?<![\w.])%b\b" % write.name.encode(), text)
+        if file != path and start in module and is_read and index_of(project, file).body:
+            yield file, write
+
+
+def _find_loaders_writes(project: Project) -> Iterator[tuple[str, str, Write]]:
+    """Yields each such assignment, after its file and the text that the module's name starts with."""
+    for file in project.mentioning("import_module(", "__import__(", suffixes=(".py",)):
+        data = project.read(file) or b""
+        for loaded in _COMPUTED_IMPORT.finditer(data):
+            assigns = rb"""(?<![\w.])%b\.(\w+) *=[^=]|setattr\(%b, *["'](\w+)["']""" % (
+                loaded["variable"],
+                loaded["variable"],
+            )
+            for found in re.compile(assigns).finditer(data, loaded.end(), loaded.end() + _NEARBY_BYTES):
+                if not (name := (found[1] or found[2]).decode()).startswith("__"):
+                    yield file, (loaded["start"] or b"").decode(), Write(name, data.count(b"\n", 0, found.start()) + 1)
 
 
 def _may_load(importer: Importer, path: str) -> bool:
@@ -76,8 +107,9 @@ class _TrailReader(ImporterReader):
         """Reads more files, and so is asked only which names are patched."""
 
     def is_module(self, node: ast.AST | None) -> bool:
-        if not isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Subscript):
-            return False
+        return isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Subscript) and self._may_give_module(node)
+
+    def _may_give_module(self, node: ast.AST) -> bool:
         return any(names_file(value, self.target) for value in self.values.of(node, self.scope))
 
     def text_of(self, node: ast.expr) -> str | None:
@@ -221,4 +253,5 @@ class _TrailReader(ImporterReader):
                     yield file, name
 
     def _holds_it(self, node: ast.expr) -> bool:
-        return self.is_module(node) or self.text_of(node) is not None
+        is_container = isinstance(node, ast.List | ast.Tuple | ast.Dict) and self._may_give_module(node)
+        return is_container or self.is_module(node) or self.text_of(node) is not None

@@ -10,13 +10,16 @@ from splitter.errors import Refusal, SplitterError
 from splitter.facts.listings import Listing, listings_near
 from splitter.facts.module import ModuleFacts
 from splitter.facts.places import listings_of, lists_whole_package
+from splitter.facts.testing import conftests_of
+from splitter.model.imported_names import imported_names
 from splitter.model.library import BUILTINS, is_standard, is_test_file
 from splitter.model.references import Import
-from splitter.model.statements import bound_name, certain_bindings, nested_statements
+from splitter.model.statements import certain_bindings, nested_statements
 from splitter.model.units import Unit
 from splitter.planning.placement import lies_inside, main_block, package_folder
 from splitter.project import Project
 from splitter.project.modules import dotted, lineage, top_of
+from splitter.project.reach import directly_loaded
 from splitter.project.risks import RiskKind
 
 _DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.I)
@@ -91,6 +94,19 @@ def name_of_destination(project: Project, source: str, path: str) -> str:
     return dotted(path, root) if near else modules.name_of(path)
 
 
+def foreign_root(project: Project, facts: ModuleFacts, path: str) -> str | None:
+    """Gives a destination's import root, unless something shows that it is on the path whenever the source runs."""
+    modules, root = project.modules, project.modules.root_of(path)
+    if name_of_destination(project, facts.path, path) != modules.name_of(path) or root == modules.root_of(facts.path):
+        return None
+    # pytest puts the folder of a conftest.py on the path.
+    known = [
+        *directly_loaded(project, facts.path),
+        *(conftests_of(facts.path) if facts.is_test_file(facts.path) else ()),
+    ]
+    return None if any(project.read(each) is not None and modules.root_of(each) == root for each in known) else root
+
+
 def module_word_problem(word: str) -> str | None:
     """Says why a word can't be the name of a module or package."""
     if not word.isidentifier() or unicodedata.normalize("NFKC", word) != word:
@@ -113,6 +129,9 @@ def new_module_problem(project: Project, facts: ModuleFacts, path: str) -> str |
         return "that is the source itself"
     if lies_inside(facts.path, path) and (why := _must_stay_a_file(project, facts)):
         return f"{facts.path} can't become a package, because {why}"
+    root = foreign_root(project, facts, path)
+    if root is not None and not project.modules.is_plain_root(root):
+        return f"{facts.path} can't import from {root}/ unless you make that a package, or give it as --root"
     if project.read(path) is not None:
         return None
     if rule := project.git.ignoring_rule(path):
@@ -144,6 +163,18 @@ def _attribute_problem(project: Project, facts: ModuleFacts, folder: str, word: 
         read = word in BUILTINS and word in facts.names_read
         taken = read or word in facts.bindings.presence
         return f"importing it would replace `{word}` in {facts.path}" if taken else None
+    place = _binding_in_package(project, facts, folder, word)
+    return place and f"importing it would replace `{word}`, which {place} binds"
+
+
+def hiding_place(project: Project, facts: ModuleFacts, path: str) -> str | None:
+    """Finds where a module's package binds its name to something else, as `from .send import send` does."""
+    folder, word = posixpath.split(package_folder(path))
+    return _binding_in_package(project, facts, folder, word) if folder else None
+
+
+def _binding_in_package(project: Project, facts: ModuleFacts, folder: str, word: str) -> str | None:
+    """Finds where a folder's `__init__.py` binds a word, other than to its submodule of that name."""
     init = posixpath.join(folder, "__init__.py")
     if word.encode() not in (project.read(init) or b"") and b"*" not in (project.read(init) or b""):
         return None
@@ -155,10 +186,13 @@ def _attribute_problem(project: Project, facts: ModuleFacts, folder: str, word: 
         importer.path == init and "*" in importer.taken and word in facts.bindings.presence
         for importer in facts.outside.importers
     )
+    package = project.modules.package_of(init)
+    submodule = f"{package}.{word}" if project.modules.find(f"{package}.{word}", init) else None
     for node in statements:
-        names = {bound_name(alias) for alias in node.names} if isinstance(node, Import) else certain_bindings([node])
+        imported = imported_names(node, package) if isinstance(node, Import) else None
+        names = {each.name for each in imported if each.meaning != submodule} if imported else certain_bindings([node])
         if word in names or (stars_source and "*" in names):
-            return f"importing it would replace `{word}`, which {init}:{node.lineno} binds"
+            return f"{init}:{node.lineno}"
     return None
 
 
@@ -184,6 +218,8 @@ def _must_stay_a_file(project: Project, facts: ModuleFacts) -> str | None:
         return "decorators build its `__all__`, so what `import *` binds from a package couldn't be checked"
     if line := traits.resource_line:
         return f"line {line} finds files beside it by `__name__`"
+    if traits.bound_to_folder:
+        return f"{min(traits.bound_to_folder.values())} may look for files beside it"
     if traits.namespace_line and not facts.allow.covers(RiskKind.NAMESPACE, facts.module):
         return f"line {traits.namespace_line} lists its own names, and submodules would be among them"
     if facts.allow.covers(RiskKind.LOCATION, facts.module, facts.path) and not facts.outside.loader:

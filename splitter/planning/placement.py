@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from splitter.facts.generated import Generated
 from splitter.facts.module import ModuleFacts
 from splitter.model.statements import is_main_guard
 from splitter.model.units import Unit
@@ -69,6 +70,8 @@ def main_block(facts: ModuleFacts) -> Unit | None:
         return None
     *rest, last = facts.units
     if not is_main_guard(last.node) or getattr(last.node, "orelse", None) or last.scan.namespace_calls:
+        return None
+    if Generated.SCRIPT_PATH in facts.traits.generated.values():  # That block counts the folders above the file.
         return None
     bindings = facts.bindings
     own = {name for name in last.scan.binds if name not in bindings.imported}

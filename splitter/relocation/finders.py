@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from splitter import libraries
+from splitter.facts.beside import FINDS_ENV_FILE, lost_env_file
 from splitter.facts.listings import Listing, listings_near
 from splitter.facts.places import lists_whole_package
 from splitter.libraries.app_modules import APP_MODULES
@@ -19,7 +20,6 @@ from splitter.relocation.references import FileReferences
 
 _DJANGO_MODELS = re.compile(rb"(?m)^class \w+\([^)]*(?:Model|Migration|User)\b")
 _APP_LABEL = re.compile(rb"(?m)^\s+label\b[^=\n]*=")
-_FINDS_ENV_FILE = re.compile(rb"\b(?:load_dotenv|find_dotenv|dotenv_values|read_env)\((?:\)|\w+=)|from decouple import")
 _OWN_PLACE = re.compile(
     rb"\b(?:getfile|getsourcefile|getabsfile)\(|\.co_filename\b|\bstack\(\)\[0\]|\bgetframeinfo\(|\bsys\.path\[0\]"
     rb"|(?:dirname|Path|abspath|realpath)\(sys\.argv\[0\]|\[__name__\]\.__file__"
@@ -144,15 +144,10 @@ def _own_place_warnings(file: FileReferences, new_path: str) -> Iterator[str]:
 
 
 def _env_file_warnings(naming: Naming, file: FileReferences, new_path: str) -> Iterator[str]:
-    """python-dotenv, django-environ and python-decouple start looking for `.env` beside the file that calls them."""
-    found = _FINDS_ENV_FILE.search(file.source.data)
-    places = (posixpath.join(folder, ".env") for folder in lineage(posixpath.dirname(file.source.path)))
-    env_file = next((path for path in places if naming.project.read(path) is not None), None) if found else None
-    if found and env_file:
-        folders = lineage(posixpath.dirname(new_path))[: 1 if b"read_env" in found[0] else None]
-        if posixpath.dirname(env_file) not in folders:
-            place = f"{new_path}:{file.source.line_at(found.start())}"
-            yield f"{place}: this looks for `.env` from its own folder, and may no longer find {env_file}."
+    found = FINDS_ENV_FILE.search(file.source.data)
+    if found and (env_file := lost_env_file(naming.project, file.source.path, new_path, b"read_env" not in found[0])):
+        place = f"{new_path}:{file.source.line_at(found.start())}"
+        yield f"{place}: this looks for `.env` from its own folder, and may no longer find {env_file}."
 
 
 def _conftest_warnings(naming: Naming, old: str, new: str) -> Iterator[str]:

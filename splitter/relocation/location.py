@@ -34,10 +34,17 @@ def pin_location(naming: Naming, file: FileReferences) -> list[Edit]:
     return [*edits, *_define_old_file(naming, file, uses), *_pin_package(naming, file)]
 
 
-def own_name_uses(file: FileReferences) -> list[int]:
-    """The lines that make something of `__name__`, such as a logger."""
-    uses = _outside_main_guard(file, "__name__")
+def own_name_uses(naming: Naming, file: FileReferences) -> list[int]:
+    """The lines that make something of the new `__name__`, such as a logger."""
+    pinned = _old_values(naming, file)
+    uses = (node for node in _outside_main_guard(file, "__name__") if node not in pinned)
     return [node.lineno for node in uses if not isinstance(file.parents[node], ast.Subscript)]
+
+
+def renamed_applications(naming: Naming, file: FileReferences) -> list[int]:
+    """The lines where an application is given its package's name for `__name__`, so that it finds its files."""
+    calls = ((node, file.call_around(node)) for node in _old_values(naming, file) if node.id == "__name__")
+    return [node.lineno for node, call in calls if last_name(call) in _APPLICATIONS]
 
 
 def own_file_uses(naming: Naming, file: FileReferences) -> list[int]:
@@ -147,14 +154,17 @@ def _define_old_file(naming: Naming, file: FileReferences, uses: list[ast.Name])
 
 def _pin_package(naming: Naming, file: FileReferences) -> Iterator[Edit]:
     """Edits that have a module which leaves its package still mean that package's resources and modules."""
-    source = file.source
-    if naming.route.is_folder or posixpath.dirname(naming.route.files[source.path]) == posixpath.dirname(source.path):
-        return
-    for node in file.names:
-        if value := _old_value(naming, file, node):
-            strings = (user for user in _users(file, node) if isinstance(user, ast.JoinedStr))
-            quote = "'" if any(source.text(string).endswith(b'"') for string in strings) else '"'
-            yield Edit(*source.span(node), f"{quote}{value}{quote}".encode())
+    for node, value in _old_values(naming, file).items():
+        strings = (user for user in _users(file, node) if isinstance(user, ast.JoinedStr))
+        quote = "'" if any(file.source.text(string).endswith(b'"') for string in strings) else '"'
+        yield Edit(*file.source.span(node), f"{quote}{value}{quote}".encode())
+
+
+def _old_values(naming: Naming, file: FileReferences) -> dict[ast.Name, str]:
+    path = file.source.path
+    if naming.route.is_folder or posixpath.dirname(naming.route.files[path]) == posixpath.dirname(path):
+        return {}
+    return {node: value for node in file.names if (value := _old_value(naming, file, node))}
 
 
 def _old_value(naming: Naming, file: FileReferences, node: ast.Name) -> str | None:

@@ -17,7 +17,7 @@ from splitter.project.risks import RiskKind
 from splitter.project.source import splice
 from splitter.relocation.finders import find_warnings
 from splitter.relocation.importers import ImporterRewrite
-from splitter.relocation.location import own_file_uses, own_name_uses, pin_location
+from splitter.relocation.location import own_file_uses, own_name_uses, pin_location, renamed_applications
 from splitter.relocation.naming import Naming, Renaming
 from splitter.relocation.references import FileReferences
 from splitter.relocation.route import PYTHON_SUFFIXES, Route
@@ -212,9 +212,16 @@ class ModuleMove:
         old, new = self.naming.names
         if self.naming.new_root != self.naming.old_root:
             self.notes.append(f"`{new}` is imported from {self.naming.new_root or '.'}/, which must be on the path.")
-        places = [f"{self._route.files[one.source.path]}:{line}" for one in moved for line in own_name_uses(one)[:1]]
-        if old != new:
-            self._note_places(places, f"`__name__`, and so a logger's name, now begins with `{new}`.")
+        for find_lines, message in (
+            (own_name_uses, f"`__name__`, and so a logger's name, now begins with `{new}`."),
+            (
+                renamed_applications,
+                f"the application is now given `{parent_of(old)}` for `__name__`, so that it still finds its templates "
+                f"and other files. Its `name`, and its logger's, is that too, where it was `{old}`.",
+            ),
+        ):
+            lines = ((file.source.path, line) for file in moved for line in find_lines(self.naming, file)[:1])
+            self._note_places([f"{self._route.files[path]}:{line}" for path, line in lines if old != new], message)
 
     def _note_new_file(self, files: list[FileReferences]) -> None:
         uses = ((one.source.path, line) for one in files for line in own_file_uses(self.naming, one)[:1])

@@ -20,7 +20,7 @@ def risk_rows(risks: Sequence[Risk]) -> list[str]:
 def _row(group: Sequence[Risk]) -> str:
     first, *others = group
     text = f"{first.path}:{first.line}: {first.cause}"
-    if places := list(dict.fromkeys(f"{risk.path}:{risk.line}" for risk in others)):
+    if places := list(dict.fromkeys(f"{risk.path}:{risk.line}" for risk in group))[1:]:
         text += f" (likewise {some_of(places, 3)})"
     if first.allowed:
         return f"{text}. Allowed, so splitter takes it on trust that this does no harm."

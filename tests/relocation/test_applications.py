@@ -127,7 +127,8 @@ FLASK = """
 def test_an_application_keeps_its_templates(scratch):
     web = "from flask import Flask\napp = Flask(__name__)\n"
     scratch.write({**ORDERS, "flask.py": FLASK, "shop/web.py": web, "shop/templates/a.html": "", "web.py": web})
-    move(scratch, "shop/web.py", "shop/http/web.py")
+    said = scratch.splitter("move", "shop/web.py", "--to", "shop/http/web.py").output
+    assert "shop/http/web.py:2: the application is now given `shop`" in said
     assert scratch.python("import os, shop.http.web as web; print(os.listdir(web.app.folder))") == "['a.html']\n"
     scratch.write({"templates/a.html": ""})
     with pytest.raises(Refusal, match=r"web\.py:2.*root_path"):

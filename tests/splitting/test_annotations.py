@@ -45,6 +45,18 @@ HANDED_OVER = {
         SERVICE.format(""),
         "--- mill/__init__.py\nimport vendor\nfrom mill.big import First\nvendor.register(First)\n",
     ),
+    "passed on from a table": (
+        f"{FUNCTION}\nTABLE = {{'first': First}}\n",
+        "--- mill/__init__.py\nimport vendor\nfrom mill.big import TABLE\nvendor.register(*TABLE.values())\n",
+    ),
+    "kept by the project's decorator, and passed on later": (
+        f"from mill.base import keep\n\n@keep\n{FUNCTION}",
+        "--- mill/base.py\nimport vendor\nKEPT = vendor.SEEN\ndef keep(f):\n    KEPT[:] = [f]\n    return f\n",
+    ),
+    "a method that is passed on": (
+        "class First:\n    def handle(self, other: Second): ...\n",
+        "--- mill/__init__.py\nimport vendor\nfrom mill.big import First\nit = First()\nvendor.register(it.handle)\n",
+    ),
 }
 
 
@@ -61,9 +73,16 @@ def test_fields_still_resolve(trial, header):
     assert "--allow annotations:First" in trial.said
 
 
-def test_a_resolver_elsewhere_in_the_project_may_be_given_anything(trial):
-    inject = "--- mill/inject.py\nimport typing\ndef needs(thing):\n    return list(typing.get_type_hints(thing))\n"
-    given(trial, FUNCTION, inject, "from mill.inject import needs\nneeds(big.First)")
+@pytest.mark.parametrize(
+    "resolver",
+    [
+        "import typing\ndef needs(f):\n    return list(typing.get_type_hints(f))",
+        "def needs(f):\n    return list(hints(f))\nfrom typing import get_type_hints as hints",
+        "def needs(f):\n    names = f.__annotations__.values()\n    return [f.__globals__[n].__name__ for n in names]",
+    ],
+)
+def test_a_resolver_elsewhere_in_the_project_may_be_given_anything(trial, resolver):
+    given(trial, FUNCTION, f"--- mill/inject.py\n{resolver}\n", "from mill.inject import needs\nneeds(big.First)")
     trial.split(40, SPLIT)
     assert "mill/inject.py:3" in trial.said
 
@@ -85,3 +104,8 @@ def test_other_annotations_are_imported_for_checkers_only(trial, case):
     given(trial, first, probe="big.First.__name__")
     trial.split(40, f"{SPLIT} {flags}")
     assert "if TYPE_CHECKING:" in trial.read(trial.home_of("First"))
+
+
+def test_a_function_that_is_only_called_needs_no_annotation_at_run_time(trial):
+    given(trial, "import vendor\n\ndef only_called(other: Second): ...\n\nFirst = only_called(vendor)\n", probe="1")
+    assert "if TYPE_CHECKING:" in trial.move("only_called", flags="--late-imports")

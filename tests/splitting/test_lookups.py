@@ -50,6 +50,13 @@ def test_a_patch_of_the_old_module_reaches_the_look_up(trial):
     assert part(trial) == {"Invoice": "lookup"}
 
 
+def test_no_name_is_looked_up_on_a_module_that_its_package_hides(trial):
+    source = f"import atexit\n{KNOT}\nFIRST = Order().bill()\n--- mill/__init__.py\nfrom .big import FIRST as big\n"
+    trial.given(source, "import mill\nmill.big.total()")
+    trial.write({PLAN: plan_of({"mill/big/orders.py": "Order", "mill/big/first.py": "FIRST"}, 'stay = ["Invoice"]\n')})
+    trial.fails("apply", "`Order` uses `Invoice`", exit_code=1)
+
+
 def test_a_caller_beside_the_name_is_too_early_for_a_look_up(trial):
     trial.given(f"import atexit\n{KNOT}\nFIRST = Order().bill()\n", "big.FIRST.total()")
     trial.write({PLAN: plan_of({"mill/big/orders.py": "Order", "mill/big/invoices.py": "Invoice FIRST"})})

@@ -29,6 +29,11 @@ KEPT = {
         "--- app.py\nfrom mill import big, jobs\njobs.add(big.f)\n",
         f"import app\n{JOBS}",
     ),
+    "a name in a setting, and a reader of any instance": (
+        "class f(Exception): ...\n--- mill/retry.py\nRETRY_ON = ['mill.big.f']\ndef retries(error):\n"
+        f"    thing = type(error)\n    return {KEY} in RETRY_ON\n",
+        "import mill.retry\nmill.retry.retries(big.f())",
+    ),
     "a base that looks into its subclass's module": (
         "from mill.base import View\n\nSIZE = 1\n\nclass f(View): ...\n--- mill/base.py\nimport importlib\n"
         "class View:\n    def size(self):\n        return importlib.import_module(type(self).__module__).SIZE\n",
@@ -95,6 +100,17 @@ WARNED = {
         "class f: ...\n--- mill/keys.py\ndef key(thing):\n    return type(thing).__module__\n"
         "--- app.py\nfrom mill import big, keys\nkeys.key(big.f())\n",
         "mill/keys.py:2",
+    ),
+    "listed among a base's subclasses": (
+        "from mill.base import Base\n\nclass f(Base): ...\n--- mill/base.py\nclass Base: ...\n"
+        "def names():\n    return [each.__module__ for each in Base.__subclasses__()]\n",
+        "mill/base.py:3",
+    ),
+    "kept by a decorator, and read elsewhere": (
+        "from mill.jobs import add\n\n@add\ndef f(): ...\n"
+        "--- mill/jobs.py\nJOBS = []\ndef add(f):\n    JOBS.append(f)\n"
+        "--- run.py\nfrom mill.jobs import JOBS\ndef names():\n    return [each.__module__ for each in JOBS]\n",
+        "run.py:3",
     ),
     "read by a base": (
         "from mill.base import Base\n\nclass f(Base): ...\n"
@@ -174,3 +190,24 @@ def test_names_that_a_helper_binds_in_its_caller_are_still_found(trial):
         "big.f(), big.LOW",
     )
     trial.move_or_refuse("f")
+
+
+def test_pickles_still_name_a_module_that_an_unpickler_allows(trial):
+    store = (
+        "--- mill/store.py\nimport io, pickle\nclass Safe(pickle.Unpickler):\n    def find_class(self, module, name):\n"
+        "        assert module in ['mill.big']\n        return super().find_class(module, name)\n"
+        "def copy(thing):\n    return Safe(io.BytesIO(pickle.dumps(thing))).load()\n"
+    )
+    trial.given(f"class f: ...\n{store}", "from mill.store import copy\ncopy(big.f) is big.f")
+    trial.move("f")
+
+
+@pytest.mark.parametrize(
+    "lookup", ["f.__globals__.get('PREFIX', '')", "getattr(sys.modules[f.__module__], 'PREFIX', '')"]
+)
+def test_a_decorator_still_finds_a_variable_of_its_users_module(trial, lookup):
+    tools = f"--- mill/tools.py\nimport sys\ndef view(f):\n    f.prefix = {lookup}\n    return f\n"
+    code = f"from mill.tools import view\n\nPREFIX = '/a'\n\n@view\ndef f(): ...\n\n{functions('read', 'write')}"
+    trial.given(code + tools, "big.f.prefix")
+    trial.split(40)
+    assert "--allow namespace:view" in trial.said

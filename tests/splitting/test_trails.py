@@ -39,6 +39,19 @@ TRAILS = {
         "from unittest.mock import patch\ndef freeze(module):\n    return patch(f'{module}.floor', str)",
         "from kit import freeze\nwith freeze('mill.big'):",
     ),
+    "a list of modules": (
+        "from mill import big\nALL = [big]",
+        "from kit import ALL\nfor each in ALL:\n    each.floor = str\nif ALL:",
+    ),
+    "a dict of modules": (
+        "from mill import big\nALL = {'one': big}",
+        "from kit import ALL\nfor key, each in ALL.items():\n    each.floor = str\nif ALL:",
+    ),
+    "a loader of plugins": (
+        "import importlib\ndef load(name):\n"
+        "    plugin = importlib.import_module(f'mill.{name}')\n    plugin.floor = str",
+        "from kit import load\nif not load('b' + 'ig'):",
+    ),
     "a base class's attribute": (
         "from mill import big\nclass Case:\n    subject = big",
         "from kit import Case\nclass T(Case):\n    def go(self):\n        self.subject.floor = str\nif not T().go():",

@@ -1,0 +1,67 @@
+"""Finds code that looks for files beside the one that a definition or a caller is in, without naming `__file__`."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from splitter.facts.callers import Callees, walks_the_stack
+from splitter.facts.findings import Precaution
+from splitter.facts.module import ModuleFacts
+from splitter.facts.places import location_risk
+from splitter.model.units import Unit
+from splitter.project import Project
+from splitter.project.modules import lineage
+from splitter.project.risks import RiskKind
+
+FINDS_ENV_FILE = re.compile(rb"\b(?:load_dotenv|find_dotenv|dotenv_values|read_env)\((?:\)|\w+=)|from decouple import")
+"""python-dotenv, django-environ and python-decouple start looking for `.env` beside the file that calls them."""
+
+_ASKS_FOR_FILE = re.compile(
+    rb"\bget(?:source|abs)?file\((?:(?P<subject>\w+)\))?|\.co_filename\b|stack\(\w*\)\[\d\]|\bgetframeinfo\("
+    rb"|(?:f_globals|__globals__|__module__|getmodule\()[^\n]*__file__"
+)
+_LEADS_TO_OTHER_FILES = re.compile(rb"dirname\(|\.parents?\b|with_(?:name|suffix)\(|path\.split\(")
+
+
+def with_files_beside(facts: ModuleFacts, callees: Callees) -> ModuleFacts:
+    """Adds the units that only work in the source's folder."""
+    lookup_in = cache(lambda code: _lookup_in(code.source.text(code.node), code.source.data))
+
+    def places(unit: Unit) -> Iterator[tuple[str, int]]:
+        if (offset := _lookup_in(facts.source.data[unit.start : unit.end], facts.source.data)) is not None:
+            yield facts.path, facts.source.line_at(unit.start + offset)
+        for code in (*(code for code, _ in callees.of(unit)), *callees.methods_of(unit, (b"__file__", b"file("))):
+            if (offset := lookup_in(code)) is not None and not walks_the_stack(code):
+                yield code.source.path, code.source.line_at(code.source.span(code.node)[0] + offset)
+
+    found = {unit.index: place for unit in facts.code if (place := next(places(unit), None))}
+    cause, action = f"this may look for files beside {facts.path}", "the code concerned stays in that folder"
+    is_allowed = facts.allow.covers(RiskKind.LOCATION, facts.module, facts.path)
+    return facts.adding(
+        (Precaution(location_risk(facts, *place, cause, action)) for place in dict.fromkeys(found.values())),
+        bound_to_folder={} if is_allowed else {index: f"{path}:{line}" for index, (path, line) in found.items()},
+    )
+
+
+def _lookup_in(text: bytes, file: bytes) -> int | None:
+    """Finds where some code asks which file something is in, other than an imported name, and goes on from there."""
+    if b"read_env()" in text:
+        return text.index(b"read_env()")
+    if b"file" not in text and b"stack(" not in text or not _LEADS_TO_OTHER_FILES.search(text):
+        return None
+    for found in _ASKS_FOR_FILE.finditer(text):
+        if not (found["subject"] and re.search(rb"\bimport\b.*\b%b\b" % found["subject"], file)):
+            return found.start()
+    return None
+
+
+def lost_env_file(project: Project, old: str, new: str, looks_upwards: bool = True) -> str | None:
+    """Finds the `.env` that a search from the old file's folder finds, and one from the new file's doesn't."""
+
+    def nearest(path: str) -> str | None:
+        folders = lineage(posixpath.dirname(path))[: None if looks_upwards else 1]
+        files = (posixpath.join(folder, ".env") for folder in folders)
+        return next((file for file in files if project.read(file) is not None), None)
+
+    return nearest(old) if nearest(old) != nearest(new) else None

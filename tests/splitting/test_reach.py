@@ -1,0 +1,65 @@
+"""Moved code still finds the files beside it, and the modules of a change can still get at each other."""
+
+import pytest
+
+from tests.splitting.trial import BIG, functions
+
+FINDERS = {
+    "a base that asks for its subclass's file": (
+        "from mill.kit import Base\n\nclass f(Base): ...\n",
+        "class Base:\n    def __new__(cls):\n"
+        "        return (Path(inspect.getfile(cls)).parent / 'a.txt').read_text()\n",
+    ),
+    "a helper that asks for its caller's file": (
+        "from mill.kit import load\n\ndef f():\n    return load('a.txt')\n",
+        "def load(name):\n    return Path(inspect.stack()[1].filename).with_name(name).read_text()\n",
+    ),
+    "code that asks for its own frame's file": (
+        "import inspect, pathlib\n\ndef f():\n"
+        "    return (pathlib.Path(inspect.getfile(inspect.currentframe())).parent / 'a.txt').read_text()\n",
+        "",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", FINDERS)
+def test_code_that_looks_beside_its_file_stays_in_the_folder(trial, case):
+    code, kit = FINDERS[case]
+    others = f"--- mill/kit.py\nimport inspect\nfrom pathlib import Path\n{kit}--- mill/a.txt\ntext\n"
+    trial.given(f"{code}\n\n{functions('read', 'write')}{others}", "big.f()")
+    trial.fails(f"move {BIG} f --to mill/sub/new.py", "`f`", "--allow location", exit_code=1)
+    trial.split(40)
+
+
+def test_a_search_for_the_env_file_may_start_lower_but_not_elsewhere(trial):
+    code = "from dotenv import find_dotenv\n\ndef f():\n    return find_dotenv()\n--- mill/.env\nA=1\n"
+    trial.given(code, "big.f().endswith('.env')", site=True)
+    trial.fails(f"move {BIG} f --to barn/new.py", "mill/.env", exit_code=1)
+    trial.run(f"move {BIG} f --to mill/sub/new.py")
+
+
+def test_a_folder_of_scripts_is_no_destination_for_others(trial):
+    trial.given("def f(): ...\n--- tools/run.py\n", "big.f()")
+    trial.fails(f"move {BIG} f --to tools/new.py", "can't import from tools/", exit_code=1)
+
+
+def test_a_script_that_comes_to_need_a_package_is_pointed_out(trial):
+    trial.given("def f(): ...\n--- tools/run.py\ndef g(): ...\n", "1")
+    assert "./ must be on the import path" in trial.run("move tools/run.py g --to mill/new.py").output
+
+
+COUNTER = "COUNT = 0\n\ndef big():\n    global COUNT\n    COUNT += 1\n\ndef show():\n    return COUNT\n\n"
+HIDING = "--- mill/__init__.py\nfrom .big import big as big\n"
+COUNTING = "import mill; from mill.big import show\nmill.big(), show()"
+
+
+def test_no_variable_is_read_on_a_module_that_its_package_hides(trial):
+    trial.given(f"{COUNTER}{functions('read', 'write')}{HIDING}", COUNTING)
+    trial.fails(f"move {BIG} show --to mill/new.py --late-imports", "`COUNT`", "mill/__init__.py:1", exit_code=1)
+    trial.split(40, "--keep big")
+
+
+def test_a_script_that_extends_the_path_does_not_become_a_package(trial):
+    trial.given("def f(): ...\n\ndef g(): ...\n\nif __name__ == '__main__':\n    g()\n", "big.f()")
+    trial.move("f")
+    trial.fails(f"move {BIG} g --to mill/big/new.py", "runs as a script", exit_code=1)
