@@ -86,3 +86,38 @@ def test_an_applications_set_up_gets_a_module_and_its_last_step_stays(scratch):
     ]
     layout = lay_out(brief_for(scratch, [set_up, *views, "with app.context():\n    db.create()\n"], 45, source_room=9))
     assert layout == {"app": {"app", "db"}, "cart": {"show_cart", "drop_cart"}, "mail": {"show_mail", "drop_mail"}}
+
+
+def test_a_module_that_is_mostly_one_class_is_named_for_it(scratch):
+    parts = [
+        klass("Application", "", "_PageModule", "_LinkModule", lines=70),
+        *(klass(name, lines=5) for name in ("_PageModule", "_LinkModule")),
+        klass("Socket", lines=90),
+    ]
+    assert set(lay_out(brief_for(scratch, parts, 100))) == {"application", "socket"}
+
+
+def test_a_private_class_goes_with_its_base_and_not_with_its_only_user(scratch):
+    parts = [klass("Server", "", "_Clock", lines=80), klass("Widget", lines=30), klass("_Clock", "Widget", lines=6)]
+    assert {"Widget", "_Clock"} in lay_out(brief_for(scratch, parts, 110)).values()
+
+
+def test_the_base_of_one_family_among_several_is_named_for_its_class(scratch):
+    families = {"Command": ("Group", "Chain"), "Parameter": ("Option", "Argument"), "Stream": ("Pipe", "Tape")}
+    parts = [klass(base, lines=70) for base in families]
+    parts += [klass(name, base, lines=70) for base, names in families.items() for name in names]
+    assert {"command", "parameter", "stream"} <= set(lay_out(brief_for(scratch, parts, 80)))
+
+
+def test_functions_without_a_common_noun_are_named_for_their_libraries(scratch):
+    network = {"dotted_mask": "socket.inet_ntoa", "is_reachable": "socket.socket", "own_host": "socket.gethostname"}
+    files = {"unpack": "shutil.copy", "atomic_open": "tempfile.mkstemp", "wipe": "shutil.rmtree"}
+    parts = ["import shutil, socket, tempfile\n\n\n", *(function(*each) for each in (network | files).items())]
+    assert lay_out(brief_for(scratch, parts, 60, "utils.py")) == {"network": set(network), "files": set(files)}
+
+
+def test_wrappers_are_named_decorators(scratch):
+    names = {"authenticated", "retrying", "cached"}
+    body = "    def wrapper():\n" + "        method()\n" * 6 + "    return wrapper\n\n\n"
+    parts = [klass("Server", lines=90), *(f"def {name}(method):\n{body}" for name in sorted(names))]
+    assert lay_out(brief_for(scratch, parts, 100))["decorators"] == names

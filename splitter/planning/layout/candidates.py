@@ -14,7 +14,7 @@ from itertools import pairwise
 from splitter.model.graphs import inverted, reach
 from splitter.planning.brief import Brief, share_with
 from splitter.planning.layout import weights
-from splitter.planning.layout.profiles import IDENTIFIER, Profile, Profiles, Role
+from splitter.planning.layout.profiles import IDENTIFIER, Profile, Profiles, Role, share_a_noun, with_helpers
 from splitter.planning.layout.sections import Section, title_words
 from splitter.planning.layout.words import (
     FILLERS,
@@ -43,16 +43,30 @@ _ACTIVITIES = {
     "quote": "quoting", "default": "defaults",
 }  # fmt: skip
 """Functions begin with verbs; modules are called by nouns."""
+_LIBRARY_TOPICS = {
+    "files": word_set("fnmatch glob shutil tarfile tempfile zipfile"),
+    "network": word_set("ipaddress socket"),
+    "urls": word_set("urllib"),
+    "hashing": word_set("hashlib"),
+    "signing": word_set("hmac"),
+    "dates": word_set("calendar datetime zoneinfo"),
+    "processes": word_set("signal subprocess"),
+    "concurrency": word_set("concurrent multiprocessing threading"),
+    "imports": word_set("importlib pkgutil"),
+    "serialization": word_set("json pickle"),
+}
 _ARGUMENT_PARSERS = {"argparse", "click", "getopt", "optparse", "typer"}
 _NOUN_IN_PROSE = re.compile(r"\b(?:[Tt]he|[Aa]n?) ([a-z]+)(?=[.,]| (?:of|is|to|for|in|that)\b)")
+_ADJECTIVE = re.compile(r"[^e]ed$|...[ai]ble$")
 _MOST_WORDS, _MOST_LETTERS = 3, 24
 _TASTE = {
-    "name of a class": 1.0,
+    "name of a class": 0.4,
+    "chief class": 1.5,
     "speaks for one part": -1.0,
-    "further words": -0.15,
     "one kind": 2.0,
     "repeats the source": -0.7,
     "first word of functions": -1.0,
+    "in parameters": 1.0,
 }
 """Added to the fitted weights, so that of names that are about as likely, a class's whole name or a noun wins."""
 _SUGGESTIONS = 6
@@ -91,6 +105,7 @@ class Candidates:
         self.in_text = inverted({index: profile.vocabulary for index, profile in profiles.items()})
         self.in_lineage = inverted({index: stems(self._lineage(profile)) for index, profile in profiles.items()})
         self.in_imports = inverted({index: stems(self._libraries(profile)) for index, profile in profiles.items()})
+        self.in_parameters = inverted({index: stems(" ".join(each.parameters)) for index, each in profiles.items()})
         self.in_section = inverted({index: [profile.section] for index, profile in profiles.items()})
         text = " ".join(
             facts.source.data[p.unit.start : p.unit.end].decode(errors="replace") for p in profiles.values()
@@ -111,7 +126,8 @@ class Candidates:
 
     def _libraries(self, profile: Profile) -> str:
         imported = self.brief.graph.facts.bindings.imported
-        return " ".join(imported[name][-1].target.partition(".")[0] for name in sorted(profile.block.imports))
+        packages = (imported[name][-1].target.partition(".")[0] for name in sorted(profile.block.imports))
+        return " ".join(each for each in packages if each != self.brief.graph.facts.module.partition(".")[0])
 
     def of(self, group: Collection[int]) -> list[Candidate]:
         """Lists a group's candidates, the best first."""
@@ -138,6 +154,9 @@ class Candidates:
         """Is 1 where all of a group have some trait, and no other block has."""
         return self._share(group, holders) * self._share(set(holders), group)
 
+    def _lines(self, blocks: Iterable[int]) -> int:
+        return sum(self.profiles[index].block.lines for index in blocks)
+
     def _phrases(self, members: Sequence[Profile]) -> Iterator[Phrase]:
         """Suggests the words that the members share, then titles, and the names of the chief members."""
 
@@ -152,7 +171,11 @@ class Candidates:
         yield from commonest(lambda each: filter(_is_plain, pairwise(_noun_words(each))))
         yield from commonest(lambda each: [self.titles[each.section]] if each.section in self.titles else [])
         yield from (_whole_name(each) for each in members[:_SUGGESTIONS])
-        yield from commonest(lambda each: zip(words(self._lineage(each))))
+        yield from commonest(lambda each: zip(words(self._lineage(each))) if each.is_class else ())
+        marked = Counter(word for each in members for word in dict.fromkeys(words(" ".join(each.decorators))))
+        taken = Counter(word for each in members for word in dict.fromkeys(words(" ".join(each.parameters))))
+        for counts in (marked, taken):
+            yield from ((word,) for word, count in counts.most_common(2) if count > 2 and len(word) > 2)
         described = Counter(word for each in members for word in dict.fromkeys(words(each.docstring)))
         yield from ((word,) for word, count in described.most_common(_SUGGESTIONS) if count > 2 and self.is_noun(word))
 
@@ -162,19 +185,24 @@ class Candidates:
     def _candidate(self, phrase: Phrase, members: Sequence[Profile]) -> Candidate:
         group, key = {each.block.index for each in members}, tuple(map(stem, phrase))
         share, coverage = partial(self._share, group), partial(self._coverage, group)
-        named, lineage, imports, text = (
+        named, lineage, imports, text, parameters = (
             set(holders[key[0]]).intersection(*(holders[word] for word in key[1:]))
-            for holders in (self.in_names, self.in_lineage, self.in_imports, self.in_text)
+            for holders in (self.in_names, self.in_lineage, self.in_imports, self.in_text, self.in_parameters)
         )
+        named = {index for index in named if " ".join(key) in " ".join(self.profiles[index].stems)}
         bearers = {each.block.index: each for each in members if each.block.index in named}
         endings = {index for index, each in bearers.items() if each.is_definition and _ending(each) == key[-1:]}
         classes = {index for index in endings if bearers[index].is_class}
         verbs = {index for index, each in bearers.items() if each.nouns and key[0] not in each.nouns}
         whole = {index for index, each in bearers.items() if key == tuple(map(stem, _whole_name(each)))}
+        chiefs = [with_helpers(self.profiles, group, [index]) for index in whole & classes]
         sections = (each.section for each in members if each.section in self.titles)
         section = next((each for each in sections if tuple(map(stem, self.titles[each])) == key), None)
         evidence = {
-            "in names": share(named),
+            "in names": share(with_helpers(self.profiles, group, named)),
+            "chief class": max([0, *(2 * self._lines(each) / self._lines(group) - 1 for each in chiefs)]),
+            "in parameters": share(parameters),
+            "adjective": bool(_ADJECTIVE.search(phrase[-1])) and not lineage,
             "only in these names": coverage(named),
             "in several names": len(bearers) > 1,
             "last word": share(endings),
@@ -187,7 +215,6 @@ class Candidates:
             "in imports": coverage(imports) if bearers else 0,
             "in text": coverage(text),
             "heading": coverage(self.in_section[section]) if section else 0,
-            "noun": self.is_noun(phrase[-1]),
             "further words": len(phrase) - 1,
             "repeats the source": set(key) <= set(self.source),
         }
@@ -254,16 +281,33 @@ class Candidates:
         if share(lambda each: each.is_class) > 0.5:
             yield from self._foundations(group)
         elif len(members) > 2 and share(lambda each: each.role is Role.FUNCTION) > 0.6:
-            nouns = inverted({each.block.index: each.nouns for each in members if each.is_definition})
-            if not any(len(held) > 1 and self._share(group, held) > 0.5 for held in nouns.values()):
-                served = share(lambda each: not group.issuperset(self.users[each.block.index]))
-                leaning = share(lambda each: (each.uses & self.profiles.keys()) - group)
-                # Where a `utils.py` is mostly functions, all of its parts are `utils`.
-                functions = (index for index, each in self.profiles.items() if each.role is Role.FUNCTION)
-                is_all_utils = self.source == ("util",) and self._share(self.profiles.keys(), functions) > 0.6
-                for rank, name in enumerate(("misc" if is_all_utils else "utils", "helpers")):
-                    evidence = {"functions": 1 - rank / 3, "functions that serve others": served * (1 - leaning)}
-                    yield Candidate(name, "functions of no one topic", evidence)
+            if share(lambda each: each.is_decorator) > 0.7:
+                yield Candidate("decorators", "the module's decorators", {"one kind": 1})
+            yield from self._library_topics(group)
+            yield from self._catch_alls(group)
+
+    def _library_topics(self, group: set[int]) -> Iterator[Candidate]:
+        """Suggests what several functions are about, going by the standard modules that they use."""
+        for name, libraries in _LIBRARY_TOPICS.items():
+            users = {index for library in libraries for index in self.in_imports[stem(library)]}
+            if len(users & group) > 1:
+                evidence = {"library": math.sqrt(self._coverage(group, users))}
+                yield Candidate(name, "they work with the same standard modules", evidence)
+
+    def _catch_alls(self, group: set[int]) -> Iterator[Candidate]:
+        """Suggests `utils` for functions that share no noun, and don't stand beside a big class."""
+        profiles = self.profiles
+        classes = [index for index in group if profiles[index].is_class]
+        if share_a_noun(profiles, group) or 3 * self._lines(classes) > self._lines(group):
+            return
+        served = self._share(group, (index for index in group if not group.issuperset(self.users[index])))
+        leaning = self._share(group, (index for index in group if (profiles[index].uses & profiles.keys()) - group))
+        # Where a `utils.py` is mostly functions, all of its parts are `utils`.
+        functions = (index for index, each in profiles.items() if each.role is Role.FUNCTION)
+        is_all_utils = self.source == ("util",) and self._share(profiles.keys(), functions) > 0.6
+        evidence = {"functions": 1, "functions that serve others": served * (1 - leaning)}
+        yield Candidate("misc" if is_all_utils else "utils", "functions of no one topic", evidence)
+        yield Candidate("helpers", "functions of no one topic", {**evidence, "functions": 0})
 
     def _foundations(self, group: set[int]) -> Iterator[Candidate]:
         """Suggests `base` for what others derive from, and `core` for the bulk of the code, if it is central."""
@@ -272,7 +316,12 @@ class Candidates:
             return
         bases = [index for index in group if not self.profiles[index].is_mixin and others & {*self.heirs[index]}]
         derived = reach(self.heirs, bases) - group
-        if len(derived) > 1 and max(self._share(group, bases), self._share(others, derived)) > 0.25:
+        # Of several families, one's base is named for its class, unless that says `Base` or what the source is about.
+        is_plain_base = any(
+            word in (*stems("base abstract"), *self.source) for n in bases for word in self.profiles[n].stems
+        )
+        is_broad = self._share(others, derived) > 0.4 or (is_plain_base and self._share(group, bases) > 0.25)
+        if len(derived) > 1 and is_broad:
             evidence = {"base": 1, "derived": self._share(others, derived)}
             yield Candidate("base", "what classes in other modules derive from", evidence)
         bulk = self._share(self.profiles.keys(), group)

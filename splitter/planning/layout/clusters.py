@@ -11,10 +11,11 @@ from splitter.model.graphs import Edges
 from splitter.planning.brief import Brief
 from splitter.planning.layout.affinity import Affinity
 from splitter.planning.layout.loading import Dependencies
-from splitter.planning.layout.profiles import Profiles
+from splitter.planning.layout.profiles import Profile, Profiles
 from splitter.planning.layout.sections import Section
 
-_TOPIC_LINES = 40
+_TOPIC_LINES, _TOPIC_DEFINITIONS = 20, 3
+"""A topic has at least these many lines. These many public definitions are one even without a noun in common."""
 _CLOSER_THAN_TOPICS = 0.1
 """Two clusters that each have a topic of their own merge only if they are closer than this."""
 
@@ -168,6 +169,12 @@ class Clusters:
         """Measures what two of their blocks gain on average by sharing a module."""
         return first.ties.get(second.key, 0) / (first.volume * second.volume)
 
+    def cohesion(self, cluster: Cluster) -> float:
+        """Measures what two of its definitions gain on average by sharing it."""
+        definitions = [index for index in cluster.members if self.profiles[index].is_definition]
+        gains = [self.affinity[one].get(other, 0) for one, other in combinations(definitions, 2)]
+        return sum(gains) / (len(gains) or 1)
+
     def agglomerate(self) -> None:
         """Merges the closest two clusters again and again, while that is a gain."""
         queue: list[tuple[float, int, int]] = []
@@ -204,12 +211,20 @@ class Clusters:
 
     def topics(self, cluster: Cluster) -> set[str]:
         """Finds the nouns that several of its public names share. One too short for a file has none."""
-        if cluster.lines < min(_TOPIC_LINES, self.brief.max_lines / 5):
-            return set()
-        counts = Counter(
-            noun for index in cluster.members if self.profiles[index].is_public for noun in self.profiles[index].nouns
-        )
+        counts = Counter(noun for each in self._public(cluster) for noun in each.nouns)
         return {noun for noun, count in counts.items() if count > 1}
+
+    def is_worth_a_file(self, cluster: Cluster) -> bool:
+        """Tells whether it has a topic, several public definitions, or a class with a public subclass."""
+        definitions = [each for each in self._public(cluster) if each.is_definition]
+        is_family = any(parent in cluster.members for each in definitions for parent in each.parents)
+        return is_family or len(definitions) >= _TOPIC_DEFINITIONS or bool(self.topics(cluster))
+
+    def _public(self, cluster: Cluster) -> list[Profile]:
+        """Lists its public members, or none if it is too short for a file."""
+        if cluster.lines < min(_TOPIC_LINES, self.brief.max_lines / 5):
+            return []
+        return [each for index in cluster.members if (each := self.profiles[index]).is_public]
 
     def _are_two_topics(self, first: Cluster, second: Cluster) -> bool:
         """Tells whether they stand under two headings, or have two nouns and are not very close."""
@@ -219,6 +234,12 @@ class Clusters:
         if self.closeness(first, second) > _CLOSER_THAN_TOPICS:
             return False
         ours, theirs = self.topics(first), self.topics(second)
+        our_classes, their_classes = (
+            {noun for each in self._public(cluster) if each.is_class for noun in each.nouns}
+            for cluster in (first, second)
+        )
+        if not (our_classes and their_classes):  # Beside functions, a single class is a topic too.
+            ours, theirs = ours | our_classes, theirs | their_classes
         return bool(ours and theirs) and ours.isdisjoint(theirs)
 
     def _heading(self, cluster: Cluster) -> Section | None:

@@ -8,7 +8,7 @@ from splitter.model.graphs import Edges, inverted, reach
 from splitter.planning.brief import Brief
 from splitter.planning.layout.affinity import Affinity, measure_affinity
 from splitter.planning.layout.clusters import Cluster, Clusters
-from splitter.planning.layout.profiles import Profiles, Role
+from splitter.planning.layout.profiles import Profiles, Role, share_a_noun
 from splitter.planning.layout.relatives import HELPER_SHARE, join_relatives
 from splitter.planning.layout.steering import apply_pins, fill_named, seed_named
 
@@ -16,9 +16,10 @@ _MUTUAL_CALLERS = 3
 """Two modules are joined when at least this many blocks of each use the other."""
 _SMALL_LINES, _TINY_LINES = 80, 20
 """A small cluster needs a reason to be a file, and a tiny one never is. Neither is over a fifth of the limit."""
-_NEARLY = -0.03
-"""The closeness from which a small cluster joins another."""
+_NEARLY, _NEARLY_BY_NAME = -0.015, -0.15
+"""The closeness from which a small cluster joins another, and from which its functions join one with their noun."""
 _MOSTLY_CLASSES = 0.7
+_COHESIVE = 0.25
 _TEST_ROUNDS = 4
 
 
@@ -93,7 +94,8 @@ def _join_only_users(clusters: Clusters, profiles: Profiles) -> None:
         ):
             hosts = {clusters.of(user) for index in cluster.members for user in users[index]} - {cluster}
             is_used = all(users[index] for index in cluster.members if profiles[index].is_definition)
-            if len(hosts) == 1 and is_used and not clusters.topics(cluster) and apart.isdisjoint({cluster, *hosts}):
+            is_helper = is_used and not clusters.is_worth_a_file(cluster)
+            if is_helper and len(hosts) == 1 and apart.isdisjoint({cluster, *hosts}):
                 clusters.merge(hosts.pop(), cluster)
 
 
@@ -107,12 +109,11 @@ def _place_small_clusters(clusters: Clusters, profiles: Profiles) -> list[Cluste
         if cluster.key not in clusters.live or cluster.name or (named and cluster.lines >= small):
             continue
         apart = clusters.apart()
-        if cluster in apart or clusters.topics(cluster):
+        if cluster in apart or clusters.is_worth_a_file(cluster):
             continue
         hosts = [each for each in clusters.live.values() if not each.name or each.name in brief.module_names]
         topical = [each for each in hosts if each not in apart]
-        close = [each for each in topical if clusters.closeness(cluster, each) > _NEARLY]
-        if clusters.absorb(cluster, [each for each in close if cluster.lines < tiny or not clusters.topics(each)]):
+        if _join_a_topic(clusters, cluster, topical, is_tiny=cluster.lines < tiny):
             continue
         # A function whose name is one word, such as a view or a command, says what its module is.
         is_subject = len(named) == 1 and not named[0].nouns and cluster.lines >= tiny
@@ -128,19 +129,27 @@ def _place_small_clusters(clusters: Clusters, profiles: Profiles) -> list[Cluste
     return [
         cluster
         for cluster in clusters.live.values()
-        if (cluster.key in alone and cluster.lines < small) or (is_among_classes and _is_loose(cluster, profiles))
+        if (cluster.key in alone and cluster.lines < small) or (is_among_classes and _is_loose(clusters, cluster))
     ]
 
 
-def _is_loose(cluster: Cluster, profiles: Profiles) -> bool:
-    """Tells whether it defines only functions, and no noun is in most of their names."""
-    members = [profiles[index] for index in cluster.members if profiles[index].is_definition]
-    commonest = max(Counter(noun for each in members for noun in each.nouns).values(), default=0)
-    return (
-        {each.role for each in members} == {Role.FUNCTION}
-        and commonest <= max(1, len(members) / 2)
-        and not cluster.name
-    )
+def _join_a_topic(clusters: Clusters, cluster: Cluster, hosts: Sequence[Cluster], is_tiny: bool) -> Cluster | None:
+    """Merges a small cluster into one whose topic its functions are named for, or else into a close one."""
+    members = (clusters.profiles[index] for index in cluster.members)
+    named = {word for each in members if each.role is Role.FUNCTION for word in each.stems}
+    topics = {each: clusters.topics(each) for each in hosts if clusters.closeness(cluster, each) > _NEARLY_BY_NAME}
+    namesakes = [each for each in topics if topics[each] & named]
+    close = [each for each in topics if clusters.closeness(cluster, each) > _NEARLY and (is_tiny or not topics[each])]
+    return clusters.absorb(cluster, namesakes) or clusters.absorb(cluster, close)
+
+
+def _is_loose(clusters: Clusters, cluster: Cluster) -> bool:
+    """Tells whether it defines only functions, which share no noun or little else."""
+    profiles = clusters.profiles
+    roles = {profiles[index].role for index in cluster.members if profiles[index].is_definition}
+    if roles != {Role.FUNCTION} or cluster.name:
+        return False
+    return not share_a_noun(profiles, set(cluster.members)) or clusters.cohesion(cluster) < _COHESIVE
 
 
 def _place_test_helpers(clusters: Clusters, profiles: Profiles) -> None:

@@ -1,5 +1,6 @@
 """Gives each group a distinct, free name, a few others to choose from, a docstring and a reason."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -17,7 +18,7 @@ _MOST_NUMBERED = 200
 
 
 def name_groups(brief: Brief, profiles: Profiles, groups: Sequence[Group]) -> list[Proposal]:
-    """Names the groups. Those with the clearest evidence choose first."""
+    """Names the groups. Those with the most to lose by a second choice choose first."""
     candidates = Candidates(brief, profiles)
     options = [_options(candidates, group) for group in groups]
     taken = {_likeness(name) for name in (*(group.name for group in groups), *brief.module_names) if name}
@@ -30,7 +31,9 @@ def name_groups(brief: Brief, profiles: Profiles, groups: Sequence[Group]) -> li
                 yield from (replace(each, name=name) for name in islice(forms, 1))
 
     chosen: dict[int, Candidate] = {}
-    for number in sorted(range(len(groups)), key=lambda each: -options[each][0].score):
+    for number in sorted(
+        range(len(groups)), key=lambda each: -_lead(options[each]) * brief.lines_of(groups[each].blocks)
+    ):
         if groups[number].name:
             chosen[number] = _requested(brief, groups[number])
         else:
@@ -45,6 +48,11 @@ def name_groups(brief: Brief, profiles: Profiles, groups: Sequence[Group]) -> li
         reason = _why_alone(brief, group) if is_alone else best.reason
         proposals.append(Proposal(best.name, group.blocks, sentence(best.summary), reason, others))
     return proposals
+
+
+def _lead(options: Sequence[Candidate]) -> float:
+    """Measures how far the best name is ahead of the next."""
+    return options[0].score - (options[1].score if len(options) > 1 else -math.inf)
 
 
 def _forms(candidates: Candidates, candidate: Candidate, defined: set[str]) -> Iterator[str]:

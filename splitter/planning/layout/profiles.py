@@ -2,11 +2,12 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from enum import StrEnum
 
 from splitter.facts.module import ModuleFacts
+from splitter.model.graphs import inverted, reach
 from splitter.model.references import Function, When
 from splitter.model.statements import last_name, nested_statements
 from splitter.model.units import Kind, Unit
@@ -20,6 +21,8 @@ _TYPE_MAKERS = {"TypeVar", "NewType", "ParamSpec", "TypeVarTuple", "Union", "Opt
 IDENTIFIER = re.compile(r"[^\W\d]\w+")
 _QUOTED_CLASS = re.compile(r"""['"](?:\w+\.)?([A-Z]\w*)['"]""")
 _DOCSTRING_START = 200
+_DECORATED = {"cls", "f", "fn", "func", "function", "method"}
+"""What decorators call their argument."""
 
 
 class Role(StrEnum):
@@ -42,6 +45,8 @@ class Profile:
     unit: Unit
     """Its largest definition."""
     stems: tuple[str, ...]
+    nouns: tuple[str, ...]
+    """The stems of its name, less the verb that a function's begins with."""
     docstring: str
     """The start of its first paragraph."""
     vocabulary: frozenset[str]
@@ -55,6 +60,8 @@ class Profile:
     bases: tuple[str, ...]
     """The names of its base classes that come from elsewhere."""
     decorators: tuple[str, ...]
+    parameters: tuple[str, ...]
+    """Those of a function that have no default."""
     section: Section | None
     sets_up: bool
     """Whether it is a statement that prepares something outside the module, as `load_dotenv()` does."""
@@ -63,11 +70,6 @@ class Profile:
     def weight(self) -> float:
         """How much it counts towards a topic: values and statements follow the definitions."""
         return 1.0 if self.is_definition else 0.3
-
-    @property
-    def nouns(self) -> tuple[str, ...]:
-        """The stems of its name, less the verb that a function's begins with."""
-        return stems(" ".join(all_words(self.name)[1:])) if self.role is Role.FUNCTION else self.stems
 
     @property
     def is_class(self) -> bool:
@@ -80,6 +82,16 @@ class Profile:
     @property
     def is_mixin(self) -> bool:
         return self.is_class and self.name.lower().endswith("mixin")
+
+    @property
+    def is_decorator(self) -> bool:
+        """Whether it is a function that returns a wrapper of its own, or the one argument that it has marked."""
+        node = self.unit.node
+        if not isinstance(node, Function) or not isinstance(last := node.body[-1], ast.Return):
+            return False
+        inner = {each.name for each in node.body if isinstance(each, Function)}
+        is_marked = len(self.parameters) == 1 and self.parameters[0] in _DECORATED
+        return last_name(last.value) in (*inner, *(self.parameters if is_marked else ()))
 
     @property
     def is_public(self) -> bool:
@@ -96,13 +108,32 @@ Profiles = dict[int, Profile]
 
 def read_profiles(graph: BlockGraph, members: Iterable[int]) -> Profiles:
     sections = read_sections(graph.facts)
+    functions = (all_words(unit.label) for unit in graph.facts.units if unit.kind is Kind.FUNCTION)
+    nouns = {name[-1] for name in functions if len(name) > 1}
     profiles: Profiles = {}
     for index in sorted(members):
-        profiles[index] = _profile(graph, graph.blocks[index], sections, profiles)
+        profiles[index] = _profile(graph, graph.blocks[index], sections, nouns, profiles)
     return dict(sorted(profiles.items(), key=lambda item: item[1].unit.index))
 
 
-def _profile(graph: BlockGraph, block: Block, sections: dict[int, Section], earlier: Profiles) -> Profile:
+def with_helpers(profiles: Profiles, group: Set[int], part: Iterable[int]) -> set[int]:
+    """Adds to some of a group's blocks the values and private definitions of the group that they use."""
+    minor = {index for index in group if not profiles[index].is_public_definition}
+    return reach({index: profiles[index].uses & minor for index in group}, group & set(part))
+
+
+def share_a_noun(profiles: Profiles, group: Set[int]) -> bool:
+    """Tells whether several definitions have a noun in common, and are most of the group's with their helpers."""
+    definitions = {index for index in group if profiles[index].is_definition}
+    bearers = inverted({index: profiles[index].nouns for index in definitions}).values()
+    served = (with_helpers(profiles, definitions, held) for held in bearers if len(held) > 1)
+    return any(2 * len(each) > len(definitions) for each in served)
+
+
+def _profile(
+    graph: BlockGraph, block: Block, sections: dict[int, Section], nouns: Set[str], earlier: Profiles
+) -> Profile:
+    """`nouns` are the words that end a function's name. At the start of another, they are no verb."""
     facts = graph.facts
 
     def blocks_of(names: Iterable[str]) -> frozenset[int]:
@@ -124,12 +155,15 @@ def _profile(graph: BlockGraph, block: Block, sections: dict[int, Section], earl
     text = facts.source.data[unit.start : unit.end].decode(errors="replace")
     references = (reference for each in block.units for reference in each.scan.references)
     uses = blocks_of({reference.name for reference in references if reference.when is not When.ANNOTATION})
+    first, *rest = all_words(name) or [""]
+    has_verb = role is Role.FUNCTION and not (rest and first in nouns)
     return Profile(
         block=block,
         name=name,
         role=role,
         unit=unit,
         stems=stems(name),
+        nouns=stems(" ".join(rest) if has_verb else name),
         docstring=_docstring_start(unit.node),
         vocabulary=frozenset().union(*map(stems, set(IDENTIFIER.findall(text)))),
         uses=uses,
@@ -137,9 +171,17 @@ def _profile(graph: BlockGraph, block: Block, sections: dict[int, Section], earl
         parents=parents,
         bases=foreign,
         decorators=tuple(map(last_name, getattr(unit.node, "decorator_list", ()))),
+        parameters=_required_parameters(unit.node),
         section=sections.get(unit.index),
         sets_up=any(each.sets_up for own in block.units if (each := facts.traits.effects.get(own.index))),
     )
+
+
+def _required_parameters(node: ast.AST) -> tuple[str, ...]:
+    if not isinstance(node, Function):
+        return ()
+    positional = [each.arg for each in (*node.args.posonlyargs, *node.args.args)]
+    return tuple(positional[: len(positional) - len(node.args.defaults)])
 
 
 def _docstring_start(node: ast.AST) -> str:

@@ -124,11 +124,11 @@ def _set_apart(clusters: Clusters, kind: Sequence[int], least: int, with_between
 
 
 def _join_helpers(clusters: Clusters, profiles: Profiles) -> None:
-    """Puts a value or a private definition with the only block that uses it, unless its kind is set apart."""
+    """Puts a value or a private definition with its only user, unless its kind is set apart or it has a base here."""
     apart = {index for cluster in clusters.apart() for index in cluster.members}
     users = inverted({index: profile.uses for index, profile in profiles.items()})
     for index, profile in profiles.items():
-        is_minor = profile.role is not Role.TEST and not profile.is_public_definition
+        is_minor = profile.role is not Role.TEST and not profile.is_public_definition and not profile.parents
         is_small = profile.block.lines < clusters.brief.max_lines * HELPER_SHARE
         if is_minor and is_small and len(users[index]) == 1 and index not in apart:
             clusters.merge(clusters.of(index), clusters.of(users[index][0]))
