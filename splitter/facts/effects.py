@@ -31,6 +31,7 @@ from splitter.project.risks import Allowances, RiskKind
 _MOST_ENTRIES_READ = 100
 _CONTAINERS = {"list", "dict", "set", "bytearray", "deque", "defaultdict", "OrderedDict", "Counter", "count", "iter"}
 _ONLY_STORE_OR_SHOW = {"print", *library.MUTATING_METHODS, *library.LOGGING_METHODS}
+_LABELLING_CALLS = {"super", "__init_subclass__", "getattr", "hasattr", "issubclass", *library.READING_METHODS}
 
 
 class _Trace(NamedTuple):
@@ -308,9 +309,12 @@ class EffectReader:
                     following |= self.calls.functions_in(member)
                 if body.changes_arguments and _has_mutable_default(member, key):
                     effects.writes.add(self.states.of(member, ()))
+                only_labels = body.changes_class and key == "__init_subclass__" and _only_labels_subclass(member)
                 for owner in family if body.is_method else ():
                     shared = body.changed_through_self & owner.class_attributes
-                    if body.changes_class or (shared and not owner.is_dataclass):
+                    if only_labels:
+                        effects.reads.add(self.states.of(owner, ()))
+                    elif body.changes_class or (shared and not owner.is_dataclass):
                         effects.writes.add(self.states.of(owner, ()))
         if definition.path != self.index.path and _only_remembers(definition):
             effects.writes.clear()
@@ -426,6 +430,23 @@ def _has_mutable_default(definition: Definition, function: str) -> bool:
         each for node in functions if node.name == function for each in (*node.args.defaults, *node.args.kw_defaults)
     )
     return any(isinstance(each, ast.List | ast.Dict | ast.Set) or last_name(each) in _CONTAINERS for each in defaults)
+
+
+def _only_labels_subclass(base: Definition) -> bool:
+    """Tells whether a class's `__init_subclass__` just assigns attributes of the new class, which no other shares."""
+
+    def is_harmless(node: ast.AST) -> bool:
+        if isinstance(node, ast.Call):
+            return last_name(node.func) in _LABELLING_CALLS
+        if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            return isinstance(node, ast.Attribute) and ast.unparse(node.value) == "cls"
+        if isinstance(node, ast.Name) and node.id == "cls":
+            return isinstance(node.ctx, ast.Load)
+        return not isinstance(node, ast.AugAssign)
+
+    members = nested_statements([node for node in base.nodes if isinstance(node, ast.stmt)], enter_definitions=True)
+    hooks = (node for node in members if isinstance(node, ast.FunctionDef) and node.name == "__init_subclass__")
+    return all(is_harmless(node) for hook in hooks for node in ast.walk(hook))
 
 
 def _only_remembers(definition: Definition) -> bool:

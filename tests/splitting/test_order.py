@@ -2,6 +2,8 @@
 
 import pytest
 
+from splitter.analyze import analyze
+from splitter.project import Project
 from tests.splitting.trial import PLAN, functions, plan_of
 
 SHARED = "--- mill/shared.py\nSEEN = []\n"
@@ -430,3 +432,30 @@ def test_equal_statements_that_discard_their_result_are_not_mistaken_for_each_ot
     )
     trial.given(code + support, "big.Size.value, big.SEEN")
     trial.split(9, "--pin Size=size", fits=False)
+
+
+@pytest.mark.parametrize(
+    ("hook", "is_ordered"),
+    [
+        ("cls.key = cls.__name__.lower()", False),
+        ("cls.rows = [*cls.rows, cls.__name__]", False),
+        ("cls.rows += [cls.__name__]", True),
+        ("cls.rows.append(cls.__name__)", True),
+        ("rows = cls.rows; rows.append(1); cls.size = 1", True),
+        ("cls.key = next(cls.keys)", True),
+        ("cls.__base__.last = cls", True),
+        ("cls = cls.__base__; cls.last = 1", True),
+    ],
+)
+def test_subclasses_keep_their_order_only_if_their_hook_changes_what_they_share(tmp_path, hook, is_ordered):
+    base = f"class Node:\n    rows = []\n    keys = iter('ab')\n    def __init_subclass__(cls):\n        {hook}\n"
+    (tmp_path / "pyproject.toml").touch()
+    (tmp_path / "big.py").write_text(f"{base}class Leaf(Node): pass\nclass Twig(Node): pass\n")
+    order = analyze(Project.open(tmp_path / "big.py"), "big.py").order
+    assert (("Leaf", "Twig") in [(first.label, second.label) for first, second in order]) == is_ordered
+
+
+def test_a_subclass_keeps_its_order_with_a_change_to_what_its_hook_reads(trial):
+    base = "class Node:\n    size = 1\n\n    def __init_subclass__(cls):\n        cls.width = cls.size\n\n"
+    trial.given(f"{base}Node.size = 2\n\nclass Leaf(Node):\n    pass\n\nNode.size = 3\n", "big.Leaf.width")
+    trial.move("Leaf", "mill/big/new.py")
