@@ -11,8 +11,8 @@ from splitter.drafting.schedule import Schedule
 from splitter.errors import Refusal, UsageError, suggestion
 from splitter.move import draft, draft_or_refuse
 from splitter.planning.conflicts import Conflict
-from splitter.planning.placement import Placement
-from splitter.planning.stored import StoredPlan
+from splitter.planning.placement import Placement, package_folder
+from splitter.planning.stored import StoredPlan, StoredSplit
 from splitter.project import Project
 from splitter.project.changes import ChangeSet, FileChange
 
@@ -28,6 +28,9 @@ def proved_steps(
     for split in stored.splits:
         if chosen and chosen.isdisjoint(module.path for module in split.modules):
             continue
+        if _is_finished_and_deleted(current, split):
+            notes.append(f"Nothing is left to move out of {split.source}.")
+            continue
         progress(f"Reading {split.source}")
         planned = under_plan(current, split)
         staged, placement, remarks = resolve_split(planned, stored, split)
@@ -42,6 +45,13 @@ def proved_steps(
         steps += _stack(current, staged, placement, change, progress) if by_module else [change]
         current = current.after(change.files)
     return steps, notes
+
+
+def _is_finished_and_deleted(project: Project, split: StoredSplit) -> bool:
+    """Whether an earlier step made every module, and deleted the test module that this emptied."""
+    sources = (split.source, f"{package_folder(split.source)}/__init__.py")
+    is_made = split.modules and all(project.read(module.path) is not None for module in split.modules)
+    return bool(is_made) and all(project.read(path) is None for path in sources)
 
 
 def _module_called(stored: StoredPlan, name: str) -> str:
@@ -79,7 +89,7 @@ def _restricted(placement: Placement, destinations: Collection[str]) -> Placemen
         placement,
         destination_of=destination_of,
         destinations=chosen,
-        leaving_later=frozenset(placement.destination_of.keys() - destination_of.keys()),
+        leaving_later={index: path for index, path in placement.destination_of.items() if index not in destination_of},
     )
 
 

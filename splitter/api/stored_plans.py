@@ -1,5 +1,7 @@
 """Finds what a plan means for the project as it is now."""
 
+import re
+
 from splitter.analyze import analyze
 from splitter.api.building import open_source, options_of, with_mixins
 from splitter.api.plan_files import under_plan
@@ -22,7 +24,9 @@ def resolve_split(project: Project, plan: StoredPlan, split: StoredSplit) -> tup
         if project.read(path) is None:
             raise plan.error(f"{split.source} no longer exists. Run `splitter plan` again.", (*split.keys, "source"))
     open_source(project, path, force=True)
-    staged = with_mixins(project, path, split.mixins)
+    made = b"\n".join(project.read(module.path) or b"" for module in split.modules)
+    left = [each for each in split.mixins if not re.search(rb"(?m)^class %b\b" % each.owner.encode(), made)]
+    staged = with_mixins(project, path, left)
     facts = analyze(staged, path)
     check_paths(staged, facts, plan, split)
     return staged, *place_units(staged, facts, plan, split)

@@ -187,9 +187,9 @@ class MoveContext:
     def _invent_alias(self, target: str) -> str:
         """Invents an alias that is no submodule's name, since importing that would bind the name in the source."""
         wish = "_" + self.names[target].rpartition(".")[2].strip("_")
-        is_taken = any(
-            f"{name}.".startswith(f"{self.facts.module}.{wish}.") for path, name in self.names.items() if path != target
-        )
+        inner = f"{package_folder(self.source)}/{wish}"
+        others = {*self.destinations, *self.placement.leaving_later.values()} - {target}
+        is_taken = any(path.startswith((f"{inner}.", f"{inner}/")) for path in others)
         return self.invent(f"{wish}_module" if is_taken else wish)
 
     def invent(self, wish: str) -> str:

@@ -172,7 +172,8 @@ class _Prerequisites:
         if is_made_earlier or path.startswith(f"{facts.path.removesuffix('.py')}_"):
             # What left in an earlier split also runs before the repeated imports, as its code once stood above them.
             rivals = [self.effects, *(loading_effects(project, file) for file in self._files(self.for_effect))]
-            if any(shared_object(each, loading_effects(project, path)) for each in rivals):
+            theirs = loading_effects(project, path)
+            if any(shared_object(each, theirs) or _shares_outside_state(each, theirs) for each in rivals):
                 return True
         if path in self._started:
             return False
@@ -220,6 +221,10 @@ class _Prerequisites:
         """The modules that the packages above both files load."""
         packages = packages_above(self.facts.path) & packages_above(self.destination)
         return set().union(*(modules_loaded(self.project, each) for each in packages if self.project.read(each)))
+
+
+def _shares_outside_state(one: Effects, other: Effects) -> bool:
+    return (one.changes_outside and other.touches_outside) or (other.changes_outside and one.touches_outside)
 
 
 def _can_be_repeated(facts: ModuleFacts, origin: Origin) -> bool:

@@ -33,8 +33,8 @@ class Placement:
     """Those paths, in the order they should load in where there is a choice."""
     summaries: Mapping[str, str] = field(default_factory=dict)
     options: Options = field(default_factory=Options)
-    leaving_later: frozenset[int] = frozenset()
-    """Units that stay for now, and that a later step will move."""
+    leaving_later: Mapping[int, str] = field(default_factory=dict)
+    """Units that stay for now, with the path that a later step will move each to."""
     made_earlier: frozenset[str] = frozenset()
     """The modules that earlier steps of the plan made."""
     came_along: frozenset[int] = frozenset()
