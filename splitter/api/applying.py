@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from splitter.api.opening import open_plan, under_plan
 from splitter.api.outcome import Outcome, Progress
-from splitter.api.plan_files import open_plan, under_plan
 from splitter.api.proving import verdict_on
 from splitter.api.saved_change import saved_change
 from splitter.api.write_and_commit import WriteOptions, land

@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING
 from splitter.api.original_lines import OriginalLines
 from splitter.api.proving import styled, verdict_on
 from splitter.errors import Refusal, UsageError
-from splitter.manifests.unfollowed import unfollowed_mentions
+from splitter.facts.listings import listings_of_folder, python_folder_of
+from splitter.manifests.unfollowed import plain_mentions, unfollowed_mentions
 from splitter.model.bindings import Presence
 from splitter.move import Draft, build_files, draft_or_refuse
 from splitter.phrases import some_of
 from splitter.planning.placement import Options, Placement
 from splitter.planning.risks import risks_of
 from splitter.planning.stored import Mixin, StoredSplit
-from splitter.project import Project
+from splitter.project import Project, Question
 from splitter.project.changes import ChangeSet, FileChange
 from splitter.project.generated import generated_marker
+from splitter.project.reach import few_loaders_of
 from splitter.project.risks import Risk
 from splitter.project.settings import Settings
 
@@ -30,13 +32,17 @@ def open_source(project: Project, path: str, force: bool) -> None:
     """Checks that a file is one that can be split."""
     if (project.root / path).is_dir():
         raise UsageError(f"`{path or '.'}` is a folder. Name a Python file, or use `splitter plan --all`.")
-    source = project.source(path)
+    project.source(path)
     if not path.endswith(".py"):
         raise UsageError(f"`{path}` is not a Python module: its name doesn't end in `.py`.")
     if not force and (marker := generated_marker(project, path)):
         message = f"this file is generated ({marker[1].strip()}). Change its generator instead, or use --force."
         raise Refusal(message, path, marker[0])
-    _ = source.tree
+
+
+def searches_around(project: Project, path: str) -> list[Question]:
+    """Lists the searches of the whole project that analysing a file and building its change will need."""
+    return [(few_loaders_of, path), (listings_of_folder, python_folder_of(project, path)), (plain_mentions, path)]
 
 
 def options_of(settings: Settings, max_lines: int | None = None, late_imports: bool = True) -> Options:

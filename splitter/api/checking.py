@@ -78,7 +78,7 @@ def check(
 
 def _fix(start: str, roots: Sequence[StrPath], request: Request, since: str | None, log: _Log) -> None:
     from splitter.api.fixing import fix_placement
-    from splitter.api.write_and_commit import open_for_writing
+    from splitter.api.opening import open_for_writing
 
     for inspection in _inspect(open_for_writing(start, roots), request, since):
         written, notes = fix_placement(inspection.project, [one for one in inspection.findings if one.rule in _FIXABLE])

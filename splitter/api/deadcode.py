@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from splitter.api.opening import open_for_writing
 from splitter.api.outcome import Outcome
-from splitter.api.write_and_commit import WriteOptions, land, open_for_writing
-from splitter.deadcode import Unused, list_unused, remove_certain
+from splitter.api.write_and_commit import WriteOptions, land
+from splitter.deadcode.listing import Unused, list_unused, remove_certain
 from splitter.deadcode.modules import ScannedModules
 from splitter.deadcode.survey import Survey
 from splitter.errors import UsageError, suggestion

@@ -10,8 +10,8 @@ from pathlib import Path
 from splitter.analyze import analyze
 from splitter.api.building import proved_change, with_mixins
 from splitter.api.describing import describe
+from splitter.api.opening import open_plan, under_plan
 from splitter.api.outcome import Outcome
-from splitter.api.plan_files import open_plan, under_plan
 from splitter.api.stored_plans import check_paths, place_units, resolve_split
 from splitter.api.write_and_commit import WriteOptions, land
 from splitter.errors import Refusal, SplitterError, UsageError

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from splitter.analyze import analyze
-from splitter.api.building import open_source, options_of, proved_change
+from splitter.api.building import open_source, options_of, proved_change, searches_around
+from splitter.api.opening import open_for_writing
 from splitter.api.outcome import Outcome, Progress
 from splitter.api.proving import check_rules
-from splitter.api.write_and_commit import WriteOptions, land, open_for_writing
+from splitter.api.write_and_commit import WriteOptions, land
 from splitter.errors import Refusal, UsageError
 from splitter.facts.module import ModuleFacts
 from splitter.model.bindings import Presence
@@ -58,7 +59,8 @@ def move(
             raise UsageError("--shim is for moving a whole module. Moved names always stay available at the old path.")
         options = options_of(project.settings, late_imports=late_imports)
         open_source(project, old, force)
-        change = build_move(project, old, [names] if isinstance(names, str) else names, new, options)
+        with project.answering_ahead(searches_around(project, old)):
+            change = build_move(project, old, [names] if isinstance(names, str) else names, new, options)
     elif keep_module_names or keep_importers or late_imports:
         raise UsageError("--keep-module-names, --keep-importers and --late-imports need names to move. See --shim.")
     else:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from splitter.api.building import details_of, proved_change, risks_of_mixins, step_title
+from splitter.api.opening import under_plan
 from splitter.api.outcome import Progress
-from splitter.api.plan_files import under_plan
 from splitter.api.stored_plans import resolve_split
 from splitter.drafting.schedule import Schedule
 from splitter.errors import Refusal, UsageError, suggestion

@@ -3,7 +3,7 @@
 import os
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -11,14 +11,20 @@ from pathlib import Path
 
 from splitter import guard
 from splitter.analyze import analyze
-from splitter.api.building import open_source, options_of, risks_of_mixins, unstyled_change, with_mixins
+from splitter.api.building import (
+    open_source,
+    options_of,
+    risks_of_mixins,
+    searches_around,
+    unstyled_change,
+    with_mixins,
+)
 from splitter.api.describing import describe
+from splitter.api.opening import open_for_writing, open_plan, under_plan
 from splitter.api.outcome import Progress
-from splitter.api.plan_files import open_plan, under_plan
 from splitter.api.proving import check_rules
 from splitter.api.saved_change import is_worth_saving, save_change
 from splitter.api.stored_plans import place_units, resolve_split
-from splitter.api.write_and_commit import open_for_writing
 from splitter.deadcode.quick_scan import unused_in
 from splitter.errors import SplitterError, UsageError
 from splitter.facts.module import ModuleFacts
@@ -37,6 +43,7 @@ from splitter.planning.stored import StoredPlan, StoredSplit, write_plan
 from splitter.project import Project, StrPath
 from splitter.project.changes import FileChange
 from splitter.project.files import PLAN_FILE
+from splitter.project.saved_results import digest_of_code
 from splitter.project.settings import Settings
 from splitter.project.syntax import deep_recursion
 from splitter.writing import check_destination, write_file
@@ -86,17 +93,18 @@ def plan(
     if not paths:
         raise UsageError("no Python file is over a limit, so there is nothing to plan.")
     target = _plan_file(project, output)
-    planner = _Planner(project, progress, strict=len(paths) == 1 and bool(pin or keep))
-    for path in paths:
-        open_source(project, path, force)
-        usual_lines, usual_bytes = project.settings.limits_for(path)
-        planner.add(path, max_lines or usual_lines, max_bytes or usual_bytes, _folder(project, path, into))
-    stored = StoredPlan(tuple(planner.stored), project.settings.roots)
-    write_file(target.absolute(), write_plan(stored))
-    if planner.last_draft and is_worth_saving(opened, stored):
-        progress("Preparing the change")
-        with suppress(SplitterError):  # `apply` meets it again, and reports it.
-            _prepare_change(opened, planner.project, stored, planner.last_draft)
+    with ExitStack() as searches:
+        planner = _Planner(project, progress, searches, strict=len(paths) == 1 and bool(pin or keep))
+        for path in paths:
+            open_source(project, path, force)
+            usual_lines, usual_bytes = project.settings.limits_for(path)
+            planner.add(path, max_lines or usual_lines, max_bytes or usual_bytes, _folder(project, path, into))
+        stored = StoredPlan(tuple(planner.stored), project.settings.roots)
+        write_file(target.absolute(), write_plan(stored))
+        if planner.last_draft and is_worth_saving(opened, stored):
+            progress("Preparing the change")
+            with suppress(SplitterError):  # `apply` meets it again, and reports it.
+                _prepare_change(opened.settings, planner.project, stored, planner.last_draft)
     return Plan(str(target.absolute()), tuple(planner.splits))
 
 
@@ -113,7 +121,7 @@ def review(plan_file: StrPath) -> Plan:
     return Plan(str(Path(plan_file).absolute()), tuple(splits))
 
 
-def _prepare_change(opened: Project, planned: Project, plan: StoredPlan, drafted: Draft) -> None:
+def _prepare_change(settings: Settings, planned: Project, plan: StoredPlan, drafted: Draft) -> None:
     """Saves what `apply` would build, while the analysis is at hand."""
     split, context = plan.splits[0], drafted.import_plan.context
     placement = place_units(context.project, context.facts, plan, split)[0]
@@ -121,7 +129,7 @@ def _prepare_change(opened: Project, planned: Project, plan: StoredPlan, drafted
         drafted = draft_or_refuse(context.project, placement)
     change = unstyled_change(planned, placement, drafted)
     risks = risks_of_mixins(planned, split) if split.mixins else []
-    save_change(opened, plan, context.project, replace(change, risks=(*change.risks, *risks)))
+    save_change(settings, planned, plan, context.project, replace(change, risks=(*change.risks, *risks)))
 
 
 def _plan_file(project: Project, output: StrPath | None) -> Path:
@@ -149,8 +157,9 @@ def _folder(project: Project, source: str, into: StrPath | None) -> str | None:
 
 
 class _Planner:
-    def __init__(self, project: Project, progress: Progress, strict: bool) -> None:
-        self.project, self.progress, self.strict = project, progress, strict
+    def __init__(self, project: Project, progress: Progress, searches: ExitStack, strict: bool) -> None:
+        """`searches` holds the work that goes on in the background for the latest file."""
+        self.project, self.progress, self.searches, self.strict = project, progress, searches, strict
         self.settings: Settings = project.settings
         self.stored: list[StoredSplit] = []
         self.splits: list[Split] = []
@@ -174,6 +183,9 @@ class _Planner:
         if settings.split_classes:
             stored = self._with_mixins(stored, notes)
         project = with_mixins(self.project, path, stored.mixins)
+        self.searches.close()
+        questions = [*searches_around(project, path), (path_mentions, path), (digest_of_code,)]
+        self.searches.enter_context(project.answering_ahead(questions))
         facts = analyze(project, path)
         is_steered = settings.pin or settings.modules or folder is not None
         if facts.source.line_count <= max_lines and len(facts.source.raw) <= max_bytes and not is_steered:

@@ -7,13 +7,14 @@ from contextlib import suppress
 from dataclasses import astuple, replace
 from typing import Any
 
-from splitter.api.plan_files import under_plan
+from splitter.api.opening import under_plan
 from splitter.api.proving import styled
 from splitter.planning.stored import StoredPlan, plan_values
 from splitter.project import Project
 from splitter.project.changes import ChangeSet, FileChange
 from splitter.project.risks import Risk, RiskKind
 from splitter.project.saved_results import SavedResults
+from splitter.project.settings import Settings
 
 _BYTES_WORTH_SAVING = 100_000
 
@@ -23,11 +24,11 @@ def is_worth_saving(project: Project, plan: StoredPlan) -> bool:
     return len(plan.splits) == 1 and len(project.read(plan.splits[0].source) or b"") >= _BYTES_WORTH_SAVING
 
 
-def save_change(project: Project, plan: StoredPlan, staged: Project, change: ChangeSet) -> None:
-    """`project` has its own settings, and `change` is the unstyled change to `staged`, which has the mixins made."""
+def save_change(settings: Settings, project: Project, plan: StoredPlan, staged: Project, change: ChangeSet) -> None:
+    """`settings` are the project's own, and `change` is the unstyled change to `staged`, which has the mixins made."""
     split = plan.splits[0]
     value = {
-        "question": _question(project, plan),
+        "question": _question(settings, plan),
         "staged": _as_text(staged.read(split.source)) if split.mixins else None,
         "files": [(file.path, _as_text(file.after), file.origin, file.renamed) for file in change.files],
         "texts": (change.title, change.details, change.notes, change.warnings),
@@ -45,7 +46,7 @@ def saved_change(project: Project, plan: StoredPlan) -> ChangeSet | None:
     planned = staged = under_plan(project, split)
     change = None
     with suppress(AttributeError, KeyError, TypeError, ValueError):
-        if value["question"] == _question(project, plan):
+        if value["question"] == _question(project.settings, plan):
             if split.mixins:
                 staged = planned.after([FileChange(split.source, None, _as_bytes(value["staged"]))])
             change = _decoded(staged, value)
@@ -59,9 +60,9 @@ def _decoded(staged: Project, value: dict[str, Any]) -> ChangeSet:
     return ChangeSet(title, tuple(files), details, tuple(notes), tuple(warnings), tuple(risks))
 
 
-def _question(project: Project, plan: StoredPlan) -> str:
-    settings = replace(project.settings, outside_checkout=frozenset())
-    return ascii((plan_values(plan), settings, sorted(project.settings.outside_checkout)))
+def _question(settings: Settings, plan: StoredPlan) -> str:
+    hidden = sorted(settings.outside_checkout)
+    return ascii((plan_values(plan), replace(settings, outside_checkout=frozenset()), hidden))
 
 
 def _as_text(data: bytes | None) -> str | None:

@@ -4,7 +4,7 @@ import re
 
 from splitter.analyze import analyze
 from splitter.api.building import open_source, options_of, with_mixins
-from splitter.api.plan_files import under_plan
+from splitter.api.opening import under_plan
 from splitter.facts.module import ModuleFacts
 from splitter.move import draft
 from splitter.planning.conflicts import Conflict

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from splitter.api.outcome import Commit, Outcome, Progress, outcome_of
-from splitter.api.undoing import restore_interrupted, restore_journal
+from splitter.api.undoing import restore_journal
 from splitter.errors import SplitterError, UsageError
 from splitter.project import Project, StrPath
 from splitter.project.changes import ChangeSet, FileChange
@@ -54,12 +54,6 @@ class WriteOptions:
     @property
     def subject_prefix(self) -> str:
         return f"{self.message.strip()} " if self.message and self.message.strip() else ""
-
-
-def open_for_writing(start: StrPath = ".", roots: Sequence[StrPath] = ()) -> Project:
-    """The project around a file or folder, once any run that was cut short in it has been taken back."""
-    restore_interrupted(start, refuse_if_busy=True)
-    return Project.open(start, roots)
 
 
 def land(

@@ -52,6 +52,10 @@ def cli(ctx: click.Context) -> None:
       splitter apply
     """
     restore_before(ctx.invoked_subcommand)
+    if ctx.invoked_subcommand in ("plan", "apply", "move", "verify"):
+        from splitter.project.background import allow_forking
+
+        allow_forking()
 
 
 def main() -> None:

@@ -16,7 +16,7 @@ from splitter.model.resolver import Symbol
 from splitter.model.units import Unit
 from splitter.project import Project
 
-_MAY_NAME_CODE = (".py", ".pyi", ".toml", ".cfg", ".ini", ".yaml", ".yml", ".json", ".txt", ".md", ".rst")
+_MAY_NAME_CODE = (".toml", ".cfg", ".ini", ".yaml", ".yml", ".json", ".txt", ".md", ".rst")
 
 
 def unused_in(project: Project, path: str) -> list[tuple[str, int]]:
@@ -42,7 +42,8 @@ def unused_in(project: Project, path: str) -> list[tuple[str, int]]:
     while mentioned := _mentioned_by_live_code(module, dead):
         dead = keep(mentioned)
     # Only a file that names the module can get at its names.
-    for file in project.mentioning(stem_of(path), suffixes=_MAY_NAME_CODE) if dead else ():
+    stem = stem_of(path)
+    for file in (*project.mentioning(stem), *project.mentioning(stem, suffixes=_MAY_NAME_CODE)) if dead else ():
         if file != path and (found := words_in(project.read(file) or b"", {name.encode() for name in dead})):
             dead = keep(word.decode() for word in found)
     lines = {name: getattr(module.binders[name][0].node, "lineno", 1) for name in sorted(dead)}

@@ -12,7 +12,7 @@ from splitter.facts.locations import UNKNOWN, Locations, Scope
 from splitter.libraries.places import IMPORTED, RUN_BY_PATH
 from splitter.model.library import is_test_file
 from splitter.model.statements import last_name
-from splitter.project import Project
+from splitter.project import Project, once_per_project
 from splitter.project.modules import leaf_of, lineage
 from splitter.project.reach import directly_loaded
 
@@ -81,11 +81,17 @@ def _as_regex(pattern: str) -> str:
 
 def listings_near(project: Project, path: str) -> list[Listing]:
     """Finds the listings that may concern a file's folder."""
-    folders = lineage(posixpath.dirname(path))
-    folder = next((each for each in folders if project.modules.holds_python(each)), "")
-    return project.remembered(
-        ("listings", folder), lambda: [*_of_libraries(project, folder), *_in_project(project, folder)]
-    )
+    return listings_of_folder(project, python_folder_of(project, path))
+
+
+def python_folder_of(project: Project, path: str) -> str:
+    """Finds the nearest folder above a path that holds Python files already."""
+    return next((each for each in lineage(posixpath.dirname(path)) if project.modules.holds_python(each)), "")
+
+
+@once_per_project
+def listings_of_folder(project: Project, folder: str) -> list[Listing]:
+    return [*_of_libraries(project, folder), *_in_project(project, folder)]
 
 
 def _of_libraries(project: Project, folder: str) -> Iterator[Listing]:

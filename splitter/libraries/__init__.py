@@ -7,7 +7,7 @@ import re
 import tomllib
 from enum import StrEnum
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 
 class Behaviour(StrEnum):
@@ -81,4 +81,4 @@ def _as_regex(entry: str) -> str:
 
 @cache
 def _table() -> dict[str, dict[str, str]]:
-    return tomllib.loads(files(__name__).joinpath("table.toml").read_text(encoding="utf-8"))
+    return tomllib.loads(Path(__file__).with_name("table.toml").read_text(encoding="utf-8"))

@@ -70,7 +70,7 @@ def is_settings_file(path: str) -> bool:
 def unfollowable_paths(project: Project, path: str) -> list[tuple[str, int]]:
     """The files and lines that name `path`, and that `follow_files` couldn't update if it became a package."""
     finder = PathFinder(project, path)
-    found = list(working_mentions(project, finder))
+    found = working_mentions(project, path)
     if not any(posixpath.basename(file) in _FORMATS for file, _ in found):
         return found
     text = project.read(path)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from splitter.errors import Refusal
 from splitter.manifests.document import line_number
-from splitter.project import Project
+from splitter.project import Project, once_per_project
 from splitter.project.includes import HEADER_SUFFIXES
 
 _NOT_TEXT = (
@@ -89,8 +89,10 @@ def text_files(project: Project, needle: bytes, python_too: bool = True) -> Iter
             yield file, data
 
 
-def working_mentions(project: Project, finder: PathFinder) -> Iterator[tuple[str, int]]:
-    """Mentions that a program acts on: none in documents, comments or messages."""
+@once_per_project
+def working_mentions(project: Project, path: str) -> list[tuple[str, int]]:
+    """Finds the mentions of a path that a program acts on: none in documents, comments or messages."""
+    finder, found = PathFinder(project, path), list[tuple[str, int]]()
     for file, data in text_files(project, finder.name.encode(errors="surrogateescape")):
         if is_document(file):
             continue
@@ -100,7 +102,8 @@ def working_mentions(project: Project, finder: PathFinder) -> Iterator[tuple[str
         lines = {line_number(data, offset) for offset in offsets}
         if lines and file.endswith(".py"):
             lines &= _lines_with_paths(project, file, finder.name)
-        yield from ((file, line) for line in sorted(lines))
+        found += [(file, line) for line in sorted(lines)]
+    return found
 
 
 def _lines_with_paths(project: Project, file: str, name: str) -> set[int]:

@@ -10,7 +10,7 @@ from splitter.manifests.following import is_settings_file, unfollowable_paths
 from splitter.manifests.mentions import PathFinder, is_document, line_around, text_files, working_mentions
 from splitter.manifests.new_files import FILE_GLOB, inside
 from splitter.phrases import some_of
-from splitter.project import Project
+from splitter.project import Project, once_per_project
 from splitter.project.modules import lineage
 
 _PATTERN = re.compile(rb"""(?<![^\s=:,(\["'])[\w./*?-]*\*[\w./*?-]*(?<=\.py)(?![\w*.-])""")
@@ -25,12 +25,9 @@ def unfollowed_mentions(project: Project, source: str, destinations: Sequence[st
 
     `is_kept`: the source is still a file at its path.
     """
-    finder = PathFinder(project, source)
     now = some_of(sorted(destinations), 4)
     advice = f"but code from it is now in {now}. Add those" if is_kept else f"which is now {now}. Name those"
-    named = [*working_mentions(project, finder), *_document_mentions(project, finder)]
-    found = {(file, line): f"names {source}" for file, line in named if file != source}
-    found |= {(link, 1): f"is a link to {source}" for link in _links_to(project, source)}
+    found = dict(plain_mentions(project, source))
     found |= {place: f"matches {source} by `{text}`" for place, text in _narrow_patterns(project, source, destinations)}
     found |= dict(_dotted_mentions(project, source))
     lines: dict[tuple[str, str], list[str]] = {}
@@ -43,6 +40,15 @@ def unfollowed_mentions(project: Project, source: str, destinations: Sequence[st
     ]
 
 
+@once_per_project
+def plain_mentions(project: Project, source: str) -> dict[tuple[str, int], str]:
+    """Finds the places that write out a file's path or link to it, and says which each does."""
+    named = [*working_mentions(project, source), *_document_mentions(project, PathFinder(project, source))]
+    found = {(file, line): f"names {source}" for file, line in named if file != source}
+    return found | {(link, 1): f"is a link to {source}" for link in _links_to(project, source)}
+
+
+@once_per_project
 def path_mentions(project: Project, path: str) -> list[tuple[str, int]]:
     """The files and lines that need `path` to stay a file."""
     package = [f"{path.removesuffix('.py')}/__init__.py"]

@@ -1,11 +1,12 @@
 """A project's files, settings and import roots. Paths are POSIX strings from the project's root."""
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast
 
 from splitter.errors import UsageError, suggestion
 from splitter.project.files import ChangedFiles, DiskFiles, Files, find_root
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
 
 StrPath = str | os.PathLike[str]
 Value = TypeVar("Value")
+Arguments = ParamSpec("Arguments")
+Question = tuple[Any, ...]
+"""A function that is `once_per_project`, and its arguments after the project."""
+
+_BYTES_WORTH_A_PROCESS = 5_000_000
 
 
 class Project:
@@ -36,6 +42,7 @@ class Project:
         self._texts: dict[str, bytes | None] = {}
         self._searches: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = {}
         self._remembered: dict[Hashable, object] = {}
+        self._on_its_way: dict[Hashable, Callable[[], object]] = {}
         self._base: tuple[Project, Set[str]] | None = None
         """The snapshot that this one was made from, and the paths at which the two differ."""
 
@@ -73,8 +80,29 @@ class Project:
     def remembered(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Computes something about this snapshot once. It lives as long as the snapshot does."""
         if key not in self._remembered:
-            self._remembered[key] = compute()
+            self._remembered[key] = self._on_its_way.pop(key, compute)()
         return cast(Value, self._remembered[key])
+
+    @contextmanager
+    def answering_ahead(self, questions: Sequence[Question]) -> Iterator[None]:
+        """Has a second core work on questions about a large project, in the order in which they will be asked."""
+        from splitter.project.background import in_background
+
+        def answer(function: Callable[..., object], *arguments: Hashable) -> tuple[object, set[str]]:
+            return function(self, *arguments), self.paths_read().difference(self.python_paths)
+
+        def receive(number: int) -> object:
+            value, paths = result(number)
+            self._other_paths_read |= paths
+            return value
+
+        is_large = self.python_bytes >= _BYTES_WORTH_A_PROCESS
+        with in_background([partial(answer, *question) for question in questions], is_large) as result:
+            self._on_its_way = {question: partial(receive, number) for number, question in enumerate(questions)}
+            try:
+                yield
+            finally:
+                self._on_its_way = {}
 
     def relative(self, path: StrPath) -> str:
         """A path as the user gave it, made relative to the root; the root itself is the empty string."""
@@ -94,6 +122,10 @@ class Project:
     @cached_property
     def python_paths(self) -> list[str]:
         return [path for path in self._paths if path.endswith(".py")]
+
+    @cached_property
+    def python_bytes(self) -> int:
+        return sum(len(self.read(path) or b"") for path in self.python_paths)
 
     @cached_property
     def modules(self) -> ModuleIndex:
@@ -151,6 +183,19 @@ class Project:
         base, changed = self._base
         earlier = set(base.mentioning(*words, suffixes=suffixes))
         return [path for path in self._paths if (holds(path) if path in changed else path in earlier)]
+
+
+def once_per_project(
+    function: Callable[Concatenate[Project, Arguments], Value],
+) -> Callable[Concatenate[Project, Arguments], Value]:
+    """Makes the project remember a function's result for each set of arguments."""
+
+    @wraps(function)
+    def remembering(project: Project, /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Value:
+        key = (remembering, *arguments, *named.items())
+        return project.remembered(key, lambda: function(project, *arguments, **named))
+
+    return remembering
 
 
 def _absolute(path: StrPath) -> Path:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Set
 from functools import lru_cache
 
-from splitter.project import Project
+from splitter.project import Project, once_per_project
 from splitter.project.modules import absolute_name, leaf_of, parent_of
 from splitter.project.scanning import scan_imports
 
@@ -35,6 +35,11 @@ def on_cycle_with(project: Project, paths: Iterable[str]) -> set[str]:
 
 
 def few_loaders(project: Project, paths: Iterable[str]) -> set[str] | None:
+    return few_loaders_of(project, *paths)
+
+
+@once_per_project
+def few_loaders_of(project: Project, *paths: str) -> set[str] | None:
     """The files whose import may run one of `paths`, those included; `None` if they aren't few.
 
     Going backwards from a module that little depends on is far quicker than following all that it imports.

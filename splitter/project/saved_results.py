@@ -1,5 +1,6 @@
 """Keeps results between runs, for as long as everything that they could have been computed from is the same."""
 
+import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from splitter.project import Project
+from splitter.project import Project, once_per_project
 from splitter.project.cache import CacheFile
 from splitter.project.files import PLAN_FILE
 
@@ -32,28 +33,26 @@ class SavedResults:
         project = self._project
         others = sorted(filter(_is_input, project.paths_read().difference(project.python_paths)))
         entries = {**self._current_entries(), key: (others, _digest_of_files(project, others), value)}
-        self._file.save({_digest_of_code(project): entries})
+        self._file.save({digest_of_code(project): entries})
 
     def _current_entries(self) -> dict[str, Any]:
         stored = self._file.load()
-        entries = stored.get(_digest_of_code(self._project)) if stored else None
+        entries = stored.get(digest_of_code(self._project)) if stored else None
         return entries if isinstance(entries, dict) else {}
 
 
-def _digest_of_code(project: Project) -> str:
+@once_per_project
+def digest_of_code(project: Project) -> str:
     """Covers splitter itself, the import roots, which files the project has, and the text of the Python ones."""
-
-    def compute() -> str:
-        paths = list(filter(_is_input, project.paths()))
-        parts = (_digest_of_splitter(), project.settings.roots, paths, _digest_of_files(project, project.python_paths))
-        return sha256(ascii(parts).encode()).hexdigest()
-
-    return project.remembered("digest of the code", compute)
+    paths = list(filter(_is_input, project.paths()))
+    parts = (_digest_of_splitter(), project.settings.roots, paths, _digest_of_files(project, project.python_paths))
+    return sha256(ascii(parts).encode()).hexdigest()
 
 
 @cache
 def _digest_of_splitter() -> str:
-    files = sorted(str(file) for file in Path(__file__).parents[1].rglob("*") if file.suffix in (".py", ".toml"))
+    folders = (each for each in os.walk(Path(__file__).parents[1]) if not each[0].endswith("__pycache__"))
+    files = sorted(f"{folder}/{name}" for folder, _, names in folders for name in names)
     return sha256(b"\0".join([sys.version.encode(), *(Path(file).read_bytes() for file in files)])).hexdigest()
 
 

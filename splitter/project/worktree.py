@@ -24,7 +24,7 @@ class IgnoreRule(NamedTuple):
 class WorkTree:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._processes: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
+        self._processes: dict[tuple[object, ...], subprocess.Popen[bytes]] = {}
         self._binary: dict[str, bool] = {}
         weakref.finalize(self, _close, self._processes)
 
@@ -86,10 +86,11 @@ class WorkTree:
 
     def _ask(self, command: tuple[str, ...], question: bytes) -> BufferedReader:
         """One process answers all questions of a kind. Git ends it at a path that it objects to."""
-        process = self._processes.get(command)
+        key = (os.getpid(), *command)  # A forked process must not talk to its parent's.
+        process = self._processes.get(key)
         if process is None:
             pipe = subprocess.PIPE
-            process = self._processes[command] = subprocess.Popen(
+            process = self._processes[key] = subprocess.Popen(
                 ["git", *command],
                 cwd=self._root,
                 stdin=pipe,
@@ -101,11 +102,11 @@ class WorkTree:
         process.stdin.write(question)
         process.stdin.flush()
         if not process.stdout.peek(1):
-            self._processes.pop(command).communicate()
+            self._processes.pop(key).communicate()
             return BufferedReader(BytesIO())
         return process.stdout
 
 
-def _close(processes: dict[tuple[str, ...], subprocess.Popen[bytes]]) -> None:
+def _close(processes: dict[tuple[object, ...], subprocess.Popen[bytes]]) -> None:
     for process in processes.values():
         process.communicate()

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import click
 
 from splitter.api.deadcode import UnusedReport
-from splitter.deadcode import Unused
+from splitter.deadcode.listing import Unused
 from splitter.report.markup import count, printable
 from splitter.report.outcome import outcome_json
 

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from splitter.api.write_and_commit import WriteOptions, land, open_for_writing
+from splitter.api.opening import open_for_writing
+from splitter.api.write_and_commit import WriteOptions, land
 from splitter.errors import SplitterError
 from splitter.project.changes import ChangeSet, FileChange
 

@@ -2,7 +2,8 @@
 
 import os
 
-from splitter.api.write_and_commit import WriteOptions, land, open_for_writing
+from splitter.api.opening import open_for_writing
+from splitter.api.write_and_commit import WriteOptions, land
 from splitter.project.changes import ChangeSet, FileChange
 
 READ = b"def read(source):\n    opened = source.strip()\n    return 'read ' + opened\n"

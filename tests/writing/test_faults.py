@@ -9,8 +9,8 @@ from itertools import count
 
 import pytest
 
+from splitter.api.opening import open_for_writing
 from splitter.api.undoing import undo
-from splitter.api.write_and_commit import open_for_writing
 from splitter.cli.writing import restore_before
 from splitter.errors import Refusal, SplitterError
 from splitter.history.repository import Repository

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from splitter.api.write_and_commit import land, open_for_writing
+from splitter.api.opening import open_for_writing
+from splitter.api.write_and_commit import land
 from splitter.errors import ProofFailure, Refusal, SplitterError, UsageError
 from splitter.project.changes import ChangeSet, FileChange
 from splitter.writing import check_destination, write_file

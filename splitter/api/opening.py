@@ -1,12 +1,22 @@
-"""Opens a plan file with its project."""
+"""Opens a project, or a plan file with its project."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from splitter.api.write_and_commit import open_for_writing
 from splitter.errors import UsageError
 from splitter.planning.stored import StoredPlan, StoredSplit, read_plan
 from splitter.project import Project, StrPath
 from splitter.project.files import PLAN_FILE, find_root
+from splitter.writing.state import state_around
+
+
+def open_for_writing(start: StrPath = ".", roots: Sequence[StrPath] = ()) -> Project:
+    """Opens the project around a file or folder, once any run that was cut short in it has been taken back."""
+    if state_around(start).journal.exists():
+        from splitter.api.undoing import restore_interrupted
+
+        restore_interrupted(start, refuse_if_busy=True)
+    return Project.open(start, roots)
 
 
 def open_plan(plan_file: StrPath | None) -> tuple[Project, StoredPlan]:
