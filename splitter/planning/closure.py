@@ -27,8 +27,17 @@ def units_to_move(facts: ModuleFacts, names: Sequence[str], destination: str, la
             message = f"`{unit.label}` can't move: it {reason}. {_way_out(facts, index, why)}"
             raise Refusal(message, facts.path, unit.line)
     taker = _Taker(graph, destination, late_imports)
-    taken = taker.close({graph.block_of[index] for index in asked})
-    taken = taker.with_optional(taken)
+    required = taker.close({graph.block_of[index] for index in asked})
+    if cycle := taker.find_cycle(required):
+        unit, needed = cycle[0].units[0], cycle[1].units[0]
+        raise Refusal(
+            f"`{unit.label}` uses {facts.place(needed.index)}, which can't come along: it "
+            f"{cycle[1].stays or 'is an import that may replace a definition'}. That makes the cycle "
+            f"{facts.path} -> {destination} -> {facts.path}. Use `--late-imports` to import it when it is called.",
+            facts.path,
+            unit.line,
+        )
+    taken = taker.with_optional(set(required))
     units = {unit.index for index in taken for unit in graph.blocks[index].units}
     _check_order(facts, set(asked), units)
     return units
@@ -57,10 +66,11 @@ def _way_out(facts: ModuleFacts, index: int, why: str) -> str:
 class _Taker:
     def __init__(self, graph: BlockGraph, destination: str, late_imports: bool) -> None:
         self.graph, self.facts = graph, graph.facts
-        self.destination, self.late_imports = destination, late_imports
+        self.late_imports = late_imports
         self.is_inside = lies_inside(self.facts.path, destination)
 
-    def close(self, start: Iterable[int]) -> set[int]:
+    def close(self, start: Iterable[int]) -> list[int]:
+        """Lists some blocks, and then all that must come along with them."""
         blocks = self.graph.blocks
         taken = set(start)
         pending = sorted(taken)
@@ -69,12 +79,11 @@ class _Taker:
             wanted = set(block.needs)
             if not self.late_imports:
                 wanted |= block.calls.keys()
-                self._check_calls(block)
             wanted |= self._named_at_run_time(block)
             fresh = sorted(other for other in wanted - taken if blocks[other].stays is None)
             taken.update(fresh)
             pending += fresh
-        return taken
+        return pending
 
     def _named_at_run_time(self, block: Block) -> set[int]:
         """Finds the blocks that are named by those of a block's annotations which may be evaluated."""
@@ -84,19 +93,12 @@ class _Taker:
         names = {each.name for each in annotations if facts.is_needed_at_run_time(each)} & facts.bindings.defined.keys()
         return {self.graph.block_of[facts.bindings.defined[name][-1]] for name in names}
 
-    def _check_calls(self, block: Block) -> None:
-        facts = self.facts
-        for other in (self.graph.blocks[index] for index in block.calls):
-            if other.stays is not None and not self.is_inside:
-                unit, needed = block.units[0], other.units[0]
-                raise Refusal(
-                    f"`{unit.label}` uses {facts.place(needed.index)}, which can't come along: it "
-                    f"{other.stays or 'is an import that may replace a definition'}. That makes the cycle "
-                    f"{facts.path} -> {self.destination} -> {facts.path}. "
-                    "Use `--late-imports` to import it when it is called.",
-                    facts.path,
-                    unit.line,
-                )
+    def find_cycle(self, taken: list[int]) -> tuple[Block, Block] | None:
+        """Finds a block that calls one which must stay, if that would make the two modules import each other."""
+        blocks = self.graph.blocks
+        calls = ((blocks[index], blocks[other]) for index in taken for other in blocks[index].calls)
+        may_wait = self.late_imports or self.is_inside
+        return None if may_wait else next((pair for pair in calls if pair[1].stays is not None), None)
 
     def with_optional(self, taken: set[int]) -> set[int]:
         """Adds the statements that finish a definition, and small things that annotations name, where they can come."""
@@ -110,10 +112,10 @@ class _Taker:
                 return taken
             for index in candidates:
                 tried.add(index)
-                try:
-                    more = self.close([index]) - taken
-                except Refusal:
+                required = self.close([index])
+                if self.find_cycle(required):
                     continue
+                more = set(required) - taken
                 dependents = (blocks[other] for other in more - {index} if blocks[other].names)
                 if index in finishing and any(block.needs & taken for block in dependents):
                     continue  # It would drag out code that merely builds on what moves.
