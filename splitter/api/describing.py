@@ -27,7 +27,10 @@ def describe(
     notes: Sequence[str],
     project: Project | None = None,
 ) -> Split:
-    """`stays`: the reason for each unit that can't leave. `project` is the user's, before any mixins were made."""
+    """Describes a split for the reports.
+
+    `stays`: the reason for each unit that can't leave. `project` is the user's, before any mixins were made.
+    """
     lines = OriginalLines(project.source(facts.path) if project else facts.source, facts.source)
     source = lines.original
     splits_classes = bool(stored.mixins or (project and project.settings.split_classes))

@@ -332,7 +332,7 @@ def _module_at(arrangement: Arrangement, path: str) -> StoredModule:
 def _with_true_summary(
     module: StoredModule, facts: ModuleFacts, old: Mapping[int, str], new: Mapping[int, str]
 ) -> StoredModule:
-    """A summary becomes the module's docstring, so it must not name what has left. A missing one is filled in."""
+    """Gives a module a new summary, which becomes its docstring, if it has none or that names what has left."""
     own = [facts.units[index] for index, place in new.items() if place == module.path]
     left = [facts.units[index] for index, place in old.items() if place == module.path != new.get(index)]
     is_new = not module.summary and module.path not in old.values()

@@ -20,7 +20,7 @@ def open_for_writing(start: StrPath = ".", roots: Sequence[StrPath] = ()) -> Pro
 
 
 def open_plan(plan_file: StrPath | None) -> tuple[Project, StoredPlan]:
-    """A plan is for the project that it lies in or, if it is kept elsewhere, for that of the working folder."""
+    """Opens a plan, and the project that it lies in or, if it is kept elsewhere, that of the working folder."""
     path = Path(plan_file if plan_file is not None else PLAN_FILE)
     if plan_file is None and not path.exists() and (find_root(Path.cwd()) / PLAN_FILE).exists():
         path = find_root(Path.cwd()) / PLAN_FILE

@@ -63,7 +63,7 @@ def restore_interrupted(start: StrPath = ".", *, refuse_if_busy: bool = False) -
 
 
 def restore_journal(state: State) -> None:
-    """The caller holds the lock, so a journal can only be that of a dead run."""
+    """Rolls back what a dead run left half done. The caller holds the lock, so no journal is a live run's."""
     if state.journal.exists():
         import logging
 

@@ -82,7 +82,7 @@ def _changed_on_disk(repository: Repository, old: RevisionFiles, working: Projec
 
 
 def _like(stored: bytes | None, on_disk: bytes | None) -> bytes | None:
-    """Git may convert line endings as it checks a file out, which is no edit."""
+    """Gives a stored file the line endings of its checkout. Git may convert them, which is no edit."""
     if stored and on_disk and b"\r" not in stored and b"\0" not in stored and b"\r\n" in on_disk:
         return stored.replace(b"\n", b"\r\n")
     return stored

@@ -32,7 +32,7 @@ class Adapter:
         """The files that need `OLD_FILE`, and the path that it stands for."""
 
     def lines(self, block: Block, destination: str, indent: bytes | None = None) -> list[bytes]:
-        """`Block.lines` for a block of the commit."""
+        """Gives the `Block.lines` of a block of the commit, as `destination` must have them."""
         edits = [edit for atom in block.atoms for edit in self._import_edits(block, atom, destination)]
         if block.is_code:
             edits += self._name_edits(block, destination) + self._string_edits(block)

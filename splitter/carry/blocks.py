@@ -203,7 +203,7 @@ class Block:
 
     @cached_property
     def scan(self) -> Scan:
-        """For a member, the scan of its whole class, whose scope it shares."""
+        """The names that it binds and uses; for a member, those of its whole class, whose scope it shares."""
         if not self.is_top and self.top.is_class:
             return self.top.scan
         return scan(self.nodes, self._postpones_annotations)

@@ -167,7 +167,7 @@ class Snapshot:
 
     @cached_property
     def modules(self) -> ModuleIndex:
-        """Shared with the snapshots that have the same files, as those of neighbouring commits mostly do."""
+        """The index of its modules. Snapshots with the same files share one, as neighbouring commits mostly do."""
         paths, known = tuple(self._files.paths()), self._outlines.indexes
         if paths not in known:
             known[paths] = ModuleIndex(paths, self._files.read, self.settings.roots)

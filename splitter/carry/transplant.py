@@ -31,14 +31,14 @@ class BlockChange:
 
     @property
     def block(self) -> Block:
-        """As the commit leaves it or, if it is deleted, as it was."""
+        """The block as the commit leaves it or, if it is deleted, as it was."""
         block = self.theirs or self.base
         assert block is not None
         return block
 
     @property
     def destination(self) -> str:
-        """Known once the change is planned."""
+        """The file that takes the change, once that is planned."""
         anchor = self.spot.anchor if self.spot else self.ours
         assert anchor is not None
         return anchor.path

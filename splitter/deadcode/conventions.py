@@ -62,7 +62,7 @@ def _is_private(module: ScannedModule) -> bool:
 
 
 def _is_only_tests(module: ScannedModule) -> bool:
-    """A library's `test.py` or `testing.py` has tools for tests, but no tests."""
+    """Whether a module is one of tests, unlike a library's `test.py` or `testing.py`, which has tools for them."""
     is_named_so = re.fullmatch(r"test_.*|.*_test\.py|tests\.py", posixpath.basename(module.path))
     return bool(is_named_so) and any(name.lower().startswith("test") for name in module.binders)
 

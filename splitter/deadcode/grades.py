@@ -42,7 +42,7 @@ class Reachability:
                 pending += [(used, _through(symbol)) for used in sorted(self.uses.get(symbol, ()))]
 
     def doubt(self, symbol: Symbol, grade: Grade, reason: str) -> None:
-        """`keep`, for a reason of the symbol's own, which says more than one that it has from its users."""
+        """Raises a symbol's grade for a reason of its own, which says more than one that it has from its users."""
         self.keep(symbol, grade, reason)
         if self.grade(symbol) == grade and self.reason(symbol).startswith(_THROUGH):
             self._verdicts[symbol] = Verdict(grade, reason)

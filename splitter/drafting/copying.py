@@ -88,7 +88,7 @@ class Copier:
         self.unread: set[Import] = set()
 
     def add(self, origins: Iterable[Origin], is_unread: bool = False) -> None:
-        """`is_unread`: they are there for their effect, or for a test runner."""
+        """Adds imports to copy. `is_unread`: they are there for their effect, or for a test runner."""
         for origin in origins:
             if is_unread and (origin.spelled or origin.alias not in self.names[origin.node].values()):
                 self.unread.add(origin.node)
@@ -106,7 +106,7 @@ class Copier:
         return [reference for unit in guards for reference in self.context.facts.units[unit].scan.references]
 
     def copies(self, extra_typing_name: str | None = None) -> list[Copy]:
-        """`extra_typing_name` joins an import from `typing`, or gets one."""
+        """Lists the statements to write. `extra_typing_name` joins an import from `typing`, or gets one."""
         found = []
         host = next((top for top in self.tops if getattr(top, "module", "") == "typing"), None)
         if extra_typing_name and isinstance(host, ast.ImportFrom) and "*" not in self.names[host]:

@@ -35,7 +35,10 @@ class Schedule:
 def schedule_loading(
     context: MoveContext, requests: ImportRequests, taken_from_source: dict[str, list[int]]
 ) -> Schedule | Conflict:
-    """`taken_from_source`: for an existing destination, the staying units that it imports."""
+    """Chooses the order in which the modules load, and the imports that must wait.
+
+    `taken_from_source`: for an existing destination, the staying units that it imports.
+    """
     if conflict := _check_needs_of_siblings(context):
         return conflict
     graph = _required_order(context, taken_from_source)

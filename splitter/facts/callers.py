@@ -150,7 +150,10 @@ class Callees:
         return any(map((self.handovers.index.project.read(path) or b"").__contains__, signs))
 
     def _called(self, reference: Reference) -> tuple[Code, ...]:
-        """A call inside a function is followed only into the files that the module names, if they look at frames."""
+        """Finds the functions that a call may run.
+
+        A call inside a function is followed only into the files that the module names, if they look at frames.
+        """
         facts, index = self.facts, self.handovers.index
         if reference.when is not When.IMPORT:
             origins = facts.bindings.imported.get(reference.name, ())

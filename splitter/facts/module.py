@@ -157,7 +157,7 @@ class ModuleFacts:
         return frozenset(reference.name for unit in self.units for reference in unit.scan.references)
 
     def is_read(self, name: str, origin: Origin) -> bool:
-        """`import a.b` is read only by code that goes on to `b`."""
+        """Whether any code reads an imported name. `import a.b` is read only by code that goes on to `b`."""
         if not origin.is_dotted or "." not in origin.target:
             return name in self.names_read
         return tuple(origin.target.split(".")[:2]) in self._chains_read

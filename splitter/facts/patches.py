@@ -71,7 +71,10 @@ def _pin_where_no_forwarder_works(facts: ModuleFacts) -> Iterator[Finding]:
 
 
 def _precautions_for_second_runs(facts: ModuleFacts, importer: Importer) -> Iterator[Precaution]:
-    """A reload is there to run the code again, so that code stays. A second copy is often the only one."""
+    """Yields the precautions for an importer that runs the module again.
+
+    A reload is there to run the code again, so that code stays. A second copy is often the only one.
+    """
     if not (line := importer.reload or importer.fresh_import or importer.load_by_path):
         return
     changing = _may_differ_next_time(facts, importer)

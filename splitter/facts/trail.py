@@ -134,7 +134,7 @@ class _TrailReader(ImporterReader):
         self.result.indirect_reads.update(re.findall(rf"^{re.escape(self.name)}\.(\w+)\.", self.text_of(node) or ""))
 
     def _add_writes(self, names: list[str], line: int) -> None:
-        """A helper's parameter is always partly unknown, so the trail counts as lost only if no name is known."""
+        """Records writes. A parameter is always partly unknown, so the trail is lost only if no name is known."""
         known = [name for name in names if UNKNOWN not in name]
         self.result.writes += [Write(name, line) for name in known]
         if names and not known:

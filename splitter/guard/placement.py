@@ -92,7 +92,7 @@ class OldModule:
         return destinations
 
     def _require_match(self, rule: PlacementRule, labels: list[str]) -> None:
-        """A pattern may wait for its first entry, but not for its table, and not all of a rule's may wait."""
+        """Checks that a rule matches something. A pattern for entries needs only its table to exist."""
         wanted = [pattern.partition("[")[0] for pattern in rule.names]
         if not any(_matches(pattern, label) for pattern in wanted for label in labels):
             message = (
@@ -139,7 +139,10 @@ def _module(project: Project, place: str, line: int) -> str:
 
 
 def _matches(pattern: str, label: str) -> bool:
-    """Only `*` and `?` are special. They don't make a definition of an entry, or reach names such as `__all__`."""
+    """Whether a rule's pattern matches a label.
+
+    Only `*` and `?` are special. They don't make a definition of an entry, or reach names such as `__all__`.
+    """
     label = re.sub(r"#\d+$", "", label)
     if ("[" in pattern) != ("[" in label) or (label.startswith("__") and not pattern.startswith("__")):
         return False

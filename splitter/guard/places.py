@@ -73,7 +73,7 @@ class Places:
         return rank_of
 
     def require(self, places: Iterable[str], line: int) -> None:
-        """Raises `UsageError` for a place with no code, which a rule would pass over in silence."""
+        """Checks that each place has code, since a rule would pass over it in silence. Raises `UsageError`."""
         for place in places:
             if "*" in place and any(map(self._glob(place), self.code)):
                 continue

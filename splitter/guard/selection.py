@@ -22,7 +22,7 @@ class Selection:
         return self.changed is None and folder in self
 
     def files(self, project: Project) -> list[str]:
-        """Without those that the settings exclude. A file that git ignores counts only if it is named."""
+        """Lists the selected files that aren't excluded. One that git ignores counts only if it is named."""
         named = {path for path in self.paths if (project.root / path).is_file()}
         paths = sorted(named.union(project.paths())) if named else project.paths()
         return [path for path in paths if path in self and not project.settings.excludes(path)]

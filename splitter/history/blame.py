@@ -40,7 +40,7 @@ class BlameKeeper:
         self._base_time = int(repository.text("rev-list", "--timestamp", "--max-count=1", base).split()[0])
 
     def environment(self) -> dict[str, str]:
-        """`git log --follow` walks by date, and has to meet every rename before the history that it leads to."""
+        """Dates new commits after the base, since `git log --follow` must meet a rename before its history."""
         now, zone = self.repository.text("var", "GIT_COMMITTER_IDENT").split()[-2:]
         return {} if int(now) > self._base_time else {"GIT_COMMITTER_DATE": f"@{self._base_time + 1} {zone}"}
 

@@ -143,7 +143,7 @@ class Repository:
 
     @cached_property
     def is_partial_clone(self) -> bool:
-        """In one, git would download each old version of a file that it is asked about."""
+        """Whether git would have to download each old version of a file that it is asked about."""
         keys = r"^(extensions\.partialclone|remote\..*\.promisor)$"
         return self.attempt("config", "--get-regexp", keys).returncode == 0
 

@@ -9,7 +9,7 @@ from splitter.manifests.new_files import NewFiles, joined, top_part
 
 
 def follow_discovery(document: SettingsFile, files: NewFiles, backend: str) -> None:
-    """Hatch, Poetry, Flit and uv ship the one module or package that has the project's name, unless told more."""
+    """Lists new top-level modules for Hatch, Poetry, Flit and uv, which ship only the one with the project's name."""
     told = r"hatch\.build\.(targets\.wheel\.)?(packages|include|only-include)|poetry\.packages.*"
     if any(re.fullmatch(told, ".".join(setting.key)) for setting in document.settings):
         return

@@ -85,7 +85,7 @@ class SettingsFile:
                 self.replace(entry.whole, copies[0])
 
     def replace_entries(self, setting: Setting, texts: Sequence[Sequence[str]]) -> None:
-        """`replace_entry` each of a setting's entries. A lone string becomes a list if it must."""
+        """Lists other texts in place of each of a setting's entries. A lone string becomes a list if it must."""
         if setting.form == "string" and len(texts[0]) != 1:
             self.replace(setting.value, self.listed(texts[0]))
             return

@@ -26,7 +26,7 @@ def _without_bom(data: bytes) -> bytes:
 
 
 def scan_toml(data: bytes, tool: tuple[str, ...] = ()) -> list[Setting]:
-    """`tool` names the owner of a file that has no `[tool.NAME]` tables."""
+    """Finds a TOML file's settings. `tool` names the owner of a file that has no `[tool.NAME]` tables."""
     from splitter.project.toml_places import places
 
     try:

@@ -13,7 +13,7 @@ _SECTION = re.compile(rb"^(?=\^?\[[^\]\n]{2,}\](?:\[\d+\])?(?:\s|$))", re.M)
 
 
 def scan_lines(data: bytes) -> list[Setting]:
-    """The first word of each line is the setting's name, and the other words are its entries."""
+    """Reads each line as a setting: its first word is the name, and the others are its entries."""
     found = []
     for line in _LINE.finditer(data):
         words = re.compile(rb"\S+").finditer(data, *line.span(2))
@@ -31,12 +31,12 @@ def follow_attributes(document: SettingsFile, files: NewFiles) -> None:
 
 
 def _has_attributes(pattern: str, path: str) -> bool:
-    """Unlike in `.gitignore`, a pattern that matches a folder says nothing of the files in it."""
+    """Whether a `.gitattributes` pattern matches a file. One that matches a folder says nothing of its files."""
     return FILE_GLOB.matches(pattern.lstrip("/"), path if "/" in pattern else posixpath.basename(path))
 
 
 def follow_owners(document: SettingsFile, files: NewFiles) -> None:
-    """Each of GitLab's sections has its own owners for a file, so each is followed by itself."""
+    """Updates a CODEOWNERS file, section by section, since each of GitLab's has its own owners for a file."""
     sections = [SettingsFile(document.path, text, scan_lines) for text in _SECTION.split(document.data)]
     for section in sections:
         section.newline, section.understood = document.newline, document.understood
@@ -45,7 +45,7 @@ def follow_owners(document: SettingsFile, files: NewFiles) -> None:
 
 
 def _follow_section(document: SettingsFile, files: NewFiles) -> None:
-    """The last rule that matches decides, so a new rule goes after every rule that could overrule it."""
+    """Gives new files their origins' owners. The last matching rule decides, so a new one goes below any rival."""
     base = re.sub(r"(^|/)(\.github|\.gitlab|docs)$", "", document.folder)
 
     def deciding(path: str) -> Setting | None:
@@ -75,7 +75,7 @@ def _follow_section(document: SettingsFile, files: NewFiles) -> None:
 
 
 def _owns(pattern: str, path: str) -> bool:
-    """As in `.gitignore`, except that `folder/*` leaves out subfolders."""
+    """Whether a CODEOWNERS pattern matches: as in `.gitignore`, except that `folder/*` leaves out subfolders."""
     if _SECTION.match(pattern.encode(errors="surrogateescape")):
         return False
     return FILE_GLOB.matches(pattern.lstrip("/"), path) if pattern.endswith("/*") else GITIGNORE.matches(pattern, path)

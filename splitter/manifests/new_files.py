@@ -51,7 +51,7 @@ FILE_GLOB = Dialect(_globs_file, None)
 
 
 def inside(path: str, folder: str) -> str | None:
-    """`path` from `folder`, if it lies there."""
+    """Gives a path relative to a folder, if it lies there."""
     if not folder:
         return path
     return path[len(folder) + 1 :] if path.startswith(f"{folder}/") else None
@@ -122,7 +122,7 @@ class NewFiles:
         return result
 
     def moved_pattern(self, pattern: str, base: str) -> list[str]:
-        """A pattern that spells out the moved folder goes with it."""
+        """Updates a pattern that names the moved folder."""
         if not self.moved_folder:
             return [pattern]
         old, new = (inside(folder, base) for folder in self.moved_folder)
@@ -141,7 +141,7 @@ class NewFiles:
         return f"{lead[0]}{inside(widest, base)}{'' if widest == new_file else dialect.folder}"
 
     def _is_spent(self, pattern: str, old: str, base: str, dialect: Dialect) -> bool:
-        """The pattern names the old file, and no other."""
+        """Whether a pattern names the old file, and no other."""
         name = posixpath.basename(old)
         if posixpath.basename(pattern) != name:
             return False
@@ -149,7 +149,7 @@ class NewFiles:
         return not any(dialect.matches(pattern, other) for other in others if other)
 
     def follow_modules(self, patterns: Sequence[str], wildcards: bool) -> list[list[str]]:
-        """The same for dotted names. Without `wildcards`, a package's name covers its modules."""
+        """Does `follow_patterns` for dotted names. Without `wildcards`, a package's name covers its modules."""
 
         def matches(pattern: str, name: str) -> bool:
             expression = re.escape(pattern).replace(r"\.\*", r"(\..+)?").replace(r"\*", ".+")

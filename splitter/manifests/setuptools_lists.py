@@ -214,7 +214,7 @@ class SetuptoolsLists:
                 follow_list(document, setting, self._files, base, FILE_GLOB)
 
     def _follow_discovery(self) -> None:
-        """With no list at all, setuptools takes a flat layout's one top-level module or package, and fails on two."""
+        """Adds a list where there is none: setuptools finds a flat layout's one top-level module, and fails on two."""
         pyproject = self._documents[0]
         named = [pair for pair in self._all("name") if pair[1].form != "other"]
         if not (named or pyproject.find("project", "name")) or self._folders[""] != self._folder:

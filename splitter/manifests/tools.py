@@ -62,7 +62,7 @@ def _follow_key(document: SettingsFile, setting: Setting, files: NewFiles) -> No
 
 
 def _follow_table(document: SettingsFile, setting: Setting, files: NewFiles) -> None:
-    """Poetry's `{ include = "big.py", from = "src" }`."""
+    """Updates an entry such as Poetry's `{ include = "big.py", from = "src" }`."""
     assert setting.table
     beside = (other for other in document.settings if other.table == setting.table and other.key[-1] == "from")
     base = joined(document.folder, next((text for other in beside for text in other.texts), ""))

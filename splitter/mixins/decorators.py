@@ -39,7 +39,7 @@ class Purity:
         return all(self._of_step(source, node, set(), 0) for node in _run_now([value], 1))
 
     def _of_target(self, target: Target, levels: int, depth: int) -> bool:
-        """`levels` is 2 for a factory, whose inner function also runs while the class is defined."""
+        """Whether a call is harmless. `levels` is 2 for a factory, whose inner function runs with the class too."""
         if not isinstance(target, Definition):
             name = target or ""
             if name.startswith("builtins."):
@@ -73,7 +73,7 @@ class Purity:
         return all(self._of_step(source, step, own, depth + 1) for step in steps)
 
     def _of_step(self, source: Source, node: ast.AST, own: set[str], depth: int) -> bool:
-        """`own` names the call's own variables: to change an attribute of one is no effect on the program."""
+        """Whether a node is harmless. `own` names the call's own variables, whose attributes it may change."""
         if isinstance(node, ast.Nonlocal):
             return own.issuperset(node.names)
         if isinstance(node, ast.Global | ast.NamedExpr):
@@ -110,7 +110,7 @@ def _run_now(body: list[ast.stmt] | list[ast.expr], levels: int) -> Iterator[ast
 
 
 def _is_wrapper(function: Function) -> bool:
-    """It stands in for the method, and so runs only when that is called."""
+    """Whether a function stands in for the method, and so runs only when that is called."""
     return any(last_word(decorator) == "wraps" for decorator in function.decorator_list)
 
 

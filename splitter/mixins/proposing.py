@@ -91,7 +91,7 @@ class _ClassSplit:
         return mixins
 
     def _twin(self, private: list[Method], gone: list[Group]) -> Mixin | None:
-        """`_Store` mangles private names as `Store` does, so it is the one mixin that can hold their users."""
+        """Proposes `_Store` for the users of `Store`'s private names: it is the one mixin that mangles them alike."""
         owner, name = self.owner.name, f"_{self.owner.name}"
         # A test runner's pattern for the owner's name might match the twin's too.
         if name in self.taken or any(method.startswith("test") for method in self.owner.methods):
@@ -128,7 +128,7 @@ class _ClassSplit:
         return sum(map(len, groups)) == len(self.owner.methods) and not self.owner.other_statements
 
     def _choose(self, methods: list[Method]) -> list[Group]:
-        """The largest topics leave, until the class is short enough."""
+        """Chooses the largest topics to leave, until the class is short enough."""
         chosen: list[Group] = []
         for group in sorted(self.topics.groups(methods, self.room, self._fits), key=size, reverse=True):
             is_small = size(group) < self.room / 8

@@ -106,7 +106,7 @@ class Safety:
         }
 
     def mangles_alike(self, mixin_name: str) -> bool:
-        """Python drops the leading underscores of a class's name when it mangles."""
+        """Whether a mixin mangles private names as its class does. Leading underscores don't count."""
         return mixin_name.lstrip("_") == self.owner.name.lstrip("_")
 
     @cached_property
@@ -246,7 +246,7 @@ class Safety:
             yield Sighting(None, f"`super()` on line {line} is asked for a name that can't be told")
 
     def _of_subclasses(self, readers: Readers) -> Iterator[Sighting]:
-        """In `class D(A, Owner, H)` where `A` derives from `H`, `H` comes between the owner and its mixins."""
+        """Finds subclasses that put a class between the owner and its mixins, as `D(A, Owner, H)` does with `A(H)`."""
         for member in sorted(readers.family, key=lambda member: (member.source.path, member.node.lineno)):
             bases = self.lookup.bases(member)
             for index in (index for index, base in enumerate(bases) if base in readers.family):

@@ -162,7 +162,7 @@ def _with_ignore(line: bytes, codes: set[str] | None) -> bytes:
 
 
 def typing_import(source: Source, first_edit: int) -> Edit:
-    """After the imports that open the file."""
+    """Adds the import of `TYPE_CHECKING` after the imports that open the file."""
     opening = None
     for node in source.tree.body:
         is_docstring = node is source.tree.body[0] and ast.get_docstring(source.tree) is not None

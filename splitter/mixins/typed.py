@@ -368,7 +368,7 @@ class Types:
         return None
 
     def _is_plain_class(self, target: Definition) -> bool:
-        """Not generic, and not made by a `__new__` that may return something else."""
+        """Whether a class is neither generic nor made by a `__new__` that may return something else."""
         return all(
             isinstance(found, Definition)
             and isinstance(found.node, ast.ClassDef)
@@ -396,7 +396,7 @@ def _errors_for_self(method: Method, use: ast.Name) -> set[str]:
 
 
 def _parameter_type(method: Method, statement: ast.Assign) -> ast.expr | None:
-    """For `self.x = x`, where nothing above can have narrowed or rebound the parameter."""
+    """Gives the type of `x` in `self.x = x`, where nothing above can have narrowed or rebound the parameter."""
     function, name = method.defs[-1], dotted_name(statement.value)
     if statement not in function.body:
         return None

@@ -62,7 +62,7 @@ class DiskFiles:
 
 
 def _is_file(entry: os.DirEntry[str]) -> bool:
-    """The entry's own test is quicker, but raises on a loop of links."""
+    """Whether an entry is a file. Its own test is quicker, but raises on a loop of links."""
     return os.path.isfile(entry) if entry.is_symlink() else entry.is_file()
 
 

@@ -47,7 +47,7 @@ def is_ignored(patterns: tuple[str, ...], path: str) -> bool:
 
 @cache
 def _own_name_test(pattern: str) -> Callable[[str], bool]:
-    """Unlike `matcher`, this does not match a path for the sake of a folder above it."""
+    """Makes a test for one pattern that, unlike `matcher`, doesn't match a path for the sake of a folder above."""
     from pathspec import GitIgnoreSpec
 
     body = pattern.removeprefix("!") if pattern.endswith("\\ ") else pattern.removeprefix("!").rstrip(" ")

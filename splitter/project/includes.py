@@ -141,7 +141,7 @@ class IncludeIndex:
             self._named[path.rpartition("/")[2]].append(path)
 
     def resolve(self, include: Include, includer: str) -> Included | None:
-        """`None` for a header from outside the project, and where several files fit equally well."""
+        """Finds an included file; `None` for one from outside the project, and where several fit equally well."""
         best = self.candidates(include, includer)
         return best[0] if len(best) == 1 else None
 

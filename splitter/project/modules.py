@@ -18,7 +18,7 @@ _PYTEST_SETTINGS = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "s
 
 
 def lineage(folder: str) -> list[str]:
-    """`a/b`, `a`, and the root, which is the empty string."""
+    """Lists a folder and those above it: `a/b`, `a`, and the root, which is the empty string."""
     found = [folder]
     while folder:
         folder = posixpath.dirname(folder)
@@ -157,7 +157,7 @@ class ModuleIndex:
         return base if self.is_plain_root(base) else self._root_without_init(folder, base)
 
     def _root_without_init(self, folder: str, base: str) -> str:
-        """`base` has no `__init__.py`: it is a root itself, or a namespace package under one."""
+        """Finds the import root where `base` has no `__init__.py`, and is a root or a namespace package under one."""
         members = self._python_in[folder] if folder == base else [folder]
         above = lineage(base)[1:]
         enclosing = next((ancestor for ancestor in above if ancestor and self.is_package(ancestor)), None)

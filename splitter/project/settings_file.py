@@ -29,7 +29,7 @@ _DEPENDENCY_KEYS = ("indirect", "reason", *_COUNTING_KEYS)
 
 
 def parse_settings(data: bytes, path: str, root: Path) -> Settings | None:
-    """`None` for a `pyproject.toml` with no `[tool.splitter]`."""
+    """Reads a settings file; `None` for a `pyproject.toml` with no `[tool.splitter]`."""
     shared = posixpath.basename(path) == "pyproject.toml"
     try:
         document = Document(data, path)

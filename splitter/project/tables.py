@@ -103,7 +103,7 @@ class Table:
         return value
 
     def text(self, key: str, default: str | None = None) -> str:
-        """Without a default, the key must be there and not be empty."""
+        """Reads a string. Without a default, the key must be there and not be empty."""
         if not isinstance(value := self.values.get(key, default), str) or (default is None and not value.strip()):
             raise self.wrong_type(key, "a string")
         return value

@@ -11,7 +11,10 @@ from splitter.relocation.route import Route
 
 
 def check_includes(before: Project, after: Project, route: Route, changed: list[str]) -> None:
-    """`after` has no forwarding headers, so nothing can lean on one."""
+    """Checks that each include leads to the same file.
+
+    `after` has no forwarding headers, so nothing can lean on one.
+    """
     renamed: dict[bytes, bytes] = {}
     old_files = [path for path in changed if path.endswith(C_SUFFIXES) and before.read(path) is not None]
     for path in dict.fromkeys([*concerned_files(before, route), *old_files]):

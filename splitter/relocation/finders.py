@@ -51,7 +51,7 @@ def _uses(naming: Naming, library: str) -> bool:
 
 
 def _changed_app_labels(naming: Naming) -> Iterator[tuple[Risk, str]]:
-    """A Django app's label is its package's last name, unless its `AppConfig` sets one."""
+    """Finds a Django app whose label would change: that is its package's last name, unless its `AppConfig` sets one."""
     project, route = naming.project, naming.route
     old, new = map(leaf_of, naming.names)
     if not route.is_folder or old == new or _APP_LABEL.search(project.read(f"{route.old}/apps.py") or b""):
@@ -151,7 +151,7 @@ def _env_file_warnings(naming: Naming, file: FileReferences, new_path: str) -> I
 
 
 def _conftest_warnings(naming: Naming, old: str, new: str) -> Iterator[str]:
-    """pytest gives a test the fixtures of each `conftest.py` in the folders above it."""
+    """Warns of a test that leaves pytest's sight, or the folder of a `conftest.py` whose fixtures it had."""
     if not re.fullmatch(r"test_.*\.py|.*_test\.py", posixpath.basename(old)):
         return
     if not re.fullmatch(r"test_.*\.py|.*_test\.py", posixpath.basename(new)):
@@ -164,7 +164,7 @@ def _conftest_warnings(naming: Naming, old: str, new: str) -> Iterator[str]:
 
 
 def _task_name_warnings(naming: Naming, moved: Sequence[FileReferences]) -> Iterator[str]:
-    """Task queues file a function under its module's name, unless it is given one."""
+    """Warns of tasks that get another name: queues file one under its module's, unless it is given a name."""
     column = libraries.Column.READS_MODULE
     for file in moved:
         functions = (node for node in nested_statements(file.source.tree.body) if isinstance(node, Function))

@@ -199,7 +199,7 @@ class ModuleMove:
             yield f"{self._route.moved(path)}:{lines}", some_of(quoted(dict.fromkeys(each.text for each in own)), 3)
 
     def _note_lazy_modules(self, files: list[FileReferences]) -> None:
-        """`from a import b` is lazy where `a` is listed, and the move may have changed `a`."""
+        """Warns where `from a import b` was lazy because `a` is listed, and the move changes `a`."""
         old, new = self.naming.names
         for file in files if parent_of(old) != parent_of(new) else ():
             listed = lazy_modules(file.source)

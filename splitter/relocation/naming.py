@@ -180,7 +180,7 @@ class Naming:
             self._check_new_top(top)
 
     def _comes_from_the_move(self, init: FileReferences, node: ast.AST, name: str) -> bool:
-        """`from .new import new` binds the name last, and nothing will import the module afresh."""
+        """Whether a package's binding of a name is that of `from .new import new`, which no later import replaces."""
         from_old = is_within(init.meaning(node), self.names.old) and init.variables.scope_kind(node) == "module"
         return from_old and self.is_hidden and name == leaf_of(self.names.old)
 

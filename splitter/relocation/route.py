@@ -72,7 +72,7 @@ def _from_dotted_names(project: Project, old: str, new: str) -> tuple[str, str]:
 
 
 def _with_companions(project: Project, old: str, new: str) -> dict[str, str]:
-    """A module goes with its stub, and a header with the source file that implements it."""
+    """Maps a file to its new path, and with it a module's stub or the source file that implements a header."""
     (old_stem, old_suffix), (new_stem, new_suffix) = posixpath.splitext(old), posixpath.splitext(new)
     kind = next((kind for kind in ((".py",), (".pyi",), HEADER_SUFFIXES, SOURCE_SUFFIXES) if old_suffix in kind), None)
     if not kind:

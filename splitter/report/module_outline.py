@@ -24,7 +24,7 @@ def outline_json(outline: ModuleOutline, full: bool = False) -> str:
 
 
 def _fitted(outline: ModuleOutline, render: Callable[[ModuleOutline, bool], str], full: bool) -> str:
-    """No definition is ever left out, so a file of very short ones may get a longer outline."""
+    """Renders an outline with less detail until it is short enough. No definition is ever left out."""
     text = render(outline, False)
     for detail in () if full else _DETAIL:
         if len(text.encode(errors="replace")) < max(outline.bytes // 10, _ALWAYS_FITS):

@@ -65,7 +65,7 @@ def _table(head: str, rows: Sequence[Sequence[str]]) -> str:
 
 
 def _graph(shown: Outline) -> Iterator[str]:
-    """The old path imports every module to offer its names, so those arrows would only hide the others."""
+    """Draws the imports between the modules, without the old path's, whose arrows would only hide the others."""
     last = len(shown.modules) - 1
     edges = [each for each in shown.dependencies if each.user != last or each.is_late] or list(shown.dependencies)
     if max(len(edges), last) > _MOST_EDGES:

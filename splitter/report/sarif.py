@@ -53,5 +53,5 @@ def _location(path: str, line: int) -> Json:
 
 
 def _message(text: str) -> Json:
-    """In SARIF, brackets make links and braces make placeholders."""
+    """Escapes a message, since in SARIF brackets make links and braces make placeholders."""
     return {"text": text.translate({ord("["): r"\[", ord("]"): r"\]", ord("{"): "{{", ord("}"): "}}"})}

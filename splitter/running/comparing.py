@@ -109,7 +109,7 @@ class Snapshot:
 
 
 def compare(old: Snapshot, new: Snapshot, successors: Mapping[str, Sequence[str]]) -> list[Difference]:
-    """`successors` names, for an old module, the modules in which to look for what it no longer has."""
+    """Lists the differences. `successors` names the modules in which to look for what an old one no longer has."""
     return list(_Walk(old, new).run(successors))
 
 

@@ -219,7 +219,7 @@ def _with_extended(project: Project, settings: ToolSettings) -> ToolSettings:
 
 
 def _read_section(project: Project, path: str, section: str) -> dict[str, Any] | None:
-    """`None` if the file lacks it. A file that doesn't parse is for its own tool to complain of."""
+    """Reads a section; `None` if it isn't there. A file that doesn't parse is for its own tool to complain of."""
     data = project.read(path)
     if data is None:
         return None

@@ -67,7 +67,7 @@ _alias(_OLD)
 
 
 def module_shim(new: str, is_package: bool, is_script: bool, is_hidden: bool) -> bytes:
-    """`is_hidden`: the module's package binds its name to something else, which `import a.b as c` would give."""
+    """Gives a shim's text. `is_hidden`: its package binds the name to something else, as `import a.b as c` sees."""
     text = (_PACKAGE if is_package else _SCRIPT if is_script else _MODULE).format(new=new)
     if is_hidden:
         text = text.replace(" as _moved", "").replace("= _moved", f'= sys.modules["{new}"]')
@@ -75,6 +75,6 @@ def module_shim(new: str, is_package: bool, is_script: bool, is_hidden: bool) ->
 
 
 def header_shim(old: str, new: str) -> bytes:
-    """It needs no guard, since the header that it forwards to has its own."""
+    """Gives a forwarding header. It needs no guard, since the header that it includes has its own."""
     relative = posixpath.relpath(f"/{new}", f"/{posixpath.dirname(old)}")
     return f'/* Moved to {new}. */\n#include "{relative}"\n'.encode(errors="surrogateescape")

@@ -94,13 +94,13 @@ def folders_above(paths: Iterable[str]) -> list[str]:
 
 
 def drop_bytecode(source: Path) -> None:
-    """Python trusts cached bytecode if the source's size and second of writing match, as they may after an undo."""
+    """Deletes a file's bytecode, which Python trusts if the size and second of writing match, as after an undo."""
     if source.suffix == ".py":
         _drop_cached(source.parent, f"{source.stem}.")
 
 
 def remove_if_empty(folder: Path) -> None:
-    """A folder with nothing but bytecode in it would still import, as a namespace package."""
+    """Removes a folder that holds nothing but bytecode, and would still import as a namespace package."""
     if folder.is_dir() and set(os.listdir(folder)) <= {_CACHE}:
         _drop_cached(folder, "")
         with suppress(OSError):

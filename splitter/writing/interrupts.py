@@ -33,6 +33,6 @@ def one_interrupt() -> Iterator[Callable[[], None]]:
 
 
 def _mask(is_blocked: bool) -> None:
-    """Git sets a handler of its own while it holds a lock, even for an ignored signal, but inherits a blocked one."""
+    """Blocks or unblocks interrupts. Git handles even an ignored one while it holds a lock, but not a blocked one."""
     if sys.platform != "win32":
         signal.pthread_sigmask(signal.SIG_BLOCK if is_blocked else signal.SIG_UNBLOCK, [signal.SIGINT])

@@ -23,7 +23,7 @@ class _Gap(NamedTuple):
 
 
 def make_patch(before: Tree, after: Tree, renames: Mapping[str, str]) -> bytes:
-    """`renames` gives, for a new file, the old one that it replaces."""
+    """Writes a patch in git's format. `renames` gives, for a new file, the old one that it replaces."""
     renamed_to = {
         old: new
         for new, old in renames.items()

@@ -34,7 +34,10 @@ class State:
         return sorted(records, key=_number)
 
     def keep_journal_for_undo(self) -> None:
-        """This one rename is the moment at which a change counts as made."""
+        """Turns the journal into a record for `undo`.
+
+        This one rename is the moment at which a change counts as made.
+        """
         earlier = self.undo_records()
         os.replace(self.journal, self.folder / f"undo-{_number(earlier[-1]) + 1 if earlier else 1}.json")
         sync_folder(self.folder)
@@ -79,7 +82,7 @@ class State:
 
 
 def state_around(start: StrPath) -> State:
-    """With no file to mark it, a project's root depends on where a command was run, so the folders above count."""
+    """Finds a project's state. With no file to mark the root, it may lie in a folder above."""
     place = Path(os.path.abspath(start))
     place = place.resolve() if place.is_dir() else place.parent.resolve() / place.name
     root = find_root(place)

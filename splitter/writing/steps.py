@@ -38,7 +38,7 @@ class Route:
 
 
 def find_route(root: Path, changes: Sequence[ChangeSet]) -> Route:
-    """Raises `Refusal` if a file may not be written, or is no longer as it was read."""
+    """Works out the steps of a write. Raises `Refusal` if a file may not be written, or has changed since."""
     changes = [kept for change in changes if (kept := _without_echoes(root, change)).files]
     files = [file for change in changes for file in change.files]
     check_destinations(root, sorted({file.path for file in files if file.after is not None}))

@@ -140,7 +140,7 @@ class Graph:
         return self._compared_elsewhere.get(id(value))
 
     def _read_object(self, value: Any, depth: int) -> Node | None:
-        """`depth` counts the steps taken through libraries' objects since the last object of the project."""
+        """Describes an object. `depth` counts the steps through libraries' objects since the project's last."""
         cls = type(value)
         if cls is FUNCTION:
             origin = self._origins.of_namespace(value.__globals__)

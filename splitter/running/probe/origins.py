@@ -33,7 +33,7 @@ class Origins:
                 self._by_namespace[id(namespace)] = self._origin_of(name, namespace)
 
     def of_namespace(self, namespace: object) -> str | None:
-        """`None` if it is not a loaded module's globals."""
+        """Gives the origin of a loaded module's globals; `None` for anything else."""
         return self._by_namespace.get(id(namespace))
 
     def of_module(self, name: str) -> str:
