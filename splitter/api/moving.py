@@ -12,12 +12,14 @@ from splitter.api.proving import check_rules
 from splitter.api.write_and_commit import WriteOptions, land
 from splitter.errors import Refusal, UsageError
 from splitter.facts.module import ModuleFacts
+from splitter.facts.submodules import modules_loaded
 from splitter.model.bindings import Presence
 from splitter.phrases import quoted
 from splitter.planning.closure import units_to_move
 from splitter.planning.placement import Options, Placement
 from splitter.project import Project, StrPath
 from splitter.project.changes import ChangeSet
+from splitter.project.reach import import_edges
 from splitter.project.syntax import deep_recursion
 from splitter.writing import check_destination
 
@@ -59,7 +61,8 @@ def move(
             raise UsageError("--shim is for moving a whole module. Moved names always stay available at the old path.")
         options = options_of(project.settings, late_imports=late_imports)
         open_source(project, old, force)
-        with project.answering_ahead(searches_around(project, old)):
+        # The destination must repeat some of the source's imports, and finding which follows all that they load.
+        with project.answering_ahead([*searches_around(project, old), (modules_loaded, old), (import_edges,)]):
             change = build_move(project, old, [names] if isinstance(names, str) else names, new, options)
     elif keep_module_names or keep_importers or late_imports:
         raise UsageError("--keep-module-names, --keep-importers and --late-imports need names to move. See --shim.")

@@ -13,7 +13,7 @@ from splitter.planning.stored import StoredPlan, plan_values
 from splitter.project import Project
 from splitter.project.changes import ChangeSet, FileChange
 from splitter.project.risks import Risk, RiskKind
-from splitter.project.saved_results import SavedResults
+from splitter.project.saved_results import SavedResults, digest_of_code
 from splitter.project.settings import Settings
 
 _BYTES_WORTH_SAVING = 100_000
@@ -41,8 +41,10 @@ def saved_change(project: Project, plan: StoredPlan) -> ChangeSet | None:
     """Returns the styled but unproved change, if it was saved for this very plan, settings and files."""
     if not is_worth_saving(project, plan):
         return None
-    value = SavedResults("change", project).load("change")
     split = plan.splits[0]
+    with project.answering_ahead([(digest_of_code,)]):
+        _ = project.source(split.source).tree  # It is needed either way.
+        value = SavedResults("change", project).load("change")
     planned = staged = under_plan(project, split)
     change = None
     with suppress(AttributeError, KeyError, TypeError, ValueError):

@@ -52,7 +52,7 @@ def cli(ctx: click.Context) -> None:
       splitter apply
     """
     restore_before(ctx.invoked_subcommand)
-    if ctx.invoked_subcommand in ("plan", "apply", "move", "verify"):
+    if ctx.invoked_subcommand in ("plan", "apply", "move"):
         from splitter.project.background import allow_forking
 
         allow_forking()

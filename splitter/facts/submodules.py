@@ -10,17 +10,15 @@ from splitter.facts.module import ModuleFacts
 from splitter.model.bindings import Origin
 from splitter.model.library import is_standard
 from splitter.model.references import Reference
-from splitter.project import Project
+from splitter.project import Project, once_per_project
 from splitter.project.modules import leaf_of, parent_of, top_of
 from splitter.project.reach import loaded_by
 
 
+@once_per_project
 def modules_loaded(project: Project, path: str, started: str = "") -> frozenset[str]:
     """Gives the modules that importing one may run, if the module `started` has begun to."""
-    known: dict[tuple[str, str], frozenset[str]] = project.remembered("modules loaded", dict)
-    if (path, started) not in known:
-        known[path, started] = frozenset(loaded_by(project, path, {started}))
-    return known[path, started]
+    return frozenset(loaded_by(project, path, {started}))
 
 
 def imports_of_submodules(

@@ -96,8 +96,7 @@ class Project:
             self._other_paths_read |= paths
             return value
 
-        is_large = self.python_bytes >= _BYTES_WORTH_A_PROCESS
-        with in_background([partial(answer, *question) for question in questions], is_large) as result:
+        with in_background([partial(answer, *question) for question in questions], self.is_large) as result:
             self._on_its_way = {question: partial(receive, number) for number, question in enumerate(questions)}
             try:
                 yield
@@ -126,6 +125,11 @@ class Project:
     @cached_property
     def python_bytes(self) -> int:
         return sum(len(self.read(path) or b"") for path in self.python_paths)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether work on it takes long enough to share with a second process."""
+        return self.python_bytes >= _BYTES_WORTH_A_PROCESS
 
     @cached_property
     def modules(self) -> ModuleIndex:

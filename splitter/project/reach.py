@@ -95,13 +95,19 @@ def _near(project: Project, path: str, folder: str) -> list[str]:
 
 def directly_loaded(project: Project, path: str) -> frozenset[str]:
     """The files that a module's own imports name, with their parent packages and its own."""
-    known: dict[str, frozenset[str]] = project.remembered("import edges", dict)
+    known = import_edges(project)
     if path not in known:
         modules = project.modules
         names = _imported_names(project.read(path) or b"", modules.package_of(path))
         found = (modules.find(name, path) for name in names.union(_with_parents(parent_of(modules.name_of(path)))))
         known[path] = frozenset(file for file in found if file and file != path)
     return known[path]
+
+
+@once_per_project
+def import_edges(project: Project) -> dict[str, frozenset[str]]:
+    """Holds what `directly_loaded` has found so far."""
+    return {}
 
 
 def _closure(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:

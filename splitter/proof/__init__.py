@@ -1,11 +1,14 @@
 """Proves that a change only moved code. It reads the old and new bytes afresh, and knows no plan."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import get_args
 
 from splitter.project import Project
+from splitter.project.background import in_background
 from splitter.project.changes import ChangeSet
 from splitter.project.includes import C_SUFFIXES
+from splitter.project.risks import RiskKind
 from splitter.proof import other_files
 from splitter.proof.additions import check_additions
 from splitter.proof.change import ChangeMap
@@ -29,9 +32,10 @@ __all__ = ["Comparison", "Finding", "Move", "Verdict", "compare", "judge", "prov
 
 def compare(before: Project, after: Project, paths: Sequence[str]) -> Comparison:
     """Report what became of the code in `paths`, which are the files that differ between the two versions."""
-    change, loading, renames = _examine(before, after, paths)
-    if loading:
-        loading.note_harmless_cycles()
+    change, renames = _paired(before, after, paths)
+    if change.old or change.new:
+        _check_text(change)
+        _check_running(change).note_harmless_cycles()
     change.notes += [f"The module {old} is now {new}." for old, new in change.renamed.items()]
     notes = dict.fromkeys([*change.notes, *change.trust_notes()])
     return Comparison(tuple(list_moves(change, renames)), tuple(_findings(change)), tuple(notes))
@@ -39,7 +43,9 @@ def compare(before: Project, after: Project, paths: Sequence[str]) -> Comparison
 
 def judge(before: Project, changes: ChangeSet) -> Verdict:
     """Check a change that splitter built, and return everything that is wrong with it."""
-    change = _examine(before, before.after(changes.files), [file.path for file in changes.files])[0]
+    change = _paired(before, before.after(changes.files), [file.path for file in changes.files])[0]
+    if change.old or change.new:
+        _check_side_by_side(change)
     # splitter may bring any file up to date that is not code; which ones is no matter for the proof.
     findings = (found for found in _findings(change) if found.kind != "file" or found.path.endswith(C_SUFFIXES))
     return Verdict(tuple(findings), tuple(change.trust_notes()))
@@ -57,8 +63,8 @@ def _findings(change: ChangeMap) -> list[Finding]:
     )
 
 
-def _examine(before: Project, after: Project, paths: Sequence[str]) -> tuple[ChangeMap, Loading | None, dict[str, str]]:
-    """Run every check. Return the change with its findings, how it loads, and the other files that were renamed."""
+def _paired(before: Project, after: Project, paths: Sequence[str]) -> tuple[ChangeMap, dict[str, str]]:
+    """Pair the files and their statements. Return the change, and the other files that were renamed."""
     paths = sorted(path for path in set(paths) if before.read(path) != after.read(path))
     stubs = [path for path in paths if path.endswith(".pyi")]
     others = [path for path in paths if not path.endswith((".py", ".pyi"))]
@@ -66,15 +72,39 @@ def _examine(before: Project, after: Project, paths: Sequence[str]) -> tuple[Cha
     change = pair_modules(before, after, paths, renames)
     other_files.check_stubs(change, stubs)
     other_files.check_other_files(change, others, renames)
-    if not change.old and not change.new:
-        return change, None, renames
-    match_statements(change)
+    if change.old or change.new:
+        match_statements(change)
+    return change, renames
+
+
+def _check_side_by_side(change: ChangeMap) -> None:
+    """Run both halves of the checks, on two cores if that pays. Neither needs what the other finds."""
+
+    def check_running() -> tuple[list[Finding], dict[RiskKind, dict[str, None]]]:
+        own = replace(change, findings=[], trusted={})
+        _check_running(own)
+        return own.findings, own.trusted
+
+    with in_background([check_running], change.before.project.is_large) as result:
+        _check_text(change)
+        findings, trusted = result(0)
+    change.findings += findings
+    for risk, names in trusted.items():
+        change.trusted.setdefault(risk, {}).update(names)
+
+
+def _check_text(change: ChangeMap) -> None:
+    """Check what the new code says, and what its names mean."""
     for check in (check_names, check_comments, check_exports, check_tests, check_additions, check_compiles):
         check(change)
+
+
+def _check_running(change: ChangeMap) -> Loading:
+    """Check what happens as the new code loads."""
     loading = Loading(change)
     loading.check()
     reader = EffectReader(change.everything_open[0])
     check_order(change, loading, reader)
     check_importers(change, reader)
     check_introspection(change, reader)
-    return change, loading, renames
+    return loading
