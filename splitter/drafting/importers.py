@@ -174,12 +174,12 @@ class ImporterEditor:
 
     @cached_property
     def _imports_source_anyway(self) -> bool:
-        plain = (node for node in self.importer.from_imports if node in self.source.tree.body and not is_lazy(node))
+        plain = (node for node in self.importer.from_imports if node in self.source.skim().body and not is_lazy(node))
         return any(not self.policy.new_path(alias.name) for node in plain for alias in node.names)
 
     @cached_property
     def _at_import(self) -> set[ast.stmt]:
-        return set(nested_statements(self.source.tree.body))
+        return set(nested_statements(self.source.skim().body))
 
     def _retarget_from_import(self, node: ast.ImportFrom) -> None:
         at_import, path = node in self._at_import, self.importer.path
@@ -241,7 +241,7 @@ class ImporterEditor:
             self.importer.path.endswith("__init__.py") or alias.asname == alias.name or tool_comment(source, node)
         )
         is_quoted = re.search(rb"[\"']" + name.encode() + rb"\b(?!\.py\b)", source.data)
-        if edits and len(edits) == self._imports.mentions[name] and not is_exported and not is_quoted:
+        if edits and len(edits) == self._imports.mentions(name) and not is_exported and not is_quoted:
             self._imports.remove(node, [alias])
         return edits
 

@@ -3,11 +3,11 @@
 import ast
 from collections.abc import Iterator, Set
 
-from splitter.facts.importer import nodes_mentioning
 from splitter.facts.module import ModuleFacts
 from splitter.model.library import BUILTINS
 from splitter.model.references import Function
 from splitter.model.statements import last_name
+from splitter.model.text_search import nodes_mentioning
 from splitter.model.walking import walk
 
 

@@ -25,7 +25,7 @@ class FileIndex:
     def __init__(self, project: Project, path: str) -> None:
         try:
             self.source = project.source(path) if project.read(path) is not None else None
-            self.body = self.source.tree.body if self.source else []
+            self.body = self.source.skim().body if self.source else []
         except SplitterError:
             self.source, self.body = None, []
         self.statements = list(nested_statements(self.body))

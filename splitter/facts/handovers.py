@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from splitter.facts.foreign import ForeignNames
-from splitter.facts.importer import nodes_mentioning
 from splitter.facts.module import ModuleFacts
 from splitter.facts.values import split_chain
 from splitter.model.definitions import CodeIndex, Definition
 from splitter.model.library import is_standard
 from splitter.model.references import CALLS, Function, Use
 from splitter.model.statements import bound_name, dotted_parts, last_name, nested_statements
+from splitter.model.text_search import nodes_mentioning
 from splitter.model.units import Kind, Unit
 from splitter.project.source import Source
 

@@ -99,7 +99,7 @@ def _link_cycles(facts: ModuleFacts, taken: dict[int, set[str]]) -> Iterator[Fin
 
 
 def _imports_as_it_loads(importer: Importer) -> bool:
-    body = [node for node in importer.source.tree.body if not is_main_guard(node)]
+    body = [node for node in importer.source.skim().body if not is_main_guard(node)]
     run = [inner for node in body for inner in (node.orelse if is_type_checking(node) else [node])]
     run += [inner for node in run if isinstance(node, ast.ClassDef) for inner in node.body]
     is_run = set(nested_statements(run)).intersection

@@ -2,15 +2,14 @@
 
 import ast
 import re
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from splitter.model.library import is_test_file
-from splitter.model.references import Function, Import
-from splitter.model.statements import blocks_of, bound_name, dotted_parts, first_line, last_name, string_value
-from splitter.model.walking import children, walk
+from splitter.model.references import Import
+from splitter.model.statements import bound_name, dotted_parts, last_name, string_value
+from splitter.model.text_search import import_lines, nodes_mentioning, statements_at
+from splitter.model.walking import walk
 from splitter.project import Project
 from splitter.project.modules import absolute_name
 from splitter.project.source import Source
@@ -125,8 +124,9 @@ class ImporterReader:
         return self.modules.find(dotted, self.source.path) == self.target
 
     def read(self) -> Importer:
-        for node, in_function in _imports(self.source):
-            self.read_import(node, in_function)
+        for node, in_function in statements_at(self.source, import_lines(self.source)):
+            if isinstance(node, Import):
+                self.read_import(node, in_function)
         name = self.name.encode()
         quoted = re.search(rb"%b(?<=[\"']%b)\b" % (re.escape(name), re.escape(name)), self.source.data)
         has_table = boilerplate.COPIES.encode() in self.source.data
@@ -193,13 +193,14 @@ class ImporterReader:
         # A use through a parent package holds the module's own name too.
         direct = {name for name in self.result.aliases if any(map(self.is_target, self.meanings[name]))}
         leaves = {name.rpartition(".")[2] for name in (self.name, *self.relayed)}
-        words = {*direct, *leaves, boilerplate.COPIES, *self.patchers}
-        nodes = nodes_mentioning(self.source, words)
+        qualified = [rb"""[."'](?:\s|\\|#.*)*+%b\b""" % re.escape(leaf.encode()) for leaf in leaves]
+        words = {*direct, boilerplate.COPIES, *self.patchers}
+        nodes = nodes_mentioning(self.source, words, qualified)
         assignments = (node for node in nodes if isinstance(node, ast.Assign) and self.is_module(node.value))
         assigned = {".".join(dotted_parts(target)) for node in assignments for target in node.targets} - {""}
         for name in assigned:
             self.meanings[name].add(self.name)
-        nodes = nodes_mentioning(self.source, words | assigned) if assigned else nodes
+        nodes = nodes_mentioning(self.source, words | assigned, qualified) if assigned else nodes
         contexts = {node.context_expr for node in nodes if isinstance(node, ast.withitem)}
         contexts.update(each for node in nodes for each in getattr(node, "decorator_list", ()))
         for node in nodes:
@@ -338,33 +339,6 @@ class ImporterReader:
         for module, names in zip(table.keys, table.values, strict=True) if isinstance(table, ast.Dict) else ():
             if self.is_module(module):
                 self.result.writes += [Write(name, names.lineno) for n in walk(names) if (name := string_value(n))]
-
-
-def _statements_mentioning(source: Source, words: set[str]) -> Iterator[tuple[ast.stmt, bool]]:
-    """Yields the statements that hold any of the words, outermost first, and whether a function holds each."""
-    places = (found for word in words for found in re.finditer(re.escape(word.encode()), source.data))
-    lines = sorted({source.line_at(found.start()) for found in places})
-    pending = [(node, False) for node in reversed(source.tree.body)]
-    while pending:
-        node, in_function = pending.pop()
-        following = bisect_left(lines, first_line(node))
-        if following < len(lines) and lines[following] <= (node.end_lineno or 0):
-            yield node, in_function
-            inner = [child for block in blocks_of(node) for child in block]
-            pending += [(child, in_function or isinstance(node, Function)) for child in reversed(inner)]
-
-
-def _imports(source: Source) -> Iterator[tuple[Import, bool]]:
-    found = _statements_mentioning(source, {"import"})
-    return ((node, in_function) for node, in_function in found if isinstance(node, Import))
-
-
-def nodes_mentioning(source: Source, words: set[str]) -> list[ast.AST]:
-    """Lists the nodes of the statements that hold any of the words. Most of a file is skipped."""
-    nodes: list[ast.AST] = [node for node, _ in _statements_mentioning(source, words)]
-    for node in nodes:
-        nodes += [child for child in children(node) if not isinstance(child, ast.stmt)]
-    return nodes
 
 
 def _name_bound_by(node: ast.AST) -> str | None:

@@ -105,9 +105,10 @@ def _owners_of(name: str, text: bytes) -> set[str]:
 def _read(project: Project, path: str, file: str, relayed: frozenset[str]) -> Importer | None:
     """Reads one file; gives `None` if it doesn't parse."""
     try:
-        return read_importer(project, path, project.source(file), relayed)
+        importer = read_importer(project, path, project.source(file), relayed)
     except SplitterError:
         return None
+    return None if importer.source.is_broken else importer
 
 
 def _may_mention(data: bytes, word: bytes, mention: re.Pattern[bytes]) -> bool:

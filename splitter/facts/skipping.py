@@ -27,6 +27,7 @@ from splitter.model.library import is_standard
 from splitter.model.references import AT_IMPORT, When
 from splitter.model.resolver import Resolver
 from splitter.model.statements import last_name, nested_statements
+from splitter.model.text_search import statements_at
 from splitter.model.units import Unit
 from splitter.project import Project
 from splitter.project.modules import top_of
@@ -182,12 +183,11 @@ def _effects_lost(reason: str, path: str, unit: Unit, effects: Effects) -> Itera
 
 
 def _catches_import_errors(importer: Importer) -> bool:
-    tries = (node for node in ast.walk(importer.source.tree) if isinstance(node, ast.Try | ast.With))
-    guarded = (node for node in tries if isinstance(node, ast.Try) and node.handlers or _suppresses(node))
     imports = {*importer.from_imports, *(node for pairs in importer.aliases.values() for node, _ in pairs)}
-    return any(node.col_offset for node in imports) and any(
-        not imports.isdisjoint(nested_statements(node.body)) for node in guarded
-    )
+    around = statements_at(importer.source, (node.lineno for node in imports if node.col_offset))
+    tries = (node for node, _ in around if isinstance(node, ast.Try | ast.With))
+    guarded = (node for node in tries if isinstance(node, ast.Try) and node.handlers or _suppresses(node))
+    return any(not imports.isdisjoint(nested_statements(node.body)) for node in guarded)
 
 
 def _suppresses(node: ast.AST) -> bool:

@@ -39,7 +39,7 @@ class Lookup:
     def parsed(self, path: str) -> Source | None:
         try:
             source = self.project.source(path)
-            return source if source.tree else None
+            return source if source.skim() else None
         except Refusal:
             return None
 
@@ -47,7 +47,7 @@ class Lookup:
         """Each name of a module, with the statements that bind it."""
         if source.path not in self._tables:
             table = self._tables[source.path] = {}
-            for name, statement in scope_bindings(source.tree.body):
+            for name, statement in scope_bindings(source.skim().body):
                 table.setdefault(name, []).append(statement)
         return self._tables[source.path]
 

@@ -69,7 +69,7 @@ class Code(Protocol):
 def read_namespace(project: Project, path: str) -> Namespace:
     """The namespace of a file; an empty one if it doesn't parse."""
     try:
-        statements = list(nested_statements(project.source(path).tree.body))
+        statements = list(nested_statements(project.source(path).skim().body))
     except SplitterError:
         return Namespace()
     package = project.modules.package_of(path)

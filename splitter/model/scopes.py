@@ -9,6 +9,7 @@ from splitter.model.library import BASE_HOOK, CLASS_MAKERS, MUTATING_METHODS, TY
 from splitter.model.references import AT_IMPORT, CALLS, LAMBDAS, Body, Function, Import, Reference, Scan, Use, When
 from splitter.model.statements import blocks_of, bound_name, certain_bindings, last_name, target_names
 from splitter.project.syntax import TypeAlias, deep_recursion
+from splitter.project.syntax.skimming import SKIMMED_TYPES
 
 # This is the hottest code of `plan`, and reading a member from an enum costs as much as a call.
 _READ, _CALL, _COMMAND, _ARGUMENT, _MUTATE = Use.READ, Use.CALL, Use.COMMAND, Use.ARGUMENT, Use.MUTATE
@@ -341,6 +342,7 @@ _VISITORS: dict[type, Callable[[ScopeWalk, Any, Context, Use], None]] = {
     for name, method in vars(ScopeWalk).items()
     if name.startswith("visit_") and not name.islower()
 }
+_VISITORS |= {skimmed: _VISITORS[kind] for kind, skimmed in SKIMMED_TYPES.items()}
 
 
 def parameters_of(arguments: ast.arguments) -> list[ast.arg]:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from splitter.errors import Refusal
 
-_STRING_OR_COMMENT = (
-    rb"\#[^\n]*+\n"
-    rb'|"(?:""[^"\\]*+(?:(?:\\.|"(?!""))[^"\\]*+)*+"""|(?!"")[^"\\\n]*+(?:\\.[^"\\\n]*+)*+["\n])'
+STRING = (
+    rb'"(?:""[^"\\]*+(?:(?:\\.|"(?!""))[^"\\]*+)*+"""|(?!"")[^"\\\n]*+(?:\\.[^"\\\n]*+)*+["\n])'
     rb"|'(?:''[^'\\]*+(?:(?:\\.|'(?!''))[^'\\]*+)*+'''|(?!'')[^'\\\n]*+(?:\\.[^'\\\n]*+)*+['\n])"
 )
+_STRING_OR_COMMENT = rb"\#[^\n]*+\n|" + STRING
 _NOT_CODE = re.compile(_STRING_OR_COMMENT, re.S)
 _WHOLE_TOKENS = re.compile(rb"[^\"'\#]*+(?:(?:%b)[^\"'\#]*+)*+" % _STRING_OR_COMMENT, re.S)
 _KEYWORD = re.compile(rb"import(?<![\w\x80-\xff]import)(?![\w\x80-\xff])")

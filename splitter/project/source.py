@@ -13,6 +13,9 @@ from typing import NamedTuple, Protocol
 
 from splitter.errors import Refusal
 from splitter.project.syntax import parse
+from splitter.project.syntax.skimming import Skimmer
+
+_SHORTEST_SKIMMED = 3_000
 
 
 class Positioned(Protocol):
@@ -36,6 +39,7 @@ class Source:
     def __init__(self, path: str, raw: bytes) -> None:
         self.path = path
         self.raw = raw
+        self._skimmer: Skimmer | None = None
         self.has_bom = raw.startswith(codecs.BOM_UTF8)
         try:
             first_lines = b"\n".join(raw[:2000].splitlines()[:2]).decode("utf-8", "ignore").encode()
@@ -52,7 +56,20 @@ class Source:
 
     @cached_property
     def tree(self) -> ast.Module:
-        return parse(self.data, self.path)
+        return self._skimmer.finished() if self._skimmer else parse(self.data, self.path)
+
+    def skim(self) -> ast.Module:
+        """Returns the nodes of `tree`, but parses a body only when it is asked for: for a file that is little read.
+
+        A body with a syntax error reads as `pass`, and sets `is_broken`.
+        """
+        if not self._skimmer and "tree" not in vars(self) and len(self.data) >= _SHORTEST_SKIMMED:
+            self._skimmer = Skimmer(self.data, self.path)
+        return self._skimmer.tree if self._skimmer else self.tree
+
+    @property
+    def is_broken(self) -> bool:
+        return bool(self._skimmer and self._skimmer.errors)
 
     @cached_property
     def newline(self) -> bytes:

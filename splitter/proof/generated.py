@@ -154,7 +154,9 @@ def is_forwarder_part(item: Item) -> bool:
     if name != boilerplate.FORWARDER:
         return False
     parts = (node for form in _FORWARDERS for node in _forwarder(*form))
-    return any(type(item.node) is type(node) and identical([_without_docstring(item.node)], [node]) for node in parts)
+    return any(
+        isinstance(item.node, type(node)) and identical([_without_docstring(item.node)], [node]) for node in parts
+    )
 
 
 def _forwarder(copies: bool, owners: bool) -> list[ast.stmt]:

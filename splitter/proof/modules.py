@@ -12,6 +12,8 @@ from splitter.proof import statements
 from splitter.proof.references import Usage, survey
 from splitter.proof.statements import Guard, Imported
 
+_MAY_ONLY_IMPORT = (*statements.IMPORTS, *statements.TRIES, ast.If)
+
 
 @dataclass(eq=False)
 class Item:
@@ -70,7 +72,7 @@ class Item:
 
     @cached_property
     def only_imports(self) -> bool:
-        return isinstance(self.node, ast.stmt) and statements.only_imports(self.node)
+        return isinstance(self.node, _MAY_ONLY_IMPORT) and statements.only_imports(self.node)
 
     @property
     def is_script_block(self) -> bool:
@@ -82,15 +84,19 @@ class Item:
         """The names that it binds other than by import."""
         if not isinstance(self.node, ast.stmt):
             return ()
+        if isinstance(self.node, statements.DEFINITIONS):
+            return (self.node.name,)
         inner = (node for node, _, copyable in statements.guarded(self.node) if not copyable)
         names = [name for node in inner for name in statements.defined_by(node)]
-        if not isinstance(self.node, statements.DEFINITIONS) and b":=" in self.text:
+        if b":=" in self.text:
             names += _assigned_in_expressions(self.node)
         return tuple(dict.fromkeys(names))
 
     @cached_property
     def imports(self) -> list[Imported]:
         """Those that bind names of the module."""
+        if isinstance(self.node, statements.DEFINITIONS):
+            return []
         return [entry for found in statements.guarded(self.node) for entry in statements.imported_by(*found)]
 
     def platform_guards(self, name: str) -> list[Guard]:
@@ -121,7 +127,7 @@ class Item:
 
     @cached_property
     def usage_without_bodies(self) -> Usage:
-        """What it uses outside the bodies of its functions, which is far less to survey."""
+        """What it uses as it runs, outside the bodies of its functions, which is far less to survey."""
         return survey(self.nodes, self.module.lazy_annotations, bodies=False)
 
     def line_of(self, surveyed_line: int) -> int:
@@ -164,6 +170,10 @@ class ParsedModule:
         self.lazy_annotations = "annotations" in self.futures
         self.docstring = self.items[0] if self.items and statements.is_docstring(self.items[0].node) else None
 
+    @classmethod
+    def skimmed(cls, source: Source) -> "ParsedModule":
+        return cls(source, source.skim().body)
+
     @cached_property
     def code(self) -> list[Item]:
         """Every statement but the imports."""
@@ -190,8 +200,12 @@ class ParsedModule:
         if self.docstring:
             found["__doc__"].append(NameBinding(self.docstring, (), True, True))
         for item in self.items:
-            if isinstance(item.node, ast.Delete):
-                for name in statements.target_names(item.node.targets):
+            node = item.node
+            if isinstance(node, statements.DEFINITIONS):
+                found[node.name].append(NameBinding(item, (), True, True))
+                continue
+            if isinstance(node, ast.Delete):
+                for name in statements.target_names(node.targets):
                     found[name].append(NameBinding(item, (), False, True))
                 continue
             imports = defaultdict(list)

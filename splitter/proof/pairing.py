@@ -26,6 +26,11 @@ def pair_modules(before: Project, after: Project, paths: Sequence[str], other_re
     """Open the modules among `paths`, which are all the files that differ, and pair their versions."""
     modules = [path for path in paths if path.endswith(".py")]
     old, new = Side(before, set(modules)), Side(after, set(modules))
+    # Of a file that keeps about its size, as an importer does, little is read.
+    old.same_as = (
+        before,
+        {path for path in modules if len(after.read(path) or b"") < 0.9 * len(before.read(path) or b"")},
+    )
     new.same_as = before, set(paths)
     new.read = KnownStatements(filter(None, map(old.module, modules))).read
     return _open_change(old, new, modules, other_renames)

@@ -75,7 +75,10 @@ class _Scope:
 def survey(
     nodes: Sequence[ast.AST], lazy_annotations: bool, holes: Collection[ast.AST] = (), bodies: bool = True
 ) -> Usage:
-    """Return what statements or expressions of a module use, leaving out `holes` and, if asked, function bodies."""
+    """Return what statements or expressions of a module use, leaving out `holes`.
+
+    Without `bodies`, it also leaves out function bodies and the annotations that aren't evaluated.
+    """
     return _Survey(lazy_annotations, holes, bodies).run(nodes)
 
 
@@ -215,6 +218,9 @@ class _Survey:
 
     def annotation(self, node: ast.expr, scope: _Scope, time: Time) -> None:
         self.usage.annotated |= scope.kind != "function"
+        if not self.bodies:
+            self.expressions += [] if self.lazy_annotations else [([node], scope, time)]
+            return
         self.expressions.append(([node], scope, "typing" if self.lazy_annotations else time))
         stack: list[tuple[ast.AST, ast.AST | None]] = [(node, None)]
         while stack:

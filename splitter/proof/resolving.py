@@ -82,7 +82,8 @@ class Side:
     def module(self, path: str) -> ParsedModule | None:
         """Return a parsed module; `None` if it is not there or doesn't parse."""
         if path not in self._modules:
-            holder, read = (self.project, self.read) if path in self.same_as[1] else (self.same_as[0], ParsedModule)
+            is_changed = path in self.same_as[1]
+            holder, read = (self.project, self.read) if is_changed else (self.same_as[0], ParsedModule.skimmed)
             try:
                 self._modules[path] = read(holder.source(path)) if path in self.paths else None
             except Refusal:

@@ -43,7 +43,7 @@ def align(
                 return None
         elif _is_leaf(one) and _is_leaf(other):
             found.leaves.append((one, other))
-        elif type(one) is not type(other):
+        elif type(one).__name__ != type(other).__name__:  # A skimmed definition has a subclass of the same name.
             return None
         elif other in holes:
             found.holes.append((one, other))
@@ -70,7 +70,7 @@ def outline(nodes: Sequence[Any], words: bool = True) -> tuple[object, ...]:
         elif _is_leaf(node):
             parts.append(words and (last_name(node) or (string_of(node) or "").rpartition(".")[2]))
         else:
-            parts.append(type(node))
+            parts.append(type(node).__name__)
             stack += (getattr(node, name, None) for name in _fields(node))
     return tuple(parts)
 

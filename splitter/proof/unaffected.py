@@ -9,8 +9,9 @@ from splitter.proof.change import ChangeMap, Pair
 from splitter.proof.modules import Item, ParsedModule
 from splitter.proof.statements import Imported, target_names
 
-_WORD = re.compile(rb"\w+")
+_ONLY_WORDS = bytes(byte if re.match(rb"\w", bytes([byte])) else ord(" ") for byte in range(256))
 _MEMBER = re.compile(rb"""[."'][\s\\]*(\w+)""")
+_MEMBER_MAYBE_ASSIGNED = re.compile(rb"""[."'][\s\\]*(\w++)(?![(.])""")
 _MAY_NAME_ANYTHING = re.compile(rb"import|global|multiple")
 
 
@@ -18,6 +19,7 @@ class ChangedNames:
     """The names that some module binds in another way than it did, and their aliases."""
 
     def __init__(self, change: ChangeMap) -> None:
+        self._change = change
         self._imports = {new: [entry for item in new.items for entry in item.imports] for new in change.new}
         self._aliases = {pair for entries in self._imports.values() for entry in entries for pair in _meanings(entry)}
         self._rebound: dict[ParsedModule, set[bytes]] = {}
@@ -28,10 +30,13 @@ class ChangedNames:
         self._is_open_ended = False
         """A star import changed, or a name that has several encodings."""
         names = {_stem(path) for path in change.before.paths ^ change.after.paths}
+        self._is_constant = dict.fromkeys(_as_words({"*", *names}), False)
+        """What `_means_the_same` has found. A module that came or went never does."""
         for new, entries in self._imports.items():
             self._rebound[new] = _as_words(e.name for e in entries if (e.module or "").partition(".")[0] in names)
-        versions = [(old, change.successor(old)) for old in change.old]
-        for module, other in (*versions, *((new, change.predecessor(new)) for new in change.new)):
+        self._versions = [(old, change.successor(old)) for old in change.old]
+        self._has_forwarder = any(change.before.forwarding(old.path)[0] for old in change.old)
+        for module, other in (*self._versions, *((new, change.predecessor(new)) for new in change.new)):
             changed = _changed_items(module, other)
             own = {entry.name for item in changed for entry in item.imports}
             own.update(name for item in changed for name in _bound_by(item))
@@ -42,27 +47,56 @@ class ChangedNames:
     def add_assigned(self, names: set[str]) -> None:
         """Count variables as changed wherever they are read."""
         self._assigned |= _as_words(names)
+        self._is_constant |= dict.fromkeys(_as_words(self._with_aliases(names)), False)
         self._add(names)
 
     def may_affect(self, pair: Pair) -> bool:
-        """Whether a statement moved, was edited or mentions a changed name."""
+        """Whether a statement moved, was edited or mentions a name that may mean something else."""
         old, new = pair.old, pair.new
         if pair.leaves is not None or pair.evaluated_by or old.path != new.path or self._is_open_ended:
             return True
         if old.module.futures != new.module.futures:
             return True
-        words = {b"*", *_WORD.findall(old.text)}
-        if not words.isdisjoint(self._changed_in(old.module, new.module)):
-            return True
-        if words.isdisjoint(self._members):
+        words = {b"*", *old.text.translate(_ONLY_WORDS).split()}
+        changed, members = words & self._changed_in(old.module, new.module), words & self._members
+        if members and "*" not in new.module.bindings and not _MAY_NAME_ANYTHING.search(old.text):
+            members &= set(_MEMBER.findall(old.text))
+        if not (changed := changed | members):
             return False
-        sees_all = "*" in new.module.bindings or _MAY_NAME_ANYTHING.search(old.text)
-        return bool(sees_all) or not self._members.isdisjoint(_MEMBER.findall(old.text))
+        if self._has_forwarder or b"global" in words or b"multiple" in words:
+            return True
+        is_same = all(self._means_the_same(word) and _is_bound_above(pair, word.decode()) for word in changed)
+        return not is_same or not changed.isdisjoint(_MEMBER_MAYBE_ASSIGNED.findall(old.text))
 
-    def _add(self, names: Iterable[str]) -> None:
+    def _means_the_same(self, word: bytes) -> bool:
+        """Whether a name, though it may be bound in another way, gives what it gave in every module that has it."""
+        if word not in self._is_constant:
+            self._is_constant[word] = not word.startswith(b"__") and all(
+                self._is_same_in(old, new, word.decode()) for old, new in self._versions
+            )
+        return self._is_constant[word]
+
+    def _is_same_in(self, old: ParsedModule, new: ParsedModule | None, name: str) -> bool:
+        if not new:
+            return old.bindings.keys().isdisjoint((name, "*"))
+        bindings = old.bindings.get(name, ()), new.bindings.get(name, ())
+        if not any(bindings) and "*" not in old.bindings and "*" not in new.bindings:
+            return True
+        if any(each[1:] or not each[0].certain for each in bindings if each):
+            return False
+        if any(entry.binds_root or entry.guard for each in bindings if each for entry in each[0].imports):
+            return False
+        was, now = self._change.before.lookup(old, name), self._change.after.lookup(new, name)
+        return self._change.same(was, now) and not any(each.kind == "module" or each.guard for each in was | now)
+
+    def _with_aliases(self, names: Iterable[str]) -> set[str]:
         found = set(names)
         while fresh := {alias for alias, meant in self._aliases if meant in found} - found:
             found |= fresh
+        return found
+
+    def _add(self, names: Iterable[str]) -> None:
+        found = self._with_aliases(names)
         self._is_open_ended |= "*" in found or not all(name.isascii() for name in found)
         self._members |= _as_words(found)
         self._in_scope.clear()
@@ -74,6 +108,12 @@ class ChangedNames:
             imported = _as_words(alias for alias, meant in meanings if meant.encode() in self._members)
             self._in_scope[new] = self._rebound[old] | self._rebound[new] | imported | self._assigned
         return self._in_scope[new]
+
+
+def _is_bound_above(pair: Pair, name: str) -> bool:
+    """Whether in both versions a statement sees what the name means in the end."""
+    bindings = ((item, each) for item in (pair.old, pair.new) for each in item.module.bindings.get(name, ()))
+    return all(binding.item.index < item.index for item, binding in bindings)
 
 
 def _star_imports(module: ParsedModule) -> list[tuple[int, str | None]]:

@@ -63,7 +63,7 @@ def add_below_imports(source: Source, text: str) -> Edit:
 
 def _header(source: Source) -> list[ast.stmt]:
     """The docstring and the imports above the first code, with any guards and dunder assignments between them."""
-    body = source.tree.body
+    body = source.skim().body
     docstring = body[:1] if body and is_string_statement(body[0]) else []
     header = list(takewhile(lambda node: _holds_imports(node) or _sets_dunder(node), body[len(docstring) :]))
     while header and _sets_dunder(header[-1]):
@@ -90,7 +90,7 @@ def _among(source: Source, imports: list[Import], clause: ImportClause, package:
     joins_below = ranks[below] > rank and ranks[below].section == rank.section
     if above and (ranks[above].section == rank.section or not joins_below):
         return insert_after(source, above, text if ranks[above].section == rank.section else f"\n{text}")
-    is_first = below is source.tree.body[0]  # The comments above it head the file.
+    is_first = below is source.skim().body[0]  # The comments above it head the file.
     offset = source.line_starts[(below.lineno if is_first else _first_comment_line(source, below)) - 1]
     margin = source.line(below.lineno)[: below.col_offset]
     return Edit(offset, offset, Style.of(source).render(text if joins_below else f"{text}\n", margin))
@@ -118,7 +118,7 @@ def _first_comment_line(source: Source, node: ast.stmt) -> int:
 
 def _paragraph_after(source: Source, header: list[ast.stmt], text: str) -> Edit:
     """Inserts text below some leading statements, or below the comments that head the file."""
-    following = source.tree.body[len(header) :]
+    following = source.skim().body[len(header) :]
     if header:
         last = header[-1].end_lineno or 0
     else:

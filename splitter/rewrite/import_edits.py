@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from splitter.model.references import Import
 from splitter.model.statements import blocks_of
+from splitter.model.text_search import nodes_mentioning, statements_at
 from splitter.project.source import Edit, Source, splice
 from splitter.rewrite.rendering import ImportClause, Style, is_lazy, sort_key, with_noqa, without_noqa, written_module
 
@@ -67,7 +68,9 @@ class ImportEditor:
 
     def host_for(self, near: ast.stmt, module: str) -> ast.ImportFrom | None:
         """An import from `module` that can take more names, in the run of top-level imports around `near`."""
-        runs = (list(group) for _, group in groupby(self._source.tree.body, key=lambda node: isinstance(node, Import)))
+        runs = (
+            list(group) for _, group in groupby(self._source.skim().body, key=lambda node: isinstance(node, Import))
+        )
         for node in next((run for run in runs if near in run and not self._style.one_name_each), ()):
             if not isinstance(node, ast.ImportFrom) or written_module(node) != module or node.names[0].name == "*":
                 continue
@@ -82,10 +85,9 @@ class ImportEditor:
             self._join_neighbours(node)
         return [edit for node in self._changes for edit in self._edits_of(node)]
 
-    @cached_property
-    def mentions(self) -> Counter[str]:
-        """How often each name occurs in the file's expressions."""
-        return Counter(node.id for node in ast.walk(self._source.tree) if isinstance(node, ast.Name))
+    def mentions(self, name: str) -> int:
+        """Counts how often a name occurs in the file's expressions."""
+        return sum(isinstance(node, ast.Name) and node.id == name for node in nodes_mentioning(self._source, [name]))
 
     @cached_property
     def _style(self) -> Style:
@@ -175,7 +177,7 @@ class ImportEditor:
 
     def _statement(self, like: Import, clauses: "dict[ImportClause, Comments | None]", comment: str) -> str:
         lazy, first = "lazy " * is_lazy(like), next(iter(clauses))
-        if "F401" in comment and all(clause.bound_name in self.mentions for clause in clauses):
+        if "F401" in comment and all(self.mentions(clause.bound_name) for clause in clauses):
             comment = without_noqa(comment, "F401")
         above, beside = clauses[first] or ((), "")
         if not first.module or (len(clauses) == 1 and beside and not comment and not _FOR_TOOLS.match(beside)):
@@ -222,7 +224,9 @@ class ImportEditor:
         margin = margin_of(source, node) or b""
         comments = _comments_in(source, node) if self._changes[node].keep_comments else []
         left = [comment for comment in comments if not _FOR_TOOLS.match(comment)]
-        blocks = (block for parent in ast.walk(source.tree) for block in blocks_of(parent)) if margin else ()
+        blocks = (
+            block for parent, _ in statements_at(source, [first] if margin else []) for block in blocks_of(parent)
+        )
         opened = next((block for block in blocks if block[0] is node), None)
         if opened and all(isinstance(each, Import) and not self._clauses(each) for each in opened):
             left.append("pass")

@@ -68,7 +68,7 @@ class Style:
     @classmethod
     def of(cls, source: Source) -> "Style":
         indented = re.search(rb"^(?:async def|def|class) .*:\r?\n(?:\s*\n)?([ \t]+)\S", source.data, re.M)
-        imports = [node for node in source.tree.body if isinstance(node, Import)]
+        imports = [node for node in source.skim().body if isinstance(node, Import)]
         modules = [(node.level, node.module) for node in imports if isinstance(node, ast.ImportFrom)]
         one_each = len(modules) - len(set(modules)) > 2 and all(len(node.names) == 1 for node in imports)
         widest = max((len(source.line(node.lineno).partition(b"#")[0].rstrip()) for node in imports), default=0)

@@ -2,10 +2,10 @@
 
 import ast
 from collections import Counter
-from functools import cached_property
 
 from splitter.model.references import Import
 from splitter.model.statements import bound_name, string_value
+from splitter.model.text_search import nodes_mentioning
 from splitter.project.modules import absolute_name, leaf_of
 from splitter.project.source import Edit, Source
 from splitter.rewrite.import_edits import ImportEditor
@@ -42,16 +42,19 @@ class Retargeter(ImportEditor):
     def _bind_module(self, module: str, like: Import) -> str | None:
         earlier = [
             ImportClause.of(node, alias)
-            for node in self._source.tree.body
+            for node in self._source.skim().body
             if isinstance(node, Import) and node.lineno <= like.lineno
             for alias in node.names
         ]
         others = {name for (other, _), name in self._bound_modules.items() if other != module}
         for name in (leaf_of(module), module.replace(".", "_"), f"{leaf_of(module)}_module"):
             clause = ImportClause.for_module(module, name, self._package, bool(getattr(like, "level", 0)))
-            if self._binding_counts[name] == 1 and {clause, ImportClause("", module, name)}.intersection(earlier):
+            bindings = self._count_bindings(name)
+            if bindings == 1 and {clause, ImportClause("", module, name)}.intersection(earlier):
                 return name
-            if not self._binding_counts[name] and not self.mentions[name] and name not in others:
+            if name == leaf_of(module) and self._count_bindings("*"):
+                continue  # The star import may bind that name.
+            if not bindings and not self.mentions(name) and name not in others:
                 is_plain = isinstance(like, ast.Import) and "." in module and any(each.asname for each in like.names)
                 self.add_after(like, ImportClause("", module, name) if is_plain else clause)
                 return name
@@ -60,22 +63,21 @@ class Retargeter(ImportEditor):
     def replace(self, node: ast.expr, text: str) -> Edit:
         return Edit(*self._source.span(node), text.encode())
 
-    @cached_property
-    def _binding_counts(self) -> Counter[str]:
+    def _count_bindings(self, name: str) -> int:
         found: Counter[str] = Counter()
-        for node in ast.walk(self._source.tree):
+        for node in nodes_mentioning(self._source, [name]):
             if isinstance(node, ast.alias):
                 found[bound_name(node)] += 1
             elif isinstance(node, ast.Name):
                 found[node.id] += not isinstance(node.ctx, ast.Load)
             else:
                 found[getattr(node, "name", None) or getattr(node, "arg", None) or ""] += 1
-        return found
+        return found[name]
 
 
 def lazy_modules(source: Source) -> dict[str, int]:
     """The modules that a file's `__lazy_modules__` lists, each with its line."""
-    body = source.tree.body if b"__lazy_modules__" in source.data else []
+    body = source.skim().body if b"__lazy_modules__" in source.data else []
     lists = (node for node in body if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign))
     listing = (node for node in lists if source.text(node).startswith(b"__lazy_modules__"))
     return {name: node.lineno for node in listing for each in ast.walk(node) if (name := string_value(each))}

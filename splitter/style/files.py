@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from splitter.model.references import Import
-from splitter.model.statements import nested_statements
 from splitter.project import Project
 from splitter.project.changes import FileChange
 from splitter.project.source import Edit, Source, splice
@@ -92,7 +91,3 @@ def lines_of(source: Source, node: ast.stmt) -> bytes:
 def between(source: Source, start: int, end: int) -> bytes:
     """The text after `start` lines, up to the end of line `end`."""
     return source.data[source.line_starts[max(start, 0)] : source.line_starts[min(end, source.line_count)]]
-
-
-def all_imports(source: Source) -> list[Import]:
-    return [node for node in nested_statements(source.tree.body, enter_definitions=True) if isinstance(node, Import)]

@@ -7,11 +7,12 @@ from itertools import combinations
 
 from splitter.model.imported_names import imported_names
 from splitter.model.references import Import
+from splitter.model.text_search import all_imports
 from splitter.project import Project
 from splitter.project.source import Edit, Source
 from splitter.rewrite.import_edits import margin_of
 from splitter.rewrite.rendering import written_module
-from splitter.style.files import ChangedFile, all_imports, between, lines_of
+from splitter.style.files import ChangedFile, between, lines_of
 from splitter.style.load_order import LoadOrder
 from splitter.style.segments import Segment, changed_segments
 from splitter.style.tools import Tools

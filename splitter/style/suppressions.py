@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 from splitter.model.imported_names import imported_names
 from splitter.model.references import Import
 from splitter.model.statements import bound_name
+from splitter.model.text_search import all_imports
 from splitter.project import Project
 from splitter.project.source import Edit
 from splitter.rewrite.import_edits import comment_on, has_own_lines, module_edit
 from splitter.rewrite.rendering import noqa_codes, with_noqa, without_noqa
-from splitter.style.files import ChangedFile, all_imports, lines_of
+from splitter.style.files import ChangedFile, lines_of
 from splitter.style.tools import Diagnostic, Tools
 
 _WRITTEN_BY_SPLITTER = {"E402", "F401", "F403", "F811", "PLC0414", "PLC0415"}

@@ -1,0 +1,47 @@
+"""Finds statements by a search of the text, so that the rest of a file is neither parsed nor walked."""
+
+import ast
+import re
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator
+
+from splitter.model.references import Function, Import
+from splitter.model.statements import blocks_of, first_line
+from splitter.model.walking import children
+from splitter.project.source import Source
+
+_IMPORT = re.compile(rb"import(?<!\wimport)\b")
+_COMMENT_OR_EXAMPLE = re.compile(rb"[ \t]*(?:#|>>> )")
+
+
+def statements_at(source: Source, lines: Iterable[int]) -> Iterator[tuple[ast.stmt, bool]]:
+    """Yields the statements that hold any of the lines, outermost first, and whether a function holds each."""
+    wanted = sorted(set(lines))
+    pending = [(node, False) for node in reversed(source.skim().body)]
+    while pending:
+        node, in_function = pending.pop()
+        following = bisect_left(wanted, first_line(node))
+        if following < len(wanted) and wanted[following] <= (node.end_lineno or 0):
+            yield node, in_function
+            inner = [child for block in blocks_of(node) for child in block]
+            pending += [(child, in_function or isinstance(node, Function)) for child in reversed(inner)]
+
+
+def nodes_mentioning(source: Source, words: Collection[str], patterns: Collection[bytes] = ()) -> list[ast.AST]:
+    """Lists the nodes of the statements that hold any of the words, or a match of any of the patterns."""
+    searches = (*(re.escape(word.encode()) for word in words), *patterns)
+    lines = (source.line_at(found.start()) for search in searches for found in re.finditer(search, source.data))
+    nodes: list[ast.AST] = [node for node, _ in statements_at(source, lines)]
+    for node in nodes:
+        nodes += [child for child in children(node) if not isinstance(child, ast.stmt)]
+    return nodes
+
+
+def import_lines(source: Source) -> list[int]:
+    """Lists the lines that may hold the `import` of a statement."""
+    lines = (source.line_at(found.start()) for found in _IMPORT.finditer(source.data))
+    return [line for line in lines if not _COMMENT_OR_EXAMPLE.match(source.data, source.line_starts[line - 1])]
+
+
+def all_imports(source: Source) -> list[Import]:
+    return [node for node, _ in statements_at(source, import_lines(source)) if isinstance(node, Import)]
