@@ -71,7 +71,9 @@ def _analyze(project: Project, path: str) -> ModuleFacts:
     uses = find_namespace_uses(facts)
     facts = with_dynamic_names(facts, uses, writing_here)
     listing = next((use.line for use in uses if use.lists_names), None)
-    facts = facts.adding([*find_namespace_hazards(facts, uses), *find_patch_hazards(facts)], namespace_line=listing)
+    facts = facts.adding(
+        [*find_namespace_hazards(facts, uses), *find_patch_hazards(project, facts)], namespace_line=listing
+    )
 
     return with_collection(project, facts)
 

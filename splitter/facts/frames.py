@@ -12,12 +12,14 @@ from splitter.model.units import Unit
 from splitter.project.risks import Risk, RiskKind
 
 _OWN_FILE_NAME = re.compile(rb"(?<![\w.])(\w+)\.__code__\.co_filename|co_filename\s*[=!]=\s*__file__")
+_ASKS_WHERE = re.compile(rb"\.co_(?:filename|firstlineno)\b|\bget(?:sourcelines|sourcefile|file)\(")
 _COMPARES_FILE_NAME = re.compile(rb"co_filename\s*[=!]=")
 
 
 def find_frame_hazards(facts: ModuleFacts) -> Iterator[Precaution]:
     if b"warn" in facts.source.data:
         yield from _pin_warnings_to_importers(facts)
+    yield from _warn_of_outside_readers(facts)
     if b"co_filename" not in facts.source.data:
         return
     yield from _pin_for_own_file_name(facts)
@@ -25,6 +27,17 @@ def find_frame_hazards(facts: ModuleFacts) -> Iterator[Precaution]:
         text = facts.source.data[unit.start : unit.end]
         if b"_getframe()" in text and _COMPARES_FILE_NAME.search(text):
             yield _tie_callers(facts, unit)
+
+
+def _warn_of_outside_readers(facts: ModuleFacts) -> Iterator[Precaution]:
+    """Points out code that reads the module's text, or lists its definitions and asks where each is written."""
+    for importer in facts.outside.importers:
+        data, names = importer.source.data, "|".join(map(re.escape, {facts.module, *importer.module_names})).encode()
+        found = re.search(rb"getsource(?:lines)?\((?:%b)\)" % names, data) if b"getsource" in data else None
+        if found := found or (_ASKS_WHERE.search(data) if importer.listing else None):
+            cause = f"this goes by the text of {facts.path}, or by the file or line of its definitions"
+            line = importer.source.line_at(found.start())
+            yield Precaution(Risk(RiskKind.LOCATION, (facts.module, facts.path), importer.path, line, cause))
 
 
 def _pin_warnings_to_importers(facts: ModuleFacts) -> Iterator[Precaution]:

@@ -34,6 +34,9 @@ _SIGN_OF_MODULES = re.compile(
 )
 _SKIPS_PRIVATE = re.compile(rb"""startswith\(\(?(?:["'][^"']*["'],\s*)*["']_["']|\[0\] *[=!]= *["']_["']""")
 _TELLS_PACKAGES = re.compile(rb"(?:\b(?:if|not|and|or) +|\.)(?:is_?pkg|is_package|pkg)\b")
+_COMPUTED_FILE = re.compile(rb"""\.py["'](?:(?<=}\.py["'])|(?<=%s\.py["'])|(?<=\+ ["']\.py["']))""")
+_SETTINGS_OF_A_PROGRAM = (".ini", ".cfg", ".toml", ".json", ".yml", ".yaml", ".env")
+_OF_TOOLS = ("pyproject.toml", "setup.cfg", "tox.ini")
 _NEARBY_BYTES = 600
 _SMALL_FILE = 10_000
 _MOST_RELATED = 10
@@ -91,7 +94,7 @@ def python_folder_of(project: Project, path: str) -> str:
 
 @once_per_project
 def listings_of_folder(project: Project, folder: str) -> list[Listing]:
-    return [*_of_libraries(project, folder), *_in_project(project, folder)]
+    return [*_of_libraries(project, folder), *_in_project(project, folder), *_computed_paths(project, folder)]
 
 
 def _of_libraries(project: Project, folder: str) -> Iterator[Listing]:
@@ -123,6 +126,8 @@ def _in_project(project: Project, folder: str) -> Iterator[Listing]:
         knows_its_place = posixpath.dirname(path) in around and _OWN_PLACE.search(data) and not is_test_file(path)
         return bool(knows_its_place or (folder and mention.search(data)))
 
+    is_configured = cache(partial(_is_named_in_settings, project, folder))
+
     @cache
     def naming() -> list[str]:
         files = project.mentioning(posixpath.basename(folder), suffixes=(".py",))
@@ -140,8 +145,46 @@ def _in_project(project: Project, folder: str) -> Iterator[Listing]:
             call = re.compile(rb"%b\([^\n]{0,200}?(?:%b|__(?:path|name|file|package)__|[A-Z_]{5})" % (name, word))
             texts = ((each, project.read(each) or b"") for each in naming() if name and not is_test_file(each))
             related += [each for each, text in texts if name in text and module in text and call.search(text)]
-        if related or may_name_folder(path):
-            yield from _listings_in(project, path, Locations(project, partial(list, related[:_MOST_RELATED])))
+        if related or may_name_folder(path) or is_configured():
+            locations = Locations(project, partial(list, related[:_MOST_RELATED]))
+            yield from _listings_in(project, path, locations, folder if is_configured() else None)
+
+
+def _computed_paths(project: Project, folder: str) -> Iterator[Listing]:
+    """Finds the paths such as `jobs/{name}.py`, which lead to whichever file of a folder is asked for."""
+    word = posixpath.basename(folder)
+    naming = re.compile(rb"""["'/]%b["'/]""" % re.escape(word.encode()))
+    for path in _files_computing_paths(project) if folder else ():
+        data = project.read(path) or b""
+        is_inside = posixpath.dirname(path) == folder and b"__file__" in data and not is_test_file(path)
+        if not is_inside and not (word.encode() in data and naming.search(data)):
+            continue
+        locations, source = Locations(project, list), project.source(path)
+        for node, function in index_of(project, path).nodes('.py"', ".py'"):
+            is_joined = isinstance(node, ast.JoinedStr | ast.BinOp | ast.Call) and _COMPUTED_FILE.search(
+                source.text(node)
+            )
+            for value in map(posixpath.normpath, locations.of(node, Scope(path, function))) if is_joined else ():
+                if value.lstrip("/") == f"{folder}/{UNKNOWN}.py" and isinstance(node, ast.expr):
+                    pattern = f"{folder}/*.py"
+                    yield Listing(pattern, "this path", path, node.lineno, only_imports=True, loads_by_path=True)
+
+
+@once_per_project
+def _files_computing_paths(project: Project) -> list[str]:
+    files = project.mentioning('.py"', ".py'", suffixes=(".py",))
+    return [path for path in files if _COMPUTED_FILE.search(project.read(path) or b"")]
+
+
+def _is_named_in_settings(project: Project, folder: str) -> bool:
+    """Whether a file of settings gives a folder as that of plugins or the like."""
+    value = re.compile(
+        rb"""(?i)(?:dir|directory|folder|plugins?\w*)["']? *[=:] *["']?(?:\./)?%b/?["']?,?\s*$"""
+        % re.escape(folder.encode()),
+        re.M,
+    )
+    paths = (path for path in project.paths() if path.endswith(_SETTINGS_OF_A_PROGRAM) and path.count("/") < 2)
+    return bool(folder) and any(value.search(project.read_text(path)) for path in paths if path not in _OF_TOOLS)
 
 
 def _listers(project: Project) -> list[str]:
@@ -171,7 +214,8 @@ def _listing_functions(data: bytes) -> list[tuple[bytes, bytes]]:
     return found
 
 
-def _listings_in(project: Project, path: str, locations: Locations) -> Iterator[Listing]:
+def _listings_in(project: Project, path: str, locations: Locations, configured: str | None) -> Iterator[Listing]:
+    """`configured`: the folder that a listing is taken to mean if its code doesn't tell."""
     nodes = list(index_of(project, path).nodes(*(f"{name}(" for name in _ENTRIES), *_LOADS_BY_NAME))
     for call, function in nodes:
         if not isinstance(call, ast.Call) or (name := last_name(call)) not in _ENTRIES:
@@ -184,7 +228,7 @@ def _listings_in(project: Project, path: str, locations: Locations) -> Iterator[
         imports = {node for node in around if isinstance(node, ast.Call) and last_name(node) in _LOADS_BY_NAME[:2]}
         unused = {node.value for node in around if isinstance(node, ast.Expr)}
         tells_files = _TELLS_PACKAGES if name in _LISTS_MODULES else _PICKS_PYTHON
-        for pattern in _patterns(call, Scope(path, function), locations):
+        for pattern in _patterns(call, Scope(path, function), locations, configured):
             yield Listing(
                 pattern,
                 name,
@@ -197,7 +241,7 @@ def _listings_in(project: Project, path: str, locations: Locations) -> Iterator[
             )
 
 
-def _patterns(call: ast.Call, scope: Scope, locations: Locations) -> Iterator[str]:
+def _patterns(call: ast.Call, scope: Scope, locations: Locations, configured: str | None) -> Iterator[str]:
     """The globs for what a call lists. Where the start of a path is unknown, its end is enough."""
     name, receiver = last_name(call), getattr(call.func, "value", None)
     argument = next(iter([*call.args, *(each.value for each in call.keywords if each.arg in ("path", "top"))]), None)
@@ -213,3 +257,5 @@ def _patterns(call: ast.Call, scope: Scope, locations: Locations) -> Iterator[st
             yield value.lstrip("/")
         elif re.search(r"\w/", known := value.rpartition(UNKNOWN)[2].lstrip("./")):
             yield f"**/{known}"
+        elif configured and value == f"{UNKNOWN}/{known}":
+            yield f"{configured}/{known}"

@@ -15,9 +15,11 @@ from splitter.facts.file_index import FileIndex, fixture_name, index_of
 from splitter.model.references import Function
 from splitter.model.statements import bound_name, last_name, nested_statements, string_value
 from splitter.project import Project
-from splitter.project.modules import absolute_name, leaf_of, lineage
+from splitter.project.modules import absolute_name, leaf_of, lineage, parent_of
 
 UNKNOWN = "\0"
+_IMPORTED = "\1"
+"""Stands before the dotted name of a module that can't be told, because part of the name is unknown."""
 _MOST_STEPS = 10
 _MOST_EFFORT = 5000
 """The expressions after which only a name's nearest definition is still looked at."""
@@ -133,6 +135,8 @@ class Locations:
         if name in _FIND_MODULE or name == "files":
             suffix = "/.." if name == "files" else ""
             return [self._module(value, scope) + suffix for value in self.of(first, scope)]
+        if name == "getmodule" and isinstance(first, ast.Name):
+            return [self._module(value, scope) for value in self._module_defining(first.id, scope)]
         if name in ("get", "getenv") and call.args[1:]:
             return self.of(call.args[1], scope)
         if name == "get" and last_name(receiver) == "modules":
@@ -180,10 +184,12 @@ class Locations:
     def _module(self, name: str, scope: Scope) -> str:
         """The file of the module that has a dotted name. A namespace package gets one that doesn't exist."""
         modules = self.project.modules
-        if name.startswith("/") or UNKNOWN in name:
+        if name.startswith(("/", UNKNOWN, _IMPORTED)):
             return name
         if name.startswith("."):
             name = modules.package_of(scope.path) + name
+        if UNKNOWN in name:
+            return _IMPORTED + name
         found = modules.find(name, scope.path)
         for root in (modules.root_of(scope.path), "", "src"):
             if not found and modules.holds_python(folder := posixpath.join(root, name.replace(".", "/"))):
@@ -299,6 +305,12 @@ class Locations:
 
     def _index(self, path: str) -> FileIndex:
         return index_of(self.project, path)
+
+
+def may_name_module(value: str, module: str) -> bool:
+    """Whether a value is a module of the same package, with a name that is partly unknown and may be this one's."""
+    pattern = r"[\w.]*".join(map(re.escape, value.removeprefix(_IMPORTED).split(UNKNOWN)))
+    return value.startswith(f"{_IMPORTED}{parent_of(module)}.") and bool(re.fullmatch(pattern, module))
 
 
 def names_file(value: str, path: str) -> bool:

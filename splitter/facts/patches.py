@@ -8,10 +8,13 @@ from splitter.facts.findings import Finding, Precaution, pin
 from splitter.facts.importer import Importer
 from splitter.facts.module import ModuleFacts
 from splitter.facts.namespace import pin_readers
+from splitter.facts.places import line_of, other_files_holding
+from splitter.facts.submodules import is_imported_in
 from splitter.model.library import MUTATING_METHODS, is_standard
 from splitter.model.references import AT_IMPORT, CALLS, Reference, Use, When
 from splitter.model.statements import is_main_guard
 from splitter.model.units import Kind, Unit
+from splitter.project import Project
 from splitter.project.modules import leaf_of
 from splitter.project.risks import Risk, RiskKind
 
@@ -19,7 +22,7 @@ _OWN_CLASS = re.compile(rb"modules\[__name__\]\.__class__\s*=[^=]")
 _GIVE_THE_SAME_AGAIN = {"getLogger", "get_logger", "compile", "TypeVar", "NewType", "namedtuple", "frozenset", "tuple"}
 
 
-def find_patch_hazards(facts: ModuleFacts) -> Iterator[Finding]:
+def find_patch_hazards(project: Project, facts: ModuleFacts) -> Iterator[Finding]:
     module = (facts.module,)
     for importer in facts.outside.importers:
         path = importer.path
@@ -40,7 +43,26 @@ def find_patch_hazards(facts: ModuleFacts) -> Iterator[Finding]:
     for path, line in facts.outside.unreadable.items():
         cause = "this file doesn't parse, so its patches were not read; its imports of the old path still work"
         yield Precaution(Risk(RiskKind.PATCH, (path,), path, line, cause))
+    yield from _pin_for_other_files(project, facts)
     yield from _pin_where_no_forwarder_works(facts)
+
+
+def _pin_for_other_files(project: Project, facts: ModuleFacts) -> Iterator[Precaution]:
+    """Keeps the readers of a name that a doctest in a document assigns, or a script without the suffix `.py`."""
+    leaf = leaf_of(facts.module)
+    writes = re.compile(
+        rb"""(?m)^(?:\s*>>> )?\s*(?:\w+\.)*%b\.(\w+) *[-+]?=[^=]|patch\(["']%b\.(\w+)["']"""
+        % (re.escape(leaf.encode()), re.escape(facts.module.encode()))
+    )
+    for path, data in other_files_holding(project, f"{leaf}."):
+        is_code = data.startswith(b"#!") or b">>> " in data
+        for found in writes.finditer(data) if is_code and is_imported_in(data, facts.module) else ():
+            name, line = (found[1] or found[2]).decode(), line_of(data, found.end() - 2)
+            if pins := pin_readers(facts, [name], f"which {path}:{line} replaces"):
+                cause = f"this replaces `{name}` in {facts.module}"
+                yield Precaution(
+                    Risk(RiskKind.PATCH, (name, facts.module), path, line, cause, "its readers stay"), pins
+                )
 
 
 def _replaced_in_namespace(facts: ModuleFacts, importer: Importer) -> list[str]:

@@ -63,6 +63,20 @@ def _names_run_as(project: Project, facts: ModuleFacts) -> set[str]:
     return {name.decode() for text in texts if b"-m" in text or b"run_module" in text for name in pattern.findall(text)}
 
 
+def _is_run_by_path(project: Project, facts: ModuleFacts) -> bool:
+    """Whether a command, or a Python file that starts another interpreter, runs a module that does something."""
+    name = posixpath.basename(facts.path)
+    if not any(unit.kind is Kind.STATEMENT for unit in facts.code) or name == "__init__.py":
+        return False
+    command = re.compile(
+        rb"""(?:python[\d.]*|sys\.executable|uv run)\b[^\n]*?[\s"']([\w./]*%b)\b""" % re.escape(name.encode())
+    )
+    python = (project.read(path) or b"" for path in project.mentioning(name, suffixes=(".py",)) if path != facts.path)
+    texts = (*python, *(data for _, data in other_files_holding(project, name)))
+    paths = (path.decode().removeprefix("./") for text in texts for path in command.findall(text))
+    return any(f"/{facts.path}".endswith(f"/{path}") or path.endswith(f"/{facts.path}") for path in paths)
+
+
 def _closing_call(facts: ModuleFacts, is_run: bool) -> Unit | None:
     """Finds the last statement of a script that has no `__main__` block. `is_run`: a command runs the module."""
     last = facts.units[-1] if facts.units else None
@@ -102,8 +116,9 @@ def location_risk(facts: ModuleFacts, path: str, line: int, cause: str, action: 
 def with_place(project: Project, facts: ModuleFacts) -> ModuleFacts:
     """Adds whether the module is a script or is loaded by its path, and the precautions for what finds it."""
     run_as = _names_run_as(project, facts)
-    start = _closing_call(facts, is_run=bool(run_as))
-    is_script = bool(run_as or start) or _has_entry_point(facts)
+    is_run = bool(run_as) or (not _has_entry_point(facts) and _is_run_by_path(project, facts))
+    start = _closing_call(facts, is_run)
+    is_script = is_run or bool(start) or _has_entry_point(facts)
     loaders = (each.place for each in listings_of(project, facts) if each.loads_by_path)
     # Inside a package, a file with a tool's name, such as conf.py, is an ordinary module.
     loader = facts.outside.loader or next((each for each in loaders if "." not in facts.module or ":" in each), None)

@@ -8,15 +8,17 @@ from dataclasses import replace
 from functools import cache, cached_property
 
 from splitter import libraries
+from splitter.facts.computed_imports import LOADERS, computed_imports_of, writes_to_any_module
 from splitter.facts.file_index import fixture_name, index_of
 from splitter.facts.importer import ONLY_LOOK, Importer, ImporterReader, Write
-from splitter.facts.locations import UNKNOWN, Locations, Scope, names_file
+from splitter.facts.locations import UNKNOWN, Locations, Scope, may_name_module, names_file
+from splitter.model.graphs import inverted
 from splitter.model.library import is_standard, is_test_file
 from splitter.model.references import Function
 from splitter.model.resolver import Found, Resolver, likeliest
 from splitter.model.statements import dotted_parts, last_name, string_value
 from splitter.project import Project
-from splitter.project.modules import leaf_of
+from splitter.project.modules import leaf_of, parent_of
 
 _RUN_A_FILE = {"run_path": 0, "spec_from_file_location": 1, "SourceFileLoader": 1, "load_source": 1, "open": 0}
 """Functions that may run a file, with the position of its path among their arguments."""
@@ -27,22 +29,24 @@ _MAY_WRITE = re.compile(
 _ACTS_ON_A_MODULE = re.compile(
     r"(?<!dis)patch|fake|stub|mock|swap|[gs]etattr|delattr|^(?:object|dict|multiple|reload)$", re.I
 )
-_COMPUTED_IMPORT = re.compile(
-    rb"""\b(?P<variable>\w+) = (?:\w+\.)?(?:import_module|__import__)\(\s*"""
-    rb"""(?:f?["'](?P<start>[\w.]*)(?:[{%]|["'] *\+)|\w+(?!["'\w]))"""
-)
-_NEARBY_BYTES = 1000
+_LIST_NAMES = ("dir", "vars", "getmembers", "__dict__")
 _MOST_FILES = 60
+_MOST_METHODS = 5
+"""The files that are read for a method of an unknown object."""
 
 
 def follow_trail(project: Project, path: str, importers: dict[str, Importer]) -> dict[str, Importer]:
     """Adds to the importers what they, and the files that they hand the module to, do with it indirectly."""
     name = re.escape(posixpath.basename(path).encode())
     file_name = re.compile(rb"%b(?<=[\"'/]%b)[\"']" % (name, name))
+    module = project.modules.name_of(path)
     words: dict[str, set[str]] = {}
     for file, found in importers.items():
-        if found.passes_on or (file_name.search(found.source.data) and _may_load(found, path)):
-            words[file] = {leaf_of(project.modules.name_of(path)), "__module__", *found.aliases}
+        may_load = file_name.search(found.source.data) and _may_load(found, path)
+        if found.passes_on or may_load or _may_find_module(found, module):
+            words[file] = {leaf_of(module), "__module__", "getmodule", *found.aliases}
+    for file, _ in computed_imports_of(project, path):
+        words.setdefault(file, set()).update(LOADERS)
     resolver, result = Resolver.of(project), dict(importers)
     pending = list(words)
     most = len(pending) + _MOST_FILES
@@ -55,33 +59,17 @@ def follow_trail(project: Project, path: str, importers: dict[str, Importer]) ->
             if other != path and word not in words.setdefault(other, set()) and len(pending) < most:
                 words[other].add(word)
                 pending += [] if other in pending[pending.index(file) + 1 :] else [other]
-    for file, write in _writes_by_loaders(project, path):
+    for file, write in writes_to_any_module(project, path):
         known = result.get(file) or Importer(project.source(file))
         result[file] = known if write in known.writes else replace(known, writes=[*known.writes, write])
     return result
 
 
-def _writes_by_loaders(project: Project, path: str) -> Iterator[tuple[str, Write]]:
-    """Finds what is assigned on a module that was imported by a computed name, if that may be this one's."""
-    module, text = project.modules.name_of(path), project.read(path) or b""
-    for file, start, write in project.remembered("writes by loaders", lambda: list(_find_loaders_writes(project))):
-        is_read = write.name.encode() in text and re.search(rb"(?<![\w.])%b\b" % write.name.encode(), text)
-        if file != path and start in module and is_read and index_of(project, file).body:
-            yield file, write
-
-
-def _find_loaders_writes(project: Project) -> Iterator[tuple[str, str, Write]]:
-    """Yields each such assignment, after its file and the text that the module's name starts with."""
-    for file in project.mentioning("import_module(", "__import__(", suffixes=(".py",)):
-        data = project.read(file) or b""
-        for loaded in _COMPUTED_IMPORT.finditer(data):
-            assigns = rb"""(?<![\w.])%b\.(\w+) *=[^=]|setattr\(%b, *["'](\w+)["']""" % (
-                loaded["variable"],
-                loaded["variable"],
-            )
-            for found in re.compile(assigns).finditer(data, loaded.end(), loaded.end() + _NEARBY_BYTES):
-                if not (name := (found[1] or found[2]).decode()).startswith("__"):
-                    yield file, (loaded["start"] or b"").decode(), Write(name, data.count(b"\n", 0, found.start()) + 1)
+def _may_find_module(importer: Importer, module: str) -> bool:
+    """Whether a file asks for the module of a definition, or has the parts of this one's dotted name."""
+    data, leaf = importer.source.data, leaf_of(module).encode()
+    has_parts = f"{parent_of(module)}.{{".encode() in data and (b'"%b"' % leaf in data or b"'%b'" % leaf in data)
+    return has_parts or bool(importer.from_imports and b"getmodule(" in data)
 
 
 def _may_load(importer: Importer, path: str) -> bool:
@@ -110,7 +98,8 @@ class _TrailReader(ImporterReader):
         return isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Subscript) and self._may_give_module(node)
 
     def _may_give_module(self, node: ast.AST) -> bool:
-        return any(names_file(value, self.target) for value in self.values.of(node, self.scope))
+        values = self.values.of(node, self.scope)
+        return any(names_file(value, self.target) or may_name_module(value, self.name) for value in values)
 
     def text_of(self, node: ast.expr) -> str | None:
         return next(self._dotted_names(node, self.values), None)
@@ -150,6 +139,9 @@ class _TrailReader(ImporterReader):
             read.update(node for node, _ in fresh)
             for located in fresh:
                 self._read_node(*located)
+            for function, nodes in inverted({node: [function] for node, function in fresh}).items():
+                self.scope = self.scope._replace(function=function)
+                self.read_listings([node for node in nodes if not self._is_idle_guess(node)])
             words = {*(name for name, _ in self.holders), *(name for file, name in self.receivers if file == path)}
         return self._merged(known)
 
@@ -162,7 +154,8 @@ class _TrailReader(ImporterReader):
                     self.read_attribute(node)
             case ast.Call():
                 self._read_loading(node)
-                if _ACTS_ON_A_MODULE.search(last_name(node)) or last_name(node) in self.patchers:
+                may_act = _ACTS_ON_A_MODULE.search(last_name(node)) or last_name(node) in self.patchers
+                if may_act and not self._is_idle_guess(node):
                     self.read_call(node, is_temporary=False)
                 self._read_handing_over(node)
             case ast.Subscript(ctx=ast.Store() | ast.Del()):
@@ -173,6 +166,17 @@ class _TrailReader(ImporterReader):
                 is_shared = not function or isinstance(target, ast.Attribute)
                 if is_shared and last_name(target)[:2] not in ("", "__") and self._holds_it(value):
                     self.holders[last_name(target), False] = None
+
+    def _is_idle_guess(self, node: ast.AST) -> bool:
+        """Whether code reads any module of the package in a way that a split keeps: in a test, or by a public name."""
+        match node:
+            case ast.Call(ast.Name("getattr"), [subject, name, *_]):
+                is_idle = not any(value.startswith("_") for value in self.values.of(name, self.scope))
+            case ast.Call(_, [subject, *_]) | ast.Attribute(subject) if last_name(node) in _LIST_NAMES:
+                is_idle = is_test_file(self.source.path)
+            case _:
+                return False
+        return is_idle and not any(names_file(value, self.target) for value in self.values.of(subject, self.scope))
 
     def _read_loading(self, call: ast.Call) -> None:
         name = last_name(call)
@@ -196,7 +200,10 @@ class _TrailReader(ImporterReader):
     def _read_handing_over(self, call: ast.Call) -> None:
         parts = dotted_parts(call.func)
         names = self.resolver.namespace(self.source.path)
-        if not parts or not (parts[0] in names.imports or parts[0] in names.definitions):
+        if any(keyword.arg == "namespace" and self.is_module(keyword.value) for keyword in call.keywords):
+            self.result.computed_write = call.lineno
+        is_global = bool(parts) and (parts[0] in names.imports or parts[0] in names.definitions)
+        if not is_global and not parts[1:]:
             return
         given = (*call.args, *(keyword.value for keyword in call.keywords))
         arguments: list[ast.expr] = [
@@ -206,16 +213,24 @@ class _TrailReader(ImporterReader):
         is_file = any(names_file(string_value(each) or "", self.target) for each in arguments)
         if not (is_module or is_file or any(self.text_of(each) for each in arguments)):
             return
-        callee = likeliest(self.resolver.of_name(self.source.path, parts[0], parts[1:]))
-        if callee.kind is Found.DEFINITION:
-            name = (callee.name, *callee.attributes)[-1]
-            texts = map(self.project.source(callee.path).text, index_of(self.project, callee.path).functions(name))
-            if any(_MAY_WRITE.search(text) or _LOADS_A_FILE.search(text) for text in texts):
-                self.receivers[callee.path, name] = None
-        elif callee.kind is Found.EXTERNAL and is_module and is_test_file(self.source.path):
+        callee = likeliest(self.resolver.of_name(self.source.path, parts[0], parts[1:])) if is_global else None
+        if is_module and parts[1:] and (not callee or (callee.kind is Found.DEFINITION and callee.attributes)):
+            for path in self.project.mentioning(f"def {parts[-1]}(self", suffixes=(".py",))[:_MOST_METHODS]:
+                self._add_receiver(path, parts[-1])
+        if callee and callee.kind is Found.DEFINITION:
+            self._add_receiver(callee.path, (callee.name, *callee.attributes)[-1])
+        elif callee and callee.kind is Found.EXTERNAL and is_module and is_test_file(self.source.path):
             is_known = is_standard(callee.name) or libraries.is_known(callee.name)
             if not is_known and parts[-1] not in ONLY_LOOK:
                 self.result.lost = call.lineno
+
+    def _add_receiver(self, path: str, name: str) -> None:
+        """Notes a function that may write to what it is given, or a class or method that may keep it for others to."""
+        source, functions = self.project.source(path), index_of(self.project, path).functions(name)
+        keeps_it = not functions or any(each.col_offset for each in functions)
+        texts = [source.data] if keeps_it else map(source.text, functions)
+        if any(_MAY_WRITE.search(text) or _LOADS_A_FILE.search(text) for text in texts):
+            self.receivers[path, name if functions else "__init__"] = None
 
     def _merged(self, known: Importer) -> Importer:
         """Joins what was found with the plain reading, whose nodes are the only ones that may be rewritten."""
@@ -230,7 +245,9 @@ class _TrailReader(ImporterReader):
             writes=[*known.writes, *(Write(*each) for each in sorted(writes))],
             indirect_reads=known.indirect_reads | found.indirect_reads | reads,
             computed_write=(None if is_resolved and found.writes else known.computed_write or found.computed_write),
-            computed_read=known.computed_read or found.computed_read,
+            computed_read=known.computed_read or found.computed_read or (None if known.listing else found.listing),
+            listing=known.listing or found.listing,
+            sees_order=known.sees_order or found.sees_order,
             namespace_write=known.namespace_write or found.namespace_write,
             reload=known.reload or found.reload,
             fresh_import=known.fresh_import or found.fresh_import,

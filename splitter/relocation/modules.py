@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from splitter.errors import Refusal
+from splitter.facts.computed_imports import computed_imports_of
+from splitter.facts.places import line_of
 from splitter.manifests.new_files import inside
 from splitter.model.statements import is_main_guard, last_name, string_value
 from splitter.phrases import quoted, some_of
@@ -27,6 +29,7 @@ from splitter.style import project_style
 from splitter.templates.shims import module_shim
 
 _WRITTEN_BY_TOOLS = r"splitter-(plan|baseline)|\.(dist|egg)-info/"
+_LISTS_MODULES = re.compile(rb"(?:iter_modules|walk_packages)\(")
 _SCRIPT_SUFFIXES = (".pyw", ".wsgi", ".tac")
 _PYTHON_SHEBANG = re.compile(rb"#![^\n]*(?:python|pypy|\buv run)")
 
@@ -238,13 +241,13 @@ class ModuleMove:
         package = parent_of(old)
         if old == new or not package:
             return
-        for path in self._project.mentioning("import_module", "iter_modules", "walk_packages"):
-            data = self._project.read(path) or b""
-            is_inside = self._project.modules.package_of(path) == package and path not in self._route.files
-            lead = rb"(?:%b)?\." % re.escape(package.encode()) if is_inside else re.escape(package.encode()) + rb"\."
-            listed = rb"|(?:iter_modules|walk_packages)\(" if is_inside else b""
-            if found := re.search(rb"""import_module\(\s*f?["']%b(?:[{%%]|["']\s*\+)%b""" % (lead, listed), data):
-                line = data.count(b"\n", 0, found.start()) + 1
+        places = list(computed_imports_of(self._project, self._route.old + "/__init__.py" * self._route.is_folder))
+        for path in self._project.mentioning("iter_modules(", "walk_packages("):
+            if self._project.modules.package_of(path) == package:
+                data = self._project.read(path) or b""
+                places += [(path, line_of(data, found.start())) for found in _LISTS_MODULES.finditer(data)]
+        for path, line in dict(reversed(places)).items():
+            if path not in self._route.files:
                 self.warnings.append(
                     f"{path}:{line}: picks modules of `{package}` at run time. See that it needs no `{old}`."
                 )

@@ -236,3 +236,10 @@ def test_lazy_imports_stay_lazy(scratch):
     move(scratch, "shop/orders.py", "shop/sales/orders.py")
     assert [line[:5] for line in scratch.read("a.py").splitlines()] == ["lazy "] * 3
     assert scratch.read("b.py") == listed.replace("shop.", "shop.sales.")
+
+
+@pytest.mark.parametrize("call", ['import_module(f"{PACKAGE}.{kind}")', '__import__("shop.%s" % kind)'])
+def test_an_import_by_a_computed_name_is_pointed_out(scratch, call):
+    loader = f'from importlib import import_module\nPACKAGE = "shop"\ndef load(kind):\n    return {call}\n'
+    scratch.write({"shop/__init__.py": "", "shop/redis.py": "", "main.py": loader})
+    assert "main.py:4: picks modules" in scratch.splitter("move", "shop/redis.py", "--to", "cache.py").output

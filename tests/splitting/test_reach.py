@@ -63,3 +63,45 @@ def test_a_script_that_extends_the_path_does_not_become_a_package(trial):
     trial.given("def f(): ...\n\ndef g(): ...\n\nif __name__ == '__main__':\n    g()\n", "big.f()")
     trial.move("f")
     trial.fails(f"move {BIG} g --to mill/big/new.py", "runs as a script", exit_code=1)
+
+
+RUN = "def run():\n    return read_1() + write_1()\n"
+LOADERS = {
+    "a computed path": (
+        "import pathlib, runpy\ndef load(name):\n"
+        "    return runpy.run_path(str(pathlib.Path(__file__).parent / 'mill' / f'{name}.py'))['run']()"
+    ),
+    "a folder from a file of settings": (
+        "import glob, json\ndef load(name):\n    folder = json.load(open('app.json'))['plugin_dir']\n"
+        "    files = [each for each in glob.glob(folder + '/*.py') if '_' not in each]\n"
+        "    return [__import__(each[:-3].replace('/', '.'), fromlist='_').run() for each in files]\n"
+        '--- app.json\n{\n  "plugin_dir": "mill"\n}'
+    ),
+    "the names of a module with a computed name": (
+        "import importlib\ndef load(name):\n"
+        "    return [each for each in vars(importlib.import_module('mill.' + name)) if each[0] != '_']"
+    ),
+    "a private name in such a module": (
+        "import importlib\ndef load(name):\n"
+        "    return getattr(importlib.import_module(f'mill.{name}'), f'_do_{name}')()"
+    ),
+}
+
+
+@pytest.mark.parametrize("case", LOADERS)
+def test_a_loader_that_never_names_the_module_finds_what_it_did(trial, case):
+    code = f"{functions('read', 'write')}def _do_big(): ...\n\n\n{RUN}"
+    trial.given(f"{code}--- app.py\n{LOADERS[case]}\n", "app.load('big')")
+    trial.split(40, "--tidy --pin _do_*=doing", fits=False)
+
+
+def test_a_module_that_a_command_runs_by_its_path_is_a_script(trial):
+    code = f"{functions('read', 'write')}print(read_1() + write_1())\n--- Makefile\nall:\n\tpython {BIG}\n"
+    trial.given(code, f"import subprocess\nsubprocess.check_output([sys.executable, '-BE', '{BIG}'])")
+    trial.split(45)
+
+
+def test_a_reader_of_the_modules_text_is_pointed_out(trial):
+    trial.given("def f(): ...\n--- app.py\nimport inspect\nfrom mill import big\nTEXT = inspect.getsource(big)\n", "1")
+    trial.move("f")
+    assert "app.py:3" in trial.said

@@ -52,6 +52,28 @@ TRAILS = {
         "    plugin = importlib.import_module(f'mill.{name}')\n    plugin.floor = str",
         "from kit import load\nif not load('b' + 'ig'):",
     ),
+    "a loader that is given the whole name": (
+        "import importlib\ndef load(name):\n    plugin = importlib.import_module(name)\n    plugin.floor = str",
+        "from kit import load\nif not load('mill.b' + 'ig'):",
+    ),
+    "a loop over the names of modules": (
+        "from unittest.mock import patch\ndef fake():\n    for name in ['big']:\n"
+        "        patch(f'mill.{name}.floor', str).start()",
+        "from kit import fake\nif not fake():",
+    ),
+    "the module of a definition": (
+        "import inspect\nfrom mill.big import stays\ndef fake():\n    inspect.getmodule(stays).floor = str",
+        "from kit import fake\nif not fake():",
+    ),
+    "an object that keeps the module": (
+        "class Tuner:\n    def __init__(self, subject):\n        self.subject = subject\n"
+        "    def go(self):\n        self.subject.floor = str",
+        "from kit import Tuner\nfrom mill import big\nif not Tuner(subject=big).go():",
+    ),
+    "a method that is given the module": (
+        "class Tuner:\n    def tune(self, subject):\n        subject.floor = str\ntuner = Tuner()",
+        "from kit import tuner\nfrom mill import big\nif not tuner.tune(big):",
+    ),
     "a base class's attribute": (
         "from mill import big\nclass Case:\n    subject = big",
         "from kit import Case\nclass T(Case):\n    def go(self):\n        self.subject.floor = str\nif not T().go():",
@@ -90,6 +112,18 @@ def test_it(subject, monkeypatch):
     )
     trial.move("f")
     assert "1 passed" in trial.scratch.run(sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider")
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("bin/run", "#!/bin/python\nfrom mill import big\nbig.floor = str"),
+        ("use.md", "\n>>> import mill.big\n>>> mill.big.floor = str"),
+    ],
+)
+def test_a_script_or_a_document_keeps_the_readers_of_what_it_assigns(trial, path, text):
+    trial.given(f"{SOURCE}--- {path}\n{text}\n", "big.f()")
+    trial.fails(f"move {BIG} f --to mill/new.py", f"{path}:3", "--allow patch:floor", exit_code=1)
 
 
 def test_a_lost_trail_is_pointed_out(trial):
