@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from splitter import libraries
-from splitter.facts.escapes import kept_as_values
+from splitter.facts.escapes import kept_as_values, methods_kept_as_values
 from splitter.facts.findings import Dependency, Finding, Precaution
 from splitter.facts.handovers import Handover, Handovers, definitions_in
 from splitter.facts.module import ModuleFacts
@@ -112,7 +112,10 @@ def _distant_readers(
     if not units or not (library := _resolving_library(project, facts)):
         return {}
     methods = {unit: _plain_methods(unit) for unit in units}
-    kept = kept_as_values(facts, {name for unit in units for name in (unit.label, *(m.name for m in methods[unit]))})
+    if not libraries.is_known(library):  # One that is built on annotations may take them one by one.
+        methods = {unit: _resolvable(facts, unit, own) for unit, own in methods.items()}
+    named = {method.name for unit in units for method in methods[unit] if _within(late[unit], [method])}
+    kept = kept_as_values(facts, {unit.label for unit in units}) | methods_kept_as_values(facts, named)
     found = {}
     for unit in units:
         is_kept = unit.label in kept or any(each.code for each in handovers.at_definition(unit))
@@ -127,6 +130,13 @@ def _plain_methods(unit: Unit) -> list[Function]:
     members = unit.node.body if isinstance(unit.node, ast.ClassDef) else []
     functions = (node for node in members if isinstance(node, Function))
     return [node for node in functions if not any(name.endswith("property") for name in decorator_names(node))]
+
+
+def _resolvable(facts: ModuleFacts, unit: Unit, methods: list[Function]) -> list[Function]:
+    """Leaves out the methods whose signatures name what only type checkers see: evaluating those fails as it is."""
+    references, presence = unit.scan.bodies[AT_IMPORT].references, facts.bindings.presence
+    unbound = [each for each in references if presence.get(each.name) is Presence.TYPING]
+    return [method for method in methods if not _within(unbound, [method])]
 
 
 def _resolving_library(project: Project, facts: ModuleFacts) -> str | None:

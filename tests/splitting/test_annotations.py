@@ -1,5 +1,7 @@
 """An annotation's name is there at run time wherever something may evaluate it, and costs nothing elsewhere."""
 
+import re
+
 import pytest
 
 SPLIT = "--pin First=first --pin Second=second"
@@ -53,6 +55,10 @@ HANDED_OVER = {
         f"from mill.base import keep\n\n@keep\n{FUNCTION}",
         "--- mill/base.py\nimport vendor\nKEPT = vendor.SEEN\ndef keep(f):\n    KEPT[:] = [f]\n    return f\n",
     ),
+    "a method in a table of its class": (
+        "import vendor\n\nclass First:\n    def handle(self, other: Second): ...\n\n    TABLE = [handle]\n",
+        "--- mill/__init__.py\nimport vendor\nfrom mill.big import First\nvendor.register(*First.TABLE)\n",
+    ),
     "a method that is passed on": (
         "class First:\n    def handle(self, other: Second): ...\n",
         "--- mill/__init__.py\nimport vendor\nfrom mill.big import First\nit = First()\nvendor.register(it.handle)\n",
@@ -94,6 +100,15 @@ PLAIN = {
         "import abc\n\nclass First(abc.ABC):\n    other: Second\n\n    def __init__(self): ...\n",
         "",
     ),
+    "a method whose name is a variable's too": (
+        "import vendor\n\nclass First:\n    def mode(self) -> Second: ...\n\n    def f(self, mode): return [mode]\n",
+        "",
+    ),
+    "a method that is passed on, and whose annotations never resolved": (
+        "import typing\nimport vendor\n\nif typing.TYPE_CHECKING:\n    from decimal import Decimal\n\n"
+        "class First:\n    def add(self, n: Decimal) -> Second: ...\n\n    def f(self): return [self.add]\n",
+        "",
+    ),
     "a field, when allowed": ("class First:\n    other: Second\n", "--allow annotations"),
 }
 
@@ -103,7 +118,7 @@ def test_other_annotations_are_imported_for_checkers_only(trial, case):
     first, flags = PLAIN[case]
     given(trial, first, probe="big.First.__name__")
     trial.split(40, f"{SPLIT} {flags}")
-    assert "if TYPE_CHECKING:" in trial.read(trial.home_of("First"))
+    assert re.search(r"TYPE_CHECKING:\n(\n|    .*\n)*    from \S+ import Second", trial.read(trial.home_of("First")))
 
 
 def test_a_function_that_is_only_called_needs_no_annotation_at_run_time(trial):
