@@ -17,7 +17,8 @@ def cached_sightings(project: Project, owner: ClassBody, search: Callable[[], It
         return list(search())
     saved, key = SavedResults("mixins", project), f"{owner.source.path}:{owner.node.lineno}"
     with suppress(TypeError, ValueError):
-        return [Sighting(method, reason, place and (place[0], place[1])) for method, reason, place in saved.load(key)]
+        rows = saved.load(key)
+        return [Sighting(name, why, place and (place[0], place[1]), by_name) for name, why, place, by_name in rows]
     found = list(search())
     saved.save(key, found)
     return found

@@ -82,8 +82,9 @@ class _ClassSplit:
         free = [method for method in self.owner.methods.values() if method.name not in safety.pinned]
         private = [method for method in free if method.name in safety.mangling]
         free = [method for method in free if method not in private]
-        groups = self._choose([method for method in free if not safety.types.is_loose(method)])
-        if self.lines_left(groups) > self.max_lines and any(map(safety.types.is_loose, free)):
+        plain = [method for method in free if method.name not in safety.named and not safety.types.is_loose(method)]
+        groups = self._choose(plain)
+        if self.lines_left(groups) > self.max_lines and plain != free:
             groups = self._choose(free)
         mixins = [self._named(group) for group in groups]
         if self.lines_left(groups) > self.max_lines and (twin := self._twin(private, groups)):
@@ -122,7 +123,8 @@ class _ClassSplit:
         # Each method that names the class may need an import of its own.
         imports += 2 * sum(self.owner.name in method.names for method in group)
         declarations = self.safety.types.declarations([method.name for method in group]).lines
-        return size(group) + imports + len(declarations) * 4 // 3 <= self.room
+        decorators = sum(len(method.defs) for method in group if method.name in self.safety.named)
+        return size(group) + imports + decorators + len(declarations) * 4 // 3 <= self.room
 
     def _empties(self, groups: Sequence[Group]) -> bool:
         return sum(map(len, groups)) == len(self.owner.methods) and not self.owner.other_statements

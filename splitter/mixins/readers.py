@@ -57,6 +57,8 @@ class Sighting(NamedTuple):
     reason: str
     suspicion: tuple[str, int] | None = None
     """The place of code that may not mind the difference after all, so that the user can waive it."""
+    by_name: bool = False
+    """Only the function's `__qualname__` matters, which a decorator can put back."""
 
 
 class Readers:
@@ -85,7 +87,8 @@ class Readers:
         for path in project.mentioning(self.owner.name, suffixes=(".py",)):
             for found in quoted.finditer(data := project.read(path) or b""):
                 line = data.count(b"\n", 0, found.start()) + 1
-                yield Sighting(found[1].decode(errors="replace"), f"{path}:{line} quotes its qualified name")
+                reason = f"{path}:{line} quotes its qualified name"
+                yield Sighting(found[1].decode(errors="replace"), reason, by_name=not found[0].endswith(b"<locals>"))
 
     def _find_family(self) -> list[Source]:
         """Adds the subclasses to `family`, and returns the files that may look into the class."""
@@ -212,7 +215,7 @@ class Readers:
         if isinstance(node.ctx, ast.Del) and scope.role(node.value) == "class":
             yield Sighting(node.attr, f"{place} deletes it from the class")
         elif isinstance(parent, ast.Attribute) and parent.attr == "__qualname__" and scope.role(node.value):
-            yield Sighting(node.attr, f"{place} reads its `__qualname__`")
+            yield Sighting(node.attr, f"{place} reads its `__qualname__`", by_name=True)
 
     def _called(self, scope: "_Scope", call: ast.Call, parent: ast.AST | None, place: str) -> Iterator[Sighting]:
         word = last_word(call)
@@ -237,7 +240,7 @@ class Readers:
             if role := scope.role(value):
                 yield from self._follow(target, name, role, depth + 1)
             elif isinstance(value, ast.Attribute) and (place := self._qualified_name_read(target, name, depth + 1)):
-                yield Sighting(value.attr, f"{place} reads its `__qualname__`")
+                yield Sighting(value.attr, f"{place} reads its `__qualname__`", by_name=True)
 
     def _matters(self, scope: "_Scope", value: ast.expr) -> bool:
         is_member = isinstance(value, ast.Attribute) and value.attr in self.owner.members and scope.role(value.value)

@@ -53,16 +53,30 @@ class Safety:
     @cached_property
     def pinned(self) -> dict[str, str]:
         """The methods that can go to no mixin, each with the first reason found."""
-        return self._reasons(each for each in self._sightings if not self._is_waived(each))
+        return self._reasons(each for each in self._obstacles if not self._is_waived(each))
 
     @property
     def never_moved(self) -> dict[str, str]:
         """Those of them that no `--allow` would free."""
-        return self._reasons(each for each in self._sightings if not each.suspicion)
+        return self._reasons(each for each in self._obstacles if not each.suspicion)
+
+    @cached_property
+    def named(self) -> set[str]:
+        """The methods that leave only under a decorator that keeps their qualified name."""
+        if self.types.checked:  # The decorator would hide their types.
+            return set()
+        methods = (self.owner.members.get(each.method or "") for each in self._sightings if each.by_name)
+        # The decorator keeps `__module__` too, by which doctest would take them for another module's.
+        return {method.name for method in methods if method and not _has_doctests(method)}
+
+    @cached_property
+    def _obstacles(self) -> list[Sighting]:
+        mended = {name for name, method in self.owner.members.items() if method.name in self.named}
+        return [each for each in self._sightings if not (each.by_name and each.method in mended)]
 
     def _reasons(self, sightings: Iterable[Sighting]) -> dict[str, str]:
         reasons: dict[str, str] = {}
-        for name, reason, _ in sightings:
+        for name, reason, *_ in sightings:
             if name is None:
                 return dict.fromkeys(self.owner.methods, reason)
             if method := self.owner.members.get(name):
@@ -76,9 +90,9 @@ class Safety:
     def risks(self, moved: Collection[str]) -> Iterator[Risk]:
         """The suspicions that keep methods in the class, those that were waived, and what a move changes anyway."""
         owner = self.owner
-        certain = {each.method for each in self._sightings if not each.suspicion}
+        certain = {each.method for each in self._obstacles if not each.suspicion}
         concerned: dict[Sighting, list[Method]] = defaultdict(list)
-        for each in self._sightings if None not in certain else ():
+        for each in self._obstacles if None not in certain else ():
             methods = [owner.members[each.method]] if each.method in owner.members else []
             concerned[each] += owner.methods.values() if each.method is None else methods
         for sighting, methods in concerned.items():

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain, count
 
 from splitter.mixins.nodes import last_word
 from splitter.mixins.safety import Safety
@@ -11,6 +12,7 @@ from splitter.model.statements import top_line
 from splitter.planning.stored import Mixin
 from splitter.project.source import Edit, Source
 from splitter.project.syntax import TypeVarTuple
+from splitter.templates import boilerplate
 
 _TYPING_IMPORT = b"import typing as _typing"
 """A private name, so that `import *` from the module binds no more than it did."""
@@ -30,11 +32,22 @@ class Extraction:
         self.needs_typing = False
         function = next(iter(self.owner.methods.values())).defs[0]
         self.indent = self.source.line(function.lineno)[: function.col_offset].decode()
+        self.module = safety.lookup.project.modules.name_of(self.source.path)
+        named = (self.owner.methods[name] for mixin in mixins for name in mixin.methods if name in safety.named)
+        self.named_lines = {function.lineno for method in named for function in method.defs}
+        first = f"_method_of_{self.owner.name.strip('_').lower()}"
+        names = chain([first], (f"{first}_{number}" for number in count(2)))
+        self.name_keeper = next(name for name in names if name.encode() not in self.source.data)
 
     def edits(self) -> list[Edit]:
         starts = self.source.line_starts
         top = starts[self._top_line() - 1]
         classes = b"".join(self._class(mixin) + self.source.newline * 2 for mixin in self.mixins)
+        if self.named_lines:
+            keeper = boilerplate.name_keeper(self.name_keeper, self.owner.name, self.module)
+            classes = (
+                f"{keeper}\n\n".replace("    ", self.indent).encode().replace(b"\n", self.source.newline) + classes
+            )
         cuts = sorted(span for mixin in self.mixins for span in self._spans(mixin))
         edits = [Edit(top, top, classes), *self._bases()]
         edits += [Edit(starts[first - 1], starts[last], b"") for first, last in cuts]
@@ -66,7 +79,11 @@ class Extraction:
         newline = self.source.newline
         ignores = self.types.declarations(mixin.methods).ignores
         lines = (line for first, last in self._spans(mixin) for line in range(first, last + 1))
-        texts = [_with_ignore(self.owner.text(line, line), ignores.get(line)) for line in lines]
+        decorator = f"{self.indent}@{self.name_keeper}".encode() + newline
+        texts = [
+            decorator * (line in self.named_lines) + _with_ignore(self.owner.text(line, line), ignores.get(line))
+            for line in lines
+        ]
         methods = b"".join(text if text.endswith((b"\n", b"\r")) else text + newline for text in texts)
         opening = "".join(f"{line}\n" for line in self._opening(mixin))
         return opening.encode().replace(b"\n", newline) + _BLANK_LINES.sub(b"", methods, count=1)

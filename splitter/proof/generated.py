@@ -80,6 +80,12 @@ def pinned_module(item: Item) -> tuple[Chain, str] | None:
     return None
 
 
+def is_name_keeper(item: Item, owner: str, module_name: str) -> bool:
+    """Whether it is the decorator that gives a mixin's methods the names that they had in a class."""
+    name = getattr(item.node, "name", "")
+    return bool(name) and _is_plain(module_name) and _matches(item, boilerplate.name_keeper(name, owner, module_name))
+
+
 def is_reexport_list(item: Item) -> bool:
     """Whether it is the tuple that tells linters which imports are there to be exported."""
     match item.node:

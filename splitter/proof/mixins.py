@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from splitter.proof import generated
 from splitter.proof.change import ChangeMap, Pair
 from splitter.proof.modules import Item
 from splitter.proof.statements import FUNCTIONS, chain_of, defined_by, is_docstring, last_name, within
@@ -25,10 +26,14 @@ def compare_class(change: ChangeMap, old: Item, new: Item, unclaimed: dict[Item,
         del unclaimed[mixin]
     whole = copy.copy(new.node)
     whole.bases = [base for base in new.node.bases if base not in bases]
-    whole.body = _gathered(old.node, new.node, [member for mixin in mixins for member in _members(mixin.node)])
+    moved = {
+        mixin: [_undecorated(change, old, mixin, member, unclaimed) for member in _members(mixin.node)]
+        for mixin in mixins
+    }
+    whole.body = _gathered(old.node, new.node, [member for members in moved.values() for member in members])
     alignment = align(old.nodes, [whole])
     if alignment is None:
-        _report_differences(change, old, new, mixins)
+        _report_differences(change, old, new, moved)
         return True
     change.pairs.append(Pair(old, new, alignment.leaves, tuple(mixins)))
     for mixin, line, name, problem in _hazards(change, new, bases, whole):
@@ -37,10 +42,32 @@ def compare_class(change: ChangeMap, old: Item, new: Item, unclaimed: dict[Item,
 
 
 def _mixin(change: ChangeMap, item: Item, base: ast.expr, unclaimed: dict[Item, None]) -> Item | None:
-    chain = chain_of(base.value if isinstance(base, ast.Subscript) else base)
-    origins = list(change.after.follow(item.module, chain, item.index).origins) if chain else []
-    found = origins[0].item if len(origins) == 1 else None
+    found = _definition(change, item, base.value if isinstance(base, ast.Subscript) else base)
     return found if found and found in unclaimed and isinstance(found.node, ast.ClassDef) else None
+
+
+def _definition(change: ChangeMap, item: Item, name: ast.expr) -> Item | None:
+    chain = chain_of(name)
+    origins = list(change.after.follow(item.module, chain, item.index).origins) if chain else []
+    return origins[0].item if len(origins) == 1 else None
+
+
+def _undecorated(change: ChangeMap, old: Item, mixin: Item, member: ast.stmt, unclaimed: dict[Item, None]) -> ast.stmt:
+    """Return a method without the new, innermost decorator that gives it the name which it had in `old`."""
+    if not isinstance(member, FUNCTIONS) or not member.decorator_list:
+        return member
+    decorator = member.decorator_list[-1]
+    keeper = _definition(change, mixin, decorator) if isinstance(decorator, ast.Name) else None
+    if not keeper or not generated.is_name_keeper(keeper, old.node.name, change.before.name_of(old.path)):
+        return member
+    if any(keeper.node.name in _names(each) for each in mixin.node.body):  # There the name may mean something else.
+        return member
+    if keeper in unclaimed:
+        del unclaimed[keeper]
+        change.generated.append(keeper)
+    member = copy.copy(member)
+    member.decorator_list = member.decorator_list[:-1]
+    return member
 
 
 def _members(mixin: ast.ClassDef) -> list[ast.stmt]:
@@ -81,12 +108,12 @@ def _names(member: ast.stmt) -> tuple[str, ...]:
     return tuple(name for node in within(member) for name in defined_by(node))
 
 
-def _report_differences(change: ChangeMap, old: Item, new: Item, mixins: list[Item]) -> None:
+def _report_differences(change: ChangeMap, old: Item, new: Item, mixins: dict[Item, list[ast.stmt]]) -> None:
     """Report differences member by member, since a diff of the whole class would be mostly the move."""
     count = len(change.findings)
     now = defaultdict(list)
-    for owner in (new, *mixins):
-        for member in owner.node.body if owner is new else _members(owner.node):
+    for owner, members in {new: new.node.body, **mixins}.items():
+        for member in members:
             now[_names(member)].append(Item(owner.module, owner.index, (member,)))
     for member in old.node.body:
         was = Item(old.module, old.index, (member,))

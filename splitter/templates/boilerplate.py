@@ -53,6 +53,17 @@ def forwarder(copies: bool, owners: bool, width: int = 100) -> str:
     return f"{text}\n\n_sys.modules[__name__].__class__ = {FORWARDER}\n"
 
 
+def name_keeper(name: str, owner: str, module: str) -> str:
+    """Gives the decorator by which a method in a mixin goes by the name that it had. Pickle needs both parts."""
+    return (
+        f"def {name}(method):\n"
+        f'    """Keep the name that a method had in the body of {owner}."""\n'
+        f'    method.__module__ = "{module}"\n'
+        f'    method.__qualname__ = "{owner}." + method.__name__\n'
+        "    return method\n"
+    )
+
+
 def script_alias(module: str) -> str:
     """Lets the modules split from a script import it without running it a second time."""
     return (

@@ -52,3 +52,20 @@ def test_edited_plan_is_checked_afresh(scratch):
     before = scratch.snapshot()
     assert "`Store.size` can't move" in scratch.splitter("apply", exit_code=1).stderr
     assert scratch.snapshot() == before
+
+
+def test_methods_whose_qualified_names_are_read_keep_them(scratch):
+    names = [f"{verb}_{number}" for verb in ("load", "save", "audit") for number in range(12)]
+    links = "".join(f"    link(Store.{name}),\n" for name in names)
+    app = f"from shop.store import Store\n\ndef link(f): return f.__qualname__\n\nLINKS = [\n{links}]\n"
+    scratch.write({"shop/__init__.py": "", "shop/store.py": f"class Store:{filler()}", "app.py": app})
+    probe = """
+        import pickle
+        from app import LINKS, Store
+        print(LINKS, [pickle.loads(pickle.dumps(getattr(Store, link[6:])))(None) for link in LINKS])
+    """
+    before = scratch.python(probe)
+    assert "warning" not in scratch.splitter("plan", "shop/store.py", "--max-lines", 70, "--split-classes").stdout
+    scratch.splitter("apply")
+    assert scratch.python(probe) == before
+    assert max(text.count(b"\n") for path, text in scratch.snapshot().items() if path.endswith(".py")) <= 70

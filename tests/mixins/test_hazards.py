@@ -39,7 +39,7 @@ REFUSED = {
         store("class Store(Base):", "    save = load\n    def close(self): return super().save()\n", BASE),
         "also `save`",
     ),
-    "quoted message": (store(below="EXPECTED = 'Store.load() takes 1 positional argument'"), "quotes its qualified"),
+    "quoted name of an inner function": (store(below="EXPECTED = 'Store.load.<locals>.inner'"), "quotes its qualified"),
     "default from the body": (store(load="    def load(self, n=size): return n\n"), "`size` from the class body"),
     "conditional twin": (store(body="    if size:\n        def load(self): return 2\n"), "also binds it"),
     "locals in the body": (store(body="    names = list(locals())\n"), "calls `locals`"),
@@ -90,13 +90,12 @@ REFUSED = {
     "vars in a loop": (store(below="for kind in (Store, int):\n    print(vars(kind))"), "own `__dict__`"),
     "bases": (store(below="parent = Store.__bases__[0]"), "bases"),
     "mro": (store(below="names = [c.__name__ for c in Store.mro()]"), "MRO"),
-    "qualified name": (store(below="key = Store.load.__qualname__"), "__qualname__"),
-    "qualified name, read by a function that is given the method": (
-        store(
-            above="from typing import overload\ndef link(f): return f.__qualname__\n"
-            "@overload\ndef like(f): ...\ndef like(f): return lambda g: link(f)",
-            below="@like(Store.load)\ndef load(): pass",
-        ),
+    "qualified name of a typed method": (
+        store(load="    def load(self) -> int: return 1\n", below="key = Store.load.__qualname__"),
+        "__qualname__",
+    ),
+    "qualified name of a method with doctests": (
+        store(load="    def load(self): '>>> 1'\n", below="key = Store.load.__qualname__"),
         "__qualname__",
     ),
     "deleted": (store(below="del Store.load"), "deletes it"),
@@ -156,6 +155,20 @@ MOVED = {
     ),
     "alias": (store(body="    other = 1\n    fetch = get = load\n"), "Store().fetch(), Store.get is Store.load"),
     "flag set in the body": (store(body="    load.cached = True\n"), "Store.load.cached"),
+    "qualified name": (store(below="key = Store.load.__qualname__"), "key"),
+    "qualified name under a wrapper, read by a function that is given the method": (
+        store(
+            above="import functools\ndef link(f):\n    f = f.__wrapped__\n    return f.__qualname__\n"
+            "def like(f): return lambda g: link(f)",
+            load=f"    @functools.cache\n{LOAD}",
+            below="@like(Store.load)\ndef key(): pass",
+        ),
+        "key",
+    ),
+    "quoted message": (
+        store(below="try: Store.load()\nexcept TypeError as e: same = str(e).startswith('Store.load() missing')"),
+        "same",
+    ),
     "own name": (store(load="    def load(self): return Store.size\n"), "Store().load()"),
     "private local": (store(load="    def load(self, __n=2): return __n\n"), "Store().load()"),
     "slots": (store(body="    __slots__ = ('rows',)\n"), "hasattr(Store(), '__dict__')"),

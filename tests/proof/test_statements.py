@@ -175,6 +175,17 @@ def test_a_wrong_mixin_is_found(path, old, new, finding):
     assert found(CLASS, edited(MIXED, path, old, new)) == {finding}
 
 
+@pytest.mark.parametrize(
+    ("owner", "module", "is_pure"), [("Store", "shop.big", True), ("Shop", "shop.big", False), ("Store", "big", False)]
+)
+def test_a_mixin_may_give_a_method_its_old_name_and_no_other(owner, module, is_pure):
+    after = edited(MIXED, "shop/loading.py", "def load", "@_named\n    def load")
+    keeper = boilerplate.name_keeper("_named", owner, module)
+    assert (
+        comparison(CLASS, edited(after, "shop/loading.py", "class _Loading", f"{keeper}class _Loading")).pure == is_pure
+    )
+
+
 @pytest.mark.parametrize("body", ["self.__rows", "__class__", "super(Store, self).load()"])
 def test_a_method_that_depends_on_its_class_must_stay(body):
     before, after = (
