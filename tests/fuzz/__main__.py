@@ -31,6 +31,8 @@ def main(examples, seed, jobs, features, save, per_kind):
         tally[verdict.outcome] += 1
         alike = seeds[verdict.outcome, verdict.kind]
         alike.append(number)
+        if verdict.outcome != "invalid" and (tally.total() - tally["invalid"]) % 500 == 0:
+            click.echo(f"up to seed {number}, {_summary(tally)}", err=True)
         if verdict.outcome == "fault":
             click.echo(f"seed {number}: {verdict.kind}", err=True)
             if save and len(alike) <= per_kind:
@@ -40,10 +42,15 @@ def main(examples, seed, jobs, features, save, per_kind):
     for (outcome, kind), alike in sorted(seeds.items(), key=lambda item: (item[0][0], -len(item[1]))):
         if kind:
             click.echo(f"{len(alike):6} {outcome}: {kind} (seeds {', '.join(map(str, alike[:4]))})")
-    counts = ", ".join(f"{tally[outcome]} {outcome}" for outcome in ("done", "idle", "refused", "fault"))
-    click.echo(f"{examples} programs: {counts}; {tally['invalid']} invalid skipped; {sum(os.times()[:4]):.0f} s of CPU")
+    click.echo(_summary(tally))
     click.echo(f"{tally['refused'] / examples:.1%} were refused.")
     sys.exit(bool(tally["fault"]))
+
+
+def _summary(tally):
+    counts = ", ".join(f"{tally[outcome]} {outcome}" for outcome in ("done", "idle", "refused", "fault"))
+    valid, seconds = tally.total() - tally["invalid"], sum(os.times()[:4])
+    return f"{valid} programs: {counts}; {tally['invalid']} invalid skipped; {seconds:.0f} s of CPU"
 
 
 def _verdicts(seeds, features, wanted, jobs):
