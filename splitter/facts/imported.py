@@ -124,7 +124,7 @@ def imports_to_repeat(
     total = Effects.of_all(effects.values())
     rules = _Prerequisites(project, facts, destination, total, needed, [origin for _, origin in for_effect])
     # A package that loaded before a set-up statement may read, as it loads, what that statement changes.
-    sets_up = any(_is_set_up(facts.units[index], each) for index, each in effects.items())
+    sets_up = any(is_set_up(facts.units[index], each) for index, each in effects.items())
 
     def is_unknown(origin: Origin) -> bool:
         return not origin.guard and not is_harmless_import(origin.target)
@@ -150,7 +150,7 @@ def _effects_on_loading(facts: ModuleFacts, units: list[Unit]) -> dict[int, Effe
     return {index: facts.traits.effects[index] for index in running if index in facts.traits.effects}
 
 
-def _is_set_up(unit: Unit, effects: Effects) -> bool:
+def is_set_up(unit: Unit, effects: Effects) -> bool:
     """Whether a statement is there only to change the outside world."""
     return effects.sets_up and not unit.scan.binds and unit.literal is None
 
@@ -196,7 +196,7 @@ class _Prerequisites:
         below = self._files(each for each in self.needed if each.unit >= origin.unit)
         # Where one of the two loads the other, that settles their order.
         later = [file for file in below if path not in loaded(file) and file not in loaded(path)]
-        if not later or not any(_is_set_up(unit, each) for unit, each in self._statements(path)):
+        if not later or not any(is_set_up(unit, each) for unit, each in self._statements(path)):
             return False
         uses = (use for file in later for _, each in self._statements(file) for use in each.outside)
         return any(not use.name.startswith("logging.") for use in uses)

@@ -1,5 +1,7 @@
 """What stays true after set-up statements and assignments from outside have been split apart."""
 
+import pytest
+
 FILLER = "".join(f"\n\ndef {topic}_{n}():\n    return {n}\n" for topic in ("price", "stock") for n in range(3))
 
 
@@ -64,3 +66,23 @@ def test_tidy_lists_a_public_name_that_is_only_sometimes_bound(scratch):
     scratch.splitter("plan", "big.py", "--tidy", "--pin", "*_?=steps", "--pin", "SLASH=steps")
     scratch.splitter("apply")
     assert scratch.python("from big import *; print(SLASH, price_1())") == "1 1\n"
+
+
+@pytest.mark.parametrize("steps", [[()], [("--only", "prices"), ()]])
+def test_tidy_keeps_a_package_that_loads_before_a_set_up(scratch, steps):
+    set_up = 'import os\n\nimport vendor\n\nos.environ["LEVEL"] = "5"\n'
+    scratch.write({"big.py": f"{set_up}{FILLER}\n\ndef level():\n    return vendor.LEVEL\n"})
+    plan = 'version = 1\n[[split]]\nsource = "big.py"\ntidy = true\n[[split.module]]\npath = "big/prices.py"\n'
+    plan += (
+        """statements = ['os.environ["LEVEL"] = "5"']\n[[split.module]]\npath = "big/levels.py"\nnames = ["level"]\n"""
+    )
+    scratch.write({"../site/vendor.py": 'import os\nLEVEL = os.getenv("LEVEL")\n', "splitter-plan.toml": plan})
+    for step in steps:
+        scratch.splitter("apply", *step)
+    assert scratch.python("import big; print(big.level())", path=".:../site") == "None\n"
+
+
+def test_tidy_lists_a_name_that_an_expression_binds(scratch):
+    scratch.write({"big.py": "LIMIT = (spare := 2) + 1\n"})
+    scratch.splitter("move", "big.py", "LIMIT", "--to", "big/limits.py", "--tidy")
+    assert scratch.python("from big import *; print(LIMIT, spare)") == "3 2\n"

@@ -3,9 +3,19 @@
 from collections.abc import Iterator, Set
 from functools import cache
 
+from splitter.drafting.context import MoveContext
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.requests import ImportPosition
-from splitter.facts.imported import file_of, imports_for_effect, imports_to_repeat, loading_effects, packages_above
+from splitter.facts.imported import (
+    file_of,
+    imports_for_effect,
+    imports_to_repeat,
+    is_harmless_import,
+    is_set_up,
+    loading_effects,
+    packages_above,
+    statement_effects,
+)
 from splitter.facts.ordering import shared_object
 from splitter.project.reach import loaded_by
 
@@ -26,15 +36,15 @@ def kept_for_effect(plan: ImportPlan, idle: Set[str]) -> set[str]:
     # A new module beside the source repeats such imports itself.
     awaited = {
         files[origin]
-        for path in context.inside.intersection(context.destinations)
+        for path in (context.source, *context.inside.intersection(context.destinations))
         for _, origin in imports_to_repeat(project, facts, context.units[path], path)
-        if files.get(origin) and files[origin] not in loads[path]
+        if files.get(origin) and files[origin] not in loads.get(path, ())
     }
     loaded: set[str] = set()
     for name, origins in facts.bindings.imported.items():
         is_early = origins[0].unit <= facts.header_end and not origins[0].guard
         loaded |= reach(files[origins[0]]) if name not in idle and is_early and files[origins[0]] else set()
-    kept = set()
+    kept = set(_loaded_before_set_up(plan, idle))
     for name, origin in ((name, facts.bindings.imported[name][0]) for name in facts.bindings.imported if name in idle):
         file = files[origin]
         if file in loaded or file not in acting | awaited or not file:
@@ -45,6 +55,35 @@ def kept_for_effect(plan: ImportPlan, idle: Set[str]) -> set[str]:
             kept.add(name)
             loaded |= reach(file)
     return kept
+
+
+def _loaded_before_set_up(plan: ImportPlan, idle: Set[str]) -> Iterator[str]:
+    """Yields the names of unknown packages that load above a set-up, whose change they would otherwise see."""
+    context, facts = plan.context, plan.context.facts
+    origins = ((name, facts.bindings.imported[name][0]) for name in facts.bindings.imported.keys() & idle)
+    unknown = [
+        (name, origin.unit)
+        for name, origin in origins
+        if not is_harmless_import(origin.target) and not file_of(context.project, facts.path, origin)
+    ]
+    for index in _set_up_places(context) if unknown else ():
+        path = context.path_of(index)
+        own = {each.name for each in plan.requests.by_module[path] if plan.position(each) is ImportPosition.TOP}
+        repeats_header = path != context.source and path not in context.inside
+        above = ((name, unit) for name, unit in unknown if unit < index and name not in own)
+        yield from (name for name, unit in above if not (repeats_header and unit <= facts.header_end))
+
+
+def _set_up_places(context: MoveContext) -> Iterator[int]:
+    """Yields the set-up statements, and the imports of those that left in an earlier step."""
+    project, facts = context.project, context.facts
+    yield from (index for index, effects in facts.traits.effects.items() if is_set_up(facts.units[index], effects))
+    stem = facts.path.removesuffix(".py").removesuffix("/__init__")
+    for origin in facts.bindings.origins():
+        file = file_of(project, facts.path, origin) or ""
+        has_left = file in context.placement.made_earlier or file.startswith((f"{stem}_", f"{stem}/"))
+        if has_left and any(is_set_up(*each) for each in statement_effects(project, file)):
+            yield origin.unit
 
 
 def _imported_files(plan: ImportPlan, path: str) -> Iterator[str]:

@@ -81,7 +81,8 @@ def _is_assigned(context: MoveContext, name: str) -> bool:
     facts = context.facts
     nodes = (facts.units[index].node for index in facts.bindings.defined.get(name, ()))
     outer = [n for n in nodes if isinstance(n, ast.stmt) and not isinstance(n, _BLOCKS)]
-    return any(not isinstance(node, Import | _BLOCKS) for node in scope_bindings(outer).get(name, ()))
+    binders = scope_bindings(outer).get(name, outer)  # A `:=` binds it without a statement of its own.
+    return any(not isinstance(node, Import | _BLOCKS) for node in binders)
 
 
 def bracketed(context: MoveContext, opening: str, items: list[str], closing: str, packed: bool) -> str:
