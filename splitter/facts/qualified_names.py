@@ -247,9 +247,8 @@ class _Consumers:
         word = last_name(handover.receiver)
         is_named = any(each.arg in ("name", "actor_name") for each in getattr(handover.receiver, "keywords", ()))
         is_listed = any(map(_reads_module, handover.foreign))
-        is_task = (
-            word in _TASK_DECORATORS and handover.use is Use.DECORATE and any(map(_is_third_party, handover.foreign))
-        )
+        is_unread = any(map(_is_third_party, handover.foreign)) or not (handover.foreign or handover.code)
+        is_task = word in _TASK_DECORATORS and handover.use is Use.DECORATE and is_unread
         takes_own_name = is_named and not any(name.startswith("huey.") for name in handover.foreign)
         if (is_listed or is_task) and not takes_own_name:
             yield handover.path, handover.line, f"`{word}` files `{label}` by its `__module__`"
