@@ -19,7 +19,7 @@ from splitter.planning.placement import Placement, lies_inside, main_block, pack
 from splitter.project import Project
 from splitter.project.changes import FileChange
 from splitter.project.modules import absolute_name, dotted, lineage
-from splitter.rewrite.rendering import ImportClause, render_module
+from splitter.rewrite.rendering import ImportClause, docstring, render_module
 from splitter.style import ProjectStyle, project_style
 
 _NARROWEST = 79
@@ -249,7 +249,16 @@ class MoveContext:
                 is_new = not modules.holds_python(folder) and dotted(folder, root) != self.facts.module
                 if is_new and not self._is_namespace(dotted(folder, root), folder):
                     needed[f"{folder}/__init__.py"] = None
-        return [FileChange(path, None, b"") for path in needed if path not in self.destinations]
+        texts = {path: docstring(self.summary(path), "utf-8", self.line_length) for path in needed}
+        return [FileChange(path, None, self.style.render(texts[path])) for path in texts if path not in self.names]
+
+    def summary(self, path: str) -> str:
+        """Gives a new module's docstring: the plan's, or its name in words if the project's linter demands one."""
+        folder, _, name = path.removesuffix(".py").rpartition("/")
+        rule, name = ("D104", posixpath.basename(folder)) if name == "__init__" else ("D100", name)
+        style = project_style(self.project, path)
+        is_demanded = not name.startswith("_") and (style.enables(rule) or style.flake8_enables(rule))
+        return self.placement.summaries.get(path) or (f"{name.replace('_', ' ').capitalize()}." if is_demanded else "")
 
     def _is_namespace(self, name: str, folder: str) -> bool:
         """Whether another root has a folder of this name without an `__init__.py`, which a new one would hide."""

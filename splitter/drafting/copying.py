@@ -102,8 +102,12 @@ class Copier:
 
     def guard_references(self) -> list[Reference]:
         """Finds what the guards themselves read, such as `sys` for `sys.version_info`."""
-        guards = [unit for top, unit in self.tops.items() if not isinstance(top, Import) and not _is_flat(top)]
+        guards = [unit for top, unit in self.tops.items() if not isinstance(top, Import) and self._is_repeated(top)]
         return [reference for unit in guards for reference in self.context.facts.units[unit].scan.references]
+
+    def _is_repeated(self, top: ast.stmt) -> bool:
+        """Whether a statement is written out. Of a block for type checkers only the imports are."""
+        return not _is_flat(top) and self.tops[top] in self.context.facts.bindings.import_units
 
     def copies(self, extra_typing_name: str | None = None) -> list[Copy]:
         """Lists the statements to write. `extra_typing_name` joins an import from `typing`, or gets one."""
@@ -113,7 +117,7 @@ class Copier:
             self.names[host] = {extra_typing_name: ast.alias(extra_typing_name, None), **self.names[host]}
             extra_typing_name = None
         for top, unit in sorted(self.tops.items(), key=lambda pair: (pair[0].lineno, pair[0].col_offset)):
-            if _is_flat(top) or unit not in self.context.facts.bindings.import_units:
+            if not self._is_repeated(top):
                 inner = nested_statements([top])
                 found += [Copy(unit, self._import(node), True) for node in inner if node in self.names]
             else:

@@ -10,14 +10,14 @@ from splitter.drafting.import_text import late_imports, shared_imports
 from splitter.drafting.module_names import is_named_as_source, old_name, with_module_names
 from splitter.drafting.requests import ImportPosition, ImportRequest
 from splitter.drafting.runs import chunk_text
-from splitter.drafting.text import Chunk, docstring, file_header, join, unit_chunk
+from splitter.drafting.text import Chunk, file_header, join, unit_chunk
 from splitter.facts.imported import imports_to_repeat
 from splitter.model.bindings import Origin
 from splitter.model.library import BUILTINS
 from splitter.model.statements import string_value
 from splitter.model.units import Kind, Unit
 from splitter.project.source import Edit
-from splitter.rewrite.rendering import guarded
+from splitter.rewrite.rendering import docstring, guarded
 
 
 class NewModule:
@@ -176,8 +176,7 @@ class NewModule:
         context, style = self.context, self.context.style
         imports = (node for node in context.facts.source.tree.body if type(node) is ast.ImportFrom)
         futures = [node for node in imports if node.module == "__future__"]
-        summary = context.placement.summaries.get(self.path, "")
-        paragraphs = [docstring(summary, context.facts.source.encoding, context.line_length)]
+        paragraphs = [docstring(context.summary(self.path), context.facts.source.encoding, context.line_length)]
         paragraphs.append("".join(f"{ast.unparse(node)}\n" for node in futures))
         paragraphs += [self.lazy_modules(), *self.imports()]
         if self.path != context.main_path and is_named_as_source(context, self.path):

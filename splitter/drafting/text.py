@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from textwrap import fill
 
 from splitter.drafting.context import MoveContext
 from splitter.model.outline import LICENCE, PRAGMA
@@ -95,13 +94,3 @@ def file_header(context: MoveContext) -> bytes:
     ):
         paragraphs.insert(0, f"# -*- coding: {facts.source.encoding} -*-".encode() + newline)
     return newline.join(paragraphs)
-
-
-def docstring(summary: str, encoding: str, width: int) -> str:
-    """Writes a summary, if there is one, as a docstring. Nothing in it may end the string."""
-    line = "".join(character for character in " ".join(summary.split()) if character.isprintable())
-    escaped = line.replace("\\", "\\\\").replace('"', '\\"')
-    escaped = escaped.encode(encoding, "backslashreplace").decode(encoding)
-    if len(escaped) + 6 <= width:
-        return f'"""{escaped}"""\n' if line else ""
-    return fill(f'"""{escaped}', width, break_long_words=False, break_on_hyphens=False) + '\n"""\n'

@@ -349,9 +349,13 @@ def noqa_edit(source: Source, node: Import, code: str) -> list[Edit]:
     line = node.end_lineno or node.lineno if continued else node.lineno
     if not has_own_lines(source, node) and re.search(rb"[\"']", source.line(line)):
         return []
-    comment = comment_on(source, line)
+    return [comment_edit(source, line, with_noqa(comment_on(source, line), code))]
+
+
+def comment_edit(source: Source, line: int, comment: str) -> Edit:
+    """Replaces the trailing comment of a line of an import."""
     end = source.line_starts[line - 1] + len(source.line(line).rstrip(b"\r\n"))
-    return [Edit(end - len(comment.encode()), end, with_noqa(comment, code).encode())]
+    return Edit(end - len(comment_on(source, line).encode()), end, comment.encode())
 
 
 def insert_after(source: Source, node: ast.stmt, statement: str) -> Edit:

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from textwrap import fill
 from typing import NamedTuple
 
 from splitter.model.references import Import
@@ -158,6 +159,16 @@ def without_noqa(comment: str, *codes: str) -> str:
         return comment[: found.start(1)] + ", ".join(left) + comment[found.end() :]
     rest = re.sub(r"^\s*\([^)]*\)", "", comment[found.end() :]).strip()
     return (comment[: found.start()] + (rest if rest[:1] in "#" else f"# {rest}")).rstrip()
+
+
+def docstring(summary: str, encoding: str, width: int) -> str:
+    """Writes a summary, if there is one, as a docstring. Nothing in it may end the string."""
+    line = "".join(character for character in " ".join(summary.split()) if character.isprintable())
+    escaped = line.replace("\\", "\\\\").replace('"', '\\"')
+    escaped = escaped.encode(encoding, "backslashreplace").decode(encoding)
+    if len(escaped) + 6 <= width:
+        return f'"""{escaped}"""\n' if line else ""
+    return fill(f'"""{escaped}', width, break_long_words=False, break_on_hyphens=False) + '\n"""\n'
 
 
 def optional(statement: str, error: str = "ImportError") -> str:

@@ -24,6 +24,7 @@ def restyle(
     if not files:
         return list(changes), []
     from splitter.style.formatting import format_files
+    from splitter.style.new_findings import silence_new_findings
     from splitter.style.sorting import Sorting
     from splitter.style.suppressions import fit_suppressions
     from splitter.style.tools import Tools
@@ -33,6 +34,7 @@ def restyle(
     files = fit_suppressions(after, files, tools)
     files = sorting.sorted(files)
     files = format_files(files, tools)
+    files = silence_new_findings(files, tools, Tools(project))
     texts = {file.path: file.source.raw for file in files}
     restyled = [replace(change, after=texts.get(change.path, change.after)) for change in changes]
     return restyled, [*tools.problems.values(), *sorting.notes]

@@ -11,7 +11,7 @@ from splitter.model.statements import bound_name
 from splitter.model.text_search import all_imports
 from splitter.project import Project
 from splitter.project.source import Edit
-from splitter.rewrite.import_edits import comment_on, has_own_lines, module_edit
+from splitter.rewrite.import_edits import comment_edit, comment_on, has_own_lines, module_edit
 from splitter.rewrite.rendering import noqa_codes, with_noqa, without_noqa
 from splitter.style.files import ChangedFile, lines_of
 from splitter.style.tools import Diagnostic, Tools
@@ -101,8 +101,7 @@ class _Suppressions:
                 needed |= (fired & _OF_WHOLE_STATEMENT).difference(noqa_codes(lines_of(source, node).decode()))
             new = without_noqa(with_noqa(comment, *sorted(needed)) if is_generated else comment, *idle)
             if new != comment:
-                end = source.line_starts[line - 1] + len(source.line(line).rstrip(b"\r\n"))
-                yield Edit(end - len(comment.encode()), end, new.encode())
+                yield comment_edit(source, line, new)
 
     def _is_needed(self, code: str, fired: set[str]) -> bool:
         return self._file.style.flake8_enables(code) or self._ruff_needs(code, fired)

@@ -25,7 +25,7 @@ from splitter.style.files import ChangedFile, with_data
 
 _SORT = {"ruff": ("check", "--no-cache", "--fix-only", "--fixable=I001"), "isort": ("--quiet",)}
 _FORMAT = {"ruff": ("format", "--no-cache"), "black": ("--fast",)}
-_LINT = ("check", "--no-cache", "--no-fix", "--no-fix-only", "--exit-zero", "--ignore-noqa", "--output-format=json")
+_LINT = ("check", "--no-cache", "--no-fix", "--no-fix-only", "--exit-zero", "--output-format=json")
 _ALSO_READ = ("pyproject.toml", ".editorconfig")
 _TIMEOUT_SECONDS = 300
 
@@ -51,12 +51,13 @@ class Tools:
     def formatted(self, files: Sequence[ChangedFile]) -> dict[str, Source]:
         return self._rewritten(files, lambda style: style.formatter, _FORMAT)
 
-    def diagnostics(self, files: Sequence[ChangedFile]) -> dict[str, list[Diagnostic]]:
-        """What ruff finds in each file that it has seen, as if there were no `noqa`."""
+    def diagnostics(self, files: Sequence[ChangedFile], heed_noqa: bool = False) -> dict[str, list[Diagnostic]]:
+        """What ruff finds in each file that it has seen, by default as if there were no `noqa`."""
+        arguments = _LINT if heed_noqa else (*_LINT, "--ignore-noqa")
         found: dict[str, list[Diagnostic]] = {}
         for tool, group in self._groups(files, lambda style: style.ruff):
             with self._copy(group) as root:
-                if (output := self._run(tool, _LINT, root)) is None:
+                if (output := self._run(tool, arguments, root)) is None:
                     continue
                 by_file: dict[Path, list[Diagnostic]] = {root / file.path: [] for file in group}
                 for each in json.loads(output or "[]"):
