@@ -14,14 +14,14 @@ from splitter.drafting.module_names import follows_module_name, is_named_as_sour
 from splitter.drafting.requests import ImportPosition, ImportRequest
 from splitter.facts.beside import FINDS_ENV_FILE, lost_env_file
 from splitter.model.library import MODULE_ATTRIBUTES
-from splitter.model.references import AT_IMPORT, Function, Reference, When
-from splitter.model.statements import bound_name, last_name
+from splitter.model.references import AT_IMPORT, Function, Import, Reference, When
+from splitter.model.statements import bound_name, is_type_checking, last_name
 from splitter.model.units import Kind, Unit
 from splitter.planning.conflicts import Conflict
 from splitter.project.modules import leaf_of
 from splitter.project.source import Edit
 from splitter.rewrite.function_imports import above, at_start_of
-from splitter.rewrite.import_edits import module_edit, noqa_edit
+from splitter.rewrite.import_edits import ImportEditor, module_edit, noqa_edit
 from splitter.templates import boilerplate
 
 _KEEP_THE_FOLDER = {"Path", "PurePath", "abspath", "realpath", "normpath", "str", "resolve", "absolute"}
@@ -38,6 +38,7 @@ class BodyEdits:
 def edit_bodies(context: MoveContext, placed: PlacedImports) -> BodyEdits:
     editor = _BodyEditor(context, placed)
     for path, units in context.units.items():
+        editor.trim_blocks_for_checkers(path)
         for unit in units:
             editor.pin_module_attributes(path, unit)
             editor.rebase_imports(path, unit)
@@ -90,6 +91,7 @@ class _BodyEditor:
         self.edits: dict[int, list[Edit]] = defaultdict(list)
         self.old_file: dict[str, str] = {}
         self._file_name = ""
+        self._trimmed: set[Import] = set()
 
     def _replace(self, unit: Unit, reference: Reference, text: str) -> None:
         assert isinstance(reference.node, ast.Name)
@@ -129,10 +131,26 @@ class _BodyEditor:
         self.old_file[path] = boilerplate.old_file(self._file_name, route)
         self._replace(unit, reference, self._file_name)
 
+    def trim_blocks_for_checkers(self, path: str) -> None:
+        """Takes out of a moved `TYPE_CHECKING` block the imports that only other modules use. Those have copies."""
+        context, facts, units = self.context, self.context.facts, self.context.units[path]
+        blocks = [unit for unit in units if path != context.source and is_type_checking(unit.node)]
+        used = {reference.name for unit in units for reference in unit.scan.references} if blocks else set()
+        idle = facts.names_read - used - facts.bindings.defined.keys() if blocks else set()
+        for unit in blocks:
+            editor = ImportEditor(self.source, style=context.style)
+            for node in (node for node in getattr(unit.node, "body", ()) if isinstance(node, Import)):
+                if aliases := [alias for alias in node.names if bound_name(alias) in idle]:
+                    if isinstance(node, ast.ImportFrom):
+                        editor.set_module(node, context.rebased_module(path, node))
+                    editor.remove(node, aliases)
+                    self._trimmed.add(node)
+            self.edits[unit.index] += editor.edits()
+
     def rebase_imports(self, path: str, unit: Unit) -> None:
         if self.context.package(path) != self.context.old_package:
             for node in (node for body in unit.scan.bodies.values() for node in body.imports):
-                if isinstance(node, ast.ImportFrom) and node.level:
+                if isinstance(node, ast.ImportFrom) and node.level and node not in self._trimmed:
                     self.edits[unit.index].append(
                         module_edit(self.source, node, self.context.rebased_module(path, node))
                     )
@@ -157,7 +175,7 @@ class _BodyEditor:
         ]
         used = {reference.name for unit in units for reference in unit.scan.references} if blocks else set()
         for unit in blocks:
-            for node in unit.scan.bodies[AT_IMPORT].imports:
+            for node in (node for node in unit.scan.bodies[AT_IMPORT].imports if node not in self._trimmed):
                 idle = {bound_name(alias) for alias in node.names} - used
                 if any(self._is_used_or_listed(name) for name in idle):
                     self.edits[unit.index] += noqa_edit(self.source, node, "F401")

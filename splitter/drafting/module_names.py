@@ -81,9 +81,8 @@ def with_module_names(context: MoveContext, path: str, placed: list[tuple[Chunk,
     if is_named_as_source(context, path):
         return [chunk for chunk, _ in placed]
     name, own = context.style.quoted(old_name(context)), boilerplate.OWN_NAME
-    opening = Chunk(
-        context.style.render(f"{own}, __name__ = __name__, {name}  # what follows keeps its old `__module__`\n")
-    )
+    why = "# What follows keeps its old `__module__`.\n"
+    opening = Chunk(context.style.render(f"{why}{own}, __name__ = __name__, {name}\n"))
     closing = Chunk(context.style.render(f"__name__ = {own}\n"))
     chunks: list[Chunk] = []
     is_open = False

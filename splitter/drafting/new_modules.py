@@ -160,14 +160,16 @@ class NewModule:
         return Chunk(context.style.render(context.comment("Imported last, to avoid a circular import.") + text), 2)
 
     def lazy_modules(self) -> str:
-        """Repeats the source's `__lazy_modules__`, if it makes one of the copied imports lazy."""
+        """Repeats the source's `__lazy_modules__`, if it may make one of the copied imports lazy."""
         facts = self.context.facts
         nodes = [facts.units[index].node for index in facts.bindings.binders.get("__lazy_modules__", ())]
         listed = {string_value(each) for node in nodes for each in ast.walk(node)}
+        # In `f"{__package__}.name"`, only the end of the module's name is written out.
+        endings = tuple(text for text in listed if text and text.startswith("."))
         copied = (
             each for each in facts.bindings.origins() if each.alias in self.copier.names.get(each.node, {}).values()
         )
-        if not nodes or not any(origin.module in listed for origin in copied):
+        if not nodes or not any(origin.module in listed or origin.module.endswith(endings) for origin in copied):
             return ""
         statements = (facts.source.text(node) for node in nodes if isinstance(node, ast.stmt))
         return "".join(f"{line.decode()}\n" for text in statements for line in text.splitlines())

@@ -12,7 +12,8 @@ from splitter.facts.links import Links
 from splitter.facts.outside import Outside
 from splitter.facts.state import Effects
 from splitter.model.bindings import Bindings, Origin
-from splitter.model.references import Reference
+from splitter.model.library import MODULE_ATTRIBUTES
+from splitter.model.references import CALLS, Reference
 from splitter.model.units import Kind, Unit
 from splitter.project.pytest_settings import PytestSettings
 from splitter.project.risks import Allowances, Risk
@@ -169,9 +170,14 @@ class ModuleFacts:
 
     @cached_property
     def header_end(self) -> int:
-        """The first unit that is more than an import or a plain constant."""
-        is_plain = (Kind.ASSIGNMENT, Kind.ENTRY)
-        return next((u.index for u in self.code if u.kind not in is_plain or u.scan.references), len(self.units))
+        """The first unit that is more than an import or a constant, which may hold the module's own name."""
+
+        def is_constant(unit: Unit) -> bool:
+            reads = unit.scan.references
+            is_known = all(each.name in {*MODULE_ATTRIBUTES, "__spec__"} and each.use not in CALLS for each in reads)
+            return unit.kind in (Kind.ASSIGNMENT, Kind.ENTRY) and is_known
+
+        return next((unit.index for unit in self.code if not is_constant(unit)), len(self.units))
 
     def names_of(self, unit: Unit) -> list[str]:
         """The names that get their final value from a unit."""

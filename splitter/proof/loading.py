@@ -27,7 +27,7 @@ class Loading:
     def before(self) -> Simulator:
         """Old faults matter only as excuses for new ones, so the same modules are enough."""
         earlier = {old for old, new in self.change.successors.items() if new in self._scope}
-        return Simulator(self.change.before, {*earlier, *self.change.flows, *self._scope})
+        return Simulator(self.change.before, {*earlier, *self.change.flows, *self._scope}, past_faults=True)
 
     def check(self) -> None:
         reported = set()
@@ -38,9 +38,10 @@ class Loading:
             if any(fault.place.certain for fault in old_faults):
                 self._check_new_importers(entry)
                 continue
-            for name in trace.faults.keys() - {fault.name for fault in old_faults}:
-                fault = trace.faults[name]
-                if (name, fault.place) not in reported:
+            # The old code loaded, so it never took the branches on which it would have met these faults.
+            excused = {fault.name for fault in old_faults}
+            for name, fault in trace.faults.items():
+                if (fault.place.certain or name not in excused) and (name, fault.place) not in reported:
                     reported.add((name, fault.place))
                     self._report(entry, fault)
 

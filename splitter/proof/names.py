@@ -13,7 +13,7 @@ from splitter.proof.change import ChangeMap, Pair, describe
 from splitter.proof.modules import Item, ParsedModule
 from splitter.proof.references import Reference, expression_in
 from splitter.proof.resolving import END, Origin, Origins, Side
-from splitter.proof.statements import DEFINITIONS, Chain, Imported, chain_of, last_name, string_of
+from splitter.proof.statements import DEFINITIONS, TYPING, Chain, Imported, chain_of, last_name, string_of
 from splitter.proof.strings import follows_renames, same_dotted_name
 from splitter.proof.trees import align
 from splitter.proof.unaffected import ChangedNames
@@ -234,6 +234,7 @@ class _Names:
         is_kept = all(
             any(self.same_import(old, was, *new) for new in all_new.like(was)) or self.is_now_local(pair, old, was)
             for old, was in _unread_imports([pair.old])
+            if TYPING not in was.guard
         )
         return is_kept and all(
             self.is_touched(self.change.after, new, now)

@@ -75,7 +75,9 @@ class ImportTrace:
 class Simulator:
     """Modules outside `scope` can't lead back into it, so they count as loaded at once."""
 
-    def __init__(self, side: Side, scope: Collection[str]) -> None:
+    def __init__(self, side: Side, scope: Collection[str], past_faults: bool = False) -> None:
+        """With `past_faults`, a function that is called before it is defined is followed all the same."""
+        self._past_faults = past_faults
         self.surveyed = side
         self.side = side.opening(scope)
         self.graph = CallGraph(self.side)
@@ -107,7 +109,7 @@ class Simulator:
                     running[module] = index
                 if step.action == "need":
                     self._need(trace, running, step, place)
-                elif step.action == "call" and step.position > running.get(step.path, END):
+                elif step.action == "call" and self._is_too_early(step, running):
                     continue  # That definition has not run yet, so the name still means an earlier one.
                 elif step.action == "call" and step not in trace.called:
                     trace.called.add(step)
@@ -127,6 +129,12 @@ class Simulator:
                     if importer := next(reversed(running), None):
                         trace.mark(importer, running[importer])
         return trace
+
+    def _is_too_early(self, call: Step, running: dict[str, int]) -> bool:
+        now = running.get(call.path, END)
+        if call.position <= now:
+            return False
+        return not self._past_faults or self._first_bound(call.path, call.name.partition(".")[0]) <= now
 
     def packages(self, path: str) -> list[str]:
         """Return the `__init__.py` files that run before a module, outermost first."""

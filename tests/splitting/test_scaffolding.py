@@ -112,3 +112,37 @@ def test_an_import_on_a_cycle_that_only_annotates_does_not_hold_its_module_back(
     trial.given(source, "big.size(big.make())")
     trial.move("size", NEW.replace("new", "big/sizes"))
     assert "TYPE_CHECKING" in trial.read("mill/big/sizes.py")
+
+
+def test_tidy_keeps_no_type_variable_at_the_old_path(trial):
+    source = "from typing import TypeVar\n\nT = TypeVar('T')\n\n\ndef same(value: T) -> T:\n    return value\n"
+    trial.given(source + "\n\ndef stay():\n    return 1\n", "big.same(1)")
+    trial.move("T same", NEW, "--tidy")
+    assert "T" not in trial.read(BIG).replace(",", " ").split()
+
+
+def test_a_computed_lazy_list_goes_with_the_import_that_it_names(trial):
+    lazy = '__lazy_modules__ = {f"{__spec__.parent}.store"}\n'
+    source = f"{lazy}from .store import wrap\n\n\nclass Box:\n    size = wrap(1)\n"
+    store = "--- mill/store.py\nimport os\n\nos.environ['MILL'] = '1'\nwrap = str\n"
+    trial.given(source + store, "big.Box.size")
+    assert lazy in trial.move("Box", NEW)
+
+
+def test_a_branch_that_the_source_could_not_take_as_it_loaded_stops_no_split(trial):
+    source = """
+    def field(*checks):
+        return both(*checks) if checks else None
+
+
+    class Both:
+        rules = field()
+
+
+    def both(*checks):
+        return Both.rules, checks
+    """
+    trial.given(source, "big.field(1)")
+    trial.write({PLAN: plan_of({"mill/big/fields.py": "field both", "mill/big/checks.py": "Both"})})
+    trial.apply()
+    assert "def both" in trial.read("mill/big/fields.py")

@@ -84,3 +84,12 @@ def test_a_copied_import_for_checkers_brings_nothing_that_its_neighbours_need(sc
     assert findings(scratch) == []
     assert "abc" not in scratch.read("shop/halves.py")
     assert scratch.python("from shop.big import half; print(half(3))") == "1.5\n"
+
+
+def test_a_moved_block_for_checkers_keeps_only_the_imports_that_its_module_uses(scratch):
+    given(scratch, MIXED_GUARD, "F")
+    scratch.splitter("move", "shop/big.py", "Sized", "size", "--to", "shop/inner/sizes.py")
+    assert findings(scratch) == []
+    assert "Decimal" not in scratch.read("shop/inner/sizes.py")
+    assert "    from decimal import Decimal\n" in scratch.read("shop/big.py")
+    assert scratch.python("from shop.big import half, size; print(half(3), size('ab'))") == "1.5 2\n"

@@ -77,13 +77,19 @@ def _listed(facts: ModuleFacts) -> Set[str]:
 
 
 def _moved_internals(context: MoveContext) -> set[str]:
-    """Finds the moved definitions that are private. A test module has no public ones."""
+    """Finds the moved definitions that are private, as type variables are. A test module has no public ones."""
     defined = context.facts.bindings.defined
     moved = (name for name in defined if context.path_defining(name) != context.source and context.is_reexported(name))
     is_test = context.facts.is_test_file(context.source)
     collected = context.facts.traits.tests_collected_here
     moved = (name for name in moved if defined[name][-1] not in collected)
-    return {name for name in moved if is_test or (name.startswith("_") and not name.endswith("__"))}
+    variables = {unit.label for unit in context.facts.units if _is_type_variable(unit)}
+    return {name for name in moved if is_test or name in variables or (name[0] == "_" and not name.endswith("__"))}
+
+
+def _is_type_variable(unit: Unit) -> bool:
+    call = getattr(unit.node, "value", None)
+    return isinstance(call, ast.Call) and last_name(call) in ("TypeVar", "ParamSpec", "TypeVarTuple")
 
 
 def _moved_earlier(context: MoveContext) -> set[str]:
@@ -173,7 +179,7 @@ def _has_a_module(unit: Unit) -> bool:
     if unit.kind is not Kind.ASSIGNMENT:
         return True
     call = getattr(unit.node, "value", None)
-    if not isinstance(call, ast.Call) or last_name(call) in ("TypeVar", "ParamSpec", "TypeVarTuple"):
+    if not isinstance(call, ast.Call) or _is_type_variable(unit):
         return False
     return unit.label in map(string_value, call.args[:1])
 
