@@ -1,6 +1,5 @@
 """Silences what the project's ruff finds in the modules of a split, and did not find in the source."""
 
-import ast
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -62,5 +61,5 @@ def _edits(file: ChangedFile, findings: list[Diagnostic]) -> Iterator[Edit]:
 def _end_of_header(source: Source) -> int:
     """Where a comment for the whole file goes: below the shebang, the encoding and the licence."""
     first = source.tree.body[0]
-    decorators: list[ast.expr] = getattr(first, "decorator_list", [])
-    return source.line_starts[min(node.lineno for node in (first, *decorators)) - 1]
+    decorators = getattr(first, "decorator_list", [])
+    return source.line_starts[(decorators[0].lineno if decorators else first.lineno) - 1]
