@@ -122,7 +122,8 @@ def imports_to_repeat(
     for_effect = imports_for_effect(project, facts, used_too=False) if is_new else []
     effects = _effects_on_loading(facts, units)
     total = Effects.of_all(effects.values())
-    rules = _Prerequisites(project, facts, destination, total, needed, [origin for _, origin in for_effect])
+    has_tests = any(unit.index in facts.traits.tests for unit in units)
+    rules = _Prerequisites(project, facts, destination, total, needed, [origin for _, origin in for_effect], has_tests)
     # A package that loaded before a set-up statement may read, as it loads, what that statement changes.
     sets_up = any(is_set_up(facts.units[index], each) for index, each in effects.items())
 
@@ -166,6 +167,8 @@ class _Prerequisites:
     needed: list[Origin]
     """The imports whose names the new module reads."""
     for_effect: list[Origin]
+    has_tests: bool
+    """Its file may run alone, and then needs all the set-up that the source had."""
 
     def must_run(self, name: str, origin: Origin, path: str, is_made_earlier: bool) -> bool:
         project, facts = self.project, self.facts
@@ -173,6 +176,8 @@ class _Prerequisites:
             # What left in an earlier split also runs before the repeated imports, as its code once stood above them.
             rivals = [self.effects, *(loading_effects(project, file) for file in self._files(self.for_effect))]
             theirs = loading_effects(project, path)
+            if self.has_tests and theirs.changes_outside:
+                return True
             if any(shared_object(each, theirs) or _shares_outside_state(each, theirs) for each in rivals):
                 return True
         if path in self._started:

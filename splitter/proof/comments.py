@@ -60,9 +60,13 @@ def _droppable_lines(change: ChangeMap, module: ParsedModule) -> set[int]:
 
 
 def _end_of_block(module: ParsedModule, item: Item) -> int:
-    """Return a statement's last line, counting the indented comments below it."""
-    line = item.end_line
-    while line < module.source.line_count and re.match(rb"[ \t]+#|\s*$", module.source.line(line + 1)):
+    """Return a statement's last line, counting the comments below it that are indented, or touch only it."""
+    source, line = module.source, item.end_line
+    while line < source.line_count and source.line(line + 1).lstrip().startswith(b"#"):
+        line += 1
+    if line < source.line_count and source.line(line + 1).strip():
+        line = item.end_line
+    while line < source.line_count and re.match(rb"[ \t]+#|\s*$", source.line(line + 1)):
         line += 1
     return line
 

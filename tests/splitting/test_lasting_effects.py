@@ -86,3 +86,19 @@ def test_tidy_lists_a_name_that_an_expression_binds(scratch):
     scratch.write({"big.py": "LIMIT = (spare := 2) + 1\n"})
     scratch.splitter("move", "big.py", "LIMIT", "--to", "big/limits.py", "--tidy")
     assert scratch.python("from big import *; print(LIMIT, spare)") == "3 2\n"
+
+
+def test_tests_that_leave_in_a_second_step_run_the_set_up_that_left_in_the_first(scratch):
+    source = 'import os\n\nos.environ["LEVEL"] = "5"\n\n\ndef test_level():\n    assert os.getenv("LEVEL")\n'
+    plan = 'version = 1\n[[split]]\nsource = "test_big.py"\n[[split.module]]\npath = "support.py"\n'
+    plan += """statements = ['os.environ["LEVEL"] = "5"']\n[[split.module]]\npath = "test_level.py"\n"""
+    scratch.write({"test_big.py": source, "splitter-plan.toml": f'{plan}names = ["test_level"]\n'})
+    scratch.splitter("apply", "--only", "support")
+    scratch.splitter("apply")
+    assert scratch.python("import os, test_level; print(os.getenv('LEVEL'))") == "5\n"
+
+
+def test_tidy_drops_an_import_with_the_comment_that_touches_it(scratch):
+    scratch.write({"big.py": "import os\n# import sys\n\n\ndef sep():\n    return os.sep\n"})
+    scratch.splitter("move", "big.py", "sep", "--to", "paths.py", "--tidy")
+    assert scratch.python("import big; print(big.sep(), hasattr(big, 'os'))") == "/ False\n"
