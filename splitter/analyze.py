@@ -4,6 +4,7 @@ from splitter.facts.annotations import with_annotations
 from splitter.facts.beside import with_files_beside
 from splitter.facts.callers import Callees, with_caller_hazards
 from splitter.facts.findings import pin
+from splitter.facts.forward_names import find_classes_made_from_annotations, find_forward_names
 from splitter.facts.frames import find_expected_lines, find_frame_hazards
 from splitter.facts.generated import generated_kind
 from splitter.facts.handovers import Handovers
@@ -40,11 +41,12 @@ def _analyze(project: Project, path: str) -> ModuleFacts:
     facts = _read(project, path)
     index = CodeIndex(project, path, facts.units, facts.bindings)
 
-    # Names that the code uses without showing them: fixtures, those in doctests, and what `eval` may look up.
+    # Names that the code uses without showing them: fixtures, those in doctests, what `eval` or pydantic may look up.
     facts = with_tests(project, facts, index)
     facts = with_references(facts, find_names_for_tests(facts, index))
     facts = with_references(facts, find_names_in_examples(project, facts))
     facts = with_references(facts, guess_needed_names(facts, find_namespace_uses(facts)))
+    facts = with_references(facts, find_forward_names(facts, index), at_once=True)
 
     # What each unit needs, through names and through side effects.
     facts = facts.adding(find_name_links(facts))
@@ -64,6 +66,7 @@ def _analyze(project: Project, path: str) -> ModuleFacts:
     callees = Callees(facts, handovers)
     facts = with_files_beside(facts, callees)
     facts = with_annotations(project, facts, handovers)
+    facts = facts.adding(made_from_annotations=find_classes_made_from_annotations(facts, handovers))
     facts = with_module_names(project, facts, callees)
     facts, writing_here = with_caller_hazards(facts, callees)
 

@@ -10,6 +10,7 @@ from splitter.drafting.annotations import with_annotation_imports
 from splitter.drafting.bodies import check_file_reads, edit_bodies
 from splitter.drafting.collection import check_collection
 from splitter.drafting.context import MoveContext
+from splitter.drafting.early_loading import check_early_models, loading_risks
 from splitter.drafting.existing import ExistingModule
 from splitter.drafting.forwarding import (
     Forwarding,
@@ -147,7 +148,7 @@ def build_files(drafted: Draft) -> Carried:
         [by_path[path] for path in sorted(by_path)],
         [*importers.notes, *notes_on(drafted.import_plan, drafted.old_path, drafted.dropped)],
         [*visible_changes(drafted), *remarks],
-        [*importers.risks, *dependency_risks(context)],
+        [*importers.risks, *dependency_risks(context), *loading_risks(context)],
     )
 
 
@@ -175,7 +176,7 @@ def _check_placement(context: MoveContext, existing: dict[str, ExistingModule]) 
         if conflict := check(context):
             return conflict
     for path, module in existing.items():
-        if conflict := module.check() or check_optional_packages(context, path):
+        if conflict := module.check() or check_optional_packages(context, path) or check_early_models(context, path):
             return conflict
     return None
 

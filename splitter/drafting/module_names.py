@@ -7,7 +7,7 @@ from splitter.drafting.context import MoveContext
 from splitter.drafting.text import Chunk
 from splitter.facts.generated import Generated
 from splitter.model.references import Function, When
-from splitter.model.statements import string_value
+from splitter.model.statements import decorator_names, string_value
 from splitter.model.units import Kind, Unit
 from splitter.planning.conflicts import Conflict
 from splitter.project.modules import lineage
@@ -65,13 +65,19 @@ def is_named_as_source(context: MoveContext, path: str) -> bool:
 
 def check_kept_names(context: MoveContext) -> Conflict | None:
     """Checks that no moved unit resolves annotations early, in a `__module__` that gets the names only afterwards."""
-    early = context.facts.traits.resolving_at_import.intersection(context.placement.destination_of)
-    if not early or not _keeps_every_name(context):
+    traits = context.facts.traits
+    early = traits.resolving_at_import if _keeps_every_name(context) else set()
+    classes = (context.facts.units[index] for index in traits.made_from_annotations)
+    early = early | {
+        each.index for each in classes if _would_lack_names(context, each) and _is_made_under_old_name(context, each)
+    }
+    if not (early := early.intersection(context.placement.destination_of)):
         return None
     unit = context.facts.units[min(early)]
+    waiver = f", or give `--allow module-name:{unit.label}`" if unit.index in traits.named_by_module else ""
     message = (
         f"`{unit.label}` resolves a class's annotations as it runs. With `__module__` kept they are looked up in "
-        f"{context.source}, which wouldn't have their names yet. Leave it where it is."
+        f"{context.source}, which wouldn't have their names yet. Leave it where it is{waiver}."
     )
     return Conflict.about(context.facts, unit, message, "resolves annotations that are looked up in this module")
 
@@ -104,10 +110,27 @@ def with_module_names(context: MoveContext, path: str, placed: list[tuple[Chunk,
 
 
 def needs_real_module(context: MoveContext, unit: Unit) -> bool:
-    """Whether a unit looks its module up as it is made, as a dataclass with quoted annotations does."""
+    """Whether a class must be made under its new module's name, and can get its old `__module__` afterwards."""
     decorated = isinstance(unit.node, ast.ClassDef) and bool(unit.node.decorator_list)
     quoted = decorated and any(reference.when is When.ANNOTATION for reference in unit.scan.references)
-    return quoted and context.path_of(unit.index) not in context.inside and not _needs_old_name(context, unit)
+    may_lack_names = quoted and context.path_of(unit.index) not in context.inside
+    return (may_lack_names or _would_lack_names(context, unit)) and not _is_made_under_old_name(context, unit)
+
+
+def _would_lack_names(context: MoveContext, unit: Unit) -> bool:
+    """Whether a class that looks into the old module as it is made could find that missing, or without its names."""
+    needs_all = context.facts.traits.made_from_annotations.get(unit.index)
+    if needs_all is None or context.path_of(unit.index) not in context.inside:
+        return needs_all is not None
+    named = context.facts.links.annotates.get(unit.index, ())
+    return needs_all and any(index < unit.index and not context.stays(index) for index in named)
+
+
+def _is_made_under_old_name(context: MoveContext, unit: Unit) -> bool:
+    """Whether a base or a decorator may go by a class's old `__module__` before a line below could set it."""
+    node = unit.node
+    has_bases = isinstance(node, ast.ClassDef) and bool(node.bases or node.keywords)
+    return _needs_old_name(context, unit) and (has_bases or set(decorator_names(node)) != {"dataclass"})
 
 
 def _with_members(node: ast.AST, prefix: str) -> list[str]:

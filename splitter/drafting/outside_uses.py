@@ -5,7 +5,7 @@ import re
 from splitter.drafting.context import MoveContext
 from splitter.facts.module import ModuleFacts
 from splitter.facts.outside import Outside, read_outside
-from splitter.manifests.mentions import text_files
+from splitter.manifests.mentions import is_document, text_files
 from splitter.model.resolver import Resolver
 from splitter.model.statements import string_value
 from splitter.project import Project
@@ -51,7 +51,24 @@ def _names_in_text(project: Project, facts: ModuleFacts) -> frozenset[str]:
         if importer.computed_read or importer.computed_write or importer.lost:
             # A test gets such names from its own tables.
             texts += re.findall(rb"[\"'](\w+)[\"']", importer.source.data)
-    return frozenset(re.findall(r"\w+", b" ".join(texts).decode(errors="replace")))
+    scanned = _found_by_scanning(facts) if _is_loaded_by_name(project, facts) else ()
+    return frozenset([*re.findall(r"\w+", b" ".join(texts).decode(errors="replace")), *scanned])
+
+
+def _is_loaded_by_name(project: Project, facts: ModuleFacts) -> bool:
+    """Whether a library may load the module and look through it, as it does a module of settings or a plugin."""
+    if facts.path.endswith("conftest.py"):
+        return True
+    name = facts.module.encode()
+    whole = re.compile(rb"""(?m)(?:["'=]|[=:] +|-p +|--settings +)%b(?:["']|[ \t\r]*$| +-)""" % re.escape(name))
+    return any(whole.search(data) for path, data in text_files(project, name) if not is_document(path))
+
+
+def _found_by_scanning(facts: ModuleFacts) -> list[str]:
+    """Lists the names that such a library goes by: settings in capitals, hooks, and whatever a decorator has marked."""
+    marked = (unit.label for unit in facts.code if getattr(unit.node, "decorator_list", None))
+    bound = (name for name in facts.bindings.presence if name != "TYPE_CHECKING")
+    return [*marked, *(name for name in bound if (name.isupper() and name[0] != "_") or name.startswith("pytest_"))]
 
 
 def taken_by_star(project: Project, facts: ModuleFacts) -> frozenset[str]:

@@ -64,8 +64,8 @@ class ImportRequest:
 
     @property
     def is_fixture(self) -> bool:
-        """Whether a test runner looks for it, so that no line of the test need name it."""
-        return any(reference.node is unit.node for unit, reference in self.calls)
+        """Whether a test runner or a library looks for it, so that no line need name it."""
+        return any(ref.node is unit.node and ref.when is not When.ANNOTATION for unit, ref in self.uses)
 
     @cached_property
     def calls(self) -> list[NameUse]:

@@ -58,20 +58,20 @@ class Handovers:
         """Lists the decorators, bases and metaclasses of a unit's definitions."""
         found = []
         for node in definitions_in(unit):
-            found += [self._handover(self.facts.path, each, Use.DECORATE) for each in node.decorator_list]
+            found += [self.of(self.facts.path, each, Use.DECORATE) for each in node.decorator_list]
             parents = _parents_of(node) if isinstance(node, ast.ClassDef) else []
-            found += [self._handover(self.facts.path, each, Use.INHERIT) for each in parents]
+            found += [self.of(self.facts.path, each, Use.INHERIT) for each in parents]
         return found
 
     def on_methods(self, unit: Unit) -> Iterator[tuple[Function, Handover]]:
         classes = (node for node in definitions_in(unit) if isinstance(node, ast.ClassDef))
         for method in (each for node in classes for each in node.body if isinstance(each, Function)):
-            yield from ((method, self._handover(self.facts.path, each, Use.DECORATE)) for each in method.decorator_list)
+            yield from ((method, self.of(self.facts.path, each, Use.DECORATE)) for each in method.decorator_list)
 
     def as_argument(self, unit: Unit) -> list[Handover]:
         """Lists the calls, in the module and its importers, that are passed a unit's definitions or new instances."""
         calls = (each for name in unit.scan.binds for each in self._calls.get(name, ()))
-        return [self._handover(path, call, Use.ARGUMENT) for path, call in calls]
+        return [self.of(path, call, Use.ARGUMENT) for path, call in calls]
 
     @cached_property
     def _calls(self) -> dict[str, list[tuple[str, ast.Call]]]:
@@ -96,7 +96,8 @@ class Handovers:
                         found[names[word]].append((source.path, call))
         return found
 
-    def _handover(self, path: str, receiver: ast.expr, use: Use) -> Handover:
+    def of(self, path: str, receiver: ast.expr, use: Use) -> Handover:
+        """Works out what a decorator, a base or a call is, and which of the project's code it runs."""
         callee = receiver.func if isinstance(receiver, ast.Call) else receiver
         root, links = split_chain(callee)
         foreign = self.foreign.of_expression(path, callee)

@@ -17,7 +17,9 @@ from splitter.project.risks import Risk, RiskKind
 _NOT_REPLACEABLE = {"__doc__", "__spec__", "__loader__", "__path__", "__annotations__", "__cached__"}
 _MODULE_OWN = {"__all__", "__getattr__", "__dir__", "__test__", "__lazy_modules__", "__builtins__"}
 _MODULE_OWN |= _NOT_REPLACEABLE | MODULE_ATTRIBUTES
-_FINDS_FILES = re.compile(r"get_data|resource_\w+|files|(open|read)_(text|binary)|Flask|Blueprint|PackageLoader")
+_FINDS_FILES = re.compile(r"get_data|resource_\w+|files|(open|read)_(text|binary)|\w+_app|[A-Z]\w*")
+"""Any class may be an application that takes its folder from the name, as Flask's, Quart's and Dash's do."""
+_ONLY_KEEPS_A_NAME = re.compile(r".*(Log|Error|Exception|Warning|Module|Celery).*")
 
 
 def find_identity_hazards(facts: ModuleFacts) -> Iterator[Finding]:
@@ -130,6 +132,8 @@ def find_resource_line(facts: ModuleFacts) -> int | None:
     for unit in facts.code if "__name__" in facts.names_read else ():
         for reference in _module_attributes(facts, unit):
             parent = unit.parents.get(reference.node) if reference.name == "__name__" else None
-            if isinstance(parent, ast.Call) and _FINDS_FILES.fullmatch(last_name(parent)):
+            call = unit.parents.get(parent) if isinstance(parent, ast.keyword) else parent
+            called = last_name(call) if isinstance(call, ast.Call) else ""
+            if _FINDS_FILES.fullmatch(called) and not _ONLY_KEEPS_A_NAME.fullmatch(called):
                 return reference.line
     return None

@@ -54,6 +54,8 @@ class Traits:
     """The units that hold those."""
     resolving_at_import: set[int] = field(default_factory=set)
     """Units that may look up the annotations of a class above them as they run."""
+    made_from_annotations: dict[int, bool] = field(default_factory=dict)
+    """Classes that look into their `__module__` as they are made, each with whether for every name in its fields."""
     effects: dict[int, Effects] = field(default_factory=dict)
     has_side_effects: set[int] = field(default_factory=set)
     """Units that change something beyond this module when they run."""

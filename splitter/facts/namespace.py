@@ -151,12 +151,14 @@ def guess_needed_names(facts: ModuleFacts, uses: Sequence[NamespaceUse]) -> dict
     return needed
 
 
-def with_references(facts: ModuleFacts, names: dict[int, set[str]]) -> ModuleFacts:
-    """Makes units use names that their code doesn't show, such as a test's fixtures."""
+def with_references(facts: ModuleFacts, names: dict[int, set[str]], at_once: bool = False) -> ModuleFacts:
+    """Makes units use names that their code doesn't show. `at_once`: as they run, if the name is bound by then."""
     units = list(facts.units)
     for index, extra in names.items():
         unit, body = units[index], units[index].scan.bodies[AT_IMPORT]
-        added = [Reference(name, (), Use.READ, When.CALL, unit.node, None) for name in sorted(extra)]
+        early = {name for name in extra if at_once and facts.bindings.binders[name][-1] < index}
+        times = ((name, When.IMPORT if name in early else When.CALL) for name in sorted(extra))
+        added = [Reference(name, (), Use.READ, when, unit.node, None) for name, when in times]
         bodies = {**unit.scan.bodies, AT_IMPORT: replace(body, references=[*body.references, *added])}
         units[index] = replace(unit, scan=replace(unit.scan, bodies=bodies))
     return replace(facts, units=units) if names else facts

@@ -13,6 +13,7 @@ from splitter.facts.findings import Precaution
 from splitter.facts.handovers import Code, Handover, definitions_in
 from splitter.facts.module import ModuleFacts
 from splitter.facts.places import is_settings, line_of, listings_of, other_files_holding
+from splitter.facts.tasks import files_by_module, pin_task_factories, reads_module, tasks_made_by
 from splitter.libraries import Column
 from splitter.model.bindings import Presence
 from splitter.model.definitions import Definition
@@ -24,8 +25,6 @@ from splitter.project import Project
 from splitter.project.risks import Risk, RiskKind
 from splitter.project.source import Source
 
-_TASK_DECORATORS = {"task", "shared_task", "periodic_task", "actor", "job"}
-"""Names under which task queues, known or not, file a function by its `__module__`."""
 _ONLY_SHOW = re.compile(r"debug|info|warn\w*|error|exception|critical|log|print|fail|skip\w*|_?deprecat\w*")
 _DESCRIBE = {"__repr__", "__str__", "__reduce__", "__reduce_ex__", "deconstruct"}
 _LOOKS_MODULE_UP = re.compile(rb"modules(?:\[|\.get\()|import_module\(|__import__\(|getmodule\(|__globals__")
@@ -63,6 +62,7 @@ def with_module_names(project: Project, facts: ModuleFacts, callees: Callees) ->
     """Adds which definitions keep their `__module__`, and warnings of the other code that may read it."""
     if facts.is_renamed:
         return facts.adding(keeps_module_names=f"{facts.path} pins its `__name__`")
+    facts = facts.adding(pin_task_factories(facts, callees.handovers))
     if risk := next(_dependence_of_all(project, facts), None):
         facts = facts.adding([Precaution(risk)])
         if not facts.allow.covers(risk.kind, *risk.names):
@@ -203,7 +203,7 @@ class _Consumers:
     def is_expected(self, unit: Unit) -> bool:
         """Whether a doctest shows the old name, or a string holds the name under which a task queue files it."""
         names = (name for each in self.handovers.at_definition(unit) for name in each.foreign)
-        return unit.label in self.printed or (unit.label in self.in_strings and any(map(_reads_module, names)))
+        return unit.label in self.printed or (unit.label in self.in_strings and any(map(reads_module, names)))
 
     def most_serious(self, unit: Unit) -> Risk | None:
         """Gives the first reason to keep the `__module__`, or else the first warning."""
@@ -220,7 +220,10 @@ class _Consumers:
         if label in self.printed:
             yield *self.printed[label], f"this expects `{self.facts.module}.{label}` as output"
         own = self.handovers.at_definition(unit)
-        for handover in (*own, *(each for _, each in self.handovers.on_methods(unit) if each.code)):
+        for handover in (
+            *own,
+            *(each for _, each in self.handovers.on_methods(unit) if each.code or files_by_module(each)),
+        ):
             yield from self._known_consumers(label, handover)
         for code in self._methods(unit):
             for node in self.reads(code.node):
@@ -231,7 +234,7 @@ class _Consumers:
                 yield source.path, source.line_at(found.start()), f"this reads `{label}.__module__`"
         passed = self.handovers.as_argument(unit) if label in self.in_strings or self.may_be_read else []
         for handover in passed:
-            if any(map(_reads_module, handover.foreign)):
+            if any(map(reads_module, handover.foreign)):
                 yield (
                     handover.path,
                     handover.line,
@@ -244,14 +247,9 @@ class _Consumers:
             )
 
     def _known_consumers(self, label: str, handover: Handover) -> Iterator[tuple[str, int, str]]:
-        word = last_name(handover.receiver)
-        is_named = any(each.arg in ("name", "actor_name") for each in getattr(handover.receiver, "keywords", ()))
-        is_listed = any(map(_reads_module, handover.foreign))
-        is_unread = any(map(_is_third_party, handover.foreign)) or not (handover.foreign or handover.code)
-        is_task = word in _TASK_DECORATORS and handover.use is Use.DECORATE and is_unread
-        takes_own_name = is_named and not any(name.startswith("huey.") for name in handover.foreign)
-        if (is_listed or is_task) and not takes_own_name:
-            yield handover.path, handover.line, f"`{word}` files `{label}` by its `__module__`"
+        for each in (handover, *tasks_made_by(self.handovers, handover)):
+            if files_by_module(each):
+                yield each.path, each.line, f"`{last_name(each.receiver)}` files `{label}` by its `__module__`"
         for code in (each for each in handover.code if self._reads_in(each.source)):
             for node in self.reads(code.node):
                 yield code.source.path, node.lineno, f"this reads the `__module__` of `{label}` as that is defined"
@@ -322,10 +320,6 @@ class _Consumers:
                 reads = (node for node in self.reads(function) if not _is_about_self(node))
                 found += [(path, node.lineno, of_instance) for node in reads if _is_of_variable(node, function)]
         return found
-
-
-def _reads_module(name: str) -> bool:
-    return libraries.is_listed(Column.READS_MODULE, name) and not libraries.is_listed(Column.NEEDS_PACKAGE, name)
 
 
 def _is_third_party(name: str) -> bool:

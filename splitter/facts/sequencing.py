@@ -1,9 +1,11 @@
 """Finds the dependencies that come from running a module: which effects keep their order, and at what risk."""
 
+import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from splitter.facts.effects import EffectReader, is_waived
 from splitter.facts.findings import Dependency, DependencyKind, Finding, Precaution, pin
@@ -19,10 +21,12 @@ from splitter.libraries import Behaviour
 from splitter.model.definitions import CodeIndex, Definition
 from splitter.model.library import is_standard
 from splitter.model.references import AT_IMPORT, Use, When
-from splitter.model.statements import is_main_guard
+from splitter.model.statements import is_main_guard, last_name
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
 from splitter.project.risks import Risk, RiskKind
+
+_ABSTRACT = re.compile(rb"\babstract *= *True")
 
 
 def with_effects(project: Project, facts: ModuleFacts, index: CodeIndex) -> ModuleFacts:
@@ -40,7 +44,9 @@ def with_effects(project: Project, facts: ModuleFacts, index: CodeIndex) -> Modu
         has_side_effects={index for index, each in effects.items() if _has_side_effects(facts, index, each)},
         reads_mutable_state={index for index, each in effects.items() if _reads_data(facts, index, each)},
     )
-    facts = facts.adding([*_link_units(facts), *_keep_order(facts, pairs), *_order_risks(facts)])
+    facts = facts.adding(
+        [*_link_units(facts), *_keep_order(facts, pairs), *_order_risks(facts), *_order_bases(facts, index)]
+    )
     facts = with_import_order(project, facts)
     literals = (facts.units[index] for index in effects)
     return facts.adding(
@@ -195,6 +201,21 @@ def _keep_order(facts: ModuleFacts, pairs: list[tuple[int, int, State]]) -> Iter
             second = later  # Its module can import that of the set-up, which needs no generated function.
         if first != second:
             yield Dependency(second, first, DependencyKind.ORDER, describe(state, effects[earlier], effects[later]))
+
+
+def _order_bases(facts: ModuleFacts, index: CodeIndex) -> Iterator[Dependency]:
+    """Keeps the order of abstract models, since Django lists inherited fields in the order that they were made."""
+    if not _ABSTRACT.search(facts.source.data):
+        return
+    classes = (unit for unit in facts.code if unit.kind is Kind.CLASS)
+    abstract = {unit.label: unit.index for unit in classes if _ABSTRACT.search(facts.source.data, unit.start, unit.end)}
+    sources = (facts.source, *(each.source for each in facts.outside.importers if each.taken & abstract.keys()))
+    for node in (node for source in sources for node in source.skim().body if isinstance(node, ast.ClassDef)):
+        bases = (index.local(facts.path, last_name(base)) for base in node.bases)
+        ancestors = (each for base in bases if isinstance(base, Definition) for each in index.family(base))
+        places = sorted({abstract[each.name] for each in ancestors if each.name in abstract})
+        reason = f"the order of the fields of `{node.name}`"
+        yield from (Dependency(later, earlier, DependencyKind.ORDER, reason) for earlier, later in pairwise(places))
 
 
 def _order_risks(facts: ModuleFacts) -> Iterator[Precaution]:

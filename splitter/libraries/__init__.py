@@ -35,6 +35,8 @@ class Column(StrEnum):
     NEEDS_PACKAGE = "needs-package"
     """It reads `__module__` only to find the package that the definition is in."""
     RESOLVES_ANNOTATIONS = "resolves-annotations"
+    RESOLVES_AT_ONCE = "resolves-at-once"
+    """It does so as a class is made, in the module that `__module__` names, and fails if a name is missing."""
     IGNORES_ANNOTATIONS = "ignores-annotations"
 
 
