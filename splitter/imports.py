@@ -23,12 +23,12 @@ from splitter.model.statements import bound_name
 from splitter.phrases import some_of
 from splitter.project.modules import absolute_name
 from splitter.project.risks import Risk
-from splitter.project.scanning import scan_imports
 from splitter.project.source import Edit, Source, splice
 from splitter.project.syntax import parse
 from splitter.rewrite.import_edits import comment_on, has_own_lines
 from splitter.style import project_style
 
+_FROM = re.compile(rb"from(?<![^\r\n]from)[ \t]*+(\.*+)([\w\x80-\xff.]*+)")
 _DEFINITION = re.compile(rb"\n(?:def |async def |class |@)")
 
 
@@ -98,8 +98,11 @@ def _statements_through(source: Source, line: int) -> list[ast.stmt]:
 def _sorted_by_module(context: MoveContext, source: Source) -> bytes:
     """The file with neighbouring imports of the source and its new modules sorted by module."""
     package, ours = context.project.modules.package_of(source.path), set(context.names.values())
-    scanned = (each for each in scan_imports(source.raw, contexts=False) if source.line(each.line).startswith(b"from"))
-    lines = [each.line for each in scanned if absolute_name(package, each.level, each.module or None) in ours]
+    named = (
+        (found, absolute_name(package, len(found[1]), found[2].decode() or None))
+        for found in _FROM.finditer(source.data)
+    )
+    lines = [source.line_at(found.start()) for found, module in named if module in ours]
     runs: list[list[ast.ImportFrom]] = [[]]
     for node in _statements_through(source, lines[-1]) if lines[1:] else ():
         if isinstance(node, ast.ImportFrom) and absolute_name(package, node.level, node.module) in ours:

@@ -28,6 +28,7 @@ from splitter.api.stored_plans import place_units, resolve_split
 from splitter.deadcode.quick_scan import unused_in
 from splitter.errors import SplitterError, UsageError
 from splitter.facts.module import ModuleFacts
+from splitter.facts.outside import read_users
 from splitter.history.cochange import History, contention, read_changes
 from splitter.manifests import path_mentions
 from splitter.move import Draft, draft, draft_or_refuse, lines_saved_by_tidy
@@ -43,6 +44,7 @@ from splitter.planning.stored import StoredPlan, StoredSplit, write_plan
 from splitter.project import Project, StrPath
 from splitter.project.changes import FileChange
 from splitter.project.files import PLAN_FILE
+from splitter.project.reach import few_loaders_of
 from splitter.project.saved_results import digest_of_code
 from splitter.project.settings import Settings
 from splitter.project.syntax import deep_recursion
@@ -180,10 +182,10 @@ class _Planner:
         )
         self.progress(f"Reading {path}")
         self.project = self.project.with_settings(settings.limited_to(max_lines, max_bytes))
+        self.searches.close()
         if settings.split_classes:
             stored = self._with_mixins(stored, notes)
         project = with_mixins(self.project, path, stored.mixins)
-        self.searches.close()
         questions = [*searches_around(project, path), (path_mentions, path), (digest_of_code,)]
         self.searches.enter_context(project.answering_ahead(questions))
         facts = analyze(project, path)
@@ -209,9 +211,13 @@ class _Planner:
         self.splits.append(describe(facts, stored, drafted, layout.graph.stays, notes, self.project))
 
     def _with_mixins(self, stored: StoredSplit, notes: list[str]) -> StoredSplit:
-        from splitter.mixins import propose_mixins
+        from splitter.mixins import propose_mixins, searches_for_mixins
 
-        mixins, kept = propose_mixins(self.project, stored.source, stored.max_lines)
+        project, path = self.project, stored.source
+        with project.answering_ahead(searches_for_mixins(project, path, stored.max_lines)):
+            read_users(project, path)  # The analysis will need these, and they fill the wait.
+            few_loaders_of(project, path)
+            mixins, kept = propose_mixins(project, path, stored.max_lines)
         for (owner, reason), alike in groupby(kept, key=lambda each: (each.owner, each.reason)):
             first, *others = alike
             subject = f"`{owner}.{first.method}` ({stored.source}:{first.line})"

@@ -33,7 +33,15 @@ _RESOLVES = re.compile(
         b"globals": rb"(?:__globals__|modules\[[\w.()]+__module__)",
     }
 )
-_SIGNS_OF_RESOLVING = (b"hints", b"resolve_types", b"eval", b"__globals__", b"__module__")
+_START_RESOLVING = (
+    b"get_type_hints",
+    b"resolve_types",
+    b"eval",
+    b".annotation",
+    b"__annotations__",
+    b"__globals__",
+    b"modules[",
+)
 _CALLED_ON_A_CLASS = ("__init__", "__new__", "__call__")
 
 
@@ -232,7 +240,9 @@ def _resolver_among_users(facts: ModuleFacts, unit: Unit) -> str | None:
 @lru_cache(maxsize=256)
 def _resolver_in(path: str, data: bytes) -> str | None:
     """Gives the place where a file evaluates annotations, if it does."""
-    found = _RESOLVES.search(data) if any(word in data for word in _SIGNS_OF_RESOLVING) else None
+    # A search of the whole text for so many alternatives is slow, and each begins with one of a few words.
+    starts = sorted(each.start() for word in _START_RESOLVING for each in re.finditer(re.escape(word), data))
+    found = next(filter(None, (_RESOLVES.match(data, start) for start in starts)), None)
     return found and f"{path}:{line_of(data, found.end())}"
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from splitter.errors import SplitterError
 from splitter.model.references import Function
+from splitter.model.scopes import position
 from splitter.model.statements import decorator_names, first_line, last_name, nested_statements, string_value
 from splitter.model.walking import children
 from splitter.project import Project
@@ -31,17 +32,15 @@ class FileIndex:
         self.statements = list(nested_statements(self.body))
         self.enclosing: dict[Function, Function | None] = {}
         """For each function that has been looked up, the one that holds it."""
-        self._parts = [part for node in self.body for part in (node.body if isinstance(node, ast.ClassDef) else [node])]
-        self._first_lines = [first_line(part) for part in self._parts]
-        self._walked: dict[int, list[Located]] = {}
-        self._mentions: dict[str, set[int]] = {}
+        self._walked: dict[ast.stmt, list[Located]] = {}
+        self._mentions: dict[str, set[ast.stmt]] = {}
 
     def nodes(self, *words: str) -> Iterator[Located]:
         """Yields the nodes of each top-level statement or class member that holds one of the words."""
-        for number in sorted(set().union(*map(self._parts_mentioning, words))):
-            if number not in self._walked:
-                self._walked[number] = self._walk(self._parts[number])
-            yield from self._walked[number]
+        for part in sorted(set().union(*map(self._parts_mentioning, words)), key=position):
+            if part not in self._walked:
+                self._walked[part] = self._walk(part)
+            yield from self._walked[part]
 
     def calls(self, name: str) -> Iterable[tuple[ast.Call, Function | None]]:
         return [(n, owner) for n, owner in self.nodes(f"{name}(") if isinstance(n, ast.Call) and last_name(n) == name]
@@ -64,12 +63,16 @@ class FileIndex:
                 if last_name(target) == name and (function is None or isinstance(target, ast.Attribute)):
                     yield node.value, function
 
-    def _parts_mentioning(self, word: str) -> set[int]:
+    def _parts_mentioning(self, word: str) -> set[ast.stmt]:
         if word not in self._mentions and self.source:
             found = re.finditer(re.escape(word.encode()), self.source.data) if word.encode() in self.source.data else ()
             lines = (self.source.line_at(each.start()) for each in found)
-            self._mentions[word] = {bisect_right(self._first_lines, line) - 1 for line in lines} - {-1}
+            self._mentions[word] = {part for line in lines for part in self._part_at(line)}
         return self._mentions.get(word, set())
+
+    def _part_at(self, line: int) -> list[ast.stmt]:
+        found = _last_from(self.body, line)
+        return _last_from(found[0].body, line) if found and isinstance(found[0], ast.ClassDef) else found
 
     def _walk(self, part: ast.stmt) -> list[Located]:
         found: list[Located] = [(part, None)]
@@ -78,6 +81,12 @@ class FileIndex:
                 self.enclosing[node], function = function, node
             found += [(child, function) for child in children(node)]
         return found
+
+
+def _last_from(block: list[ast.stmt], line: int) -> list[ast.stmt]:
+    """Gives the last statement that begins on a line or above it, if there is one."""
+    end = bisect_right(block, line, key=first_line)
+    return block[end - 1 : end]
 
 
 def fixture_name(function: Function) -> str | None:

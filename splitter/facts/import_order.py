@@ -101,7 +101,10 @@ def _link_cycles(facts: ModuleFacts, taken: dict[int, set[str]]) -> Iterator[Fin
 def _imports_as_it_loads(importer: Importer) -> bool:
     body = [node for node in importer.source.skim().body if not is_main_guard(node)]
     run = [inner for node in body for inner in (node.orelse if is_type_checking(node) else [node])]
-    run += [inner for node in run if isinstance(node, ast.ClassDef) for inner in node.body]
+    lines = importer.import_lines
+    classes = (node for node in run if isinstance(node, ast.ClassDef))
+    holders = [node for node in classes if any(node.lineno <= line <= (node.end_lineno or 0) for line in lines)]
+    run += [inner for node in holders for inner in node.body]
     is_run = set(nested_statements(run)).intersection
     return bool(is_run(importer.from_imports)) or any(
         not pairs or is_run(node for node, _ in pairs) for pairs in importer.aliases.values()

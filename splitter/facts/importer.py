@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from splitter.model.library import is_test_file
@@ -21,6 +22,7 @@ _PATCHING_WORD = re.compile(r"(?<!dis)patch|fake|stub|mock|swap", re.I)
 ONLY_LOOK = {"getattr", "hasattr", "dir", "vars", "print", "reload"}
 ONLY_LOOK |= {"getmembers", "getsource", "DocTestSuite", "testmod"}
 _BY_KEY = {"get", "pop", "setdefault", "update"}
+_PLAIN_IMPORT = re.compile(rb"\s*from [\w.]*\b(\w+) import ([\w, ]+)(?:#.*)?\s*")
 _GLOBALS_WRITE = re.compile(rb"\b(\w+)\.__globals__(\[[^]]*\]\s*=[^=]|\.update\(|\s*,\s*(\{|\w+=))")
 _ANY_ASSIGNMENT = re.compile(
     rb"(?<!\bself)(?<!\bcls)\.(?P<attribute>\w+) *[-+*|]?=(?!=)"
@@ -89,10 +91,14 @@ class Importer:
         return any((self.from_imports, self.aliases, self.strings, self.writes, self.indirect_reads, *lines))
 
     @property
+    def import_lines(self) -> list[int]:
+        imports = [*self.from_imports, *(node for pairs in self.aliases.values() for node, _ in pairs)]
+        return [node.lineno for node in imports]
+
+    @property
     def line(self) -> int:
         """The line of its first import of the module."""
-        imports = [*self.from_imports, *(node for pairs in self.aliases.values() for node, _ in pairs)]
-        return min((node.lineno for node in imports), default=1)
+        return min(self.import_lines, default=1)
 
     @property
     def taken(self) -> set[str]:
@@ -124,13 +130,15 @@ class ImporterReader:
         return self.modules.find(dotted, self.source.path) == self.target
 
     def read(self) -> Importer:
-        for node, in_function in statements_at(self.source, import_lines(self.source)):
-            if isinstance(node, Import):
-                self.read_import(node, in_function)
+        lines = import_lines(self.source)
+        self.read_imports(filter(self.may_lead_to_target, lines))
         name = self.name.encode()
         quoted = re.search(rb"%b(?<=[\"']%b)\b" % (re.escape(name), re.escape(name)), self.source.data)
         has_table = boilerplate.COPIES.encode() in self.source.data
         if quoted or has_table or self.result.aliases or self.relayed:
+            # Any other import may give one of these names a second meaning.
+            self.result, self.meanings = Importer(self.source), defaultdict(set)
+            self.read_imports(lines)
             self.read_uses()
         for found in _GLOBALS_WRITE.finditer(self.source.data) if b"__globals__" in self.source.data else ():
             if found[1].decode() in self.result.taken:
@@ -158,6 +166,17 @@ class ImporterReader:
             or re.search(rb"""\.%b(?:(?<=[}"']\.%b)|(?<=%%s\.%b))[."']""" % (leaf, leaf, leaf), data)
             or re.search(rb"""%b(?<=["']%b)\.[{%%"']""" % (name, name), data)
         )
+
+    def may_lead_to_target(self, line: int) -> bool:
+        """Whether a line is more than a plain import of other things from another module, which needn't be parsed."""
+        found = _PLAIN_IMPORT.fullmatch(self.source.line(line))
+        parts = self.name.encode().split(b".")
+        return not found or found[1] == parts[-1] or not set(parts).isdisjoint(found[2].replace(b",", b" ").split())
+
+    def read_imports(self, lines: Iterable[int]) -> None:
+        for node, in_function in statements_at(self.source, lines):
+            if isinstance(node, Import):
+                self.read_import(node, in_function)
 
     def read_import(self, node: Import, in_function: bool) -> None:
         module = None

@@ -247,7 +247,8 @@ class Locations:
     def _field(self, name: str, scope: Scope) -> Iterator[str]:
         """What is assigned to an attribute by any class of the file, or of a file that it imports from."""
         imports = (node for node in self._index(scope.path).statements if isinstance(node, ast.ImportFrom))
-        modules = (module for node in imports for module in self._module_defining(bound_name(node.names[0]), scope))
+        package = self.project.modules.package_of(scope.path)
+        modules = dict.fromkeys(absolute_name(package, node.level, node.module) or UNKNOWN for node in imports)
         files = filter(None, (self.project.modules.find(module, scope.path) for module in modules))
         for path in (scope.path, *filter(self.may_matter, files)):
             for value, function in self._index(path).attribute_values(name):

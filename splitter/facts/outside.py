@@ -9,7 +9,7 @@ from splitter.errors import SplitterError
 from splitter.facts.importer import Importer, Write, read_importer
 from splitter.facts.trail import follow_trail
 from splitter.model.library import is_standard
-from splitter.project import Project
+from splitter.project import Project, once_per_project
 from splitter.project.modules import leaf_of
 
 _LAST_WORD = re.compile(rb"(?<![\w\x80-\xff])([\w\x80-\xff]+) *\Z")
@@ -45,13 +45,8 @@ class Outside:
 
 def read_outside(project: Project, path: str) -> Outside:
     """Reads the files that use a module. Its own file is among them if it imports or patches itself."""
-    word = leaf_of(project.modules.name_of(path))
-    candidates = _files_mentioning(project, word)
-    if path.endswith("__init__.py"):
-        candidates |= {each for each in project.python_paths if each.startswith(path.removesuffix("__init__.py"))}
-    importers = {each: _read(project, path, each, frozenset()) for each in sorted(candidates)}
-    for each, relayed in _second_hand(project, path, filter(None, importers.values())).items():
-        importers[each] = _read(project, path, each, frozenset(relayed))
+    word, candidates = leaf_of(project.modules.name_of(path)), _candidates(project, path)
+    importers = read_users(project, path)
     readable = {each: importer for each, importer in importers.items() if importer}
     involved = [each for _, each in sorted(follow_trail(project, path, readable).items()) if each.is_involved]
     statement = re.compile(rb"(?m)^[ \t]*(from|import)\b.*\b" + re.escape(word.encode()) + rb"\b")
@@ -60,6 +55,26 @@ def read_outside(project: Project, path: str) -> Outside:
     loader = next((f"{each.path}:{each.load_by_path}" for each in involved if each.load_by_path), None)
     is_bare = any(_imports_as_neighbour(project, each, path) for each in candidates)
     return Outside(tuple(involved), unreadable, loader, bool(loader) or is_bare)
+
+
+def read_users(project: Project, path: str) -> dict[str, Importer | None]:
+    """Reads each file that may use a module. Making mixins in the module leaves the other files' readings valid."""
+
+    def read(file: str, relayed: frozenset[str]) -> Importer | None:
+        return _read(project if file == path else project.before_edit_of(path), path, file, relayed)
+
+    importers = {each: read(each, frozenset()) for each in sorted(_candidates(project, path))}
+    for each, relayed in _second_hand(project, path, filter(None, importers.values())).items():
+        importers[each] = read(each, frozenset(relayed))
+    return importers
+
+
+@once_per_project
+def _candidates(project: Project, path: str) -> set[str]:
+    candidates = _files_mentioning(project, leaf_of(project.modules.name_of(path)))
+    if path.endswith("__init__.py"):
+        candidates |= {each for each in project.python_paths if each.startswith(path.removesuffix("__init__.py"))}
+    return candidates
 
 
 def _imports_as_neighbour(project: Project, user: str, path: str) -> bool:
@@ -102,6 +117,7 @@ def _owners_of(name: str, text: bytes) -> set[str]:
     return {owner[1].decode(errors="replace") for owner in owners if owner}
 
 
+@once_per_project
 def _read(project: Project, path: str, file: str, relayed: frozenset[str]) -> Importer | None:
     """Reads one file; gives `None` if it doesn't parse."""
     try:

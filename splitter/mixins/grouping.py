@@ -38,7 +38,8 @@ class Topics:
         self.owner = owner
         self.module_names = module_names
         own = set(map(stem_of, words(owner.name)))
-        vocabulary = set(words(owner.text(owner.node.lineno, owner.node.end_lineno or 0).decode()))
+        text = owner.text(owner.node.lineno, owner.node.end_lineno or 0).decode()
+        vocabulary = set(words(" ".join(set(text.split()))))
         self.words = {
             method: [_without_verb(word, vocabulary) for word in words(method.name)]
             for method in owner.methods.values()

@@ -13,10 +13,10 @@ from splitter.mixins.grouping import Group, Topics, size, words
 from splitter.mixins.nodes import (
     names_in,
 )
-from splitter.mixins.safety import Safety, safety_of
+from splitter.mixins.safety import Safety, safety_of, search_project
 from splitter.model.statements import first_line
 from splitter.planning.stored import Mixin
-from splitter.project import Project
+from splitter.project import Project, Question
 from splitter.project.risks import Risk
 
 _FILE_OVERHEAD = 8
@@ -43,6 +43,11 @@ def propose_mixins(project: Project, path: str, max_lines: int) -> tuple[list[Mi
         mixins += proposed
         kept += split.kept({name for mixin in proposed for name in mixin.methods})
     return mixins, kept
+
+
+def searches_for_mixins(project: Project, path: str, max_lines: int) -> list[Question]:
+    """Lists the searches of the whole project that `propose_mixins` will need."""
+    return [(search_project, path, split.owner.node) for split in _long_classes(project, path, max_lines, set())]
 
 
 def mixin_risks(project: Project, path: str, max_lines: int, mixins: Sequence[Mixin]) -> list[Risk]:

@@ -15,7 +15,8 @@ from splitter.mixins.nodes import (
 from splitter.mixins.search import ClassSearch
 from splitter.model.references import Function
 from splitter.model.scopes import parameters_of
-from splitter.model.statements import first_line, nested_statements, string_value
+from splitter.model.statements import first_line, string_value
+from splitter.model.text_search import statements_at
 from splitter.model.walking import children, walk
 from splitter.project.source import Source
 
@@ -49,6 +50,7 @@ _HARMLESS_CLASS_DECORATORS = (
 _QUESTIONS = {("getattr", 3), ("hasattr", 2), ("isinstance", 2), ("issubclass", 2)}
 """Functions, with their numbers of arguments, that any class can answer."""
 _DEEPEST_CALL = 3
+_CLASS_WITH_BASES = re.compile(rb"class[ \t\f]++(?:\\|[\w\x80-\xff]++[ \t\f]*+[(\[\\])|class\\")
 
 
 class Sighting(NamedTuple):
@@ -76,7 +78,7 @@ class Readers:
             if isinstance(node, ast.ClassDef):
                 yield from self._in_class(source, node)
         for source in self._find_family():
-            yield from self._scan(source, source.tree.body, {}, 0)
+            yield from self._scan(source, source.skim().body, {}, 0)
         yield from self._in_expected_texts()
 
     def _in_expected_texts(self) -> Iterator[Sighting]:
@@ -101,7 +103,8 @@ class Readers:
             for path in [self.owner.source.path, *paths]:
                 if path not in sources and (source := self.lookup.parsed(path)):
                     sources[path] = source
-                    statements = nested_statements(source.tree.body, enter_definitions=True)
+                    lines = (source.line_at(found.start()) for found in _CLASS_WITH_BASES.finditer(source.data))
+                    statements = (node for node, _ in statements_at(source, lines))
                     classes += [Definition(source, node) for node in statements if isinstance(node, ast.ClassDef)]
             found = {each for each in classes if self.family.intersection(self.lookup.bases(each))}
             names = {member.node.name for member in found - self.family}
@@ -298,13 +301,13 @@ class _Scope:
             if isinstance(loop.target, ast.Name) and self._yields_class(loop.iter):
                 self.roles[loop.target.id] = "class"
 
-    def may_concern(self, function: Function) -> bool:
-        """A look at the text, which spares reading most functions of most files."""
+    def may_concern(self, node: ast.stmt) -> bool:
+        """A look at the text, which spares reading most statements of most files."""
         words = [self.readers.owner.name, "__subclasses__", *self.roles]
-        text = self.source.data[self.source.line_starts[first_line(function) - 1] : self.source.span(function)[1]]
-        if self.by_name:
+        text = self.source.data[self.source.line_starts[first_line(node) - 1] : self.source.span(node)[1]]
+        if self.by_name and isinstance(node, Function):
             return self.readers.search.may_look_into(text, words)
-        return any(word.encode() in text for word in words)
+        return any(word.encode() in text for word in words) or (not isinstance(node, Function) and b"autospec" in text)
 
     def forget(self, function: Function) -> None:
         for parameter in parameters_of(function.args):
@@ -352,13 +355,13 @@ class _Scope:
 
 
 def _walk(
-    body: Sequence[ast.AST], enters: Callable[[Function], bool] = lambda function: True
+    body: Sequence[ast.AST], enters: Callable[[ast.stmt], bool] = lambda statement: True
 ) -> Iterator[tuple[ast.AST, ast.AST | None, ast.AST | None]]:
     """Nodes in the order of the text, with their parents and grandparents."""
     stack: list[tuple[ast.AST, ast.AST | None, ast.AST | None]] = [(node, None, None) for node in reversed(body)]
     while stack:
         node, parent, enclosing = stack.pop()
-        if isinstance(node, Function) and not enters(node):
+        if isinstance(node, ast.stmt) and not enters(node):
             continue
         yield node, parent, enclosing
         stack += [(child, node, parent) for child in reversed(children(node))]

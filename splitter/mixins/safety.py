@@ -24,7 +24,7 @@ from splitter.mixins.typed import Types
 from splitter.model.library import is_standard
 from splitter.model.references import Function
 from splitter.model.scopes import parameters_of
-from splitter.project import Project
+from splitter.project import Project, once_per_project
 from splitter.project.risks import Risk, RiskKind
 
 _OWN_HOOKS = {
@@ -40,6 +40,12 @@ _PLAIN_DECORATORS = {"property", "staticmethod", "classmethod", "overload", *_AC
 def safety_of(project: Project, path: str, node: ast.ClassDef) -> "Safety":
     """Returns the one `Safety` of a class, which serves to propose mixins, to make them and to report on them."""
     return project.remembered((Safety, node), lambda: Safety(Lookup(project), ClassBody(project.source(path), node)))
+
+
+@once_per_project
+def search_project(project: Project, path: str, node: ast.ClassDef) -> list[Sighting]:
+    """Searches the other files for code that looks into a class."""
+    return list(safety_of(project, path, node).of_project())
 
 
 class Safety:
@@ -128,6 +134,7 @@ class Safety:
         return list(dict.fromkeys(self._look()))
 
     def _look(self) -> Iterator[Sighting]:
+        project = self.lookup.project
         yield from self._of_heading()
         yield from self._of_class_body()
         for method in self.owner.methods.values():
@@ -135,10 +142,12 @@ class Safety:
             place = self.owner.source.path, method.line
             yield from (Sighting(method.name, reason, place) for reason in self._suspicions_of(method))
             yield from self._of_super(method.nodes, method.name)
-        yield from cached_sightings(self.lookup.project, self.owner, self._of_project)
+        yield from cached_sightings(
+            project, self.owner, lambda: search_project(project, self.owner.source.path, self.owner.node)
+        )
         yield from (Sighting(name, reason) for name, reason in self.types.pinned())
 
-    def _of_project(self) -> Iterator[Sighting]:
+    def of_project(self) -> Iterator[Sighting]:
         readers = Readers(self.lookup, self.owner)
         yield from readers.sightings()
         yield from self._of_subclasses(readers)

@@ -13,6 +13,7 @@ _INSPECTING_WORDS = (
 _CALLS_TYPE = re.compile(rb"type\((?<![\w.]type\()")
 _FUNCTION = re.compile(rb"\n[ \t]*(?:async )?def (\w+)")
 _DEFINITION = re.compile(rb"(?:def|class) (\w+)")
+_ALIAS = re.compile(rb"\w+ = (?:\w+\.)*")
 _TAKE_ANY_CLASS = {b"isinstance", b"issubclass", b"cast", b"TypeVar"}
 _LOOK_BACK = 2000
 
@@ -25,20 +26,19 @@ class ClassSearch:
         """The files that may derive from one of the classes, give it another name, or look into it."""
         deriving = set(self.deriving(names))
         for path in self._project.mentioning(*names, suffixes=(".py",)):
-            data = self._project.read(path) or b""
-            if path in deriving or (
-                self.may_look_into(data, names)
-                and any(self.may_look_into(text, names) for text in _FUNCTION.split(data)[::2])
-            ):
+            if path in deriving or self._any_function_looks_into(self._project.read(path) or b"", names):
                 yield path
+
+    def _any_function_looks_into(self, data: bytes, names: Collection[str]) -> bool:
+        return any(self.may_look_into(text, names) for text in _FUNCTION.split(data)[::2])
 
     def deriving(self, names: Collection[str]) -> Iterator[str]:
         """The files that may derive from one of the classes, under its name or another."""
         words = _any_of(names)
-        shapes = (rb"class [^\n:(]+\([^:]*%b", rb"%b as ", rb"\n\w+ = (?:\w+\.)*%b *[\r\n#]")
-        patterns = [re.compile(shape % words) for shape in shapes]
+        heading, ending = re.compile(rb"class [^\n:(]+\([^:]*%b" % words), re.compile(rb"%b( as | *[\r\n#])" % words)
         for path in self._project.mentioning(*names, suffixes=(".py",)):
-            if any(pattern.search(self._project.read(path) or b"") for pattern in patterns):
+            data = self._project.read(path) or b""
+            if heading.search(data) or any(map(_gives_another_name, ending.finditer(data))):
                 yield path
 
     def may_look_into(self, text: bytes, names: Collection[str]) -> bool:
@@ -76,6 +76,11 @@ class ClassSearch:
                 if not re.match(rb"\(\s*(self|cls)\b", text) and _asks_type(text) and _inspects(text):
                     found.add(name + b"(")
         return found
+
+
+def _gives_another_name(found: re.Match[bytes]) -> bool:
+    line = found.string.rfind(b"\n", 0, found.start()) + 1
+    return found[1] == b" as " or bool(_ALIAS.fullmatch(found.string, line, found.start()))
 
 
 def _asks_type(text: bytes) -> bool:

@@ -10,6 +10,8 @@ from splitter.project.source import Source
 from splitter.project.syntax import TypeAlias
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_HAS_BLOCKS: tuple[type, ...] = (ast.Module, ast.ExceptHandler, ast.match_case)
+_HAS_BLOCKS += (ast.If, ast.Try, ast.For, ast.With, ast.While, ast.Match, ast.TryStar, ast.AsyncFor, ast.AsyncWith)
 _SIMPLE_BINDERS = Function | ast.ClassDef | Import | ast.Assign | TypeAlias
 
 
@@ -50,7 +52,9 @@ def is_type_checking(node: ast.AST) -> TypeGuard[ast.If]:
 
 def is_main_guard(node: ast.AST) -> bool:
     """Whether it is an `if` that compares `__name__` with `"__main__"`, alone or among other conditions."""
-    parts = list(ast.walk(node.test)) if isinstance(node, ast.If) else []
+    if not isinstance(node, ast.If):
+        return False
+    parts = list(ast.walk(node.test))
     return any(string_value(part) == "__main__" for part in parts) and "__name__" in map(last_name, parts)
 
 
@@ -70,7 +74,7 @@ def can_replace(source: Source, node: ast.AST, text: str) -> bool:
 
 def first_line(node: ast.stmt) -> int:
     """The line of the first decorator's expression, or of the statement."""
-    return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
+    return node.decorator_list[0].lineno if isinstance(node, _DEFINITIONS) and node.decorator_list else node.lineno
 
 
 def top_line(source: Source, node: ast.stmt) -> int:
@@ -83,7 +87,9 @@ def top_line(source: Source, node: ast.stmt) -> int:
 
 def blocks_of(node: ast.AST) -> list[list[ast.stmt]]:
     """The lists of statements directly inside a compound statement."""
-    if not hasattr(node, "body") and not hasattr(node, "cases"):
+    if isinstance(node, _DEFINITIONS):
+        return [node.body]
+    if not isinstance(node, _HAS_BLOCKS):
         return []
     clauses = [node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())]
     found = (getattr(clause, name, None) for clause in clauses for name in ("body", "orelse", "finalbody"))
@@ -96,7 +102,7 @@ def nested_statements(statements: Sequence[ast.stmt], enter_definitions: bool = 
     while pending:
         node = pending.pop()
         yield node
-        if enter_definitions or not isinstance(node, _DEFINITIONS):
+        if isinstance(node, _HAS_BLOCKS) or (enter_definitions and isinstance(node, _DEFINITIONS)):
             pending += reversed([child for block in blocks_of(node) for child in block])
 
 

@@ -9,6 +9,7 @@ from splitter.model.references import Function, Import
 from splitter.model.statements import blocks_of, first_line
 from splitter.model.walking import children
 from splitter.project.source import Source
+from splitter.project.syntax.skimming import is_put_off
 
 _IMPORT = re.compile(rb"import(?<!\wimport)\b")
 _COMMENT_OR_EXAMPLE = re.compile(rb"[ \t]*(?:#|>>> )")
@@ -17,14 +18,24 @@ _COMMENT_OR_EXAMPLE = re.compile(rb"[ \t]*(?:#|>>> )")
 def statements_at(source: Source, lines: Iterable[int]) -> Iterator[tuple[ast.stmt, bool]]:
     """Yields the statements that hold any of the lines, outermost first, and whether a function holds each."""
     wanted = sorted(set(lines))
-    pending = [(node, False) for node in reversed(source.skim().body)]
+    pending = [(node, False) for node in reversed(_holding(source.skim().body, wanted))]
     while pending:
         node, in_function = pending.pop()
-        following = bisect_left(wanted, first_line(node))
-        if following < len(wanted) and wanted[following] <= (node.end_lineno or 0):
-            yield node, in_function
-            inner = [child for block in blocks_of(node) for child in block]
+        yield node, in_function
+        # A body that has not been parsed begins below the heading.
+        if not is_put_off(node) or _has_line(wanted, node.lineno + 1, node):
+            inner = [child for block in blocks_of(node) for child in _holding(block, wanted)]
             pending += [(child, in_function or isinstance(node, Function)) for child in reversed(inner)]
+
+
+def _holding(block: list[ast.stmt], lines: list[int]) -> list[ast.stmt]:
+    return [node for node in block if _has_line(lines, first_line(node), node)]
+
+
+def _has_line(lines: list[int], first: int, node: ast.stmt) -> bool:
+    """Whether one of the sorted lines lies between `first` and the end of a statement."""
+    following = bisect_left(lines, first)
+    return following < len(lines) and lines[following] <= (node.end_lineno or 0)
 
 
 def nodes_mentioning(source: Source, words: Collection[str], patterns: Collection[bytes] = ()) -> list[ast.AST]:

@@ -68,6 +68,11 @@ class Project:
         later._base, later._other_paths_read = (self, changed.keys()), self._other_paths_read
         return later
 
+    def before_edit_of(self, path: str) -> "Project":
+        """The snapshot that differs from this one only in the text of a file, if it was made from one; else itself."""
+        is_edit = self._base and self._base[1] == {path} and self.read(path) and self._base[0].read(path)
+        return self._base[0] if self._base and is_edit else self
+
     def with_settings(self, settings: Settings) -> "Project":
         """The same files under other settings. What has been read and parsed is shared."""
         if settings == self.settings:

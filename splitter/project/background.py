@@ -40,7 +40,7 @@ def in_background(tasks: Sequence[Callable[[], Result]], is_worth_it: bool) -> I
 @contextmanager
 def _forked(tasks: Sequence[Callable[[], object]], is_worth_it: bool) -> Iterator[IO[bytes] | None]:
     """Gives the pipe on which the pickled results arrive, if a process was started."""
-    if not (is_worth_it and _may_fork):
+    if not (tasks and is_worth_it and _may_fork):
         yield None
         return
     reading, writing = os.pipe()

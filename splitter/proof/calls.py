@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from splitter.proof.modules import Item
@@ -29,6 +30,7 @@ class CallGraph:
     def __init__(self, side: Side) -> None:
         self.side = side
         self._by_function: dict[Item, dict[str, list[Reference]]] = {}
+        self.bases, self._methods_of = cache(self._find_bases), cache(_methods_of)
 
     def references(self, function: Function) -> list[Reference]:
         item = function.item
@@ -56,19 +58,19 @@ class CallGraph:
 
     def methods(self, classes: list[Item], name: str) -> Iterator[Function]:
         """Yield the method that a name finds from these classes up, and those that it may call through `super()`."""
-        seen = set(classes)
+        seen, classes = set(classes), list(classes)
         while classes:
             item = classes.pop(0)
             if not isinstance(item.node, ast.ClassDef):
                 continue
-            found = [node for node in item.node.body if isinstance(node, ast.FunctionDef) and node.name == name]
+            found = self._methods_of(item).get(name)
             if found:
                 yield Function(item, f"{item.node.name}.{name}")
-            if not found or f"super().{name}(".encode() in (item.parsed_as or item).module.source.text(found[-1]):
+            if not found or f"super().{name}(".encode() in (item.parsed_as or item).module.source.text(found):
                 classes += [base for base in self.bases(item) if base not in seen]
                 seen.update(classes)
 
-    def bases(self, item: Item) -> list[Item]:
+    def _find_bases(self, item: Item) -> list[Item]:
         chains = [chain_of(base.value if isinstance(base, ast.Subscript) else base) for base in item.node.bases]
         meanings = [self.side.follow(item.module, chain, item.index) for chain in chains if chain]
         return [origin.item for meaning in meanings for origin in meaning.origins if origin.item]
@@ -80,3 +82,7 @@ class CallGraph:
             classes = (base for base in self.bases(member) if isinstance(base.node, ast.ClassDef))
             family += [base for base in dict.fromkeys(classes) if base not in family]
         return family
+
+
+def _methods_of(item: Item) -> dict[str, ast.FunctionDef]:
+    return {node.name: node for node in item.node.body if isinstance(node, ast.FunctionDef)}

@@ -3,6 +3,7 @@
 import ast
 import warnings
 
+from splitter.project.syntax import may_be_newer
 from splitter.proof.change import ChangeMap
 from splitter.proof.modules import Item, ParsedModule
 
@@ -17,13 +18,14 @@ def check_compiles(change: ChangeMap) -> None:
         changed = {
             item
             for item in module.items
-            if item is module.docstring or not (item.copy_of or (item.path, item.index) in runs)
+            if item is module.docstring or not ((item.copy_of and item.surveyed_as) or (item.path, item.index) in runs)
         }
         body = [item.node if item in changed else ast.copy_location(ast.Pass(), item.node) for item in module.items]
         error = _compile_error(ast.Module(body, []), module.path)
         if error and any(_compile_error(old.source.tree, old.path) for old in sources):
             continue
-        if not error and any(_is_newer(item) for item in module.items if item in changed or _is_generic(item)):
+        doubtful = (item for item in module.items if (item in changed and may_be_newer(item.node)) or _is_generic(item))
+        if not error and any(map(_is_newer, doubtful)):
             # Splitter's own reader made this tree, so another one must agree. It rejects some legal code too.
             error = _libcst_error(module)
             error = None if error and any(map(_libcst_error, sources)) else error

@@ -33,15 +33,14 @@ class Item:
     shift: int = 0
     """How many lines further down it stands than its nodes say."""
 
+    def __post_init__(self) -> None:
+        self.node: Any = self.nodes[-1]
+
     def parse_for_itself(self) -> None:
         """Replace reused nodes with some that have this file's positions."""
         if self.parsed_as:
             self.nodes = tuple(parse(b"\n" * (self.line - 1) + self.text, self.path).body)
-            self.parsed_as, self.shift = None, 0
-
-    @property
-    def node(self) -> Any:
-        return self.nodes[-1]
+            self.node, self.parsed_as, self.shift = self.nodes[-1], None, 0
 
     @property
     def path(self) -> str:
@@ -50,7 +49,8 @@ class Item:
     @cached_property
     def line(self) -> int:
         first = self.nodes[0]
-        return int(min(node.lineno for node in (first, *getattr(first, "decorator_list", ())))) + self.shift
+        decorators = getattr(first, "decorator_list", None)
+        return int((decorators[0] if decorators else first).lineno) + self.shift
 
     @property
     def end_line(self) -> int:
@@ -72,6 +72,8 @@ class Item:
 
     @cached_property
     def only_imports(self) -> bool:
+        if isinstance(self.node, statements.IMPORTS):
+            return True
         return isinstance(self.node, _MAY_ONLY_IMPORT) and statements.only_imports(self.node)
 
     @property
@@ -82,10 +84,12 @@ class Item:
     @cached_property
     def defines(self) -> tuple[str, ...]:
         """The names that it binds other than by import."""
-        if not isinstance(self.node, ast.stmt):
-            return ()
         if isinstance(self.node, statements.DEFINITIONS):
             return (self.node.name,)
+        if not isinstance(self.node, ast.stmt) or isinstance(self.node, statements.IMPORTS):
+            return ()
+        if self.parsed_as:
+            return self.parsed_as.defines
         inner = (node for node, _, copyable in statements.guarded(self.node) if not copyable)
         names = [name for node in inner for name in statements.defined_by(node)]
         if b":=" in self.text:
@@ -95,8 +99,10 @@ class Item:
     @cached_property
     def imports(self) -> list[Imported]:
         """Those that bind names of the module."""
-        if isinstance(self.node, statements.DEFINITIONS):
-            return []
+        if self.parsed_as:
+            return self.parsed_as.imports
+        if not statements.blocks(self.node):
+            return statements.imported_by(self.node, statements.UNGUARDED, False)
         return [entry for found in statements.guarded(self.node) for entry in statements.imported_by(*found)]
 
     def platform_guards(self, name: str) -> list[Guard]:
@@ -120,19 +126,25 @@ class Item:
 
     @cached_property
     def usage(self) -> Usage:
-        if self.copy_of and self.copy_of.module.lazy_annotations == self.module.lazy_annotations:
-            return self.copy_of.usage
-        self.copy_of = None
-        return survey(self.nodes, self.module.lazy_annotations, self.holes)
+        original = self.surveyed_as
+        return original.usage if original else survey(self.nodes, self.module.lazy_annotations, self.holes)
 
     @cached_property
     def usage_without_bodies(self) -> Usage:
         """What it uses as it runs, outside the bodies of its functions, which is far less to survey."""
+        if original := self.surveyed_as:
+            return original.usage_without_bodies
         return survey(self.nodes, self.module.lazy_annotations, bodies=False)
+
+    @property
+    def surveyed_as(self) -> "Item | None":
+        """The old item whose survey serves for this one."""
+        original = self.copy_of or self.parsed_as
+        return original if original and original.module.lazy_annotations == self.module.lazy_annotations else None
 
     def line_of(self, surveyed_line: int) -> int:
         """Return where a line that `usage` names is in this item's file."""
-        return surveyed_line + (self.line - self.copy_of.line if self.copy_of else self.shift)
+        return surveyed_line + (self.line - original.line if (original := self.surveyed_as) else self.shift)
 
 
 class NameBinding(NamedTuple):
@@ -174,6 +186,13 @@ class ParsedModule:
     def skimmed(cls, source: Source) -> "ParsedModule":
         return cls(source, source.skim().body)
 
+    def unchanged(self) -> "ParsedModule":
+        """Return the module as part of another version. What is read from the text alone is read once for both."""
+        other = ParsedModule(self.source, [item.node for item in self.items])
+        for item, original in zip(other.items, self.items, strict=True):
+            item.parsed_as = original
+        return other
+
     @cached_property
     def code(self) -> list[Item]:
         """Every statement but the imports."""
@@ -203,6 +222,10 @@ class ParsedModule:
             node = item.node
             if isinstance(node, statements.DEFINITIONS):
                 found[node.name].append(NameBinding(item, (), True, True))
+                continue
+            if isinstance(node, statements.IMPORTS) and len({entry.name for entry in item.imports}) == len(node.names):
+                for entry in item.imports:
+                    found[entry.name].append(NameBinding(item, (entry,), False, True))
                 continue
             if isinstance(node, ast.Delete):
                 for name in statements.target_names(node.targets):

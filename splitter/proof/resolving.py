@@ -64,6 +64,8 @@ class Side:
         """Another version, whose trees serve for every file but those named."""
         self.read: Callable[[Source], ParsedModule] = like.read if like else ParsedModule
         """How the files that `same_as` names are parsed."""
+        self.earlier: Side | None = like.earlier if like else None
+        """The version before this one, which has read the files that are the same in both."""
         self._above_opened = {folder for path in opened or () for folder in lineage(path.removesuffix(".py"))}
         self._found: dict[tuple[str, int, str], Origin] = {}
         self._names: dict[tuple[str, str, int, bool], Origins] = {}
@@ -85,7 +87,10 @@ class Side:
             is_changed = path in self.same_as[1]
             holder, read = (self.project, self.read) if is_changed else (self.same_as[0], ParsedModule.skimmed)
             try:
-                self._modules[path] = read(holder.source(path)) if path in self.paths else None
+                if self.earlier and not is_changed:
+                    self._modules[path] = (same := self.earlier.module(path)) and same.unchanged()
+                else:
+                    self._modules[path] = read(holder.source(path)) if path in self.paths else None
             except Refusal:
                 self._modules[path] = None
         return self._modules[path]
@@ -150,8 +155,8 @@ class Side:
             if entry.attribute and entry.module is not None:
                 cells = [self._cell(self.find(module.path, entry.level, entry.module), entry.attribute)]
         for name in chain[1:]:
-            cells.append(next(filter(None, (self._cell(origin, name) for origin in origins)), None))
-            origins = frozenset(found for origin in origins for found in self._step(module, origin, name, typing))
+            cells.append(next(filter(None, [self._cell(origin, name) for origin in origins]), None))
+            origins = frozenset([found for origin in origins for found in self._step(module, origin, name, typing)])
         return Meaning(origins, tuple(cells))
 
     def lookup(self, module: ParsedModule, name: str, position: int = END, typing: bool = False) -> Origins:
@@ -159,7 +164,7 @@ class Side:
         bindings = module.bindings.get(name, [])
         if stars := module.bindings.get("*"):
             bindings = sorted([*bindings, *stars], key=lambda binding: binding.item.index)
-        if position != END:
+        if position != END and bindings and bindings[-1].item.index >= position:
             bindings = [binding for binding in bindings if binding.item.index < position]
         key = (module.path, name, len(bindings), typing)
         if key not in self._names:
@@ -215,6 +220,8 @@ class Side:
         elif entry.attribute:
             origins = self._step(module, target, entry.attribute, typing)
             guard -= {ATTEMPT} if any(origin.kind != "outside" for origin in origins) else UNGUARDED
+        if not guard:
+            return frozenset(origins)
         return frozenset(origin._replace(guard=origin.guard | _beyond(origin, guard)) for origin in origins)
 
     def star_names(self, path: str) -> frozenset[str]:
@@ -350,7 +357,7 @@ class Side:
             return [Origin("builtin", name, guard=origin.guard)]
         if origin.kind == "outside":  # perhaps a namespace package
             return [self.find(module.path, 0, f"{origin.name}.{name}")._replace(guard=origin.guard)]
-        return [origin._replace(name=f"{origin.name}.{name}")]
+        return [Origin(origin.kind, f"{origin.name}.{name}", *origin[2:])]
 
     def _cell(self, origin: Origin, name: str) -> Cell | None:
         if origin.kind != "module" or not self.is_open(origin.path):

@@ -7,7 +7,7 @@ import ast
 import posixpath
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from splitter.project.modules import lineage
@@ -78,7 +78,6 @@ class Simulator:
     def __init__(self, side: Side, scope: Collection[str], past_faults: bool = False) -> None:
         """With `past_faults`, a function that is called before it is defined is followed all the same."""
         self._past_faults = past_faults
-        self.surveyed = side
         self.side = side.opening(scope)
         self.graph = CallGraph(self.side)
         self._of_modules: dict[str, list[tuple[int, Step, Place]]] = {}
@@ -86,6 +85,7 @@ class Simulator:
         self._bound_at: dict[tuple[str, str], int] = {}
         self._after: dict[str, ImportTrace] = {}
         self._packages: dict[str, list[str]] = {}
+        self._loaded_with: dict[str, list[Step]] = {}
 
     def first(self, path: str) -> ImportTrace:
         """Import a module in a fresh interpreter. What its packages do is worked out once."""
@@ -173,8 +173,10 @@ class Simulator:
         return self._bound_at[path, name]
 
     def _loads(self, path: str) -> list[Step]:
-        paths = (*self.packages(path), path)
-        return [Step("load", each) for each in paths if self.side.is_open(each) and self.side.module(each)]
+        if path not in self._loaded_with:
+            paths = (each for each in (*self.packages(path), path) if self.side.is_open(each))
+            self._loaded_with[path] = [Step("load", each) for each in paths if self.side.module(each)]
+        return self._loaded_with[path]
 
     def _module_steps(self, path: str) -> list[tuple[int, Step, Place]]:
         if path not in self._of_modules:
@@ -188,10 +190,11 @@ class Simulator:
         return self._of_modules[path]
 
     def _statement_steps(self, item: Item) -> Steps:
-        if not (self.surveyed.is_open(item.path) and item.copy_of):
-            usage, item = item.usage_without_bodies, replace(item)
-            item.usage = usage
-        steps = self._steps(item, "")
+        if isinstance(item.node, statements.IMPORTS):
+            return self._steps(item, item.imports, [])
+        usage = item.usage_without_bodies
+        imports = [entry for entry, within in usage.imports if not within]
+        steps = self._steps(item, imports, [each for each in usage.references if not each.function])
         if isinstance(item.node, ast.ClassDef):
             hooks = map(_call, self.graph.methods(self.graph.bases(item), "__init_subclass__"))
             steps |= dict.fromkeys(hooks, Place(item.path, item.line, False))
@@ -202,25 +205,29 @@ class Simulator:
             module = self.side.module(call.path)
             assert module
             item = module.items[call.position]
-            steps = self._of_functions[call] = self._steps(item, call.name)
+            imports = [entry for entry, within in item.usage.imports if within == call.name]
+            references = self.graph.references(Function(item, call.name))
+            steps = self._of_functions[call] = self._steps(item, imports, references, call.name)
             methods = map(_call, self.graph.called_on_self(Function(item, call.name)))
             steps |= dict.fromkeys(methods, Place(item.path, item.line, False))
         return self._of_functions[call]
 
-    def _steps(self, item: Item, function: str) -> Steps:
+    def _steps(self, item: Item, imports: list[Imported], references: list[Reference], function: str = "") -> Steps:
         steps: Steps = {}
-        for entry, within in item.usage.imports:
-            if within == function and entry.runs:
-                place = Place(item.path, item.line_of(entry.line), not function and not entry.guard)
-                steps |= {step: place for step in self._import_steps(item, entry) if step not in steps}
+        for entry in imports:
+            for step in self._import_steps(item, entry) if entry.runs else ():
+                if step not in steps:
+                    line = entry.line if isinstance(item.node, statements.IMPORTS) else item.line_of(entry.line)
+                    steps[step] = Place(item.path, line, not function and not entry.guard)
         seen = set()
-        for reference in self.graph.references(Function(item, function)):
+        for reference in references:
             is_plain = len(reference.chain) == 1 and reference.action != "call"
             if reference.time == "typing" or (is_plain and not function) or reference[:4] in seen:
                 continue
             seen.add(reference[:4])
-            place = Place(item.path, item.line_of(reference.node.lineno), False)
-            steps |= {step: place for step in self._reference_steps(item, reference) if step not in steps}
+            for step in self._reference_steps(item, reference):
+                if step not in steps:
+                    steps[step] = Place(item.path, item.line_of(reference.node.lineno), False)
         return steps
 
     def _import_steps(self, item: Item, entry: Imported) -> list[Step]:

@@ -3,15 +3,21 @@
 import ast
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
 
+from splitter.project.scanning import scan_imports
 from splitter.proof.change import ChangeMap, Pair
-from splitter.proof.modules import Item, ParsedModule
-from splitter.proof.statements import Imported, target_names
+from splitter.proof.modules import Item, NameBinding, ParsedModule
+from splitter.proof.resolving import Origin, Side
+from splitter.proof.statements import TYPING, Imported, target_names
 
 _ONLY_WORDS = bytes(byte if re.match(rb"\w", bytes([byte])) else ord(" ") for byte in range(256))
 _MEMBER = re.compile(rb"""[."'][\s\\]*(\w+)""")
 _MEMBER_MAYBE_ASSIGNED = re.compile(rb"""[."'][\s\\]*(\w++)(?![(.])""")
+_GAP = rb"(?:[\s\\()]|\#.*+)*+"
+_MAY_REBIND = re.compile(rb"global(?<!\wglobal)[\s\\]++[^\s,;#]++[ \t\f]*+(?:[,;#\\\n]|\Z)|multiple[\s\\)]*+[(#]")
+_PATCHES_BY_STRING = re.compile(rb"""(?:patch|object|setattr|delattr|spy|swap_attr)(?=[\s\\)]*+[(#])%b\w?["']""" % _GAP)
 _MAY_NAME_ANYTHING = re.compile(rb"import|global|multiple")
 
 
@@ -27,6 +33,10 @@ class ChangedNames:
         self._members: set[bytes] = set()
         """Those that other modules can reach as attributes, in strings or by importing them."""
         self._assigned: set[bytes] = set()
+        self._variables: set[bytes] = set()
+        """Those, and their aliases."""
+        self._is_same_in, self._imports_the_same = cache(self._find_is_same_in), cache(self._find_imports_the_same)
+        self._names_of_modules = cache(self._find_names_of_modules)
         self._is_open_ended = False
         """A star import changed, or a name that has several encodings."""
         names = {_stem(path) for path in change.before.paths ^ change.after.paths}
@@ -47,7 +57,7 @@ class ChangedNames:
     def add_assigned(self, names: set[str]) -> None:
         """Count variables as changed wherever they are read."""
         self._assigned |= _as_words(names)
-        self._is_constant |= dict.fromkeys(_as_words(self._with_aliases(names)), False)
+        self._variables |= _as_words(self._with_aliases(names))
         self._add(names)
 
     def may_affect(self, pair: Pair) -> bool:
@@ -61,33 +71,86 @@ class ChangedNames:
         changed, members = words & self._changed_in(old.module, new.module), words & self._members
         if members and "*" not in new.module.bindings and not _MAY_NAME_ANYTHING.search(old.text):
             members &= set(_MEMBER.findall(old.text))
-        if not (changed := changed | members):
+        if not (every := changed | members):
             return False
-        if self._has_forwarder or b"global" in words or b"multiple" in words:
+        if self._has_forwarder or not self._variables.isdisjoint(every) or _may_rebind(old.text, words):
             return True
-        is_same = all(self._means_the_same(word) and _is_bound_above(pair, word.decode()) for word in changed)
-        return not is_same or not changed.isdisjoint(_MEMBER_MAYBE_ASSIGNED.findall(old.text))
+        if not all(self._is_same_in(old.module, new.module, name) for name in map(bytes.decode, changed)):
+            return True
+        if not all(_is_bound_above(pair, name) for name in map(bytes.decode, every)):
+            return True
+        if not members or not self._may_look_into_a_module(pair, words):
+            return False
+        is_same = all(map(self._means_the_same, members))
+        return not is_same or not every.isdisjoint(_MEMBER_MAYBE_ASSIGNED.findall(old.text))
+
+    def _may_look_into_a_module(self, pair: Pair, words: set[bytes]) -> bool:
+        """Whether a statement may get at the changed names of other modules: by a dot, a string or an import."""
+        old, new = pair.old, pair.new
+        if "*" in old.module.bindings or "*" in new.module.bindings or _PATCHES_BY_STRING.search(old.text):
+            return True
+        if not words.isdisjoint(self._names_of_modules(old.module, new.module)):
+            return True
+        inner = scan_imports(old.text, contexts=False) if b"import" in words else ()
+        return not all(self._imports_the_same(old.path, *each[1:4]) for each in inner)
+
+    def _find_names_of_modules(self, old: ParsedModule, new: ParsedModule) -> set[bytes]:
+        """Return the names that a module may bind to one of the project's modules or namespace packages."""
+        sides = (self._change.before, old), (self._change.after, new)
+        return _as_words(
+            name
+            for side, module in sides
+            for name, bindings in module.bindings.items()
+            if any(binding.imports or binding.item in side.renamings for binding in bindings)
+            and any(map(self._may_be_module, _possible_origins(side, module, name)))
+        )
+
+    def _may_be_module(self, origin: Origin) -> bool:
+        return origin.kind == "module" or (origin.kind == "outside" and origin.name.partition(".")[0] in self._tops)
+
+    @cached_property
+    def _tops(self) -> set[str]:
+        """What the dotted names of the project's modules may begin with. That of a relative one is empty."""
+        sides = self._change.before, self._change.after
+        folders = {(side, path.rpartition("/")[0]) for side in sides for path in side.paths}
+        names = (side.name_of(f"{folder}/_.py").partition(".")[0] for side, folder in folders if folder)
+        return {"", *names, *(folder.partition("/")[0] for _, folder in folders)}
+
+    def _find_imports_the_same(self, path: str, level: int, module: str, names: tuple[str, ...]) -> bool:
+        """Whether an import inside a statement gives what it gave, and no module of the project."""
+        before, after = self._change.before, self._change.after
+        was, now = before.find(path, level, module), after.find(path, level, module)
+        if was.kind != "module" or now.kind != "module" or not names or "*" in names:
+            return was == now and not self._may_be_module(was)
+        if any(before.submodule(was.path, name) or after.submodule(now.path, name) for name in names):
+            return False
+        if not before.is_open(was.path) and not after.is_open(now.path):
+            return was == now
+        old, new = before.module(was.path), after.module(now.path)
+        return all(old and name in old.bindings and self._is_same_in(old, new, name) for name in names)
 
     def _means_the_same(self, word: bytes) -> bool:
         """Whether a name, though it may be bound in another way, gives what it gave in every module that has it."""
         if word not in self._is_constant:
-            self._is_constant[word] = not word.startswith(b"__") and all(
-                self._is_same_in(old, new, word.decode()) for old, new in self._versions
-            )
+            self._is_constant[word] = all(self._is_same_in(old, new, word.decode()) for old, new in self._versions)
         return self._is_constant[word]
 
-    def _is_same_in(self, old: ParsedModule, new: ParsedModule | None, name: str) -> bool:
+    def _find_is_same_in(self, old: ParsedModule, new: ParsedModule | None, name: str) -> bool:
+        if name.startswith(("__", "*")):
+            return False
         if not new:
             return old.bindings.keys().isdisjoint((name, "*"))
         bindings = old.bindings.get(name, ()), new.bindings.get(name, ())
         if not any(bindings) and "*" not in old.bindings and "*" not in new.bindings:
             return True
-        if any(each[1:] or not each[0].certain for each in bindings if each):
+        if not all(len(each) == 1 and _is_plain(each[0]) for each in bindings if each):
             return False
-        if any(entry.binds_root or entry.guard for each in bindings if each for entry in each[0].imports):
-            return False
-        was, now = self._change.before.lookup(old, name), self._change.after.lookup(new, name)
-        return self._change.same(was, now) and not any(each.kind == "module" or each.guard for each in was | now)
+        before, after = self._change.before, self._change.after
+        for typing in (False, True):
+            was, now = before.lookup(old, name, typing=typing), after.lookup(new, name, typing=typing)
+            if not self._change.same(was, now) or any(self._may_be_module(each) or each.guard for each in was | now):
+                return False
+        return True
 
     def _with_aliases(self, names: Iterable[str]) -> set[str]:
         found = set(names)
@@ -108,6 +171,24 @@ class ChangedNames:
             imported = _as_words(alias for alias, meant in meanings if meant.encode() in self._members)
             self._in_scope[new] = self._rebound[old] | self._rebound[new] | imported | self._assigned
         return self._in_scope[new]
+
+
+def _may_rebind(text: bytes, words: set[bytes]) -> bool:
+    return (b"global" in words or b"multiple" in words) and bool(_MAY_REBIND.search(text))
+
+
+def _is_plain(binding: NameBinding) -> bool:
+    """Whether a statement binds a name for certain, or only imports it for type checkers."""
+    guards = {entry.guard for entry in binding.imports}
+    is_sure = (binding.certain and not any(guards)) or (guards == {frozenset([TYPING])} and not binding.defined)
+    return is_sure and not any(entry.binds_root for entry in binding.imports)
+
+
+def _possible_origins(side: Side, module: ParsedModule, name: str) -> Iterator[Origin]:
+    """Yield what a name may mean at any point of a module, at run time or to a type checker."""
+    for binding in module.bindings[name]:
+        for typing in (False, True):
+            yield from side.lookup(module, name, binding.item.index + 1, typing)
 
 
 def _is_bound_above(pair: Pair, name: str) -> bool:

@@ -20,6 +20,7 @@ __all__ = [
     "TypeVar",
     "TypeVarTuple",
     "deep_recursion",
+    "may_be_newer",
     "parse",
 ]
 
@@ -29,6 +30,7 @@ MAX_DEPTH = 4_000
 
 _LEVELS_PER_FRAME = 3  # what CPython 3.11 allows a tree for each unit of the recursion limit
 _FRAMES_PER_LEVEL = 8
+_BY_OWN_READER = "by_own_reader"
 _MEMORY_PER_BYTE = 1_000  # more than the densest literal takes
 
 
@@ -71,7 +73,15 @@ def _parse(data: bytes) -> ast.Module:
     except SyntaxError:
         from splitter.project.syntax.newer import parse_newer
 
-        return parse_newer(data)
+        tree = parse_newer(data)
+        for statement in tree.body:
+            vars(statement)[_BY_OWN_READER] = True
+        return tree
+
+
+def may_be_newer(statement: ast.stmt) -> bool:
+    """Whether a top-level statement comes from a text that the running interpreter could not read."""
+    return _BY_OWN_READER in vars(statement)
 
 
 @contextmanager

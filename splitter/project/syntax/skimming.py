@@ -41,6 +41,11 @@ SKIMMED_TYPES: dict[type, type] = {
 }
 
 
+def is_put_off(node: ast.AST) -> bool:
+    """Whether a node is a definition whose body has not been parsed yet."""
+    return isinstance(node, _Skimmed) and "body" not in vars(node)
+
+
 class Skimmer:
     """Skims one file. A body that doesn't parse reads as `pass`, and its error goes to `errors`."""
 
