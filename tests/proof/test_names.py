@@ -255,3 +255,33 @@ def test_a_statement_that_stays_as_it_is_sees_changes_through_aliases():
         "app.py": before["app.py"] + "\n",
     }
     assert ("resolves", "one") in found(before, after)
+
+
+USES = {
+    "name": ("from shop.big import LIMIT", "return LIMIT"),
+    "attribute": ("from shop import big", "return big.LIMIT"),
+    "attribute of a namespace package": ("import plugins.spaced.relay", "return plugins.spaced.relay.big.LIMIT"),
+    "string": ("from shop import big", "return getattr(big, 'LIMIT')"),
+    "inner import": ("", "from shop.big import LIMIT\n    return LIMIT"),
+    "inner import of the module": ("", "from shop import big\n    return big.LIMIT"),
+    "patch": ("from unittest.mock import patch", "return patch(\n        'shop.big.LIMIT')"),
+    "annotation": ("if TYPE_CHECKING:\n    from shop.big import LIMIT", "size: 'LIMIT'"),
+}
+
+
+@pytest.mark.parametrize(("imports", "use"), USES.values(), ids=USES)
+def test_an_untouched_function_of_a_changed_importer_sees_a_name_change_its_meaning(imports, use):
+    user = f"from typing import TYPE_CHECKING\n{imports}\nfrom shop.big import total\n\ndef use():\n    {use}\n"
+    before = {
+        "shop/big.py": "LIMIT = 1\ndef total(): pass\n",
+        "shop/user.py": user,
+        "plugins/spaced/relay.py": "from shop import big\nfrom shop.big import total\n",
+    }
+    after = {
+        "shop/big.py": "from shop.sums import total, total as LIMIT\n",
+        "shop/sums.py": "LIMIT = 1\ndef total(): pass\n",
+        "shop/user.py": user.replace("big import total", "sums import total"),
+        "plugins/spaced/relay.py": "from shop import big\nfrom shop.sums import total\n",
+    }
+    findings = comparison(before, after).findings
+    assert any(each.path == "shop/user.py" and "in `use` meant" in each.message for each in findings)
