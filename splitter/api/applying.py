@@ -34,10 +34,10 @@ def apply(
     project, stored = open_plan(plan.path if isinstance(plan, Plan) else plan)
     if keep_importers:
         stored = replace(stored, splits=tuple(replace(split, keep_importers=True) for split in stored.splits))
-    start = project
-    if not (only or writing.commits) and (change := saved_change(project, stored)):
+    start, planned = project, under_plan(project, stored.splits[0])
+    if not (only or writing.commits) and (change := saved_change(project, planned, stored)):
         progress(f"Proving the split of {stored.splits[0].source}")
-        start = under_plan(project, stored.splits[0])  # It remembers the verdict, should the long way need it.
+        start = planned  # It remembers the verdict, should the long way need it.
         if not (verdict := verdict_on(start, change)).findings:
             return land(project, [replace(change, notes=(*change.notes, *verdict.notes))], writing, progress=progress)
     from splitter.api.plan_steps import proved_steps

@@ -5,16 +5,18 @@ Nothing of the proof is saved, nor of the project's formatter, which may be anot
 
 from contextlib import suppress
 from dataclasses import astuple, replace
+from functools import partial
 from typing import Any
 
-from splitter.api.opening import under_plan
 from splitter.api.proving import styled
 from splitter.planning.stored import StoredPlan, plan_values
 from splitter.project import Project
+from splitter.project.background import in_background
 from splitter.project.changes import ChangeSet, FileChange
 from splitter.project.risks import Risk, RiskKind
 from splitter.project.saved_results import SavedResults, digest_of_code
 from splitter.project.settings import Settings
+from splitter.style import project_style
 
 _BYTES_WORTH_SAVING = 100_000
 
@@ -37,22 +39,31 @@ def save_change(settings: Settings, project: Project, plan: StoredPlan, staged: 
     SavedResults("change", project).save("change", value)
 
 
-def saved_change(project: Project, plan: StoredPlan) -> ChangeSet | None:
-    """Returns the styled but unproved change, if it was saved for this very plan, settings and files."""
+def saved_change(project: Project, planned: Project, plan: StoredPlan) -> ChangeSet | None:
+    """Returns the styled but unproved change, if it was saved for this very plan, settings and files.
+
+    `planned` is the project under the plan's settings.
+    """
     if not is_worth_saving(project, plan):
         return None
     split = plan.splits[0]
     with project.answering_ahead([(digest_of_code,)]):
         _ = project.source(split.source).tree  # It is needed either way.
         value = SavedResults("change", project).load("change")
-    planned = staged = under_plan(project, split)
-    change = None
+    staged, change = planned, None
     with suppress(AttributeError, KeyError, TypeError, ValueError):
         if value["question"] == _question(project.settings, plan):
             if split.mixins:
                 staged = planned.after([FileChange(split.source, None, _as_bytes(value["staged"]))])
             change = _decoded(staged, value)
-    return styled(planned, staged, change) if change else None
+    if not change:
+        return None
+    from splitter.proof import read_ahead
+
+    has_tools = bool(project_style(planned, split.source).tools)
+    reading = read_ahead(planned, split.source, [file.path for file in change.files])
+    with in_background([partial(styled, planned, staged, change)], has_tools and project.is_large, reading) as result:
+        return result(0)
 
 
 def _decoded(staged: Project, value: dict[str, Any]) -> ChangeSet:

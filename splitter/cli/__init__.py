@@ -16,6 +16,7 @@ COMMANDS = (
     *("plan", "apply", "move", "verify", "undo", "carry", "where", "hotspots", "check", "init", "unused"),
     *("edit", "outline", "mcp"),
 )
+_OWN_PROCESS = object()
 
 
 class _Commands(click.Group):
@@ -52,7 +53,7 @@ def cli(ctx: click.Context) -> None:
       splitter apply
     """
     restore_before(ctx.invoked_subcommand)
-    if ctx.invoked_subcommand in ("plan", "apply", "move"):
+    if ctx.obj is _OWN_PROCESS and ctx.invoked_subcommand in ("plan", "apply", "move"):
         from splitter.project.background import allow_forking
 
         allow_forking()
@@ -65,6 +66,6 @@ def main() -> None:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
     try:
-        cli(prog_name="splitter")
+        cli(prog_name="splitter", obj=_OWN_PROCESS)
     finally:
         gc.freeze()  # and so does collecting them on the way out

@@ -15,8 +15,10 @@ from splitter.project.source import Source
 
 def kept_as_values(facts: ModuleFacts, names: Set[str]) -> set[str]:
     """Gives those of the names that the module, or an importer other than a test, stores, returns or passes on."""
-    nodes = (node for source in _users(facts) for node in nodes_mentioning(source, names))
-    return _kept_in(nodes, (ast.Name, ast.Attribute)) & names
+    kept: set[str] = set()
+    for source in _users(facts):
+        kept |= _kept_in(nodes_mentioning(source, names - kept), (ast.Name, ast.Attribute)) & names
+    return kept
 
 
 def methods_kept_as_values(facts: ModuleFacts, names: Set[str]) -> set[str]:
@@ -28,8 +30,8 @@ def methods_kept_as_values(facts: ModuleFacts, names: Set[str]) -> set[str]:
     return (_kept_in(nodes, (ast.Attribute,)) | _kept_in(own, (ast.Name,))) & names
 
 
-def _users(facts: ModuleFacts) -> set[Source]:
-    return {facts.source, *(each.source for each in facts.outside.importers if not facts.is_test_file(each.path))}
+def _users(facts: ModuleFacts) -> list[Source]:
+    return [facts.source, *(each.source for each in facts.outside.importers if not facts.is_test_file(each.path))]
 
 
 def _kept_in(nodes: Iterable[ast.AST], kinds: tuple[type[ast.expr], ...]) -> set[str]:

@@ -12,6 +12,7 @@ from splitter.model.library import is_standard
 from splitter.project import Project, once_per_project
 from splitter.project.modules import leaf_of
 
+_BEFORE_A_MODULE = (b".", b",", b"(", b"/", b'"', b"'", b"\n", b"import", b"from")
 _LAST_WORD = re.compile(rb"(?<![\w\x80-\xff])([\w\x80-\xff]+) *\Z")
 
 
@@ -86,10 +87,7 @@ def _imports_as_neighbour(project: Project, user: str, path: str) -> bool:
 
 
 def _files_mentioning(project: Project, word: str) -> set[str]:
-    mention = re.compile(rb"(?:[.,(/\"'\n][ \t]*|(?:import|from)[ \t]+)" + re.escape(word.encode()) + rb"\b")
-    return {
-        each for each in project.mentioning(word) if _may_mention(project.read(each) or b"", word.encode(), mention)
-    }
+    return {each for each in project.mentioning(word) if _may_mention(project.read(each) or b"", word.encode())}
 
 
 def _second_hand(project: Project, path: str, importers: Iterable[Importer]) -> dict[str, set[str]]:
@@ -127,10 +125,8 @@ def _read(project: Project, path: str, file: str, relayed: frozenset[str]) -> Im
     return None if importer.source.is_broken else importer
 
 
-def _may_mention(data: bytes, word: bytes, mention: re.Pattern[bytes]) -> bool:
-    position = data.find(word)
-    while position >= 0:
-        if mention.search(data, max(position - 40, 0), position + len(word) + 1):
-            return True
-        position = data.find(word, position + 1)
-    return False
+def _may_mention(data: bytes, word: bytes) -> bool:
+    """Whether a word stands where it could name a module."""
+    starts = (found.start() for found in re.finditer(rb"%b\b(?<!\w%b)" % (re.escape(word), re.escape(word)), data))
+    leads = (data[max(start - 40, 0) : start].rstrip(b" \t") for start in starts)
+    return any(lead.endswith(_BEFORE_A_MODULE) for lead in leads)

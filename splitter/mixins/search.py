@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from splitter.project import Project
 
@@ -30,30 +30,39 @@ class ClassSearch:
                 yield path
 
     def _any_function_looks_into(self, data: bytes, names: Collection[str]) -> bool:
-        return any(self.may_look_into(text, names) for text in _FUNCTION.split(data)[::2])
+        signs = [word for word in (*self._instance_readers, *_INSPECTING_WORDS) if word in data]
+        if not signs and not self._hands_on(data, names):
+            return False
+        texts = (text for text in _FUNCTION.split(data)[::2] if _mentions(text, names))
+        return any(any(map(text.__contains__, signs)) or self._hands_on(text, names) for text in texts)
 
     def deriving(self, names: Collection[str]) -> Iterator[str]:
         """The files that may derive from one of the classes, under its name or another."""
         words = _any_of(names)
-        heading, ending = re.compile(rb"class [^\n:(]+\([^:]*%b" % words), re.compile(rb"%b( as | *[\r\n#])" % words)
+        heading = re.compile(rb"class [^\n:(]++\([^:]*%b" % words)
+        # A pattern that begins with fixed text is searched for many times more quickly.
+        endings = [re.compile(rb"%b( as | *[\r\n#])" % re.escape(name.encode())) for name in names]
         for path in self._project.mentioning(*names, suffixes=(".py",)):
             data = self._project.read(path) or b""
-            if heading.search(data) or any(map(_gives_another_name, ending.finditer(data))):
+            if heading.search(data) or any(
+                _gives_another_name(found) for each in endings for found in each.finditer(data)
+            ):
                 yield path
 
     def may_look_into(self, text: bytes, names: Collection[str]) -> bool:
         """Whether some code may look into what the names stand for, or hands it to code that may."""
-        if not any(name.encode() in text for name in names):
+        if not _mentions(text, names):
             return False
-        words = _any_of(names)
-        calls_reader = any(call in text for call in self._instance_readers)
-        if calls_reader or _inspects(text) or re.search(rb"del [\w.]*%b\." % words, text):
-            return True
-        callees = (_callee(text, found.start()) for found in re.finditer(rb"%b\s*[,)]" % words, text))
-        if any(callee and callee not in _TAKE_ANY_CLASS for callee in callees):
-            return True
-        given_a_method = (_callee(text, found.start()) for found in re.finditer(rb"%b\.\w+\s*[,)]" % words, text))
-        return any(callee in self._name_readers for callee in given_a_method)
+        return any(map(text.__contains__, self._instance_readers)) or _inspects(text) or self._hands_on(text, names)
+
+    def _hands_on(self, text: bytes, names: Collection[str]) -> bool:
+        """Whether some code deletes an attribute of one of the names, or passes it or a method to a likely reader."""
+        deletion, argument = _patterns(frozenset(names))
+        for found in argument.finditer(text):
+            callee = _callee(text, found.start())
+            if callee in self._name_readers if found[1] else callee and callee not in _TAKE_ANY_CLASS:
+                return True
+        return bool(deletion.search(text))
 
     def may_inspect_instances(self, text: bytes) -> bool:
         """Whether some code may go from an instance to its class, itself or through a function that it calls."""
@@ -76,6 +85,16 @@ class ClassSearch:
                 if not re.match(rb"\(\s*(self|cls)\b", text) and _asks_type(text) and _inspects(text):
                     found.add(name + b"(")
         return found
+
+
+def _mentions(text: bytes, names: Collection[str]) -> bool:
+    return any(map(text.__contains__, map(str.encode, names)))
+
+
+@cache
+def _patterns(names: frozenset[str]) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+    words = _any_of(names)
+    return re.compile(rb"del [\w.]*%b\." % words), re.compile(rb"%b(\.\w+)?\s*[,)]" % words)
 
 
 def _gives_another_name(found: re.Match[bytes]) -> bool:

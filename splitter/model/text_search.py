@@ -2,7 +2,7 @@
 
 import ast
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator
 
 from splitter.model.references import Function, Import
@@ -18,7 +18,8 @@ _COMMENT_OR_EXAMPLE = re.compile(rb"[ \t]*(?:#|>>> )")
 def statements_at(source: Source, lines: Iterable[int]) -> Iterator[tuple[ast.stmt, bool]]:
     """Yields the statements that hold any of the lines, outermost first, and whether a function holds each."""
     wanted = sorted(set(lines))
-    pending = [(node, False) for node in reversed(_holding(source.skim().body, wanted))]
+    body = source.skim().body
+    pending = [(node, False) for node in reversed(_holding(body, wanted))] if wanted else []
     while pending:
         node, in_function = pending.pop()
         yield node, in_function
@@ -29,7 +30,12 @@ def statements_at(source: Source, lines: Iterable[int]) -> Iterator[tuple[ast.st
 
 
 def _holding(block: list[ast.stmt], lines: list[int]) -> list[ast.stmt]:
-    return [node for node in block if _has_line(lines, first_line(node), node)]
+    near = block[bisect_left(block, lines[0], key=_last_line) : bisect_right(block, lines[-1], key=first_line)]
+    return [node for node in near if _has_line(lines, first_line(node), node)]
+
+
+def _last_line(node: ast.stmt) -> int:
+    return node.end_lineno or 0
 
 
 def _has_line(lines: list[int], first: int, node: ast.stmt) -> bool:

@@ -2,28 +2,33 @@
 
 import os
 import pickle
+import select
 import signal
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, NoReturn, TypeVar
 
 Result = TypeVar("Result")
 
+_STOPS = (signal.SIGINT, signal.SIGTERM)
 _may_fork = False
 
 
 def allow_forking() -> None:
-    """Only the command line does this: a program that calls the library may hold threads and locks of its own."""
+    """Only the `splitter` program does this: another that calls the library may hold threads and locks of its own."""
     global _may_fork
     _may_fork = hasattr(os, "fork")
 
 
 @contextmanager
-def in_background(tasks: Sequence[Callable[[], Result]], is_worth_it: bool) -> Iterator[Callable[[int], Result]]:
+def in_background(
+    tasks: Sequence[Callable[[], Result]], is_worth_it: bool, meanwhile: Iterable[object] = ()
+) -> Iterator[Callable[[int], Result]]:
     """Starts the tasks, in order, in a forked process. Gives a function that waits for the result of the n-th.
 
-    A task that gave no result there runs here when it is asked for, so any error is raised as usual.
+    A task that gave no result there runs here when it is asked for, so any error is raised as usual. `meanwhile` is
+    optional work in small steps, which is done for as long as the first result takes.
     """
     results: list[Result] = []
     with _forked(tasks, is_worth_it) as pipe:
@@ -34,6 +39,9 @@ def in_background(tasks: Sequence[Callable[[], Result]], is_worth_it: bool) -> I
                     results.append(pickle.load(pipe))
             return results[number] if number < len(results) else tasks[number]()
 
+        for _ in meanwhile if pipe else ():
+            if pipe and select.select([pipe], [], [], 0)[0]:
+                break
         yield result
 
 
@@ -43,31 +51,49 @@ def _forked(tasks: Sequence[Callable[[], object]], is_worth_it: bool) -> Iterato
     if not (tasks and is_worth_it and _may_fork):
         yield None
         return
-    reading, writing = os.pipe()
-    child = None
-    # Python warns of the thread that shows progress, whose lock no task takes.
-    with suppress(OSError), warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        child = os.fork()
-    if child == 0:
-        _serve(tasks, reading, writing)
-    os.close(writing)
-    try:
-        with open(reading, "rb") as pipe:
-            yield pipe
-    finally:
-        if child:
-            with suppress(OSError):  # Where SIGCHLD is ignored, the system has reaped it already.
-                os.kill(child, signal.SIGKILL)
-                os.waitpid(child, 0)
+    with ExitStack() as stack:
+        # Ctrl-C must wait until each process knows how to clear up.
+        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
+        try:
+            reading, writing = os.pipe()
+            # Python warns of the thread that shows progress, whose lock no task takes.
+            with suppress(OSError), warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                if (child := os.fork()) == 0:
+                    _serve(tasks, reading, writing)
+                stack.callback(_stop, child)
+            os.close(writing)
+            pipe = stack.enter_context(open(reading, "rb"))
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+        yield pipe
+
+
+def _stop(child: int) -> None:
+    with suppress(OSError):  # Where SIGCHLD is ignored, the system has reaped it already.
+        os.kill(child, signal.SIGTERM)
+        os.waitpid(child, 0)
 
 
 def _serve(tasks: Sequence[Callable[[], object]], reading: int, writing: int) -> NoReturn:
     """Never returns, so that none of the parent's clean-up runs twice."""
+
+    def unwind(*_: object) -> NoReturn:
+        """Lets a task end its own processes and remove its temporary files, undisturbed by a second signal."""
+        for each in _STOPS:
+            signal.signal(each, lambda *_: None)
+        raise SystemExit
+
     try:
-        os.close(reading)
-        with open(writing, "wb") as pipe:
-            for task in tasks:
-                pipe.write(pickle.dumps(task()))
-                pipe.flush()
-    finally:
+        try:
+            for each in _STOPS:
+                signal.signal(each, unwind)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
+            os.close(reading)
+            with open(writing, "wb") as pipe:
+                for task in tasks:
+                    pipe.write(pickle.dumps(task()))
+                    pipe.flush()
+        finally:
+            os._exit(0)
+    finally:  # The signal may come during the first `finally`.
         os._exit(0)

@@ -1,6 +1,6 @@
 """Proves that a change only moved code. It reads the old and new bytes afresh, and knows no plan."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import get_args
 
@@ -8,6 +8,7 @@ from splitter.project import Project
 from splitter.project.background import in_background
 from splitter.project.changes import ChangeSet
 from splitter.project.includes import C_SUFFIXES
+from splitter.project.reach import directly_loaded, on_cycle_with
 from splitter.project.risks import RiskKind
 from splitter.proof import other_files
 from splitter.proof.additions import check_additions
@@ -26,8 +27,9 @@ from splitter.proof.moves import list_moves
 from splitter.proof.names import check_names
 from splitter.proof.ordering import check_order
 from splitter.proof.pairing import pair_modules, pair_other_files
+from splitter.proof.resolving import Side
 
-__all__ = ["Comparison", "Finding", "Move", "Verdict", "compare", "judge", "prove"]
+__all__ = ["Comparison", "Finding", "Move", "Verdict", "compare", "judge", "prove", "read_ahead"]
 
 
 def compare(before: Project, after: Project, paths: Sequence[str]) -> Comparison:
@@ -54,6 +56,19 @@ def judge(before: Project, changes: ChangeSet) -> Verdict:
 def prove(before: Project, changes: ChangeSet, command: Command = "move") -> tuple[str, ...]:
     """Raise if a change that splitter built is not a pure move. Return notes on what was taken on trust."""
     return judge(before, changes).require(command)
+
+
+def read_ahead(before: Project, source: str, paths: Iterable[str]) -> Iterator[None]:
+    """Read, a file at a time, the old modules that the proof of a split will need. `paths` are about to change."""
+    side = Side(before, None)
+    for path in paths:
+        if path != source and (module := side.module(path)):
+            _ = module.bindings, directly_loaded(before, path)
+        yield
+    for path in sorted(on_cycle_with(before, [source]) - {source}):
+        if module := side.module(path):
+            _ = module.bindings, [item.usage_without_bodies for item in module.code]
+        yield
 
 
 def _findings(change: ChangeMap) -> list[Finding]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from splitter.proof.modules import ParsedModule
 from splitter.proof.resolving import Side
 
-_NAMED_ATTRIBUTE = re.compile(rb"(?:object|setattr|delattr)\(\s*[\w.]+\s*,\s*[\"'](\w+)")
+_NAMED_ATTRIBUTE = rb"\(\s*[\w.]+\s*,\s*[\"'](\w+)"
 _ATTRIBUTE_OR_QUOTED = re.compile(rb"""(?:\.\s*|["'])([\w\x80-\xff]+)|,\s*(\w+)=""")
 _IMPORT_LIST = rb"[\s\\]*import\s*(\((?:#[^\n]*+|[^)])*|(?:\\\r?\n|[^\n])*)"
 _STAR_IMPORT = re.compile(rb"import\s*\*")
@@ -105,6 +105,8 @@ def _taken(text: bytes, path: str) -> set[bytes]:
 
 def _assigned(text: bytes, path: str) -> set[bytes]:
     """Return the names that a file seems to patch or assign on the module."""
-    aliases = b"|".join([_stem(path), *re.findall(rb"%b\s+as\s+(\w+)" % _stem(path), text)])
-    names = re.findall(rb"\b(?:%b)\.(\w+)(?:[\"']|\s*[-+|]?=(?!=))" % aliases, text)
-    return {*names, *_NAMED_ATTRIBUTE.findall(text)}
+    aliases = {_stem(path), *re.findall(rb"%b\s+as\s+(\w+)" % _stem(path), text)}
+    # A pattern that begins with fixed text is searched for many times more quickly.
+    patterns = [rb"%b(?<!\w%b)\.(\w+)(?:[\"']|\s*[-+|]?=(?!=))" % (alias, alias) for alias in aliases]
+    patterns += [word + _NAMED_ATTRIBUTE for word in (b"object", b"setattr", b"delattr")]
+    return {name for pattern in patterns for name in re.findall(pattern, text)}

@@ -31,7 +31,7 @@ def pair_modules(before: Project, after: Project, paths: Sequence[str], other_re
         before,
         {path for path in modules if len(after.read(path) or b"") < 0.9 * len(before.read(path) or b"")},
     )
-    new.same_as, new.earlier = (before, set(paths)), old
+    new.same_as = before, set(paths)
     new.read = KnownStatements(filter(None, map(old.module, modules))).read
     return _open_change(old, new, modules, other_renames)
 

@@ -64,8 +64,6 @@ class Side:
         """Another version, whose trees serve for every file but those named."""
         self.read: Callable[[Source], ParsedModule] = like.read if like else ParsedModule
         """How the files that `same_as` names are parsed."""
-        self.earlier: Side | None = like.earlier if like else None
-        """The version before this one, which has read the files that are the same in both."""
         self._above_opened = {folder for path in opened or () for folder in lineage(path.removesuffix(".py"))}
         self._found: dict[tuple[str, int, str], Origin] = {}
         self._names: dict[tuple[str, str, int, bool], Origins] = {}
@@ -84,16 +82,18 @@ class Side:
     def module(self, path: str) -> ParsedModule | None:
         """Return a parsed module; `None` if it is not there or doesn't parse."""
         if path not in self._modules:
-            is_changed = path in self.same_as[1]
-            holder, read = (self.project, self.read) if is_changed else (self.same_as[0], ParsedModule.skimmed)
             try:
-                if self.earlier and not is_changed:
-                    self._modules[path] = (same := self.earlier.module(path)) and same.unchanged()
-                else:
-                    self._modules[path] = read(holder.source(path)) if path in self.paths else None
+                self._modules[path] = self._read(path) if path in self.paths else None
             except Refusal:
                 self._modules[path] = None
         return self._modules[path]
+
+    def _read(self, path: str) -> ParsedModule:
+        holder, own_paths = self.same_as
+        if path in own_paths:
+            return self.read(self.project.source(path))
+        module = holder.remembered((ParsedModule, path), lambda: ParsedModule.skimmed(holder.source(path)))
+        return module if holder is self.project else module.unchanged()
 
     def name_of(self, path: str) -> str:
         return self.project.modules.name_of(path)

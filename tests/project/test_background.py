@@ -1,11 +1,17 @@
 """A second process changes how long a command takes, and nothing else."""
 
+import itertools
 import os
+import signal
+import subprocess
+import sys
+import tempfile
 import time
 
 import pytest
 
 from splitter import project
+from splitter.api import saved_change
 from splitter.errors import Refusal
 from splitter.project import Project, background
 from splitter.project.background import in_background
@@ -65,6 +71,86 @@ def test_no_process_is_left_behind(forks):
         child = result(0)
     with pytest.raises(ProcessLookupError):
         os.kill(child, 0)
+
+
+def test_a_task_that_is_cut_short_clears_up(forks, tmp_path):
+    def work():
+        with tempfile.TemporaryDirectory(dir=tmp_path):
+            time.sleep(600)
+
+    with pytest.raises(KeyboardInterrupt), in_background([work], is_worth_it=True):
+        while not any(tmp_path.iterdir()):
+            time.sleep(0.01)
+        time.sleep(0.1)
+        raise KeyboardInterrupt
+    assert not any(tmp_path.iterdir())
+
+
+def test_the_work_is_done_here_if_the_process_is_killed(forks):
+    first = os.getpid()
+    with in_background([lambda: os.getpid() == first or os.kill(os.getpid(), signal.SIGKILL)], True) as result:
+        assert result(0) is True
+
+
+def test_optional_work_is_done_only_while_there_is_something_to_wait_for(forks):
+    with in_background([os.getpid], is_worth_it=True, meanwhile=itertools.count()) as result:
+        assert result(0) != os.getpid()
+    steps = iter([1, 2])
+    with in_background([os.getpid], is_worth_it=False, meanwhile=steps):
+        assert list(steps) == [1, 2]
+
+
+PROGRAM = """
+import os, signal, sys
+from splitter import cli, plan, project
+project._BYTES_WORTH_A_PROCESS = 0
+fork = os.fork
+def noisy_fork():
+    if child := fork():
+        print("forked", child, flush=True)
+    {}
+    return child
+os.fork = noisy_fork
+sys.argv[1:] = ["plan", "shop/big.py", "--max-lines", "60"]
+"""
+
+
+@pytest.mark.parametrize(
+    ("start", "may_fork"),
+    [
+        ("cli.main()", True),
+        ("del os.fork; cli.main()", False),
+        ("cli.cli(sys.argv[1:])", False),
+        ("plan('shop/big.py', max_lines=60)", False),
+    ],
+)
+def test_only_the_program_itself_forks(scratch, start, may_fork):
+    scratch.write(SHOP)
+    assert ("forked" in scratch.run(sys.executable, "-c", PROGRAM.format("") + start)) == may_fork
+    assert "price_1" in scratch.read("splitter-plan.toml")
+
+
+def test_ctrl_c_at_the_moment_of_forking_ends_both_processes_once(scratch):
+    scratch.write(SHOP)
+    program = PROGRAM.format("os.kill(os.getpid(), signal.SIGINT)")
+    program += "signal.signal(signal.SIGINT, signal.default_int_handler); cli.main()"
+    result = subprocess.run([sys.executable, "-c", program], cwd=scratch.root, capture_output=True, text=True)
+    assert (result.returncode, result.stderr.split()) == (1, ["Aborted!"])
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(result.stdout.split()[1]), 0)
+
+
+def test_a_saved_change_is_styled_the_same_by_a_second_process(scratch, forks, monkeypatch):
+    monkeypatch.setattr(saved_change, "_BYTES_WORTH_SAVING", 0)
+    cycle = "from shop import user\n" + SHOP["shop/big.py"]
+    user = "def show():\n    from shop.big import stock_1, price_1\n\n    return price_1, stock_1\n"
+    settings = '[tool.ruff.lint]\nselect = ["I"]\n'
+    scratch.write(SHOP | {"pyproject.toml": settings, "shop/big.py": cycle, "shop/user.py": user})
+    scratch.splitter("plan", "shop/big.py", "--max-lines", "60", "--allow", "location")
+    alone = scratch.splitter("apply", "--dry-run").stdout
+    monkeypatch.setattr(project, "_BYTES_WORTH_A_PROCESS", 0)
+    assert scratch.splitter("apply", "--dry-run").stdout == alone
+    assert len(forks) == 3
 
 
 @pytest.mark.parametrize(
