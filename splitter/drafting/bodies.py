@@ -11,6 +11,7 @@ from splitter.drafting.context import MoveContext
 from splitter.drafting.import_text import late_imports
 from splitter.drafting.late import PlacedImports
 from splitter.drafting.module_names import follows_module_name, is_named_as_source, old_name
+from splitter.drafting.passed_on import passed_on
 from splitter.drafting.requests import ImportPosition, ImportRequest
 from splitter.facts.beside import FINDS_ENV_FILE, lost_env_file
 from splitter.model.library import MODULE_ATTRIBUTES
@@ -42,7 +43,7 @@ def edit_bodies(context: MoveContext, placed: PlacedImports) -> BodyEdits:
         for unit in units:
             editor.pin_module_attributes(path, unit)
             editor.rebase_imports(path, unit)
-        editor.mark_idle_imports(units)
+        editor.mark_idle_imports(path)
         editor.rename(path)
         editor.import_in_functions(path)
     return BodyEdits(dict(editor.edits), editor.old_file)
@@ -167,13 +168,14 @@ class _BodyEditor:
         for (unit, reference), text in texts.items():
             self._replace(unit, reference, text)
 
-    def mark_idle_imports(self, units: list[Unit]) -> None:
+    def mark_idle_imports(self, path: str) -> None:
         """Keeps a linter from deleting what a block of code imports only for other modules."""
-        facts = self.context.facts
+        facts, units = self.context.facts, self.context.units[path]
         blocks = [
             unit for unit in units if unit.kind is Kind.STATEMENT and unit.index not in facts.bindings.import_units
         ]
         used = {reference.name for unit in units for reference in unit.scan.references} if blocks else set()
+        used |= passed_on(self.context, path)
         for unit in blocks:
             for node in (node for node in unit.scan.bodies[AT_IMPORT].imports if node not in self._trimmed):
                 idle = {bound_name(alias) for alias in node.names} - used

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.copying import Copier, needed_origins
+from splitter.drafting.optional_imports import optional_imports
 from splitter.drafting.requests import ImportRequest
 from splitter.model.bindings import Presence
 from splitter.model.references import Reference
-from splitter.rewrite.rendering import optional, sort_key
+from splitter.rewrite.rendering import sort_key
 
 
 def late_imports(
@@ -48,15 +49,16 @@ def shared_imports(
         if whole := [request for request in own if request.whole_module]:
             is_read = any(request.uses for request in whole)
             text += context.import_module(path, provider, comment if is_read else "  # noqa: F401 (must run first)")
-        module, certain = context.module_text(path, provider), []
+        module, certain, attempted = context.module_text(path, provider), [], {}
         for request in (request for request in own if not request.whole_module):
             theirs = request.original or context.local_name(provider, request.name)
             ours = context.local_name(path, request.name)
             clause = ours if ours == theirs else f"{theirs} as {ours}"
             if context.facts.bindings.presence.get(request.name) is Presence.MAYBE and not for_checkers:
-                maybe += optional(context.style.from_import(module, [clause]))
+                attempted[request.name] = clause
             else:
                 certain.append(clause)
+        maybe += optional_imports(context, module, attempted)
         note = comment or ("  # noqa: F401 (fixtures)" if any(request.is_fixture for request in own) else "")
         text += context.style.from_import(module, certain, note) if certain else ""
     return text + ("\n" if text and maybe else "") + maybe

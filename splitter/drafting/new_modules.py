@@ -8,6 +8,7 @@ from splitter.drafting.copying import Copier, Copy, in_paragraphs, needed_origin
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.import_text import late_imports, shared_imports
 from splitter.drafting.module_names import is_named_as_source, old_name, with_module_names
+from splitter.drafting.passed_on import all_of, passed_on, uncertain
 from splitter.drafting.requests import ImportPosition, ImportRequest
 from splitter.drafting.runs import chunk_text
 from splitter.drafting.text import Chunk, file_header, join, unit_chunk
@@ -33,10 +34,12 @@ class NewModule:
         flat = [copy for copy in self.copier.copies() if copy.for_checkers]
         provided = "TYPE_CHECKING" in met or any("TYPE_CHECKING" in names for names in self.copier.names.values())
         module = self.context.typing_module if not provided and path not in self.context.existing else None
-        if module and (flat or for_checkers):
+        self.passed_on = passed_on(self.context, path)
+        needs_marker = bool(flat or for_checkers or uncertain(self.context, self.passed_on))
+        if module and needs_marker:
             self.copier.add(self.context.facts.bindings.imported[module])
         self.marker = f"{module}.TYPE_CHECKING" if module else "TYPE_CHECKING"
-        self.copies = self.copier.copies(self.marker if (flat or for_checkers) and not (provided or module) else None)
+        self.copies = self.copier.copies(self.marker if needs_marker and not (provided or module) else None)
         self.typing_block = "".join(copy.text for copy in flat) + for_checkers
 
     def _at(self, position: ImportPosition) -> list[ImportRequest]:
@@ -190,5 +193,6 @@ class NewModule:
         for code in shared_type_rules(context, self.path):
             header += style.render(f"# ruff: noqa: {code} (other modules use these private types)\n")
         chunks = [Chunk(header), *(Chunk(style.render(paragraph)) for paragraph in paragraphs)]
-        text = join(context, [*chunks, *self.body(), self.ending()])
+        exports = Chunk(style.render(all_of(context, self.path, self.passed_on, self.marker)))
+        text = join(context, [*chunks, *self.body(), exports, self.ending()])
         return context.facts.source.encode(text if text.endswith((b"\n", b"\r")) else text + style.newline)

@@ -40,6 +40,12 @@ def warnings_on(context: MoveContext, old_path: OldPath) -> list[str]:
             f"The block at {context.source}:{facts.units[-1].line} goes to {context.main_path}. "
             f"Run it with `python -m {facts.module}`; `python {context.source}` no longer works."
         )
+    if names := old_path.unlisted:
+        warnings.append(
+            f"{facts.place(facts.bindings.defined[names[0]][-1])}: `from {facts.module} import *` no longer binds "
+            f"{some_of(quoted(names), 12)}, as `__all__` can't list what isn't always defined. Nothing in the "
+            "repository relies on it. If other code does, import by name there, or leave `tidy` off."
+        )
     if context.placement.options.tidy and (why := why_all_are_taken(context)):
         warnings.append(f"The old path keeps every name in spite of `tidy`, because {why}.")
     return warnings

@@ -1,11 +1,13 @@
 """Sets units and generated blocks one after another, with the blank lines that a person would leave."""
 
 import re
+from collections.abc import Set
 from dataclasses import dataclass
 
 from splitter.drafting.context import MoveContext
 from splitter.model.outline import LICENCE, PRAGMA
 from splitter.model.units import Kind, Unit
+from splitter.rewrite.rendering import sort_key
 
 _FORMATTER_SWITCH = re.compile(rb"(?m)^# ?fmt: ?(on|off)\b")
 _OWN_PRAGMA = re.compile(rb"# ruff: noqa: \w+ \((parameters name imported fixtures|other modules use these private)")
@@ -94,3 +96,22 @@ def file_header(context: MoveContext) -> bytes:
     ):
         paragraphs.insert(0, f"# -*- coding: {facts.source.encoding} -*-".encode() + newline)
     return newline.join(paragraphs)
+
+
+def bracketed(context: MoveContext, opening: str, items: list[str], closing: str, packed: bool) -> str:
+    """Writes a list or tuple on one line, one item to a line, or packed so that a formatter leaves it."""
+    line = f"{opening}{', '.join(items)}{',' if closing == ')' and len(items) == 1 else ''}{closing}\n"
+    if len(line) <= context.line_length:
+        return line
+    comment = "  # fmt: skip" if packed and context.tools.has_formatter else ""
+    return context.style.listing(opening, items, closing + comment, packed=packed)
+
+
+def all_statement(context: MoveContext, operator: str, names: Set[str], packed: bool = False) -> str:
+    quoted = [context.style.quoted(name) for name in sorted(names, key=_natural_order)]
+    return bracketed(context, f"__all__ {operator} [", quoted, "]", packed)
+
+
+def _natural_order(name: str) -> tuple[int, list[str]]:
+    """Sorts as linters sort `__all__`: by kind, then with numbers by their value."""
+    return sort_key(name)[0], [part.zfill(20) if part.isdigit() else part for part in re.findall(r"\d+|\D", name)]

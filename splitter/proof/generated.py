@@ -102,13 +102,15 @@ def export_lists(module: ParsedModule) -> list[Item]:
 
 
 def is_added_to_all(item: Item) -> bool:
-    """Whether it is `__all__ += ["name"]`, perhaps under a test of the platform."""
+    """Whether it is `__all__ += ["name"]`, perhaps under a test of the platform or for type checkers."""
     for node in within(item.node):
         match node:
             case ast.AugAssign(target=ast.Name(id="__all__"), op=ast.Add(), value=ast.List(elts=names)):
                 if _strings(names) is None:
                     return False
-            case _ if not (isinstance(node, ast.If) and is_platform_test(node.test)):
+            case ast.If(test=test) if is_platform_test(test) or last_name(test) == "TYPE_CHECKING":
+                continue
+            case _:
                 return False
     return True
 

@@ -25,6 +25,7 @@ _SECTIONS = {
 """Where each tool looks for its settings within a folder, in order."""
 _HOOKS = {"ruff": "ruff|ruff-check|ruff-format", "black": "black|black-jupyter", "isort": "isort", "flake8": "flake8"}
 _HOOK_FILE = ".pre-commit-config.yaml"
+_MAY_SET_UP_MYPY = ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg", "tox.ini", _HOOK_FILE, "Makefile")
 _HOOK_OPTION = re.compile(r"""(--(?:max-)?line-length|--profile|(?<![\w-])-l)[=\s"',-]+(\w+)""")
 _RUFF_DEFAULT_RULES = ("E4", "E7", "E9", "F", "I001", "PLC0414", "RUF100")
 """Those about imports that some release of ruff has on by default."""
@@ -169,6 +170,12 @@ def project_style(project: Project, path: str) -> ProjectStyle:
     """The style that holds for a file, which need not exist yet. Each tool takes the settings nearest to it."""
     folder = posixpath.dirname(path)
     return ProjectStyle(path, *(_nearest(project, name, folder) for name in _SECTIONS))
+
+
+def mypy_settings(project: Project) -> bytes:
+    """The text of the files that configure or run mypy; empty in a project that doesn't use it."""
+    texts = (project.read(name) or b"" for name in _MAY_SET_UP_MYPY)
+    return b"\n".join(text for text in texts if b"mypy" in text)
 
 
 def _nearest(project: Project, name: str, folder: str) -> ToolSettings | None:

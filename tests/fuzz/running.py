@@ -12,6 +12,7 @@ from functools import lru_cache
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
+from typing import TypeVar
 from unittest import mock
 
 import pytest  # noqa: F401  Generated tests import it, and it must not be loaded as part of a project.
@@ -95,6 +96,7 @@ def _kept_when_tidy(module, is_source):
             names.update(node.id for node in nodes if isinstance(node.ctx, ast.Store))
         elif isinstance(statement, ast.ImportFrom) and not is_source:
             names.update(alias.asname or alias.name for alias in statement.names)
+    names -= {name for name in names if is_source and isinstance(vars(module).get(name), TypeVar)}
     return {name for name in names if name[0] != "_"} | set(vars(module).get("__all__", ()))
 
 

@@ -12,9 +12,9 @@ from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.old_path.emptied import is_emptied
 from splitter.drafting.old_path.own_imports import OwnImports
 from splitter.drafting.old_path.reexports import Reexports
-from splitter.drafting.old_path.star_names import bracketed, star_names
+from splitter.drafting.old_path.star_names import star_names
 from splitter.drafting.old_path.tidying import Tidying, plan_tidying
-from splitter.drafting.text import Chunk, join, leaves_title_behind, unit_chunk
+from splitter.drafting.text import Chunk, bracketed, join, leaves_title_behind, unit_chunk
 from splitter.facts.generated import Generated
 from splitter.model.bindings import Presence
 from splitter.model.statements import is_main_guard
@@ -41,6 +41,8 @@ class OldPath:
     is_deleted: bool = False
     spare_lines: int = 0
     """About how many of its lines are there only for names that `--tidy` would drop."""
+    unlisted: tuple[str, ...] = ()
+    """The definitions that it still has, but that `import *` no longer binds."""
 
 
 def write_old_path(plan: ImportPlan, forwarding: Forwarding) -> OldPath:
@@ -91,7 +93,8 @@ def _write(
     end = len(units) - (is_main_guard(units[-1].node) and context.stays(units[-1].index))
     before[end] += [Chunk(context.style.render(text), room) for text, room in closing]
     texts = {unit: imports.text_of(unit, in_tuple) for unit in staying if unit.kind is not Kind.ENTRY}
-    return OldPath(_assembled(context, texts, before), forwarding, dropped, packed, spare_lines=spare)
+    text = _assembled(context, texts, before)
+    return OldPath(text, forwarding, dropped, packed, spare_lines=spare, unlisted=star.unlisted)
 
 
 def _helper_names(forwarding: Forwarding) -> set[str]:

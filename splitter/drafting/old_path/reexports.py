@@ -10,6 +10,7 @@ from splitter.drafting.forwarding import Forwarding
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.import_text import late_imports
 from splitter.drafting.old_path.platforms import PlatformTest, platform_test
+from splitter.drafting.optional_imports import optional_imports
 from splitter.drafting.requests import ImportPosition
 from splitter.facts.generated import Generated
 from splitter.facts.imported import file_of
@@ -17,7 +18,7 @@ from splitter.model.bindings import Presence
 from splitter.model.statements import is_main_guard
 from splitter.model.units import Kind, Unit
 from splitter.planning.destinations import needs_own_folder_on_path
-from splitter.rewrite.rendering import guarded, optional, sort_key, with_noqa
+from splitter.rewrite.rendering import guarded, sort_key, with_noqa
 from splitter.templates import boilerplate
 
 _MOST_ON_THEIR_OWN = 2
@@ -139,13 +140,14 @@ class Reexports:
         guards: dict[str, str] = defaultdict(str)
         optionals = for_checkers = ""
         for path, names in self.groups[position]:
-            by_test = defaultdict(list)
+            by_test, attempted = defaultdict(list), {}
             for name in (name for name in names if self._presence(name) is Presence.MAYBE):
                 clause = name if name in self.listed else f"{name} as {name}"
                 if test := self._platform_test(name):
                     by_test[test.text].append(clause)
                 else:
-                    optionals += optional(self._from_import(path, [clause]))
+                    attempted[name] = clause
+            optionals += optional_imports(self.context, self._module(path), attempted)
             for text, clauses in by_test.items():
                 guards[text] += self._from_import(path, clauses)
             unbound = [f"{name} as {name}" for name in names if self._presence(name) is Presence.TYPING]

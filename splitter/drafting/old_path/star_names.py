@@ -1,21 +1,20 @@
 """Writes the `__all__` that keeps `import *` as it was, and that tells checkers what the old path exports."""
 
 import ast
-import re
 from collections import defaultdict
-from collections.abc import Set
 from dataclasses import dataclass
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.forwarding import Forwarding
 from splitter.drafting.old_path.platforms import platform_test
 from splitter.drafting.old_path.tidying import Tidying, declared_names
+from splitter.drafting.text import all_statement
 from splitter.facts.generated import Generated, hidden_submodules
 from splitter.model.bindings import Presence
 from splitter.model.references import Import
 from splitter.model.statements import scope_bindings
 from splitter.model.units import Kind
-from splitter.rewrite.rendering import guarded, sort_key
+from splitter.rewrite.rendering import guarded
 from splitter.templates import boilerplate
 
 _BLOCKS = ast.For | ast.While | ast.With
@@ -35,6 +34,8 @@ class StarNames:
     """The new statement for names that depend on the run."""
     reads: frozenset[str] = frozenset()
     """The source's own imports that these read."""
+    unlisted: tuple[str, ...] = ()
+    """The public definitions that `import *` no longer binds, since a literal can't list what may be missing."""
 
 
 def star_names(context: MoveContext, forwarding: Forwarding, tidying: Tidying | None, packed: bool) -> StarNames:
@@ -47,13 +48,14 @@ def star_names(context: MoveContext, forwarding: Forwarding, tidying: Tidying | 
         return StarNames(declared_names(facts), computed=computed if earlier else "")
     if built := frozenset(facts.traits.built_all):  # Decorators list these, each in the module where it runs.
         has_left = any(context.path_defining(name) != context.source for name in built)
-        return StarNames(built, _statement(context, "=", built, packed) if has_left else "")
+        return StarNames(built, all_statement(context, "=", built, packed) if has_left else "")
     is_open = bool(facts.bindings.blind_stars) or any(unit.scan.namespace_calls for unit in facts.units)
     is_needed = earlier or has_owned or (hidden and not (tidying and facts.bindings.blind_stars))
     if not is_needed and (is_open or not _becomes_facade(context)):
         return StarNames(frozenset())
     by_test: dict[str, list[str]] = defaultdict(list)
     reads: set[str] = set()
+    unlisted: list[str] = []
     is_open |= context.source.endswith("__init__.py") and (not tidying or tidying.has_star_importers)
     for name in _public_names(context, tidying):
         if facts.bindings.presence.get(name, Presence.CERTAIN) is Presence.CERTAIN:
@@ -62,7 +64,8 @@ def star_names(context: MoveContext, forwarding: Forwarding, tidying: Tidying | 
             by_test[test.text].append(name)
             reads |= test.names
         else:
-            is_open |= not tidying or name in tidying.taken_by_star or _is_assigned(context, name)
+            is_open |= not tidying or name in tidying.taken_by_star
+            unlisted += [name] if _is_assigned(context, name) else []
     listed = frozenset(name for names in by_test.values() for name in names)
     is_long = len(listed) > _MOST_ONE_A_LINE
     # Without the list, each name is written twice in its import, and again for the linters.
@@ -70,10 +73,12 @@ def star_names(context: MoveContext, forwarding: Forwarding, tidying: Tidying | 
         return StarNames(frozenset())
     always = by_test.pop("", [])
     imported = [name for name in always if not tidying and name not in facts.bindings.defined]
-    declaration = _statement(context, "=", set(always).difference(imported), packed or is_long)
-    declaration += "".join(guarded(test, _statement(context, "+=", set(own), False)) for test, own in by_test.items())
-    additions = _statement(context, "+=", set(imported), packed=True) if imported else ""
-    return StarNames(listed, declaration, additions, computed if is_open or earlier else "", frozenset(reads))
+    declaration = all_statement(context, "=", set(always).difference(imported), packed or is_long)
+    declaration += "".join(guarded(test, all_statement(context, "+=", set(own))) for test, own in by_test.items())
+    additions = all_statement(context, "+=", set(imported), packed=True) if imported else ""
+    if is_open or earlier:
+        return StarNames(listed, declaration, additions, computed, frozenset(reads))
+    return StarNames(listed, declaration, additions, reads=frozenset(reads), unlisted=tuple(unlisted))
 
 
 def _is_assigned(context: MoveContext, name: str) -> bool:
@@ -83,25 +88,6 @@ def _is_assigned(context: MoveContext, name: str) -> bool:
     outer = [n for n in nodes if isinstance(n, ast.stmt) and not isinstance(n, _BLOCKS)]
     binders = scope_bindings(outer).get(name, outer)  # A `:=` binds it without a statement of its own.
     return any(not isinstance(node, Import | _BLOCKS) for node in binders)
-
-
-def bracketed(context: MoveContext, opening: str, items: list[str], closing: str, packed: bool) -> str:
-    """Writes a list or tuple on one line, one item to a line, or packed so that a formatter leaves it."""
-    line = f"{opening}{', '.join(items)}{',' if closing == ')' and len(items) == 1 else ''}{closing}\n"
-    if len(line) <= context.line_length:
-        return line
-    comment = "  # fmt: skip" if packed and context.tools.has_formatter else ""
-    return context.style.listing(opening, items, closing + comment, packed=packed)
-
-
-def _statement(context: MoveContext, operator: str, names: Set[str], packed: bool) -> str:
-    quoted = [context.style.quoted(name) for name in sorted(names, key=_natural_order)]
-    return bracketed(context, f"__all__ {operator} [", quoted, "]", packed)
-
-
-def _natural_order(name: str) -> tuple[int, list[str]]:
-    """Sorts as linters sort `__all__`: by kind, then with numbers by their value."""
-    return sort_key(name)[0], [part.zfill(20) if part.isdigit() else part for part in re.findall(r"\d+|\D", name)]
 
 
 def _becomes_facade(context: MoveContext) -> bool:

@@ -18,8 +18,8 @@ from splitter.imports import names_still_imported
 from splitter.model.bindings import Origin
 from splitter.model.exports import declared_all
 from splitter.model.library import is_standard
-from splitter.model.references import CALLS, Function, When
-from splitter.model.statements import bound_name, last_name, nested_statements, string_value
+from splitter.model.references import CALLS, Function, Import, When
+from splitter.model.statements import bound_name, last_name, nested_statements, scope_bindings, string_value
 from splitter.model.units import Kind, Unit
 from splitter.rewrite.import_edits import comment_on
 
@@ -44,7 +44,7 @@ def plan_tidying(plan: ImportPlan, forwarding: Forwarding, staying: list[Unit]) 
     by_star = frozenset() if has_all else taken_by_star(context.project, facts)
     exported = {name for name, origins in bindings.imported.items() if any(_is_export(facts, o) for o in origins)}
     exported |= _moved_earlier(context)
-    candidates = _moved_internals(context) | (_idle_imports(plan) - exported)
+    candidates = _moved_internals(context) | _moved_imports(context) | (_idle_imports(plan) - exported)
     candidates -= by_star | _listed(facts) | _needed_by_the_change(plan, staying)
     candidates -= {name for names in forwarding.copies.values() for name in names}
     if candidates:
@@ -85,6 +85,19 @@ def _moved_internals(context: MoveContext) -> set[str]:
     moved = (name for name in moved if defined[name][-1] not in collected)
     variables = {unit.label for unit in context.facts.units if _is_type_variable(unit)}
     return {name for name in moved if is_test or name in variables or (name[0] == "_" and not name.endswith("__"))}
+
+
+def _moved_imports(context: MoveContext) -> set[str]:
+    """Finds the names that a moved block, such as a `try` that sets a flag, only imports for the module's own use."""
+    facts, found = context.facts, set()
+    for unit in (unit for unit in facts.code if unit.kind is Kind.STATEMENT and not context.stays(unit.index)):
+        for name, binders in scope_bindings([node for node in unit.nodes if isinstance(node, ast.stmt)]).items():
+            aliases = (alias for node in binders if isinstance(node, Import) for alias in node.names)
+            is_marked = any(alias.asname == alias.name == name for alias in aliases)
+            is_imported = all(isinstance(node, Import) for node in binders) and not is_marked
+            if is_imported and facts.bindings.defined.get(name) == [unit.index] and name in facts.names_read:
+                found.add(name)
+    return found
 
 
 def _is_type_variable(unit: Unit) -> bool:
