@@ -80,7 +80,7 @@ def _layout(shown: Outline) -> str:
 
 def _contents(module: Module) -> str:
     entries = Counter(member.name.partition("[")[0] for member in module.members if member.kind == "entry")
-    named = [member for member in module.members if member.kind in ("class", "function", "assignment")]
+    named = [member for member in module.members if member.kind not in ("entry", "import", "preamble")]
     names = list(dict.fromkeys(m.name for m in sorted(named, key=lambda m: -m.lines) if m.name.isidentifier()))
     parts = [f"{count(number, 'entry')} of {name}" for name, number in entries.items() if name not in names]
     while names and len(", ".join([*parts, names[0]])) < _CONTENTS_WIDTH:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from splitter.project import Project
 from splitter.project.changes import FileChange
 from splitter.style.configuration import ProjectStyle, project_style
-from splitter.style.files import changed_files
+from splitter.style.files import changed_files, split_sources
 
 __all__ = ["ProjectStyle", "project_style", "restyle"]
 
@@ -34,7 +34,7 @@ def restyle(
     files = fit_suppressions(after, files, tools)
     files = sorting.sorted(files)
     files = format_files(files, tools)
-    files = silence_new_findings(files, tools, Tools(project))
+    files = silence_new_findings(files, tools, project, split_sources(changes))
     texts = {file.path: file.source.raw for file in files}
     restyled = [replace(change, after=texts.get(change.path, change.after)) for change in changes]
     return restyled, [*tools.problems.values(), *sorting.notes]

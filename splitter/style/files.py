@@ -67,7 +67,7 @@ def changed_files(
     python = [change for change in changes if change.path.endswith((".py", ".pyi"))]
     edited = [each for each in python if each.after and each.after != before.read(earlier[each.path] or "")]
     styles = {change.path: style for change in edited if (style := project_style(after, change.path)).tools}
-    sources = {change.origin for change in edited if change.origin and not change.renamed}
+    sources = split_sources(edited)
     shrunk = {change.path for change in edited if len(change.after or b"") < len(change.before or b"")}
     moved = OldText([*users_texts, *(before.source(path).data for path in sources | shrunk if styles)])
     files = []
@@ -77,6 +77,11 @@ def changed_files(
         own = OldText([old.data] if old else [])
         files.append(ChangedFile(after.source(path), style, old, own, moved, old is None or old_path in sources))
     return files
+
+
+def split_sources(changes: Iterable[FileChange]) -> set[str]:
+    """The files that new modules were cut from."""
+    return {change.origin for change in changes if change.origin and not change.renamed}
 
 
 def with_data(source: Source, data: bytes) -> Source:

@@ -1,13 +1,15 @@
 """Silences what the project's ruff finds in the modules of a split, and did not find in the source."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
 from splitter.model.text_search import all_imports
+from splitter.project import Project
 from splitter.project.source import Edit, Source
 from splitter.rewrite.import_edits import comment_edit, comment_on, has_own_lines
 from splitter.rewrite.rendering import with_noqa
+from splitter.style.configuration import project_style
 from splitter.style.files import ChangedFile, between
 from splitter.style.tools import Diagnostic, Tools
 
@@ -15,17 +17,20 @@ _NEVER_SILENCED = {"", "invalid-syntax", "E902", "E999", "F821", "F822", "F823",
 """These tell of a fault in the change, or of a comment, and a suppression would only hide it."""
 
 
-def silence_new_findings(files: Sequence[ChangedFile], tools: Tools, old_tools: Tools) -> list[ChangedFile]:
+def silence_new_findings(
+    files: Sequence[ChangedFile], tools: Tools, before: Project, origins: Set[str]
+) -> list[ChangedFile]:
     """Adds `noqa` to a generated import that a rule reports. Moved text stays as it is, so its file gets the comment.
 
     Some rules judge a line by its surroundings: a loop variable may hide what was a function and is now an import.
+    `origins` are the files that were split.
     """
     drafted = [file for file in files if file.is_drafted]
     found = tools.diagnostics(drafted, heed_noqa=True)
     if not any(each.code not in _NEVER_SILENCED for own in found.values() for each in own):
         return list(files)
-    sources = [replace(file, source=file.earlier) for file in drafted if file.earlier]
-    earlier = old_tools.diagnostics(sources, heed_noqa=True)
+    sources = [replace(drafted[0], source=before.source(path), style=project_style(before, path)) for path in origins]
+    earlier = Tools(before).diagnostics(sources, heed_noqa=True)
     known = {_key(file.source, each) for file in sources for each in earlier.get(file.path, ())}
     # A rule that the source broke may fire on other text now, as when an import is wrapped anew.
     more = Counter(each.code for own in found.values() for each in own)

@@ -61,11 +61,13 @@ def test_a_second_tidy_step_keeps_what_the_first_moved(scratch):
     assert scratch.python("import big; print(big.price_2(), big.stock_2())") == "2 2\n"
 
 
-def test_tidy_lists_a_public_name_that_is_only_sometimes_bound(scratch):
+@pytest.mark.parametrize("importer", ["from big import *", "from big import SLASH, price_1"])
+def test_tidy_lists_a_name_that_is_only_sometimes_bound_if_a_star_takes_it_and_else_warns(scratch, importer):
     scratch.write({"big.py": "import os\n\nif os.sep:\n    SLASH = 1\n" + FILLER})
+    scratch.write({"app.py": f"{importer}\n\nprint(SLASH, price_1())\n"})
     scratch.splitter("plan", "big.py", "--tidy", "--pin", "*_?=steps", "--pin", "SLASH=steps")
-    scratch.splitter("apply")
-    assert scratch.python("from big import *; print(SLASH, price_1())") == "1 1\n"
+    assert ("no longer binds `SLASH`" in scratch.splitter("apply").output) == ("*" not in importer)
+    assert scratch.python("import app, big; print(big.SLASH)") == "1 1\n1\n"
 
 
 @pytest.mark.parametrize("steps", [[()], [("--only", "prices"), ()]])
@@ -84,8 +86,9 @@ def test_tidy_keeps_a_package_that_loads_before_a_set_up(scratch, steps):
 
 def test_tidy_lists_a_name_that_an_expression_binds(scratch):
     scratch.write({"big.py": "LIMIT = (spare := 2) + 1\n"})
+    scratch.write({"app.py": "from big import *\n\nprint(LIMIT, spare)\n"})
     scratch.splitter("move", "big.py", "LIMIT", "--to", "big/limits.py", "--tidy")
-    assert scratch.python("from big import *; print(LIMIT, spare)") == "3 2\n"
+    assert scratch.python("import app") == "3 2\n"
 
 
 def test_tests_that_leave_in_a_second_step_run_the_set_up_that_left_in_the_first(scratch):
