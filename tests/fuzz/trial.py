@@ -152,7 +152,7 @@ class _Trial:
             raise _Fault(f"crash: {type(error).__name__} in {place.name}", traceback.format_exc(-4)) from error
         if doubts := [note for note in getattr(result, "notes", ()) if "could not prove" in note]:
             raise _Fault("an importer failed the proof, and was left alone", doubts[0])
-        if any("Code that moves will run only once" in note for note in getattr(result, "notes", ())):
+        if any("code that moves will run only once" in risk.cause for risk in getattr(result, "risks", ())):
             self.script = None
         if self._files() != before:
             self.verdict.outcome = "done"
