@@ -3,6 +3,8 @@
 import re
 
 from splitter.drafting.context import MoveContext
+from splitter.facts.importer import Importer
+from splitter.facts.listings import listings_near
 from splitter.facts.module import ModuleFacts
 from splitter.facts.outside import Outside, read_outside
 from splitter.manifests.mentions import is_document, text_files
@@ -48,11 +50,18 @@ def _names_in_text(project: Project, facts: ModuleFacts) -> frozenset[str]:
     for importer in facts.outside.importers:
         strings = filter(None, map(string_value, (*importer.strings, *importer.patch_strings)))
         texts += [text.removeprefix(facts.module).encode() for text in strings]
-        if importer.computed_read or importer.computed_write or importer.lost:
+        if importer.computed_read or importer.computed_write or importer.lost or _asks_for_names(importer):
             # A test gets such names from its own tables.
             texts += re.findall(rb"[\"'](\w+)[\"']", importer.source.data)
+    for listing in (each for each in listings_near(project, facts.path) if each.path and each.finds(facts.path)):
+        texts += re.findall(rb"[.\"'](\w+)", project.read(listing.path) or b"")
     scanned = _found_by_scanning(facts) if _is_loaded_by_name(project, facts) else ()
     return frozenset([*re.findall(r"\w+", b" ".join(texts).decode(errors="replace")), *scanned])
+
+
+def _asks_for_names(importer: Importer) -> bool:
+    data = importer.source.data
+    return b"hasattr(" in data and any(f"hasattr({name}".encode() in data for name in importer.aliases)
 
 
 def _is_loaded_by_name(project: Project, facts: ModuleFacts) -> bool:

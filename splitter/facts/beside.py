@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from splitter.facts.callers import Callees, walks_the_stack
-from splitter.facts.findings import Precaution
+from splitter.facts.findings import Precaution, pin
 from splitter.facts.module import ModuleFacts
 from splitter.facts.places import location_risk
 from splitter.model.units import Unit
@@ -21,6 +21,7 @@ _ASKS_FOR_FILE = re.compile(
     rb"\bget(?:source|abs)?file\((?:(?P<subject>\w+)\))?|\.co_filename\b|stack\(\w*\)\[\d\]|\bgetframeinfo\("
     rb"|(?:f_globals|__globals__|__module__|getmodule\()[^\n]*__file__"
 )
+_TAKES_FILE_NAME = re.compile(rb"\.stem\b|basename\(|getmodulename\(")
 _LEADS_TO_OTHER_FILES = re.compile(rb"dirname\(|\.parents?\b|with_(?:name|suffix)\(|path\.split\(")
 
 
@@ -38,10 +39,22 @@ def with_files_beside(facts: ModuleFacts, callees: Callees) -> ModuleFacts:
     found = {unit.index: place for unit in facts.code if (place := next(places(unit), None))}
     cause, action = f"this may look for files beside {facts.path}", "the code concerned stays in that folder"
     is_allowed = facts.allow.covers(RiskKind.LOCATION, facts.module, facts.path)
+    facts = facts.adding(_pin_named_after_file(facts, callees))
     return facts.adding(
         (Precaution(location_risk(facts, *place, cause, action)) for place in dict.fromkeys(found.values())),
         bound_to_folder={} if is_allowed else {index: f"{path}:{line}" for index, (path, line) in found.items()},
     )
+
+
+def _pin_named_after_file(facts: ModuleFacts, callees: Callees) -> Iterator[Precaution]:
+    """Keeps the definitions that the project's decorators or bases name after the file that they stand in."""
+    for unit in facts.code:
+        for code in (code for each in callees.handovers.at_definition(unit) for code in each.code):
+            text = code.source.text(code.node)
+            if _TAKES_FILE_NAME.search(text) and (found := _ASKS_FOR_FILE.search(text)) and not walks_the_stack(code):
+                line = code.source.line_at(code.source.span(code.node)[0] + found.start())
+                risk = location_risk(facts, code.source.path, line, "this goes by a definition's file", "those stay")
+                yield Precaution(risk, (pin(unit.index, f"is named after this file by {code.source.path}:{line}"),))
 
 
 def _lookup_in(text: bytes, file: bytes) -> int | None:

@@ -129,6 +129,11 @@ def _pin_above_renaming(facts: ModuleFacts) -> Iterator[Finding]:
 
 def find_resource_line(facts: ModuleFacts) -> int | None:
     """Finds where the module hands `__name__` to something that looks for files in its folder."""
+    references = (each for unit in facts.code for each in unit.scan.references if each.use in CALLS)
+    # The name may reach one of these through a variable, or be written out.
+    applications = (each.line for each in references if (each.name, *each.attributes)[-1] in ("Flask", "Quart"))
+    if line := next(applications, None):
+        return line
     for unit in facts.code if "__name__" in facts.names_read else ():
         for reference in _module_attributes(facts, unit):
             parent = unit.parents.get(reference.node) if reference.name == "__name__" else None

@@ -13,7 +13,14 @@ from splitter.facts.findings import Precaution
 from splitter.facts.handovers import Code, Handover, definitions_in
 from splitter.facts.module import ModuleFacts
 from splitter.facts.places import is_settings, line_of, listings_of, other_files_holding
-from splitter.facts.tasks import files_by_module, pin_task_factories, reads_module, tasks_made_by
+from splitter.facts.tasks import (
+    files_by_module,
+    is_queue,
+    pin_task_factories,
+    reads_module,
+    tasks_from_variables,
+    tasks_made_by,
+)
 from splitter.libraries import Column
 from splitter.model.bindings import Presence
 from splitter.model.definitions import Definition
@@ -77,10 +84,18 @@ def with_module_names(project: Project, facts: ModuleFacts, callees: Callees) ->
         index for index, risk in found.items() if risk.action and not facts.allow.covers(risk.kind, *risk.names)
     }
     return facts.adding(
-        (Precaution(risk, about=frozenset([index])) for index, risk in found.items()),
+        [*(Precaution(risk, about=frozenset([index])) for index, risk in found.items()), *_warn_of_script(facts, kept)],
         named_by_module=kept,
         named_by_app=frozenset(unit.index for unit in definitions if reader.is_django_model(unit)),
     )
+
+
+def _warn_of_script(facts: ModuleFacts, kept: set[int]) -> Iterator[Precaution]:
+    if kept and facts.traits.is_script and not facts.traits.tests:
+        unit = facts.units[min(kept)]
+        cause = f"once `{unit.label}` has moved, its `__module__` is `{facts.module}` in the script too, not `__main__`"
+        risk = Risk(RiskKind.MODULE_NAME, ("__main__",), facts.path, unit.line, cause)
+        yield Precaution(risk, about=frozenset(kept))
 
 
 def _dependence_of_all(project: Project, facts: ModuleFacts) -> Iterator[Risk]:
@@ -234,12 +249,14 @@ class _Consumers:
                 yield source.path, source.line_at(found.start()), f"this reads `{label}.__module__`"
         passed = self.handovers.as_argument(unit) if label in self.in_strings or self.may_be_read else []
         for handover in passed:
-            if any(map(reads_module, handover.foreign)):
+            if is_queue(handover):
                 yield (
                     handover.path,
                     handover.line,
                     f"`{last_name(handover.receiver)}` files `{label}` by its `__module__`",
                 )
+        if unit.kind is Kind.FUNCTION and self._task_from_variable and label in self._kept_as_values:
+            yield self.facts.path, self._task_from_variable, f"this may file `{label}` by its `__module__`"
         if label in self.in_strings and (any(map(self._may_read, (*own, *passed))) or any(self._other_reads(unit))):
             yield (
                 *self.in_strings[label],
@@ -300,6 +317,10 @@ class _Consumers:
     def _has_base_in_project(self, unit: Unit) -> bool:
         definition = self.handovers.index.local(self.facts.path, unit.label)
         return isinstance(definition, Definition) and len(self.handovers.index.family(definition)) > 1
+
+    @cached_property
+    def _task_from_variable(self) -> int | None:
+        return next(tasks_from_variables(self.facts, self.handovers), None)
 
     @cached_property
     def _kept_as_values(self) -> set[str]:

@@ -26,6 +26,7 @@ from splitter.model.units import Kind, Unit
 from splitter.project import Project
 from splitter.project.risks import Risk, RiskKind
 
+_ASKS_FOR_SUBCLASSES = re.compile(rb"\b(\w+)\.__subclasses__|subclasses\w*\(\s*(?:\w+\.)*(\w+)")
 _ABSTRACT = re.compile(rb"\babstract *= *True")
 
 
@@ -68,6 +69,7 @@ def _read_effects(facts: ModuleFacts, index: CodeIndex) -> tuple[dict[int, Effec
     """Gives each unit's effects, and the module's own functions that it may call."""
     reader, finder = EffectReader(index), RunFinder(facts.units, facts.bindings)
     lists_subclasses = _lists_subclasses(index.project, facts)
+    listed = _listed_bases(index.project, facts)
     by_name = _read_by_name(facts)
     effects, runs = {}, {}
     callbacks: set[int] = set()
@@ -82,7 +84,7 @@ def _read_effects(facts: ModuleFacts, index: CodeIndex) -> tuple[dict[int, Effec
         own.reads.update(
             *(states for body, states in by_name.items() if body in run or body == (unit.index, AT_IMPORT))
         )
-        own.writes |= _written_by_binding(facts, unit, lists_subclasses)
+        own.writes |= _written_by_binding(facts, unit, lists_subclasses or _is_listed(index, unit, listed))
         callbacks |= _handed_over(facts, unit, own)
     exposed = _exposed_states(facts, index, effects)
     for own in effects.values() if exposed else ():
@@ -106,6 +108,22 @@ def _lists_subclasses(project: Project, facts: ModuleFacts) -> bool:
     siblings = (path for path in project.python_paths if path.startswith(f"{facts.path.removesuffix('.py')}_"))
     texts = (*(source.data for source in readers), *(project.read(path) or b"" for path in siblings))
     return any(b"__subclasses__" in text for text in texts)
+
+
+def _listed_bases(project: Project, facts: ModuleFacts) -> set[str]:
+    """Names what other code under the same import root asks for its subclasses, be it a class or a variable."""
+    root, files = project.modules.root_of(facts.path), project.mentioning("subclasses", suffixes=(".py",))
+    near = (path for path in files if not facts.is_test_file(path) and project.modules.root_of(path) == root)
+    found = (each for path in near for each in _ASKS_FOR_SUBCLASSES.findall(project.read(path) or b""))
+    return {b"".join(each).decode() for each in found}
+
+
+def _is_listed(index: CodeIndex, unit: Unit, listed: set[str]) -> bool:
+    """Whether a class has an ancestor in the project whose subclasses are listed, by its name or by its own methods."""
+    own = index.local(index.path, unit.label) if listed and unit.kind is Kind.CLASS else None
+    ancestors = index.family(own)[1:] if isinstance(own, Definition) else []
+    bodies = (body for each in ancestors for bodies in each.bodies.values() for body in bodies)
+    return any(each.name in listed for each in ancestors) or any("__subclasses__" in each.attributes for each in bodies)
 
 
 def _read_by_name(facts: ModuleFacts) -> dict[BodyKey, set[State]]:

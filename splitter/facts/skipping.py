@@ -9,6 +9,7 @@ from splitter.facts.imported import (
     file_of,
     imports_to_repeat,
     is_harmless_import,
+    is_set_up,
     is_too_much_to_read,
     packages_above,
     runs_statements,
@@ -60,6 +61,7 @@ class _Skipped(NamedTuple):
     modules: frozenset[str]
     kept_modules: set[str]
     kept_imports: list[Origin]
+    units: set[int]
 
 
 class Skipping:
@@ -96,7 +98,13 @@ class Skipping:
         existing = (file for file in files if file and project.read(file) is not None)
         kept = {each for file in existing for each in modules_loaded(project, file, facts.path)}
         losses = sorted(self._own_losses(loaded), key=lambda loss: bool(loss.names))
-        return _Skipped(losses, modules_loaded(project, facts.path) - kept - {facts.path}, kept, origins)
+        return _Skipped(
+            losses,
+            modules_loaded(project, facts.path) - kept - {facts.path},
+            kept,
+            origins,
+            facts.traits.effects.keys() - loaded,
+        )
 
     def _own_losses(self, loaded: set[int]) -> Iterator[_Loss]:
         facts = self.facts
@@ -120,6 +128,7 @@ class Skipping:
     def _losses(self, importer: Importer, skipped: _Skipped) -> Iterator[_Loss]:
         project, source = self.project, self.facts.path
         yield from skipped.losses
+        yield from self._early_readings(importer, skipped.units)
         own = loaded_by(project, importer.path, {source}) if skipped.modules else set()
         modules = sorted(skipped.modules - own)
         if is_too_much_to_read(project, modules):
@@ -131,6 +140,18 @@ class Skipping:
         for path in [source, *modules]:
             for imported in self._imports_of(path):
                 yield from self._import_losses(importer, skipped, path, imported)
+
+    def _early_readings(self, importer: Importer, skipped: set[int]) -> Iterator[_Loss]:
+        """Finds a reading that would come after a set-up of the importer, where the import stood above that."""
+        facts = self.facts
+        first = min((index for index in skipped if facts.traits.effects[index].touches_outside), default=None)
+        if first is not None and not facts.is_test_file(importer.path):
+            statements = statement_effects(self.project, importer.path)
+            if later := next(
+                (unit for unit, each in statements if unit.line > importer.line and is_set_up(unit, each)), None
+            ):
+                reason = f"{facts.place(first)} would then run after the set-up at {importer.path}:{later.line}"
+                yield _Loss(reason, importer.path, later.line, (facts.units[first].label,), "this may set something up")
 
     def _module_losses(self, path: str) -> Iterator[_Loss]:
         project, source = self.project, self.facts.path

@@ -11,16 +11,34 @@ from splitter.libraries import Column, is_listed
 from splitter.model.library import is_standard
 from splitter.model.references import Function, Use
 from splitter.model.statements import decorator_names, last_name
+from splitter.model.units import Kind
 from splitter.project.risks import Risk, RiskKind
 
 _DECORATORS = {"task", "shared_task", "periodic_task", "actor", "job"}
 """Names under which task queues, known or not, file a function by its `__module__`."""
 _MAY_MAKE_A_TASK = re.compile(rb"(?:task|actor|job)\b")
+_MAKES_A_TASK = re.compile(rb"(?m)^[^@\n]*(?:\.task|shared_task)\(")
 _INNER_DECORATOR = re.compile(rb"[ \t]@[\w.]*(?:task|actor|job)\b")
 
 
 def reads_module(name: str) -> bool:
     return is_listed(Column.READS_MODULE, name) and not is_listed(Column.NEEDS_PACKAGE, name)
+
+
+def is_queue(handover: Handover) -> bool:
+    """Whether a call is known to go by the `__module__` of its argument, as `app.task(bind=True)(send)` does."""
+    has_options = isinstance(getattr(handover.receiver, "func", None), ast.Call)
+    return any(reads_module(name.removesuffix("()") if has_options else name) for name in handover.foreign)
+
+
+def tasks_from_variables(facts: ModuleFacts, handovers: Handovers) -> Iterator[int]:
+    """Yields the lines that make a task of whatever function a variable holds, as a loop over several does."""
+    data, defined = facts.source.data, facts.bindings.defined
+    for unit in (unit for unit in facts.code if _MAKES_A_TASK.search(data, unit.start, unit.end)):
+        for call in (node for node in ast.walk(unit.node) if isinstance(node, ast.Call) and node.args):
+            given = facts.units[defined[name][-1]].kind if (name := last_name(call.args[0])) in defined else None
+            if name and given is not Kind.FUNCTION and is_queue(handovers.of(facts.path, call, Use.ARGUMENT)):
+                yield call.lineno
 
 
 def files_by_module(handover: Handover) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from splitter.facts.findings import Precaution
 from splitter.facts.places import location_risk
-from splitter.planning.placement import Placement
+from splitter.planning.placement import Placement, lies_inside
 from splitter.project.risks import Risk, RiskKind
 
 
@@ -21,6 +21,9 @@ def _bears_on(placement: Placement, precaution: Precaution) -> bool:
     risk, moved = precaution.risk, precaution.about & placement.destination_of.keys()
     if not precaution.about:
         return True
+    if risk.kind is RiskKind.RELOAD and placement.facts.traits.is_script:
+        # A script that becomes a package leaves `__main__` as a whole.
+        return bool(moved) or any(lies_inside(placement.facts.path, path) for path in placement.destinations)
     if risk.kind is RiskKind.ANNOTATIONS:
         # It costs nothing where the annotation names what stands above it, and so loads earlier anyway.
         is_forward = any(placement.facts.units[index].line > risk.line for index in moved)

@@ -43,6 +43,8 @@ def tracked(function):
         "@queue.slow()\ndef send(): ...",
         "@queue.tracked\ndef send(): ...",
         "@queue.app.task(name=None)\ndef send(): ...",
+        "def send(): ...\n\nTASK = queue.app.task(bind=False)(send)",
+        "def send(): ...\n\nTASKS = [queue.app.task(each) for each in [send]]",
         "class send:\n    @staticmethod\n    @queue.app.task\n    def run(): ...",
     ],
 )
@@ -157,7 +159,7 @@ def test_what_a_destination_now_loads_is_pointed_out(application):
     assert "mill/models.py:2" in said and "runs whenever mill/utils.py is imported" in said
 
 
-@pytest.mark.parametrize("call", ["Flask(import_name=__name__)", "Site(__name__)"])
+@pytest.mark.parametrize("call", ["Flask(import_name=__name__)", "Site(__name__)", "Flask('mill.big')"])
 def test_an_application_keeps_its_folder(application, call):
     text = f"from flask import Flask\n\nclass Site(Flask): ...\n\ndef create():\n    return {call}\n\n"
     trial = application(text + functions("price", "stock"), "big.create().root_path")
@@ -173,3 +175,54 @@ def test_tidy_keeps_what_a_library_finds_by_looking_through_the_module(applicati
     text = "from functools import cache\nfrom math import inf as LIMIT\n\n@cache\ndef _hook():\n    return LIMIT\n"
     trial = application(text + naming, "big.LIMIT, big._hook()")
     trial.move("_hook", flags="--tidy")
+
+
+def test_a_script_is_warned_that_its_tasks_leave_main(application):
+    trial = application(
+        f"from mill import queue\n\n@queue.app.task\ndef send(): ...\n\nif __name__ == '__main__':\n    pass\n{QUEUE}",
+        "1",
+    )
+    assert "not `__main__`" in " ".join(trial.run(f"move {BIG} send --to {NEW}").output.split())
+
+
+@pytest.mark.parametrize(
+    "listing",
+    [
+        "class Rule: ...\ndef rules():\n    return Rule.__subclasses__()\n",
+        "class Rule: ...\ndef subclasses(kind):\n    return kind.__subclasses__()\nrules = lambda: subclasses(Rule)\n",
+        "class Rule:\n    @classmethod\n    def every(cls):\n        return cls.__subclasses__()\nrules = Rule.every\n",
+    ],
+)
+def test_subclasses_keep_their_order_where_another_module_lists_them(application, listing):
+    text = (
+        f"from mill.base import Rule\n\nclass First(Rule): ...\n\nclass Second(Rule): ...\n--- mill/base.py\n{listing}"
+    )
+    trial = application(text, "import mill.big, mill.base\n[each.__name__ for each in mill.base.rules()]")
+    trial.move("Second")
+
+
+def test_a_definition_that_is_named_after_its_file_stays(application):
+    plugins = "import inspect, os\ndef plugin(c):\n    c.name = os.path.basename(inspect.getfile(c))\n    return c\n"
+    trial = application(
+        f"from mill.base import plugin\n\n@plugin\nclass Csv: ...\n--- mill/base.py\n{plugins}", "big.Csv.name"
+    )
+    trial.fails(f"move {BIG} Csv --to {NEW}", "`Csv`", "mill/base.py:3", "--allow location", exit_code=1)
+
+
+@pytest.mark.parametrize(
+    "loader",
+    [
+        "from mill import big\nFOUND = hasattr(big, 'setup')\n",
+        "import importlib, pkgutil, mill\nnames = [each.name for each in pkgutil.iter_modules(mill.__path__)]\n"
+        "FOUND = any(hasattr(importlib.import_module(f'mill.{name}'), 'setup') for name in names)\n",
+    ],
+)
+def test_tidy_keeps_a_name_that_a_loader_asks_for(application, loader):
+    text = f"from math import floor as setup\n\ndef run():\n    return setup(1)\n--- app.py\n{loader}"
+    application(text, "app.FOUND").move("run", to="mill/big/running.py", flags="--tidy")
+
+
+def test_an_importer_still_has_settings_read_before_its_own_set_up(application):
+    main = "import os\nfrom mill.big import size\nos.environ['MILL'] = 'a'\n"
+    text = f"import os\n\nHOST = os.getenv('MILL')\n\ndef size(): ...\n--- app.py\n{main}"
+    application(text, "import app, mill.big\nmill.big.HOST").move("size")

@@ -105,3 +105,9 @@ def test_tidy_drops_an_import_with_the_comment_that_touches_it(scratch):
     scratch.write({"big.py": "import os\n# import sys\n\n\ndef sep():\n    return os.sep\n"})
     scratch.splitter("move", "big.py", "sep", "--to", "paths.py", "--tidy")
     assert scratch.python("import big; print(big.sep(), hasattr(big, 'os'))") == "/ False\n"
+
+
+def test_a_script_that_becomes_a_package_is_warned_that_it_runs_once(scratch):
+    source = "import peer\n\nprint('loading')\n\n\ndef size(): ...\n\n\nif __name__ == '__main__':\n    size()\n"
+    scratch.write({"big.py": source, "peer.py": "import big\n"})
+    assert "only once" in " ".join(scratch.splitter("move", "big.py", "size", "--to", "big/sizes.py").output.split())
