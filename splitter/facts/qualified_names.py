@@ -200,9 +200,10 @@ class _Consumers:
                     self.printed.setdefault(word, (path, line_of(data, found.start())))
             for found in mention.finditer(data) if is_settings(path) and not path.endswith("pyproject.toml") else ():
                 self.in_strings.setdefault(found[1].decode(), (path, line_of(data, found.start())))
-        # An ORM finds a class by any tail of its dotted name.
+        # An ORM finds a class by any tail of its dotted name. A full stop after it ends a message.
         leaf = re.escape(facts.module.rpartition(".")[2].encode())
-        for found in re.finditer(rb"[\"'](?:\w+\.)*%b\.([A-Z]\w*)[\"'.]" % leaf, facts.source.data):
+        tail = rb"""["'](?:\w+\.)*%b\.([A-Z]\w*)(?:["']|\.(?!["'](?!\s*\+)))""" % leaf
+        for found in re.finditer(tail, facts.source.data):
             self.in_strings.setdefault(found[1].decode(), (facts.path, facts.source.line_at(found.start())))
         for importer in facts.outside.importers:
             targets = {*importer.patch_strings, *(write.node for write in importer.writes)}

@@ -226,3 +226,11 @@ def test_an_importer_still_has_settings_read_before_its_own_set_up(application):
     main = "import os\nfrom mill.big import size\nos.environ['MILL'] = 'a'\n"
     text = f"import os\n\nHOST = os.getenv('MILL')\n\ndef size(): ...\n--- app.py\n{main}"
     application(text, "import app, mill.big\nmill.big.HOST").move("size")
+
+
+@pytest.mark.parametrize(("text", "is_kept"), [("'big.Field.name'", True), ("'It must be a ' 'big.Field.'", False)])
+def test_a_message_that_ends_in_a_class_does_not_keep_its_module(application, text, is_kept):
+    source = f"from pathspec import PathSpec\n\nclass Field(PathSpec): ...\n\nNOTE = {text}\n"
+    trial = application(source, "big.Field.__name__")
+    trial.move("Field")
+    assert trial.python("from mill import big; print(big.Field.__module__)") == f"mill.{'big' if is_kept else 'new'}\n"

@@ -124,3 +124,11 @@ def test_other_annotations_are_imported_for_checkers_only(trial, case):
 def test_a_function_that_is_only_called_needs_no_annotation_at_run_time(trial):
     given(trial, "import vendor\n\ndef only_called(other: Second): ...\n\nFirst = only_called(vendor)\n", probe="1")
     assert "if TYPE_CHECKING:" in trial.move("only_called", flags="--late-imports")
+
+
+def test_a_file_that_only_names_the_module_hands_nothing_to_its_libraries(trial):
+    first = "class First:\n    def __init__(self, other: Second): ...\n\nKINDS = [First]\n"
+    conf = "--- docs/conf.py\nimport vendor\nIGNORED = ['mill.big.First']\n"
+    given(trial, first, conf, probe="big.KINDS[0].__name__")
+    trial.split(40, SPLIT)
+    assert "--allow annotations" not in trial.said
