@@ -127,7 +127,19 @@ def may_move(facts: ModuleFacts, use: NamespaceUse) -> bool:
         return False
     if facts.traits.tests:
         return not use.lists_names or use.unit.index in facts.traits.tests
-    return use.runs_text and facts.allow.covers(RiskKind.NAMESPACE, use.unit.label)
+    if not (use.runs_text and facts.allow.covers(RiskKind.NAMESPACE, use.unit.label)):
+        return False
+    # Where other code reads a name that no statement binds, the text that binds it is more than a suspicion.
+    return not (use.may_bind and any(unit is not use.unit for unit, _ in _unbound_references(facts)))
+
+
+def _unbound_references(facts: ModuleFacts) -> Iterator[tuple[Unit, Reference]]:
+    """Finds the uses of names that no statement binds."""
+    known = {*facts.bindings.binders, *facts.bindings.rebinders, *BUILTINS, *MODULE_ATTRIBUTES}
+    for unit in facts.code:
+        for reference in unit.scan.references:
+            if reference.name not in known and reference.when is not When.ANNOTATION:
+                yield unit, reference
 
 
 def guess_needed_names(facts: ModuleFacts, uses: Sequence[NamespaceUse]) -> dict[int, set[str]]:
@@ -291,20 +303,16 @@ def with_dynamic_names(facts: ModuleFacts, uses: Sequence[NamespaceUse], others:
     binding = (use.unit for use in staying if use.may_bind or "`exec" in use.what)
     binders = sorted({*binding, *others, *_star_holders(facts)}, key=lambda unit: unit.index)
     bindings = facts.bindings
-    known = {*bindings.binders, *bindings.rebinders, *BUILTINS, *MODULE_ATTRIBUTES}
     findings: list[Finding] = []
     variables: dict[str, list[int]] = {}
-    for unit in facts.code if binders else ():
-        expects_absence = b"NameError" in facts.source.data[unit.start : unit.end]
-        for reference in unit.scan.references:
-            name = reference.name
-            if name in known or reference.when is When.ANNOTATION:
-                continue
-            if reference.when is When.CALL and not expects_absence and can_replace(facts.source, reference.node, name):
-                variables[name] = [binders[-1].index]
-                findings += _link_to_binder(facts, unit, name, binders[-1])
-            elif not (expects_absence and unit.index in facts.traits.tests):
-                findings.append(pin(unit.index, f"reads `{name}`, which line {binders[0].line} may bind dynamically"))
+    for unit, reference in _unbound_references(facts) if binders else ():
+        name = reference.name
+        expects_absence = facts.source.data.find(b"NameError", unit.start, unit.end) >= 0
+        if reference.when is When.CALL and not expects_absence and can_replace(facts.source, reference.node, name):
+            variables[name] = [binders[-1].index]
+            findings += _link_to_binder(facts, unit, name, binders[-1])
+        elif not (expects_absence and unit.index in facts.traits.tests):
+            findings.append(pin(unit.index, f"reads `{name}`, which line {binders[0].line} may bind dynamically"))
     if variables:
         presence = {**bindings.presence, **dict.fromkeys(variables, Presence.MAYBE)}
         defined, rebinders = {**bindings.defined, **variables}, {**bindings.rebinders, **variables}

@@ -350,6 +350,16 @@ def test_eval_stays_unless_allowed_and_then_gets_the_names_in_its_strings(trial)
     trial.move("f", flags="--allow namespace:f")
 
 
+def test_names_that_only_exec_binds_are_found_whatever_is_allowed(trial):
+    trial.given(
+        "def make(name):\n    exec(f'def {name}(): return 1', globals())\n\n"
+        "make('step')\nstride = step\n\ndef walk():\n    return step()\n",
+        "big.walk(), big.stride()",
+    )
+    trial.fails("move mill/big.py stride --to mill/new.py --allow all", "`step`", exit_code=1)
+    trial.move("walk", flags="--allow all --late-imports")
+
+
 def test_a_look_up_in_globals_cannot_be_waived(trial):
     trial.given("def on_a(): ...\n\ndef f(kind):\n    return globals()[f'on_{kind}']\n", "big.f('a').__name__")
     trial.fails("move mill/big.py f --to mill/new.py --allow all", "`globals()`", exit_code=1)
