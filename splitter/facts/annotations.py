@@ -149,7 +149,7 @@ def _resolvable(facts: ModuleFacts, unit: Unit, methods: list[Function]) -> list
 
 def _resolving_library(project: Project, facts: ModuleFacts) -> str | None:
     """Finds a package that is unknown or built on annotations, among those that the module or its neighbours import."""
-    importers = (each.path for each in facts.outside.importers if each.import_lines)
+    importers = (each.path for each in facts.outside.importers if each.taken or each.module_names)
     neighbours = (*directly_loaded(project, facts.path), *importers)
     for path in (facts.path, *sorted(path for path in neighbours if not facts.is_test_file(path))):
         imports = scan_imports(project.read(path) or b"", contexts=False)

@@ -21,16 +21,8 @@ from splitter.mixins.nodes import (
 from splitter.model.references import Function
 from splitter.model.scopes import parameters_of
 from splitter.model.statements import first_line, nested_statements
+from splitter.style.configuration import mypy_settings
 
-_CONFIGURATIONS = (
-    "mypy.ini",
-    ".mypy.ini",
-    "pyproject.toml",
-    "setup.cfg",
-    "tox.ini",
-    ".pre-commit-config.yaml",
-    "Makefile",
-)
 _WARNS_OF_ANY = re.compile(rb"^(?:warn_return_any|strict)\s*=\s*true|--strict\b", re.I | re.M)
 _CHECKS_EVERYTHING = re.compile(rb"^(?:check_untyped_defs|strict)\s*=\s*true", re.I | re.M)
 _IGNORE = re.compile(rb"type:\s*ignore")
@@ -99,8 +91,7 @@ class Types:
 
     @cached_property
     def _mypy_settings(self) -> bytes:
-        texts = (self.lookup.project.read(name) or b"" for name in _CONFIGURATIONS)
-        return b"\n".join(text for text in texts if b"mypy" in text)
+        return mypy_settings(self.lookup.project)
 
     @cached_property
     def inherited(self) -> dict[str, ast.AST]:

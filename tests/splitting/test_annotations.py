@@ -128,7 +128,7 @@ def test_a_function_that_is_only_called_needs_no_annotation_at_run_time(trial):
 
 def test_a_file_that_only_names_the_module_hands_nothing_to_its_libraries(trial):
     first = "class First:\n    def __init__(self, other: Second): ...\n\nKINDS = [First]\n"
-    conf = "--- docs/conf.py\nimport vendor\nIGNORED = ['mill.big.First']\n"
+    conf = "--- docs/conf.py\nimport vendor\nimport mill\nIGNORED = ['mill.big.First']\n"
     given(trial, first, conf, probe="big.KINDS[0].__name__")
     trial.split(40, SPLIT)
     assert "--allow annotations" not in trial.said
