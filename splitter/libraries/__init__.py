@@ -1,4 +1,4 @@
-"""Looks up what is known about the standard library and about frameworks, which is data in `table.toml`.
+"""Looks up what is known about the standard library and about frameworks, which is data in the TOML files here.
 
 A name is dotted and absolute, and `()` stands for what a call returned: `flask.Flask().route`.
 """
@@ -83,4 +83,5 @@ def _as_regex(entry: str) -> str:
 
 @cache
 def _table() -> dict[str, dict[str, str]]:
-    return tomllib.loads(Path(__file__).with_name("table.toml").read_text(encoding="utf-8"))
+    files = (Path(__file__).with_name(name) for name in ("standard.toml", "third_party.toml"))
+    return {package: row for file in files for package, row in tomllib.loads(file.read_text("utf-8")).items()}
