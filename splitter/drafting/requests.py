@@ -65,7 +65,7 @@ class ImportRequest:
     @property
     def is_fixture(self) -> bool:
         """Whether a test runner or a library looks for it, so that no line need name it."""
-        return any(ref.node is unit.node and ref.when is not When.ANNOTATION for unit, ref in self.uses)
+        return any(unit.is_implicit(reference) for unit, reference in self.uses)
 
     @cached_property
     def calls(self) -> list[NameUse]:

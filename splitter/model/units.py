@@ -80,6 +80,10 @@ class Unit:
         """Every global name that it uses."""
         return frozenset([reference.name for reference in self.scan.references])
 
+    def is_implicit(self, reference: Reference) -> bool:
+        """Whether no line shows this use of a name: a test runner, a library or `eval` looks it up."""
+        return reference.node is self.node and reference.when is not When.ANNOTATION
+
     @cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:
         return {child: node for top in self.nodes for node in ast.walk(top) for child in ast.iter_child_nodes(node)}

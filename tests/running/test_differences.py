@@ -223,3 +223,12 @@ def test_what_a_destinations_own_libraries_do_as_they_load_is_no_difference(by_h
 def test_a_change_of_which_nothing_can_be_imported_does_not_pass(by_hand):
     found, _ = by_hand({"shop/big.py": "import no_such_package\n"}, {"shop/big.py": "import no_such_package  # why\n"})
     assert "nothing could be compared" in found
+
+
+def test_a_module_that_an_importer_takes_out_of_sys_modules_is_still_compared_as_itself(by_hand):
+    drops = "import sys\nfrom shop.big import work\ndel sys.modules['shop.big']\nJOBS = [work]\n"
+    found, _ = by_hand(
+        {"shop/big.py": WORK, "shop/user.py": drops},
+        {"shop/big.py": "from shop.jobs import work\n", "shop/jobs.py": WORK, "shop/user.py": drops + "# changed\n"},
+    )
+    assert found == ""

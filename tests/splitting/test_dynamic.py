@@ -360,6 +360,14 @@ def test_names_that_only_exec_binds_are_found_whatever_is_allowed(trial):
     trial.move("walk", flags="--allow all --late-imports")
 
 
+def test_an_import_that_only_a_staying_eval_may_need_is_no_finding_for_a_linter(trial):
+    trial.given(
+        "import math\n\ndef run(text):\n    return eval(text)\n\ndef f(n):\n    return run('1'), math.floor(n)\n",
+        "big.f(1.5), big.run('math.pi')",
+    )
+    trial.move("f", flags="--allow namespace --late-imports")
+
+
 def test_a_look_up_in_globals_cannot_be_waived(trial):
     trial.given("def on_a(): ...\n\ndef f(kind):\n    return globals()[f'on_{kind}']\n", "big.f('a').__name__")
     trial.fails("move mill/big.py f --to mill/new.py --allow all", "`globals()`", exit_code=1)

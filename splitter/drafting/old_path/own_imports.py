@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from dataclasses import replace
 
 from splitter.drafting.import_plan import ImportPlan
@@ -24,6 +24,8 @@ class OwnImports:
         self._modules_read = {imported[name][-1].meaning for name in self.facts.names_read & imported.keys()}
         self.units = [unit for unit in staying if unit.index in self.facts.bindings.import_units]
         self.read = {*used, *(reference.name for unit in staying for reference in unit.scan.references)}
+        self._out_of_sight = _shown(self.facts.units) - _shown(staying) - used
+        """The names that a linter sees used now, and won't afterwards, though `eval` may still look them up."""
         self.removed = {unit for unit in self.units if self._goes_whole(unit)}
         self.read = {*used, *(ref.name for unit in staying if unit not in self.removed for ref in unit.scan.references)}
         """The names that the module still reads."""
@@ -134,7 +136,12 @@ class OwnImports:
         if name in self.facts.bindings.seeds:
             return self.context.path_defining(name) != self.context.source
         is_submodule = "." in alias.name and any(f"{each}.".startswith(f"{name}.") for each in self._modules_read)
-        return (name in self.facts.names_read or is_submodule) and name not in self.read and alias.asname != alias.name
+        is_unread = name not in self.read or name in self._out_of_sight
+        return (name in self.facts.names_read or is_submodule) and is_unread and alias.asname != alias.name
+
+
+def _shown(units: Iterable[Unit]) -> set[str]:
+    return {ref.name for unit in units for ref in unit.scan.references if not unit.is_implicit(ref)}
 
 
 def _imports(source: Source) -> list[Import]:

@@ -118,7 +118,7 @@ class Graph:
         if cls is str or cls is int or value is None or cls is bool or cls is float or cls is bytes:
             return "<a stack trace>" if _is_stack_frame(value) else plain_text(value)
         if cls is FUNCTION:
-            is_library = self._origins.of_namespace(value.__globals__) not in (CHANGED, PROJECT)
+            is_library = self._origins.of_function(value) not in (CHANGED, PROJECT)
             if is_library and not value.__closure__ and "__wrapped__" not in value.__dict__:
                 return f"<function {value.__name__}>"
         elif issubclass(cls, type):
@@ -143,7 +143,7 @@ class Graph:
         """Describes an object. `depth` counts the steps through libraries' objects since the project's last."""
         cls = type(value)
         if cls is FUNCTION:
-            origin = self._origins.of_namespace(value.__globals__)
+            origin = self._origins.of_function(value)
         else:
             origin = self._origins.of_class(value if issubclass(cls, type) else cls)
         is_own = origin in (CHANGED, PROJECT)

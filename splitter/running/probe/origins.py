@@ -36,6 +36,11 @@ class Origins:
         """Gives the origin of a loaded module's globals; `None` for anything else."""
         return self._by_namespace.get(id(namespace))
 
+    def of_function(self, function: Any) -> str | None:
+        """Gives a function's origin. A changed module counts even after it was taken out of `sys.modules`."""
+        origin, file = self.of_namespace(function.__globals__), function.__globals__.get("__file__")
+        return origin or (CHANGED if type(file) is str and file in self._changed else None)
+
     def of_module(self, name: str) -> str:
         if name in self._changed_names and name not in self.namespaces:  # Moved code may keep its old `__module__`.
             return CHANGED
@@ -56,7 +61,7 @@ class Origins:
     def changed_definition(self, value: Any) -> str | None:
         """The name of a function or class that a changed module defines; `None` for anything else."""
         if type(value) is FUNCTION:
-            return value.__name__ if self.of_namespace(value.__globals__) == CHANGED else None
+            return value.__name__ if self.of_function(value) == CHANGED else None
         return name_of(value) if is_a(value, type) and self.of_class(value) == CHANGED else None
 
     def _origin_of(self, name: str, namespace: dict[str, Any]) -> str:
