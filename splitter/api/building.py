@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 from splitter.api.original_lines import OriginalLines
 from splitter.api.proving import styled, verdict_on
 from splitter.errors import Refusal, UsageError
+from splitter.facts.computed_imports import files_with_computed_imports, writes_by_loaders
 from splitter.facts.listings import listings_of_folder, python_folder_of
+from splitter.facts.sequencing import asked_for_subclasses
 from splitter.manifests.unfollowed import plain_mentions, unfollowed_mentions
 from splitter.model.bindings import Presence
 from splitter.move import Draft, build_files, draft_or_refuse
@@ -42,7 +44,14 @@ def open_source(project: Project, path: str, force: bool) -> None:
 
 def searches_around(project: Project, path: str) -> list[Question]:
     """Lists the searches of the whole project that analysing a file and building its change will need."""
-    return [(few_loaders_of, path), (listings_of_folder, python_folder_of(project, path)), (plain_mentions, path)]
+    return [
+        (files_with_computed_imports,),
+        (writes_by_loaders,),
+        (asked_for_subclasses,),
+        (few_loaders_of, path),
+        (listings_of_folder, python_folder_of(project, path)),
+        (plain_mentions, path),
+    ]
 
 
 def options_of(settings: Settings, max_lines: int | None = None, late_imports: bool = True) -> Options:

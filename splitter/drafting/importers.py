@@ -16,6 +16,7 @@ from splitter.facts.skipping import Decision, Skipping
 from splitter.model.bindings import Origin, Presence
 from splitter.model.references import Import
 from splitter.model.statements import can_replace, dotted_parts, nested_statements
+from splitter.model.text_search import word_before
 from splitter.project.modules import leaf_of
 from splitter.project.reach import loaded_by
 from splitter.project.risks import Risk
@@ -24,8 +25,6 @@ from splitter.rewrite.import_edits import tool_comment
 from splitter.rewrite.rendering import ImportClause, is_lazy
 from splitter.rewrite.retargeting import Retargeter, lazy_modules
 from splitter.style import project_style
-
-_LAST_WORD = re.compile(rb"(?<![\w\x80-\xff])[\w\x80-\xff]+\Z")
 
 
 class RetargetPolicy:
@@ -84,9 +83,9 @@ class RetargetPolicy:
     def is_taken_from(self, importer: Importer, alias: str) -> bool:
         """Whether other files take or patch an importer's own binding of the module, or take all its names."""
         own = leaf_of(self.context.project.modules.name_of(importer.path))
-        return bool(self._owners(alias).get(own.encode(), set()) - {importer.path})
+        return bool(self._owners(alias).get(own, set()) - {importer.path})
 
-    def _find_owners(self, alias: str) -> dict[bytes, set[str]]:
+    def _find_owners(self, alias: str) -> dict[str, set[str]]:
         """For each word that `alias` is taken from anywhere, as from a module, the files that do so."""
         project, name = self.context.project, re.escape(alias.encode())
         taken = re.compile(rb"""\.%b\b|, *["']%b["']| +import +(?:\*|(?:\([^)]*|.*)\b%b\b)""" % (name, name, name))
@@ -94,8 +93,8 @@ class RetargetPolicy:
         for path in project.mentioning(alias, "import *"):
             data = project.read(path) or b""
             for found in taken.finditer(data):
-                if owner := _LAST_WORD.search(data, max(found.start() - 100, 0), found.start()):
-                    owners[owner[0]].add(path)
+                if owner := word_before(data, found.start()):
+                    owners[owner].add(path)
         return owners
 
     def _takes_a_name(self, origin: Origin) -> bool:

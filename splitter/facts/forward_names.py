@@ -14,18 +14,18 @@ from splitter.model.statements import last_name, string_value
 from splitter.model.units import Unit
 
 _COMPLETE_A_CLASS = ("model_rebuild", "rebuild_dataclass")
-_USES_CALLERS_NAMES = re.compile(rb"\b(?:model_rebuild|rebuild_dataclass|TypeAdapter)\b")
+_USE_CALLERS_NAMES = (b"model_rebuild", b"rebuild_dataclass", b"TypeAdapter")
 
 
 def find_forward_names(facts: ModuleFacts, index: CodeIndex) -> dict[int, set[str]]:
     """Gives each unit the module's names that are looked up for it, though its own code doesn't show them."""
     handovers, found = Handovers(facts, index), {}
-    has_calls = bool(_USES_CALLERS_NAMES.search(facts.source.data))
+    has_calls = any(name in facts.source.data for name in _USE_CALLERS_NAMES)
     for unit in facts.code:
         foreign = (name for each in handovers.at_definition(unit) for name in each.foreign)
         is_resolved = any(is_listed(Column.RESOLVES_ANNOTATIONS, name) for name in foreign)
         names = set(_in_aliases(index, unit.scan.bodies[AT_IMPORT].references) if is_resolved else ())
-        if has_calls and _USES_CALLERS_NAMES.search(facts.source.data, unit.start, unit.end):
+        if has_calls and any(name in facts.source.data[unit.start : unit.end] for name in _USE_CALLERS_NAMES):
             names.update(_for_calls(index, unit))
         names -= {*unit.scan.binds, *(reference.name for reference in unit.scan.references)}
         if bound := {name for name in names if facts.bindings.presence.get(name) is Presence.CERTAIN}:

@@ -9,11 +9,11 @@ from splitter.errors import SplitterError
 from splitter.facts.importer import Importer, Write, read_importer
 from splitter.facts.trail import follow_trail
 from splitter.model.library import is_standard
+from splitter.model.text_search import word_before
 from splitter.project import Project, once_per_project
 from splitter.project.modules import leaf_of
 
 _BEFORE_A_MODULE = (b".", b",", b"(", b"/", b'"', b"'", b"\n", b"import", b"from")
-_LAST_WORD = re.compile(rb"(?<![\w\x80-\xff])([\w\x80-\xff]+) *\Z")
 
 
 @dataclass(frozen=True)
@@ -111,8 +111,7 @@ def _owners_of(name: str, text: bytes) -> set[str]:
     word = re.escape(name.encode())
     uses = (rb"\.%b\b" % word, rb" import +(?:\([^)]*|.*)\b%b\b" % word)
     starts = (found.start() for use in uses for found in re.finditer(use, text))
-    owners = (_LAST_WORD.search(text, max(start - 100, 0), start) for start in starts)
-    return {owner[1].decode(errors="replace") for owner in owners if owner}
+    return {word_before(text, start) for start in starts} - {""}
 
 
 @once_per_project

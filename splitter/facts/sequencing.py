@@ -22,12 +22,13 @@ from splitter.model.definitions import CodeIndex, Definition
 from splitter.model.library import is_standard
 from splitter.model.references import AT_IMPORT, Use, When
 from splitter.model.statements import is_main_guard, last_name
+from splitter.model.text_search import word_before
 from splitter.model.units import Kind, Unit
-from splitter.project import Project
+from splitter.project import Project, once_per_project
 from splitter.project.risks import Risk, RiskKind
 
-_ASKS_FOR_SUBCLASSES = re.compile(rb"\b(\w+)\.__subclasses__|subclasses\w*\(\s*(?:\w+\.)*(\w+)")
-_ABSTRACT = re.compile(rb"\babstract *= *True")
+_ASKS_FOR_SUBCLASSES = re.compile(rb"subclasses(?:(?<=\.__subclasses)__|\w*\(\s*(?:\w+\.)*(\w+))")
+_ABSTRACT = re.compile(rb"abstract(?<!\wabstract) *= *True")
 
 
 def with_effects(project: Project, facts: ModuleFacts, index: CodeIndex) -> ModuleFacts:
@@ -112,10 +113,21 @@ def _lists_subclasses(project: Project, facts: ModuleFacts) -> bool:
 
 def _listed_bases(project: Project, facts: ModuleFacts) -> set[str]:
     """Names what other code under the same import root asks for its subclasses, be it a class or a variable."""
-    root, files = project.modules.root_of(facts.path), project.mentioning("subclasses", suffixes=(".py",))
-    near = (path for path in files if not facts.is_test_file(path) and project.modules.root_of(path) == root)
-    found = (each for path in near for each in _ASKS_FOR_SUBCLASSES.findall(project.read(path) or b""))
-    return {b"".join(each).decode() for each in found}
+    root, asked = project.modules.root_of(facts.path), asked_for_subclasses(project)
+    near = (path for path in asked if not facts.is_test_file(path) and project.modules.root_of(path) == root)
+    return {name for path in near for name in asked[path]}
+
+
+@once_per_project
+def asked_for_subclasses(project: Project) -> dict[str, set[str]]:
+    """Gives, by file, the names in `name.__subclasses__` and in calls such as `all_subclasses(name)`."""
+    asked: dict[str, set[str]] = defaultdict(set)
+    for path in project.mentioning("subclasses", suffixes=(".py",)):
+        data = project.read(path) or b""
+        for found in _ASKS_FOR_SUBCLASSES.finditer(data):
+            if name := found[1].decode() if found[1] else word_before(data, found.start() - len(".__")):
+                asked[path].add(name)
+    return asked
 
 
 def _is_listed(index: CodeIndex, unit: Unit, listed: set[str]) -> bool:

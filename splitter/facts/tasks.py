@@ -18,7 +18,7 @@ _DECORATORS = {"task", "shared_task", "periodic_task", "actor", "job"}
 """Names under which task queues, known or not, file a function by its `__module__`."""
 _MAY_MAKE_A_TASK = re.compile(rb"(?:task|actor|job)\b")
 _MAKES_A_TASK = re.compile(rb"(?m)^[^@\n]*(?:\.task|shared_task)\(")
-_INNER_DECORATOR = re.compile(rb"[ \t]@[\w.]*(?:task|actor|job)\b")
+_INNER_DECORATOR = re.compile(rb"@(?<=[ \t]@)[\w.]*(?:task|actor|job)\b")
 
 
 def reads_module(name: str) -> bool:
@@ -34,7 +34,8 @@ def is_queue(handover: Handover) -> bool:
 def tasks_from_variables(facts: ModuleFacts, handovers: Handovers) -> Iterator[int]:
     """Yields the lines that make a task of whatever function a variable holds, as a loop over several does."""
     data, defined = facts.source.data, facts.bindings.defined
-    for unit in (unit for unit in facts.code if _MAKES_A_TASK.search(data, unit.start, unit.end)):
+    mentioning = (unit for unit in facts.code if data.find(b"task(", unit.start, unit.end) >= 0)
+    for unit in (unit for unit in mentioning if _MAKES_A_TASK.search(data, unit.start, unit.end)):
         for call in (node for node in ast.walk(unit.node) if isinstance(node, ast.Call) and node.args):
             given = facts.units[defined[name][-1]].kind if (name := last_name(call.args[0])) in defined else None
             if name and given is not Kind.FUNCTION and is_queue(handovers.of(facts.path, call, Use.ARGUMENT)):

@@ -13,6 +13,8 @@ from splitter.project.syntax.skimming import is_put_off
 
 _IMPORT = re.compile(rb"import(?<!\wimport)\b")
 _COMMENT_OR_EXAMPLE = re.compile(rb"[ \t]*(?:#|>>> )")
+_LAST_WORD = re.compile(rb"(?<![\w\x80-\xff])([\w\x80-\xff]+) *\Z")
+_LONGEST_WORD = 100
 
 
 def statements_at(source: Source, lines: Iterable[int]) -> Iterator[tuple[ast.stmt, bool]]:
@@ -62,3 +64,9 @@ def import_lines(source: Source) -> list[int]:
 
 def all_imports(source: Source) -> list[Import]:
     return [node for node, _ in statements_at(source, import_lines(source)) if isinstance(node, Import)]
+
+
+def word_before(data: bytes, offset: int) -> str:
+    """The name that ends at an offset, but for spaces. A pattern that began with it would be tried at every word."""
+    found = _LAST_WORD.search(data, max(offset - _LONGEST_WORD, 0), offset)
+    return found[1].decode(errors="replace") if found else ""
