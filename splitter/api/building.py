@@ -19,9 +19,10 @@ from splitter.phrases import some_of
 from splitter.planning.placement import Options, Placement
 from splitter.planning.risks import risks_of
 from splitter.planning.stored import Mixin, StoredSplit
-from splitter.project import Project, Question
+from splitter.project import Project, Question, search_for
 from splitter.project.changes import ChangeSet, FileChange
 from splitter.project.generated import generated_marker
+from splitter.project.modules import leaf_of
 from splitter.project.reach import few_loaders_of
 from splitter.project.risks import Risk
 from splitter.project.settings import Settings
@@ -45,9 +46,11 @@ def open_source(project: Project, path: str, force: bool) -> None:
 def searches_around(project: Project, path: str) -> list[Question]:
     """Lists the searches of the whole project that analysing a file and building its change will need."""
     return [
+        search_for(leaf_of(project.modules.name_of(path))),
         (files_with_computed_imports,),
         (writes_by_loaders,),
         (asked_for_subclasses,),
+        search_for("__module__", suffixes=(".py",)),
         (few_loaders_of, path),
         (listings_of_folder, python_folder_of(project, path)),
         (plain_mentions, path),

@@ -26,6 +26,7 @@ Question = tuple[Any, ...]
 """A function that is `once_per_project`, and its arguments after the project."""
 
 _BYTES_WORTH_A_PROCESS = 5_000_000
+_PYTHON = (".py", ".pyi")
 
 
 class Project:
@@ -175,10 +176,11 @@ class Project:
             self._sources[path] = self._base[0].source(path) if self._base and is_shared else Source(path, raw)
         return self._sources[path]
 
-    def mentioning(self, *words: str, suffixes: tuple[str, ...] = (".py", ".pyi")) -> list[str]:
+    def mentioning(self, *words: str, suffixes: tuple[str, ...] = _PYTHON) -> list[str]:
         """Files whose bytes hold any of the words: the cheap way to find what is worth parsing."""
         if (words, suffixes) not in self._searches:
-            self._searches[words, suffixes] = self._search(words, suffixes)
+            question = search_for(*words, suffixes=suffixes)
+            self._searches[words, suffixes] = self.remembered(question, lambda: self._search(words, suffixes))
         return list(self._searches[words, suffixes])
 
     def _search(self, words: tuple[str, ...], suffixes: tuple[str, ...]) -> list[str]:
@@ -192,6 +194,11 @@ class Project:
         base, changed = self._base
         earlier = set(base.mentioning(*words, suffixes=suffixes))
         return [path for path in self._paths if (holds(path) if path in changed else path in earlier)]
+
+
+def search_for(*words: str, suffixes: tuple[str, ...] = _PYTHON) -> Question:
+    """The question that `Project.mentioning` answers, to be asked ahead."""
+    return Project._search, words, suffixes
 
 
 def once_per_project(

@@ -32,8 +32,8 @@ class DiskFiles:
 
     def read(self, path: str) -> bytes | None:
         try:
-            with open(os.path.join(self.root, path), "rb") as file:
-                return file.read()
+            with open(os.path.join(self.root, path), "rb", buffering=0) as file:
+                return file.readall()
         except OSError:
             return self.git.staged_bytes(path) if path in self.git.outside_checkout else None
 
