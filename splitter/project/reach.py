@@ -2,16 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from contextlib import contextmanager
 from functools import lru_cache
+from itertools import product
 
 from splitter.project import Project, once_per_project
+from splitter.project.background import in_background
 from splitter.project.modules import absolute_name, leaf_of, parent_of
 from splitter.project.scanning import scan_imports
 
 _BUDGET = 400
 """How many files `few_loaders` may scan. One search through the project counts as `_COST_OF_A_SEARCH` of them."""
 _COST_OF_A_SEARCH = 10
+_FILES_WORTH_A_PROCESS = 50
 
 
 def loaded_by(project: Project, path: str, already: Set[str] = frozenset()) -> set[str]:
@@ -108,6 +112,24 @@ def directly_loaded(project: Project, path: str) -> frozenset[str]:
 def import_edges(project: Project) -> dict[str, frozenset[str]]:
     """Holds what `directly_loaded` has found so far."""
     return {}
+
+
+@contextmanager
+def scanning_imports_ahead(before: Project, after: Project, paths: Sequence[str]) -> Iterator[None]:
+    """Has a second core scan what many changed files import, and the cycles around new ones, while the block runs."""
+    modules = [path for path in paths if path.endswith(".py")]
+
+    def scan() -> list[dict[str, frozenset[str]]]:
+        for project, path in product((before, after), modules):
+            directly_loaded(project, path)
+        on_cycle_with(after, [path for path in modules if before.read(path) is None])
+        return [import_edges(before), import_edges(after)]
+
+    is_worth_it = len(modules) >= _FILES_WORTH_A_PROCESS and before.is_large
+    with in_background([scan], is_worth_it) as result:
+        yield
+        for project, edges in zip((before, after), result(0), strict=True) if is_worth_it else ():
+            import_edges(project).update(edges)
 
 
 def _closure(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:

@@ -8,7 +8,7 @@ from splitter.project import Project
 from splitter.project.background import in_background
 from splitter.project.changes import ChangeSet
 from splitter.project.includes import C_SUFFIXES
-from splitter.project.reach import directly_loaded, on_cycle_with
+from splitter.project.reach import directly_loaded, on_cycle_with, scanning_imports_ahead
 from splitter.project.risks import RiskKind
 from splitter.proof import other_files
 from splitter.proof.additions import check_additions
@@ -45,7 +45,9 @@ def compare(before: Project, after: Project, paths: Sequence[str]) -> Comparison
 
 def judge(before: Project, changes: ChangeSet) -> Verdict:
     """Check a change that splitter built, and return everything that is wrong with it."""
-    change = _paired(before, before.after(changes.files), [file.path for file in changes.files])[0]
+    after, paths = before.after(changes.files), [file.path for file in changes.files]
+    with scanning_imports_ahead(before, after, paths):
+        change = _paired(before, after, paths)[0]
     if change.old or change.new:
         _check_side_by_side(change)
     # splitter may bring any file up to date that is not code; which ones is no matter for the proof.
