@@ -11,6 +11,7 @@ from splitter.api.proving import styled, verdict_on
 from splitter.errors import Refusal, UsageError
 from splitter.facts.computed_imports import files_with_computed_imports, writes_by_loaders
 from splitter.facts.listings import listings_of_folder, python_folder_of
+from splitter.facts.outside import second_hand_users
 from splitter.facts.sequencing import asked_for_subclasses
 from splitter.manifests.unfollowed import plain_mentions, unfollowed_mentions
 from splitter.model.bindings import Presence
@@ -47,6 +48,7 @@ def searches_around(project: Project, path: str) -> list[Question]:
     """Lists the searches of the whole project that analysing a file and building its change will need."""
     return [
         search_for(leaf_of(project.modules.name_of(path))),
+        (second_hand_users, path),
         (files_with_computed_imports,),
         (writes_by_loaders,),
         (asked_for_subclasses,),

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from splitter.errors import SplitterError
@@ -60,14 +59,18 @@ def read_outside(project: Project, path: str) -> Outside:
 
 def read_users(project: Project, path: str) -> dict[str, Importer | None]:
     """Reads each file that may use a module. Making mixins in the module leaves the other files' readings valid."""
-
-    def read(file: str, relayed: frozenset[str]) -> Importer | None:
-        return _read(project if file == path else project.before_edit_of(path), path, file, relayed)
-
-    importers = {each: read(each, frozenset()) for each in sorted(_candidates(project, path))}
-    for each, relayed in _second_hand(project, path, filter(None, importers.values())).items():
-        importers[each] = read(each, frozenset(relayed))
+    importers = _direct_users(project, path)
+    for each, relayed in second_hand_users(project, path).items():
+        importers[each] = _read_user(project, path, each, frozenset(relayed))
     return importers
+
+
+def _direct_users(project: Project, path: str) -> dict[str, Importer | None]:
+    return {each: _read_user(project, path, each, frozenset()) for each in sorted(_candidates(project, path))}
+
+
+def _read_user(project: Project, path: str, file: str, relayed: frozenset[str]) -> Importer | None:
+    return _read(project if file == path else project.before_edit_of(path), path, file, relayed)
 
 
 @once_per_project
@@ -90,10 +93,11 @@ def _files_mentioning(project: Project, word: str) -> set[str]:
     return {each for each in project.mentioning(word) if _may_mention(project.read(each) or b"", word.encode())}
 
 
-def _second_hand(project: Project, path: str, importers: Iterable[Importer]) -> dict[str, set[str]]:
+@once_per_project
+def second_hand_users(project: Project, path: str) -> dict[str, set[str]]:
     """Gives each file the names such as `importer.alias` by which it may reach the module through an importer."""
     relayed: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for importer in importers:
+    for importer in filter(None, _direct_users(project, path).values()):
         module = project.modules.name_of(importer.path)
         for alias in importer.module_names:
             if module and f"{module}.{alias}" != project.modules.name_of(path):

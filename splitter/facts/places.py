@@ -71,7 +71,8 @@ def _is_run_by_path(project: Project, facts: ModuleFacts) -> bool:
     command = re.compile(
         rb"""(?:python[\d.]*|sys\.executable|uv run)\b[^\n]*?[\s"']([\w./]*%b)\b""" % re.escape(name.encode())
     )
-    python = (project.read(path) or b"" for path in project.mentioning(name, suffixes=(".py",)) if path != facts.path)
+    users = (path for path in project.mentioning(name.removesuffix(".py")) if path != facts.path)
+    python = (text for path in users if path.endswith(".py") and name.encode() in (text := project.read(path) or b""))
     texts = (*python, *(data for _, data in other_files_holding(project, name)))
     paths = (path.decode().removeprefix("./") for text in texts for path in command.findall(text))
     return any(f"/{facts.path}".endswith(f"/{path}") or path.endswith(f"/{facts.path}") for path in paths)

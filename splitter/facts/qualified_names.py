@@ -203,7 +203,7 @@ class _Consumers:
         # An ORM finds a class by any tail of its dotted name. A full stop after it ends a message.
         leaf = re.escape(facts.module.rpartition(".")[2].encode())
         tail = rb"""["'](?:\w+\.)*%b\.([A-Z]\w*)(?:["']|\.(?!["'](?!\s*\+)))""" % leaf
-        for found in re.finditer(tail, facts.source.data):
+        for found in re.finditer(tail, facts.source.data) if re.search(leaf + rb"\.[A-Z]", facts.source.data) else ():
             self.in_strings.setdefault(found[1].decode(), (facts.path, facts.source.line_at(found.start())))
         for importer in facts.outside.importers:
             targets = {*importer.patch_strings, *(write.node for write in importer.writes)}

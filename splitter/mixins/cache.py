@@ -13,7 +13,7 @@ _BYTES_WORTH_SAVING = 2_000_000
 
 def cached_sightings(project: Project, owner: ClassBody, search: Callable[[], Iterable[Sighting]]) -> list[Sighting]:
     """Returns an earlier search's result if all that it could have read is the same, and else searches."""
-    if project.python_bytes < _BYTES_WORTH_SAVING:
+    if not project.has_more_code_than(_BYTES_WORTH_SAVING):
         return list(search())
     saved, key = SavedResults("mixins", project), f"{owner.source.path}:{owner.node.lineno}"
     with suppress(TypeError, ValueError):

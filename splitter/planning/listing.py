@@ -12,6 +12,7 @@ from splitter.model.units import Unit
 from splitter.planning.blocks import staying_units
 from splitter.planning.stored import StoredSplit
 
+_KEY_IN_BRACKETS = re.compile(r"(?s)\[(.*)\](#[0-9a-f]{4}(?:\.\d+)?)?")
 _MOST_ENTRIES_LISTED = 2000
 """Of a longer literal only the first entry of each run is listed, since an unlisted entry follows the one above."""
 
@@ -84,4 +85,4 @@ def _is_split(literal: Unit, paths: Mapping[int, str]) -> bool:
 
 def short_key(key: str) -> str:
     """Shortens `[abs]#1f2e` to `abs#1f2e`."""
-    return re.sub(r"(?s)^\[(.*)\](#[0-9a-f]{4}(?:\.\d+)?)?$", r"\1\2", key)
+    return "".join(found.groups("")) if (found := _KEY_IN_BRACKETS.fullmatch(key)) else key

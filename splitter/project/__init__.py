@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Se
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial, wraps
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -128,14 +129,14 @@ class Project:
     def python_paths(self) -> list[str]:
         return [path for path in self._paths if path.endswith(".py")]
 
-    @cached_property
-    def python_bytes(self) -> int:
-        return sum(len(self.read(path) or b"") for path in self.python_paths)
+    def has_more_code_than(self, size: int) -> bool:
+        """Whether its Python files hold more than `size` bytes. Only as many are read as it takes to tell."""
+        return any(total > size for total in accumulate(len(self.read(path) or b"") for path in self.python_paths))
 
-    @property
+    @cached_property
     def is_large(self) -> bool:
         """Whether work on it takes long enough to share with a second process."""
-        return self.python_bytes >= _BYTES_WORTH_A_PROCESS
+        return self.has_more_code_than(_BYTES_WORTH_A_PROCESS)
 
     @cached_property
     def modules(self) -> ModuleIndex:
