@@ -133,7 +133,7 @@ class Project:
         """Whether its Python files hold more than `size` bytes. Only as many are read as it takes to tell."""
         return any(total > size for total in accumulate(len(self.read(path) or b"") for path in self.python_paths))
 
-    @cached_property
+    @property
     def is_large(self) -> bool:
         """Whether work on it takes long enough to share with a second process."""
         return self.has_more_code_than(_BYTES_WORTH_A_PROCESS)

@@ -13,7 +13,7 @@ import pytest
 from splitter import project
 from splitter.api import saved_change
 from splitter.errors import Refusal
-from splitter.project import Project, background
+from splitter.project import Project, background, reach
 from splitter.project.background import in_background
 from splitter.project.changes import ChangeSet, FileChange
 from splitter.proof import judge
@@ -184,3 +184,16 @@ def test_the_proof_finds_the_same_with_a_second_process(scratch, forks, monkeypa
     monkeypatch.setattr(project, "_BYTES_WORTH_A_PROCESS", 0)
     assert judge(before, change) == alone
     assert len(forks) == 1
+
+
+def test_the_proof_finds_a_cycle_in_imports_that_were_scanned_ahead(scratch, forks, monkeypatch):
+    old = b"BASE = 1\nTOP = BASE + 1\n"
+    source, moved = b"from b import TOP\n\nBASE = 1\n", b"from a import BASE\n\nTOP = BASE + 1\n"
+    scratch.write({"pyproject.toml": "", "a.py": old})
+    change = ChangeSet("Move", (FileChange("a.py", old, source), FileChange("b.py", None, moved)))
+    alone = judge(Project.open(scratch.root), change)
+    assert "cycle" in {finding.kind for finding in alone.findings}
+    monkeypatch.setattr(project, "_BYTES_WORTH_A_PROCESS", 0)
+    monkeypatch.setattr(reach, "_FILES_WORTH_A_PROCESS", 1)
+    assert judge(Project.open(scratch.root), change) == alone
+    assert len(forks) == 2
