@@ -167,7 +167,7 @@ def _over_the_limit(split: Split, module: Module, way_out: str) -> str:
     cause = f"`{largest.name}` ({split.source}:{largest.line}) has {largest.lines:,} line{'s' * (largest.lines != 1)}"
     if largest.why and (is_source or largest.why.startswith("goes with")):
         cause += f", and {largest.why}"
-    elif largest.lines < module.lines * 0.7:
+    elif len(code) > 1 and largest.lines < module.lines * 0.7:
         cause += f", and can't be parted from {len(code) - 1:,} more statements without an import cycle or a new order"
     return f"{module.path} would have {size}: {cause}. {way_out}"
 

@@ -1,6 +1,7 @@
 """Which methods must stay in their class, and why."""
 
 import ast
+import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -22,7 +23,7 @@ from splitter.mixins.nodes import (
 from splitter.mixins.readers import Readers, Sighting
 from splitter.mixins.typed import Types
 from splitter.model.library import is_standard
-from splitter.model.references import Function
+from splitter.model.references import Function, Import
 from splitter.model.scopes import parameters_of
 from splitter.project import Project, once_per_project
 from splitter.project.risks import Risk, RiskKind
@@ -230,10 +231,29 @@ class Safety:
                     yield f"`@{last_word(decorator)}` may depend on when, or in which class, it is applied"
             if not all(self._purity.of_value(source, value) for value in defaults(function)):
                 yield f"a default value of `{method.name}` comes from a call, which would run earlier"
+            if read := self._changed_in_class_body(function):
+                yield f"the heading of `{method.name}` reads `{min(read)}`, which the class body may change first"
         if method.decorators - _PLAIN_DECORATORS and self._unread_base:
             yield f"`{method.name}` is decorated, and the third party's base {self._unread_base} may collect it"
         if not ast.get_docstring(method.defs[0]) and self._inherits_docstring(method.name):
             yield f"`inspect.getdoc` would no longer find the docstring that `{method.name}` inherits"
+
+    def _changed_in_class_body(self, function: Function) -> set[str]:
+        """The module's variables that a heading reads, below a call in the class body that runs the module's code."""
+        if function.lineno <= self._first_own_call:
+            return set()
+        table = self.lookup.globals_of(self.owner.source)
+        read = names_in(*function.decorator_list, *defaults(function))
+        return {name for name in read if any(map(_may_change, table.get(name, ())))}
+
+    @cached_property
+    def _first_own_call(self) -> float:
+        """The first line of the class body with a call that may act, and that names what the module defines."""
+        source, table = self.owner.source, self.lookup.globals_of(self.owner.source)
+        calls = (node for each in self.owner.node.body for node in _run_with_class(each) if isinstance(node, ast.Call))
+        own = {name for name, binders in table.items() if not all(isinstance(each, Import) for each in binders)}
+        acting = (call for call in calls if names_in(call) & own and not self._purity.of_value(source, call))
+        return min((call.lineno for call in acting), default=math.inf)
 
     @cached_property
     def _unread_base(self) -> str | None:
@@ -286,6 +306,11 @@ def _has_doctests(method: Method) -> bool:
 
 def _is_plain_super(call: ast.Call) -> bool:
     return isinstance(call.func, ast.Name) and call.func.id == "super" and not call.args
+
+
+def _may_change(binder: ast.AST) -> bool:
+    """Whether a statement binds a variable, or a class, which may hold one."""
+    return not isinstance(binder, Import | Function)
 
 
 def _run_with_class(statement: ast.stmt) -> Iterator[ast.AST]:

@@ -230,7 +230,7 @@ def _presence(name: str, binders: list[Unit], origins: dict[tuple[str, int], lis
         run = node.orelse if is_type_checking(node) else unit.nodes
         before = frozenset([name] if presence is Presence.CERTAIN else [])
         starred = any(origin.spelled for origin in origins.get((name, unit.index), ()))
-        if starred or name in certain_bindings(run, before):
+        if starred or name in certain_bindings(run, before) or _always_names(node, name):
             presence = Presence.CERTAIN
         elif isinstance(node, ast.Delete) or (not position and name in _handler_names(node)):
             presence = Presence.DELETED
@@ -239,6 +239,22 @@ def _presence(name: str, binders: list[Unit], origins: dict[tuple[str, int], lis
         else:
             presence = Presence.MAYBE
     return presence
+
+
+def _always_names(node: ast.AST, name: str) -> bool:
+    """Whether a plain statement has a `name := ...` that no condition, loop or lambda stands around."""
+    pending: list[ast.AST] = [node] if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr) else []
+    while pending:
+        match pending.pop():
+            case ast.NamedExpr(target=target) if target.id == name:
+                return True
+            case ast.BoolOp(values=[first, *_]) | ast.IfExp(test=first) | ast.Compare(left=first):
+                pending.append(first)
+            case ast.Lambda() | ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
+                pass
+            case other:
+                pending += ast.iter_child_nodes(other)
+    return False
 
 
 def _handler_names(node: ast.AST) -> set[str | None]:

@@ -19,6 +19,10 @@ def store(heading="class Store:", body="", above="", below="", load=LOAD):
 REFUSED = {
     "private attribute": (store(load="    def load(self): return self.__rows\n"), "private name `__rows`"),
     "private global": (store(load="    def load(self): return __cache\n"), "private name `__cache`"),
+    "default that the class body changes first": (
+        store(above="SEEN = []", load="    seen = SEEN.append(1)\n    def load(self, n=len(SEEN)): return n\n"),
+        "reads `SEEN`, which the class body may change first",
+    ),
     "class cell": (store(load="    def load(self): return __class__\n"), "`__class__`"),
     "super from another method": (
         store("class Store(Base):", "    def save(self): return super().load()\n", BASE),

@@ -178,3 +178,9 @@ def test_a_dropped_name_is_not_imported_back(scratch):
     moved = dict.fromkeys(["total", "first"], "shop/money.py")
     old, _ = split_stub(Project.open(), "shop/big.py", "shop/big.py", moved, True, dropped={"first", "sep"})
     assert old.after == b"from .money import total as total\n"
+
+
+def test_a_private_variable_that_only_a_function_binds_is_imported_back(scratch):
+    source = "def start():\n    global _rate\n    _rate = 2\n"
+    files = {"shop/big.py": source, "shop/big.pyi": "_rate: int\n\ndef start() -> None: ...\n"}
+    assert "_rate as _rate" in split(scratch, files, dict.fromkeys(["start", "_rate"], "shop/money.py"))["shop/big.pyi"]

@@ -91,6 +91,12 @@ def test_tidy_lists_a_name_that_an_expression_binds(scratch):
     assert scratch.python("import app") == "3 2\n"
 
 
+def test_tidy_lists_what_an_expression_always_binds_though_nothing_takes_it(scratch):
+    scratch.write({"big.py": "LIMIT = (spare := 2) + 1\nOTHER = LIMIT or (unset := 1)\n"})
+    scratch.splitter("move", "big.py", "LIMIT", "OTHER", "--to", "big/limits.py", "--tidy")
+    assert scratch.python("from big import *; print(spare, 'unset' in dir())") == "2 False\n"
+
+
 def test_tests_that_leave_in_a_second_step_run_the_set_up_that_left_in_the_first(scratch):
     source = 'import os\n\nos.environ["LEVEL"] = "5"\n\n\ndef test_level():\n    assert os.getenv("LEVEL")\n'
     plan = 'version = 1\n[[split]]\nsource = "test_big.py"\n[[split.module]]\npath = "support.py"\n'

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from splitter.drafting.stubs.reading import Item, Stub, roots
 from splitter.errors import Refusal
-from splitter.model.statements import scope_bindings
+from splitter.model.statements import nested_statements, scope_bindings
 from splitter.project import Project
 
 _SAME_TO_A_CHECKER = {"typing_extensions": "typing", "collections.abc": "typing"}
@@ -88,7 +88,10 @@ class Division:
     def helpers(self) -> set[str]:
         """Private names that the module doesn't have when it runs, and that no other file takes from the stub."""
         private = {name for name in self.declared if name.startswith("_") and not name.endswith("__")}
-        names = private - self.old.listed - scope_bindings(self.project.source(self.source).tree.body).keys()
+        tree = self.project.source(self.source).tree
+        names = private - self.old.listed - scope_bindings(tree.body).keys()
+        statements = nested_statements(tree.body, enter_definitions=True) if names else ()
+        names -= {name for node in statements if isinstance(node, ast.Global) for name in node.names}
         names = {name for name in names if all(len(item.binds) == 1 for item in self.old.binders[name])}
         stem = self.project.modules.name_of(self.source).rpartition(".")[2]
         for path in self.project.mentioning(stem) if names else ():
