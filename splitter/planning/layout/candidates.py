@@ -3,10 +3,11 @@
 The evidence is weighed by `weights.NAMES`, which `benchmarks/layouts.py --write` fits.
 """
 
+import keyword
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -57,7 +58,7 @@ _LIBRARY_TOPICS = {
 }
 _ARGUMENT_PARSERS = {"argparse", "click", "getopt", "optparse", "typer"}
 _NOUN_IN_PROSE = re.compile(r"\b(?:[Tt]he|[Aa]n?) ([a-z]+)(?=[.,]| (?:of|is|to|for|in|that)\b)")
-_ADJECTIVE = re.compile(r"[^e]ed$|...[ai]ble$")
+_ADJECTIVE = re.compile(r"[^e]ed$|...[ai]ble$|..(al|t|ous|ive)ly$")
 _MOST_WORDS, _MOST_LETTERS = 3, 24
 _TASTE = {
     "name of a class": 0.4,
@@ -67,8 +68,11 @@ _TASTE = {
     "repeats the source": -0.7,
     "first word of functions": -1.0,
     "in parameters": 1.0,
+    "adjective": -0.7,
 }
 """Added to the fitted weights, so that of names that are about as likely, a class's whole name or a noun wins."""
+_OWN_SHARE = 0.4
+"""A word is a group's own if it has over this share of the blocks with that word."""
 _SUGGESTIONS = 6
 """How many phrases of each source are weighed."""
 
@@ -106,6 +110,7 @@ class Candidates:
         self.in_lineage = inverted({index: stems(self._lineage(profile)) for index, profile in profiles.items()})
         self.in_imports = inverted({index: stems(self._libraries(profile)) for index, profile in profiles.items()})
         self.in_parameters = inverted({index: stems(" ".join(each.parameters)) for index, each in profiles.items()})
+        self.in_docstring = inverted({index: stems(profile.docstring) for index, profile in profiles.items()})
         self.in_section = inverted({index: [profile.section] for index, profile in profiles.items()})
         text = " ".join(
             facts.source.data[p.unit.start : p.unit.end].decode(errors="replace") for p in profiles.values()
@@ -120,9 +125,12 @@ class Candidates:
         self.nouns = set(map(stem, _NOUN_IN_PROSE.findall(text)))
         self.source = stems(facts.module.rpartition(".")[2])
 
-    def _lineage(self, profile: Profile) -> str:
+    def _bases(self, profile: Profile) -> str:
         parents = (self.profiles[parent].name for parent in profile.parents if parent in self.profiles)
-        return "" if profile.role is Role.TEST else " ".join([*parents, *profile.bases, *profile.decorators])
+        return " ".join([*parents, *profile.bases]) if profile.is_class else ""
+
+    def _lineage(self, profile: Profile) -> str:
+        return "" if profile.role is Role.TEST else " ".join([self._bases(profile), *profile.decorators])
 
     def _libraries(self, profile: Profile) -> str:
         imported = self.brief.graph.facts.bindings.imported
@@ -133,8 +141,10 @@ class Candidates:
         """Lists a group's candidates, the best first."""
         members = sorted((self.profiles[index] for index in group), key=lambda each: -_prominence(each))
         phrases: dict[Phrase, Phrase] = {}
-        for phrase in self._phrases([each for each in members if each.role is not Role.TYPE]):
-            if 0 < len(phrase) <= _MOST_WORDS:
+        has_definitions = any(each.is_definition for each in members)
+        speakers = [each for each in members if each.is_definition or each.is_public or not has_definitions]
+        for phrase in self._phrases([each for each in speakers if each.role is not Role.TYPE]):
+            if 0 < len(phrase) <= _MOST_WORDS and not keyword.iskeyword("_".join(phrase)):
                 phrases.setdefault(tuple(map(stem, phrase)), phrase)
         found = list(self._conventional(members))
         said = {stems(each.name) for each in found}
@@ -154,6 +164,11 @@ class Candidates:
         """Is 1 where all of a group have some trait, and no other block has."""
         return self._share(group, holders) * self._share(set(holders), group)
 
+    def _dominance(self, group: Set[int], chiefs: Iterable[int]) -> float:
+        """Is 1 where one of `chiefs` and its helpers are the whole group, and 0 where none makes up half of it."""
+        sizes = (self._lines(with_helpers(self.profiles, group, [index])) for index in chiefs)
+        return max(0, 2 * max(sizes, default=0) / (self._lines(group) or 1) - 1)
+
     def _lines(self, blocks: Iterable[int]) -> int:
         return sum(self.profiles[index].block.lines for index in blocks)
 
@@ -167,17 +182,38 @@ class Candidates:
                     found[phrase] = found.get(phrase, 0) + self.prominence[each.block.index]
             return sorted(found, key=lambda phrase: -found[phrase])[:_SUGGESTIONS]
 
-        yield from commonest(lambda each: zip(words(each.name)))
+        group = {each.block.index for each in members}
+
+        def is_own(word: str, holders: Mapping[str, Collection[int]]) -> bool:
+            return len(group.intersection(holders[stem(word)])) > len(holders[stem(word)]) * _OWN_SHARE
+
+        def telling_words(each: Profile) -> list[str]:
+            """Leaves out a verb or prefix that is mostly found elsewhere."""
+            return [
+                word
+                for word in words(each.name)
+                if stem(word) in each.nouns or not each.nouns or word in _ACTIVITIES or is_own(word, self.in_names)
+            ]
+
+        yield from commonest(lambda each: zip(telling_words(each)))
         yield from commonest(lambda each: filter(_is_plain, pairwise(_noun_words(each))))
         yield from commonest(lambda each: [self.titles[each.section]] if each.section in self.titles else [])
         yield from (_whole_name(each) for each in members[:_SUGGESTIONS])
-        yield from commonest(lambda each: zip(words(self._lineage(each))) if each.is_class else ())
-        marked = Counter(word for each in members for word in dict.fromkeys(words(" ".join(each.decorators))))
-        taken = Counter(word for each in members for word in dict.fromkeys(words(" ".join(each.parameters))))
-        for counts in (marked, taken):
-            yield from ((word,) for word, count in counts.most_common(2) if count > 2 and len(word) > 2)
-        described = Counter(word for each in members for word in dict.fromkeys(words(each.docstring)))
-        yield from ((word,) for word, count in described.most_common(_SUGGESTIONS) if count > 2 and self.is_noun(word))
+        yield from commonest(lambda each: zip(words(self._bases(each))))
+        # `@task` says what its functions are, but no word of `@pass_context` does.
+        marks = Counter(mark for each in members if each.role is not Role.TEST for mark in each.decorators)
+        for mark, count in marks.most_common(1):
+            if words(mark) == [mark] and count > max(2, sum(each.is_definition for each in members) / 2):
+                yield (mark,)
+        # What functions take or say is their topic only if few others do. A test's parameters are just its tools.
+        for holders, read in (
+            (self.in_parameters, lambda each: "" if each.role is Role.TEST else " ".join(each.parameters)),
+            (self.in_docstring, lambda each: each.docstring),
+        ):
+            counts = Counter(word for each in members for word in dict.fromkeys(words(read(each))))
+            for word, count in counts.most_common(_SUGGESTIONS):
+                if count > 2 and is_own(word, holders) and self.is_noun(word):
+                    yield (word,)
 
     def is_noun(self, word: str) -> bool:
         return stem(word) in self.nouns or (plural(word) != word and plural(word) in self.written)
@@ -195,12 +231,11 @@ class Candidates:
         classes = {index for index in endings if bearers[index].is_class}
         verbs = {index for index, each in bearers.items() if each.nouns and key[0] not in each.nouns}
         whole = {index for index, each in bearers.items() if key == tuple(map(stem, _whole_name(each)))}
-        chiefs = [with_helpers(self.profiles, group, [index]) for index in whole & classes]
         sections = (each.section for each in members if each.section in self.titles)
         section = next((each for each in sections if tuple(map(stem, self.titles[each])) == key), None)
         evidence = {
             "in names": share(with_helpers(self.profiles, group, named)),
-            "chief class": max([0, *(2 * self._lines(each) / self._lines(group) - 1 for each in chiefs)]),
+            "chief class": self._dominance(group, whole & classes),
             "in parameters": share(parameters),
             "adjective": bool(_ADJECTIVE.search(phrase[-1])) and not lineage,
             "only in these names": coverage(named),
@@ -295,10 +330,11 @@ class Candidates:
                 yield Candidate(name, "they work with the same standard modules", evidence)
 
     def _catch_alls(self, group: set[int]) -> Iterator[Candidate]:
-        """Suggests `utils` for functions that share no noun, and don't stand beside a big class."""
+        """Suggests `utils` for functions that share no noun, unless one of them or a class is most of the code."""
         profiles = self.profiles
         classes = [index for index in group if profiles[index].is_class]
-        if share_a_noun(profiles, group) or 3 * self._lines(classes) > self._lines(group):
+        has_chief = self._dominance(group, (index for index in group if profiles[index].is_public_definition)) > 0.2
+        if has_chief or share_a_noun(profiles, group) or 3 * self._lines(classes) > self._lines(group):
             return
         served = self._share(group, (index for index in group if not group.issuperset(self.users[index])))
         leaning = self._share(group, (index for index in group if (profiles[index].uses & profiles.keys()) - group))

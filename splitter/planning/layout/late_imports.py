@@ -102,18 +102,20 @@ class _Search:
 
     def shed(self, number: int) -> bool:
         """Gives away what the rest of a module doesn't use, at no cost in late imports. Returns whether it fits."""
-        traffic = self.traffic
+        brief, traffic = self.brief, self.traffic
         members = traffic.members[number]
         least_left = self._lines(members) - self.largest
-        while not self.brief.fits(members):
+        while not brief.fits(members):
             parts = (frozenset(self._spread([index], traffic.uses)) for index in sorted(members - self.fixed))
+            # A part gains nothing by being longer than what the module is over.
+            over = brief.lines_of(members) - brief.max_lines
             moves = [
-                (harm / self._lines(part), part, host)
+                (harm / min(self._lines(part), over if over > 0 else math.inf), part, host)
                 for part in dict.fromkeys(parts)
                 if self._lines(members - part) >= max(least_left, 1)
                 and not any(user in members - part for index in part for user in traffic.users[index])
                 for host, harm in self._hosts(part)
-                if traffic.members[host] or self._lines(part) >= self.brief.max_lines * _BLOCK_SHARE
+                if traffic.members[host] or self._lines(part) >= brief.max_lines * _BLOCK_SHARE
                 if self._has_room(part, host)
             ]
             for _, part, host in sorted(moves, key=lambda move: move[0]):

@@ -37,7 +37,7 @@ def name_groups(brief: Brief, profiles: Profiles, groups: Sequence[Group]) -> li
         if groups[number].name:
             chosen[number] = _requested(brief, groups[number])
         else:
-            chosen[number] = next(free(number), None) or _numbered(brief, groups[number], options[number][0], taken)
+            chosen[number] = next(free(number), None) or _marked(brief, groups[number], options[number][0], taken)
             taken.add(_likeness(chosen[number].name))
     proposals = []
     for number, group in enumerate(groups):
@@ -62,7 +62,7 @@ def _forms(candidates: Candidates, candidate: Candidate, defined: set[str]) -> I
     yield from candidates.written & {name.removesuffix("s")}
     if name not in defined and candidates.is_noun(name):
         yield plural(name)
-    if name in defined and "_" not in name and candidate.evidence.get("in names", 0) > 0.5:
+    if name in defined and candidate.evidence.get("in names", 0) > 0.5:
         yield f"_{name}"
 
 
@@ -129,9 +129,10 @@ def _requested(brief: Brief, group: Group) -> Candidate:
     return Candidate(group.name or "", reason, {})
 
 
-def _numbered(brief: Brief, group: Group, best: Candidate, taken: set[str]) -> Candidate:
-    """Numbers a name. Only code without a word to tell its parts apart gets this far."""
-    for name in (f"{best.name}_{number}" for number in range(2, _MOST_NUMBERED)):
+def _marked(brief: Brief, group: Group, best: Candidate, taken: set[str]) -> Candidate:
+    """Marks a name that isn't free, with an underscore or at worst a number. The source's namesake is its `core`."""
+    core = ["core"] if best.evidence.get("repeats the source") else []
+    for name in (*core, f"_{best.name}", *(f"{best.name}_{number}" for number in range(2, _MOST_NUMBERED))):
         if _likeness(name) not in taken and brief.is_free(name):
             return replace(best, name=name)
     unit = brief.graph.blocks[group.blocks[0]].units[0]

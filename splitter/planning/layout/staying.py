@@ -6,10 +6,11 @@ from splitter.planning.layout.loading import hard_needs
 from splitter.planning.layout.profiles import Profile, Profiles, Role
 
 _ENTRY_POINTS = {"main", "_main"}
+_LEAST_LISTED = 5
 
 
 def left_in_source(brief: Brief, profiles: Profiles) -> set[int]:
-    """Finds `main`, loose statements, and the private helpers of what stays, if nothing that moves uses them."""
+    """Finds `main`, loose statements, indexes and the private helpers of what stays, if no moved code uses them."""
     blocks = brief.graph.blocks
     uses = {block.index: {*block.needs, *block.calls, *block.annotates} - {block.index} for block in blocks}
     users = inverted(uses)
@@ -25,13 +26,19 @@ def left_in_source(brief: Brief, profiles: Profiles) -> set[int]:
         if index not in candidates or blocks[index].lines > room:
             continue
         is_unused = all(user in left or user not in profiles for user in users[index])
-        if is_unused and _belongs_to_source(profiles[index], profiles, bool(users[index])):
+        profile = profiles[index]
+        if is_unused and (_is_index(brief, profile) or _belongs_to_source(profile, profiles, bool(users[index]))):
             left.add(index)
             candidates.remove(index)
             room -= blocks[index].lines
             pending += sorted(uses[index])
     is_loadable = not left or not find_cycle(hard_needs(brief.graph, left))
     return left if is_loadable else set()
+
+
+def _is_index(brief: Brief, profile: Profile) -> bool:
+    """Tells whether it is a table of more definitions than one module could hold."""
+    return profile.role is Role.VALUE and len(profile.uses) >= _LEAST_LISTED and not brief.fits(profile.uses)
 
 
 def _belongs_to_source(profile: Profile, profiles: Profiles, is_used_there: bool) -> bool:
