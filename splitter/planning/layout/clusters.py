@@ -16,7 +16,7 @@ from splitter.planning.layout.sections import Section
 
 _TOPIC_LINES, _TOPIC_DEFINITIONS = 20, 3
 """A topic has at least these many lines. These many public definitions are one even without a noun in common."""
-_CLOSER_THAN_TOPICS = 0.1
+_CLOSER_THAN_TOPICS = 0.05
 """Two clusters that each have a topic of their own merge only if they are closer than this."""
 
 

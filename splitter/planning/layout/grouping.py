@@ -14,12 +14,13 @@ from splitter.planning.layout.steering import apply_pins, fill_named, seed_named
 
 _MUTUAL_CALLERS = 2
 """Two modules are joined when at least this many blocks of each use the other."""
-_SMALL_LINES, _TINY_LINES = 80, 20
+_SMALL_LINES, _TINY_LINES = 40, 20
 """A small cluster needs a reason to be a file, and a tiny one never is. Neither is over a fifth of the limit."""
 _NEARLY, _NEARLY_BY_NAME = -0.015, -0.15
 """The closeness from which a small cluster joins another, and from which its functions join one with their noun."""
 _MOSTLY_CLASSES = 0.7
-_COHESIVE = 0.25
+_COHESIVE = 0.5
+"""Among classes, functions with a common noun are a topic only from this cohesion on."""
 _SPARE_MODULES, _MODULES_PER_LIMIT = 5, 2.5
 """Maintainers seldom make more modules than these few, and these for each limit's worth of code."""
 _TEST_ROUNDS = 4
