@@ -242,7 +242,9 @@ def _presence(name: str, binders: list[Unit], origins: dict[tuple[str, int], lis
 
 
 def _always_names(node: ast.AST, name: str) -> bool:
-    """Whether a plain statement has a `name := ...` that no condition, loop or lambda stands around."""
+    """Whether a plain statement is `name += ...`, or has a `name := ...` outside any condition, loop or lambda."""
+    if isinstance(node, ast.AugAssign) and name in target_names(node.target):
+        return True
     pending: list[ast.AST] = [node] if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr) else []
     while pending:
         match pending.pop():

@@ -97,6 +97,12 @@ def test_tidy_lists_what_an_expression_always_binds_though_nothing_takes_it(scra
     assert scratch.python("from big import *; print(spare, 'unset' in dir())") == "2 False\n"
 
 
+def test_tidy_lists_a_variable_that_a_function_binds_and_the_module_adds_to(scratch):
+    scratch.write({"big.py": "def start():\n    global LIMIT\n    LIMIT = 1\n\n\nstart()\nLIMIT += 2\n"})
+    scratch.splitter("move", "big.py", "start", "LIMIT", "--to", "limits.py", "--tidy")
+    assert scratch.python("from big import *; print(LIMIT)") == "3\n"
+
+
 def test_tests_that_leave_in_a_second_step_run_the_set_up_that_left_in_the_first(scratch):
     source = 'import os\n\nos.environ["LEVEL"] = "5"\n\n\ndef test_level():\n    assert os.getenv("LEVEL")\n'
     plan = 'version = 1\n[[split]]\nsource = "test_big.py"\n[[split.module]]\npath = "support.py"\n'
