@@ -34,7 +34,8 @@ def test_interleaved_families_stay_whole_and_give_their_names(scratch):
 
 def test_a_private_helper_follows_its_only_user(scratch):
     parts = [function("_shape_of", lines=3), *FAMILIES[:-1], klass("IniReader", "Reader", "_shape_of")]
-    assert "_shape_of" in lay_out(brief_for(scratch, parts, 80))["readers"]
+    layout = lay_out(brief_for(scratch, parts, 80))
+    assert module_with(layout, "_shape_of") == module_with(layout, "IniReader") != module_with(layout, "Shape")
 
 
 def test_exceptions_get_a_module(scratch):
@@ -176,3 +177,32 @@ def test_a_mixin_with_some_methods_of_one_class_names_its_module(scratch):
     brief = brief_for(scratch, [*mixins, klass("Engine", "_EngineCoolingMixin, _EngineIgnitionMixin", lines=60)], 80)
     assert list(lay_out(brief)) == ["cooling", "ignition", "engine"]
     assert propose_layout(brief)[0].summary == "The cooling methods of `Engine`."
+
+
+def test_a_table_of_more_than_one_module_holds_stays_in_the_source(scratch):
+    table = f"KINDS = [{', '.join(sorted(SHAPES | READERS))}]\n"
+    layout = lay_out(brief_for(scratch, [*FAMILIES, table], 80, source_room=50))
+    assert set().union(*layout.values()) == SHAPES | READERS
+
+
+def test_unrelated_functions_do_not_each_get_a_module(scratch):
+    names = [
+        "alpha",
+        "bravo",
+        "charlie",
+        "delta",
+        "echo",
+        "foxtrot",
+        "golf",
+        "hotel",
+        "india",
+        "juliet",
+        "kilo",
+        "lima",
+        "mike",
+        "oscar",
+        "papa",
+        "quebec",
+    ]
+    layout = lay_out(brief_for(scratch, (function(name, lines=45) for name in names), 1000))
+    assert 1 <= len(layout) <= 7

@@ -201,7 +201,7 @@ class Clusters:
             cluster, partner = live[key], live.get(partner_key)
             # The entry is stale if either side has merged since.
             if partner and -score == self.closeness(cluster, partner):
-                is_close = not self._are_two_topics(cluster, partner)
+                is_close = not self._are_two_topics(cluster, partner) and not self._may_get_a_name(cluster, partner)
                 if is_close and (merged := self.merge(cluster, partner) or self._merge_across(cluster, partner, apart)):
                     refused.pop(merged.key, None)
                     cluster = merged
@@ -225,6 +225,13 @@ class Clusters:
         if cluster.lines < min(_TOPIC_LINES, self.brief.max_lines / 5):
             return []
         return [each for index in cluster.members if (each := self.profiles[index]).is_public]
+
+    def _may_get_a_name(self, first: Cluster, second: Cluster) -> bool:
+        """Tells whether one is the user's module, and the other may still become one that the user asked for."""
+        if bool(first.name) == bool(second.name) or not self.brief.module_names:
+            return False
+        unused = set(self.brief.module_names).difference(each.name for each in self.live.values())
+        return bool(unused) and self.is_worth_a_file(second if first.name else first)
 
     def _are_two_topics(self, first: Cluster, second: Cluster) -> bool:
         """Tells whether they stand under two headings, or have two nouns and are not very close."""
