@@ -185,24 +185,7 @@ def test_a_table_of_more_than_one_module_holds_stays_in_the_source(scratch):
     assert set().union(*layout.values()) == SHAPES | READERS
 
 
-def test_unrelated_functions_do_not_each_get_a_module(scratch):
-    names = [
-        "alpha",
-        "bravo",
-        "charlie",
-        "delta",
-        "echo",
-        "foxtrot",
-        "golf",
-        "hotel",
-        "india",
-        "juliet",
-        "kilo",
-        "lima",
-        "mike",
-        "oscar",
-        "papa",
-        "quebec",
-    ]
-    layout = lay_out(brief_for(scratch, (function(name, lines=45) for name in names), 1000))
-    assert 1 <= len(layout) <= 7
+def test_tests_of_many_subjects_do_not_each_get_a_module(scratch):
+    subjects = [f"{colour}{thing}" for colour in ("red", "blue", "grey", "pink") for thing in ("fox", "owl", "elk")]
+    tests = (function(f"test_{subject}_{case}", lines=20) for subject in subjects for case in ("empty", "long", "slow"))
+    assert 1 < len(lay_out(brief_for(scratch, tests, 1000, path="test_big.py"))) <= 7

@@ -14,7 +14,7 @@ from splitter.planning.layout.steering import apply_pins, fill_named, seed_named
 
 _MUTUAL_CALLERS = 2
 """Two modules are joined when at least this many blocks of each use the other."""
-_SMALL_LINES, _TINY_LINES = 40, 20
+_SMALL_LINES, _TINY_LINES = 80, 20
 """A small cluster needs a reason to be a file, and a tiny one never is. Neither is over a fifth of the limit."""
 _NEARLY, _NEARLY_BY_NAME = -0.015, -0.15
 """The closeness from which a small cluster joins another, and from which its functions join one with their noun."""
@@ -22,7 +22,7 @@ _MOSTLY_CLASSES = 0.7
 _COHESIVE = 0.5
 """Among classes, functions with a common noun are a topic only from this cohesion on."""
 _SPARE_MODULES, _MODULES_PER_LIMIT = 5, 2.5
-"""Maintainers seldom make more modules than these few, and these for each limit's worth of code."""
+"""Maintainers seldom make more test modules than these few, and these for each limit's worth of code."""
 _TEST_ROUNDS = 4
 
 
@@ -67,7 +67,7 @@ def _cluster(brief: Brief, profiles: Profiles, needs: Edges, affinity: Affinity,
     _join_mutual_callers(clusters)
     _join_only_users(clusters, profiles)
     _pack(clusters, _place_small_clusters(clusters, profiles))
-    _thin_out(clusters, profiles)
+    _thin_out_tests(clusters, profiles)
     _place_test_helpers(clusters, profiles)
     fill_named(clusters, profiles)
     return clusters
@@ -156,24 +156,16 @@ def _is_loose(clusters: Clusters, cluster: Cluster) -> bool:
     return not share_a_noun(profiles, set(cluster.members)) or clusters.cohesion(cluster) < _COHESIVE
 
 
-def _thin_out(clusters: Clusters, profiles: Profiles) -> None:
-    """Merges tests, or functions without a common word, while the modules are too many. The shortest go first."""
-    limit, apart = clusters.brief.max_lines, clusters.apart()
-    free = [each for each in clusters.live.values() if not (each.name or each.is_shared or each in apart)]
-    surplus = len(free) - _SPARE_MODULES - _MODULES_PER_LIMIT * sum(each.lines for each in free) / limit
-
-    def is_weak(cluster: Cluster) -> bool:
-        definitions = [profiles[index] for index in cluster.members if profiles[index].is_definition]
-        roles = {each.role for each in definitions}
-        commonest = max(Counter(word for each in definitions for word in each.stems).values(), default=0)
-        return Role.TEST in roles or (roles == {Role.FUNCTION} and commonest <= max(1, len(definitions) / 2))
-
-    weak = list(filter(is_weak, free)) if surplus > 0 else []
-    while surplus > 0 and weak:
-        shortest = min(weak, key=lambda each: each.lines)
-        merged = clusters.absorb(shortest, weak)
-        weak = [each for each in weak if each.key in clusters.live and (merged or each is not shortest)]
-        surplus -= bool(merged)
+def _thin_out_tests(clusters: Clusters, profiles: Profiles) -> None:
+    """Merges test modules while they are too many. The shortest go first."""
+    holders = dict.fromkeys(clusters.of(index) for index, profile in profiles.items() if profile.role is Role.TEST)
+    free = [each for each in holders if not each.name]
+    most = _SPARE_MODULES + _MODULES_PER_LIMIT * sum(each.lines for each in free) / clusters.brief.max_lines
+    while len(free) > most:
+        shortest = min(free, key=lambda each: each.lines)
+        if not clusters.absorb(shortest, free):
+            free.remove(shortest)
+        free = [each for each in free if each.key in clusters.live]
 
 
 def _place_test_helpers(clusters: Clusters, profiles: Profiles) -> None:
