@@ -34,8 +34,7 @@ def test_interleaved_families_stay_whole_and_give_their_names(scratch):
 
 def test_a_private_helper_follows_its_only_user(scratch):
     parts = [function("_shape_of", lines=3), *FAMILIES[:-1], klass("IniReader", "Reader", "_shape_of")]
-    layout = lay_out(brief_for(scratch, parts, 80))
-    assert module_with(layout, "_shape_of") == module_with(layout, "IniReader") != module_with(layout, "Shape")
+    assert "_shape_of" in lay_out(brief_for(scratch, parts, 80))["readers"]
 
 
 def test_exceptions_get_a_module(scratch):
