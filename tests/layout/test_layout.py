@@ -182,9 +182,3 @@ def test_a_table_of_more_than_one_module_holds_stays_in_the_source(scratch):
     table = f"KINDS = [{', '.join(sorted(SHAPES | READERS))}]\n"
     layout = lay_out(brief_for(scratch, [*FAMILIES, table], 80, source_room=50))
     assert set().union(*layout.values()) == SHAPES | READERS
-
-
-def test_tests_of_many_subjects_do_not_each_get_a_module(scratch):
-    subjects = [f"{colour}{thing}" for colour in ("red", "blue", "grey", "pink") for thing in ("fox", "owl", "elk")]
-    tests = (function(f"test_{subject}_{case}", lines=20) for subject in subjects for case in ("empty", "long", "slow"))
-    assert 1 < len(lay_out(brief_for(scratch, tests, 1000, path="test_big.py"))) <= 7

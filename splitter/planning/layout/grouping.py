@@ -21,8 +21,6 @@ _NEARLY, _NEARLY_BY_NAME = -0.015, -0.15
 _MOSTLY_CLASSES = 0.7
 _COHESIVE = 0.5
 """Among classes, functions with a common noun are a topic only from this cohesion on."""
-_SPARE_MODULES, _MODULES_PER_LIMIT = 5, 2.5
-"""Maintainers seldom make more test modules than these few, and these for each limit's worth of code."""
 _TEST_ROUNDS = 4
 
 
@@ -67,7 +65,6 @@ def _cluster(brief: Brief, profiles: Profiles, needs: Edges, affinity: Affinity,
     _join_mutual_callers(clusters)
     _join_only_users(clusters, profiles)
     _pack(clusters, _place_small_clusters(clusters, profiles))
-    _thin_out_tests(clusters, profiles)
     _place_test_helpers(clusters, profiles)
     fill_named(clusters, profiles)
     return clusters
@@ -154,18 +151,6 @@ def _is_loose(clusters: Clusters, cluster: Cluster) -> bool:
     if roles != {Role.FUNCTION} or cluster.name:
         return False
     return not share_a_noun(profiles, set(cluster.members)) or clusters.cohesion(cluster) < _COHESIVE
-
-
-def _thin_out_tests(clusters: Clusters, profiles: Profiles) -> None:
-    """Merges test modules while they are too many. The shortest go first."""
-    holders = dict.fromkeys(clusters.of(index) for index, profile in profiles.items() if profile.role is Role.TEST)
-    free = [each for each in holders if not each.name]
-    most = _SPARE_MODULES + _MODULES_PER_LIMIT * sum(each.lines for each in free) / clusters.brief.max_lines
-    while len(free) > most:
-        shortest = min(free, key=lambda each: each.lines)
-        if not clusters.absorb(shortest, free):
-            free.remove(shortest)
-        free = [each for each in free if each.key in clusters.live]
 
 
 def _place_test_helpers(clusters: Clusters, profiles: Profiles) -> None:
