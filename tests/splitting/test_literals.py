@@ -98,3 +98,14 @@ def test_a_literal_is_split_in_two_steps(trial):
     trial.plan(80)
     trial.apply("--only " + trial.read("splitter-plan.toml").split('path = "')[-1].split('"')[0])
     trial.apply()
+
+
+def test_no_module_gets_the_name_of_the_folder_for_entries(scratch):
+    dispatch = "import functools\n\n@functools.singledispatch\ndef show(n):\n    return 0\n\n"
+    case = "@show.register\ndef _(n: int):\n    return [\n" + rows("    N,", 9) + "    ]\n\n"
+    scratch.write(
+        {"shop/__init__.py": dispatch + case + "T = [\n" + rows("dict(name='order.N', run=lambda: N),") + "]\n"}
+    )
+    scratch.splitter("plan", "shop/__init__.py", "--max-lines", "18")
+    scratch.splitter("apply")
+    assert scratch.python("import shop; print(len(shop.show(1)), len(shop.T))") == "9 60\n"

@@ -97,10 +97,11 @@ def _with_rest(brief: Brief, proposals: list[Proposal], rest: Sequence[int]) -> 
     if not rest:
         return proposals
     named = {proposal.name: proposal for proposal in proposals}
-    taken = {*named, *(name.partition("/")[0] for name in named)}
+    # In a package of private modules, a name gives the same file with an underscore as without.
+    taken = {part.lstrip("_") for name in named for part in (name, name.partition("/")[0])}
     remaining = replace(
         brief,
-        is_free=lambda name: name not in taken and brief.is_free(name),
+        is_free=lambda name: name.lstrip("_") not in taken and brief.is_free(name),
         source_room=0,
         pinned={index: brief.pinned[index] for index in rest if index in brief.pinned},
         module_names=[name for name in brief.module_names if name not in named],
