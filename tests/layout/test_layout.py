@@ -182,3 +182,9 @@ def test_a_table_of_more_than_one_module_holds_stays_in_the_source(scratch):
     table = f"KINDS = [{', '.join(sorted(SHAPES | READERS))}]\n"
     layout = lay_out(brief_for(scratch, [*FAMILIES, table], 80, source_room=50))
     assert set().union(*layout.values()) == SHAPES | READERS
+
+
+def test_classes_that_differ_in_a_middle_word_stay_together(scratch):
+    parts = [klass("EtagRequestMixin", lines=40), *FAMILIES, klass("EtagResponseMixin", "", "Reader", lines=40)]
+    layout = lay_out(brief_for(scratch, parts, 120))
+    assert module_with(layout, "EtagRequestMixin") == module_with(layout, "EtagResponseMixin")

@@ -16,7 +16,7 @@ _MUTUAL_CALLERS = 2
 """Two modules are joined when at least this many blocks of each use the other."""
 _SMALL_LINES, _TINY_LINES = 80, 20
 """A small cluster needs a reason to be a file, and a tiny one never is. Neither is over a fifth of the limit."""
-_NEARLY, _NEARLY_BY_NAME = -0.015, -0.15
+_NEARLY, _NEARLY_BY_NAME = -0.04, -0.15
 """The closeness from which a small cluster joins another, and from which its functions join one with their noun."""
 _MOSTLY_CLASSES = 0.7
 _COHESIVE = 0.5

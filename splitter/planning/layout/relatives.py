@@ -8,6 +8,7 @@ from itertools import pairwise, takewhile
 from splitter.model.graphs import inverted, reach
 from splitter.planning.layout.clusters import Clusters
 from splitter.planning.layout.profiles import Profiles, Role
+from splitter.planning.layout.words import stems
 
 HELPER_SHARE = 1 / 8
 """Anything longer than this share of the limit is a topic of its own, however few use it."""
@@ -16,13 +17,14 @@ ENOUGH_OF_A_KIND = 3
 _BIG_FAMILY = 6
 """Maintainers keep a family of this many classes together, and often part a smaller one."""
 _MOST_COMPANIONS, _MOST_COUNTERPARTS = 3, 5
+_OF_ANY_TOPIC = stems("base abstract")
 
 
 def join_relatives(clusters: Clusters, profiles: Profiles) -> None:
     """Applies the firm reasons, the strongest first, as far as the limits and the load order allow."""
     _gather_set_up(clusters, profiles)
     companions = dict(_companions(profiles))
-    for first, second in (*_completions(profiles), *companions.items()):
+    for first, second in (*_completions(profiles), *companions.items(), *_twins(profiles)):
         clusters.merge(clusters.of(first), clusters.of(second))
     for first, second in _counterparts(profiles, clusters.brief.max_lines):
         if clusters.affinity[first].get(second, 0) > 0:
@@ -66,6 +68,16 @@ def _companions(profiles: Profiles) -> Iterator[tuple[int, int]]:
         # If many names extend `Shop`, then `ShopBadge` is a topic of its own.
         if sum(longer[name[:-1]] <= _MOST_COMPANIONS for name in paired) >= max(2, 0.6 * len(names)):
             yield from ((classes[name], classes[name[:-1]]) for name in paired)
+
+
+def _twins(profiles: Profiles) -> Iterator[tuple[int, int]]:
+    """Pairs the few classes with a first word of their own and one ending, as `CsvRowReader` and `CsvCellReader`."""
+    definitions = {index: each.stems[:1] for index, each in profiles.items() if each.is_definition}
+    for word, bearers in inverted(definitions).items():
+        classes = [index for index in bearers if profiles[index].role is Role.CLASS and profiles[index].is_public]
+        shapes = {(len(profiles[index].stems), profiles[index].stems[-1]) for index in classes}
+        if len(bearers) <= _MOST_COMPANIONS and len(shapes) == 1 and word not in _OF_ANY_TOPIC:
+            yield from pairwise(classes)
 
 
 def _counterparts(profiles: Profiles, max_lines: int) -> Iterator[tuple[int, int]]:
