@@ -185,6 +185,6 @@ def test_a_table_of_more_than_one_module_holds_stays_in_the_source(scratch):
 
 
 def test_classes_that_differ_in_a_middle_word_stay_together(scratch):
-    parts = [klass("EtagRequestMixin", lines=40), *FAMILIES, klass("EtagResponseMixin", "", "Reader", lines=40)]
-    layout = lay_out(brief_for(scratch, parts, 120))
-    assert module_with(layout, "EtagRequestMixin") == module_with(layout, "EtagResponseMixin")
+    first, second = klass("EtagCircleMixin", "", "Circle", "Shape"), klass("EtagCsvMixin", "", "CsvReader", "Reader")
+    layout = lay_out(brief_for(scratch, [*FAMILIES[::2], first, *FAMILIES[1::2], second], 100))
+    assert module_with(layout, "EtagCircleMixin") == module_with(layout, "EtagCsvMixin")
