@@ -83,8 +83,10 @@ class ExistingModule:
 
     def _check_circular(self) -> Conflict | None:
         source = self.context.source
+        arriving = (each for unit in self.context.units[self.path] for each in unit.scan.references)
+        needed = {reference.name for reference in arriving if reference.when is When.IMPORT}
         for name, origin in self.circular:
-            is_early = self.first_use({name}) is not None or origin.guard or origin.alias.name == "*"
+            is_early = name in needed or self.first_use({name}) is not None or origin.guard or origin.alias.name == "*"
             if is_early or not self.context.placement.options.late_imports:
                 way_out = "That import can't wait;" if is_early else "Use `--late-imports` to put that import last, or"
                 message = (

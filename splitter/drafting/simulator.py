@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from splitter.drafting.context import MoveContext
 from splitter.drafting.requests import ImportPosition, ImportRequest, ImportRequests, Positions
 from splitter.drafting.schedule import Schedule
+from splitter.model.references import AT_IMPORT, When
 from splitter.model.statements import is_main_guard
 
 _Step = int | str | ImportRequest
@@ -114,6 +115,8 @@ class ImportSimulator:
             isinstance(origin.node, ast.ImportFrom) and not context.project.modules.find(origin.target, facts.path)
             for origin in facts.bindings.imported.get(request.name, ())
         )
+        uses = (each for unit in facts.units for each in unit.scan.bodies[AT_IMPORT].references)
+        takes_a_name |= any(each.name == request.name and each.when is When.IMPORT for each in uses)
         return takes_a_name or request.module in context.inside or request.target > facts.header_end
 
     def _step_that_binds(self, request: ImportRequest, position: ImportPosition, caller: int) -> _Step | None:

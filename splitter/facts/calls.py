@@ -55,8 +55,8 @@ class CallGraph:
                 yield from self._methods(metaclass, ["__call__"])
         else:
             yield value
-            if value.parent == Code(self.index.path):
-                cases = self.index.registered_with(getattr(value.node, "name", ""))
+            if value.parent == Code(value.path):
+                cases = self.index.registered_with(value.path, getattr(value.node, "name", ""))
                 yield from (value._replace(node=case) for case in cases)
 
     def accessors(self, site: Site, links: list[ast.expr]) -> Iterator[Code]:

@@ -4,14 +4,14 @@ import ast
 import sys
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from splitter.model.bindings import Bindings
 from splitter.model.references import AT_IMPORT, Body, Function, Import, Reference, Scan, Use
 from splitter.model.resolver import Found, Namespace, Resolution, Resolver, likeliest, read_namespace
 from splitter.model.scopes import scan
-from splitter.model.statements import certain_bindings, decorator_names, last_name, nested_statements
-from splitter.model.units import Kind, Unit
+from splitter.model.statements import certain_bindings, decorator_names, dotted_parts, last_name, nested_statements
+from splitter.model.units import Unit
 from splitter.project import Project
 
 MOST_BYTES_FOLLOWED = 1_500_000
@@ -134,15 +134,20 @@ class CodeIndex:
         imports = {name: [origins[-1].imported] for name, origins in bindings.imported.items()}
         self._definitions = {path: own}
         self._namespaces = {path: Namespace({name: definition.nodes for name, definition in own.items()}, imports)}
-        self._registered: dict[str, list[Function]] = defaultdict(list)
-        for unit in units:
-            for reference in unit.scan.bodies[AT_IMPORT].references if unit.kind is Kind.FUNCTION else ():
-                if reference.use is Use.DECORATE and reference.attributes == ("register",):
-                    self._registered[reference.name] += [node for node in unit.nodes if isinstance(node, Function)]
+        self._registered = cache(self._find_registered)
 
-    def registered_with(self, function: str) -> list[Function]:
-        """The cases of one of the module's `singledispatch` functions."""
-        return self._registered.get(function, [])
+    def registered_with(self, path: str, function: str) -> list[Function]:
+        """The cases that a module gives one of its `singledispatch` functions."""
+        return self._registered(path).get(f"{function}.register", [])
+
+    def _find_registered(self, path: str) -> dict[str, list[Function]]:
+        """A module's functions, by the dotted names of their decorators."""
+        nodes = (node for definition in self._definitions.get(path, {}).values() for node in definition.nodes)
+        found = defaultdict(list)
+        for node in (node for node in nodes if isinstance(node, Function)):
+            for decorator in node.decorator_list:
+                found[".".join(dotted_parts(getattr(decorator, "func", decorator)))].append(node)
+        return found
 
     def local(self, path: str, name: str) -> Definition | str | None:
         """A module's own definition of a name, or the dotted name that it imports under it. Parses nothing more."""

@@ -294,3 +294,18 @@ def test_the_source_does_not_come_to_need_an_optional_package(trial):
 def test_what_the_destination_needs_as_it_loads_is_named(trial, text):
     trial.given(f"def f():\n    return 1\n--- mill/new.py\n{text}", "big.f()")
     assert "mill/new.py:2" in trial.run(MOVE).output
+
+
+def test_an_import_that_the_moved_code_needs_at_once_is_not_put_last(trial):
+    trial.given(
+        "from mill.rates import BASE\n\nTOP = BASE + 1\n--- mill/rates.py\nBASE = 1\n"
+        "--- mill/user.py\nfrom mill.big import BASE\n",
+        "big.TOP",
+    )
+    trial.move_or_refuse("TOP", to="mill/user.py", flags="--late-imports", naming="BASE")
+
+
+def test_tidy_keeps_what_moved_code_gets_through_the_destinations_star_import(trial):
+    source = "--- mill/__init__.py\nimport enum\n\nclass Kind(enum.Enum):\n    FIRST = 1\n"
+    trial.given(source + "--- mill/kinds.py\nfrom mill import *\n", "import mill\nprint(mill.Kind.FIRST.value)")
+    trial.move_or_refuse("Kind", to="mill/kinds.py", flags="--tidy", source="mill/__init__.py")

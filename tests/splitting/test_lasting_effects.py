@@ -123,3 +123,40 @@ def test_a_script_that_becomes_a_package_is_warned_that_it_runs_once(scratch):
     source = "import peer\n\nprint('loading')\n\n\ndef size(): ...\n\n\nif __name__ == '__main__':\n    size()\n"
     scratch.write({"big.py": source, "peer.py": "import big\n"})
     assert "only once" in " ".join(scratch.splitter("move", "big.py", "size", "--to", "big/sizes.py").output.split())
+
+
+def test_a_call_runs_the_cases_that_another_module_has_registered(scratch):
+    source = """
+        import functools
+
+        @functools.singledispatch
+        def load_shape(n):
+            return 0
+
+        @load_shape.register
+        def _(n: int):
+            return 47
+
+        @functools.singledispatch
+        def parse_order(n):
+            return 0
+
+        @parse_order.register(int)
+        def _(n):
+            return 29 + load_shape(n)
+
+        _ = parse_order(1)
+    """
+    scratch.write({"big.py": source})
+    scratch.splitter("move", "big.py", "parse_order", "--to", "part.py", "--late-imports")
+    scratch.splitter("plan", "big.py", "--max-lines", "8")
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big._)") == "76\n"
+
+
+def test_a_new_module_does_not_load_one_that_only_works_after_the_source(scratch):
+    callers = "".join(f"\n\ndef call_{n}():\n    return peer.visit() + {n}\n" for n in range(6))
+    source = f"import peer\n{callers}\n\ndef check():\n    return 1\n\n\nVISITED = peer.visit()\n"
+    scratch.write({"peer.py": "import big\n\n\ndef visit():\n    return big.check()\n", "big.py": source})
+    scratch.splitter("move", "big.py", *(f"call_{n}" for n in range(6)), "check", "--to", "calls.py", "--late-imports")
+    assert scratch.python("import calls, big; print(big.call_1())") == "2\n"

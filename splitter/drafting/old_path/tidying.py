@@ -160,6 +160,10 @@ def _needed_by_the_change(plan: ImportPlan, staying: list[Unit]) -> set[str]:
     needed |= _words(re.findall(rb"(?:>>>|\.\.\.) .*", b"".join(facts.source.data[u.start : u.end] for u in code)))
     needed |= {name for deletion in facts.bindings.deletions if context.stays(deletion.unit) for name in deletion.names}
     only_called = _only_called(facts)
+    for path in context.existing:
+        if any(importer.path == path and "*" in importer.taken for importer in facts.outside.importers):
+            read = {reference.name for unit in context.units[path] for reference in unit.scan.references}
+            needed |= read & facts.bindings.imported.keys()
     for path in context.destinations:
         lookups = (each for each in plan.requests.by_module[path] if plan.position(each) is ImportPosition.LOOKUP)
         needed.update(request.name for request in lookups)
