@@ -377,11 +377,15 @@ class EffectReader:
                 effects.reenters.add(dotted.removeprefix(inside).partition(".")[0])
             effects.reads.add(tuple(dotted.split(".")))
             effects.reads.update((PROJECT, word) for word in (found.rpartition(".")[2], *attributes))
+        elif path != self.index.path and name not in library.BUILTINS:
+            effects.reads.add((PROJECT, name))
 
     def _changed_by(self, path: str, name: str, attributes: tuple[str, ...], use: Use) -> set[State]:
         """Gives the state that a store, a call or a subclass changes, apart from what the functions that it runs do."""
         target = self.index.resolve(path, name, attributes)
         definition, parts = target.definition, target.parts
+        if definition is None and use is Use.REBIND:  # A variable that only functions bind.
+            return {(PROJECT, name)}
         if definition is None:
             return _changed_outside(parts, use)
         if use in (Use.MUTATE, Use.REBIND):

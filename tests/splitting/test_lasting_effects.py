@@ -160,3 +160,12 @@ def test_a_new_module_does_not_load_one_that_only_works_after_the_source(scratch
     scratch.write({"peer.py": "import big\n\n\ndef visit():\n    return big.check()\n", "big.py": source})
     scratch.splitter("move", "big.py", *(f"call_{n}" for n in range(6)), "check", "--to", "calls.py", "--late-imports")
     assert scratch.python("import calls, big; print(big.call_1())") == "2\n"
+
+
+def test_a_variable_that_only_another_modules_functions_bind_keeps_its_order(scratch):
+    state = "def configure(n):\n    global level\n    level = n\n\n\ndef current():\n    return level\n"
+    source = "from state import configure, current\n\nconfigure(1)\nFIRST = current()\nconfigure(2)\nLAST = current()\n"
+    scratch.write({"state.py": state, "big.py": source})
+    scratch.splitter("plan", "big.py", "--pin", "LAST=last", "--pin", "FIRST=first")
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.FIRST, big.LAST)") == "1 2\n"
