@@ -188,3 +188,12 @@ def test_classes_that_differ_in_a_middle_word_stay_together(scratch):
     first, second = klass("EtagCircleMixin", "", "Circle", "Shape"), klass("EtagCsvMixin", "", "CsvReader", "Reader")
     layout = lay_out(brief_for(scratch, [*FAMILIES[::2], first, *FAMILIES[1::2], second], 100))
     assert module_with(layout, "EtagCircleMixin") == module_with(layout, "EtagCsvMixin")
+
+
+def test_a_function_that_one_class_is_built_with_goes_with_it(scratch):
+    makers = [function(f"{owner}_property", lines=12) for owner in ("cookie", "policy")]
+    owners = ("Cookie", "Policy")
+    classes = [f"{klass(name, lines=110).rstrip()}\n    x = {name.lower()}_property()\n\n\n" for name in owners]
+    layout = lay_out(brief_for(scratch, [*makers, *classes], 200))
+    assert module_with(layout, "cookie_property") == module_with(layout, "Cookie") != module_with(layout, "Policy")
+    assert module_with(layout, "policy_property") == module_with(layout, "Policy")

@@ -136,11 +136,17 @@ def _set_apart(clusters: Clusters, kind: Sequence[int], least: int, with_between
 
 
 def _join_helpers(clusters: Clusters, profiles: Profiles) -> None:
-    """Puts a value or a private definition with its only user, unless its kind is set apart or it has a base here."""
+    """Puts a value or a private definition with its only user, unless its kind is set apart or it has a base here.
+
+    A public function is a helper too if a class is built with it, as with one that makes properties.
+    """
     apart = {index for cluster in clusters.apart() for index in cluster.members}
     users = inverted({index: profile.uses for index, profile in profiles.items()})
     for index, profile in profiles.items():
-        is_minor = profile.role is not Role.TEST and not profile.is_public_definition and not profile.parents
+        if len(users[index]) != 1 or index in apart or profile.role is Role.TEST or profile.parents:
+            continue
+        user = profiles[users[index][0]]
+        builds_a_class = profile.role is Role.FUNCTION and user.is_class and index in user.block.needs
         is_small = profile.block.lines < clusters.brief.max_lines * HELPER_SHARE
-        if is_minor and is_small and len(users[index]) == 1 and index not in apart:
-            clusters.merge(clusters.of(index), clusters.of(users[index][0]))
+        if is_small and (builds_a_class or not profile.is_public_definition):
+            clusters.merge(clusters.of(index), clusters.of(user.block.index))
