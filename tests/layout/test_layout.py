@@ -191,9 +191,8 @@ def test_classes_that_differ_in_a_middle_word_stay_together(scratch):
 
 
 def test_a_function_that_one_class_is_built_with_goes_with_it(scratch):
-    makers = [function(f"{owner}_property", lines=12) for owner in ("cookie", "policy")]
-    owners = ("Cookie", "Policy")
-    classes = [f"{klass(name, lines=110).rstrip()}\n    x = {name.lower()}_property()\n\n\n" for name in owners]
+    owners = {"Cookie": "make_text_field", "Policy": "make_date_field", "Basket": "make_size_field"}
+    makers = [function(maker, lines=12) for maker in owners.values()]
+    classes = [f"{klass(name, lines=110).rstrip()}\n    x = {maker}()\n\n\n" for name, maker in owners.items()]
     layout = lay_out(brief_for(scratch, [*makers, *classes], 200))
-    assert module_with(layout, "cookie_property") == module_with(layout, "Cookie") != module_with(layout, "Policy")
-    assert module_with(layout, "policy_property") == module_with(layout, "Policy")
+    assert sorted(map(sorted, layout.values())) == sorted(map(list, owners.items()))
