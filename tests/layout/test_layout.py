@@ -192,7 +192,7 @@ def test_classes_that_differ_in_a_middle_word_stay_together(scratch):
 
 def test_a_function_that_one_class_is_built_with_goes_with_it(scratch):
     owners = {"Cookie": "make_text_field", "Policy": "make_date_field", "Basket": "make_size_field"}
-    makers = [function(maker, lines=12) for maker in owners.values()]
+    makers = [function(maker, "_field", lines=12) for maker in owners.values()]
     classes = [f"{klass(name, lines=110).rstrip()}\n    x = {maker}()\n\n\n" for name, maker in owners.items()]
-    layout = lay_out(brief_for(scratch, [*makers, *classes], 200))
-    assert sorted(map(sorted, layout.values())) == sorted(map(list, owners.items()))
+    layout = lay_out(brief_for(scratch, [function("_field"), *makers, *classes], 200))
+    assert all(module_with(layout, name) == module_with(layout, maker) for name, maker in owners.items())

@@ -309,3 +309,10 @@ def test_tidy_keeps_what_moved_code_gets_through_the_destinations_star_import(tr
     source = "--- mill/__init__.py\nimport enum\n\nclass Kind(enum.Enum):\n    FIRST = 1\n"
     trial.given(source + "--- mill/kinds.py\nfrom mill import *\n", "import mill\nprint(mill.Kind.FIRST.value)")
     trial.move_or_refuse("Kind", to="mill/kinds.py", flags="--tidy", source="mill/__init__.py")
+
+
+def test_moved_code_does_not_get_the_destinations_fallback_for_a_name(trial):
+    source = "--- mill/__init__.py\ndef title():\n    return __doc__\n\ndef show():\n    return title()\n"
+    user = "--- mill/user.py\ntry:\n    from mill import title\nexcept ImportError:\n    title = None\n"
+    trial.given(source + user, "import mill\nprint(mill.show())")
+    trial.move("show", to="mill/user.py", flags="--late-imports", source="mill/__init__.py")

@@ -1,5 +1,7 @@
 """What stays true after set-up statements and assignments from outside have been split apart."""
 
+import sys
+
 import pytest
 
 FILLER = "".join(f"\n\ndef {topic}_{n}():\n    return {n}\n" for topic in ("price", "stock") for n in range(3))
@@ -169,3 +171,11 @@ def test_a_variable_that_only_another_modules_functions_bind_keeps_its_order(scr
     scratch.splitter("plan", "big.py", "--pin", "LAST=last", "--pin", "FIRST=first")
     scratch.splitter("apply")
     assert scratch.python("import big; print(big.FIRST, big.LAST)") == "1 2\n"
+
+
+def test_a_script_still_resolves_the_annotations_of_a_class_that_keeps_its_name(scratch):
+    classes = "class Node: ...\n\n\nclass Tree:\n    root: list['Node']\n"
+    script = "if __name__ == '__main__':\n    print(len(typing.get_type_hints(Tree)))\n"
+    scratch.write({"big.py": f"import typing\n\n\n{classes}\n\n{script}"})
+    scratch.splitter("move", "big.py", "Tree", "--to", "trees.py", "--keep-module-names")
+    assert scratch.run(sys.executable, "big.py") == "1\n"

@@ -9,12 +9,14 @@ from collections.abc import Set
 from splitter.drafting.forwarding import Forwarding
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.import_text import late_imports
+from splitter.drafting.module_names import keeps_module_name
 from splitter.drafting.old_path.platforms import PlatformTest, platform_test
 from splitter.drafting.optional_imports import optional_imports
 from splitter.drafting.requests import ImportPosition
 from splitter.facts.generated import Generated
 from splitter.facts.imported import file_of
 from splitter.model.bindings import Presence
+from splitter.model.references import When
 from splitter.model.statements import is_main_guard
 from splitter.model.units import Kind, Unit
 from splitter.planning.destinations import needs_own_folder_on_path
@@ -273,10 +275,17 @@ class Reexports:
         runs_once = not any(
             each.path == context.source and (each.aliases or each.from_imports) for each in facts.outside.importers
         )
-        needs_alias = context.is_script and is_imported_back and runs_once and not is_package
-        if needs_alias and Generated.SCRIPT_ALIAS not in present:
+        needs_alias = context.is_script and runs_once and (is_imported_back or self._is_looked_into())
+        if needs_alias and not is_package and Generated.SCRIPT_ALIAS not in present:
             paragraphs.append(boilerplate.script_alias(facts.module))
         return [*paragraphs, self.import_plan.bodies.old_file.get(context.source, "")]
+
+    def _is_looked_into(self) -> bool:
+        """Whether a moved class keeps this module's name, and so has its annotations resolved here."""
+        context = self.context
+        classes = (unit for path in context.destinations for unit in context.units[path] if unit.kind is Kind.CLASS)
+        uses = (each for unit in classes if keeps_module_name(context, unit) for each in unit.scan.references)
+        return any(each.when is When.ANNOTATION and self.facts.is_needed_at_run_time(each) for each in uses)
 
 
 def _may_precede_imports(unit: Unit) -> bool:
