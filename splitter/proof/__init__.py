@@ -112,12 +112,13 @@ def _check_side_by_side(change: ChangeMap) -> None:
 
 def _check_text(change: ChangeMap) -> None:
     """Check what the new code says, and what its names mean."""
-    for check in (check_names, check_comments, check_exports, check_tests, check_additions, check_compiles):
+    for check in (check_names, check_comments, check_exports, check_tests, check_additions):
         check(change)
 
 
 def _check_running(change: ChangeMap) -> Loading:
     """Check what happens as the new code loads."""
+    check_compiles(change)
     loading = Loading(change)
     loading.check()
     reader = EffectReader(change.everything_open[0])

@@ -3,8 +3,10 @@
 import ast
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
+from itertools import chain
 
 from splitter.project.scanning import scan_imports
 from splitter.proof.change import ChangeMap, Pair
@@ -36,7 +38,8 @@ class ChangedNames:
         self._variables: set[bytes] = set()
         """Those, and their aliases."""
         self._is_same_in, self._imports_the_same = cache(self._find_is_same_in), cache(self._find_imports_the_same)
-        self._names_of_modules = cache(self._find_names_of_modules)
+        self._imported_names = cache(self._find_imported_names)
+        self._may_name_a_module = cache(self._find_may_name_a_module)
         self._is_open_ended = False
         """A star import changed, or a name that has several encodings."""
         names = {_stem(path) for path in change.before.paths ^ change.after.paths}
@@ -89,21 +92,27 @@ class ChangedNames:
         old, new = pair.old, pair.new
         if "*" in old.module.bindings or "*" in new.module.bindings or _PATCHES_BY_STRING.search(old.text):
             return True
-        if not words.isdisjoint(self._names_of_modules(old.module, new.module)):
+        imported = self._imported_names(old.module, new.module)
+        names = (name for word in words & imported.keys() for name in imported[word])
+        if any(self._may_name_a_module(old.module, new.module, name) for name in names):
             return True
         inner = scan_imports(old.text, contexts=False) if b"import" in words else ()
         return not all(self._imports_the_same(old.path, *each[1:4]) for each in inner)
 
-    def _find_names_of_modules(self, old: ParsedModule, new: ParsedModule) -> set[bytes]:
-        """Return the names that a module may bind to one of the project's modules or namespace packages."""
+    def _find_imported_names(self, old: ParsedModule, new: ParsedModule) -> dict[bytes, set[str]]:
+        """Return the names that imports bind in either version, by the words that stand for them."""
+        found = defaultdict(set)
+        for side, module in (self._change.before, old), (self._change.after, new):
+            for name in (name for name in module.bindings if _is_imported(side, module, name)):
+                for word in _as_words([name]):
+                    found[word].add(name)
+        return found
+
+    def _find_may_name_a_module(self, old: ParsedModule, new: ParsedModule, name: str) -> bool:
+        """Whether either version may bind a name to one of the project's modules or namespace packages."""
         sides = (self._change.before, old), (self._change.after, new)
-        return _as_words(
-            name
-            for side, module in sides
-            for name, bindings in module.bindings.items()
-            if any(binding.imports or binding.item in side.renamings for binding in bindings)
-            and any(map(self._may_be_module, _possible_origins(side, module, name)))
-        )
+        origins = (_possible_origins(side, module, name) for side, module in sides if _is_imported(side, module, name))
+        return any(map(self._may_be_module, chain.from_iterable(origins)))
 
     def _may_be_module(self, origin: Origin) -> bool:
         return origin.kind == "module" or (origin.kind == "outside" and origin.name.partition(".")[0] in self._tops)
@@ -175,6 +184,10 @@ class ChangedNames:
 
 def _may_rebind(text: bytes, words: set[bytes]) -> bool:
     return (b"global" in words or b"multiple" in words) and bool(_MAY_REBIND.search(text))
+
+
+def _is_imported(side: Side, module: ParsedModule, name: str) -> bool:
+    return any(binding.imports or binding.item in side.renamings for binding in module.bindings.get(name, ()))
 
 
 def _is_plain(binding: NameBinding) -> bool:
