@@ -76,7 +76,8 @@ class CallGraph:
             while outer(nesting[-1]).node:
                 nesting.append(outer(nesting[-1]))
             function = next((each for each in reversed(nesting) if not isinstance(each.node, ast.ClassDef)), None)
-            definition = self.index.local(code.path, getattr(nesting[-1].node, "name", ""))
+            top = nesting[-1].node
+            definition = (top and self.index.replaced.get(top)) or self.index.local(code.path, getattr(top, "name", ""))
             if function and isinstance(definition, Definition):
                 closure = None if function is code else code.node
                 yield Step(definition, getattr(function.node, "name", LAMBDAS), closure)

@@ -118,7 +118,8 @@ class EffectReader:
         effects.absorb(self._combined(set().union(*(self._steps_in(*body) for body in bodies))))
 
     def _find_steps_in(self, unit: Unit, key: str) -> set[Step]:
-        own = (self.index.local(self.index.path, name) for name in unit.scan.binds)
+        replaced = self.index.replaced.get(unit.node)
+        own = (replaced or self.index.local(self.index.path, name) for name in unit.scan.binds)
         steps = {Step(each, key) for each in own if isinstance(each, Definition)}
         return steps.union(self.calls.handed_on(unit.scan.bodies[key]))
 

@@ -11,7 +11,7 @@ from splitter.model.references import AT_IMPORT, Body, Function, Import, Referen
 from splitter.model.resolver import Found, Namespace, Resolution, Resolver, likeliest, read_namespace
 from splitter.model.scopes import scan
 from splitter.model.statements import certain_bindings, decorator_names, dotted_parts, last_name, nested_statements
-from splitter.model.units import Unit
+from splitter.model.units import Kind, Unit
 from splitter.project import Project
 
 MOST_BYTES_FOLLOWED = 1_500_000
@@ -134,6 +134,13 @@ class CodeIndex:
         imports = {name: [origins[-1].imported] for name, origins in bindings.imported.items()}
         self._definitions = {path: own}
         self._namespaces = {path: Namespace({name: definition.nodes for name, definition in own.items()}, imports)}
+        functions = (unit for unit in units if unit.kind is Kind.FUNCTION)
+        self.replaced = {
+            unit.node: Definition(path, unit.label, [unit.node], [unit.scan])
+            for unit in functions
+            if unit.index not in bindings.defined.get(unit.label, ())
+        }
+        """The module's functions whose names are bound again, as `_` is. A registry may still hold them."""
         self._registered = cache(self._find_registered)
 
     def registered_with(self, path: str, function: str) -> list[Function]:
@@ -142,7 +149,8 @@ class CodeIndex:
 
     def _find_registered(self, path: str) -> dict[str, list[Function]]:
         """A module's functions, by the dotted names of their decorators."""
-        nodes = (node for definition in self._definitions.get(path, {}).values() for node in definition.nodes)
+        nodes = [node for definition in self._definitions.get(path, {}).values() for node in definition.nodes]
+        nodes += self.replaced if path == self.path else ()
         found = defaultdict(list)
         for node in (node for node in nodes if isinstance(node, Function)):
             for decorator in node.decorator_list:

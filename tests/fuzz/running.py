@@ -4,6 +4,7 @@ import ast
 import importlib
 import io
 import os
+import re
 import runpy
 import sys
 import warnings
@@ -111,5 +112,6 @@ def behaviour(root, probe, first):
 
 
 def script_output(root, module):
-    """What `python -m` prints."""
-    return _printed(root, lambda: runpy.run_module(module, run_name="__main__", alter_sys=True))
+    """What `python -m` prints, without the addresses of objects."""
+    lines = _printed(root, lambda: runpy.run_module(module, run_name="__main__", alter_sys=True))
+    return [re.sub(r" at 0x\w+", "", line) for line in lines]

@@ -179,3 +179,31 @@ def test_a_script_still_resolves_the_annotations_of_a_class_that_keeps_its_name(
     scratch.write({"big.py": f"import typing\n\n\n{classes}\n\n{script}"})
     scratch.splitter("move", "big.py", "Tree", "--to", "trees.py", "--keep-module-names")
     assert scratch.run(sys.executable, "big.py") == "1\n"
+
+
+def test_a_registered_case_counts_though_a_later_one_takes_its_name(scratch):
+    source = """
+        import functools
+
+        from journal import SEEN, record
+
+        @functools.singledispatch
+        def show(n):
+            return 0
+
+        @show.register
+        def _(n: int):
+            return record("case")
+
+        @show.register
+        def _(n: str):
+            return 0
+
+        record("first")
+        SHOWN = show(1)
+    """
+    journal = "SEEN = []\n\n\ndef record(what):\n    SEEN.append(what)\n"
+    scratch.write({"big.py": source, "journal.py": journal})
+    scratch.splitter("plan", "big.py", "--pin", "SHOWN=shown")
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.SEEN)") == "['first', 'case']\n"
