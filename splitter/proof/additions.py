@@ -3,7 +3,7 @@
 import ast
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from splitter.proof import generated
 from splitter.proof.change import ChangeMap
@@ -29,8 +29,14 @@ def check_additions(change: ChangeMap) -> None:
     _check_imports(change)
     _check_guards(change)
     _check_module_names(change)
-    for item in (*change.generated, *(mixin for pair in change.pairs for mixin in pair.mixins)):
+    for item in change.generated:
         _check_bound(change, item)
+    for pair in (pair for pair in change.pairs if pair.mixins):
+        # No statement showed these before either: only functions bind them.
+        early = (each for each in pair.old.usage.references if each.time == "import")
+        unseen = {each.chain[-1] for each in early if not change.before.meaning(pair.old, each).origins}
+        for mixin in pair.mixins:
+            _check_bound(change, mixin, unseen)
 
 
 def _target(side: Side, module: ParsedModule, entry: Imported) -> Origin:
@@ -149,8 +155,8 @@ def _same_condition(change: ChangeMap, old: Item, new: Item) -> bool:
     )
 
 
-def _check_bound(change: ChangeMap, item: Item) -> None:
-    for reference in item.usage.references:
+def _check_bound(change: ChangeMap, item: Item, excused: Container[str] = ()) -> None:
+    for reference in (each for each in item.usage.references if each.chain[-1] not in excused):
         if reference.time == "import" and not change.after.meaning(item, reference).origins:
             name = ".".join(reference.chain)
             change.report("resolves", name, item.path, reference.node.lineno, f"`{name}` is not defined at this point")

@@ -207,3 +207,11 @@ def test_a_registered_case_counts_though_a_later_one_takes_its_name(scratch):
     scratch.splitter("plan", "big.py", "--pin", "SHOWN=shown")
     scratch.splitter("apply")
     assert scratch.python("import big; print(big.SEEN)") == "['first', 'case']\n"
+
+
+def test_a_method_of_a_mixin_may_default_to_a_variable_that_only_a_function_binds(scratch):
+    methods = "".join(f"    def total_{n}(self, extra=BASE + {n}):\n        return extra\n\n" for n in range(12))
+    scratch.write({"big.py": f"def start():\n    global BASE\n    BASE = 1\n\n\nstart()\n\n\nclass Rule:\n{methods}"})
+    scratch.splitter("plan", "big.py", "--max-lines", "25", "--split-classes")
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.Rule().total_2(), 'total_2' in vars(big.Rule))") == "3 False\n"
