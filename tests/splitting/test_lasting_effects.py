@@ -164,6 +164,17 @@ def test_a_new_module_does_not_load_one_that_only_works_after_the_source(scratch
     assert scratch.python("import calls, big; print(big.call_1())") == "2\n"
 
 
+def test_a_plan_does_not_import_last_what_only_works_after_the_source(scratch):
+    others = "".join(f"\n\ndef rate_{n}():\n    return {n}\n" for n in range(12))
+    source = "import atexit\n\nimport peer\n\n\ndef call_peer():\n    return peer.visit()\n\n\n"
+    source += "def check():\n    return 1\n"
+    peer = "import big\n\n\ndef visit():\n    return big.check()\n"
+    scratch.write({"peer.py": peer, "big.py": f"{source}{others}\n\nVISITED = peer.visit()\n"})
+    scratch.splitter("plan", "big.py", "--max-lines", "40", "--into", "pieces")
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.call_peer(), big.VISITED)") == "1 1\n"
+
+
 def test_a_variable_that_only_another_modules_functions_bind_keeps_its_order(scratch):
     state = "def configure(n):\n    global level\n    level = n\n\n\ndef current():\n    return level\n"
     source = "from state import configure, current\n\nconfigure(1)\nFIRST = current()\nconfigure(2)\nLAST = current()\n"
