@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.requests import ImportPosition, ImportRequest, ImportRequests, Positions
@@ -115,9 +116,13 @@ class ImportSimulator:
             isinstance(origin.node, ast.ImportFrom) and not context.project.modules.find(origin.target, facts.path)
             for origin in facts.bindings.imported.get(request.name, ())
         )
-        uses = (each for unit in facts.units for each in unit.scan.bodies[AT_IMPORT].references)
-        takes_a_name |= any(each.name == request.name and each.when is When.IMPORT for each in uses)
+        takes_a_name |= request.name in self._read_at_import
         return takes_a_name or request.module in context.inside or request.target > facts.header_end
+
+    @cached_property
+    def _read_at_import(self) -> set[str]:
+        uses = (each for unit in self.context.facts.units for each in unit.scan.bodies[AT_IMPORT].references)
+        return {each.name for each in uses if each.when is When.IMPORT}
 
     def _step_that_binds(self, request: ImportRequest, position: ImportPosition, caller: int) -> _Step | None:
         """Finds what must be done before a unit may call the functions that use the name."""

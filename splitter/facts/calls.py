@@ -77,7 +77,7 @@ class CallGraph:
                 nesting.append(outer(nesting[-1]))
             function = next((each for each in reversed(nesting) if not isinstance(each.node, ast.ClassDef)), None)
             top = nesting[-1].node
-            definition = (top and self.index.replaced.get(top)) or self.index.local(code.path, getattr(top, "name", ""))
+            definition = self.index.bound_by(code.path, getattr(top, "name", ""), top)
             if function and isinstance(definition, Definition):
                 closure = None if function is code else code.node
                 yield Step(definition, getattr(function.node, "name", LAMBDAS), closure)

@@ -118,8 +118,7 @@ class EffectReader:
         effects.absorb(self._combined(set().union(*(self._steps_in(*body) for body in bodies))))
 
     def _find_steps_in(self, unit: Unit, key: str) -> set[Step]:
-        replaced = self.index.replaced.get(unit.node)
-        own = (replaced or self.index.local(self.index.path, name) for name in unit.scan.binds)
+        own = (self.index.bound_by(self.index.path, name, unit.node) for name in unit.scan.binds)
         steps = {Step(each, key) for each in own if isinstance(each, Definition)}
         return steps.union(self.calls.handed_on(unit.scan.bodies[key]))
 

@@ -79,19 +79,15 @@ class Types:
 
     @cached_property
     def _checks_everything(self) -> bool:
-        return bool(_CHECKS_EVERYTHING.search(self._mypy_settings))
+        return bool(_CHECKS_EVERYTHING.search(mypy_settings(self.lookup.project)))
 
     @cached_property
     def _warns_of_any(self) -> bool:
-        return bool(_WARNS_OF_ANY.search(self._mypy_settings))
+        return bool(_WARNS_OF_ANY.search(mypy_settings(self.lookup.project)))
 
     @property
     def runs_mypy(self) -> bool:
-        return bool(self._mypy_settings)
-
-    @cached_property
-    def _mypy_settings(self) -> bytes:
-        return mypy_settings(self.lookup.project)
+        return bool(mypy_settings(self.lookup.project))
 
     @cached_property
     def inherited(self) -> dict[str, ast.AST]:

@@ -135,7 +135,7 @@ class CodeIndex:
         self._definitions = {path: own}
         self._namespaces = {path: Namespace({name: definition.nodes for name, definition in own.items()}, imports)}
         functions = (unit for unit in units if unit.kind is Kind.FUNCTION)
-        self.replaced = {
+        self._replaced = {
             unit.node: Definition(path, unit.label, [unit.node], [unit.scan])
             for unit in functions
             if unit.index not in bindings.defined.get(unit.label, ())
@@ -150,7 +150,7 @@ class CodeIndex:
     def _find_registered(self, path: str) -> dict[str, list[Function]]:
         """A module's functions, by the dotted names of their decorators."""
         nodes = [node for definition in self._definitions.get(path, {}).values() for node in definition.nodes]
-        nodes += self.replaced if path == self.path else ()
+        nodes += self._replaced if path == self.path else ()
         found = defaultdict(list)
         for node in (node for node in nodes if isinstance(node, Function)):
             for decorator in node.decorator_list:
@@ -163,6 +163,10 @@ class CodeIndex:
             return definition
         imports = self._namespaces[path].imports.get(name)
         return imports[-1].meaning if imports else None
+
+    def bound_by(self, path: str, name: str, node: ast.AST | None) -> Definition | str | None:
+        """What a top-level statement binds to a name, even if it is a function that a later one replaces."""
+        return (node and self._replaced.get(node)) or self.local(path, name)
 
     def resolve(self, path: str, name: str, attributes: tuple[str, ...]) -> Target:
         key = (path, name, attributes)

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
-from splitter.project import Project
+from splitter.project import Project, once_per_project
 from splitter.project.modules import lineage
 from splitter.project.source import Source
 from splitter.rewrite.rendering import Style
@@ -172,6 +172,7 @@ def project_style(project: Project, path: str) -> ProjectStyle:
     return ProjectStyle(path, *(_nearest(project, name, folder) for name in _SECTIONS))
 
 
+@once_per_project
 def mypy_settings(project: Project) -> bytes:
     """The text of the files that configure or run mypy; empty in a project that doesn't use it."""
     texts = (project.read(name) or b"" for name in _MAY_SET_UP_MYPY)

@@ -24,7 +24,8 @@ class OwnImports:
         self._modules_read = {imported[name][-1].meaning for name in self.facts.names_read & imported.keys()}
         self.units = [unit for unit in staying if unit.index in self.facts.bindings.import_units]
         self.read = {*used, *(reference.name for unit in staying for reference in unit.scan.references)}
-        self._out_of_sight = _shown(self.facts.units) - _shown(staying) - used
+        implicit = self.read - _shown(staying) - used
+        self._out_of_sight = implicit and implicit & _shown(self.facts.units)
         """The names that a linter sees used now, and won't afterwards, though `eval` may still look them up."""
         self.removed = {unit for unit in self.units if self._goes_whole(unit)}
         self.read = {*used, *(ref.name for unit in staying if unit not in self.removed for ref in unit.scan.references)}
