@@ -28,7 +28,7 @@ from splitter.drafting.new_modules import NewModule
 from splitter.drafting.notes import notes_on, warnings_on
 from splitter.drafting.old_path import OldPath, write_old_path
 from splitter.drafting.requests import collect_requests
-from splitter.drafting.runs import find_chunks
+from splitter.drafting.runs import check_entries, find_chunks
 from splitter.drafting.schedule import schedule_loading
 from splitter.drafting.timing import check_timing, timing_notes
 from splitter.imports import retarget_importers, rewritten
@@ -172,7 +172,7 @@ def visible_changes(drafted: Draft) -> list[str]:
 
 
 def _check_placement(context: MoveContext, existing: dict[str, ExistingModule]) -> Conflict | None:
-    for check in (check_collection, check_kept_names, check_file_reads, check_stale_copies):
+    for check in (check_entries, check_collection, check_kept_names, check_file_reads, check_stale_copies):
         if conflict := check(context):
             return conflict
     for path, module in existing.items():

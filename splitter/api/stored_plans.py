@@ -56,6 +56,9 @@ def place_units(
     while True:
         resolver = Resolver(project, facts, plan, split, stuck)
         destination_of = resolver.resolve()
+        if resolver.parted.keys() - stuck.keys():
+            stuck |= resolver.parted
+            continue
         summaries = {module.path: module.summary for module in split.modules if module.path in destination_of.values()}
         placement = Placement(facts, destination_of, tuple(summaries), summaries, options, made_earlier=made)
         conflict = draft(project, placement) if resolver.is_resumed and destination_of else None

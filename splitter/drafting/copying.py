@@ -5,11 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import inf
 
 from splitter.drafting.context import MoveContext
 from splitter.model.bindings import Origin
 from splitter.model.library import is_standard
-from splitter.model.references import Import, Reference
+from splitter.model.references import Import, Reference, When
 from splitter.model.statements import bound_name, is_type_checking, nested_statements
 from splitter.project.source import splice
 from splitter.rewrite.import_edits import comment_on, module_edit, tool_comment
@@ -50,6 +51,9 @@ def needed_origins(context: MoveContext, name: str, references: list[Reference])
         chosen.update(roots or origins[:1])
     if all(origin.guard for origin in chosen):
         chosen.update(roots or [origin for origin in origins if not origin.guard][:1])
+    first_use = min((each.line for each in references if each.when is When.IMPORT), default=inf)
+    if all(origin.node.lineno > first_use for origin in chosen):
+        chosen.add(origins[0])
     return [origin for origin in origins if origin in chosen]
 
 

@@ -54,9 +54,12 @@ class ExistingModule:
 
     def taken_from_source(self) -> list[int]:
         """Lists the source's units that this module will still import, and that must therefore run before it."""
-        binders = self.context.facts.bindings.binders
-        names = map(self.imported_name, self._still_imported())
-        return [index for name in names for index in sorted({*binders.get(name, [])[-1:], *self._setters(name)})]
+        facts, origins = self.context.facts, self._still_imported()
+        binders, names = facts.bindings.binders, map(self.imported_name, origins)
+        taken = [index for name in names for index in sorted({*binders.get(name, [])[-1:], *self._setters(name)})]
+        if any(origin.alias.name == "*" for origin in origins):
+            taken += [unit.index for unit in facts.units if "__all__" in {*unit.scan.binds, *unit.names_read}]
+        return taken
 
     def _still_imported(self) -> list[Origin]:
         kept = [
@@ -101,11 +104,12 @@ class ExistingModule:
         """Finds the first unit that may need one of the names at import time, itself or through a function."""
         needing = set(names)
         for unit in self.units:
+            whole = unit if unit.literal is None else self.units[unit.literal]
             at_import = {ref.name for ref in unit.scan.bodies[AT_IMPORT].references if ref.when is When.IMPORT}
             if not is_main_guard(unit.node) and at_import & (names if unit.kind is Kind.CLASS else needing):
-                return unit
+                return whole
             if any(reference.name in needing for reference in unit.scan.references if reference.when is When.CALL):
-                needing.update(unit.scan.binds)
+                needing.update(whole.scan.binds)
         return None
 
     def _check_writes(self) -> Conflict | None:

@@ -145,9 +145,8 @@ class _Merger:
         preamble = [unit for unit in self.module.units if unit.kind is Kind.PREAMBLE]
         header = header if self.module.source_import is None else min(header, self.module.source_import)
         plain = [unit for unit in self.module.units[:header] if unit.kind is Kind.IMPORT]
-        top = (
-            preamble[-1].end if preamble else self.module.units[0].lead if self.module.units else len(self.source.data)
-        )
+        start = min((unit.lead for unit in self.module.units), default=len(self.source.data))
+        top = preamble[-1].end if preamble else start
         edits = [self._paragraph(top, style.render(f"{_FUTURE}\n"), True)] if self._needs_future() else []
         for line in imports.splitlines(keepends=True) if plain and "isort" not in imports else ():
             simple = re.fullmatch(r"from (\S+) import ([\w, ]+)\n", line)
@@ -163,7 +162,8 @@ class _Merger:
         return edits
 
     def _is_edited(self, edit: Edit) -> bool:
-        return any(self.source.span(origin.node)[0] == edit.start for _, origin in self.module.from_source)
+        spans = (self.source.span(origin.node) for _, origin in self.module.from_source)
+        return any(start <= edit.start <= end for start, end in spans)
 
     def _paragraph(self, offset: int, text: bytes, apart: bool, room: int = 1) -> Edit:
         data, newline = self.source.data, self.source.newline

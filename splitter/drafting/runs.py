@@ -10,6 +10,7 @@ from splitter.facts.ordering import entries_in_fixed_order
 from splitter.model.bindings import Presence
 from splitter.model.exports import declared_all
 from splitter.model.units import Unit
+from splitter.planning.conflicts import Conflict
 from splitter.project.source import Edit
 from splitter.templates import boilerplate
 
@@ -62,6 +63,17 @@ def find_chunks(context: MoveContext) -> list[EntryChunk]:
             alias = name if is_hidden else context.invent(f"_{name}")
             chunks.append(EntryChunk(literal, tuple(entries), destination, name, alias, deferred))
     return chunks
+
+
+def check_entries(context: MoveContext) -> Conflict | None:
+    """Checks that no entry stays in the source while its literal leaves."""
+    facts = context.facts
+    for literal in (unit for unit in facts.units if unit.entries and not context.stays(unit.index)):
+        if (entry := next(filter(context.stays, literal.entries), None)) is not None:
+            reason = f"has the entry {facts.place(entry)}, which stays"
+            message = f"`{literal.label}` can't move: it {reason}. Move that entry too, or leave both."
+            return Conflict.about(facts, literal, message, reason)
+    return None
 
 
 def _hides_new_names(context: MoveContext, literal: Unit) -> bool:

@@ -80,7 +80,7 @@ def file_header(context: MoveContext) -> bytes:
     facts, newline = context.facts, context.style.newline
     data = facts.source.data
     opening = [unit for unit in facts.units[:3] if unit.kind in (Kind.PREAMBLE, Kind.IMPORT)]
-    regions = [data[: facts.units[0].lead], *(data[unit.lead : unit.start] for unit in opening)]
+    regions = [data[: min(unit.lead for unit in facts.units)], *(data[unit.lead : unit.start] for unit in opening)]
     regions += [b"".join(re.findall(rb"(?m)^#.*\n", data[unit.start : unit.end])) for unit in opening]
     paragraphs = []
     for paragraph in (each for region in regions for each in re.split(rb"(?:\r?\n|\r(?!\n))\s*[\r\n]", region)):

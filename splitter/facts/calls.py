@@ -16,7 +16,7 @@ from splitter.facts.values import Code, Instance, Value, Values, outer
 from splitter.model import library
 from splitter.model.definitions import DISPLAYS, Definition
 from splitter.model.references import CALLS, LAMBDAS, Body, Reference, Use, When
-from splitter.model.statements import decorator_names, last_name
+from splitter.model.statements import certain_bindings, decorator_names, dotted_parts, last_name
 from splitter.project.modules import absolute_name
 
 _ANNOTATION = When.ANNOTATION  # Reading a member from an enum costs as much as a call.
@@ -38,6 +38,7 @@ class CallGraph:
         self.module = self.index.project.modules.name_of(self.index.path)
         self._folders = {posixpath.dirname(self.index.path), self.index.path.removesuffix(".py")}
         self._of_use, self._listed_functions = cache(self._find_of_use), cache(self._find_listed_functions)
+        self._held_by = cache(self._find_held_by)
 
     def run_by(self, action: Action, value: Value) -> Iterator[Value]:
         """Yields what calling a value or deriving from it runs: functions, outside names, or `None` for anything."""
@@ -121,7 +122,8 @@ class CallGraph:
 
     def methods_named(self, definition: Definition, names: Set[str]) -> set[Step]:
         family = self.index.family(definition)
-        return {Step(definition, name) for member in family for name in member.bodies.keys() & names}
+        steps = {Step(definition, name) for member in family for name in member.bodies.keys() & names}
+        return steps.union(*(held[name] for held in map(self._held_by, family) for name in held.keys() & names))
 
     def functions_in(self, definition: Definition) -> set[Step]:
         """Lists the functions that a value holds, or that a function has as defaults."""
@@ -191,6 +193,27 @@ class CallGraph:
             elif method not in library.READING_METHODS:
                 steps.add(Step(held, held.name if held.is_function else LAMBDAS))
         return steps, {held for held in makers if held.is_class}
+
+    def _find_held_by(self, owner: Definition) -> dict[str, set[Step]]:
+        """Gives the attributes that a class makes from functions, as in `run = staticmethod(run)`, with those."""
+        held: dict[str, set[Step]] = {}
+        for statement in (each for node in owner.nodes if isinstance(node, ast.ClassDef) for each in node.body):
+            value = statement.value if isinstance(statement, ast.Assign | ast.AnnAssign) else None
+            if value and (steps := set(self._functions_within(owner, value))):
+                held |= dict.fromkeys(certain_bindings([statement]), steps)
+        return held
+
+    def _functions_within(self, owner: Definition, node: ast.AST) -> Iterator[Step]:
+        """Yields the functions that an expression in a class body names without calling them."""
+        if isinstance(node, ast.Lambda):
+            yield Step(owner, LAMBDAS)
+        elif parts := dotted_parts(node):
+            name, *attributes = parts
+            is_method = name in owner.bodies
+            yield from [Step(owner, name)] if is_method else self._function_named(owner.path, name, tuple(attributes))
+        else:
+            inner = (each for each in ast.iter_child_nodes(node) if each is not getattr(node, "func", None))
+            yield from (step for each in inner for step in self._functions_within(owner, each))
 
     def _function_named(self, path: str, name: str, attributes: tuple[str, ...]) -> set[Step]:
         found = self.index.local(path, name) and self.index.resolve(path, name, attributes).definition

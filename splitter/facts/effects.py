@@ -353,6 +353,8 @@ class EffectReader:
         """Takes the data that a function imports for itself to be read and, if it changes anything, changed."""
         package = self.index.project.modules.package_of(path)
         for imported in (each for node in body.imports for each in imported_names(node, package)):
+            if path != self.index.path:
+                effects.imports |= {imported.target, imported.module}
             if imported.target == self.calls.module:
                 effects.reenters |= body.attributes
             if imported.member and imported.module == self.calls.module:

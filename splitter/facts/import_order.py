@@ -67,15 +67,21 @@ class _Cycles:
         """Pins a unit that enters a cycle from its class body, or from a function that it calls."""
         facts, find = self.facts, self.project.modules.find
         package = self.project.modules.package_of(facts.path)
+        by_name = {self.project.modules.name_of(each.path): each for each in self.eager if each.path != facts.path}
         for unit in facts.code if self.eager else ():
             bodies = [(unit.index, AT_IMPORT)] if unit.kind is Kind.CLASS else []
             # A function that is only handed to other code most likely imports late on purpose.
             called = {each.name for each in unit.scan.bodies[AT_IMPORT].references if each.use is not Use.ARGUMENT}
             bodies += [body for body in sorted(facts.links.runs.get(unit.index, ())) if body[1] in called]
             nodes = (node for index, key in bodies for node in facts.units[index].scan.bodies[key].imports)
-            for imported in (each for node in nodes for each in imported_names(node, package)):
-                path = find(imported.target, facts.path) or find(imported.module, facts.path)
-                taken = {name for importer in self._importers_run_by(path) for name in importer.taken}
+            own = (each for node in nodes for each in imported_names(node, package))
+            paths = (find(each.target, facts.path) or find(each.module, facts.path) for each in own)
+            entered = {path: self._importers_run_by(path) for path in paths}
+            # What other modules' functions import is not followed further: in a large package that is everything.
+            theirs = facts.traits.effects[unit.index].imports if unit.index in facts.traits.effects else ()
+            entered |= {by_name[name].path: [by_name[name]] for name in sorted(by_name.keys() & theirs)}
+            for path, importers in entered.items():
+                taken = {name for importer in importers for name in importer.taken}
                 for name in sorted(taken & facts.bindings.defined.keys()):
                     runner = facts.runner_of(unit.index)
                     yield facts.deferral(unit.index)

@@ -40,6 +40,8 @@ class Effects:
     """It may change the outside world, and is a call or an assignment, not a definition."""
     reenters: set[str] = field(default_factory=set)
     """Names that other modules' code fetches from this module meanwhile."""
+    imports: set[str] = field(default_factory=set)
+    """The dotted names that the functions of other modules import meanwhile."""
     changes_arguments: bool = False
     """It runs a function of its own module that changes an argument."""
     may_change_arguments: bool = False

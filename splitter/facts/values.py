@@ -14,7 +14,7 @@ from splitter.model.statements import certain_bindings, decorator_names, nested_
 _MOST_VALUES = 16
 _DEEPEST = 40
 _MODULE_TEXTS = {"__version__", "__name__", "__file__", "__doc__"}
-_STAND_FOR_AN_ARGUMENT = {"functools.partial": 0, "typing.cast": 1}
+_STAND_FOR_AN_ARGUMENT = {"functools.partial": 0, "builtins.staticmethod": 0, "typing.cast": 1}
 
 
 class Code(NamedTuple):

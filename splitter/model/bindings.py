@@ -180,6 +180,8 @@ def _repeats_import(
     """Whether a block of code merely imports again what the module has imported, as `__main__` blocks often do."""
     if unit.index in import_units or not earlier or earlier[-1] not in import_units:
         return False
+    if any(origin.guard for origin in origins.get((name, earlier[-1]), ())):
+        return False
     known = {origin.target for index in earlier for origin in origins.get((name, index), ()) if not origin.guard}
     own = origins.get((name, unit.index), [])
     assigned = any(name in target_names(node) for node in unit.nodes)

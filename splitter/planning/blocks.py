@@ -52,7 +52,14 @@ class BlockGraph:
 def staying_units(facts: ModuleFacts) -> dict[int, str]:
     """Gives the units that stay for reasons of their own."""
     quiet = [u.index for u in facts.units if u.kind is Kind.PREAMBLE or u.index in facts.bindings.import_units]
-    return {**facts.links.pins, **dict.fromkeys(quiet, "")}
+    pins = facts.links.pins
+    # Entries can leave a literal that stays, but none can stay behind when its literal leaves.
+    holders = {
+        literal: f"has the entry {facts.place(index)}, which {why}"
+        for index, why in pins.items()
+        if (literal := facts.units[index].literal) is not None
+    }
+    return {**holders, **pins, **dict.fromkeys(quiet, "")}
 
 
 def build_blocks(

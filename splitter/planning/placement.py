@@ -71,6 +71,8 @@ def main_block(facts: ModuleFacts) -> Unit | None:
     *rest, last = facts.units
     if not is_main_guard(last.node) or getattr(last.node, "orelse", None) or last.scan.namespace_calls:
         return None
+    if any(last.index in (tie.first, tie.second) for tie in facts.links.ties):
+        return None
     if Generated.SCRIPT_PATH in facts.traits.generated.values():  # That block counts the folders above the file.
         return None
     bindings = facts.bindings

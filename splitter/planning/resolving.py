@@ -43,6 +43,8 @@ class Resolver:
         self.paths: dict[int, str | None] = {}
         """`None` for a unit that is known to stay."""
         self.notes: list[str] = []
+        self.parted: dict[int, str] = {}
+        """Units that an earlier step tied to one that the plan puts elsewhere, with the reason."""
         self.partners: dict[int, dict[int, str]] = defaultdict(dict)
         """For a unit, those that must be in its module, with the reason."""
         for first, second, why in facts.links.ties:
@@ -152,6 +154,8 @@ class Resolver:
                 if other not in paths and other not in self.fixed:
                     paths[other] = paths[index]
                     pending.append(other)
+                elif paths.get(other) != paths[index] and self.is_resumed:
+                    self.parted[index] = f"must be in one module with {facts.place(other)}, because {why}"
                 elif paths.get(other) != paths[index]:
                     raise Refusal(
                         f"{facts.place(index)} and {facts.place(other)} must be in one module, because {why}. The plan "

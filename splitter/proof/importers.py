@@ -137,7 +137,8 @@ class _Importers:
     def check_probe(self, successor: ParsedModule) -> None:
         """Report `try: from old import name` that no longer fails when a package of the old module is missing."""
         change = self.change
-        loaded = self.group & loaded_by(change.after.project, successor.path)
+        nearby = self.group.union(*(directly_loaded(change.after.project, member) for member in self.group))
+        loaded = nearby & loaded_by(change.after.project, successor.path)
         modules = filter(None, map(change.after.module, loaded))
         kept = {name for module in modules for name in _required_packages(change.after, module)}
         entries = _imports_of(change.after, successor.items, self.group)

@@ -178,12 +178,10 @@ class _Matcher:
     def _take_by_neighbours(self, olds: list[Item], news: list[Item], taken: list[tuple[Item, Item]]) -> None:
         """Pair each of several equal statements with the old one that lay nearest to its neighbours."""
         chosen: dict[tuple[str, str], list[tuple[Item, Item]]] = defaultdict(list)
-        for new in sorted(news, key=lambda item: not self.change.predecessor(item.module))[: len(olds)]:
-            near = [
-                (twin, offset)
-                for offset in (-1, 1, -2, 2, -3, 3)
-                if (twin := self.change.twins.get((new.path, new.index + offset)))
-            ]
+        candidates = sorted(news, key=lambda item: not self.change.predecessor(item.module))[: len(olds)]
+        # One that has no neighbours takes what the others leave.
+        for new in sorted(candidates, key=lambda item: not self._neighbours(item)):
+            near = self._neighbours(new)
 
             def distance(old: Item, near: list[tuple[Item, int]] = near) -> tuple[float, int]:
                 beside = ((twin.index - old.index, offset) for twin, offset in near if twin.module is old.module)
@@ -199,6 +197,11 @@ class _Matcher:
                 *(sorted(side, key=lambda item: item.index) for side in zip(*pairs, strict=True)), strict=True
             ):
                 self._pair(old, new, taken)
+
+    def _neighbours(self, new: Item) -> list[tuple[Item, int]]:
+        """Return the old forms of the paired statements around a new one, each with its offset."""
+        found = ((self.change.twins.get((new.path, new.index + offset)), offset) for offset in (-1, 1, -2, 2, -3, 3))
+        return [(twin, offset) for twin, offset in found if twin]
 
     def _pair(self, old: Item, new: Item, taken: list[tuple[Item, Item]]) -> None:
         del self.old[old], self.new[new]

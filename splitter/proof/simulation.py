@@ -146,7 +146,9 @@ class Simulator:
         return self._packages[path]
 
     def _need(self, trace: ImportTrace, running: dict[str, int], step: Step, place: Place) -> None:
-        if step.path in running and (bound_at := self._first_bound(step.path, step.name)) >= 0:
+        if step.path in running and step.name == "__all__":
+            unfinished = step.path if self._is_half_listed(step.path, running[step.path]) else None
+        elif step.path in running and (bound_at := self._first_bound(step.path, step.name)) >= 0:
             unfinished = step.path if bound_at > running[step.path] else None
         elif not step.path.endswith("__init__.py"):
             return
@@ -155,6 +157,13 @@ class Simulator:
             unfinished = inner if inner in running and self._first_bound(step.path, step.name) < 0 else None
         if unfinished:
             trace.faults.setdefault(step.name, Fault(step.name, place, _cycle(running, unfinished)))
+
+    def _is_half_listed(self, path: str, position: int) -> bool:
+        """Whether a module has an `__all__` at that statement, and adds to it further down."""
+        module = self.side.module(path)
+        assert module
+        is_added_to = any(item.text.startswith(b"__all__") for item in module.items[position + 1 :])
+        return is_added_to and 0 <= self._first_bound(path, "__all__") <= position
 
     def _first_bound(self, path: str, name: str) -> int:
         """Return the first statement that can count on a name; -1 if the module never binds it."""
@@ -246,7 +255,7 @@ class Simulator:
             return steps + self._loads(inner_path)
         if not side.is_open(target.path):
             return steps
-        names = sorted(side.star_names(target.path)) if entry.attribute == "*" else [entry.attribute]
+        names = [*sorted(side.star_names(target.path)), "__all__"] if entry.attribute == "*" else [entry.attribute]
         return steps + [Step("need", target.path, name) for name in names]
 
     def _reference_steps(self, item: Item, reference: Reference) -> Iterator[Step]:

@@ -101,12 +101,12 @@ def _kept_when_tidy(module, is_source):
     return {name for name in names if name[0] != "_"} | set(vars(module).get("__all__", ()))
 
 
-def behaviour(root, probe, first):
-    """A client that comes first must work without the others' help."""
+def behaviour(root, probe, first, owner):
+    """A client that comes first must work without the others' help. `owner` is `first`, or what it was part of."""
 
     def action():
         importlib.import_module(first)
-        probe.run(first if first in probe.names and "client" in first else None)
+        probe.run(owner if owner in probe.names and "client" in owner else None)
 
     return _printed(root, action)
 

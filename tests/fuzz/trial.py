@@ -160,7 +160,7 @@ class _Trial:
         return result
 
     def _behaviour(self, first):
-        return behaviour(self.root, self.verdict.probe, first)
+        return behaviour(self.root, self.verdict.probe, first, first)
 
     def _compare(self):
         modules = {self.program.module_of(path) for path in self._files() if not path.endswith("__main__.py")}
@@ -170,7 +170,12 @@ class _Trial:
                     expected, self._behaviour(first), "the source" if first == self.module else "another", first
                 )
         for first in sorted(modules - self.expected.keys()):
-            self._expect(self.expected[self.module], self._behaviour(first), "a new module", first)
+            # Importing a module runs its package first, which may be a client that was split.
+            clients = (each for each in self.expected if "client" in each and first.startswith(f"{each}."))
+            package = next(clients, self.module)
+            found = behaviour(self.root, self.verdict.probe, first, package)
+            if not self.expected[package][-1].startswith("fails"):
+                self._expect(self.expected[package], found, "a new module", first)
         if self.script is not None and not any(line.startswith("fails") for line in self.script):
             self._expect(self.script, script_output(self.root, self.module), "the script", self.module)
         self._compare_stub()

@@ -23,6 +23,10 @@ REFUSED = {
         store(above="SEEN = []", load="    seen = SEEN.append(1)\n    def load(self, n=len(SEEN)): return n\n"),
         "reads `SEEN`, which the class body may change first",
     ),
+    "default from an imported object that the class body changes first": (
+        store(above="from sys import path", load="    _ = path.pop()\n    def load(self, n=path[-1]): return n\n"),
+        "reads `path`, which the class body may change first",
+    ),
     "class cell": (store(load="    def load(self): return __class__\n"), "`__class__`"),
     "super from another method": (
         store("class Store(Base):", "    def save(self): return super().load()\n", BASE),

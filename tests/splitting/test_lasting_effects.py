@@ -226,3 +226,30 @@ def test_a_method_of_a_mixin_may_default_to_a_variable_that_only_a_function_bind
     scratch.splitter("plan", "big.py", "--max-lines", "25", "--split-classes")
     scratch.splitter("apply")
     assert scratch.python("import big; print(big.Rule().total_2(), 'total_2' in vars(big.Rule))") == "3 False\n"
+
+
+@pytest.mark.parametrize("member", ["staticmethod(size)", "functools.cache(size)", "lambda: size()"])
+def test_a_function_that_a_class_holds_counts_as_its_method(scratch, member):
+    source = "import functools\n\nITEMS = []\n\n\ndef size():\n    return len(ITEMS)\n\n\n"
+    source += f"class Holder:\n    run = {member}\n"
+    source += "\n\ndef measure():\n    return Holder.run()\n\n\nITEMS.append(5)\nSIZE = measure()\n"
+    plan = 'version = 1\n[[split]]\nsource = "big.py"\n[[split.module]]\npath = "big/sizes.py"\nnames = ["SIZE"]\n'
+    scratch.write({"big.py": source, "splitter-plan.toml": plan})
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.SIZE)") == "1\n"
+
+
+def test_a_call_stays_below_the_import_that_its_callee_repeats(scratch):
+    source = "import peer\n\n\ndef rate():\n    return 1\n\n\nfrom .part import SIZE\n\nVISITED = peer.visit()\n"
+    peer = "def visit():\n    from big.part import SIZE\n\n    return SIZE\n"
+    scratch.write({"big/__init__.py": source, "big/part.py": "from . import rate\n\nSIZE = 17\n", "peer.py": peer})
+    refusal = scratch.splitter("move", "big/__init__.py", "VISITED", "--to", "big/visits.py", exit_code=1)
+    assert "imports big/part.py, which takes `rate`" in refusal.output
+
+
+def test_tidy_keeps_the_import_that_starts_a_cycle_of_earlier_pieces(scratch):
+    source = "from .reader import _Reader\nfrom .node import Node\n\n\ndef read():\n    return _Reader and Node\n"
+    reader, node = "class _Reader:\n    pass\n\n\nfrom .node import Node\n", "from .reader import _Reader\n\nNode = 1\n"
+    scratch.write({"big/__init__.py": f"{source}\n\nTOP = Node\n", "big/reader.py": reader, "big/node.py": node})
+    scratch.splitter("move", "big/__init__.py", "read", "--to", "big/reading.py", "--tidy")
+    assert scratch.python("import big; print(big.read())") == "1\n"

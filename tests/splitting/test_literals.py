@@ -109,3 +109,26 @@ def test_no_module_gets_the_name_of_the_folder_for_entries(scratch):
     scratch.splitter("plan", "shop/__init__.py", "--max-lines", "18")
     scratch.splitter("apply")
     assert scratch.python("import shop; print(len(shop.show(1)), len(shop.T))") == "9 60\n"
+
+
+def test_imports_go_above_a_literal_that_opens_the_destination(scratch):
+    user = "import math\n\n\ndef root():\n    return math.isqrt(9)\n"
+    scratch.write({"big.py": user, "part.py": f"T = [\n{rows('N,')}]\n"})
+    scratch.splitter("move", "big.py", "root", "--to", "part.py")
+    assert scratch.python("import part; print(part.root(), len(part.T))") == "3 60\n"
+
+
+def test_a_definition_goes_above_a_literal_whose_entry_needs_it(scratch):
+    table = f"from big import one\n\nT = [\n{rows('N,')}    one(),\n]\n"
+    scratch.write({"big.py": "def one():\n    return 1\n", "part.py": table})
+    scratch.splitter("move", "big.py", "one", "--to", "part.py")
+    assert scratch.python("import part; print(part.T[-1])") == "1\n"
+
+
+def test_a_literal_stays_with_an_entry_that_must(scratch):
+    reader = "class Reader:\n    def read(self):\n        return T[-1]() + late()\n"
+    source = f"T = [\n{rows('N,')}    lambda: late(),\n]\n\n\ndef last():\n    return T[-1]()\n\n\n{reader}"
+    scratch.write({"big.py": source, "user.py": "import big\n\n\ndef prepare():\n    big.late = lambda: 7\n"})
+    scratch.splitter("plan", "big.py", "--max-lines", "15")
+    scratch.splitter("apply")
+    assert scratch.python("import big, user; user.prepare(); print(big.last())") == "7\n"

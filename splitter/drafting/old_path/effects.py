@@ -17,7 +17,8 @@ from splitter.facts.imported import (
     statement_effects,
 )
 from splitter.facts.ordering import shared_object
-from splitter.project.reach import loaded_by
+from splitter.project import Project
+from splitter.project.reach import directly_loaded, loaded_by
 
 
 def kept_for_effect(plan: ImportPlan, idle: Set[str]) -> set[str]:
@@ -44,9 +45,14 @@ def kept_for_effect(plan: ImportPlan, idle: Set[str]) -> set[str]:
     for name, origins in facts.bindings.imported.items():
         is_early = origins[0].unit <= facts.header_end and not origins[0].guard
         loaded |= reach(files[origins[0]]) if name not in idle and is_early and files[origins[0]] else set()
+    started = {files[origins[0]] for name, origins in facts.bindings.imported.items() if name not in idle}
     kept = set(_loaded_before_set_up(plan, idle))
     for name, origin in ((name, facts.bindings.imported[name][0]) for name in facts.bindings.imported if name in idle):
         file = files[origin]
+        if file not in started and _has_left(context, file) and _is_on_a_cycle(project, file, reach(file)):
+            kept.add(name)  # An earlier step may count on this module being the first of its cycle to load.
+            started.add(file)
+            loaded |= reach(file)
         if file in loaded or file not in acting | awaited or not file:
             continue
         rivals = (other for other in acting - {file, ""} if file not in reach(other) and other not in reach(file))
@@ -78,12 +84,20 @@ def _set_up_places(context: MoveContext) -> Iterator[int]:
     """Yields the set-up statements, and the imports of those that left in an earlier step."""
     project, facts = context.project, context.facts
     yield from (index for index, effects in facts.traits.effects.items() if is_set_up(facts.units[index], effects))
-    stem = facts.path.removesuffix(".py").removesuffix("/__init__")
     for origin in facts.bindings.origins():
         file = file_of(project, facts.path, origin) or ""
-        has_left = file in context.placement.made_earlier or file.startswith((f"{stem}_", f"{stem}/"))
-        if has_left and any(is_set_up(*each) for each in statement_effects(project, file)):
+        if _has_left(context, file) and any(is_set_up(*each) for each in statement_effects(project, file)):
             yield origin.unit
+
+
+def _has_left(context: MoveContext, file: str) -> bool:
+    """Whether a file may hold code that an earlier step took out of the source."""
+    stem = context.source.removesuffix(".py").removesuffix("/__init__")
+    return file in context.placement.made_earlier or file.startswith((f"{stem}_", f"{stem}/"))
+
+
+def _is_on_a_cycle(project: Project, file: str, loaded: Set[str]) -> bool:
+    return any(file in directly_loaded(project, other) for other in loaded - {file})
 
 
 def _imported_files(plan: ImportPlan, path: str) -> Iterator[str]:

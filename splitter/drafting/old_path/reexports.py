@@ -129,9 +129,13 @@ class Reexports:
             return ""
         module = self.context.typing_module
         for name, test in (("TYPE_CHECKING", "TYPE_CHECKING"), (module or "", f"{module}.TYPE_CHECKING")):
-            if any(index < self.first for index in self.facts.bindings.binders.get(name, ())):
+            if self._is_bound_above(name):
                 return test
         return "_typing.TYPE_CHECKING"
+
+    def _is_bound_above(self, name: str) -> bool:
+        """Whether the source binds a name before the first of the new imports."""
+        return any(index < self.first for index in self.facts.bindings.binders.get(name, ()))
 
     def _platform_test(self, name: str) -> PlatformTest | None:
         test = platform_test(self.facts, name) if self._presence(name) is Presence.MAYBE else None
@@ -252,10 +256,12 @@ class Reexports:
 
     def _helpers(self, comment: str) -> str:
         """Writes the imports that generated code needs, and that the source lacks."""
-        lines = boilerplate.FORWARDER_IMPORTS.splitlines() if self.forwarding.copies or self.forwarding.owners else []
-        lines += ["import os as _os"] if self.context.source in self.import_plan.bodies.old_file else []
-        lines += ["import typing as _typing"] if self.marker.startswith("_typing.") else []
-        missing = (line for line in lines if line.split()[-1] not in self.facts.bindings.imported)
+        imported = self.facts.bindings.imported
+        at_end = boilerplate.FORWARDER_IMPORTS.splitlines() if self.forwarding.copies or self.forwarding.owners else []
+        here = ["import os as _os"] if self.context.source in self.import_plan.bodies.old_file else []
+        here += ["import typing as _typing"] if self.marker.startswith("_typing.") else []
+        missing = [line for line in at_end if line.split()[-1] not in imported]
+        missing += [line for line in here if not self._is_bound_above(line.split()[-1])]
         return "".join(f"{line}{comment}\n" for line in sorted(missing, key=lambda line: (line[0] == "f", line)))
 
     def _opening(self, comment: str) -> list[str]:

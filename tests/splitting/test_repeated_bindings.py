@@ -1,0 +1,61 @@
+"""Names that are bound more than once: imported again, defined again, or given a fallback."""
+
+FALLBACK = "try:\n    from operator import abs as size\nexcept ImportError:\n{}\n"
+
+
+def test_a_script_block_stays_with_a_name_that_is_bound_afresh(scratch):
+    source = FALLBACK.format("    size = len") + "\n\ndef size(n):\n    return 24\n\n\ndef count():\n    return 1\n"
+    scratch.write({"big.py": f'{source}\n\nif __name__ == "__main__":\n    print(size(2))\n'})
+    refusal = scratch.splitter("move", "big.py", "count", "--to", "big/part.py", exit_code=1)
+    assert "runs as a script" in refusal.output
+
+
+def test_set_up_keeps_the_import_above_it_when_another_follows(scratch):
+    source = 'import os.path\n\nos.environ["LEVEL"] = "6"\n\nimport os\n\n\n'
+    scratch.write({"big.py": source + 'LEVEL = os.environ["LEVEL"]\n'})
+    scratch.splitter("move", "big.py", "LEVEL", "--to", "part.py")
+    assert scratch.python("import part; print(part.LEVEL)") == "6\n"
+
+
+def test_an_import_that_shares_a_line_replaces_a_fallback(scratch):
+    source = "from operator import abs as size\n\n\ndef first():\n    return size(-1)\n\n\n"
+    source += FALLBACK.format("    size = None") + "from operator import abs as size; READY = 1\n"
+    scratch.write({"big.py": source})
+    scratch.splitter("move", "big.py", "first", "READY", "--to", "big/part.py", "--late-imports")
+    assert scratch.python("import big; print(big.first(), big.READY)") == "1 1\n"
+
+
+def test_a_destination_that_stars_the_source_gets_the_same_names(scratch):
+    source = "def abs(n):\n    return 0\n\n\ndef token():\n    return 1\n\n\nLIMIT = 2\n__all__ = ['LIMIT']\n"
+    source += "STEP = 3\n__all__.append('STEP')\n"
+    user = "from shop import *\n\n\ndef use():\n    return abs(-2) + STEP\n"
+    scratch.write({"shop/__init__.py": source, "shop/user.py": user})
+    scratch.splitter("move", "shop/__init__.py", "token", "--to", "shop/user.py")
+    assert scratch.python("import shop.user; print(shop.user.use(), shop.token())") == "5 1\n"
+
+
+def test_equal_statements_are_told_apart_when_one_stands_alone(scratch):
+    source = "".join(f"def shape():\n    return {n} and shape\n\n\nshape.__doc__ = None\n" for n in range(3))
+    plan = 'version = 1\n[[split]]\nsource = "big.py"\n[[split.module]]\npath = "big/shapes.py"\nnames = ["shape"]\n'
+    plan += '[[split.module]]\npath = "big/kinds.py"\nstatements = ["shape.__doc__ = None #3"]\n'
+    scratch.write({"big.py": source, "splitter-plan.toml": plan})
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.shape.__doc__)") == "None\n"
+
+
+def test_an_import_that_goes_is_not_joined(scratch):
+    source = "SIZE = 2\n\n\ndef route():\n    return SIZE\n"
+    scratch.write({"shop/__init__.py": source, "shop/user.py": "from . import route as taken\n"})
+    scratch.splitter("move", "shop/__init__.py", "route", "--to", "shop/user.py", "--late-imports")
+    assert scratch.python("import shop.user; print(shop.user.taken())") == "2\n"
+
+
+def test_what_a_first_step_ties_together_stays_in_the_second(scratch):
+    source = "SIZE = 1\nSIZE = 2\nLIMIT = SIZE + 1\n"
+    plan = 'version = 1\n[[split]]\nsource = "shop/__init__.py"\ndigest = "0"\n'
+    for module, name in (("sizing", "size"), ("sizes", "SIZE"), ("limits", "LIMIT")):
+        plan += f'[[split.module]]\npath = "shop/{module}.py"\nnames = ["{name}"]\n'
+    scratch.write({"shop/__init__.py": source, "splitter-plan.toml": plan})
+    scratch.write({"shop/sizing.py": "def size():\n    from . import SIZE\n\n    return SIZE\n"})
+    assert "Nothing is left to move" in scratch.splitter("apply").output
+    assert scratch.python("import shop.sizing; print(shop.sizing.size(), shop.LIMIT)") == "2 3\n"
