@@ -11,12 +11,14 @@ from splitter.facts.imported import (
     is_harmless_import,
     is_set_up,
     is_too_much_to_read,
+    loading_effects,
     packages_above,
     runs_statements,
     statement_effects,
 )
 from splitter.facts.importer import Importer
 from splitter.facts.module import ModuleFacts
+from splitter.facts.ordering import shared_object
 from splitter.facts.running import changed_by_functions
 from splitter.facts.sequencing import is_check
 from splitter.facts.state import OWN, Effects
@@ -97,7 +99,7 @@ class Skipping:
         files = {destination, *packages_above(destination), *(file_of(project, facts.path, each) for each in origins)}
         existing = (file for file in files if file and project.read(file) is not None)
         kept = {each for file in existing for each in modules_loaded(project, file, facts.path)}
-        losses = sorted(self._own_losses(loaded), key=lambda loss: bool(loss.names))
+        losses = sorted([*self._own_losses(loaded), *self._overtaken(loaded, kept)], key=lambda loss: bool(loss.names))
         return _Skipped(
             losses,
             modules_loaded(project, facts.path) - kept - {facts.path},
@@ -124,6 +126,17 @@ class Skipping:
                 yield from losses
             elif is_check(facts, unit, facts.traits.effects[unit.index]):
                 yield _Loss(reason, facts.path, unit.line, (unit.label,), "importers may rely on this statement")
+
+    def _overtaken(self, loaded: set[int], kept: set[str]) -> Iterator[_Loss]:
+        """Finds the skipped units that share an object with a kept module, which the source imports below them."""
+        facts = self.facts
+        for origin in (each for each in facts.bindings.origins() if each.unit > facts.header_end):
+            if (file := file_of(self.project, facts.path, origin)) and file in kept:
+                theirs = loading_effects(self.project, file)
+                for index, effects in facts.traits.effects.items():
+                    if index < origin.unit and index not in loaded and shared_object(effects, theirs):
+                        reason = f"{facts.place(index)} would then run after {file} has loaded"
+                        yield _Loss(reason, facts.path, facts.units[index].line)
 
     def _losses(self, importer: Importer, skipped: _Skipped) -> Iterator[_Loss]:
         project, source = self.project, self.facts.path

@@ -1,6 +1,5 @@
 """Checks that statements which could observe each other still run in their old order, whichever module comes first."""
 
-import ast
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
@@ -188,7 +187,7 @@ def _pair_equals_as_they_run(
     """Sort statements with one text and one meaning by when they now run, since nothing else tells them apart."""
     alike: dict[bytes, list[int]] = defaultdict(list)
     for position, pair in enumerate(pairs):
-        if isinstance(pair.old.node, ast.Expr) or pair.old.defines == ("_",):
+        if not pair.evaluated_by and pair.old.defines in ((), ("_",)):
             alike[pair.old.text].append(position)
     source, result = change.successors.get(module.path), list(pairs)
     for positions in alike.values():

@@ -232,8 +232,11 @@ def test_a_method_of_a_mixin_may_default_to_a_variable_that_only_a_function_bind
 def test_a_function_that_a_class_holds_counts_as_its_method(scratch, member):
     source = "import functools\n\nITEMS = []\n\n\ndef size():\n    return len(ITEMS)\n\n\n"
     source += f"class Holder:\n    run = {member}\n"
-    source += "\n\ndef measure():\n    return Holder.run()\n\n\nITEMS.append(5)\nSIZE = measure()\n"
+    source += "\n\ndef measure():\n    return Holder.run()\n\n\n"
+    source += "for each in [ITEMS]:\n    each.append(5)\nSIZE = measure()\n"
     plan = 'version = 1\n[[split]]\nsource = "big.py"\n[[split.module]]\npath = "big/sizes.py"\nnames = ["SIZE"]\n'
+    plan += '[[split.module]]\npath = "big/base.py"\nnames = ["ITEMS", "size", "Holder", "measure"]\n'
+    plan += '[[split.module]]\npath = "big/stocking.py"\nnames = ["each"]\n'
     scratch.write({"big.py": source, "splitter-plan.toml": plan})
     scratch.splitter("apply")
     assert scratch.python("import big; print(big.SIZE)") == "1\n"
@@ -253,3 +256,21 @@ def test_tidy_keeps_the_import_that_starts_a_cycle_of_earlier_pieces(scratch):
     scratch.write({"big/__init__.py": f"{source}\n\nTOP = Node\n", "big/reader.py": reader, "big/node.py": node})
     scratch.splitter("move", "big/__init__.py", "read", "--to", "big/reading.py", "--tidy")
     assert scratch.python("import big; print(big.read())") == "1\n"
+
+
+def test_an_importer_does_not_load_a_plugin_before_the_code_above_its_import(scratch):
+    source = "import support\n\nCOUNT = len(support.SEEN)\n\nimport plugin\n\nPRICES = []\n"
+    scratch.write({"big.py": source, "support.py": "SEEN = []\n", "user.py": "from big import PRICES\n"})
+    scratch.write({"plugin.py": "from support import SEEN\n\nSEEN.append(1)\n"})
+    scratch.splitter("move", "big.py", "PRICES", "--to", "plugin.py")
+    assert scratch.python("import user, big; print(big.COUNT)") == "0\n"
+
+
+def test_equal_checks_may_end_up_in_modules_of_their_own(scratch):
+    support = "SEEN = []\n\n\ndef record():\n    SEEN.append(1)\n    return True\n"
+    source = "from support import *\n\nSTEP = 3\n\nassert record()\n\n\nclass Node:\n    size = len(SEEN)\n"
+    source += "\n    def total(self):\n        return 42\n\n\nassert record()\n"
+    scratch.write({"support.py": support, "big.py": source})
+    scratch.splitter("plan", "big.py", "--max-lines", "10")
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.Node.size, big.SEEN)") == "1 [1, 1]\n"

@@ -125,10 +125,8 @@ def test_a_definition_goes_above_a_literal_whose_entry_needs_it(scratch):
     assert scratch.python("import part; print(part.T[-1])") == "1\n"
 
 
-def test_a_literal_stays_with_an_entry_that_must(scratch):
-    reader = "class Reader:\n    def read(self):\n        return T[-1]() + late()\n"
-    source = f"T = [\n{rows('N,')}    lambda: late(),\n]\n\n\ndef last():\n    return T[-1]()\n\n\n{reader}"
-    scratch.write({"big.py": source, "user.py": "import big\n\n\ndef prepare():\n    big.late = lambda: 7\n"})
-    scratch.splitter("plan", "big.py", "--max-lines", "15")
-    scratch.splitter("apply")
-    assert scratch.python("import big, user; user.prepare(); print(big.last())") == "7\n"
+def test_a_literal_cannot_leave_an_entry_behind(scratch):
+    plan = 'version = 1\n[[split]]\nsource = "big.py"\nstay = ["T[7]"]\n'
+    plan += '[[split.module]]\npath = "big/table.py"\nnames = ["T"]\n'
+    scratch.write({"big.py": f"T = [\n{rows('N,')}]\n", "splitter-plan.toml": plan})
+    assert "`T` can't move: it has the entry `T[" in scratch.splitter("apply", exit_code=1).output

@@ -37,7 +37,7 @@ def test_a_destination_that_stars_the_source_gets_the_same_names(scratch):
 def test_equal_statements_are_told_apart_when_one_stands_alone(scratch):
     source = "".join(f"def shape():\n    return {n} and shape\n\n\nshape.__doc__ = None\n" for n in range(3))
     plan = 'version = 1\n[[split]]\nsource = "big.py"\n[[split.module]]\npath = "big/shapes.py"\nnames = ["shape"]\n'
-    plan += '[[split.module]]\npath = "big/kinds.py"\nstatements = ["shape.__doc__ = None #3"]\n'
+    plan += '[[split.module]]\npath = "big/kinds.py"\nstatements = ["shape.__doc__ = None#68f1.3"]\n'
     scratch.write({"big.py": source, "splitter-plan.toml": plan})
     scratch.splitter("apply")
     assert scratch.python("import big; print(big.shape.__doc__)") == "None\n"
