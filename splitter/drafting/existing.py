@@ -11,6 +11,7 @@ from splitter.model.statements import (
 )
 from splitter.model.units import Kind, Unit, split_units
 from splitter.planning.conflicts import Conflict
+from splitter.project.reach import loaded_by
 
 
 class ExistingModule:
@@ -113,17 +114,24 @@ class ExistingModule:
         return None
 
     def _check_writes(self) -> Conflict | None:
-        """Checks that no moved definition would undo an assignment that this module makes as it loads."""
-        for name, writes in self.context.facts.outside.writes_by_name().items():
-            lines = [write.line for importer, write in writes if importer.path == self.path and name in self.arriving]
-            for line in lines:
+        """Checks that an assignment to the source, which this module makes as it loads, still has its old effect."""
+        context = self.context
+        for name, writes in context.facts.outside.writes_by_name().items():
+            for line in (write.line for importer, write in writes if importer.path == self.path):
                 unit = next(unit for unit in reversed(self.units) if unit.line <= line)
-                if unit.kind not in (Kind.FUNCTION, Kind.CLASS) or self.first_use(set(unit.scan.binds)):
-                    message = (
-                        f"`{name}` can't move to {self.path}: {self.path}:{line} replaces it while that module loads, "
-                        "and the moved definition would undo that. Choose another destination."
-                    )
-                    return Conflict.about(self.context.facts, self.arriving[name], message)
+                if unit.kind in (Kind.FUNCTION, Kind.CLASS) and not self.first_use(set(unit.scan.binds)):
+                    continue
+                if name in self.arriving:
+                    moved, what, result = self.arriving[name], "it", "the moved definition would undo that"
+                elif self.path not in loaded_by(context.project, context.source):
+                    moved, what, result = context.units[self.path][0], f"`{name}`", f"{context.source} would load it"
+                else:
+                    continue
+                message = (
+                    f"`{name if name in self.arriving else moved.label}` can't move to {self.path}: {self.path}:{line} "
+                    f"replaces {what} while that module loads, and {result}. Choose another destination."
+                )
+                return Conflict.about(context.facts, moved, message)
         return None
 
     def _check_pinned_name(self) -> Conflict | None:

@@ -463,12 +463,16 @@ def _only_remembers(definition: Definition) -> bool:
     references = [reference for body in definition.bodies.get(node.name, ()) for reference in body.references]
     rebound = {(reference.name, reference.line) for reference in references if reference.use is Use.REBIND}
     returns = any(isinstance(each, ast.Return) and each.value for each in nested_statements(node.body))
-    return returns and not any(
-        reference.use is Use.MUTATE
-        or (reference.use is not Use.REBIND and (reference.name, reference.line) in rebound)
-        or library.MUTATING_METHODS.intersection(reference.attributes[-1:])
-        or reference.name in ("print", "random")
-        for reference in references
+    return (
+        returns
+        and bool(rebound or node.decorator_list)
+        and not any(
+            reference.use is Use.MUTATE
+            or (reference.use is not Use.REBIND and (reference.name, reference.line) in rebound)
+            or library.MUTATING_METHODS.intersection(reference.attributes[-1:])
+            or reference.name in ("print", "random")
+            for reference in references
+        )
     )
 
 

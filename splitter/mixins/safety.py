@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import chain
 
 from splitter.mixins.cache import cached_sightings
 from splitter.mixins.classes import ClassBody, Method
@@ -35,7 +34,6 @@ _OWN_HOOKS = {
 }
 _NO_PLAIN_BASES = ("typing.NamedTuple", "typing.TypedDict", "typing.Protocol")
 _BUILT_FROM_BODY = ("enum.", "ctypes.")
-_OPENERS = (ast.Call, ast.Subscript)
 _ACCESSORS = ("setter", "getter", "deleter")
 _PLAIN_DECORATORS = {"property", "staticmethod", "classmethod", "overload", *_ACCESSORS}
 
@@ -235,37 +233,36 @@ class Safety:
                 yield f"a default value of `{method.name}` comes from a call, which would run earlier"
             if read := self._changed_in_class_body(function):
                 yield f"the heading of `{method.name}` reads `{min(read)}`, which the class body may change first"
+            if read := self._sampled_by(function):
+                yield f"a default value of `{method.name}` comes from `{min(read)}`, which would be read earlier"
         if method.decorators - _PLAIN_DECORATORS and self._unread_base:
             yield f"`{method.name}` is decorated, and the third party's base {self._unread_base} may collect it"
         if not ast.get_docstring(method.defs[0]) and self._inherits_docstring(method.name):
             yield f"`inspect.getdoc` would no longer find the docstring that `{method.name}` inherits"
 
+    def _sampled_by(self, function: Function) -> set[str]:
+        """The globals from whose contents a default is worked out, as in `len(SEEN)` or `PATH[-1]`."""
+        nodes = [node for value in defaults(function) for node in ast.walk(value)]
+        arguments = (each for node in nodes if isinstance(node, ast.Call) for each in node.args)
+        read = names_in(*arguments, *(node for node in nodes if isinstance(node, ast.Subscript)))
+        return read & self.lookup.globals_of(self.owner.source).keys()
+
     def _changed_in_class_body(self, function: Function) -> set[str]:
-        """The globals that a heading reads, below a call in the class body that may change them.
-
-        Any such call may change the contents of an imported object. Only the module's own code changes its variables.
-        """
+        """The module's variables that a heading reads, below a call in the class body that runs the module's code."""
+        if function.lineno <= self._first_own_call:
+            return set()
         table = self.lookup.globals_of(self.owner.source)
-        nodes = (node for value in defaults(function) for node in ast.walk(value))
-        contents = (node.args if isinstance(node, ast.Call) else [node] for node in nodes if type(node) in _OPENERS)
-        opened = names_in(*chain.from_iterable(contents)) & table.keys()
-        changed = opened if opened and any(call.lineno < function.lineno for call in self._acting_calls) else set()
-        if function.lineno > self._first_own_call:
-            read = names_in(*function.decorator_list, *defaults(function))
-            changed |= {name for name in read if any(map(_may_change, table.get(name, ())))}
-        return changed
-
-    @cached_property
-    def _acting_calls(self) -> list[ast.Call]:
-        calls = (node for each in self.owner.node.body for node in _run_with_class(each) if isinstance(node, ast.Call))
-        return [call for call in calls if not self._purity.of_value(self.owner.source, call)]
+        read = names_in(*function.decorator_list, *defaults(function))
+        return {name for name in read if any(map(_may_change, table.get(name, ())))}
 
     @cached_property
     def _first_own_call(self) -> float:
         """The first line of the class body with a call that may act, and that names what the module defines."""
-        table = self.lookup.globals_of(self.owner.source)
+        source, table = self.owner.source, self.lookup.globals_of(self.owner.source)
+        calls = (node for each in self.owner.node.body for node in _run_with_class(each) if isinstance(node, ast.Call))
         own = {name for name, binders in table.items() if not all(isinstance(each, Import) for each in binders)}
-        return min((call.lineno for call in self._acting_calls if names_in(call) & own), default=math.inf)
+        acting = (call for call in calls if names_in(call) & own and not self._purity.of_value(source, call))
+        return min((call.lineno for call in acting), default=math.inf)
 
     @cached_property
     def _unread_base(self) -> str | None:

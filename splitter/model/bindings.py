@@ -216,7 +216,9 @@ def _still_matter(origins: list[Origin]) -> list[Origin]:
     """Drops imports that a later one replaces, or that repeat an earlier one."""
     kept: list[Origin] = []
     for origin in origins:
-        repeats = kept and kept[-1].target == origin.target and not (kept[-1].guard or origin.guard)
+        # `import a.b` adds to `import a`, and doesn't replace it.
+        standing = kept if all(each.is_dotted for each in kept) else kept[-1:]
+        repeats = not origin.guard and any(each.target == origin.target and not each.guard for each in standing)
         if repeats and origin.alias.name != "*":
             continue
         if not origin.guard and (origin.alias.name != "*" or origin.spelled):

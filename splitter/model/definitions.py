@@ -126,7 +126,10 @@ class CodeIndex:
             project, self._namespace, sys.stdlib_module_names - {top} if holds_library else frozenset()
         )
         own: dict[str, Definition] = {}
-        for name, indexes in bindings.defined.items():
+        read = {name for unit in units for name in unit.names_read} if bindings.versions else set()
+        for name, last in bindings.defined.items():
+            # Code that reads a name may get any of its values.
+            indexes = bindings.binders[name] if name in bindings.versions and name in read else last
             members = [units[index] for index in indexes]
             scans = [units[index].scan for unit in members for index in (unit.index, *unit.entries)]
             seed = bindings.seeds[name][-1].target if name in bindings.seeds else None

@@ -25,7 +25,7 @@ REFUSED = {
     ),
     "default from an imported object that the class body changes first": (
         store(above="from sys import path", load="    _ = path.pop()\n    def load(self, n=path[-1]): return n\n"),
-        "reads `path`, which the class body may change first",
+        "comes from `path`, which would be read earlier",
     ),
     "class cell": (store(load="    def load(self): return __class__\n"), "`__class__`"),
     "super from another method": (

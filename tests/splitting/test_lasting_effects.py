@@ -274,3 +274,20 @@ def test_equal_checks_may_end_up_in_modules_of_their_own(scratch):
     scratch.splitter("plan", "big.py", "--max-lines", "10")
     scratch.splitter("apply")
     assert scratch.python("import big; print(big.Node.size, big.SEEN)") == "1 [1, 1]\n"
+
+
+def test_the_source_does_not_come_to_load_a_module_that_patches_it(scratch):
+    source = "def rate():\n    return 1\n\n\nclass Node:\n    pass\n"
+    scratch.write({"shop/__init__.py": source, "shop/patching.py": "import shop\n\nshop.rate = lambda: 2\n"})
+    refusal = scratch.splitter("move", "shop/__init__.py", "Node", "--to", "shop/patching.py", exit_code=1)
+    assert "shop/patching.py:3 replaces `rate` while that module loads" in refusal.output
+
+
+def test_a_function_without_parameters_may_still_change_an_object(scratch):
+    support = "class Box:\n    count = 0\n\n    def bump(self):\n        self.count += 1\n\n\nbox = Box()\n\n\n"
+    support += "def bumped():\n    return [box.bump()]\n"
+    source = "from support import box, bumped\n\nFIRST = bumped()\nCOUNT = box.count\n"
+    plan = 'version = 1\n[[split]]\nsource = "big.py"\n[[split.module]]\npath = "big/counts.py"\nnames = ["COUNT"]\n'
+    scratch.write({"big.py": source, "support.py": support, "splitter-plan.toml": plan})
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.COUNT)") == "1\n"

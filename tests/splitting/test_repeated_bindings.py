@@ -59,3 +59,19 @@ def test_what_a_first_step_ties_together_stays_in_the_second(scratch):
     scratch.write({"shop/sizing.py": "def size():\n    from . import SIZE\n\n    return SIZE\n"})
     assert "Nothing is left to move" in scratch.splitter("apply").output
     assert scratch.python("import shop.sizing; print(shop.sizing.size(), shop.LIMIT)") == "2 3\n"
+
+
+def test_set_up_keeps_an_import_that_is_repeated_below_a_submodule(scratch):
+    source = 'import os\n\nos.environ["LEVEL"] = "6"\n\nimport os.path\nimport os\n\n'
+    scratch.write({"big.py": source + 'LEVEL = os.environ["LEVEL"]\n'})
+    scratch.splitter("move", "big.py", "LEVEL", "--to", "part.py")
+    assert scratch.python("import part; print(part.LEVEL)") == "6\n"
+
+
+def test_a_call_has_the_effects_of_the_definition_that_was_there_then(scratch):
+    source = "from support import SEEN\n\n\ndef fill():\n    SEEN.append(1)\n\n\nFILLED = fill()\nCOUNT = len(SEEN)\n"
+    plan = 'version = 1\n[[split]]\nsource = "big.py"\n[[split.module]]\npath = "big/counts.py"\nnames = ["COUNT"]\n'
+    scratch.write({"big.py": f"{source}\n\ndef fill():\n    pass\n", "support.py": "SEEN = []\n"})
+    scratch.write({"splitter-plan.toml": plan})
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.COUNT)") == "1\n"
