@@ -40,7 +40,8 @@ def _differs(module: ExistingModule, name: str) -> bool:
     same = set() if is_unsure else {f"{each}.{name}" for each in context.names.values()}
     own = {origin.meaning for origin in ours.imported.get(name, ())}
     is_from_there = any(f"{each}.".startswith(f"{context.names[module.path]}.") for each in own)
-    return not (meanings & same or is_from_there or (own and own == meanings))
+    is_alike = own == meanings and (not is_unsure or any(origin.guard for origin in ours.imported.get(name, ())))
+    return not (meanings & same or is_from_there or (own and is_alike))
 
 
 def _can_rename(module: ExistingModule, name: str) -> bool:

@@ -188,7 +188,7 @@ class Skipping:
             return
         may_be_missing = not (is_standard(one.module) and is_known(one.module)) and top_of(one.module) not in kept
         others = (self.project.read(each) or b"" for each in skipped.kept_modules)
-        if may_be_missing and _catches_import_errors(importer):
+        if may_be_missing and catches_import_errors(importer):
             yield _Loss(f"it may be testing whether `{one.module}` is installed", path, one.line)
         elif not is_harmless_import(one.module) and not any(is_imported_in(each, one.module) for each in others):
             names, cause = (top_of(one.module), one.module), f"importing `{one.module}` may set something up"
@@ -216,7 +216,7 @@ def _effects_lost(reason: str, path: str, unit: Unit, effects: Effects) -> Itera
         yield _Loss(reason, path, unit.line)
 
 
-def _catches_import_errors(importer: Importer) -> bool:
+def catches_import_errors(importer: Importer) -> bool:
     imports = {*importer.from_imports, *(node for pairs in importer.aliases.values() for node, _ in pairs)}
     around = statements_at(importer.source, (node.lineno for node in imports if node.col_offset))
     tries = (node for node, _ in around if isinstance(node, ast.Try | ast.With))

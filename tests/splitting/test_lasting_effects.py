@@ -291,3 +291,11 @@ def test_a_function_without_parameters_may_still_change_an_object(scratch):
     scratch.write({"big.py": source, "support.py": support, "splitter-plan.toml": plan})
     scratch.splitter("apply")
     assert scratch.python("import big; print(big.COUNT)") == "1\n"
+
+
+def test_tidy_keeps_the_import_error_that_an_importer_catches(scratch):
+    source = "import vendor\n\nSTEP = 1\n\n\ndef _level():\n    return vendor.LEVEL\n"
+    user = "try:\n    from big import STEP\nexcept ImportError:\n    STEP = None\n"
+    scratch.write({"big.py": source, "user.py": user})
+    scratch.splitter("move", "big.py", "_level", "--to", "levels.py", "--tidy")
+    assert scratch.python("import user; print(user.STEP)") == "None\n"

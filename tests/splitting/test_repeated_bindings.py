@@ -75,3 +75,10 @@ def test_a_call_has_the_effects_of_the_definition_that_was_there_then(scratch):
     scratch.write({"splitter-plan.toml": plan})
     scratch.splitter("apply")
     assert scratch.python("import big; print(big.COUNT)") == "1\n"
+
+
+def test_moved_code_does_not_take_the_destinations_fallback(scratch):
+    source = "from operator import abs as size\n\n\ndef first():\n    return size(-1)\n"
+    scratch.write({"big.py": source, "part.py": FALLBACK.format("    size = None")})
+    scratch.splitter("move", "big.py", "first", "--to", "part.py")
+    assert scratch.python("import operator; del operator.abs\ntry: import part\nexcept ImportError: print(1)") == "1\n"

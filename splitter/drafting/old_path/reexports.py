@@ -15,7 +15,9 @@ from splitter.drafting.optional_imports import optional_imports
 from splitter.drafting.requests import ImportPosition
 from splitter.facts.generated import Generated
 from splitter.facts.imported import file_of
+from splitter.facts.skipping import catches_import_errors
 from splitter.model.bindings import Presence
+from splitter.model.library import is_standard
 from splitter.model.references import When
 from splitter.model.statements import is_main_guard
 from splitter.model.units import Kind, Unit
@@ -242,6 +244,7 @@ class Reexports:
         if self.import_plan.order_sensitive or not (facts.keeps_name_order or self.dropped):
             return True
         acts = any(not facts.names_of(unit) or unit.index in facts.traits.has_side_effects for unit in units)
+        acts |= self._may_be_probed(path)
         if facts.keeps_name_order:
             return acts
         neighbours = (other for other, names in self.groups[self._point(path)] if names)
@@ -250,6 +253,14 @@ class Reexports:
             unit.index in facts.traits.reads_mutable_state or facts.traits.changes.get(unit.index) for unit in units
         )
         return (acts or samples or is_needed) and not is_loaded
+
+    def _may_be_probed(self, path: str) -> bool:
+        """Whether an importer may count on the `ImportError` of a third party's package that a destination needs."""
+        facts, project = self.facts, self.context.project
+        names = (request.name for request in self.import_plan.requests.by_module[path])
+        origins = (origin for name in names for origin in facts.bindings.imported.get(name, ()) if not origin.guard)
+        needs_one = any(not is_standard(each.target) and not file_of(project, facts.path, each) for each in origins)
+        return needs_one and any(map(catches_import_errors, facts.outside.importers))
 
     def _point(self, path: str) -> int:
         return self._outside_literals(self.import_plan.schedule.import_points[path])
