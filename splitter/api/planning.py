@@ -34,6 +34,7 @@ from splitter.manifests import path_mentions
 from splitter.move import Draft, draft, draft_or_refuse, lines_saved_by_tidy
 from splitter.phrases import some_of
 from splitter.planning.blocks import staying_units
+from splitter.planning.conflicts import Conflict
 from splitter.planning.destinations import choose_folder
 from splitter.planning.fitting import Fit, fit
 from splitter.planning.listing import list_units
@@ -201,8 +202,8 @@ class _Planner:
         layout, drafted = best.layout, best.drafted
         if drafted:
             self._check(project, drafted)
-            self.last_draft = drafted
-            order = drafted.import_plan.schedule.order
+            self.last_draft = _in_load_order(project, drafted)
+            order = self.last_draft.import_plan.context.destinations
             stored = replace(stored, modules=tuple(sorted(layout.modules, key=lambda module: order.index(module.path))))
             if not settings.tidy and (saved := lines_saved_by_tidy(drafted)) > 0:
                 notes.append(f"--tidy would save about {saved:,} lines at the old path, by dropping unused names.")
@@ -252,6 +253,13 @@ class _Planner:
         changes = [FileChange(context.final_path(path), None, text) for path, text in drafted.texts.items()]
         changes += [FileChange(context.source, None, None)] if context.source_path != context.source else []
         check_rules(project, [*context.new_package_files(), *changes])
+
+
+def _in_load_order(project: Project, drafted: Draft) -> Draft:
+    """Lists the modules as they load. `apply` schedules them afresh from that list, so it has to work too."""
+    placement, order = drafted.import_plan.context.placement, tuple(drafted.import_plan.schedule.order)
+    again = drafted if order == placement.destinations else draft(project, replace(placement, destinations=order))
+    return drafted if isinstance(again, Conflict) else again
 
 
 def _units_by_line(facts: ModuleFacts) -> Callable[[int], int | None]:

@@ -10,7 +10,7 @@ from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.module_names import keeps_module_name
 from splitter.drafting.patches import is_plain_string
 from splitter.drafting.requests import ImportPosition
-from splitter.facts.imported import packages_above
+from splitter.facts.imported import module_acts, packages_above
 from splitter.facts.importer import Importer
 from splitter.facts.skipping import Decision, Skipping
 from splitter.model.bindings import Origin, Presence
@@ -46,6 +46,10 @@ class RetargetPolicy:
         if destination in (None, self.context.source) or name in bindings.rebinders or name in self.context.aliases:
             return None
         return destination if bindings.presence[name] is not Presence.DELETED else None
+
+    def acts_already(self, destination: str) -> bool:
+        """Whether a destination has statements of its own that may affect others."""
+        return destination in self.context.existing and module_acts(self.context.project, destination)
 
     def decide(self, importer: Importer, destination: str) -> Decision:
         """Whether an importer may import `destination` in the source's place."""
@@ -155,7 +159,9 @@ class ImporterEditor:
         if line := lazy_modules(self.source).get(context.facts.module):
             self.kept_because = f"{self.importer.path}:{line} lists it in `__lazy_modules__`"
             return None
-        reason, risk = Decision() if self._imports_source_anyway else self._decision(destination)
+        # A module that acts as it loads could overtake the source, though the importer goes on to load that too.
+        is_harmless = self._imports_source_anyway and not self.policy.acts_already(destination)
+        reason, risk = Decision() if is_harmless else self._decision(destination)
         self.risks += [risk] if risk else []
         self.kept_because = reason or self.kept_because
         return None if reason else destination

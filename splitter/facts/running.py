@@ -18,6 +18,7 @@ from splitter.model.units import Kind, Unit
 
 _CLASS_HOOKS = ("__init_subclass__", "__class_getitem__", "__set_name__")
 _WAIT_TO_BE_ASKED = {"__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", BASE_HOOK}
+_NO_OPERATORS = {"__new__", "__init__", "__post_init__", "__call__", "__repr__", "__del__", *_CLASS_HOOKS}
 _NEVER_CALL = {"property", "staticmethod", "classmethod", "partial", "partialmethod", "TypeVar", "NewType", "field"}
 _NEVER_CALL |= {"dict", "list", "tuple", "set", "frozenset", "namedtuple", "OrderedDict", "SimpleNamespace"}
 _NEVER_CALL |= {"signature", "isinstance", "issubclass", "wraps", "update_wrapper", "dir", "id", "callable"}
@@ -89,12 +90,12 @@ class RunFinder:
         hooks = {key for each in used if each.use is Use.INHERIT for key in self._hooks(each.name)}
         calls = [each for each in used if self._may_call_back(each)]
         handed_over = _within_reach(unit, used, calls)
-        operates = unit.kind not in (Kind.FUNCTION, Kind.CLASS)
+        operates = self._has_operators if unit.kind in (Kind.FUNCTION, Kind.CLASS) else self._is_instance
         objects = {
             index
             for each in used
             for index in self._binders(each.name)
-            if (each in handed_over and each.use is not Use.INHERIT) or (operates and self._is_instance(index))
+            if (each in handed_over and each.use is not Use.INHERIT) or operates(index)
         }
         own = {(unit.index, key) for key in unit.scan.bodies if key != AT_IMPORT}
         if calls and (calls_its_own or unit.kind not in (Kind.FUNCTION, Kind.CLASS)):
@@ -123,6 +124,11 @@ class RunFinder:
         return (
             unit.kind is not Kind.FUNCTION and unit.kind is not Kind.CLASS and bool(self._uses((index, AT_IMPORT))[0])
         )
+
+    def _has_operators(self, index: int) -> bool:
+        """Whether an object is of one of the module's classes that has more special methods than constructors."""
+        makers = self._uses((index, AT_IMPORT))[0] if self._is_instance(index) else ()
+        return any(_runs_unasked(key) and key not in _NO_OPERATORS for i in makers for key in self.units[i].scan.bodies)
 
     def _hooks(self, name: str) -> set[BodyKey]:
         """Gives what runs when a class is derived from: hooks of its ancestors, and their metaclasses' methods."""

@@ -299,3 +299,77 @@ def test_tidy_keeps_the_import_error_that_an_importer_catches(scratch):
     scratch.write({"big.py": source, "user.py": user})
     scratch.splitter("move", "big.py", "_level", "--to", "levels.py", "--tidy")
     assert scratch.python("import user; print(user.STEP)") == "None\n"
+
+
+def test_an_importer_that_keeps_the_source_does_not_load_an_acting_module_first(scratch):
+    source = "from support import SEEN\n\nCOUNT = len(SEEN)\nSEEN.append(0)\nPRICES = []\n"
+    scratch.write({"big.py": source, "support.py": "SEEN = []\n"})
+    scratch.write({"user.py": "from big import PRICES\nfrom big import COUNT\n"})
+    scratch.write({"addon.py": "from support import SEEN\n\nSEEN.append(1)\n"})
+    scratch.splitter("move", "big.py", "PRICES", "--to", "addon.py")
+    assert scratch.python("import user; print(user.COUNT)") == "0\n"
+
+
+def test_a_class_body_may_run_an_operator_of_an_object(scratch):
+    source = "class Store:\n    def __getitem__(self, n):\n        return rate()\n\n\nSTORE = Store()\n\n\n"
+    source += "def rate():\n    return 4\n\n\nclass View:\n    size = STORE[1]\n"
+    plan = 'version = 1\n[[split]]\nsource = "big.py"\nstay = ["Store", "STORE"]\n'
+    plan += '[[split.module]]\npath = "big/views.py"\nnames = ["rate", "View"]\n'
+    scratch.write({"big.py": source, "splitter-plan.toml": plan})
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.View.size)") == "4\n"
+
+
+KNOTTED = """\
+import functools
+
+import vendor
+
+def count_batch(n=1):
+    return 98 + (shape(n - 1) if n else 0) + (ShapeView().total(n - 1) if n else 0)
+
+class ShapeView(vendor.Model):
+    size = 24
+    def total(self, n=1):
+        "Works out a number."
+        return 12 + (shape(n - 1) if n else 0) + (_load_token(n - 1) if n else 0)
+
+def load_shape(n=1):
+    return 87 + (count_batch(n - 1) if n else 0)
+
+def find_user(n=1):
+    return 42 + (shape(n - 1) if n else 0) + (count_batch(n - 1) if n else 0)
+
+vendor.plugin(find_user)
+
+def route(function):
+    @functools.wraps(function)
+    def wrapper(n=1):
+        return function(n) + 42
+    return wrapper
+
+def _load_token(n=1):
+    return (lambda PRICE_BASE=PRICE_BASE: PRICE_BASE + 1)()
+
+@route
+def shape(n=1):
+    "Works out a number."
+    return 95 + (find_user(n - 1) if n else 0)
+
+def route_factory():
+    return vendor.App()
+
+PRICE_BASE = route_factory()
+
+def render_shape(n=1):
+    return 80 + (count_batch(n - 1) if n else 0)
+"""
+
+
+def test_a_plan_lists_its_modules_in_an_order_that_apply_can_follow(scratch):
+    vendor = "class Model:\n    pass\n\n\ndef plugin(function):\n    return function\n\n\nApp = int\n"
+    scratch.write({"shop/__init__.py": KNOTTED, "../site/vendor.py": vendor})
+    before = scratch.python("import shop; print(shop.render_shape(3))", path=".:../site")
+    scratch.splitter("plan", "shop/__init__.py", "--max-lines", "15")
+    scratch.splitter("apply")
+    assert scratch.python("import shop; print(shop.render_shape(3))", path=".:../site") == before
