@@ -146,9 +146,11 @@ class Simulator:
         return self._packages[path]
 
     def _need(self, trace: ImportTrace, running: dict[str, int], step: Step, place: Place) -> None:
-        if step.path in running and step.name == "__all__":
-            unfinished = step.path if self._is_half_listed(step.path, running[step.path]) else None
-        elif step.path in running and (bound_at := self._first_bound(step.path, step.name)) >= 0:
+        if step.name == "*":
+            if step.path in running and self._is_half_listed(step.path, running[step.path]):
+                trace.faults.setdefault("__all__", Fault("__all__", place, _cycle(running, step.path)))
+            return
+        if step.path in running and (bound_at := self._first_bound(step.path, step.name)) >= 0:
             unfinished = step.path if bound_at > running[step.path] else None
         elif not step.path.endswith("__init__.py"):
             return
@@ -255,7 +257,7 @@ class Simulator:
             return steps + self._loads(inner_path)
         if not side.is_open(target.path):
             return steps
-        names = [*sorted(side.star_names(target.path)), "__all__"] if entry.attribute == "*" else [entry.attribute]
+        names = [*sorted(side.star_names(target.path)), "*"] if entry.attribute == "*" else [entry.attribute]
         return steps + [Step("need", target.path, name) for name in names]
 
     def _reference_steps(self, item: Item, reference: Reference) -> Iterator[Step]:
