@@ -35,8 +35,7 @@ def _differs(module: ExistingModule, name: str) -> bool:
     if name not in ours.presence:
         return name in BUILTINS and name in module.bindings.presence and not ours.blind_stars
     meanings = {origin.meaning for origin in module.bindings.imported.get(name, ())}
-    has_fallback = any(isinstance(origin.guard, ast.Try) for origin in module.bindings.imported.get(name, ()))
-    is_unsure = has_fallback and name not in module.arriving
+    is_unsure = module.has_fallback(name) and name not in module.arriving
     same = set() if is_unsure else {f"{each}.{name}" for each in context.names.values()}
     own = {origin.meaning for origin in ours.imported.get(name, ())}
     is_from_there = any(f"{each}.".startswith(f"{context.names[module.path]}.") for each in own)

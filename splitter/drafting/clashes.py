@@ -139,8 +139,7 @@ class _Clashes:
             is_optional = all(isinstance(each.guard, ast.Try) for each in self.ours.imported[name])
             if is_optional and not any(each.guard for each in self.theirs.imported[name]):
                 yield _Clash(name, self.first, f"the source can do without `{name}`, and {place(name)} can't")
-            has_fallback = any(isinstance(each.guard, ast.Try) for each in self.theirs.imported[name])
-            if has_fallback and not any(each.guard for each in self.ours.imported[name]):
+            if self.module.has_fallback(name) and not any(each.guard for each in self.ours.imported[name]):
                 yield _Clash(name, self.first, f"{place(name)} has a fallback for `{name}`")
         for name in sorted(
             self.moved.import_plan.requests.unknown[self.path] & self.theirs.presence.keys() - self.aliased

@@ -1,5 +1,7 @@
 """Reads a destination that has code of its own: what it takes from the source, and when it may load."""
 
+import ast
+
 from splitter.drafting.context import MoveContext
 from splitter.drafting.module_names import keeps_module_name, needs_real_module, old_name
 from splitter.model.bindings import Origin, Presence, read_bindings
@@ -44,6 +46,10 @@ class ExistingModule:
 
     def check(self) -> Conflict | None:
         return self._check_circular() or self._check_writes() or self._check_pinned_name() or self._check_setters()
+
+    def has_fallback(self, name: str) -> bool:
+        """Whether it imports a name under `try`."""
+        return any(isinstance(origin.guard, ast.Try) for origin in self.bindings.imported.get(name, ()))
 
     def imported_name(self, origin: Origin) -> str:
         return origin.target.removeprefix(self.context.facts.module).lstrip(".").partition(".")[0]
@@ -122,16 +128,18 @@ class ExistingModule:
                 if unit.kind in (Kind.FUNCTION, Kind.CLASS) and not self.first_use(set(unit.scan.binds)):
                     continue
                 if name in self.arriving:
-                    moved, what, result = self.arriving[name], "it", "the moved definition would undo that"
-                elif self.path not in loaded_by(context.project, context.source):
-                    moved, what, result = context.units[self.path][0], f"`{name}`", f"{context.source} would load it"
-                else:
-                    continue
-                message = (
-                    f"`{name if name in self.arriving else moved.label}` can't move to {self.path}: {self.path}:{line} "
-                    f"replaces {what} while that module loads, and {result}. Choose another destination."
-                )
-                return Conflict.about(context.facts, moved, message)
+                    message = (
+                        f"`{name}` can't move to {self.path}: {self.path}:{line} replaces it while that module loads, "
+                        "and the moved definition would undo that. Choose another destination."
+                    )
+                    return Conflict.about(context.facts, self.arriving[name], message)
+                if self.path not in loaded_by(context.project, context.source):
+                    first = context.units[self.path][0]
+                    message = (
+                        f"`{first.label}` can't move to {self.path}: {self.path}:{line} replaces `{name}` while that "
+                        f"module loads, and {context.source} would load it. Choose another destination."
+                    )
+                    return Conflict.about(context.facts, first, message)
         return None
 
     def _check_pinned_name(self) -> Conflict | None:

@@ -79,6 +79,7 @@ class RunFinder:
                         self._cases[index].add(unit.index)
         self._methods = {key for unit in units for key, body in unit.scan.bodies.items() if body.is_method}
         self._contents, self._uses = cache(self._find_contents), cache(self._find_uses)
+        self._has_operators = cache(self._find_has_operators)
 
     def run_by(self, unit: Unit, calls_its_own: bool, callbacks: Set[int] = frozenset()) -> set[BodyKey]:
         """Gives the functions that a unit may call.
@@ -125,7 +126,7 @@ class RunFinder:
             unit.kind is not Kind.FUNCTION and unit.kind is not Kind.CLASS and bool(self._uses((index, AT_IMPORT))[0])
         )
 
-    def _has_operators(self, index: int) -> bool:
+    def _find_has_operators(self, index: int) -> bool:
         """Whether an object is of one of the module's classes that has more special methods than constructors."""
         makers = self._uses((index, AT_IMPORT))[0] if self._is_instance(index) else ()
         return any(_runs_unasked(key) and key not in _NO_OPERATORS for i in makers for key in self.units[i].scan.bodies)

@@ -5,6 +5,7 @@ import posixpath
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Set
+from functools import cached_property
 
 from splitter.drafting.forwarding import Forwarding
 from splitter.drafting.import_plan import ImportPlan
@@ -260,7 +261,11 @@ class Reexports:
         names = (request.name for request in self.import_plan.requests.by_module[path])
         origins = (origin for name in names for origin in facts.bindings.imported.get(name, ()) if not origin.guard)
         needs_one = any(not is_standard(each.target) and not file_of(project, facts.path, each) for each in origins)
-        return needs_one and any(map(catches_import_errors, facts.outside.importers))
+        return needs_one and self._has_probing_importer
+
+    @cached_property
+    def _has_probing_importer(self) -> bool:
+        return any(map(catches_import_errors, self.facts.outside.importers))
 
     def _point(self, path: str) -> int:
         return self._outside_literals(self.import_plan.schedule.import_points[path])
