@@ -17,6 +17,7 @@ from splitter.manifests.unfollowed import plain_mentions, unfollowed_mentions
 from splitter.model.bindings import Presence
 from splitter.move import Draft, build_files, draft_or_refuse
 from splitter.phrases import some_of
+from splitter.planning.conflicts import CYCLIC
 from splitter.planning.placement import Options, Placement
 from splitter.planning.risks import risks_of
 from splitter.planning.stored import Mixin, StoredSplit
@@ -29,7 +30,7 @@ from splitter.project.risks import Risk
 from splitter.project.settings import Settings
 
 if TYPE_CHECKING:
-    from splitter.proof.findings import Command
+    from splitter.proof.findings import Command, Verdict
 
 
 def open_source(project: Project, path: str, force: bool) -> None:
@@ -98,6 +99,12 @@ def risks_of_mixins(project: Project, split: StoredSplit) -> list[Risk]:
 
 def proved_change(project: Project, staged: Project, placement: Placement, command: "Command") -> ChangeSet:
     """Builds the change and proves it. `staged` is `project` with the plan's settings, and its mixins made."""
+    change, verdict = judged_change(project, staged, placement)
+    return replace(change, notes=(*change.notes, *verdict.require(command)))
+
+
+def judged_change(project: Project, staged: Project, placement: Placement) -> tuple[ChangeSet, "Verdict"]:
+    """Builds the change, and returns it with what the proof finds."""
     project = project.with_settings(staged.settings)
     change = _built(project, staged, placement)
     verdict = verdict_on(project, change)
@@ -109,7 +116,18 @@ def proved_change(project: Project, staged: Project, placement: Placement, comma
     doubts = [
         f"{path} is left as it is: splitter could not prove that its imports may change." for path in sorted(doubtful)
     ]
-    return replace(change, notes=(*change.notes, *doubts, *verdict.require(command)))
+    return replace(change, notes=(*change.notes, *doubts)), verdict
+
+
+def units_on_failing_cycle(placement: Placement, verdict: "Verdict") -> dict[int, str]:
+    """Finds the units that had better stay, with the reason, where the proof found an import cycle that fails."""
+    moved = placement.destination_of
+    for finding in (each for each in verdict.findings if each.kind == "cycle"):
+        named = moved.keys() & placement.facts.bindings.defined.get(finding.symbol, ())
+        involved = (index for index, path in moved.items() if path == finding.path or path in finding.message)
+        if units := sorted(named or involved):
+            return dict.fromkeys(units, CYCLIC)
+    return {}
 
 
 def _built(project: Project, staged: Project, placement: Placement) -> ChangeSet:

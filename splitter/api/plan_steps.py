@@ -3,14 +3,21 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from splitter.api.building import details_of, proved_change, risks_of_mixins, step_title
+from splitter.api.building import (
+    details_of,
+    judged_change,
+    proved_change,
+    risks_of_mixins,
+    step_title,
+    units_on_failing_cycle,
+)
 from splitter.api.opening import under_plan
 from splitter.api.outcome import Progress
 from splitter.api.stored_plans import resolve_split
 from splitter.drafting.schedule import Schedule
 from splitter.errors import Refusal, UsageError, suggestion
 from splitter.move import draft, draft_or_refuse
-from splitter.planning.conflicts import Conflict
+from splitter.planning.conflicts import CYCLIC, Conflict
 from splitter.planning.placement import Placement, package_folder
 from splitter.planning.stored import StoredPlan, StoredSplit
 from splitter.project import Project
@@ -33,18 +40,34 @@ def proved_steps(
             continue
         progress(f"Reading {split.source}")
         planned = under_plan(current, split)
-        staged, placement, remarks = resolve_split(planned, stored, split)
-        placement = _with_only(staged, placement, chosen, remarks) if chosen else placement
-        if not placement.destination_of:
+        staged, placement, remarks, change = _proved_split(current, planned, stored, split, chosen, progress)
+        if change is None:
+            notes += [each for each in remarks if CYCLIC in each]
             notes.append(f"Nothing is left to move out of {placement.facts.path}.")
             continue
         notes += remarks
-        progress(f"Proving the split of {split.source}")
-        change = proved_change(current, staged, placement, "apply")
         change = replace(change, risks=(*change.risks, *risks_of_mixins(planned, split))) if split.mixins else change
         steps += _stack(current, staged, placement, change, progress) if by_module else [change]
         current = current.after(change.files)
     return steps, notes
+
+
+def _proved_split(
+    project: Project, planned: Project, stored: StoredPlan, split: StoredSplit, chosen: set[str], progress: Progress
+) -> tuple[Project, Placement, list[str], ChangeSet | None]:
+    """Resolves a split and proves its change, if anything moves. Code stays if an earlier step left it on a cycle."""
+    staying: dict[int, str] = {}
+    while True:
+        staged, placement, remarks = resolve_split(planned, stored, split, staying)
+        placement = _with_only(staged, placement, chosen, remarks) if chosen else placement
+        if not placement.destination_of:
+            return staged, placement, remarks, None
+        progress(f"Proving the split of {split.source}")
+        change, verdict = judged_change(project, staged, placement)
+        stuck = units_on_failing_cycle(placement, verdict) if placement.made_earlier else {}
+        if stuck.keys() <= staying.keys():
+            return staged, placement, remarks, replace(change, notes=(*change.notes, *verdict.require("apply")))
+        staying |= stuck
 
 
 def _is_finished_and_deleted(project: Project, split: StoredSplit) -> bool:

@@ -16,14 +16,15 @@ from splitter.api.building import (
     options_of,
     risks_of_mixins,
     searches_around,
+    units_on_failing_cycle,
     unstyled_change,
     with_mixins,
 )
 from splitter.api.describing import describe
 from splitter.api.opening import open_for_writing, open_plan, under_plan
 from splitter.api.outcome import Progress
-from splitter.api.proving import check_rules
-from splitter.api.saved_change import is_worth_saving, save_change
+from splitter.api.proving import check_rules, verdict_on
+from splitter.api.saved_change import LARGE_FILE_BYTES, is_worth_saving, save_change
 from splitter.api.stored_plans import place_units, resolve_split
 from splitter.deadcode.quick_scan import unused_in
 from splitter.errors import SplitterError, UsageError
@@ -233,8 +234,15 @@ class _Planner:
         taken = [module.path for earlier in self.stored for module in earlier.modules]
 
         def fit_into(folder: str | None) -> Fit[Draft]:
-            proposer = Proposer(project, facts, replace(request, folder=folder), taken)
-            return fit(proposer, options, partial(draft, project), self.progress)
+            staying: dict[int, str] = {}
+            while True:
+                proposer = Proposer(project, facts, replace(request, folder=folder), taken)
+                proposer.kept |= staying
+                best = fit(proposer, options, partial(draft, project), self.progress)
+                stuck = _failing_to_load(project, best.drafted) if best.drafted and not request.pin else {}
+                if stuck.keys() <= staying.keys():
+                    return best
+                staying |= stuck
 
         if request.folder is not None:
             return fit_into(request.folder)
@@ -253,6 +261,17 @@ class _Planner:
         changes = [FileChange(context.final_path(path), None, text) for path, text in drafted.texts.items()]
         changes += [FileChange(context.source, None, None)] if context.source_path != context.source else []
         check_rules(project, [*context.new_package_files(), *changes])
+
+
+def _failing_to_load(project: Project, drafted: Draft) -> dict[int, str]:
+    """Asks the proof about a source on an import cycle, since the mover simulates only the files that it writes.
+
+    A large file is left to `apply`, as its proof takes as long as its plan.
+    """
+    placement = drafted.import_plan.context.placement
+    if not placement.facts.traits.cyclic_imports or len(placement.facts.source.raw) >= LARGE_FILE_BYTES:
+        return {}
+    return units_on_failing_cycle(placement, verdict_on(project, unstyled_change(project, placement, drafted)))
 
 
 def _in_load_order(project: Project, drafted: Draft) -> Draft:

@@ -18,12 +18,12 @@ from splitter.project.saved_results import SavedResults, digest_of_code
 from splitter.project.settings import Settings
 from splitter.style import project_style
 
-_BYTES_WORTH_SAVING = 100_000
+LARGE_FILE_BYTES = 100_000
 
 
 def is_worth_saving(project: Project, plan: StoredPlan) -> bool:
     """Whether it splits one large file. Any further split would start from the formatted result of the first."""
-    return len(plan.splits) == 1 and len(project.read(plan.splits[0].source) or b"") >= _BYTES_WORTH_SAVING
+    return len(plan.splits) == 1 and len(project.read(plan.splits[0].source) or b"") >= LARGE_FILE_BYTES
 
 
 def save_change(settings: Settings, project: Project, plan: StoredPlan, staged: Project, change: ChangeSet) -> None:

@@ -1,6 +1,7 @@
 """Finds what a plan means for the project as it is now."""
 
 import re
+from collections.abc import Mapping
 
 from splitter.analyze import analyze
 from splitter.api.building import open_source, options_of, with_mixins
@@ -15,7 +16,9 @@ from splitter.planning.stored import StoredPlan, StoredSplit
 from splitter.project import Project
 
 
-def resolve_split(project: Project, plan: StoredPlan, split: StoredSplit) -> tuple[Project, Placement, list[str]]:
+def resolve_split(
+    project: Project, plan: StoredPlan, split: StoredSplit, staying: Mapping[int, str] | None = None
+) -> tuple[Project, Placement, list[str]]:
     """The project with the plan's mixins made, where each unit of it goes, and notes on what has changed."""
     path = split.source
     project = under_plan(project, split)
@@ -29,7 +32,7 @@ def resolve_split(project: Project, plan: StoredPlan, split: StoredSplit) -> tup
     staged = with_mixins(project, path, left)
     facts = analyze(staged, path)
     check_paths(staged, facts, plan, split)
-    return staged, *place_units(staged, facts, plan, split)
+    return staged, *place_units(staged, facts, plan, split, staying)
 
 
 def check_paths(project: Project, facts: ModuleFacts, plan: StoredPlan, split: StoredSplit) -> None:
@@ -47,12 +50,12 @@ def check_paths(project: Project, facts: ModuleFacts, plan: StoredPlan, split: S
 
 
 def place_units(
-    project: Project, facts: ModuleFacts, plan: StoredPlan, split: StoredSplit
+    project: Project, facts: ModuleFacts, plan: StoredPlan, split: StoredSplit, staying: Mapping[int, str] | None = None
 ) -> tuple[Placement, list[str]]:
-    """Earlier steps may have made part of the rest impossible. That part stays, with a note."""
+    """Places the units. What earlier steps have made impossible stays with a note, beginning with `staying`."""
     options = options_of(project.settings, split.max_lines)
     made = frozenset(module.path for module in split.modules if project.read(module.path) is not None)
-    stuck: dict[int, str] = {}
+    stuck = dict(staying or {})
     while True:
         resolver = Resolver(project, facts, plan, split, stuck)
         destination_of = resolver.resolve()
@@ -64,8 +67,12 @@ def place_units(
         conflict = draft(project, placement) if resolver.is_resumed and destination_of else None
         if not isinstance(conflict, Conflict):
             return placement, resolver.notes
+        # An entry that was told to stay still leaves with its literal.
+        literals = {facts.units[index].literal: why for index, why in conflict.units.items() if index in stuck}
         in_the_way = {
-            index: why for index, why in conflict.units.items() if index in destination_of and index not in stuck
+            index: why
+            for index, why in (*conflict.units.items(), *literals.items())
+            if index is not None and index in destination_of and index not in stuck
         }
         if not in_the_way:
             raise conflict.refusal()

@@ -136,7 +136,7 @@ class _Clashes:
         for name in sorted(
             self.requests.keys() & self.ours.imported.keys() & self.theirs.imported.keys() - self.aliased
         ):
-            is_optional = all(isinstance(each.guard, ast.Try) for each in self.ours.imported[name])
+            is_optional = any(isinstance(each.guard, ast.Try) for each in self.ours.imported[name])
             if is_optional and not any(each.guard for each in self.theirs.imported[name]):
                 yield _Clash(name, self.first, f"the source can do without `{name}`, and {place(name)} can't")
             if self.module.has_fallback(name) and not any(each.guard for each in self.ours.imported[name]):

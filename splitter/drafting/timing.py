@@ -8,6 +8,8 @@ from splitter.drafting.existing import ExistingModule
 from splitter.facts.imported import file_of, loading_effects, runs_statements, statement_effects
 from splitter.facts.ordering import conflicts, describe, entries_in_fixed_order, shared_state
 from splitter.facts.outside import read_outside
+from splitter.facts.running import changed_by_functions
+from splitter.facts.skipping import sampling_units
 from splitter.facts.state import OUTSIDE
 from splitter.model.bindings import Presence
 from splitter.model.units import Unit
@@ -23,7 +25,12 @@ def check_timing(module: ExistingModule, position: int) -> Conflict | None:
     """Finds an effect that moving into a module would reorder. The source imports it before the unit `position`."""
     if module.is_parent:
         return next(_conflicts_in_parent(module), None)
-    checks = (_conflicts_with_statements(module, position), _conflicts_with_importers(module), _early_copies(module))
+    checks = (
+        _conflicts_with_statements(module, position),
+        _conflicts_with_importers(module),
+        _early_copies(module),
+        _late_samples(module),
+    )
     return next((conflict for check in checks for conflict in check), None)
 
 
@@ -134,6 +141,22 @@ def _early_copies(module: ExistingModule) -> Iterator[Conflict]:
                 "new module as the destination."
             )
             yield Conflict(message, module.path, origin.node.lineno)
+
+
+def _late_samples(module: ExistingModule) -> Iterator[Conflict]:
+    """Checks the source's units that no longer run with the destination, and read what its functions change."""
+    context, facts = module.context, module.context.facts
+    is_own = module.path in context.inside or module.path in context.placement.made_earlier
+    if is_own or not module.own_now or module.circular or context.source not in loaded_by(context.project, module.path):
+        return
+    arriving = context.units[module.path]
+    if changed_by_functions(arriving, facts.bindings):
+        for index in sorted(sampling_units(facts, {unit.index for unit in arriving})):
+            message = (
+                f"importing {module.path} would no longer run {facts.place(index)}, which reads a value that the moved "
+                "code changes. Move that along, or choose a new module as the destination."
+            )
+            yield Conflict.about(facts, arriving[0], message)
 
 
 def _conflict(context: MoveContext, index: int, problem: str, state: str) -> Conflict:

@@ -130,7 +130,7 @@ def imports_to_repeat(
     def is_unknown(origin: Origin) -> bool:
         return not origin.guard and not is_harmless_import(origin.target)
 
-    wanted, seen = [], {facts.path, *map(locate, needed)}
+    wanted, seen = [], {facts.path, destination, *map(locate, needed)}
     for name, origin in (*for_effect, *header):
         path = locate(origin)
         if (path or origin.target) not in seen:

@@ -10,12 +10,13 @@ from splitter.facts.findings import Finding, Precaution, pin
 from splitter.facts.listings import Listing, listings_near
 from splitter.facts.module import ModuleFacts
 from splitter.facts.namespace import wait_for_all
+from splitter.facts.running import changed_by_functions
 from splitter.model.library import MUTATING_METHODS, is_test_file
 from splitter.model.statements import is_main_guard, last_name
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
 from splitter.project.modules import dotted, lineage, top_of
-from splitter.project.reach import directly_loaded
+from splitter.project.reach import directly_loaded, on_cycle_with
 from splitter.project.risks import Risk, RiskKind
 
 _HOLD_COMMANDS = (".sh", ".bash", ".bat", ".cmd", ".ps1", ".mk", ".service", ".conf", ".tf", ".md", ".rst", ".txt")
@@ -154,13 +155,20 @@ def _find_place_hazards(project: Project, facts: ModuleFacts, start: Unit | None
 
 
 def _warn_of_second_run(project: Project, facts: ModuleFacts) -> Iterator[Precaution]:
-    if not facts.traits.is_script or not facts.traits.has_side_effects:
+    if not facts.traits.is_script:
         return
-    loaded = directly_loaded(project, facts.path) - {facts.path}
-    if importer := next((each for each in facts.outside.importers if each.path in loaded), None):
+    loaded = directly_loaded(project, facts.path)
+    if facts.traits.cyclic_imports:
+        loaded |= on_cycle_with(project, [facts.path])
+    importer = next((each for each in facts.outside.importers if each.path in loaded - {facts.path}), None)
+    if not importer:
+        return
+    changed = (facts.bindings.defined.get(chain[0], ()) for chain in changed_by_functions(facts.units, facts.bindings))
+    if about := facts.traits.has_side_effects.union(*facts.traits.changes.values(), *changed):
         cause = f"this imports the script {facts.path}, which runs it a second time; code that moves will run only once"
         risk = Risk(RiskKind.RELOAD, (facts.module,), importer.path, importer.line, cause)
-        yield Precaution(risk, about=frozenset(facts.traits.has_side_effects))
+        # Any move may have the script register itself under its name, so that a cycle no longer runs it again.
+        yield Precaution(risk, about=frozenset(facts.traits.effects if facts.traits.cyclic_imports else about))
 
 
 def _plain_constants(facts: ModuleFacts) -> dict[str, list[int]]:

@@ -110,17 +110,10 @@ class Skipping:
 
     def _own_losses(self, loaded: set[int]) -> Iterator[_Loss]:
         facts = self.facts
-        changed = changed_by_functions(facts.units, facts.bindings)
+        sampling = sampling_units(facts, loaded)
         for unit in (facts.units[index] for index in facts.traits.effects if index not in loaded):
             reason = f"another import would skip {facts.place(unit.index)}, which may have side effects"
-            # The importer may change an object from which the unit would have taken its value first.
-            needed: set[tuple[str, ...]] = {
-                (name,) for at, name in facts.links.needs.get(unit.index, {}).items() if at in loaded
-            }
-            for each in unit.scan.bodies[AT_IMPORT].references:
-                if each.when is When.IMPORT and each.name in facts.bindings.imported:
-                    needed |= {(each.name,), (each.name, *each.attributes[:1])}
-            if needed & changed or facts.traits.changes[unit.index] & loaded:
+            if unit.index in sampling or facts.traits.changes[unit.index] & loaded:
                 yield _Loss(reason, facts.path, unit.line)
             elif losses := list(_effects_lost(reason, facts.path, unit, facts.traits.effects[unit.index])):
                 yield from losses
@@ -205,6 +198,22 @@ class Skipping:
         unread = facts.bindings.imported.keys() - facts.names_read
         origins = (origin for name in unread for origin in facts.bindings.imported[name])
         return {self.project.modules.find(origin.target, facts.path) for origin in origins}
+
+
+def sampling_units(facts: ModuleFacts, loaded: Collection[int]) -> set[int]:
+    """Finds the units outside `loaded` that take a value from an object which an importer could change first."""
+    changed = changed_by_functions(facts.units, facts.bindings)
+    found = set()
+    for index in (index for index in facts.traits.effects if changed and index not in loaded):
+        needed: set[tuple[str, ...]] = {
+            (name,) for at, name in facts.links.needs.get(index, {}).items() if at in loaded
+        }
+        for each in facts.units[index].scan.bodies[AT_IMPORT].references:
+            if each.when is When.IMPORT and each.name in facts.bindings.imported:
+                needed |= {(each.name,), (each.name, *each.attributes[:1])}
+        if needed & changed:
+            found.add(index)
+    return found
 
 
 def _effects_lost(reason: str, path: str, unit: Unit, effects: Effects) -> Iterator[_Loss]:

@@ -373,3 +373,31 @@ def test_a_plan_lists_its_modules_in_an_order_that_apply_can_follow(scratch):
     scratch.splitter("plan", "shop/__init__.py", "--max-lines", "15")
     scratch.splitter("apply")
     assert scratch.python("import shop; print(shop.render_shape(3))", path=".:../site") == before
+
+
+@pytest.mark.parametrize("statement", ["add(1)", "print('loading')"])
+def test_a_script_that_a_peer_runs_again_is_warned_whatever_moves(scratch, statement):
+    source = f"""
+        SEEN = []
+
+        def add(n):
+            SEEN.append(n)
+
+        def size(): ...
+
+        {statement}
+        import relay
+
+        if __name__ == "__main__":
+            print(SEEN)
+    """
+    scratch.write({"big.py": source, "relay.py": "import peer\n", "peer.py": "from big import add\n"})
+    assert "only once" in " ".join(scratch.splitter("move", "big.py", "size", "--to", "sizes.py").output.split())
+
+
+def test_a_destination_must_not_get_to_change_a_variable_before_the_source_reads_it(scratch):
+    source = "LIMIT = 1\nFIRST = LIMIT + 1\n\n\ndef lift():\n    global LIMIT\n    LIMIT = 8\n"
+    scratch.write({"big.py": source, "client.py": "from big import lift\n"})
+    output = scratch.splitter("move", "big.py", "lift", "--to", "client.py", exit_code=1).output
+    assert "would no longer run `FIRST`" in " ".join(output.split())
+    assert scratch.python("import client; client.lift(); import big; print(big.FIRST)") == "2\n"

@@ -1,0 +1,70 @@
+"""A plan that `plan` wrote can be applied, whole or in steps, though other files lead back to the source."""
+
+PEER_ON_A_CYCLE = """
+    from .support import *
+    import shop.peer
+
+    def render_token(n=1):
+        return 51 + (OrderNode().total(n - 1) if n else 0)
+
+    import shop.plugin
+
+    class OrderNode:
+        size = OFFSET + 34
+
+        def total(self, n=1):
+            return 75
+
+    def call_peer(n=1):
+        return shop.peer.visit(n) + 1
+"""
+
+
+def test_a_plan_leaves_what_would_fail_on_a_cycle_through_another_file(scratch):
+    peer = "from . import big\n\n\ndef visit(n):\n    return big.render_token(n)\n"
+    files = {"__init__": "", "plugin": "", "support": "OFFSET = 7\n", "peer": peer, "big": PEER_ON_A_CYCLE}
+    files["big"] += "".join(
+        f"\n    def order_{n}():\n        size = OrderNode.size\n        return size\n" for n in range(9)
+    )
+    scratch.write({f"shop/{name}.py": text for name, text in files.items()})
+    before = scratch.python("import shop.big; print(shop.big.call_peer())")
+    scratch.splitter("plan", "shop/big.py", "--max-lines", "15", "--into", "shop/pieces")
+    scratch.splitter("apply")
+    pieces = [path.stem for path in (scratch.root / "shop/pieces").glob("[!_]*.py")]
+    assert pieces
+    for piece in pieces:
+        assert scratch.python(f"import shop.pieces.{piece}, shop.big; print(shop.big.call_peer())") == before
+
+
+def test_a_later_step_leaves_what_the_first_has_put_on_a_cycle(scratch):
+    source = """
+        def load_shape(n=1):
+            return len(__doc__ or '')
+
+        merge_user = lambda n=1: 79 + (load_shape(n - 1) if n else 0)
+
+        render_route = lambda n=1: 15 + (count_token(n - 1) if n else 0)
+
+        def check_route(n=1):
+            def inner():
+                return 83 + (render_route(n - 1) if n else 0)
+            return inner()
+
+        class BatchRule:
+            size = 57
+
+            def total(self, n=1):
+                try:
+                    return 29 + (load_shape(n - 1) if n else 0)
+                except KeyError as error:
+                    return len(error.args)
+
+        def find_price(n=1):
+            return len(__name__)
+    """
+    scratch.write({"big.py": source})
+    before = scratch.python("import big; print(big.BatchRule().total())")
+    scratch.splitter("plan", "big.py", "--max-lines", "15", "--split-classes", "--into", "pieces")
+    scratch.splitter("apply", "--only", "pieces/total.py")
+    assert "`BatchRule` stays after all" in scratch.splitter("apply").output
+    assert scratch.python("import pieces.total, big; print(big.BatchRule().total())") == before
