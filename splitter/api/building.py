@@ -25,7 +25,7 @@ from splitter.project import Project, Question, search_for
 from splitter.project.changes import ChangeSet, FileChange
 from splitter.project.generated import generated_marker
 from splitter.project.modules import leaf_of
-from splitter.project.reach import few_loaders_of
+from splitter.project.reach import edges_around, few_loaders_of
 from splitter.project.risks import Risk
 from splitter.project.settings import Settings
 
@@ -55,6 +55,7 @@ def searches_around(project: Project, path: str) -> list[Question]:
         (asked_for_subclasses,),
         search_for("__module__", suffixes=(".py",)),
         (few_loaders_of, path),
+        (edges_around, path),
         (listings_of_folder, python_folder_of(project, path)),
         (plain_mentions, path),
     ]

@@ -114,6 +114,13 @@ def import_edges(project: Project) -> dict[str, frozenset[str]]:
     return {}
 
 
+@once_per_project
+def edges_around(project: Project, path: str) -> dict[str, frozenset[str]]:
+    """Scans the files that may be on a cycle with a module, which is work that a second core can do ahead."""
+    on_cycle_with(project, [path])
+    return import_edges(project)
+
+
 @contextmanager
 def scanning_imports_ahead(before: Project, after: Project, paths: Sequence[str]) -> Iterator[None]:
     """Has a second core scan what many changed files import, and the cycles around new ones, while the block runs."""

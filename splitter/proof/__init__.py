@@ -36,8 +36,8 @@ def compare(before: Project, after: Project, paths: Sequence[str]) -> Comparison
     """Report what became of the code in `paths`, which are the files that differ between the two versions."""
     change, renames = _paired(before, after, paths)
     if change.old or change.new:
-        _check_text(change)
-        _check_running(change).note_harmless_cycles()
+        _check_uses(change)
+        _check_modules(change).note_harmless_cycles()
     change.notes += [f"The module {old} is now {new}." for old, new in change.renamed.items()]
     notes = dict.fromkeys([*change.notes, *change.trust_notes()])
     return Comparison(tuple(list_moves(change, renames)), tuple(_findings(change)), tuple(notes))
@@ -97,32 +97,33 @@ def _paired(before: Project, after: Project, paths: Sequence[str]) -> tuple[Chan
 def _check_side_by_side(change: ChangeMap) -> None:
     """Run both halves of the checks, on two cores if that pays. Neither needs what the other finds."""
 
-    def check_running() -> tuple[list[Finding], dict[RiskKind, dict[str, None]]]:
+    def check_modules() -> tuple[list[Finding], dict[RiskKind, dict[str, None]]]:
         own = replace(change, findings=[], trusted={})
-        _check_running(own)
+        _check_modules(own)
         return own.findings, own.trusted
 
-    with in_background([check_running], change.before.project.is_large) as result:
-        _check_text(change)
+    with in_background([check_modules], change.before.project.is_large) as result:
+        _check_uses(change)
         findings, trusted = result(0)
     change.findings += findings
     for risk, names in trusted.items():
         change.trusted.setdefault(risk, {}).update(names)
 
 
-def _check_text(change: ChangeMap) -> None:
-    """Check what the new code says, and what its names mean."""
-    for check in (check_names, check_comments, check_exports, check_tests, check_additions):
+def _check_uses(change: ChangeMap) -> None:
+    """Check what the code inside each statement means, and what it can count on having been loaded."""
+    check_names(change)
+    check_additions(change)
+    check_importers(change, EffectReader(change.everything_open[0]))
+
+
+def _check_modules(change: ChangeMap) -> Loading:
+    """Check what each module holds and exports, and what happens as it loads."""
+    for check in (check_comments, check_exports, check_tests, check_compiles):
         check(change)
-
-
-def _check_running(change: ChangeMap) -> Loading:
-    """Check what happens as the new code loads."""
-    check_compiles(change)
     loading = Loading(change)
     loading.check()
     reader = EffectReader(change.everything_open[0])
     check_order(change, loading, reader)
-    check_importers(change, reader)
     check_introspection(change, reader)
     return loading

@@ -2,6 +2,7 @@
 
 import ast
 import warnings
+from itertools import groupby
 
 from splitter.project.syntax import may_be_newer
 from splitter.proof.change import ChangeMap
@@ -20,7 +21,9 @@ def check_compiles(change: ChangeMap) -> None:
             for item in module.items
             if item is module.docstring or not ((item.copy_of and item.surveyed_as) or (item.path, item.index) in runs)
         }
-        body = [item.node if item in changed else ast.copy_location(ast.Pass(), item.node) for item in module.items]
+        # One `pass` in place of each stretch of the others is enough to keep a `__future__` import out of place.
+        stretches = groupby(module.items, key=changed.__contains__)
+        body = [node for is_changed, items in stretches for node in _nodes(list(items), is_changed)]
         error = _compile_error(ast.Module(body, []), module.path)
         if error and any(_compile_error(old.source.tree, old.path) for old in sources):
             continue
@@ -31,6 +34,10 @@ def check_compiles(change: ChangeMap) -> None:
             error = None if error and any(map(_libcst_error, sources)) else error
         if error:
             change.report("syntax", module.path, module.path, error[0], f"this no longer compiles: {error[1]}")
+
+
+def _nodes(items: list[Item], is_changed: bool) -> list[ast.stmt]:
+    return [item.node for item in items] if is_changed else [ast.copy_location(ast.Pass(), items[0].node)]
 
 
 def _compile_error(tree: ast.Module, path: str) -> _Error | None:

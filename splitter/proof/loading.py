@@ -1,6 +1,8 @@
 """Checks that each module can be the first one imported, if it could before."""
 
 import posixpath
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from splitter.project.modules import lineage
@@ -16,7 +18,7 @@ class Loading:
 
     def __init__(self, change: ChangeMap) -> None:
         self.change = change
-        seeds = set() if _is_plain_rename(change) else _rewired(change)
+        self._seeds = seeds = set() if _is_plain_rename(change) else _rewired(change)
         # Importing any other module only leads into these, one after another, and they never lead back.
         self._scope = seeds | on_cycle_with(change.after.project, seeds)
         self.after = Simulator(change.after, self._scope)
@@ -90,7 +92,9 @@ class Loading:
         for entry in entries:
             packages = self.after.packages(entry)
             for package in packages:
-                if package not in served:
+                if package not in served and package == packages[0] and (start := self._settled_start(package)):
+                    traces[package], served[package] = start, self._scope
+                elif package not in served:
                     traces.setdefault(package, self.after.first(package))
                     served[package] = set(traces[package].marks)
                 if entry in served[package]:
@@ -99,6 +103,40 @@ class Loading:
                 if entry not in traces:
                     traces[entry] = self.after.first(entry)
         return traces
+
+    def _settled_start(self, package: str) -> ImportTrace | None:
+        """Simulate a top-level package only until the changed modules have loaded, if all is then as it used to be.
+
+        With the same modules running and the same ones done, the rest of a large package loads as it did.
+        """
+        change = self.change
+        if package not in self._scope - self._seeds or package not in change.before.paths or change.renamed:
+            return None
+        known = {package for source in change.flows for package in self.after.packages(source)}
+        awaited = self._seeds | {each for path in self._seeds for each in self.after.packages(path)} - known
+        awaited = (awaited | set(self._rearranged())) & self._scope
+        new = self.after.then(ImportTrace(), package, awaited)
+        if not new.unfinished or any(fault.place.certain for fault in new.faults.values()):
+            return None
+        were_awaited = {path for path, now in change.successors.items() if now in awaited}
+        old = self.before.then(ImportTrace(), package, were_awaited)
+        loaded = {change.successors.get(path, path) for path in old.marks} | (awaited - change.before.paths)
+        is_same = old.unfinished == new.unfinished and loaded == new.marks.keys()
+        return replace(new, faults={}) if is_same and new.faults.keys() <= old.faults.keys() else None
+
+    def _rearranged(self) -> Iterator[str]:
+        """Yield the other changed modules that do not run the same imports and statements in the same order."""
+        change = self.change
+        moved = {*self._seeds, *change.flows}
+        for old in change.old:
+            if (new := change.successor(old)) and new.path in self._scope and new.path not in moved:
+                was, now = (
+                    [each for each in _loads(side, module, {}) if each[0] not in moved]
+                    for side, module in ((change.before, old), (change.after, new))
+                )
+                places = [pair.new.index for pair in change.pairs_by_module.get(old, ())]
+                if was != now or places != sorted(places):
+                    yield new.path
 
     def _report(self, entry: str, fault: Fault) -> None:
         cycle = " -> ".join((*fault.cycle, fault.cycle[0]))
@@ -120,16 +158,16 @@ def _is_plain_rename(change: ChangeMap) -> bool:
     )
 
 
-def _loads(side: Side, module: ParsedModule, renamed: dict[str, str]) -> list[object]:
+def _loads(side: Side, module: ParsedModule, renamed: dict[str, str]) -> list[tuple[object, ...]]:
     """List in order the project's files that a module imports, what it takes from each, and its code between them."""
-    found: list[object] = []
+    found: list[tuple[object, ...]] = []
     for item in module.items:
         for entry in item.imports:
             target = side.find(module.path, entry.level, entry.module or "").path
             inner = side.submodule(target, entry.attribute) if target and entry.attribute else None
             if path := inner or target:
                 found.append((renamed.get(path, path), None if inner else entry.attribute, entry.guard))
-        found += [] if item.only_imports else ["code"]
+        found += [] if item.only_imports else [("code",)]
     return found
 
 

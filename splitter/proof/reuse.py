@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import compress, count
 from typing import NamedTuple
 
 from splitter.errors import Refusal
@@ -61,8 +62,9 @@ class KnownStatements:
     def _find(self, source: Source) -> dict[int, _Match]:
         matches = {}
         free = 1
-        for number, line in enumerate(source.data.splitlines(keepends=True), 1):
-            for above, below in self._extents.get(line, ()):
+        lines = source.data.splitlines(keepends=True)
+        for number in compress(count(1), map(self._extents.__contains__, lines)):
+            for above, below in self._extents[lines[number - 1]]:
                 first, last = number - above, number + below
                 if first < free or last > source.line_count:
                     continue

@@ -58,6 +58,8 @@ class ImportTrace:
     """For each module that was started: from which statement on, and at what tick of the clock."""
     called: set[Step] = field(default_factory=set)
     clock: int = 0
+    unfinished: tuple[str, ...] = ()
+    """The modules that were running when the simulation was stopped early."""
 
     def moment(self, path: str, index: int) -> tuple[int, int] | None:
         """Return when a statement ran, as something to compare; `None` if it has not."""
@@ -96,9 +98,10 @@ class Simulator:
             trace = self._after[each]
         return trace.copy()
 
-    def then(self, trace: ImportTrace, path: str) -> ImportTrace:
-        """Import one more module."""
+    def then(self, trace: ImportTrace, path: str, until: Collection[str] = ()) -> ImportTrace:
+        """Import one more module. Stop early once the modules in `until` have all finished, if there are any."""
         running: dict[str, int] = {}
+        awaited = set(until)
         start = Place(path, 1, True)
         stack: list[tuple[str | None, Iterator[tuple[int, Step, Place]]]]
         stack = [(None, iter([(0, step, start) for step in self._loads(path)]))]
@@ -128,6 +131,10 @@ class Simulator:
                     del running[module]
                     if importer := next(reversed(running), None):
                         trace.mark(importer, running[importer])
+                    awaited.discard(module)
+                    if until and not awaited:
+                        trace.unfinished = tuple(running)
+                        break
         return trace
 
     def _is_too_early(self, call: Step, running: dict[str, int]) -> bool:

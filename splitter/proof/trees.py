@@ -4,12 +4,14 @@ import ast
 import copy
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from splitter.proof import statements
 from splitter.proof.statements import chain_of, last_name, string_of
 
 _NOT_CODE = {"kind", "type_comment", "type_ignores", "str"}
+_LEAVES = (ast.Name, ast.Attribute, ast.Constant)
 
 
 @dataclass
@@ -33,7 +35,9 @@ def align(
     stack: list[tuple[Any, Any]] = [(list(old), list(new))]
     while stack:
         one, other = stack.pop()
-        if isinstance(one, list) and isinstance(other, list):
+        if type(one) is ast.Name and type(other) is ast.Name:
+            found.leaves.append((one, other))
+        elif isinstance(one, list) and isinstance(other, list):
             one, other = _code(one), _code([node for node in other if node not in added] if added else other)
             if len(one) != len(other):
                 return None
@@ -48,7 +52,7 @@ def align(
         elif other in holes:
             found.holes.append((one, other))
         else:
-            stack += ((getattr(one, name, None), getattr(other, name, None)) for name in _fields(one))
+            stack += [(getattr(one, name, None), getattr(other, name, None)) for name in _fields(one)]
     return found
 
 
@@ -98,13 +102,18 @@ def _is_emptied(node: ast.expr) -> bool:
 
 
 def _is_leaf(node: object) -> bool:
-    return isinstance(node, ast.expr) and (string_of(node) is not None or chain_of(node) is not None)
+    return isinstance(node, _LEAVES) and (string_of(node) is not None or chain_of(node) is not None)
 
 
 def _fields(node: ast.AST) -> list[str]:
-    names = [name for name in node._fields if name not in _NOT_CODE]
+    return _compared_fields(node._fields, isinstance(node, statements.DEFINITIONS))
+
+
+@cache
+def _compared_fields(fields: tuple[str, ...], is_definition: bool) -> list[str]:
+    names = [name for name in fields if name not in _NOT_CODE]
     # A tree of newer syntax may carry type parameters that this interpreter's node classes don't declare.
-    return [*names, "type_params"] if isinstance(node, statements.DEFINITIONS) and "type_params" not in names else names
+    return [*names, "type_params"] if is_definition and "type_params" not in names else names
 
 
 def _code(nodes: list[Any]) -> list[Any]:

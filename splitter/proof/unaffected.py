@@ -19,8 +19,9 @@ _MEMBER = re.compile(rb"""[."'][\s\\]*(\w+)""")
 _MEMBER_MAYBE_ASSIGNED = re.compile(rb"""[."'][\s\\]*(\w++)(?![(.])""")
 _GAP = rb"(?:[\s\\()]|\#.*+)*+"
 _MAY_REBIND = re.compile(rb"global(?<!\wglobal)[\s\\]++[^\s,;#]++[ \t\f]*+(?:[,;#\\\n]|\Z)|multiple[\s\\)]*+[(#]")
-_PATCHES_BY_STRING = re.compile(rb"""(?:patch|object|setattr|delattr|spy|swap_attr)(?=[\s\\)]*+[(#])%b\w?["']""" % _GAP)
-_MAY_NAME_ANYTHING = re.compile(rb"import|global|multiple")
+_PATCHERS = {b"patch", b"object", b"setattr", b"delattr", b"spy", b"swap_attr"}
+_PATCHES_BY_STRING = re.compile(rb"""(?:%b)(?=[\s\\)]*+[(#])%b\w?["']""" % (b"|".join(sorted(_PATCHERS)), _GAP))
+_MAY_NAME_ANYTHING = {b"import", b"global", b"globals", b"multiple"}
 
 
 class ChangedNames:
@@ -38,7 +39,7 @@ class ChangedNames:
         self._variables: set[bytes] = set()
         """Those, and their aliases."""
         self._is_same_in, self._imports_the_same = cache(self._find_is_same_in), cache(self._find_imports_the_same)
-        self._imported_names = cache(self._find_imported_names)
+        self._imported_names, self._last_bound = cache(self._find_imported_names), cache(_last_bindings)
         self._may_name_a_module = cache(self._find_may_name_a_module)
         self._is_open_ended = False
         """A star import changed, or a name that has several encodings."""
@@ -70,9 +71,10 @@ class ChangedNames:
             return True
         if old.module.futures != new.module.futures:
             return True
-        words = {b"*", *old.text.translate(_ONLY_WORDS).split()}
+        words = set(old.text.translate(_ONLY_WORDS).split())
+        words.add(b"*")
         changed, members = words & self._changed_in(old.module, new.module), words & self._members
-        if members and "*" not in new.module.bindings and not _MAY_NAME_ANYTHING.search(old.text):
+        if members and "*" not in new.module.bindings and words.isdisjoint(_MAY_NAME_ANYTHING):
             members &= set(_MEMBER.findall(old.text))
         if not (every := changed | members):
             return False
@@ -80,17 +82,24 @@ class ChangedNames:
             return True
         if not all(self._is_same_in(old.module, new.module, name) for name in map(bytes.decode, changed)):
             return True
-        if not all(_is_bound_above(pair, name) for name in map(bytes.decode, every)):
+        if not (self._is_bound_above(old, every) and self._is_bound_above(new, every)):
             return True
         if not members or not self._may_look_into_a_module(pair, words):
             return False
         is_same = all(map(self._means_the_same, members))
         return not is_same or not every.isdisjoint(_MEMBER_MAYBE_ASSIGNED.findall(old.text))
 
+    def _is_bound_above(self, item: Item, words: set[bytes]) -> bool:
+        """Whether a statement sees what the names mean in the end."""
+        last = self._last_bound(item.module)
+        return all(last[word] < item.index for word in last.keys() & words)
+
     def _may_look_into_a_module(self, pair: Pair, words: set[bytes]) -> bool:
         """Whether a statement may get at the changed names of other modules: by a dot, a string or an import."""
         old, new = pair.old, pair.new
-        if "*" in old.module.bindings or "*" in new.module.bindings or _PATCHES_BY_STRING.search(old.text):
+        if "*" in old.module.bindings or "*" in new.module.bindings:
+            return True
+        if not words.isdisjoint(_PATCHERS) and _PATCHES_BY_STRING.search(old.text):
             return True
         imported = self._imported_names(old.module, new.module)
         names = (name for word in words & imported.keys() for name in imported[word])
@@ -111,6 +120,9 @@ class ChangedNames:
     def _find_may_name_a_module(self, old: ParsedModule, new: ParsedModule, name: str) -> bool:
         """Whether either version may bind a name to one of the project's modules or namespace packages."""
         sides = (self._change.before, old), (self._change.after, new)
+        was, now = (_closed_source(side, module, name) for side, module in sides)
+        if was and was == now:
+            return False
         origins = (_possible_origins(side, module, name) for side, module in sides if _is_imported(side, module, name))
         return any(map(self._may_be_module, chain.from_iterable(origins)))
 
@@ -190,6 +202,15 @@ def _is_imported(side: Side, module: ParsedModule, name: str) -> bool:
     return any(binding.imports or binding.item in side.renamings for binding in module.bindings.get(name, ()))
 
 
+def _closed_source(side: Side, module: ParsedModule, name: str) -> str | None:
+    """Return the file that a name is only ever taken from, if that is not read and the name is no module in it."""
+    match module.bindings.get(name):
+        case [NameBinding(imports=[entry], defined=False)] if entry.attribute and entry.module is not None:
+            path = side.find(module.path, entry.level, entry.module).path
+            return None if not path or side.is_open(path) or side.submodule(path, entry.attribute) else path
+    return None
+
+
 def _is_plain(binding: NameBinding) -> bool:
     """Whether a statement binds a name for certain, or only imports it for type checkers."""
     guards = {entry.guard for entry in binding.imports}
@@ -204,10 +225,9 @@ def _possible_origins(side: Side, module: ParsedModule, name: str) -> Iterator[O
             yield from side.lookup(module, name, binding.item.index + 1, typing)
 
 
-def _is_bound_above(pair: Pair, name: str) -> bool:
-    """Whether in both versions a statement sees what the name means in the end."""
-    bindings = ((item, each) for item in (pair.old, pair.new) for each in item.module.bindings.get(name, ()))
-    return all(binding.item.index < item.index for item, binding in bindings)
+def _last_bindings(module: ParsedModule) -> dict[bytes, int]:
+    """Return the last statement that binds each name."""
+    return {name.encode(): bindings[-1].item.index for name, bindings in module.bindings.items()}
 
 
 def _star_imports(module: ParsedModule) -> list[tuple[int, str | None]]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from splitter.model.references import Function
 from splitter.model.statements import blocks_of, first_line, nested_statements
 from splitter.project.source import Edit, Source
 from splitter.style.files import between
@@ -26,25 +27,38 @@ def changed_segments(old: Source, new: Source, is_anchor: Callable[[ast.stmt], b
     """The anchor statements that differ, and the stretches between anchors that do. The tool must keep each anchor."""
     if old is new:
         return
-    ours, theirs = (
-        [node for node in nested_statements(source.tree.body, enter_definitions=True) if is_anchor(node)]
-        for source in (old, new)
-    )
-    if list(map(type, ours)) != list(map(type, theirs)):
+    cuts = [(0, 0), *_shared_cuts(old, new, old.skim().body, new.skim().body, is_anchor)]
+    if None in cuts:
         return
-    cuts = [(0, 0)]
+    for (start, new_start), (end, new_end) in pairwise([*filter(None, cuts), (old.line_count, new.line_count)]):
+        if between(old, start, end).splitlines() != between(new, new_start, new_end).splitlines():
+            yield Segment(start, end, new_start, new_end)
+
+
+def _shared_cuts(
+    old: Source, new: Source, block: list[ast.stmt], new_block: list[ast.stmt], is_anchor: Callable[[ast.stmt], bool]
+) -> Iterator[tuple[int, int] | None]:
+    """Yields the lines at which both versions of a block can be cut, and `None` where their anchors differ."""
+    ours, theirs = ([node for node in nested_statements(each) if is_anchor(node)] for each in (block, new_block))
+    if list(map(type, ours)) != list(map(type, theirs)):
+        yield None
+        return
     for one, other in zip(ours, theirs, strict=True):
         for cut, new_cut in zip(_cuts(old, one), _cuts(new, other), strict=True):
             if cut is not None and new_cut is not None:
-                cuts.append((cut, new_cut))
-    for (start, new_start), (end, new_end) in pairwise([*cuts, (old.line_count, new.line_count)]):
-        if between(old, start, end).splitlines() != between(new, new_start, new_end).splitlines():
-            yield Segment(start, end, new_start, new_end)
+                yield cut, new_cut
+        if isinstance(one, Function | ast.ClassDef) and isinstance(other, Function | ast.ClassDef):
+            ends = one.end_lineno or 0, other.end_lineno or 0
+            if between(old, first_line(one) - 1, ends[0]) == between(new, first_line(other) - 1, ends[1]):
+                yield ends  # Its body need not be parsed.
+            else:
+                yield from _shared_cuts(old, new, one.body, other.body, is_anchor)
 
 
 def _cuts(source: Source, node: ast.stmt) -> tuple[int | None, int | None]:
     """How many lines precede a statement, and its end, where these fall between lines. Of a block, only its header."""
     begins_line = not source.line(node.lineno)[: node.col_offset].strip()
     last = node.end_lineno or node.lineno
-    ends_line = not any(blocks_of(node)) and source.line(last)[node.end_col_offset :].strip()[:1] in (b"", b"#")
+    is_block = isinstance(node, Function | ast.ClassDef) or any(blocks_of(node))
+    ends_line = not is_block and source.line(last)[node.end_col_offset :].strip()[:1] in (b"", b"#")
     return first_line(node) - 1 if begins_line else None, last if ends_line else None

@@ -7,7 +7,7 @@ from itertools import combinations
 
 from splitter.model.imported_names import imported_names
 from splitter.model.references import Import
-from splitter.model.text_search import all_imports
+from splitter.model.text_search import all_imports, statements_at
 from splitter.project import Project
 from splitter.project.source import Edit, Source
 from splitter.rewrite.import_edits import margin_of
@@ -53,7 +53,7 @@ class Sorting:
             for file in files
             if _FENCE.search(file.source.data) and not file.had(b"isort:")
         }
-        versions = self._tools.sorted(list(bare.values()))
+        versions = self._tools.sorted([bare.get(file.path, file) for file in files])
 
         def is_idle(file: ChangedFile) -> bool:
             new = versions.get(file.path)
@@ -115,7 +115,8 @@ def _is_ours(file: ChangedFile, new: Source, segment: Segment) -> bool:
 
 
 def _imports_in(source: Source, start: int, end: int) -> list[Import]:
-    return [node for node in all_imports(source) if start < node.lineno <= end]
+    nodes = (node for node, _ in statements_at(source, range(start + 1, end + 1)))
+    return [node for node in nodes if isinstance(node, Import) and start < node.lineno <= end]
 
 
 def _line_above(source: Source, node: ast.stmt) -> int:

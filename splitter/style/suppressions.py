@@ -4,11 +4,12 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from splitter.model.imported_names import imported_names
 from splitter.model.references import Import
 from splitter.model.statements import bound_name
-from splitter.model.text_search import all_imports
+from splitter.model.text_search import all_imports, statements_at
 from splitter.project import Project
 from splitter.project.source import Edit
 from splitter.rewrite.import_edits import comment_edit, comment_on, has_own_lines, module_edit
@@ -21,6 +22,7 @@ _OF_WHOLE_STATEMENT = {"E402", "F401", "F403", "F811", "PLC0415", "TC001", "TC00
 """Rules that a comment on an import's first line silences for all of its names."""
 _OF_ONE_NAME = {"ICN001", "PLC0414", "PLC2701", "PLR0402"}
 _RELATIVE_IMPORT = "TID252"
+_OF_IMPORTS = {*_OF_WHOLE_STATEMENT, *_OF_ONE_NAME, _RELATIVE_IMPORT}
 _FOR_WHOLE_FILE = re.compile(rb"(?m)^# ruff: (noqa: [^\r\n]*)(?:\r?\n)")
 
 
@@ -48,10 +50,16 @@ class _Suppressions:
         source = self._source
         fired = set().union(*self._fired.values())
         edits = [edit for found in _FOR_WHOLE_FILE.finditer(source.data) for edit in self._file_edits(found, fired)]
-        if b"noqa" in source.data or fired & {*_OF_WHOLE_STATEMENT, *_OF_ONE_NAME, _RELATIVE_IMPORT}:
-            old = self._old_codes()
-            edits += [edit for node in all_imports(source) for edit in self._statement_edits(node, old)]
+        if b"noqa" in source.data or fired & _OF_IMPORTS:
+            edits += [edit for node in self._imports_at_stake() for edit in self._statement_edits(node)]
         return edits
+
+    def _imports_at_stake(self) -> Iterator[Import]:
+        """Yields the imports that have a comment or a finding."""
+        source = self._source
+        commented = (source.line_at(found.start()) for found in re.finditer(rb"(?i)noqa", source.data))
+        fired = (line for line, codes in self._fired.items() if codes & _OF_IMPORTS)
+        return (node for node, _ in statements_at(source, [*commented, *fired]) if isinstance(node, Import))
 
     def _file_edits(self, found: re.Match[bytes], fired: set[str]) -> Iterator[Edit]:
         """Drops the idle codes of a comment for the whole file, which a split copies to each new module."""
@@ -67,6 +75,7 @@ class _Suppressions:
         is_paragraph = not above or not above.splitlines()[-1].strip()
         yield Edit(found.start(), found.end() + (len(below) - len(below.lstrip(b"\r\n"))) * is_paragraph, b"")
 
+    @cached_property
     def _old_codes(self) -> dict[tuple[str, bool], set[str]]:
         """For each name that the file imported before, and whether it did so in a block, the codes that it had."""
         earlier = self._file.earlier
@@ -77,7 +86,7 @@ class _Suppressions:
             if earlier
         }
 
-    def _statement_edits(self, node: Import, old: dict[tuple[str, bool], set[str]]) -> Iterator[Edit]:
+    def _statement_edits(self, node: Import) -> Iterator[Edit]:
         file, source = self._file, self._source
         is_written = file.wrote(node)
         lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
@@ -87,6 +96,7 @@ class _Suppressions:
             yield module_edit(source, node, module)
         if not has_own_lines(source, node) or b"\\" in source.text(node):
             return
+        old = self._old_codes if is_written else {}
         before = [old[key] for alias in node.names if (key := (bound_name(alias), node.col_offset > 0)) in old]
         # Findings on an import that was only retargeted are as old as it is, and so are its comments.
         is_generated = is_written and (file.is_drafted or not before)

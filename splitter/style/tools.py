@@ -43,10 +43,14 @@ class Tools:
         self._project = project
         self.problems: dict[str, str] = {}
         """For each tool that could not be used, a note that says why."""
+        self._sorted: dict[tuple[str, Source], Source | None] = {}
 
     def sorted(self, files: Sequence[ChangedFile]) -> dict[str, Source]:
-        """Each file that a sorter has seen, as it leaves it."""
-        return self._rewritten(files, lambda style: style.sorter, _SORT)
+        """Each file that a sorter has seen, as it leaves it. It is shown each text once."""
+        fresh = [file for file in files if (file.path, file.source) not in self._sorted]
+        versions = self._rewritten(fresh, lambda style: style.sorter, _SORT)
+        self._sorted |= {(file.path, file.source): versions.get(file.path) for file in fresh}
+        return {file.path: new for file in files if (new := self._sorted[file.path, file.source])}
 
     def formatted(self, files: Sequence[ChangedFile]) -> dict[str, Source]:
         return self._rewritten(files, lambda style: style.formatter, _FORMAT)

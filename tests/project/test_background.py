@@ -141,7 +141,7 @@ def test_ctrl_c_at_the_moment_of_forking_ends_both_processes_once(scratch):
 
 
 def test_a_saved_change_is_styled_the_same_by_a_second_process(scratch, forks, monkeypatch):
-    monkeypatch.setattr(saved_change, "_BYTES_WORTH_SAVING", 0)
+    monkeypatch.setattr(saved_change, "LARGE_FILE_BYTES", 0)
     cycle = "from shop import user\n" + SHOP["shop/big.py"]
     user = "def show():\n    from shop.big import stock_1, price_1\n\n    return price_1, stock_1\n"
     settings = '[tool.ruff.lint]\nselect = ["I"]\n'

@@ -27,7 +27,7 @@ FILES = {
 @pytest.fixture
 def drafts(scratch, monkeypatch):
     """Has an entry for each time that `apply` worked the change out for itself."""
-    monkeypatch.setattr(saved_change, "_BYTES_WORTH_SAVING", 0)
+    monkeypatch.setattr(saved_change, "LARGE_FILE_BYTES", 0)
     made, steps = [], plan_steps.proved_steps
     monkeypatch.setattr(plan_steps, "proved_steps", lambda *given: made.append(given) or steps(*given))
     scratch.write(FILES)
