@@ -55,15 +55,25 @@ def proved_steps(
 def _proved_split(
     project: Project, planned: Project, stored: StoredPlan, split: StoredSplit, chosen: set[str], progress: Progress
 ) -> tuple[Project, Placement, list[str], ChangeSet | None]:
-    """Resolves a split and proves its change, if anything moves. Code stays if an earlier step left it on a cycle."""
+    """Resolves a split and proves its change, if anything moves.
+
+    Where an import cycle fails, a step grows by another module. If the earlier steps left no way, some code stays.
+    """
     staying: dict[int, str] = {}
+    also: set[str] = set()
     while True:
         staged, placement, remarks = resolve_split(planned, stored, split, staying)
-        placement = _with_only(staged, placement, chosen, remarks) if chosen else placement
+        placement = _with_only(staged, placement, chosen, also, remarks) if chosen else placement
         if not placement.destination_of:
             return staged, placement, remarks, None
         progress(f"Proving the split of {split.source}")
         change, verdict = judged_change(project, staged, placement)
+        if placement.leaving_later and (cycles := [each for each in verdict.findings if each.kind == "cycle"]):
+            later = placement.leaving_later
+            awaited = later.keys() & placement.facts.bindings.defined.get(cycles[0].symbol, ())
+            if (path := later[min(awaited or later)]) not in also:
+                also.add(path)
+                continue
         stuck = units_on_failing_cycle(placement, verdict) if placement.made_earlier else {}
         if stuck.keys() <= staying.keys():
             return staged, placement, remarks, replace(change, notes=(*change.notes, *verdict.require("apply")))
@@ -116,12 +126,12 @@ def _restricted(placement: Placement, destinations: Collection[str]) -> Placemen
     )
 
 
-def _with_only(project: Project, placement: Placement, chosen: set[str], notes: list[str]) -> Placement:
-    """The chosen modules, with those that they import and that aren't there yet."""
+def _with_only(project: Project, placement: Placement, chosen: set[str], also: set[str], notes: list[str]) -> Placement:
+    """The chosen modules, with those in `also` and those that they import, if they aren't there yet."""
     if chosen.isdisjoint(placement.destinations):
         return _restricted(placement, ())
     placement, plan = _in_steps(project, placement)
-    needed = {path for each in chosen.intersection(plan.loads) for path in plan.loads[each]}
+    needed = {path for each in (chosen | also).intersection(plan.loads) for path in plan.loads[each]}
     while (rest := [path for path in plan.order if path not in needed]) and not _can_stand(project, placement, needed):
         bound_late = {request.provider for request in plan.late if request.module in needed}
         for path in [each for each in rest if each in bound_late] or rest[:1]:

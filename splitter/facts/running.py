@@ -96,7 +96,9 @@ class RunFinder:
             index
             for each in used
             for index in self._binders(each.name)
-            if (each in handed_over and each.use is not Use.INHERIT) or operates(index)
+            if (each in handed_over and each.use is not Use.INHERIT)
+            or operates(index)
+            or (self._methods.intersection(each.attributes) and self._is_instance(index))  # perhaps a property
         }
         own = {(unit.index, key) for key in unit.scan.bodies if key != AT_IMPORT}
         if calls and (calls_its_own or unit.kind not in (Kind.FUNCTION, Kind.CLASS)):

@@ -15,7 +15,7 @@ from splitter.project.scanning import scan_imports
 _BUDGET = 400
 """How many files `few_loaders` may scan. One search through the project counts as `_COST_OF_A_SEARCH` of them."""
 _COST_OF_A_SEARCH = 10
-_FILES_WORTH_A_PROCESS = 50
+_FILES_WORTH_A_PROCESS = 10
 
 
 def loaded_by(project: Project, path: str, already: Set[str] = frozenset()) -> set[str]:

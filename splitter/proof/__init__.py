@@ -28,13 +28,14 @@ from splitter.proof.names import check_names
 from splitter.proof.ordering import check_order
 from splitter.proof.pairing import pair_modules, pair_other_files
 from splitter.proof.resolving import Side
+from splitter.proof.retargeted import Retarget, find_retargets
 
 __all__ = ["Comparison", "Finding", "Move", "Verdict", "compare", "judge", "prove", "read_ahead"]
 
 
 def compare(before: Project, after: Project, paths: Sequence[str]) -> Comparison:
     """Report what became of the code in `paths`, which are the files that differ between the two versions."""
-    change, renames = _paired(before, after, paths)
+    change, renames = _paired(before, after, paths, {})
     if change.old or change.new:
         _check_uses(change)
         _check_modules(change).note_harmless_cycles()
@@ -46,8 +47,9 @@ def compare(before: Project, after: Project, paths: Sequence[str]) -> Comparison
 def judge(before: Project, changes: ChangeSet) -> Verdict:
     """Check a change that splitter built, and return everything that is wrong with it."""
     after, paths = before.after(changes.files), [file.path for file in changes.files]
-    with scanning_imports_ahead(before, after, paths):
-        change = _paired(before, after, paths)[0]
+    retargets = find_retargets(before, after, paths)
+    with scanning_imports_ahead(before, after, [path for path in paths if path not in retargets]):
+        change = _paired(before, after, paths, retargets)[0]
     if change.old or change.new:
         _check_side_by_side(change)
     # splitter may bring any file up to date that is not code; which ones is no matter for the proof.
@@ -80,13 +82,15 @@ def _findings(change: ChangeMap) -> list[Finding]:
     )
 
 
-def _paired(before: Project, after: Project, paths: Sequence[str]) -> tuple[ChangeMap, dict[str, str]]:
+def _paired(
+    before: Project, after: Project, paths: Sequence[str], retargets: dict[str, set[Retarget]]
+) -> tuple[ChangeMap, dict[str, str]]:
     """Pair the files and their statements. Return the change, and the other files that were renamed."""
     paths = sorted(path for path in set(paths) if before.read(path) != after.read(path))
     stubs = [path for path in paths if path.endswith(".pyi")]
     others = [path for path in paths if not path.endswith((".py", ".pyi"))]
     renames = pair_other_files(before, after, others)
-    change = pair_modules(before, after, paths, renames)
+    change = pair_modules(before, after, paths, renames, retargets)
     other_files.check_stubs(change, stubs)
     other_files.check_other_files(change, others, renames)
     if change.old or change.new:

@@ -34,6 +34,12 @@ def imports_everything(text: bytes, path: str) -> bool:
     return b"*" in text and bool(re.search(rb"(?:%b|\.)\s+import\s*\*" % _stem(path), text))
 
 
+def assigned_names(side: Side, path: str) -> set[bytes]:
+    """Return the names that any file seems to patch or assign on the module at `path`."""
+    texts = {other: side.project.read(other) or b"" for other in side.paths}
+    return set().union(*(_assigned(texts[each], path) for each in _possible_importers(side.name_of(path), path, texts)))
+
+
 class _Search:
     def __init__(self, before: Side, after: Side) -> None:
         self.before, self.after = before, after

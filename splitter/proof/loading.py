@@ -1,7 +1,7 @@
 """Checks that each module can be the first one imported, if it could before."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import replace
 from functools import cached_property
 
@@ -36,16 +36,30 @@ class Loading:
         for entry, trace in self.traces.items():
             if not trace.faults:
                 continue
-            old_faults = [fault for old in self.old_traces(entry) for fault in old.faults.values()]
+            imagined = self._imagined_faults(entry)
+            old_faults = [
+                each for old in self.old_traces(entry) for each in old.faults.values() if each.name not in imagined
+            ]
             if any(fault.place.certain for fault in old_faults):
                 self._check_new_importers(entry)
                 continue
             # The old code loaded, so it never took the branches on which it would have met these faults.
             excused = {fault.name for fault in old_faults}
             for name, fault in trace.faults.items():
-                if (fault.place.certain or name not in excused) and (name, fault.place) not in reported:
+                is_new = name not in imagined and (fault.place.certain or name not in excused)
+                if is_new and (name, fault.place) not in reported:
                     reported.add((name, fault.place))
                     self._report(entry, fault)
+
+    def _imagined_faults(self, entry: str) -> Set[str]:
+        """Return the names at which the old top-level package seems to fail, as it may at a compiled submodule.
+
+        Nothing in it could be imported if it did, so they say nothing of whether `entry` could come first.
+        """
+        top = (*self.after.packages(entry), entry)[0]
+        if not top.endswith("/__init__.py") or top not in self.change.before.paths:
+            return set()
+        return {name for name, fault in self.old_traces(top)[0].faults.items() if fault.place.certain}
 
     def _check_new_importers(self, entry: str) -> None:
         """Report a module that now imports one which could never be imported first."""
@@ -116,13 +130,14 @@ class Loading:
         awaited = self._seeds | {each for path in self._seeds for each in self.after.packages(path)} - known
         awaited = (awaited | set(self._rearranged())) & self._scope
         new = self.after.then(ImportTrace(), package, awaited)
-        if not new.unfinished or any(fault.place.certain for fault in new.faults.values()):
+        if not new.unfinished:
             return None
         were_awaited = {path for path, now in change.successors.items() if now in awaited}
         old = self.before.then(ImportTrace(), package, were_awaited)
         loaded = {change.successors.get(path, path) for path in old.marks} | (awaited - change.before.paths)
         is_same = old.unfinished == new.unfinished and loaded == new.marks.keys()
-        return replace(new, faults={}) if is_same and new.faults.keys() <= old.faults.keys() else None
+        was, now = ({(name, each.place.certain) for name, each in trace.faults.items()} for trace in (old, new))
+        return replace(new, faults={}) if is_same and now <= was else None
 
     def _rearranged(self) -> Iterator[str]:
         """Yield the other changed modules that do not run the same imports and statements in the same order."""

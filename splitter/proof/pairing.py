@@ -10,6 +10,7 @@ from splitter.proof.change import ChangeMap
 from splitter.proof.modules import ParsedModule
 from splitter.proof.renames import find_renames, shim_target
 from splitter.proof.resolving import Side
+from splitter.proof.retargeted import Retarget, proved_importers
 from splitter.proof.reuse import KnownStatements
 from splitter.proof.strings import renamed_forms
 
@@ -22,9 +23,18 @@ def pair_other_files(before: Project, after: Project, paths: Sequence[str]) -> d
     return renames | {path: header for path in paths if (header := _forwards_to_new(before, after, path))}
 
 
-def pair_modules(before: Project, after: Project, paths: Sequence[str], other_renames: dict[str, str]) -> ChangeMap:
-    """Open the modules among `paths`, which are all the files that differ, and pair their versions."""
-    modules = [path for path in paths if path.endswith(".py")]
+def pair_modules(
+    before: Project,
+    after: Project,
+    paths: Sequence[str],
+    other_renames: dict[str, str],
+    retargets: dict[str, set[Retarget]],
+) -> ChangeMap:
+    """Open the modules among `paths`, which are all the files that differ, and pair their versions.
+
+    An importer whose `retargets` can be proved by themselves stays closed.
+    """
+    modules = [path for path in paths if path.endswith(".py") and path not in retargets]
     old, new = Side(before, set(modules)), Side(after, set(modules))
     # Of a file that keeps about its size, as an importer does, little is read.
     old.same_as = (
@@ -32,8 +42,14 @@ def pair_modules(before: Project, after: Project, paths: Sequence[str], other_re
         {path for path in modules if len(after.read(path) or b"") < 0.9 * len(before.read(path) or b"")},
     )
     new.same_as = before, set(paths)
-    new.read = KnownStatements(filter(None, map(old.module, modules))).read
-    return _open_change(old, new, modules, other_renames)
+    known, closed = KnownStatements(), set(retargets)
+    known.add(filter(None, map(old.module, modules)))
+    new.read = lambda source: ParsedModule.skimmed(source) if source.path in closed else known.read(source)
+    closed &= proved_importers(old, new, retargets)
+    unproved = sorted(retargets.keys() - closed)
+    known.add(filter(None, map(old.module, unproved)))
+    modules = sorted(modules + unproved)
+    return _open_change(old.opening(set(modules)), new.opening(set(modules)), modules, other_renames)
 
 
 def _forwards_to_new(before: Project, after: Project, path: str) -> str | None:

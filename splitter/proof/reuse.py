@@ -24,10 +24,12 @@ class _Match(NamedTuple):
 class KnownStatements:
     """Indexes the old statements that have several lines to themselves."""
 
-    def __init__(self, modules: Iterable[ParsedModule]) -> None:
+    def __init__(self) -> None:
         self._by_text: dict[bytes, Item] = {}
         self._extents: dict[bytes, dict[tuple[int, int], None]] = defaultdict(dict)
         """For each line that names a statement, how many lines such statements have above and below it."""
+
+    def add(self, modules: Iterable[ParsedModule]) -> None:
         for item in (item for module in modules for item in module.items):
             if isinstance(item.node, _REUSED) and item.end_line > item.line and not item.node.col_offset:
                 source, named = item.module.source, item.node.lineno

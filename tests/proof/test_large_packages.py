@@ -42,3 +42,10 @@ def test_the_rest_is_simulated_if_the_change_loads_fewer_modules():
         "shop/left.py": "import shop\nLEFT = 1\nfrom shop.right import RIGHT\n",
     }
     assert ("cycle", "RIGHT") in found(before, SPLIT)
+
+
+def test_a_compiled_submodule_does_not_excuse_a_new_cycle():
+    before = {**BEFORE, "shop/__init__.py": f"from shop import _compiled\n{BEFORE['shop/__init__.py']}"}
+    assert found(before, SPLIT) == set()
+    knotted = {**SPLIT, "shop/sizes.py": f"from shop.big import size as _size\n{SIZE}"}
+    assert ("cycle", "size") in found(before, knotted)

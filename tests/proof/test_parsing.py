@@ -14,9 +14,9 @@ needs_older_python = pytest.mark.skipif(sys.version_info >= (3, 12), reason="the
 
 
 def read(text):
-    return KnownStatements([ParsedModule(Source("old.py", f"N = 1\n{F}".encode()))]).read(
-        Source("new.py", text.encode())
-    )
+    known = KnownStatements()
+    known.add([ParsedModule(Source("old.py", f"N = 1\n{F}".encode()))])
+    return known.read(Source("new.py", text.encode()))
 
 
 def test_an_unchanged_statement_is_not_parsed_again():

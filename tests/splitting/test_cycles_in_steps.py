@@ -68,3 +68,60 @@ def test_a_later_step_leaves_what_the_first_has_put_on_a_cycle(scratch):
     scratch.splitter("apply", "--only", "pieces/total.py")
     assert "`BatchRule` stays after all" in scratch.splitter("apply").output
     assert scratch.python("import pieces.total, big; print(big.BatchRule().total())") == before
+
+
+def test_a_step_that_would_fail_on_a_cycle_takes_another_module_along(scratch):
+    source = """
+        import dataclasses
+
+        EARLY = round(-3)
+
+        def round(n=1):
+            return 76
+
+        def render_order(n=1):
+            return round(n)
+
+        def render_shape(n: int = 1):
+            "Works out a number."
+            return 74 + (render_order(n - 1) if n else 0)
+
+        def call_peer(n=1):
+            return visit(n) + 1
+
+        @dataclasses.dataclass
+        class ShapeNode:
+            size: int = 27
+            link: int = None
+
+            def total(self, n: int = 1):
+                "Works out a number."
+                return 70 + (render_shape(n - 1) if n else 0)
+
+        def check_order(n=1):
+            "Works out a number."
+            return 61 + (render_order(n - 1) if n else 0)
+
+        def round(n=1):
+            return 70
+
+        def token(n=1):
+            return round(n)
+
+        def parse_batch(n=1):
+            global STOCK_BASE
+            STOCK_BASE = n + 8
+
+        parse_batch()
+
+        from .peer import visit
+
+        VISITED = visit(1)
+    """
+    peer = "from shop.big import check_order\n\n\ndef visit(n=1):\n    return check_order(0)\n"
+    scratch.write({"shop/__init__.py": "", "shop/peer.py": peer, "shop/big.py": source})
+    probe = "import shop.big as big; print(big.EARLY, big.VISITED, big.token(), big.ShapeNode().total())"
+    before = scratch.python(probe)
+    scratch.splitter("plan", "shop/big.py", "--max-lines", "25")
+    assert "also makes" in scratch.splitter("apply", "--only", "shop/big/utils.py").output
+    assert scratch.python(probe) == before

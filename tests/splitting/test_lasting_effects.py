@@ -401,3 +401,25 @@ def test_a_destination_must_not_get_to_change_a_variable_before_the_source_reads
     output = scratch.splitter("move", "big.py", "lift", "--to", "client.py", exit_code=1).output
     assert "would no longer run `FIRST`" in " ".join(output.split())
     assert scratch.python("import client; client.lift(); import big; print(big.FIRST)") == "2\n"
+
+
+def test_a_property_that_a_class_body_reads_has_its_names_in_time(scratch):
+    source = """
+        class Rule:
+            @property
+            def amount(self):
+                return len(STOCK)
+
+        rule = Rule()
+
+        def check():
+            return Store.size
+
+        STOCK = []
+
+        class Store:
+            size = rule.amount
+    """
+    scratch.write({"shop/__init__.py": source})
+    scratch.splitter("move", "shop/__init__.py", "STOCK", "check", "--to", "shop/part.py", "--late-imports")
+    assert scratch.python("import shop; print(shop.check())") == "0\n"
