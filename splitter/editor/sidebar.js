@@ -6,7 +6,7 @@ const TOKENS = /(#.*)|("""[^]*?(?:"""|$)|'''[^]*?(?:'''|$)|"(?:\\.|[^"\\\n])*"|'
 const TABS = {
   Definition: { draw: definitionPanel },
   "Late imports": { draw: latePanel, size: () => state.late.filter((late) => !late.free).length },
-  Risks: { draw: risksPanel, size: () => state.risks.filter((risk) => !risk.allowed).length },
+  Risks: { draw: risksPanel, size: openRisks },
   Notes: { draw: notesPanel, size: () => state.warnings.length },
 };
 let tab = "Definition";
@@ -140,6 +140,11 @@ function latePanel() {
 function toggle(id, label, isOn, isDisabled, change) {
   const properties = { id, type: "checkbox", role: "switch", checked: isOn, disabled: isDisabled };
   return el("label", { class: "switch" }, label, el("input", { ...properties, onchange: (event) => change(event.target.checked) }));
+}
+
+// Those of one kind and one precaution count once, as in the plan's summary.
+function openRisks() {
+  return new Set(state.risks.filter((risk) => !risk.allowed).map((risk) => `${risk.kind} ${risk.action}`)).size;
 }
 
 function risksPanel() {

@@ -172,7 +172,7 @@ class _Prerequisites:
 
     def must_run(self, name: str, origin: Origin, path: str, is_made_earlier: bool) -> bool:
         project, facts = self.project, self.facts
-        if is_made_earlier or path.startswith(f"{facts.path.removesuffix('.py')}_"):
+        if is_made_earlier or facts.may_be_split_off(path):
             # What left in an earlier split also runs before the repeated imports, as its code once stood above them.
             rivals = [self.effects, *(loading_effects(project, file) for file in self._files(self.for_effect))]
             theirs = loading_effects(project, path)

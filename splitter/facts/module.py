@@ -131,6 +131,10 @@ class ModuleFacts:
         """Whether a test runner, with the settings that apply to this module, would look into a file."""
         return self.pytest.is_test_file(path)
 
+    def may_be_split_off(self, path: str) -> bool:
+        """Whether a file is named like the modules that a split puts beside this one, and so may hold its old code."""
+        return path.startswith(f"{self.path.removesuffix('.py').removesuffix('/__init__')}_")
+
     def is_needed_at_run_time(self, annotation: Reference) -> bool:
         """Whether something may evaluate a quoted or postponed annotation, so that its name must be bound."""
         return annotation.node in self.traits.resolved_annotations

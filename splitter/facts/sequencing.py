@@ -106,7 +106,7 @@ def _handed_over(facts: ModuleFacts, unit: Unit, effects: Effects) -> set[int]:
 def _lists_subclasses(project: Project, facts: ModuleFacts) -> bool:
     readers = [facts.source, *(importer.source for importer in facts.outside.importers)]
     # The code that asks for them may have left in an earlier split.
-    siblings = (path for path in project.python_paths if path.startswith(f"{facts.path.removesuffix('.py')}_"))
+    siblings = filter(facts.may_be_split_off, project.python_paths)
     texts = (*(source.data for source in readers), *(project.read(path) or b"" for path in siblings))
     return any(b"__subclasses__" in text for text in texts)
 

@@ -31,7 +31,7 @@ def find_affected_importers(
 
 def imports_everything(text: bytes, path: str) -> bool:
     """Whether a file seems to use `import *` on the module at `path`."""
-    return b"*" in text and bool(re.search(rb"(?:%b|\.)\s+import\s*\*" % _stem(path), text))
+    return bool(_STAR_IMPORT.search(text) and re.search(rb"(?:%b|\.)\s+import\s*\*" % _stem(path), text))
 
 
 def assigned_names(side: Side, path: str) -> set[bytes]:

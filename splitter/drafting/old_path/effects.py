@@ -17,6 +17,7 @@ from splitter.facts.imported import (
     statement_effects,
 )
 from splitter.facts.ordering import shared_object
+from splitter.planning.placement import lies_inside
 from splitter.project import Project
 from splitter.project.reach import directly_loaded, loaded_by
 
@@ -92,8 +93,8 @@ def _set_up_places(context: MoveContext) -> Iterator[int]:
 
 def _has_left(context: MoveContext, file: str) -> bool:
     """Whether a file may hold code that an earlier step took out of the source."""
-    stem = context.source.removesuffix(".py").removesuffix("/__init__")
-    return file in context.placement.made_earlier or file.startswith((f"{stem}_", f"{stem}/"))
+    is_near = context.facts.may_be_split_off(file) or lies_inside(context.source, file)
+    return is_near or file in context.placement.made_earlier
 
 
 def _is_on_a_cycle(project: Project, file: str, loaded: Set[str]) -> bool:

@@ -107,14 +107,14 @@ def _is_type_variable(unit: Unit) -> bool:
 
 def _moved_earlier(context: MoveContext) -> set[str]:
     """Finds the public definitions that an earlier step or split took out, and that the module imports back."""
-    facts, siblings = context.facts, f"{context.source.removesuffix('.py')}_"
+    facts = context.facts
     public = ((name, origins[-1]) for name, origins in facts.bindings.imported.items() if not name.startswith("_"))
     paths = ((name, file_of(context.project, facts.path, origin) or "") for name, origin in public)
     is_test = facts.is_test_file(context.source)
     return {
         name
         for name, path in paths
-        if not is_test and (path in context.placement.made_earlier or path.startswith(siblings))
+        if not is_test and (path in context.placement.made_earlier or facts.may_be_split_off(path))
     }
 
 
