@@ -1,6 +1,6 @@
 """Holds all that has been decided about a change."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from splitter.drafting.bodies import BodyEdits
@@ -29,11 +29,13 @@ class ImportPlan:
     def position(self, request: ImportRequest) -> ImportPosition:
         return self.positions[request]
 
-    def unit_text(self, unit: Unit, more_edits: Iterable[Edit] = ()) -> bytes:
+    def unit_text(self, unit: Unit, more_edits: Mapping[int, list[Edit]] | None = None) -> bytes:
+        """Gives a unit's text with its edits, and with those of the entries that stay in it."""
         context = self.context
-        edits = [*self.bodies.edits.get(unit.index, ()), *more_edits]
-        for entry in unit.entries:
-            edits += self.bodies.edits.get(entry, ()) if context.path_of(entry) == context.path_of(unit.index) else ()
+        own = [index for index in (unit.index, *unit.entries) if context.path_of(index) == context.path_of(unit.index)]
+        edits = [
+            edit for table in (self.bodies.edits, more_edits or {}) for index in own for edit in table.get(index, ())
+        ]
         edits += literal_edits(context, [each for each in self.runs if each.literal is unit]) if unit.entries else ()
         start = unit.start if leaves_title_behind(context, unit) else unit.lead
         return splice(context.facts.source.data, edits, start, unit.end)

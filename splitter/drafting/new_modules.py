@@ -129,7 +129,7 @@ class NewModule:
         context, import_plan = self.context, self.import_plan
 
         def text_of(unit: Unit) -> bytes:
-            return import_plan.unit_text(unit, (edits or {}).get(unit.index, ()))
+            return import_plan.unit_text(unit, edits)
 
         placed: list[tuple[int, Chunk, Unit | None]] = [
             (unit.index, unit_chunk(unit, text_of(unit)), unit)

@@ -130,3 +130,12 @@ def test_a_literal_cannot_leave_an_entry_behind(scratch):
     plan += '[[split.module]]\npath = "big/table.py"\nnames = ["T"]\n'
     scratch.write({"big.py": f"T = [\n{rows('N,')}]\n", "splitter-plan.toml": plan})
     assert "`T` can't move: it has the entry `T[" in scratch.splitter("apply", exit_code=1).output
+
+
+def test_entries_that_name_their_destination_move_into_it_with_their_literal(scratch):
+    entries = "".join(f"    shop.support.OFFSET + {number},\n" for number in range(40))
+    source = f"import shop.support\n\nTABLE = [\n{entries}]\n"
+    scratch.write({"shop/__init__.py": source, "shop/support.py": "OFFSET = 7\n"})
+    before = scratch.python("import shop; print(shop.TABLE)")
+    scratch.splitter("move", "shop/__init__.py", "TABLE", "--to", "shop/support.py")
+    assert scratch.python("import shop; print(shop.TABLE)") == before

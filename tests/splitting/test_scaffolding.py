@@ -146,3 +146,15 @@ def test_a_branch_that_the_source_could_not_take_as_it_loaded_stops_no_split(tri
     trial.write({PLAN: plan_of({"mill/big/fields.py": "field both", "mill/big/checks.py": "Both"})})
     trial.apply()
     assert "def both" in trial.read("mill/big/fields.py")
+
+
+def test_a_comment_above_generated_lines_outlasts_their_rewriting(scratch):
+    functions = "".join(f"def _f{number}():\n    return {number}\n\n\n" for number in range(12))
+    scratch.write({"big.py": f"import json\nimport os\nimport re\n\n\n{functions}"})
+    scratch.splitter("move", "big.py", *(f"_f{number}" for number in range(10)), "--to", "first.py")
+    text = (scratch.root / "big.py").read_text()
+    assert "# For compatibility" in text
+    scratch.write({"big.py": text.replace("# For compatibility", "# Remove in version 3.\n\n# For compatibility")})
+    scratch.splitter("move", "big.py", "_f10", "--to", "second.py")
+    assert "# Remove in version 3." in (scratch.root / "big.py").read_text()
+    assert scratch.python("import big; print(big._f0(), big._f10())") == "0 10\n"

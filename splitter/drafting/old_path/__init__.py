@@ -134,7 +134,8 @@ def _assembled(context: MoveContext, texts: dict[Unit, bytes], before: dict[int,
     chunks: list[Chunk] = []
     for unit in (unit for unit in units if unit.kind is not Kind.ENTRY):
         chunks += before[unit.index]
-        if leaves_title_behind(context, unit):
+        is_rewritten = context.facts.traits.generated.get(unit.index) in _WRITTEN_AFRESH
+        if leaves_title_behind(context, unit) or (is_rewritten and unit.lead < unit.start):
             chunks.append(Chunk(source.data[unit.lead : unit.start].rstrip() + context.style.newline, 2))
         elif unit in texts:
             chunks.append(unit_chunk(unit, texts[unit]))
