@@ -49,9 +49,11 @@ def _lines(items: Iterable[Item]) -> set[tuple[str, int]]:
 
 def _droppable_lines(change: ChangeMap, module: ParsedModule) -> set[int]:
     """Return the lines whose comments `--tidy` may drop: those of imports, and loose ones in a deleted module."""
-    if not change.is_tidy or module.path not in change.flows:
+    # A test module whose last tests all go to one file looks renamed.
+    is_emptied = module.path in change.renamed and change.before.is_test_file(module.path)
+    if not change.is_tidy or (module.path not in change.flows and not is_emptied):
         return set()
-    if module.path not in change.successors:
+    if is_emptied or module.path not in change.successors:
         code = _lines(item for item in module.code if not item.is_script_block)
         return set(range(1, module.source.line_count + 1)) - {line for _, line in code}
     ends = [0, *(item.end_line for item in module.items)]

@@ -179,16 +179,9 @@ class _Matcher:
         """Pair each of several equal statements with the old one that lay nearest to its neighbours."""
         chosen: dict[tuple[str, str], list[tuple[Item, Item]]] = defaultdict(list)
         candidates = sorted(news, key=lambda item: not self.change.predecessor(item.module))[: len(olds)]
-        # One that has no neighbours takes what the others leave.
-        for new in sorted(candidates, key=lambda item: not self._neighbours(item)):
-            near = self._neighbours(new)
-
-            def distance(old: Item, near: list[tuple[Item, int]] = near) -> tuple[float, int]:
-                beside = ((twin.index - old.index, offset) for twin, offset in near if twin.module is old.module)
-                gaps = ((max(gap / offset, 1), abs(offset)) for gap, offset in beside if gap / offset > 0)
-                return min(gaps, default=(float("inf"), 0))
-
-            best = min(olds, key=distance)
+        # The surest go first, and one that has no neighbours takes what the others leave.
+        for new in sorted(candidates, key=lambda item: min(map(self._distance_to(item), olds))):
+            best = min(olds, key=self._distance_to(new))
             olds.remove(best)
             self.change.twins[new.path, new.index] = best
             chosen[best.path, new.path].append((best, new))
@@ -198,10 +191,17 @@ class _Matcher:
             ):
                 self._pair(old, new, taken)
 
-    def _neighbours(self, new: Item) -> list[tuple[Item, int]]:
-        """Return the old forms of the paired statements around a new one, each with its offset."""
-        found = ((self.change.twins.get((new.path, new.index + offset)), offset) for offset in (-1, 1, -2, 2, -3, 3))
-        return [(twin, offset) for twin, offset in found if twin]
+    def _distance_to(self, new: Item) -> Callable[[Item], tuple[float, int]]:
+        """Measure how far an old statement lay from the old forms of the paired statements around a new one."""
+        twins = ((self.change.twins.get((new.path, new.index + offset)), offset) for offset in (-1, 1, -2, 2, -3, 3))
+        near = [(twin, offset) for twin, offset in twins if twin]
+
+        def distance(old: Item) -> tuple[float, int]:
+            beside = ((twin.index - old.index, offset) for twin, offset in near if twin.module is old.module)
+            gaps = ((max(gap / offset, 1), abs(offset)) for gap, offset in beside if gap / offset > 0)
+            return min(gaps, default=(float("inf"), 0))
+
+        return distance
 
     def _pair(self, old: Item, new: Item, taken: list[tuple[Item, Item]]) -> None:
         del self.old[old], self.new[new]

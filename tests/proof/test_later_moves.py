@@ -109,3 +109,12 @@ def test_a_name_that_only_a_function_binds_is_not_there_at_the_start():
 
     assert ("cycle", "N") in imported(f"from .a import h\n{OWNER}start()\n")
     assert ("cycle", "N") not in imported(f"{OWNER}start()\nfrom .a import h\n")
+
+
+def test_equal_statements_are_told_apart_by_the_nearest_neighbour():
+    first, second = "def _build():\n    return 1\nSIZE = _build()\n", "def _build():\n    return 2\ndel _build\n"
+    before = {"shop/big.py": f"import os\n{first}del _build\nA = 1\nB = 2\n{second}del os\n"}
+    imports = "from shop.a import A\nimport shop.a\nfrom shop.a import B\n"
+    source = f"import os\n{first}{imports}del _build\nimport shop.b\ndel os\n"
+    findings = found(before, {"shop/big.py": source, "shop/a.py": "A = 1\nB = 2\n", "shop/b.py": second})
+    assert ("resolves", "_build") not in findings

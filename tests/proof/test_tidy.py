@@ -161,3 +161,11 @@ def test_the_list_of_lazy_modules_may_be_copied():
     after = {"shop/big.py": f"{lazy}import json\nfrom .a import f\n", "shop/a.py": before["shop/big.py"]}
     assert found(before, after) == set()
     assert found(before, edited(after, "shop/a.py", "'json'", "'os'")) == {("appeared", "__lazy_modules__")}
+
+
+def test_a_loose_comment_may_go_with_a_test_module_whose_last_tests_leave_together():
+    tests = "def test_one():\n    assert 1\n\n\ndef test_two():\n    assert 2\n"
+    before = {"shop/test_big.py": f"# ---- Helpers ----\n\n{tests}"}
+    after = {"shop/test_big.py": None, "shop/test_big_numbers.py": tests}
+    assert found(before, after, tidy=True) == set()
+    assert found(before, after) != set()
