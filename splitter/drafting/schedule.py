@@ -89,7 +89,7 @@ def _required_order(context: MoveContext, taken_from_source: dict[str, list[int]
                 graph[ours].setdefault(theirs, (index, other))
     for path, indexes in taken_from_source.items():
         graph[path] |= {_node(context, index): (index, index) for index in indexes}
-        for origin in facts.bindings.origins() if not indexes else ():
+        for origin in (each for each in facts.bindings.origins() if each.unit > max(indexes, default=-1)):
             runs = origin.unit in graph and not (origin.guard and is_type_checking(origin.guard))
             if runs and file_of(context.project, context.source, origin) == path:
                 graph[origin.unit].setdefault(path, None)

@@ -82,3 +82,23 @@ def test_moved_code_does_not_take_the_destinations_fallback(scratch):
     scratch.write({"big.py": source, "part.py": FALLBACK.format("    size = None")})
     scratch.splitter("move", "big.py", "first", "--to", "part.py")
     assert scratch.python("import operator; del operator.abs\ntry: import part\nexcept ImportError: print(1)") == "1\n"
+
+
+def test_a_module_that_its_package_loads_early_does_not_take_an_outdated_definition(scratch):
+    package = """
+        def level():
+            return 1
+
+        def check():
+            return level()
+
+        SIZE = 4
+
+        from .part import size
+
+        def level():
+            return 2
+    """
+    scratch.write({"big/__init__.py": package, "big/part.py": "from . import SIZE\n\n\ndef size():\n    return SIZE\n"})
+    scratch.splitter("move", "big/__init__.py", "check", "--to", "big/part.py", "--late-imports")
+    assert scratch.python("import big; print(big.check(), big.size())") == "2 4\n"
