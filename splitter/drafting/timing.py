@@ -27,6 +27,7 @@ def check_timing(module: ExistingModule, position: int) -> Conflict | None:
         return next(_conflicts_in_parent(module), None)
     checks = (
         _conflicts_with_statements(module, position),
+        _conflicts_with_later_imports(module),
         _conflicts_with_importers(module),
         _early_copies(module),
         _late_samples(module),
@@ -93,6 +94,23 @@ def _conflicts_with_statements(module: ExistingModule, position: int) -> Iterato
                 first = f"`{other.label}` ({module.path}:{other.line})"
                 problem = f"importing {context.source} would then run {first} before {facts.place(index)}"
                 yield _conflict(context, index, problem, state)
+
+
+def _conflicts_with_later_imports(module: ExistingModule) -> Iterator[Conflict]:
+    """Checks what a package imports between one of its own modules and the units that come to run with that."""
+    context, facts, project = module.context, module.context.facts, module.context.project
+    units = [unit for unit in _sensitive_units(context, module.path) if unit.index in facts.traits.effects]
+    if not units or module.path not in context.inside:
+        return
+    loaded_at, earlier = _loaded_at(context, module.path), loaded_by(project, module.path, {context.source})
+    for origin in (each for each in facts.bindings.origins() if each.unit > loaded_at):
+        file = file_of(project, facts.path, origin)
+        if file and file not in {*earlier, context.source} and _loaded_at(context, file) > loaded_at:
+            for unit in (unit for unit in units if unit.index > origin.unit):
+                if state := shared_state(facts.traits.effects[unit.index], loading_effects(project, file)):
+                    yield _conflict(
+                        context, unit.index, f"{facts.place(unit.index)} would then run before {file}", state
+                    )
 
 
 def _loaded_at(context: MoveContext, path: str) -> int:

@@ -37,6 +37,12 @@ def unit_keys(facts: ModuleFacts) -> dict[int, tuple[str, ...]]:
     return keys
 
 
+def numbered(key: str) -> tuple[str, int]:
+    """Splits a key into the part that equal statements share, and its number among them."""
+    found = re.fullmatch(r"(?s)(.*#[0-9a-f]{4})\.(\d+)", key)
+    return (found[1], int(found[2])) if found else (key, 1)
+
+
 def matching_units(facts: ModuleFacts, pattern: str) -> list[int]:
     """Finds the units that bind a name like `parse_*`, and the entries with a label like `table[fft.*]`."""
     named = [index for name, own in facts.bindings.defined.items() if fnmatchcase(name, pattern) for index in own]

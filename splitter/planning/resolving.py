@@ -9,7 +9,7 @@ from splitter.facts.module import ModuleFacts
 from splitter.model.graphs import reach
 from splitter.model.units import nested_prefix
 from splitter.planning.blocks import build_blocks, staying_units
-from splitter.planning.listing import digest, matching_units, short_key, unit_keys
+from splitter.planning.listing import digest, matching_units, numbered, short_key, unit_keys
 from splitter.planning.placement import lies_inside
 from splitter.planning.stored import StoredModule, StoredPlan, StoredSplit
 from splitter.project import Project
@@ -79,7 +79,7 @@ class Resolver:
             elif not (existing and name.isidentifier() and re.search(rb"(?<!\w)%b(?!\w)" % name.encode(), existing)):
                 raise self.plan.error(self._unknown_name(name), keys)
         listed = [
-            (self.by_key.get(key), key, (*module.keys, "statements", n)) for n, key in enumerate(module.statements)
+            (self._statement(key), key, (*module.keys, "statements", n)) for n, key in enumerate(module.statements)
         ]
         for label, own in module.entries.items():
             where = (*module.keys, "entries", label)
@@ -107,6 +107,16 @@ class Resolver:
         """Tells whether a unit stays, or is tied to one that does."""
         tied = reach(self.partners, [index])
         return any(other in self.fixed or self.paths.get(other, "") is None for other in tied)
+
+    def _statement(self, key: str) -> int | None:
+        """Finds a statement. Equal ones are numbered, and those that an earlier step took no longer count."""
+        stem, number = numbered(key)
+        made = (module for module in self.split.modules if self.is_resumed and self.project.read(module.path))
+        gone = [own for module in made for each, own in map(numbered, module.statements) if each == stem]
+        if number in gone:
+            return None
+        number -= sum(own < number for own in gone)
+        return self.by_key.get(f"{stem}.{number}" if number > 1 else stem)
 
     def _entry(self, label: str, key: str) -> int | None:
         """Finds an entry. For one that is too long for a module it is the first inside, which the others follow."""

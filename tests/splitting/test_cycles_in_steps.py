@@ -1,5 +1,9 @@
 """A plan that `plan` wrote can be applied, whole or in steps, though other files lead back to the source."""
 
+from splitter.analyze import analyze
+from splitter.planning.listing import unit_keys
+from splitter.project import Project
+
 PEER_ON_A_CYCLE = """
     from .support import *
     import shop.peer
@@ -125,3 +129,16 @@ def test_a_step_that_would_fail_on_a_cycle_takes_another_module_along(scratch):
     scratch.splitter("plan", "shop/big.py", "--max-lines", "25")
     assert "also makes" in scratch.splitter("apply", "--only", "shop/big/utils.py").output
     assert scratch.python(probe) == before
+
+
+def test_equal_statements_go_where_the_plan_says_after_one_has_left(scratch):
+    source = "import log\n\nlog.SEEN.append(1)\nFIRST = len(log.SEEN)\nlog.SEEN.append(1)\nSECOND = len(log.SEEN)\n"
+    scratch.write({"big.py": source, "log.py": "SEEN = []\n"})
+    one, other = (keys[-1] for keys in list(unit_keys(analyze(Project.open(scratch.root), "big.py")).values())[1:])
+    module = '[[split.module]]\npath = "{}.py"\nnames = ["{}"]\nstatements = ["{}"]\n'
+    modules = module.format("one", "FIRST", one) + module.format("other", "SECOND", other)
+    scratch.write({"splitter-plan.toml": f'version = 1\n[[split]]\nsource = "big.py"\n{modules}'})
+    scratch.splitter("apply", "--only", "one")
+    scratch.splitter("apply")
+    assert [(scratch.root / name).read_text().count("append") for name in ("one.py", "other.py")] == [1, 1]
+    assert scratch.python("import big; print(big.FIRST, big.SECOND)") == "1 2\n"

@@ -423,3 +423,13 @@ def test_a_property_that_a_class_body_reads_has_its_names_in_time(scratch):
     scratch.write({"shop/__init__.py": source})
     scratch.splitter("move", "shop/__init__.py", "STOCK", "check", "--to", "shop/part.py", "--late-imports")
     assert scratch.python("import shop; print(shop.check())") == "0\n"
+
+
+def test_moved_code_does_not_overtake_what_its_package_imports_after_the_destination(scratch):
+    package = "from shop import log\nfrom shop import part\nfrom shop import plugin\n\nCOUNT = len(log.SEEN)\n"
+    files = {"__init__": package, "log": "SEEN = []\n", "part": "SIZE = 1\n"}
+    files["plugin"] = "from shop.log import SEEN\n\nSEEN.append(0)\n"
+    scratch.write({f"shop/{name}.py": text for name, text in files.items()})
+    output = scratch.splitter("move", "shop/__init__.py", "COUNT", "--to", "shop/part.py", exit_code=1).output
+    assert "before shop/plugin.py" in " ".join(output.split())
+    assert scratch.python("import shop; print(shop.COUNT)") == "1\n"
