@@ -3,13 +3,12 @@
 import ast
 from collections import defaultdict
 
-from splitter.drafting.existing import ExistingModule
+from splitter.drafting.existing import ExistingModule, bound_within
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.lookalikes import shared_constants
 from splitter.drafting.requests import ImportPosition, ImportRequest
 from splitter.model.bindings import Origin, Presence
-from splitter.model.references import Import, Reference
-from splitter.model.statements import bound_name
+from splitter.model.references import Reference
 from splitter.model.units import Unit
 from splitter.project.source import Edit
 
@@ -70,16 +69,3 @@ class AlreadyBound:
                 return None  # `{destination.SIZE=}` prints its own text
         is_visible = self._is_ready(node.attr) and node.attr not in bound_within(unit)
         return Edit(*self.source.span(node), node.attr.encode()) if is_visible else None
-
-
-def bound_within(unit: Unit, but: Import | None = None) -> set[str]:
-    """Collects every name that any scope inside a unit binds or declares."""
-    names: set[str] = set()
-    for node in (node for top in unit.nodes for node in ast.walk(top) if node is not but):
-        if isinstance(node, ast.Name):
-            names.update(() if isinstance(node.ctx, ast.Load) else [node.id])
-        elif isinstance(node, Import):
-            names.update(map(bound_name, node.names))
-        elif not isinstance(node, ast.alias | ast.keyword):
-            names.update(filter(None, (getattr(node, field, None) for field in ("name", "arg", "rest"))))
-    return names

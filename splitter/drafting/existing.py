@@ -5,7 +5,7 @@ import ast
 from splitter.drafting.context import MoveContext
 from splitter.drafting.module_names import keeps_module_name, needs_real_module, old_name
 from splitter.model.bindings import Origin, Presence, read_bindings
-from splitter.model.references import AT_IMPORT, When
+from splitter.model.references import AT_IMPORT, Import, When
 from splitter.model.statements import (
     bound_name,
     is_main_guard,
@@ -50,6 +50,13 @@ class ExistingModule:
     def has_fallback(self, name: str) -> bool:
         """Whether it imports a name under `try`."""
         return any(isinstance(origin.guard, ast.Try) for origin in self.bindings.imported.get(name, ()))
+
+    def needs_inner_import(self, node: ast.ImportFrom) -> bool:
+        """Whether a function that imports an arriving name has a fallback for it, or binds it in another way too."""
+        unit = next(unit for unit in reversed(self.units) if unit.line <= node.lineno and unit.literal is None)
+        names = {bound_name(alias) for alias in node.names if alias.name in self.arriving}
+        attempts = (each for each in ast.walk(unit.node) if isinstance(each, ast.Try | ast.TryStar))
+        return bool(names) and (any(node in each.body for each in attempts) or bool(names & bound_within(unit, node)))
 
     def imported_name(self, origin: Origin) -> str:
         return origin.target.removeprefix(self.context.facts.module).lstrip(".").partition(".")[0]
@@ -175,3 +182,16 @@ class ExistingModule:
         if self.source_import is not None and (not user or self.source_import < user.index):
             return self.units[self.source_import]
         return user
+
+
+def bound_within(unit: Unit, but: Import | None = None) -> set[str]:
+    """Collects every name that any scope inside a unit binds or declares."""
+    names: set[str] = set()
+    for node in (node for top in unit.nodes for node in ast.walk(top) if node is not but):
+        if isinstance(node, ast.Name):
+            names.update(() if isinstance(node.ctx, ast.Load) else [node.id])
+        elif isinstance(node, Import):
+            names.update(map(bound_name, node.names))
+        elif not isinstance(node, ast.alias | ast.keyword):
+            names.update(filter(None, (getattr(node, field, None) for field in ("name", "arg", "rest"))))
+    return names

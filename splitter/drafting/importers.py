@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from functools import cache, cached_property
 
+from splitter.drafting.existing import ExistingModule
 from splitter.drafting.forwarding import Forwarding
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.module_names import keeps_module_name
@@ -183,11 +184,17 @@ class ImporterEditor:
         return any(not self.policy.new_path(alias.name) for node in plain for alias in node.names)
 
     @cached_property
+    def _as_destination(self) -> ExistingModule | None:
+        return ExistingModule(self.context, self.importer.path) if self.importer.path in self.context.existing else None
+
+    @cached_property
     def _at_import(self) -> set[ast.stmt]:
         return set(nested_statements(self.source.skim().body))
 
     def _retarget_from_import(self, node: ast.ImportFrom) -> None:
         at_import, path = node in self._at_import, self.importer.path
+        if not at_import and self._as_destination and self._as_destination.needs_inner_import(node):
+            return
         for alias in node.names:
             has_moved_here = self.policy.new_path(alias.name) == path
             if at_import and path in self.context.destinations:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
-from splitter.drafting.already_bound import AlreadyBound, bound_within
+from splitter.drafting.already_bound import AlreadyBound
 from splitter.drafting.clashes import check_clashes
 from splitter.drafting.copying import needed_origins
 from splitter.drafting.existing import ExistingModule
@@ -17,7 +17,6 @@ from splitter.drafting.text import Chunk, join
 from splitter.model.bindings import Presence
 from splitter.model.references import AT_IMPORT, Function, Import
 from splitter.model.statements import (
-    bound_name,
     is_main_guard,
     is_type_checking,
     postpones_annotations,
@@ -41,7 +40,7 @@ class Merge:
     def text(self, importer_edits: Sequence[Edit] = ()) -> bytes:
         """Gives the destination's new bytes. `importer_edits`: those that it gets as one of the source's importers."""
         source = self.module.source
-        text = splice(source.data, [*self.edits, *_sparing_fallbacks(self.module, importer_edits)])
+        text = splice(source.data, [*self.edits, *importer_edits])
         return source.encode(text if source.data[:1].isspace() else text.lstrip(b"\r\n"))
 
 
@@ -229,31 +228,6 @@ class _Merger:
                 )
                 return Conflict.about(self.context.facts, unit, message)
         return None
-
-
-def _sparing_fallbacks(module: ExistingModule, edits: Sequence[Edit]) -> list[Edit]:
-    """Drops the edits of imports in functions that bind an arriving name in another way too, so that it is local."""
-    starts = module.source.line_starts
-    spared = [
-        (starts[node.lineno - 1], starts[node.end_lineno or node.lineno])
-        for unit in (module.units if edits else ())
-        for key, body in unit.scan.bodies.items()
-        for node in (body.imports if key != AT_IMPORT else ())
-        if isinstance(node, ast.ImportFrom) and _must_stay(unit, node, module.arriving.keys())
-    ]
-    return [
-        edit
-        for edit in edits
-        if not any(start <= edit.start and edit.end <= end and edit[:2] != (start, start) for start, end in spared)
-    ]
-
-
-def _must_stay(unit: Unit, node: ast.ImportFrom, arriving: Set[str]) -> bool:
-    names = {bound_name(alias) for alias in node.names if alias.name in arriving}
-    if not names:
-        return False
-    attempts = (each for each in ast.walk(unit.node) if isinstance(each, ast.Try | ast.TryStar))
-    return any(node in each.body for each in attempts) or bool(names & bound_within(unit, but=node))
 
 
 def _is_annotated(nodes: tuple[ast.AST, ...]) -> bool:

@@ -41,3 +41,17 @@ def test_tidy_drops_the_comment_that_ends_a_block_of_imports(trial):
     block = "try:\n    import math\nexcept ImportError:\n    math = None\n    # Not on every platform.\n\n\n"
     trial.given(block + functions("read", "write", body="return math.pi"), "big.read_0()")
     trial.split(40, "--tidy")
+
+
+def test_tidy_keeps_a_name_that_its_destination_tries_to_import(scratch):
+    user = """
+        def use():
+            try:
+                from big import _find
+            except ImportError:
+                _find = None
+            return _find()
+    """
+    scratch.write({"big.py": "def _find():\n    return 3\n", "user.py": user})
+    scratch.splitter("move", "big.py", "_find", "--to", "user.py", "--tidy")
+    assert scratch.python("import user; print(user.use())") == "3\n"
