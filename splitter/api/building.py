@@ -32,6 +32,8 @@ from splitter.project.settings import Settings
 if TYPE_CHECKING:
     from splitter.proof.findings import Command, Verdict
 
+_WHY_IT_STAYS = {"cycle": CYCLIC, "order": "can't leave without running out of turn"}
+
 
 def open_source(project: Project, path: str, force: bool) -> None:
     """Checks that a file is one that can be split."""
@@ -120,14 +122,14 @@ def judged_change(project: Project, staged: Project, placement: Placement) -> tu
     return replace(change, notes=(*change.notes, *doubts)), verdict
 
 
-def units_on_failing_cycle(placement: Placement, verdict: "Verdict") -> dict[int, str]:
-    """Finds the units that had better stay, with the reason, where the proof found an import cycle that fails."""
+def units_loading_wrongly(placement: Placement, verdict: "Verdict") -> dict[int, str]:
+    """Finds the units that had better stay, with the reason, where the proof found that the modules load wrongly."""
     moved = placement.destination_of
-    for finding in (each for each in verdict.findings if each.kind == "cycle"):
+    for finding in (each for each in verdict.findings if each.kind in _WHY_IT_STAYS and not each.waiver):
         named = moved.keys() & placement.facts.bindings.defined.get(finding.symbol, ())
         involved = (index for index, path in moved.items() if path == finding.path or path in finding.message)
         if units := sorted(named or involved):
-            return dict.fromkeys(units, CYCLIC)
+            return dict.fromkeys(units, _WHY_IT_STAYS[finding.kind])
     return {}
 
 

@@ -9,7 +9,7 @@ from splitter.api.building import (
     proved_change,
     risks_of_mixins,
     step_title,
-    units_on_failing_cycle,
+    units_loading_wrongly,
 )
 from splitter.api.opening import under_plan
 from splitter.api.outcome import Progress
@@ -17,8 +17,9 @@ from splitter.api.stored_plans import resolve_split
 from splitter.drafting.schedule import Schedule
 from splitter.errors import Refusal, UsageError, suggestion
 from splitter.move import draft, draft_or_refuse
-from splitter.planning.conflicts import CYCLIC, Conflict
+from splitter.planning.conflicts import Conflict
 from splitter.planning.placement import Placement, package_folder
+from splitter.planning.resolving import STAYS_AFTER_ALL
 from splitter.planning.stored import StoredPlan, StoredSplit
 from splitter.project import Project
 from splitter.project.changes import ChangeSet, FileChange
@@ -42,7 +43,7 @@ def proved_steps(
         planned = under_plan(current, split)
         staged, placement, remarks, change = _proved_split(current, planned, stored, split, chosen, progress)
         if change is None:
-            notes += [each for each in remarks if CYCLIC in each]
+            notes += [each for each in remarks if STAYS_AFTER_ALL in each]
             notes.append(f"Nothing is left to move out of {placement.facts.path}.")
             continue
         notes += remarks
@@ -74,7 +75,7 @@ def _proved_split(
             if (path := later[min(awaited or later)]) not in also:
                 also.add(path)
                 continue
-        stuck = units_on_failing_cycle(placement, verdict) if placement.made_earlier else {}
+        stuck = units_loading_wrongly(placement, verdict) if placement.made_earlier else {}
         if stuck.keys() <= staying.keys():
             return staged, placement, remarks, replace(change, notes=(*change.notes, *verdict.require("apply")))
         staying |= stuck

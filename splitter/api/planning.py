@@ -16,7 +16,7 @@ from splitter.api.building import (
     options_of,
     risks_of_mixins,
     searches_around,
-    units_on_failing_cycle,
+    units_loading_wrongly,
     unstyled_change,
     with_mixins,
 )
@@ -271,7 +271,7 @@ def _failing_to_load(project: Project, drafted: Draft) -> dict[int, str]:
     placement = drafted.import_plan.context.placement
     if not placement.facts.traits.cyclic_imports or len(placement.facts.source.raw) >= LARGE_FILE_BYTES:
         return {}
-    return units_on_failing_cycle(placement, verdict_on(project, unstyled_change(project, placement, drafted)))
+    return units_loading_wrongly(placement, verdict_on(project, unstyled_change(project, placement, drafted)))
 
 
 def _in_load_order(project: Project, drafted: Draft) -> Draft:

@@ -379,6 +379,8 @@ class EffectReader:
                 effects.reenters.add(dotted.removeprefix(inside).partition(".")[0])
             effects.reads.add(tuple(dotted.split(".")))
             effects.reads.update((PROJECT, word) for word in (found.rpartition(".")[2], *attributes))
+            if path == self.index.path and "." in found:
+                effects.reads |= self.states.aliased(self.index.resolve(path, name, attributes).definition)
         elif path != self.index.path and name not in library.BUILTINS:
             effects.reads.add((PROJECT, name))
 

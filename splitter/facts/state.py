@@ -107,6 +107,11 @@ class States:
             self._behind[definition, attribute] = self._find_behind(definition, attribute)
         return self._behind[definition, attribute]
 
+    def aliased(self, definition: Definition | None) -> set[State]:
+        """Gives the state of the objects that a variable is plainly another name for."""
+        is_alias = definition and isinstance(definition.value, ast.Name | ast.Attribute)
+        return self.behind(definition, ()) if definition and is_alias else set()
+
     def in_contents(self, definition: Definition) -> set[State]:
         """Gives the state of the objects that a list, tuple or dict was written with."""
         if not isinstance(definition.value, DISPLAYS):

@@ -433,3 +433,10 @@ def test_moved_code_does_not_overtake_what_its_package_imports_after_the_destina
     output = scratch.splitter("move", "shop/__init__.py", "COUNT", "--to", "shop/part.py", exit_code=1).output
     assert "before shop/plugin.py" in " ".join(output.split())
     assert scratch.python("import shop; print(shop.COUNT)") == "1\n"
+
+
+def test_a_reading_through_another_modules_alias_keeps_its_place(scratch):
+    source = "import log\nfrom names import ITEMS\n\nFIRST = len(ITEMS)\nADDED = [log.SEEN.append(1)]\n"
+    scratch.write({"big.py": source, "log.py": "SEEN = []\n", "names.py": "import log\n\nITEMS = log.SEEN\n"})
+    scratch.splitter("move", "big.py", "ADDED", "--to", "added.py")
+    assert scratch.python("import added, big; print(big.FIRST)") == "0\n"
