@@ -109,13 +109,15 @@ class RunFinder:
         return self._closure(objects, hooks, set(unit.scan.bodies[AT_IMPORT].attributes), unit.index)
 
     def _binders(self, name: str) -> list[int]:
-        return self.bindings.binders.get(name, []) if name in self.bindings.defined else []
+        """Lists the units whose code a name may stand for, even if an import takes the name over further down."""
+        binders = self.bindings.binders.get(name, [])
+        return binders if name in self.bindings.defined else [i for i in binders if i not in self.bindings.import_units]
 
     def _may_call_back(self, reference: Reference) -> bool:
         if reference.use not in CALLS:
             return False
         called = (reference.name, *reference.attributes)[-1]
-        if reference.name in self.bindings.defined or called in CALLBACK_TAKERS:
+        if self._binders(reference.name) or called in CALLBACK_TAKERS:
             return True
         origins = self.bindings.imported.get(reference.name)
         standard = not origins or is_standard(origins[-1].target)

@@ -102,3 +102,20 @@ def test_a_module_that_its_package_loads_early_does_not_take_an_outdated_definit
     scratch.write({"big/__init__.py": package, "big/part.py": "from . import SIZE\n\n\ndef size():\n    return SIZE\n"})
     scratch.splitter("move", "big/__init__.py", "check", "--to", "big/part.py", "--late-imports")
     assert scratch.python("import big; print(big.check(), big.size())") == "2 4\n"
+
+
+def test_a_function_that_an_import_replaces_later_still_reads_the_earlier_value(scratch):
+    source = """
+        def step():
+            return globals()["STEP"]
+
+        STEP = 66
+        FIRST = step()
+
+        from other import step
+
+        STEP += 9
+    """
+    scratch.write({"big.py": source, "other.py": "def step():\n    return 0\n"})
+    scratch.splitter("move", "big.py", "STEP", "--to", "steps.py", exit_code=1)
+    assert scratch.python("import big; print(big.FIRST, big.STEP)") == "66 75\n"
