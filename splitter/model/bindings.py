@@ -218,7 +218,9 @@ def _still_matter(origins: list[Origin]) -> list[Origin]:
     for origin in origins:
         # `import a.b` adds to `import a`, and doesn't replace it.
         standing = kept if all(each.is_dotted for each in kept) else kept[-1:]
-        repeats = not origin.guard and any(each.target == origin.target and not each.guard for each in standing)
+        alike = [each for each in standing if each.target == origin.target]
+        has_fallback = bool(alike) and isinstance(alike[-1].guard, ast.Try)
+        repeats = not origin.guard and not has_fallback and any(not each.guard for each in alike)
         if repeats and origin.alias.name != "*":
             continue
         if not origin.guard and (origin.alias.name != "*" or origin.spelled):

@@ -119,3 +119,11 @@ def test_a_function_that_an_import_replaces_later_still_reads_the_earlier_value(
     scratch.write({"big.py": source, "other.py": "def step():\n    return 0\n"})
     scratch.splitter("move", "big.py", "STEP", "--to", "steps.py", exit_code=1)
     assert scratch.python("import big; print(big.FIRST, big.STEP)") == "66 75\n"
+
+
+def test_a_plain_import_below_a_tried_one_is_what_moved_code_gets(scratch):
+    imports = "import math\n\ntry:\n    import math\nexcept ImportError:\n    math = None\n\nimport math\n"
+    scratch.write({"big.py": f"{imports}\n\ndef size():\n    return math.floor(2.5)\n"})
+    scratch.splitter("move", "big.py", "size", "--to", "sizes.py")
+    assert "try" not in (scratch.root / "sizes.py").read_text()
+    assert scratch.python("import big; print(big.size())") == "2\n"
