@@ -1,6 +1,7 @@
 """Finds what importing another module does beyond binding a name, and which imports moved code must repeat for it."""
 
 import ast
+import posixpath
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -172,7 +173,9 @@ class _Prerequisites:
 
     def must_run(self, name: str, origin: Origin, path: str, is_made_earlier: bool) -> bool:
         project, facts = self.project, self.facts
-        if is_made_earlier or facts.may_be_split_off(path):
+        # A test module's helpers may have left another test module, and so bear that one's name.
+        is_test_helper = bool(facts.traits.tests) and posixpath.dirname(path) == posixpath.dirname(facts.path)
+        if is_made_earlier or facts.may_be_split_off(path) or is_test_helper:
             # What left in an earlier split also runs before the repeated imports, as its code once stood above them.
             rivals = [self.effects, *(loading_effects(project, file) for file in self._files(self.for_effect))]
             theirs = loading_effects(project, path)

@@ -440,3 +440,14 @@ def test_a_reading_through_another_modules_alias_keeps_its_place(scratch):
     scratch.write({"big.py": source, "log.py": "SEEN = []\n", "names.py": "import log\n\nITEMS = log.SEEN\n"})
     scratch.splitter("move", "big.py", "ADDED", "--to", "added.py")
     assert scratch.python("import added, big; print(big.FIRST)") == "0\n"
+
+
+def test_a_constant_that_leaves_a_test_module_still_follows_what_its_helpers_set_up(scratch):
+    tests = (
+        "import os\n\nfrom _helpers import Ready\n\nMODE = os.getenv('MODE')\n\n\ndef test_it():\n    assert Ready\n"
+    )
+    vendor = "import os\n\n\ndef configure():\n    os.environ['MODE'] = 'on'\n"
+    helpers = "import vendor\n\n\nclass Ready:\n    done = vendor.configure()\n"
+    scratch.write({"test_big.py": tests, "_helpers.py": helpers, "../site/vendor.py": vendor})
+    scratch.splitter("move", "test_big.py", "MODE", "--to", "_modes.py")
+    assert scratch.python("import _modes; print(_modes.MODE)", path=".:../site") == "on\n"
