@@ -51,8 +51,10 @@ class OriginalLines:
         return next(filter(None, (self._class_lines.get(heading[0]) for heading in headings)), line)
 
     def text(self, message: str) -> str:
+        if self._is_same:
+            return message
         places = rf"(?<![\w/])({re.escape(self.original.path)}:|line )(\d+)"
-        return message if self._is_same else re.sub(places, lambda at: f"{at[1]}{self.line(int(at[2]))}", message)
+        return re.sub(places, lambda at: f"{at[1]}{self.line(int(at[2]))}", message)
 
     def risk(self, risk: Risk) -> Risk:
         line = self.line(risk.line) if risk.path == self.original.path else risk.line

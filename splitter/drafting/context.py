@@ -262,8 +262,8 @@ class MoveContext:
 
     def _is_namespace(self, name: str, folder: str) -> bool:
         """Whether another root has a folder of this name without an `__init__.py`, which a new one would hide."""
-        modules = self.project.modules
-        others = {posixpath.dirname(path) for path in self.project.python_paths if name.replace(".", "/") in path}
+        modules, stem = self.project.modules, name.replace(".", "/")
+        others = {path.rpartition("/")[0] for path in self.project.python_paths if stem in path}
         return any(
             other != folder and not modules.is_package(other) and modules.package_of(f"{other}/x.py") == name
             for other in others

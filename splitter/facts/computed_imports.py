@@ -24,7 +24,8 @@ def computed_imports_of(project: Project, path: str) -> Iterator[tuple[str, int]
     """Yields the file and line of each call that joins the name of a module's package with what may be the rest."""
     module, locations = project.modules.name_of(path), Locations(project, list)
     folder = posixpath.dirname(path.removesuffix("/__init__.py"))
-    package = re.compile(rb"""["']%b[."']""" % re.escape(parent_of(module).encode()))
+    # A pattern that begins with fixed text is searched for many times more quickly.
+    package = re.compile(rb"""%b(?<=["']%b)[."']""" % ((re.escape(parent_of(module).encode()),) * 2))
     for file in files_with_computed_imports(project) if "." in module else ():
         if file == path or not (posixpath.dirname(file) == folder or package.search(project.read(file) or b"")):
             continue

@@ -228,7 +228,8 @@ class ImporterReader:
             elif isinstance(node, ast.Call):
                 self.read_call(node, is_temporary=node in contexts)
             elif isinstance(node, ast.Constant):
-                if isinstance(node.value, str) and re.match(rf"{re.escape(self.name)}([.:][\w.]+)?$", node.value):
+                is_text = isinstance(node.value, str) and node.value.startswith(self.name)
+                if is_text and re.match(r"([.:][\w.]+)?$", str(node.value).removeprefix(self.name)):
                     self.result.strings.append(node)
             elif isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
                 self.read_namespace_write(node.value)

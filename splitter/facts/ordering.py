@@ -20,7 +20,7 @@ def conflicts(effects: Mapping[int, Effects], only_stores: bool = False) -> Iter
     readers: dict[State, list[int]] = defaultdict(list)
     for unit, each in sorted(effects.items()) if written else ():
         states = each.reads | changes[unit]
-        for state in states - related.keys():
+        for state in states.difference(related):
             related[state] = under.get(state, set()) | written.intersection(_prefixes(state))
         touched: set[State] = set().union(*map(related.__getitem__, states))
         # The outside world comes last, since any other state is a better reason to give.

@@ -14,6 +14,7 @@ from splitter.project import Project, once_per_project
 from splitter.project.modules import lineage
 
 _PATTERN = re.compile(rb"""(?<![^\s=:,(\["'])[\w./*?-]*\*[\w./*?-]*(?<=\.py)(?![\w*.-])""")
+_STAR_BEFORE_PY = re.compile(rb"\*[\w./*?-]*\.py")
 _HISTORY = re.compile(r"(?i)change(s|log)|news|history|release.?notes|whatsnew")
 _LISTS_MEMBERS = r"(?:automodule::|automodapi::|^\s*:::)[ \t]+"
 """Sphinx and mkdocstrings pick a module's members by `__all__` or `__module__`."""
@@ -69,7 +70,7 @@ def _narrow_patterns(
 ) -> Iterator[tuple[tuple[str, int], str]]:
     """The wildcard patterns in build files and scripts that match the source, and leave out a destination."""
     for file, data in text_files(project, b"*", python_too=False):
-        if is_document(file) or is_settings_file(file) or b".py" not in data:
+        if is_document(file) or is_settings_file(file) or not _STAR_BEFORE_PY.search(data):
             continue
         found = [
             each for each in _PATTERN.finditer(data) if not line_around(data, each.start()).lstrip().startswith(b"#")
