@@ -18,7 +18,7 @@ from splitter.model.library import is_standard
 from splitter.model.references import Function, When
 from splitter.model.statements import is_main_guard, is_type_checking, nested_statements
 from splitter.model.units import Unit
-from splitter.project import Project
+from splitter.project import Project, once_per_project
 from splitter.project.modules import lineage
 
 MOST_MODULES_READ, _MOST_BYTES_READ, _BIGGEST_MODULE_READ = 40, 400_000, 60_000
@@ -72,6 +72,12 @@ def statement_effects(project: Project, path: str) -> list[tuple[Unit, Effects]]
 
 def loading_effects(project: Project, path: str) -> Effects:
     return Effects.of_all(effects for _, effects in statement_effects(project, path))
+
+
+@once_per_project
+def _all_effects(project: Project, path: str) -> Effects:
+    """Gives a module's effects even if it calls and changes nothing, as when it only copies another's list."""
+    return Effects.of_all(effects for _, effects in module_effects(project, path))
 
 
 def affects_others(effects: Effects) -> bool:
@@ -178,7 +184,7 @@ class _Prerequisites:
         if is_made_earlier or facts.may_be_split_off(path) or is_test_helper:
             # What left in an earlier split also runs before the repeated imports, as its code once stood above them.
             rivals = [self.effects, *(loading_effects(project, file) for file in self._files(self.for_effect))]
-            theirs = loading_effects(project, path)
+            theirs = _all_effects(project, path)
             if self.has_tests and theirs.changes_outside:
                 return True
             if any(shared_object(each, theirs) or _shares_outside_state(each, theirs) for each in rivals):

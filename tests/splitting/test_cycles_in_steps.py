@@ -142,3 +142,11 @@ def test_equal_statements_go_where_the_plan_says_after_one_has_left(scratch):
     scratch.splitter("apply")
     assert [(scratch.root / name).read_text().count("append") for name in ("one.py", "other.py")] == [1, 1]
     assert scratch.python("import big; print(big.FIRST, big.SECOND)") == "1 2\n"
+
+
+def test_a_change_that_leaves_later_still_follows_the_copy_that_left_first(scratch):
+    source = "from log import SEEN\n\nFIRST = SEEN[:]\nADDED = [SEEN.append(1)]\n"
+    scratch.write({"big.py": source, "log.py": "SEEN = []\n"})
+    scratch.splitter("move", "big.py", "FIRST", "--to", "big_first.py")
+    scratch.splitter("move", "big.py", "ADDED", "--to", "big_added.py")
+    assert scratch.python("import big_added, big; print(big.FIRST)") == "[]\n"
