@@ -77,7 +77,10 @@ def loading_effects(project: Project, path: str) -> Effects:
 @once_per_project
 def _all_effects(project: Project, path: str) -> Effects:
     """Gives a module's effects even if it calls and changes nothing, as when it only copies another's list."""
-    return Effects.of_all(effects for _, effects in module_effects(project, path))
+    try:
+        return Effects.of_all(effects for _, effects in module_effects(project, path))
+    except SplitterError:  # A file that doesn't parse never blocks the work.
+        return Effects()
 
 
 def affects_others(effects: Effects) -> bool:

@@ -150,3 +150,10 @@ def test_a_change_that_leaves_later_still_follows_the_copy_that_left_first(scrat
     scratch.splitter("move", "big.py", "FIRST", "--to", "big_first.py")
     scratch.splitter("move", "big.py", "ADDED", "--to", "big_added.py")
     assert scratch.python("import big_added, big; print(big.FIRST)") == "[]\n"
+
+
+def test_a_neighbour_that_does_not_parse_blocks_no_move(scratch):
+    source = "from big_extra import N\n\n\ndef size():\n    return 1\n"
+    scratch.write({"big.py": source, "big_extra.py": "N = (\n"})
+    scratch.splitter("move", "big.py", "size", "--to", "sizes.py")
+    assert scratch.python("import sizes; print(sizes.size())") == "1\n"
