@@ -162,7 +162,8 @@ class MoveContext:
         return render_module(self.names[target], self.package(path), self.is_relative)
 
     def import_module(self, path: str, target: str, comment: str = "") -> str:
-        if path == self.source and Generated.PINNED_NAME in self.facts.traits.generated.values():
+        is_in_package = path == self.source or target in self.inside
+        if is_in_package and Generated.PINNED_NAME in self.facts.traits.generated.values():
             # `from . import module` finds a package's module by the package's `__name__`.
             return f"import {self.names[target]} as {self.module_alias(target)}{comment}\n"
         alias = self.module_alias(target)

@@ -157,3 +157,26 @@ def test_a_neighbour_that_does_not_parse_blocks_no_move(scratch):
     scratch.write({"big.py": source, "big_extra.py": "N = (\n"})
     scratch.splitter("move", "big.py", "size", "--to", "sizes.py")
     assert scratch.python("import sizes; print(sizes.size())") == "1\n"
+
+
+def test_pieces_find_each_other_while_their_package_bears_another_name(scratch):
+    source = """
+        import os
+
+        def level():
+            return LEVEL
+
+        def start():
+            os.environ["LEVEL"] = "58"
+
+        start()
+
+        LEVEL = os.environ["LEVEL"]
+    """
+    scratch.write({"big.py": source, "held.py": ""})
+    scratch.splitter("move", "big.py", "level", "--to", "held.py", "--keep-module-names")
+    module = '[[split.module]]\npath = "held/{}.py"\n{}\n'
+    modules = module.format("setup", 'statements = ["start()"]') + module.format("levels", 'names = ["LEVEL"]')
+    scratch.write({"splitter-plan.toml": f'version = 1\n[[split]]\nsource = "held.py"\n{modules}'})
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.level())") == "58\n"
