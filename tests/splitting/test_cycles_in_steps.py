@@ -159,12 +159,12 @@ def test_a_neighbour_that_does_not_parse_blocks_no_move(scratch):
     assert scratch.python("import sizes; print(sizes.size())") == "1\n"
 
 
-def test_pieces_find_each_other_while_their_package_bears_another_name(scratch):
+def test_pieces_find_each_other_while_their_package_has_a_kept_name(scratch):
     source = """
         import os
 
-        def level():
-            return LEVEL
+        # What follows keeps its old `__module__`.
+        _own_name, __name__ = __name__, "os"
 
         def start():
             os.environ["LEVEL"] = "58"
@@ -172,11 +172,15 @@ def test_pieces_find_each_other_while_their_package_bears_another_name(scratch):
         start()
 
         LEVEL = os.environ["LEVEL"]
+
+        def level(value=LEVEL):
+            return value
+
+        __name__ = _own_name
     """
-    scratch.write({"big.py": source, "held.py": ""})
-    scratch.splitter("move", "big.py", "level", "--to", "held.py", "--keep-module-names")
     module = '[[split.module]]\npath = "held/{}.py"\n{}\n'
     modules = module.format("setup", 'statements = ["start()"]') + module.format("levels", 'names = ["LEVEL"]')
-    scratch.write({"splitter-plan.toml": f'version = 1\n[[split]]\nsource = "held.py"\n{modules}'})
+    plan = f'version = 1\n[[split]]\nsource = "held.py"\nstay = ["start", "level"]\n{modules}'
+    scratch.write({"held.py": source, "splitter-plan.toml": plan})
     scratch.splitter("apply")
-    assert scratch.python("import big; print(big.level())") == "58\n"
+    assert scratch.python("import held; print(held.level())") == "58\n"
