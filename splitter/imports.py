@@ -11,7 +11,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Set
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.forwarding import Forwarding
@@ -32,8 +32,7 @@ _FROM = re.compile(rb"from(?<![^\r\n]from)[ \t]*+(\.*+)([\w\x80-\xff.]*+)")
 _DEFINITION = re.compile(rb"\n(?:def |async def |class |@)")
 
 
-@dataclass(frozen=True)
-class ImporterEdits:
+class ImporterEdits(NamedTuple):
     edits: dict[str, list[Edit]]
     """By the importer's path."""
     notes: list[str]

@@ -3,7 +3,7 @@
 `draft` writes the source and its destinations, which is enough to judge a plan by. `build_files` adds the rest.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitter.drafting.aliases import find_aliases
 from splitter.drafting.annotations import with_annotation_imports
@@ -42,8 +42,7 @@ from splitter.project.changes import FileChange
 from splitter.project.risks import Risk
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(NamedTuple):
     import_plan: ImportPlan
     old_path: OldPath
     texts: dict[str, bytes]
@@ -78,8 +77,7 @@ class Draft:
         return self.texts[path] if path in self.texts else self.merges[path].text()
 
 
-@dataclass(frozen=True)
-class Carried:
+class Carried(NamedTuple):
     files: list[FileChange]
     notes: list[str]
     warnings: list[str]

@@ -114,7 +114,7 @@ def judged_change(project: Project, staged: Project, placement: Placement) -> tu
     importers = {importer.path for importer in placement.facts.outside.importers}
     # The old path still works, so an importer whose new form is in doubt can keep the old one.
     if doubtful := verdict.failing(importers - {placement.facts.path, *placement.destinations}):
-        change = _built(project, staged, replace(placement, options=replace(placement.options, left_alone=doubtful)))
+        change = _built(project, staged, replace(placement, options=placement.options._replace(left_alone=doubtful)))
         verdict = verdict_on(project, change)
     doubts = [
         f"{path} is left as it is: splitter could not prove that its imports may change." for path in sorted(doubtful)

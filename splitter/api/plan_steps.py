@@ -104,7 +104,7 @@ def _module_called(stored: StoredPlan, name: str) -> str:
 def _in_steps(project: Project, placement: Placement) -> tuple[Placement, Schedule]:
     """A placement whose parts are set as the whole will be, though the source is longer until then; and its order."""
     whole = draft_or_refuse(project, placement)
-    options = replace(placement.options, max_lines=0 if whole.is_packed else None)
+    options = placement.options._replace(max_lines=0 if whole.is_packed else None)
     return replace(placement, options=options), whole.import_plan.schedule
 
 

@@ -4,7 +4,7 @@ import ast
 import posixpath
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitter.drafting.aliases import assigned_name
 from splitter.drafting.context import MoveContext
@@ -28,8 +28,7 @@ from splitter.templates import boilerplate
 _KEEP_THE_FOLDER = {"Path", "PurePath", "abspath", "realpath", "normpath", "str", "resolve", "absolute"}
 
 
-@dataclass(frozen=True)
-class BodyEdits:
+class BodyEdits(NamedTuple):
     edits: Mapping[int, list[Edit]]
     """By unit."""
     old_file: Mapping[str, str]

@@ -53,7 +53,7 @@ class MoveContext:
         self.style = self.tools.rendering(facts.source)
         if (limit := _flake8_limit(project, self.tools)) and limit < self.style.width:
             # A formatter with a wider limit keeps a wrapped statement wrapped, for its trailing comma.
-            self.style = replace(self.style, width=limit, is_width_known=True)
+            self.style = self.style._replace(width=limit, is_width_known=True)
         paths = [*self.destinations, *filter(None, [self.main_path])]
         self.names = {path: name_of_destination(project, self.source, path) for path in paths}
         self.names[self.source] = facts.module

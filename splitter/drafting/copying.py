@@ -4,8 +4,8 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from math import inf
+from typing import NamedTuple
 
 from splitter.drafting.context import MoveContext
 from splitter.model.bindings import Origin
@@ -19,8 +19,7 @@ from splitter.rewrite.rendering import guarded, is_lazy, render_alias, with_noqa
 _NOQA_OF_THE_PLACE = re.compile(r"(?i)\s*#\s*noqa: *(F401|E402)(, *(F401|E402))?\s*$")
 
 
-@dataclass(frozen=True)
-class Copy:
+class Copy(NamedTuple):
     """An import statement or a whole guard, written with four spaces and `\\n`."""
 
     unit: int

@@ -3,7 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.import_plan import ImportPlan
@@ -16,8 +16,7 @@ from splitter.project.source import Edit
 from splitter.rewrite.forwarder import forwarder_text, read_tables
 
 
-@dataclass(frozen=True)
-class Forwarding:
+class Forwarding(NamedTuple):
     copies: Mapping[str, set[str]]
     """For a module's alias, the names that it holds a binding of."""
     owners: Mapping[str, str]
@@ -36,7 +35,7 @@ class Forwarding:
 
     def without(self, names: Set[str]) -> "Forwarding":
         """Leaves out the variables that the old module no longer exports."""
-        return replace(self, owners={name: alias for name, alias in self.owners.items() if name not in names})
+        return self._replace(owners={name: alias for name, alias in self.owners.items() if name not in names})
 
     def text(self, context: MoveContext) -> str:
         return forwarder_text(self.copies, self.owners, context.style, context.tools.line_length)

@@ -1,7 +1,7 @@
 """Holds all that has been decided about a change."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitter.drafting.bodies import BodyEdits
 from splitter.drafting.context import MoveContext
@@ -13,8 +13,7 @@ from splitter.model.units import Unit
 from splitter.project.source import Edit, splice
 
 
-@dataclass(frozen=True)
-class ImportPlan:
+class ImportPlan(NamedTuple):
     """Each file's text follows from this."""
 
     context: MoveContext

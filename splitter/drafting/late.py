@@ -4,7 +4,8 @@ this works, else into the functions that use it. As a last resort, those functio
 import ast
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.requests import ImportPosition, ImportRequest, ImportRequests, Positions, module_request
@@ -25,8 +26,7 @@ UseSites = Mapping[BodyKey, list[ast.stmt]]
 """For each function whose start is too early for an import, the statements that the import precedes instead."""
 
 
-@dataclass(frozen=True)
-class PlacedImports:
+class PlacedImports(NamedTuple):
     requests: ImportRequests
     schedule: Schedule
     positions: Positions
@@ -35,8 +35,7 @@ class PlacedImports:
     """Modules whose imports a sorter must leave alone, since which module starts first decides whether all load."""
 
 
-@dataclass(frozen=True)
-class _LateUse:
+class _LateUse(NamedTuple):
     """How a late request's name is used."""
 
     callers: list[int]
@@ -51,7 +50,7 @@ def place_imports(context: MoveContext, requests: ImportRequests, schedule: Sche
         return conflict
     early_calls = _called_before_reexport(context, requests)
     requests = requests.adding([*schedule.preloads, *early_calls])
-    schedule = replace(schedule, late=[*schedule.late, *early_calls])
+    schedule = schedule._replace(late=[*schedule.late, *early_calls])
     at_shutdown = run_at_shutdown(context.facts.units) if schedule.late else set()
     uses = {request: _late_use(context, request, schedule, at_shutdown) for request in schedule.late}
     simulator = ImportSimulator(context, requests, schedule, {request: use.callers for request, use in uses.items()})

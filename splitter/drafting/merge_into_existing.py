@@ -4,7 +4,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitter.drafting.already_bound import AlreadyBound
 from splitter.drafting.clashes import check_clashes
@@ -32,8 +32,7 @@ _MARKER = "TYPE_CHECKING"
 _FUTURE = "from __future__ import annotations"
 
 
-@dataclass(frozen=True)
-class Merge:
+class Merge(NamedTuple):
     module: ExistingModule
     edits: list[Edit]
 

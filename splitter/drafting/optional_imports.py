@@ -3,7 +3,6 @@
 import ast
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 from splitter.drafting.context import MoveContext
@@ -32,8 +31,8 @@ def optional_imports(context: MoveContext, module: str, clauses: Mapping[str, st
         stopping = {name: each.position for name in names if (each := found[name]) and each.may_stop}
         ordered = sorted(stopping, key=stopping.__getitem__) or names
         may_be_sorted = len(stopping) > 1 and (context.tools.has_sorter or not context.tools.tools)
-        style = replace(context.style, width=context.style.width - 4)
-        style = replace(style, one_name_each=False) if may_be_sorted else style
+        style = context.style._replace(width=context.style.width - 4)
+        style = style._replace(one_name_each=False) if may_be_sorted else style
         comment = "  # isort: skip" if may_be_sorted else ""
         text += optional(style.from_import(module, [clauses[name] for name in ordered], comment))
     return text

@@ -1,8 +1,9 @@
 """Orders the loading of the modules, and finds the imports that must wait because they go against that order."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.requests import ImportRequest, ImportRequests, module_request
@@ -18,8 +19,7 @@ _Graph = dict[Node, dict[Node, tuple[int, int] | None]]
 """An edge leads from what runs later to what runs earlier, and may hold the two units that call for it."""
 
 
-@dataclass(frozen=True)
-class Schedule:
+class Schedule(NamedTuple):
     order: list[str]
     """The destinations, each after those that it imports at its top."""
     import_points: dict[str, int]

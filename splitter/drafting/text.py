@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Set
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitter.drafting.context import MoveContext
 from splitter.model.outline import LICENCE, PRAGMA
@@ -14,8 +14,7 @@ _OWN_PRAGMA = re.compile(rb"# ruff: noqa: \w+ \((parameters name imported fixtur
 """What an earlier split wrote for one module's sake."""
 
 
-@dataclass(frozen=True)
-class Chunk:
+class Chunk(NamedTuple):
     text: bytes
     room: int = 1
     """The blank lines that it needs around it."""

@@ -3,8 +3,8 @@
 import ast
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from splitter import libraries
 from splitter.facts.escapes import kept_as_values, methods_kept_as_values
@@ -45,8 +45,7 @@ _START_RESOLVING = (
 _CALLED_ON_A_CLASS = ("__init__", "__new__", "__call__")
 
 
-@dataclass(frozen=True)
-class _Reader:
+class _Reader(NamedTuple):
     """Something that may evaluate annotations."""
 
     cause: str

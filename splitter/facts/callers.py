@@ -4,9 +4,9 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
+from typing import NamedTuple
 
 from splitter.facts.findings import Constraint, Dependency, Finding, Precaution, pin
 from splitter.facts.handovers import Code, Handovers, definitions_in
@@ -34,8 +34,7 @@ class _Act(Enum):
     WRITES = auto()
 
 
-@dataclass(frozen=True)
-class _Reach:
+class _Reach(NamedTuple):
     act: _Act
     function: str
     path: str

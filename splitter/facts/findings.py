@@ -1,6 +1,5 @@
 """What an analysis pass returns: dependencies between units, constraints on their placement, and precautions."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -60,8 +59,7 @@ def tie(first: int, second: int, reason: str) -> Constraint:
     return Constraint((first, second), ConstraintKind.TIE, reason)
 
 
-@dataclass(frozen=True)
-class Precaution:
+class Precaution(NamedTuple):
     """A risk, with the measures that are taken unless the user waives it. Without measures it is a warning."""
 
     risk: Risk

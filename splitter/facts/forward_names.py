@@ -27,7 +27,7 @@ def find_forward_names(facts: ModuleFacts, index: CodeIndex) -> dict[int, set[st
         names = set(_in_aliases(index, unit.scan.bodies[AT_IMPORT].references) if is_resolved else ())
         if has_calls and any(name in facts.source.data[unit.start : unit.end] for name in _USE_CALLERS_NAMES):
             names.update(_for_calls(index, unit))
-        names -= {*unit.scan.binds, *(reference.name for reference in unit.scan.references)}
+        names = names - unit.scan.binds.keys() - unit.names_read
         if bound := {name for name in names if facts.bindings.presence.get(name) is Presence.CERTAIN}:
             found[unit.index] = bound
     return found

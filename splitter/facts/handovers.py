@@ -3,8 +3,8 @@
 import ast
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from splitter.facts.foreign import ForeignNames
 from splitter.facts.module import ModuleFacts
@@ -23,16 +23,14 @@ _MOST_CALLS_FOLLOWED = 3
 _MOST_IMPORTERS_READ = 200
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(NamedTuple):
     """A function of the project."""
 
     source: Source
     node: Function
 
 
-@dataclass(frozen=True)
-class Handover:
+class Handover(NamedTuple):
     path: str
     receiver: ast.expr
     """The decorator, the base class or the call."""
@@ -52,9 +50,10 @@ class Handovers:
         self.facts, self.index = facts, index
         self.foreign = ForeignNames(index)
         self._passed_to = cache(self._find_passed_to)
+        self.at_definition = cache(self._find_at_definition)
         self._code: dict[tuple[Definition, frozenset[str]], tuple[Code, ...]] = {}
 
-    def at_definition(self, unit: Unit) -> list[Handover]:
+    def _find_at_definition(self, unit: Unit) -> list[Handover]:
         """Lists the decorators, bases and metaclasses of a unit's definitions."""
         found = []
         for node in definitions_in(unit):

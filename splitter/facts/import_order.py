@@ -74,7 +74,7 @@ class _Cycles:
             bodies = [(unit.index, AT_IMPORT)] if unit.kind is Kind.CLASS else []
             # A function that is only handed to other code most likely imports late on purpose.
             called = {each.name for each in unit.scan.bodies[AT_IMPORT].references if each.use is not Use.ARGUMENT}
-            bodies += [body for body in sorted(facts.links.runs.get(unit.index, ())) if body[1] in called]
+            bodies += sorted(body for body in facts.links.runs.get(unit.index, ()) if body[1] in called)
             nodes = (node for index, key in bodies for node in facts.units[index].scan.bodies[key].imports)
             own = (each for node in nodes for each in imported_names(node, package))
             paths = (find(each.target, facts.path) or find(each.module, facts.path) for each in own)

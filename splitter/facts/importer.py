@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from splitter.model.library import is_test_file
 from splitter.model.references import Import
@@ -30,8 +31,7 @@ _ANY_ASSIGNMENT = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Write:
+class Write(NamedTuple):
     """An assignment to one of the module's names from outside."""
 
     name: str

@@ -4,8 +4,8 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache, partial
+from typing import NamedTuple
 
 from splitter.facts.file_index import index_of
 from splitter.facts.locations import UNKNOWN, Locations, Scope
@@ -42,8 +42,7 @@ _SMALL_FILE = 10_000
 _MOST_RELATED = 10
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(NamedTuple):
     pattern: str
     """A glob for the paths that it finds."""
     finder: str

@@ -125,7 +125,7 @@ class ModuleFacts:
         held = {index for each in constraints if each.kind is not ConstraintKind.DEFER for index in each.units}
         lines = risk.lines or sum(self.units[index].lines for index in held)
         allowed = risk.allowed or self.allow.covers(risk.kind, *risk.names)
-        return replace(precaution, risk=replace(risk, lines=lines, allowed=allowed))
+        return precaution._replace(risk=replace(risk, lines=lines, allowed=allowed))
 
     def is_test_file(self, path: str) -> bool:
         """Whether a test runner, with the settings that apply to this module, would look into a file."""
@@ -161,7 +161,7 @@ class ModuleFacts:
     @cached_property
     def names_read(self) -> frozenset[str]:
         """Every global name that some unit uses."""
-        return frozenset(reference.name for unit in self.units for reference in unit.scan.references)
+        return frozenset[str]().union(*(unit.names_read for unit in self.units))
 
     def is_read(self, name: str, origin: Origin) -> bool:
         """Whether any code reads an imported name. `import a.b` is read only by code that goes on to `b`."""

@@ -3,7 +3,8 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from splitter.facts.findings import Constraint, Dependency, DependencyKind, Finding, Precaution, pin, tie
 from splitter.facts.module import ModuleFacts
@@ -22,8 +23,7 @@ _OWN_FRAME = re.compile(rb"(?:_getframe\(0?\)|currentframe\(\))\.f_globals")
 _ASSIGNMENT = re.compile(rb"""["'](\w+)["']\s*(?:\]\s*\S?=[^=]|[,:])|(?:\]\.|[(,]\s*)(\w+)\s*\S?=[^=]""")
 
 
-@dataclass(frozen=True)
-class NamespaceUse:
+class NamespaceUse(NamedTuple):
     unit: Unit
     line: int
     key: str
@@ -72,7 +72,7 @@ def _module_object_uses(facts: ModuleFacts, unit: Unit) -> Iterator[NamespaceUse
         ):
             line = facts.source.line_at(found.start())
             yield NamespaceUse(unit, line, key, f"reads its own frame's globals at line {line}", may_bind=True)
-        for reference in body.references if "__name__" in facts.names_read else ():
+        for reference in body.references if "__name__" in unit.names_read else ():
             if reference.name != "__name__" or reference.when is When.ANNOTATION:
                 continue
             parent = unit.parents.get(reference.node)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitter.errors import SplitterError
 from splitter.facts.importer import Importer, Write, read_importer
@@ -15,8 +15,7 @@ from splitter.project.modules import leaf_of
 _BEFORE_A_MODULE = (b".", b",", b"(", b"/", b'"', b"'", b"\n", b"import", b"from")
 
 
-@dataclass(frozen=True)
-class Outside:
+class Outside(NamedTuple):
     importers: tuple[Importer, ...]
     unreadable: dict[str, int]
     """Files that seem to import the module and don't parse, each with the line of that import."""

@@ -125,7 +125,7 @@ def with_place(project: Project, facts: ModuleFacts) -> ModuleFacts:
     # Inside a package, a file with a tool's name, such as conf.py, is an ordinary module.
     loader = facts.outside.loader or next((each for each in loaders if "." not in facts.module or ":" in each), None)
     lacks_root = bool(loader or run_as - {facts.module})
-    outside = replace(facts.outside, loader=loader, is_loaded_by_path=facts.outside.is_loaded_by_path or lacks_root)
+    outside = facts.outside._replace(loader=loader, is_loaded_by_path=facts.outside.is_loaded_by_path or lacks_root)
     facts = replace(facts, outside=outside).adding(is_script=is_script, metadata=_find_metadata(facts))
     return facts.adding(_find_place_hazards(project, facts, start))
 

@@ -70,6 +70,7 @@ class RunFinder:
     def __init__(self, units: list[Unit], bindings: Bindings) -> None:
         self.units = units
         self.bindings = bindings
+        self._binders, self._may_call_back = cache(self._find_binders), cache(self._find_may_call_back)
         self._cases: dict[int, set[int]] = defaultdict(set)
         """For a function or object, the units that register with it, and that a call of it may reach."""
         for unit in units:
@@ -88,8 +89,9 @@ class RunFinder:
         without naming them.
         """
         used = [each for each in unit.scan.bodies[AT_IMPORT].references if each.when is When.IMPORT]
+        calls = [each for each in used if each.use in CALLS and self._may_call_back(*each[:3])]
+        used = [each for each in used if self._binders(each.name)]
         hooks = {key for each in used if each.use is Use.INHERIT for key in self._hooks(each.name)}
-        calls = [each for each in used if self._may_call_back(each)]
         handed_over = _within_reach(unit, used, calls)
         operates = self._has_operators if unit.kind in (Kind.FUNCTION, Kind.CLASS) else self._is_instance
         objects = {
@@ -108,20 +110,18 @@ class RunFinder:
             return set()
         return self._closure(objects, hooks, set(unit.scan.bodies[AT_IMPORT].attributes), unit.index)
 
-    def _binders(self, name: str) -> list[int]:
+    def _find_binders(self, name: str) -> list[int]:
         """Lists the units whose code a name may stand for, even if an import takes the name over further down."""
         binders = self.bindings.binders.get(name, [])
         return binders if name in self.bindings.defined else [i for i in binders if i not in self.bindings.import_units]
 
-    def _may_call_back(self, reference: Reference) -> bool:
-        if reference.use not in CALLS:
-            return False
-        called = (reference.name, *reference.attributes)[-1]
-        if self._binders(reference.name) or called in CALLBACK_TAKERS:
+    def _find_may_call_back(self, name: str, attributes: tuple[str, ...], use: Use) -> bool:
+        called = (name, *attributes)[-1]
+        if self._binders(name) or called in CALLBACK_TAKERS:
             return True
-        origins = self.bindings.imported.get(reference.name)
+        origins = self.bindings.imported.get(name)
         standard = not origins or is_standard(origins[-1].target)
-        return called not in _NEVER_CALL and not (standard and reference.use is Use.DECORATE)
+        return called not in _NEVER_CALL and not (standard and use is Use.DECORATE)
 
     def _is_instance(self, index: int) -> bool:
         """Whether the module's own code made an object, so that its operators and attributes may run that code."""

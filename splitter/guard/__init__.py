@@ -1,9 +1,12 @@
 """`check`: sizes, layers and placement. What the editing commands need is here, and is free when no rule is set."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from splitter.guard.findings import Finding
 from splitter.project import Project
+
+if TYPE_CHECKING:
+    from splitter.guard.findings import Finding
 
 
 def forbidden(project: Project, importer: str, imported: str) -> str | None:
@@ -15,7 +18,7 @@ def forbidden(project: Project, importer: str, imported: str) -> str | None:
     return broken_rule(project, importer, imported)
 
 
-def new_violations(before: Project, after: Project, paths: Iterable[str]) -> list[Finding]:
+def new_violations(before: Project, after: Project, paths: Iterable[str]) -> list["Finding"]:
     """The dependencies and cycles that break a rule only after a change to `paths`.
 
     An old violation that merely travels with moved code is not new.

@@ -8,9 +8,9 @@ import re
 import subprocess
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
 from splitter.errors import SplitterError
 from splitter.history.log import OutOfTime, read_log
@@ -36,8 +36,7 @@ _HUNK = re.compile(rb"^@@ \S+ \+(\d+)(?:,(\d+))? @@.*\n((?:-.*\n)*)", re.MULTILI
 _DIFF_OPTIONS = ("--patch", "--unified=0", "--inter-hunk-context=0", "--text", "--ignore-all-space", "--histogram")
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     """A commit on the first-parent line. A merged branch counts as one change."""
 
     commit: str
@@ -49,16 +48,14 @@ class Change:
     """The top-level definitions that hold those lines."""
 
 
-@dataclass(frozen=True)
-class History:
+class History(NamedTuple):
     changes: tuple[Change, ...] = ()
     """Newest first, without the commit that made the file."""
     note: str | None = None
     """Why history was skipped or cut short."""
 
 
-@dataclass(frozen=True)
-class Contention:
+class Contention(NamedTuple):
     """Pairs of changes, at most `days` apart, that touched the same file."""
 
     changes: int

@@ -3,16 +3,14 @@
 import posixpath
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Span = tuple[int, int]
 Form = Literal["list", "words", "string", "other"]
 """How a value is written. `words` is a list without brackets."""
 
 
-@dataclass(frozen=True)
-class ListedName:
+class ListedName(NamedTuple):
     """A name at `place`. To list another name beside it, all of `whole` is repeated: its quotes, or its values too."""
 
     text: str
@@ -22,8 +20,7 @@ class ListedName:
     """What parts two entries on one line. With a newline, they can't share one."""
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(NamedTuple):
     key: tuple[str, ...]
     """Begins with the tool's name, and is the same in every format."""
     name: ListedName

@@ -5,7 +5,6 @@ import codecs
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import dropwhile
 
 from splitter.errors import Refusal
@@ -55,7 +54,7 @@ def scan_toml(data: bytes, tool: tuple[str, ...] = ()) -> list[Setting]:
                 filter(None, (braces.get(place.keys[:end]) for end in range(len(place.keys) - 1, 0, -1))), None
             )
             whole = in_bytes((place.start, place.value[1]))
-            name = replace(entry(str(place.keys[-1]), place.name), whole=whole, separator=b", " if table else b"\n")
+            name = entry(str(place.keys[-1]), place.name)._replace(whole=whole, separator=b", " if table else b"\n")
             key = (*tool, *(part for part in place.keys if isinstance(part, str)))
             form: Form = (
                 "string" if isinstance(place.item, str) else "list" if isinstance(place.item, list) else "other"
@@ -73,7 +72,7 @@ def scan_ini(data: bytes, tool: tuple[str, ...] = ()) -> list[Setting]:
         title = decoded(section[1])
         if title.startswith("mypy-"):
             span = section.start(1) + len("mypy-"), section.end(1)
-            modules = tuple(replace(word, separator=b",") for word in _words(data, span))
+            modules = tuple(word._replace(separator=b",") for word in _words(data, span))
             found.append(
                 Setting(("mypy", "overrides", "module"), ListedName(title, span, span), modules, span, "words")
             )
@@ -166,7 +165,7 @@ class _SetupScanner:
         elif isinstance(node, ast.Dict):
             for key, value in zip(node.keys, node.values, strict=True):
                 if key and (name := self._entry(key)):
-                    yield replace(name, whole=(name.whole[0], self._span(value)[1])), value
+                    yield name._replace(whole=(name.whole[0], self._span(value)[1])), value
 
     def _settings(self, key: tuple[str, ...], name: ListedName, given: ast.expr) -> Iterator[Setting]:
         node = self._resolve(given)

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from dataclasses import replace
 
 from splitter.manifests.document import ListedName, Setting, SettingsFile, decoded
 from splitter.manifests.new_files import FILE_GLOB, GITIGNORE, GLOB, Dialect, NewFiles, inside
@@ -94,9 +93,9 @@ def follow_manifest(document: SettingsFile, files: NewFiles) -> None:
             folder, *names = command.texts
             followed = files.moved_pattern(folder, document.folder)
             patterns = [f"{kept.rstrip('/')}/**/{name}" for kept in followed for name in names or ["*"]]
-            groups = files.follow_patterns(patterns, document.folder, replace(GLOB, folder=None))
+            groups = files.follow_patterns(patterns, document.folder, GLOB._replace(folder=None))
             added = [text for group in groups for text in group if "*" not in text]
             verb = "include" if word in ("graft", "recursive-include") else "exclude"
             document.understood += command.texts
             document.insert_after(command.name, [f"{verb} {text}".encode() for text in dict.fromkeys(added)])
-            document.replace_entry(replace(command.entries[0], whole=command.name.whole, separator=b"\n"), followed)
+            document.replace_entry(command.entries[0]._replace(whole=command.name.whole, separator=b"\n"), followed)

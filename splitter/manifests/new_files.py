@@ -3,9 +3,9 @@
 import posixpath
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import NamedTuple
 
 from splitter.project import Project
 from splitter.project.changes import FileChange
@@ -13,8 +13,7 @@ from splitter.project.globs import matcher
 from splitter.project.modules import lineage
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     """How one tool reads path patterns."""
 
     matches: Callable[[str, str], bool]

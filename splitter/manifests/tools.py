@@ -1,7 +1,6 @@
 """Settings of linters, type checkers, coverage and build tools that list paths or modules."""
 
 import re
-from dataclasses import replace
 
 from splitter.manifests.document import Setting, SettingsFile
 from splitter.manifests.new_files import FNMATCH, GITIGNORE, GLOB, Dialect, NewFiles, joined
@@ -69,4 +68,4 @@ def _follow_table(document: SettingsFile, setting: Setting, files: NewFiles) -> 
     listed = [text for other in document.settings if other.key == setting.key for text in other.texts]
     patterns = files.follow_patterns(listed, base, GLOB)[listed.index(setting.texts[0])]
     document.understood += setting.texts
-    document.replace_entry(replace(setting.entries[0], whole=setting.table), patterns)
+    document.replace_entry(setting.entries[0]._replace(whole=setting.table), patterns)

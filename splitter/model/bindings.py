@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from typing import NamedTuple
 
 from splitter.model.deletions import Deletion
 from splitter.model.exports import star_exports
@@ -33,8 +34,7 @@ class Presence(Enum):
     DELETED = "deleted"
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     """An imported name of the module, with the unit and the guard that hold its import."""
 
     unit: int
@@ -151,7 +151,7 @@ def _origins(project: Project, path: str, package: str, unit: Unit, result: Bind
                 for name in sorted(exports.names) if exports else ():
                     yield (
                         name,
-                        replace(origin, imported=replace(imported, member=name), spelled=name if exact else None),
+                        origin._replace(imported=replace(imported, member=name), spelled=name if exact else None),
                     )
 
 

@@ -5,6 +5,7 @@ import sys
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from splitter.model.bindings import Bindings
 from splitter.model.references import AT_IMPORT, Body, Function, Import, Reference, Scan, Use
@@ -102,8 +103,7 @@ class Definition:
         return dict(found)
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     """A definition and the attributes after it; or, for what the project doesn't define, a dotted name."""
 
     definition: Definition | None

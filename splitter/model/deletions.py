@@ -5,15 +5,14 @@ Its readers need not share a module: the `del` stays after them in the source, w
 
 import ast
 from collections import defaultdict
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitter.model.references import When
 from splitter.model.statements import certain_bindings, nested_statements, target_names
 from splitter.model.units import Kind, Unit
 
 
-@dataclass(frozen=True)
-class Deletion:
+class Deletion(NamedTuple):
     unit: int
     names: frozenset[str]
     users: frozenset[int]

@@ -3,7 +3,7 @@
 import ast
 import importlib
 import warnings
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitter.errors import SplitterError
 from splitter.model.library import is_standard
@@ -21,8 +21,7 @@ from splitter.project.modules import absolute_name
 _ACT_WHEN_IMPORTED = ("antigravity", "this", "idlelib", "turtledemo", "test", "__main__")
 
 
-@dataclass(frozen=True)
-class Exports:
+class Exports(NamedTuple):
     names: frozenset[str]
     exact: bool
     """The same names on every platform and every run, so that an import may list them."""

@@ -3,7 +3,6 @@
 import ast
 from dataclasses import dataclass, field
 from enum import Enum
-from itertools import chain
 from typing import NamedTuple
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -94,4 +93,7 @@ class Scan:
     def references(self) -> list[Reference]:
         if len(self.bodies) == 1:
             return self.bodies[AT_IMPORT].references
-        return list(chain.from_iterable(body.references for body in self.bodies.values()))
+        found = []
+        for body in self.bodies.values():
+            found += body.references
+        return found

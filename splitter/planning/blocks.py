@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain, pairwise
+from typing import NamedTuple
 
 from splitter.facts.module import ModuleFacts
 from splitter.model.graphs import strong_components, topological_order
@@ -37,8 +38,7 @@ class Block:
         return all(unit.kind is Kind.ENTRY for unit in self.units)
 
 
-@dataclass(frozen=True)
-class BlockGraph:
+class BlockGraph(NamedTuple):
     facts: ModuleFacts
     blocks: list[Block]
     block_of: dict[int, int]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from splitter.planning.blocks import BlockGraph
 
@@ -65,8 +66,7 @@ class Brief:
         return self.lines_of(members) <= self.max_lines and self.bytes_of(members) <= self.max_bytes
 
 
-@dataclass(frozen=True)
-class Proposal:
+class Proposal(NamedTuple):
     """One new module."""
 
     name: str

@@ -1,7 +1,7 @@
 """Why a placement can't be drafted, and what another placement must do differently."""
 
-from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from splitter.errors import Refusal
 from splitter.facts.module import ModuleFacts
@@ -19,16 +19,14 @@ class LayoutRule(Enum):
     """Leaving the units in the source would do instead of each `LOADS_AFTER` that waits for one of them."""
 
 
-@dataclass(frozen=True)
-class LayoutConstraint:
+class LayoutConstraint(NamedTuple):
     units: tuple[int, ...]
     kind: LayoutRule
     reason: str
     """Worded to follow the first unit's name."""
 
 
-@dataclass(frozen=True)
-class Conflict:
+class Conflict(NamedTuple):
     message: str
     """Names the symbol and the way out."""
     path: str

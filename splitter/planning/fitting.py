@@ -112,7 +112,7 @@ class _Fitter(Generic[Drafted]):
                 units = Counter(layout.destination_of.values())
                 divisible = [text for path, text in best.texts.items() if units[path] != 1]
                 return Fit(layout, best, sum(map(self._excess, divisible)))
-        return Fit(replace(layout, modules=(), destination_of={}), None, self._excess(self.source.raw))
+        return Fit(layout._replace(modules=(), destination_of={}), None, self._excess(self.source.raw))
 
     def _resized(self, sizing: Sizing, layout: Layout, texts: Mapping[str, bytes], attempt: int) -> Sizing | None:
         """Gives the sizes for the next attempt. Returns None if no file that could be made smaller is over."""

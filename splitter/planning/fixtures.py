@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 
 from splitter.facts.module import ModuleFacts
 from splitter.model.references import When
@@ -29,7 +28,7 @@ def with_conftest(project: Project, facts: ModuleFacts, layout: Layout) -> Layou
     paths = layout.destination_of | dict.fromkeys(moving, path)
     modules = [module for module in layout.modules if module.path in paths.values()]
     conftest = StoredModule(path, reason="fixtures that several test modules use")
-    return replace(layout, destination_of=paths, modules=(conftest, *modules))
+    return layout._replace(destination_of=paths, modules=(conftest, *modules))
 
 
 class _Fixtures:

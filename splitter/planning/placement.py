@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from splitter.facts.generated import Generated
 from splitter.facts.module import ModuleFacts
@@ -9,8 +10,7 @@ from splitter.model.statements import is_main_guard
 from splitter.model.units import Unit
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     regroup: bool = False
     keep_module_names: bool = False
     keep_importers: bool = False

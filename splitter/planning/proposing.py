@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from splitter.errors import Refusal, UsageError, suggestion
 from splitter.facts.module import ModuleFacts
@@ -52,8 +53,7 @@ class Sizing:
     extra_bytes: Mapping[int, float] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     brief: Brief
     modules: tuple[StoredModule, ...]
     destination_of: dict[int, str]

@@ -6,8 +6,8 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from splitter.project.modules import lineage
 
@@ -39,8 +39,7 @@ _SYSTEM_HEADER = re.compile(
 _USUAL_ROOTS = ("", "include", "inc", "src")
 
 
-@dataclass(frozen=True)
-class Include:
+class Include(NamedTuple):
     """`data[start:end]` is the path, without its quotes or brackets."""
 
     name: str
@@ -56,8 +55,7 @@ class Include:
         return posixpath.normpath(self.name.replace("\\", "/"))
 
 
-@dataclass(frozen=True)
-class Included:
+class Included(NamedTuple):
     """The file that an include means."""
 
     path: str

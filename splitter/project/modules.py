@@ -29,7 +29,7 @@ def lineage(folder: str) -> list[str]:
 def dotted(path: str, root: str) -> str:
     """The dotted name of a file or folder under an import root."""
     relative = path[len(root) :].lstrip("/")
-    parts = re.sub(r"\.pyi?$", "", relative).split("/")
+    parts = (relative.rpartition(".")[0] if relative.endswith((".py", ".pyi")) else relative).split("/")
     return ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
 
 
@@ -125,7 +125,8 @@ class ModuleIndex:
     def _roots_offering(self, top: str) -> list[str]:
         """The roots under which some file's dotted name starts with `top`, shortest first."""
         if top not in self._roots_by_top_name:
-            paths = (path for paths in self._python_in.values() for path in paths if top in path)
+            part = f"/{top}/"
+            paths = (path for paths in self._python_in.values() for path in paths if part in f"/{path[:-3]}/")
             pairs = ((path, root) for path in paths for root in (self.root_of(path), ""))
             roots = {root for path, root in pairs if dotted(path, root).partition(".")[0] == top}
             self._roots_by_top_name[top] = sorted(roots, key=lambda root: (len(root), root))

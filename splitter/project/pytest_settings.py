@@ -4,9 +4,8 @@ import configparser
 import posixpath
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
 from splitter.project import Project
 from splitter.project.modules import lineage
@@ -25,8 +24,7 @@ _SECTIONS = {
 """In the order in which pytest looks for them."""
 
 
-@dataclass(frozen=True)
-class PytestSettings:
+class PytestSettings(NamedTuple):
     path: str | None = None
     """The file that holds them."""
     python_files: tuple[str, ...] = _DEFAULT_FILES

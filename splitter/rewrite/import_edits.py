@@ -4,7 +4,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 from os.path import commonprefix
@@ -193,7 +193,7 @@ class ImportEditor:
         return self._style_at(like).from_import(first.module, names, comment, lazy=is_lazy(like))
 
     def _style_at(self, node: Import) -> Style:
-        return replace(self._style, width=self._style.width - node.col_offset)
+        return self._style._replace(width=self._style.width - node.col_offset)
 
     def _replacement(self, node: Import, leaving: dict[ast.alias, ImportClause]) -> Edit:
         """Other statements in the place of one that can hold none of its names."""

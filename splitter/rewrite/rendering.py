@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from textwrap import fill
 from typing import NamedTuple
 
@@ -55,8 +54,7 @@ def is_lazy(node: ast.stmt) -> bool:
     return bool(getattr(node, "is_lazy", False))
 
 
-@dataclass(frozen=True)
-class Style:
+class Style(NamedTuple):
     newline: bytes = b"\n"
     indent: str = "    "
     width: int = _USUAL_WIDTH

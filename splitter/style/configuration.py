@@ -5,10 +5,10 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from splitter.project import Project, once_per_project
 from splitter.project.modules import lineage
@@ -35,8 +35,7 @@ _ISORT_PROFILES |= {"attrs": 79, "hug": 100, "wemake": 80, "appnexus": 88}
 _SINGLE_LINE_PROFILES = ("google", "open_stack", "plone")
 
 
-@dataclass(frozen=True)
-class ToolSettings:
+class ToolSettings(NamedTuple):
     name: str
     files: tuple[str, ...]
     """The file that configures the tool, then those that it extends."""
@@ -124,12 +123,12 @@ class ProjectStyle:
         """How to write imports in a file: as the settings say, and otherwise as the file does."""
         style = Style.of(source)
         if length := self.line_length:
-            style = replace(style, width=length, is_width_known=True)
+            style = style._replace(width=length, is_width_known=True)
         if self.sorter:
             is_forced = self.sorter.is_on(
                 "isort.force-single-line" if self.sorter is self.ruff else "force-single-line"
             )
-            style = replace(style, one_name_each=is_forced or self._isort_profile in _SINGLE_LINE_PROFILES)
+            style = style._replace(one_name_each=is_forced or self._isort_profile in _SINGLE_LINE_PROFILES)
         return style
 
     def enables(self, code: str) -> bool:
@@ -199,11 +198,11 @@ def _settings_in(project: Project, name: str, folder: str) -> ToolSettings | Non
         return None
     if name == "ruff":
         formats = bool(_hook(project, "ruff-format")) or any(key.startswith("format.") for key in found.values)
-        return replace(found, values={**found.values, "formats": formats})
+        return found._replace(values={**found.values, "formats": formats})
     given = {"line-length" if key == "-l" else key[2:]: value for key, value in _HOOK_OPTION.findall(hook)}
     arguments = [f"--{key}={value}" for key, value in given.items()]
     arguments += ["-S"] if name == "black" and re.search(r"--skip-string-normalization|-S\b", hook) else []
-    return replace(found, values={**found.values, **given}, arguments=tuple(arguments))
+    return found._replace(values={**found.values, **given}, arguments=tuple(arguments))
 
 
 def _hook(project: Project, ids: str) -> str:

@@ -2,8 +2,8 @@
 
 import ast
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from splitter.model.references import Import
 from splitter.project import Project
@@ -26,8 +26,7 @@ class OldText:
         return any(part in text for text in self._texts)
 
 
-@dataclass(frozen=True)
-class ChangedFile:
+class ChangedFile(NamedTuple):
     source: Source
     style: ProjectStyle
     earlier: Source | None
@@ -56,7 +55,7 @@ class ChangedFile:
         return text not in self.own if not node.col_offset else not self.had(text)
 
     def edited(self, edits: Sequence[Edit]) -> "ChangedFile":
-        return replace(self, source=with_data(self.source, splice(self.source.data, edits))) if edits else self
+        return self._replace(source=with_data(self.source, splice(self.source.data, edits))) if edits else self
 
 
 def changed_files(

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import replace
 
 from splitter.model.text_search import all_imports
 from splitter.project import Project
@@ -29,7 +28,7 @@ def silence_new_findings(
     found = tools.diagnostics(drafted, heed_noqa=True)
     if not any(each.code not in _NEVER_SILENCED for own in found.values() for each in own):
         return list(files)
-    sources = [replace(drafted[0], source=before.source(path), style=project_style(before, path)) for path in origins]
+    sources = [drafted[0]._replace(source=before.source(path), style=project_style(before, path)) for path in origins]
     earlier = Tools(before).diagnostics(sources, heed_noqa=True)
     known = {_key(file.source, each) for file in sources for each in earlier.get(file.path, ())}
     # A rule that the source broke may fire on other text now, as when an import is wrapped anew.

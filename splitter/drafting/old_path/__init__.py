@@ -4,7 +4,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Set
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.forwarding import Forwarding
@@ -30,8 +30,7 @@ _MOST_PRIVATE_ALIASES = 4
 """Where more private names would be written as `_name as _name`, the tuple reads them instead."""
 
 
-@dataclass(frozen=True)
-class OldPath:
+class OldPath(NamedTuple):
     text: bytes
     forwarding: Forwarding
     dropped: frozenset[str] = frozenset()
@@ -156,7 +155,7 @@ def _with_needed_splits(chunks: list[Chunk]) -> list[Chunk]:
         if not chunk.unit:
             text = text if above else re.sub(rb"\A# isort: split\s+", b"", text)
             text = text if below else re.sub(rb"# isort: split\s+\Z", b"", text)
-        result.append(replace(chunk, text=text))
+        result.append(chunk._replace(text=text))
     return result
 
 

@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Iterable, Set
-from dataclasses import replace
 
 from splitter.drafting.import_plan import ImportPlan
 from splitter.model.outline import LICENCE, PRAGMA
@@ -77,7 +76,7 @@ class OwnImports:
         kept = [render_alias(alias) for alias in node.names if alias not in gone]
         if isinstance(node, ast.Import) or not kept or node.col_offset or b"#" in source.text(node):
             return remove_aliases(source, node, gone, keep_comments=not self.dropped)
-        style = replace(self.context.style, one_name_each=False)
+        style = self.context.style._replace(one_name_each=False)
         is_packed = 1 < len({alias.lineno for alias in node.names}) < len(node.names)
         text = style.from_import(written_module(node), kept, packed=is_packed, lazy=is_lazy(node))
         return [Edit(*source.span(node), style.render(text).rstrip())]

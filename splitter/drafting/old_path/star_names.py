@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.forwarding import Forwarding
@@ -22,8 +22,7 @@ _MOST_ONE_A_LINE = 150
 """A longer `__all__` has several names to a line."""
 
 
-@dataclass(frozen=True)
-class StarNames:
+class StarNames(NamedTuple):
     listed: frozenset[str]
     """The names that `__all__` is seen to hold."""
     declaration: str = ""

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable, Set
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.forwarding import Forwarding
@@ -24,8 +24,7 @@ from splitter.model.units import Kind, Unit
 from splitter.rewrite.import_edits import comment_on
 
 
-@dataclass(frozen=True)
-class Tidying:
+class Tidying(NamedTuple):
     droppable: frozenset[str]
     """Names that neither the code which stays nor the rest of the repository needs on the old path."""
     exported_imports: frozenset[str]

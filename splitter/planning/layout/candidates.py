@@ -8,9 +8,9 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 from splitter.model.graphs import inverted, reach
 from splitter.planning.brief import Brief, share_with
@@ -79,8 +79,7 @@ _SUGGESTIONS = 6
 Phrase = tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(NamedTuple):
     name: str
     reason: str
     """Why the blocks belong together, if this is their name."""

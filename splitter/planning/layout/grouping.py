@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitter.model.graphs import Edges, inverted, reach
 from splitter.planning.brief import Brief
@@ -24,8 +24,7 @@ _COHESIVE = 0.5
 _TEST_ROUNDS = 4
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(NamedTuple):
     blocks: tuple[int, ...]
     name: str | None
     """The user's name for it."""

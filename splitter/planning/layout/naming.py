@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 
 from splitter.errors import Refusal
@@ -28,7 +27,7 @@ def name_groups(brief: Brief, profiles: Profiles, groups: Sequence[Group]) -> li
         for each in options[number]:
             if _likeness(each.name) not in taken:
                 forms = filter(brief.is_free, _forms(candidates, each, own))
-                yield from (replace(each, name=name) for name in islice(forms, 1))
+                yield from (each._replace(name=name) for name in islice(forms, 1))
 
     chosen: dict[int, Candidate] = {}
     for number in sorted(
@@ -134,7 +133,7 @@ def _marked(brief: Brief, group: Group, best: Candidate, taken: set[str]) -> Can
     core = ["core"] if best.evidence.get("repeats the source") else []
     for name in (*core, f"_{best.name}", *(f"{best.name}_{number}" for number in range(2, _MOST_NUMBERED))):
         if _likeness(name) not in taken and brief.is_free(name):
-            return replace(best, name=name)
+            return best._replace(name=name)
     unit = brief.graph.blocks[group.blocks[0]].units[0]
     message = f"no name is free for the module that would hold `{unit.label}`. Pin it to a name of your own."
     raise Refusal(message, brief.graph.facts.path, unit.line)

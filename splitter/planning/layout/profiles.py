@@ -3,8 +3,8 @@
 import ast
 import re
 from collections.abc import Iterable, Set
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from splitter.facts.module import ModuleFacts
 from splitter.model.graphs import inverted, reach
@@ -36,8 +36,7 @@ class Role(StrEnum):
     STATEMENT = "statement"
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(NamedTuple):
     block: Block
     name: str
     """Empty if it binds none."""

@@ -1,7 +1,7 @@
 """Reads the section comments that a module's authors divided it with."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitter.facts.module import ModuleFacts
 from splitter.model.outline import LICENCE, PRAGMA
@@ -19,8 +19,7 @@ _PADDING = word_set("""
 _CLAUSE_BORDER = re.compile(r", | (?:and|at|for|in|of|to|that|with|used) ", re.I)
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     first_unit: int
     """Tells two sections with one title apart."""
     title: str

@@ -74,7 +74,7 @@ def _named_after(noun: str, draft: ModuleDraft) -> ModuleDraft:
     """Puts the noun into a module's names: outside `definitions/`, they must say what its entries are."""
     if not draft.holds_entries:
         return draft
-    return replace(draft, names=[name if noun in name else f"{noun}_{name}" for name in draft.names])
+    return draft._replace(names=[name if noun in name else f"{noun}_{name}" for name in draft.names])
 
 
 def _with_asked_names(brief: Brief, drafts: list[ModuleDraft], may_be_arbitrary: bool) -> list[ModuleDraft]:
@@ -83,12 +83,12 @@ def _with_asked_names(brief: Brief, drafts: list[ModuleDraft], may_be_arbitrary:
     for position, draft in enumerate(drafts):
         suited = [path for path in unused if path.rpartition("/")[2] in draft.names]
         if suited and not draft.path:
-            drafts[position] = replace(draft, path=suited[0])
+            drafts[position] = draft._replace(path=suited[0])
             unused.remove(suited[0])
     if may_be_arbitrary:
         nameless = [position for position, draft in enumerate(drafts) if draft.holds_entries and not draft.path]
         for position, path in zip(nameless, unused, strict=False):
-            drafts[position] = replace(drafts[position], path=path)
+            drafts[position] = drafts[position]._replace(path=path)
     return drafts
 
 
@@ -107,8 +107,8 @@ def _with_rest(brief: Brief, proposals: list[Proposal], rest: Sequence[int]) -> 
         module_names=[name for name in brief.module_names if name not in named],
     )
     for proposal in propose_layout(remaining, set(rest)):
-        known = named.get(proposal.name, replace(proposal, blocks=()))
-        named[proposal.name] = replace(known, blocks=tuple(sorted(known.blocks + proposal.blocks)))
+        known = named.get(proposal.name, proposal._replace(blocks=()))
+        named[proposal.name] = known._replace(blocks=tuple(sorted(known.blocks + proposal.blocks)))
     return list(named.values())
 
 

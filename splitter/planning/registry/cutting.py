@@ -3,8 +3,8 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from splitter.planning.brief import Brief
 
@@ -16,8 +16,7 @@ _UNEVENNESS, _PURITY, _TOGETHERNESS = 1.2, 1.6, 2.0
 """A run costs by the square of its size, and gains by how much of it bears one mark and by the helpers it takes in."""
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(NamedTuple):
     blocks: tuple[int, ...]
     border: float = 0.0
     """What a cut before it costs, where 1 is the cost of another module."""
@@ -25,8 +24,7 @@ class Item:
     """A run is the better, the more of it bears one mark."""
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(NamedTuple):
     """A helper that joins the run which holds the items `first` to `last`, if one run does."""
 
     block: int
@@ -34,8 +32,7 @@ class Span:
     last: int
 
 
-@dataclass(frozen=True)
-class Chunk:
+class Chunk(NamedTuple):
     items: range
     blocks: list[int]
 
@@ -123,7 +120,8 @@ def _best_cuts(brief: Brief, items: Sequence[Item], spans: Sequence[Span], room:
                 if total > purest:
                     purest = total
             cost = _UNEVENNESS * ((own + joined) / room) ** 2 - (_PURITY * purest + _TOGETHERNESS * joined) / room
-            best[step + 1] = min(best[step + 1], (base + cost, start))
+            if base + cost < best[step + 1][0]:
+                best[step + 1] = (base + cost, start)
     chosen = [len(steps)]
     while chosen[-1]:
         chosen.append(best[chosen[-1]][1])

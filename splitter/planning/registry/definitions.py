@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import groupby
 
 from splitter.model.graphs import reach
@@ -39,7 +38,7 @@ def definition_drafts(
     for path, members in roles.pinned.items():
         [run] = next(runs)
         pinned = describe(brief, run.blocks if brief.fits(run.blocks) else members, "pinned here")
-        drafts.append(replace(pinned, path=path, is_pinned=True))
+        drafts.append(pinned._replace(path=path, is_pinned=True))
     return drafts
 
 

@@ -2,8 +2,8 @@
 
 import keyword
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import count, islice
+from typing import NamedTuple
 
 from splitter.planning.brief import OTHER_NAMES, Brief, Proposal
 from splitter.planning.layout.words import all_words
@@ -12,8 +12,7 @@ _SUMMARY_WIDTH = 80
 _END_WIDTH = 16
 
 
-@dataclass(frozen=True)
-class ModuleDraft:
+class ModuleDraft(NamedTuple):
     blocks: Sequence[int]
     names: Sequence[str]
     """What it could be called, best first."""
@@ -70,11 +69,11 @@ def name_drafts(brief: Brief, drafts: Sequence[ModuleDraft], folder: str) -> lis
             [] if draft.path else [prefix + each for each in dict.fromkeys(draft.names) if each and "_to_" not in each]
         )
         known = named.get(name, Proposal(name, (), draft.summary, draft.reason))
-        named[name] = replace(known, blocks=tuple(sorted([*known.blocks, *draft.blocks])))
+        named[name] = known._replace(blocks=tuple(sorted([*known.blocks, *draft.blocks])))
     proposals = []
     for name, proposal in named.items():
         others = (path for path in other_names.get(name, ()) if path not in taken and brief.is_free(path))
-        proposals.append(replace(proposal, other_names=tuple(islice(others, OTHER_NAMES))))
+        proposals.append(proposal._replace(other_names=tuple(islice(others, OTHER_NAMES))))
     return proposals
 
 

@@ -1,14 +1,13 @@
 """Works out when each moved block loads, where moved code must wait for a literal or a statement of the source."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitter.planning.blocks import BlockGraph
 from splitter.planning.registry.roles import Roles, first_users
 
 
-@dataclass(frozen=True)
-class Phases:
+class Phases(NamedTuple):
     of: Mapping[int, int]
     if_shared: Mapping[int, int]
     """A shared helper loads before all the entries, if it can."""

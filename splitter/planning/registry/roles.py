@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitter.model.graphs import Edges, inverted, reach
 from splitter.planning.blocks import Block, BlockGraph
@@ -11,8 +11,7 @@ from splitter.planning.layout.words import all_words
 from splitter.planning.registry.keys import key_of
 
 
-@dataclass(frozen=True)
-class Roles:
+class Roles(NamedTuple):
     entries: list[int]
     tables: list[int]
     """Smaller literals, which move whole and take their helpers along as an entry does."""

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from splitter.facts.ordering import can_be_regrouped
 from splitter.model.graphs import inverted
@@ -22,8 +22,7 @@ _TINY = 0.025
 """The same, where the alternative is a module that no name speaks for."""
 
 
-@dataclass(frozen=True)
-class Series:
+class Series(NamedTuple):
     """Entries that fill one module, or several in this order."""
 
     entries: Sequence[Entry]
@@ -108,9 +107,9 @@ def _subtopics(graph: BlockGraph, sizes: Mapping[int, float], topic: Series) -> 
     if parts.size(parts.left) > 0.7 * parts.size(topic.entries):
         return [topic]
     found = [
-        replace(each, name=f"{topic.name}_{each.name}", reason=f"{topic.name} {each.reason}") for each in parts.found
+        each._replace(name=f"{topic.name}_{each.name}", reason=f"{topic.name} {each.reason}") for each in parts.found
     ]
-    remainder = replace(topic, entries=parts.left, reason=f"other {topic.reason}", is_remainder=True)
+    remainder = topic._replace(entries=parts.left, reason=f"other {topic.reason}", is_remainder=True)
     return [*found, remainder] if parts.left else found
 
 
@@ -220,8 +219,8 @@ class _Topics:
                 topic_of.setdefault(entry.key, near.pop())
         for number, topic in enumerate(self.found):
             if more := [entry for entry in self.left if topic_of.get(entry.key) == number]:
-                self.found[number] = replace(
-                    topic, entries=sorted([*topic.entries, *more], key=lambda each: each.block)
+                self.found[number] = topic._replace(
+                    entries=sorted([*topic.entries, *more], key=lambda each: each.block)
                 )
         self.left = [entry for entry in self.left if entry.key not in topic_of]
 
@@ -243,7 +242,7 @@ class _Topics:
             ):
                 return
             topic = Series(bearers[mark], mark, reason.format(mark=mark), is_topic=True)
-            self.found.append(replace(topic, name=_phrase(topic)))
+            self.found.append(topic._replace(name=_phrase(topic)))
             self.left = [entry for entry in self.left if mark not in marks.get(entry.key, ())]
 
     def gather_literals(self, main: str) -> None:

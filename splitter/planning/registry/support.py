@@ -3,7 +3,6 @@
 import ast
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from os.path import commonprefix
 
 from splitter.model.graphs import Edges, inverted, reach, strong_components, topological_order
@@ -48,7 +47,7 @@ def divide(brief: Brief, draft: ModuleDraft) -> list[ModuleDraft]:
         left -= family
         reason = f"shared code for which `{draft.names[0]}` has no room"
         upper = _slices(brief, describe(brief, sorted(family), reason), keeps_name=False) + upper
-    return _slices(brief, replace(draft, blocks=sorted(left)), keeps_name=True) + upper
+    return _slices(brief, draft._replace(blocks=sorted(left)), keeps_name=True) + upper
 
 
 def describe(brief: Brief, members: Sequence[int], reason: str) -> ModuleDraft:
@@ -146,8 +145,8 @@ def _slices(brief: Brief, draft: ModuleDraft, keeps_name: bool) -> list[ModuleDr
         if prefix and prefix == described.names[0]:
             skipped = len(all_words(prefix))
             ends = ["".join(all_words(label)[skipped : skipped + 1]) for label in labels if prefix in label.lower()]
-            described = replace(described, names=[joined(prefix, name_range(ends))])
-        drafts.append(replace(draft, blocks=part) if part is main else described)
+            described = described._replace(names=[joined(prefix, name_range(ends))])
+        drafts.append(draft._replace(blocks=part) if part is main else described)
     return drafts
 
 
