@@ -83,7 +83,8 @@ def ways_without_forwarder(context: MoveContext, forwarding: Forwarding) -> tupl
     rebound = forwarding.owners.keys()
     found = []
     for unit in (unit for path in context.destinations for unit in context.units[path]) if patched or rebound else ():
-        if names := patched & {each.name for each in unit.scan.references if each.when is When.CALL}:
+        references = () if patched.isdisjoint(unit.names_read) else unit.scan.references
+        if names := patched & {each.name for each in references if each.when is When.CALL}:
             reason = f"reads `{min(names)}`, which other code replaces in this module"
             found.append(LayoutConstraint((unit.index,), LayoutRule.STAYS, reason))
         elif names := {name for name in rebound if unit.index in context.facts.bindings.rebinders.get(name, ())}:

@@ -11,7 +11,7 @@ from splitter.drafting.context import MoveContext
 from splitter.drafting.runs import EntryChunk
 from splitter.model.bindings import Presence
 from splitter.model.library import BUILTINS
-from splitter.model.references import Reference, Use, When
+from splitter.model.references import Reference, When
 from splitter.model.units import Unit
 
 NameUse = tuple[Unit, Reference]
@@ -147,8 +147,9 @@ class _Collector:
         context, seeds = self.context, self.bindings.seeds
         for reference in unit.scan.references:
             self.add_use(unit, reference)
-        for name in sorted({*unit.scan.binds, *(ref.name for ref in unit.scan.references if ref.use is Use.REBIND)}):
-            if name in seeds and self.path != context.source and context.path_defining(name) == self.path:
+        for name in sorted(seeds):
+            binds = name in unit.scan.binds or unit.index in self.bindings.rebinders.get(name, ())
+            if binds and self.path != context.source and context.path_defining(name) == self.path:
                 self.found[name] = ImportRequest(self.path, name, None, seeds[name][-1].unit, at_import=True)
 
     def add_use(self, unit: Unit, reference: Reference) -> None:

@@ -15,11 +15,10 @@ from splitter.facts.state import States
 from splitter.facts.values import Code, Instance, Value, Values, outer
 from splitter.model import library
 from splitter.model.definitions import DISPLAYS, Definition
-from splitter.model.references import CALLS, LAMBDAS, Body, Reference, Use, When
+from splitter.model.references import CALLS, LAMBDAS, Body, Reference, Use
 from splitter.model.statements import certain_bindings, decorator_names, dotted_parts, last_name
 from splitter.project.modules import absolute_name
 
-_ANNOTATION = When.ANNOTATION  # Reading a member from an enum costs as much as a call.
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 
 
@@ -88,7 +87,7 @@ class CallGraph:
         steps: set[Step] = set()
         classes: set[Definition] = set()
         passes_callbacks = any(map(takes_callback, body.references))
-        for name, attributes, use in distinct_uses(body):
+        for name, attributes, use in body.distinct_uses:
             called, receivers = self._of_use(path, name, attributes, use)
             steps |= called
             classes |= receivers
@@ -108,7 +107,7 @@ class CallGraph:
 
     def handed_on(self, body: Body) -> Iterator[Step]:
         """Yields the functions of other modules that a body of this one passes as arguments."""
-        for name, attributes, use in distinct_uses(body):
+        for name, attributes, use in body.distinct_uses:
             if use is Use.ARGUMENT and isinstance(self.index.local(self.index.path, name), str):
                 yield from self._function_named(self.index.path, name, attributes)
 
@@ -243,11 +242,6 @@ class CallGraph:
     def _is_near(self, path: str) -> bool:
         """Whether a module is this one, or may come from an earlier split of it. These are read more closely."""
         return posixpath.dirname(path) in self._folders
-
-
-def distinct_uses(body: Body) -> Iterable[tuple[str, tuple[str, ...], Use]]:
-    """Lists each way in which a body uses a global as it runs: the name, its attributes and the use."""
-    return dict.fromkeys([each[:3] for each in body.references if each.when is not _ANNOTATION])
 
 
 def takes_callback(reference: Reference) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cache
 from typing import NamedTuple
 
-from splitter.facts.calls import CallGraph, Step, distinct_uses, takes_callback
+from splitter.facts.calls import CallGraph, Step, takes_callback
 from splitter.facts.foreign import ForeignNames
 from splitter.facts.sites import Action, Site, find_sites
 from splitter.facts.state import OUTSIDE, OWN, PROJECT, Effects, State, States
@@ -328,7 +328,7 @@ class EffectReader:
         effects.calls_unknown |= body.calls_unknown and is_own and not at_top
         if body.imports and not at_top:
             self._note_imports(path, body, effects)
-        for name, attributes, use in distinct_uses(body):
+        for name, attributes, use in body.distinct_uses:
             own = self._of_use(path, name, attributes, use, at_top)
             effects.reads |= own.reads
             effects.writes |= own.writes

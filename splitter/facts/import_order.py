@@ -17,7 +17,7 @@ from splitter.model.references import AT_IMPORT, Use, When
 from splitter.model.statements import bound_name, is_main_guard, is_type_checking, nested_statements
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
-from splitter.project.reach import edges_around, few_loaders, import_edges, loaded_by
+from splitter.project.reach import edges_around, few_loaders_of, import_edges, loaded_by
 
 _AFFECT_STANDARD_IMPORTS = {("sys", "modules"), ("sys", "meta_path"), ("os", "environ"), ("builtins",)}
 _SEEN_BY_IMPORTS = "the state that imports see"
@@ -49,7 +49,7 @@ class _Cycles:
         self.project, self.facts = project, facts
         self.eager = [importer for importer in facts.outside.importers if _imports_as_it_loads(importer)]
         self._started = {facts.path, *packages_above(facts.path)}
-        self._possible = few_loaders(project, [facts.path]) if self.eager else set()
+        self._possible = few_loaders_of(project, facts.path) if self.eager else set()
         if self._possible is None:
             import_edges(project).update(edges_around(project, facts.path))
         self._coming_back: dict[str, list[Importer]] = {}

@@ -118,6 +118,7 @@ class ImporterReader:
         self.modules = project.modules
         self.target = target
         self.name = self.modules.name_of(target)
+        self.leaves = {name.rpartition(".")[2] for name in (self.name, *relayed)}
         self.source = source
         self.result = Importer(source)
         self.meanings: dict[str, set[str]] = defaultdict(set)
@@ -205,14 +206,14 @@ class ImporterReader:
         parts = dotted_parts(node) if node else []
         if self.name in self.meanings.get(".".join(parts), ()):
             return True
-        meanings = self.meanings.get(parts[0], ()) if parts else ()
+        may_be = len(parts) == 1 or (parts and parts[-1] in self.leaves)
+        meanings = self.meanings.get(parts[0], ()) if may_be else ()
         return any(self.is_target(".".join([meaning, *parts[1:]])) for meaning in meanings)
 
     def read_uses(self) -> None:
         # A use through a parent package holds the module's own name too.
         direct = {name for name in self.result.aliases if any(map(self.is_target, self.meanings[name]))}
-        leaves = {name.rpartition(".")[2] for name in (self.name, *self.relayed)}
-        qualified = [rb"""[."'](?:\s|\\|#.*)*+%b\b""" % re.escape(leaf.encode()) for leaf in leaves]
+        qualified = [rb"""[."'](?:\s|\\|#.*)*+%b\b""" % re.escape(leaf.encode()) for leaf in self.leaves]
         words = {*direct, boilerplate.COPIES, *self.patchers}
         nodes = nodes_mentioning(self.source, words, qualified)
         assignments = (node for node in nodes if isinstance(node, ast.Assign) and self.is_module(node.value))

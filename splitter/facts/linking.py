@@ -51,8 +51,7 @@ def find_run_links(facts: ModuleFacts, runs: Mapping[int, set[BodyKey]]) -> _Fin
 
 def _linked_names_in(facts: ModuleFacts, body: BodyKey) -> set[str]:
     index, key = body
-    references = facts.units[index].scan.bodies[key].references
-    read = {reference.name for reference in references if reference.when is not When.ANNOTATION}
+    read = {name for name, _, _ in facts.units[index].scan.bodies[key].distinct_uses}
     return {name for name in read if _is_linked(facts, name)}
 
 

@@ -16,6 +16,7 @@ from splitter.model.references import AT_IMPORT, CALLS, Reference, Use, When
 from splitter.model.statements import first_line
 from splitter.model.units import Kind, Unit
 
+_CHANGES = (Use.MUTATE, Use.REBIND)
 _CLASS_HOOKS = ("__init_subclass__", "__class_getitem__", "__set_name__")
 _WAIT_TO_BE_ASKED = {"__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", BASE_HOOK}
 _NO_OPERATORS = {"__new__", "__init__", "__post_init__", "__call__", "__repr__", "__del__", *_CLASS_HOOKS}
@@ -58,8 +59,8 @@ def changed_by_functions(units: list[Unit], bindings: Bindings) -> set[tuple[str
     modules = {name for name, origins in bindings.imported.items() if isinstance(origins[-1].node, ast.Import)}
     found = set()
     for body in (body for unit in units for key, body in unit.scan.bodies.items() if key != AT_IMPORT):
-        for name, attributes, use, *_ in body.references:
-            if use in (Use.MUTATE, Use.REBIND):
+        for name, attributes, use in body.distinct_uses:
+            if use in _CHANGES:
                 found.add((name, *filter(None, attributes[:1])) if name in modules else (name,))
             elif attributes and attributes[-1] in MUTATING_METHODS and not (name in modules and len(attributes) == 1):
                 found.add((name, attributes[0]) if name in modules else (name,))
@@ -74,9 +75,9 @@ class RunFinder:
         self._cases: dict[int, set[int]] = defaultdict(set)
         """For a function or object, the units that register with it, and that a call of it may reach."""
         for unit in units:
-            for reference in unit.scan.bodies[AT_IMPORT].references:
-                if reference.use in (Use.DECORATE, Use.COMMAND) and reference.attributes == ("register",):
-                    for index in self._binders(reference.name):
+            for name, attributes, use in unit.scan.bodies[AT_IMPORT].distinct_uses:
+                if attributes == ("register",) and use in (Use.DECORATE, Use.COMMAND):
+                    for index in self._binders(name):
                         self._cases[index].add(unit.index)
         self._methods = {key for unit in units for key, body in unit.scan.bodies.items() if body.is_method}
         self._contents, self._uses = cache(self._find_contents), cache(self._find_uses)
@@ -184,6 +185,6 @@ class RunFinder:
     def _find_uses(self, body: BodyKey) -> tuple[frozenset[int], set[str]]:
         """Gives the units that a body mentions, and the names of the methods that it does."""
         unit, key = self.units[body[0]], body[1]
-        names = {each.name for each in unit.scan.bodies[key].references if each.when is not When.ANNOTATION}
+        names = {name for name, _, _ in unit.scan.bodies[key].distinct_uses}
         found = frozenset(other for name in names for other in self._binders(name))
         return found.union(unit.entries if key == AT_IMPORT else ()), unit.scan.bodies[key].attributes & self._methods

@@ -49,6 +49,9 @@ def find_sites(code: Code, nodes: Sequence[ast.AST], skip: set[ast.AST]) -> Iter
         node, action, scope, hidden = pending.pop()
         if node in skip:
             continue
+        if type(node) is ast.Name and type(node.ctx) is ast.Load:  # Half of all nodes.
+            yield Site(action, node, scope, node.id in hidden)
+            continue
         if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
             pending.append((node.value, Action.CHANGE, scope, hidden))
             pending += [(node.slice, Action.LOAD, scope, hidden)] if isinstance(node, ast.Subscript) else []

@@ -3,6 +3,7 @@
 import ast
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 from typing import NamedTuple
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -76,6 +77,12 @@ class Body:
     """It changes what a call returned, which may be anybody's."""
     calls_unknown: bool = False
     """It calls a parameter, a local or the result of an expression."""
+
+    @cached_property
+    def distinct_uses(self) -> list[tuple[str, tuple[str, ...], Use]]:
+        """Each way in which it uses a global as it runs: the name, its attributes and the use."""
+        annotation = When.ANNOTATION  # Reading a member from an enum costs as much as a call.
+        return list(dict.fromkeys([each[:3] for each in self.references if each.when is not annotation]))
 
 
 @dataclass

@@ -12,13 +12,15 @@ from splitter.model.units import Unit
 from splitter.planning.blocks import staying_units
 from splitter.planning.stored import StoredSplit
 
-_KEY_IN_BRACKETS = re.compile(r"(?s)\[(.*)\](#[0-9a-f]{4}(?:\.\d+)?)?")
+_TEXT_HASH = "#[0-9a-f]{4}"
+_KEY_IN_BRACKETS = re.compile(rf"(?s)\[(.*)\]({_TEXT_HASH}(?:\.\d+)?)?")
 _MOST_ENTRIES_LISTED = 2000
 """Of a longer literal only the first entry of each run is listed, since an unlisted entry follows the one above."""
 
 
 def digest(facts: ModuleFacts) -> str:
-    return hashlib.sha256(b"\n".join(facts.source.data.splitlines())).hexdigest()[:16]
+    text = facts.source.data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removesuffix(b"\n")
+    return hashlib.sha256(text).hexdigest()[:16]
 
 
 def unit_keys(facts: ModuleFacts) -> dict[int, tuple[str, ...]]:
@@ -39,7 +41,7 @@ def unit_keys(facts: ModuleFacts) -> dict[int, tuple[str, ...]]:
 
 def numbered(key: str) -> tuple[str, int]:
     """Splits a key into the part that equal statements share, and its number among them."""
-    found = re.fullmatch(r"(?s)(.*#[0-9a-f]{4})\.(\d+)", key)
+    found = re.fullmatch(rf"(?s)(.*{_TEXT_HASH})\.(\d+)", key)
     return (found[1], int(found[2])) if found else (key, 1)
 
 

@@ -42,7 +42,8 @@ class Project:
         self._files = files
         self._sources: dict[str, Source] = {}
         self._texts: dict[str, bytes | None] = {}
-        self._searches: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = {}
+        self.searches: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = {}
+        """What `mentioning` has found so far, by words and suffixes."""
         self._remembered: dict[Hashable, object] = {}
         self._on_its_way: dict[Hashable, Callable[[], object]] = {}
         self._base: tuple[Project, Set[str]] | None = None
@@ -81,7 +82,7 @@ class Project:
             return self
         other = Project(self.root, self._files, settings, self.git)
         other._sources, other._texts, other._paths = self._sources, self._texts, self._paths
-        other._searches, other._base, other._other_paths_read = self._searches, self._base, self._other_paths_read
+        other.searches, other._base, other._other_paths_read = self.searches, self._base, self._other_paths_read
         return other
 
     def remembered(self, key: Hashable, compute: Callable[[], Value]) -> Value:
@@ -179,10 +180,10 @@ class Project:
 
     def mentioning(self, *words: str, suffixes: tuple[str, ...] = _PYTHON) -> list[str]:
         """Files whose bytes hold any of the words: the cheap way to find what is worth parsing."""
-        if (words, suffixes) not in self._searches:
+        if (words, suffixes) not in self.searches:
             question = search_for(*words, suffixes=suffixes)
-            self._searches[words, suffixes] = self.remembered(question, lambda: self._search(words, suffixes))
-        return list(self._searches[words, suffixes])
+            self.searches[words, suffixes] = self.remembered(question, lambda: self._search(words, suffixes))
+        return list(self.searches[words, suffixes])
 
     def _search(self, words: tuple[str, ...], suffixes: tuple[str, ...]) -> list[str]:
         needles = [word.encode() for word in words]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import product
+from typing import Any
 
 from splitter.project import Project, once_per_project
 from splitter.project.background import in_background
@@ -13,7 +14,7 @@ from splitter.project.modules import absolute_name, leaf_of, parent_of
 from splitter.project.scanning import scan_imports
 
 _BUDGET = 400
-"""How many files `few_loaders` may scan. One search through the project counts as `_COST_OF_A_SEARCH` of them."""
+"""How many files `few_loaders_of` may scan. One search through the project counts as `_COST_OF_A_SEARCH` of them."""
 _COST_OF_A_SEARCH = 10
 _FILES_WORTH_A_PROCESS = 10
 
@@ -26,7 +27,7 @@ def loaded_by(project: Project, path: str, already: Set[str] = frozenset()) -> s
 def on_cycle_with(project: Project, paths: Iterable[str]) -> set[str]:
     """The files that importing one of `paths` may run, and that may import one of them in turn."""
     targets = list(paths)
-    possible = few_loaders(project, targets)
+    possible = few_loaders_of(project, *targets)
 
     def loaded(file: str) -> Set[str]:
         return directly_loaded(project, file) if possible is None else directly_loaded(project, file) & possible
@@ -36,10 +37,6 @@ def on_cycle_with(project: Project, paths: Iterable[str]) -> set[str]:
         for other in loaded(file):
             importers[other].append(file)
     return _closure([file for target in targets for file in importers[target]], importers.__getitem__)
-
-
-def few_loaders(project: Project, paths: Iterable[str]) -> set[str] | None:
-    return few_loaders_of(project, *paths)
 
 
 @once_per_project
@@ -126,17 +123,20 @@ def scanning_imports_ahead(before: Project, after: Project, paths: Sequence[str]
     """Has a second core scan what many changed files import, and the cycles around new ones, while the block runs."""
     modules = [path for path in paths if path.endswith(".py")]
 
-    def scan() -> list[dict[str, frozenset[str]]]:
+    def learned() -> list[dict[Any, Any]]:
+        return [import_edges(before), import_edges(after), before.searches, after.searches]
+
+    def scan() -> list[dict[Any, Any]]:
         for project, path in product((before, after), modules):
             directly_loaded(project, path)
         on_cycle_with(after, [path for path in modules if before.read(path) is None])
-        return [import_edges(before), import_edges(after)]
+        return learned()
 
     is_worth_it = len(modules) >= _FILES_WORTH_A_PROCESS and before.is_large
     with in_background([scan], is_worth_it) as result:
         yield
-        for project, edges in zip((before, after), result(0), strict=True) if is_worth_it else ():
-            import_edges(project).update(edges)
+        for here, there in zip(learned(), result(0), strict=True) if is_worth_it else ():
+            here.update(there)
 
 
 def _closure(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
