@@ -30,7 +30,7 @@ from splitter.drafting.old_path import OldPath, write_old_path
 from splitter.drafting.requests import collect_requests
 from splitter.drafting.runs import check_entries, find_chunks
 from splitter.drafting.schedule import schedule_loading
-from splitter.drafting.timing import check_timing, timing_notes
+from splitter.drafting.timing import check_timing, skipping_risks, timing_notes
 from splitter.imports import retarget_importers, rewritten
 from splitter.manifests import follow_files
 from splitter.model.bindings import Presence
@@ -141,12 +141,13 @@ def build_files(drafted: Draft) -> Carried:
     # 6. Split the stub, and update the files that name the source.
     changes = [*_file_changes(drafted, drafted.texts | texts), *_split_stub(drafted)]
     manifests, remarks = follow_files(context.project, changes)
+    existing = (merge.module for merge in drafted.merges.values())
     by_path = {change.path: change for change in (*changes, *manifests)}
     return Carried(
         [by_path[path] for path in sorted(by_path)],
         [*importers.notes, *notes_on(drafted.import_plan, drafted.old_path, drafted.dropped)],
         [*visible_changes(drafted), *remarks],
-        [*importers.risks, *dependency_risks(context), *loading_risks(context)],
+        [*importers.risks, *dependency_risks(context), *loading_risks(context), *skipping_risks(existing)],
     )
 
 

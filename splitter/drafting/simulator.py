@@ -48,13 +48,17 @@ class ImportSimulator:
         steps = (step for first in self._entry_points() for step, starts in self._play(first, positions, {}) if starts)
         requests = (step for step in steps if isinstance(step, ImportRequest))
         starters = {request.module for request in requests if positions[request] is ImportPosition.TOP}
-        free: dict[str, list[str]] = {}
+        # The others start no module as yet, but may come to once a starter's imports are sorted.
+        free = {path: self._by_name(path) for path in self.context.destinations if path not in starters}
         for path in sorted(starters):
-            by_name = sorted(self.context.names, key=lambda other: self.context.module_text(path, other))
+            by_name = {**free, path: self._by_name(path)}
             # Sorters differ in where `from . import module` goes, so the opposite order must work too.
-            if all(self.succeeds(positions, {**free, path: order}) for order in (by_name, by_name[::-1])):
-                free[path] = by_name
+            if all(self.succeeds(positions, each) for each in (by_name, {**free, path: by_name[path][::-1]})):
+                free = by_name
         return frozenset({self.context.source, *starters - free.keys()})
+
+    def _by_name(self, importer: str) -> list[str]:
+        return sorted(self.context.names, key=lambda path: self.context.module_text(importer, path))
 
     def _entry_points(self) -> list[str]:
         context = self.context

@@ -1,6 +1,7 @@
 """Checks the cases in which moved code runs at another time: an existing destination, and a regrouped literal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 from splitter.drafting.context import MoveContext
@@ -8,14 +9,13 @@ from splitter.drafting.existing import ExistingModule
 from splitter.facts.imported import file_of, loading_effects, runs_statements, statement_effects
 from splitter.facts.ordering import conflicts, describe, entries_in_fixed_order, shared_state
 from splitter.facts.outside import read_outside
-from splitter.facts.running import changed_by_functions
-from splitter.facts.skipping import sampling_units
+from splitter.facts.skipping import Decision, Skipping
 from splitter.facts.state import OUTSIDE
 from splitter.model.bindings import Presence
 from splitter.model.units import Unit
 from splitter.planning.conflicts import Conflict
 from splitter.project.reach import loaded_by
-from splitter.project.risks import RiskKind
+from splitter.project.risks import Risk, RiskKind
 
 _MOST_IMPORTERS_READ = 20
 """For the others there is a note."""
@@ -30,7 +30,7 @@ def check_timing(module: ExistingModule, position: int) -> Conflict | None:
         _conflicts_with_later_imports(module),
         _conflicts_with_importers(module),
         _early_copies(module),
-        _late_samples(module),
+        _conflicts_with_skipping(module),
     )
     return next((conflict for check in checks for conflict in check), None)
 
@@ -44,6 +44,14 @@ def timing_notes(context: MoveContext) -> list[str]:
         for path, unit in islice(arriving, 1)
     ]
     return [*notes, *(_regrouping_notes(context) if context.placement.options.regroup else ())]
+
+
+def skipping_risks(destinations: Iterable[ExistingModule]) -> Iterator[Risk]:
+    """Warns of what a destination may miss, where it stops loading the source."""
+    for module in destinations:
+        if risk := _skipping_source(module).risk:
+            cause = f"{module.path} no longer imports {module.context.facts.module}, and {risk.cause}"
+            yield replace(risk, cause=cause, action="")
 
 
 def _regrouping_notes(context: MoveContext) -> Iterator[str]:
@@ -161,20 +169,29 @@ def _early_copies(module: ExistingModule) -> Iterator[Conflict]:
             yield Conflict(message, module.path, origin.node.lineno)
 
 
-def _late_samples(module: ExistingModule) -> Iterator[Conflict]:
-    """Checks the source's units that no longer run with the destination, and read what its functions change."""
+def _skipping_source(module: ExistingModule) -> Decision:
+    """Judges a destination that stops loading the source, since all that it took from there becomes its own."""
     context, facts = module.context, module.context.facts
     is_own = module.path in context.inside or module.path in context.placement.made_earlier
-    if is_own or not module.own_now or module.circular or context.source not in loaded_by(context.project, module.path):
-        return
-    arriving = context.units[module.path]
-    if changed_by_functions(arriving, facts.bindings):
-        for index in sorted(sampling_units(facts, {unit.index for unit in arriving})):
-            message = (
-                f"importing {module.path} would no longer run {facts.place(index)}, which reads a value that the moved "
-                "code changes. Move that along, or choose a new module as the destination."
-            )
-            yield Conflict.about(facts, arriving[0], message)
+    importer = next((each for each in facts.outside.importers if each.path == module.path), None)
+    if is_own or not importer or not module.own_now or module.circular or module.source_import is not None:
+        return Decision()
+    if context.source not in loaded_by(context.project, module.path):
+        return Decision()
+    arriving = [unit.index for unit in context.units[module.path]]
+    return Skipping(context.project, facts).decide(importer, module.path, arriving)
+
+
+def _conflicts_with_skipping(module: ExistingModule) -> Iterator[Conflict]:
+    """Checks for what the destination is certain to miss without the source. A suspicion only gives a warning."""
+    context, first = module.context, module.context.units[module.path][0]
+    reason, risk = _skipping_source(module)
+    if reason and not risk:
+        message = (
+            f"`{first.label}` can't move to {module.path}, which must go on importing {context.facts.module}, because "
+            f"{reason}. Choose a new module as the destination."
+        )
+        yield Conflict.about(context.facts, first, message)
 
 
 def _conflict(context: MoveContext, index: int, problem: str, state: str) -> Conflict:

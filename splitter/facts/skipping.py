@@ -110,9 +110,9 @@ class Skipping:
 
     def _own_losses(self, loaded: set[int]) -> Iterator[_Loss]:
         facts = self.facts
-        sampling = sampling_units(facts, loaded)
+        sampling = _sampling_units(facts, loaded)
         for unit in (facts.units[index] for index in facts.traits.effects if index not in loaded):
-            reason = f"another import would skip {facts.place(unit.index)}, which may have side effects"
+            reason = f"doing otherwise would skip {facts.place(unit.index)}, which may have side effects"
             if unit.index in sampling or facts.traits.changes[unit.index] & loaded:
                 yield _Loss(reason, facts.path, unit.line)
             elif losses := list(_effects_lost(reason, facts.path, unit, facts.traits.effects[unit.index])):
@@ -161,7 +161,7 @@ class Skipping:
 
     def _module_losses(self, path: str) -> Iterator[_Loss]:
         project, source = self.project, self.facts.path
-        reason, name = f"another import would skip {path}, which {source} loads", project.modules.name_of(path)
+        reason, name = f"doing otherwise would skip {path}, which {source} loads", project.modules.name_of(path)
         for unit, effects in statement_effects(project, path):
             for loss in _effects_lost(reason, path, unit, effects):
                 yield loss._replace(names=loss.names and (*loss.names, name))
@@ -200,7 +200,7 @@ class Skipping:
         return {self.project.modules.find(origin.target, facts.path) for origin in origins}
 
 
-def sampling_units(facts: ModuleFacts, loaded: Collection[int]) -> set[int]:
+def _sampling_units(facts: ModuleFacts, loaded: Collection[int]) -> set[int]:
     """Finds the units outside `loaded` that take a value from an object which an importer could change first."""
     changed = changed_by_functions(facts.units, facts.bindings)
     found = set()

@@ -14,7 +14,7 @@ Action = Literal["read", "call", "rebind", "assign", "change"]
 """`rebind` stores through `global`; `assign` stores an attribute, as a patch does too; `change` stores an item."""
 
 _COMPREHENSIONS = {ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp}
-_SETTERS = {"patch", "object", "multiple", "setattr", "delattr", "spy", "swap_attr"}
+SETTERS = {"patch", "object", "multiple", "setattr", "delattr", "spy", "swap_attr"}
 _GETTERS = {"getattr", "hasattr"}
 _LEAVES = {"ctx", "op", "ops", "attr", "arg", "kind", "conversion", "type_comment", "simple", "kwd_attrs", "rest"}
 
@@ -259,7 +259,7 @@ class _Survey:
                 stack += node.keywords
                 if chain := chain_of(node.func):
                     use((chain, time, "call", scope, node.func))
-                    by_name = chain[-1] in _SETTERS or chain[-1] in _GETTERS
+                    by_name = chain[-1] in SETTERS or chain[-1] in _GETTERS
                     stack += node.args[1:] if by_name and self.named_access(node, chain, scope, time) else node.args
                 else:
                     stack += (node.func, *node.args)

@@ -11,6 +11,7 @@ from itertools import chain
 from splitter.project.scanning import scan_imports
 from splitter.proof.change import ChangeMap, Pair
 from splitter.proof.modules import Item, NameBinding, ParsedModule
+from splitter.proof.references import SETTERS
 from splitter.proof.resolving import Origin, Side
 from splitter.proof.statements import TYPING, Imported, target_names
 
@@ -19,7 +20,7 @@ _MEMBER = re.compile(rb"""[."'][\s\\]*(\w+)""")
 _MEMBER_MAYBE_ASSIGNED = re.compile(rb"""[."'][\s\\]*(\w++)(?![(.])""")
 _GAP = rb"(?:[\s\\()]|\#.*+)*+"
 _MAY_REBIND = re.compile(rb"global(?<!\wglobal)[\s\\]++[^\s,;#]++[ \t\f]*+(?:[,;#\\\n]|\Z)|multiple[\s\\)]*+[(#]")
-_PATCHERS = {b"patch", b"object", b"setattr", b"delattr", b"spy", b"swap_attr"}
+_PATCHERS = {name.encode() for name in SETTERS - {"multiple"}}
 _PATCHES_BY_STRING = re.compile(rb"""(?:%b)(?=[\s\\)]*+[(#])%b\w?["']""" % (b"|".join(sorted(_PATCHERS)), _GAP))
 _MAY_NAME_ANYTHING = {b"import", b"global", b"globals", b"multiple"}
 

@@ -184,3 +184,51 @@ def test_pieces_find_each_other_while_their_package_has_a_kept_name(scratch):
     scratch.write({"held.py": source, "splitter-plan.toml": plan})
     scratch.splitter("apply")
     assert scratch.python("import held; print(held.level())") == "58\n"
+
+
+SORTED_INTO_A_KNOT = """
+    import vendor
+
+    def parse(n=1):
+        return Node.size
+
+    @vendor.plugin
+    def merge(n=1):
+        return RATE + (check(n - 1) if n else 0)
+
+    class Rule(vendor.Model):
+        def total(self):
+            return parse() + parse()
+
+    RATE = 17
+
+    @vendor.plugin
+    def load():
+        return 72
+
+    def check(n=1):
+        return Rule().total() + load()
+
+    class Node(vendor.Model):
+        size = RATE + 55
+
+        def total(self):
+            return Step().total()
+
+    class Step:
+        size = RATE + 21
+
+        def total(self):
+            return load()
+"""
+
+
+def test_sorting_one_modules_imports_must_not_make_another_start_a_cycle_wrongly(scratch):
+    layout = {"batch": ["parse"], "user": ["merge", "RATE"], "route_rule": ["Rule"], "route": ["load", "check"]}
+    layout |= {"route_step": ["Step"], "user_node": ["Node"]}
+    modules = "".join(f'[[split.module]]\npath = "big/{name}.py"\nnames = {names}\n' for name, names in layout.items())
+    plan = f'version = 1\n[[split]]\nsource = "big.py"\n{modules}'
+    scratch.write({"big.py": SORTED_INTO_A_KNOT, "splitter-plan.toml": plan})
+    scratch.splitter("apply")
+    scratch.write({"vendor.py": "Model = object\n\n\ndef plugin(function):\n    return function\n"})
+    assert scratch.python("import big; print(big.merge())") == "233\n"

@@ -316,3 +316,18 @@ def test_moved_code_does_not_get_the_destinations_fallback_for_a_name(trial):
     user = "--- mill/user.py\ntry:\n    from mill import title\nexcept ImportError:\n    title = None\n"
     trial.given(source + user, "import mill\nprint(mill.show())")
     trial.move("show", to="mill/user.py", flags="--late-imports", source="mill/__init__.py")
+
+
+def test_a_destination_must_not_lose_a_change_that_one_of_the_sources_imports_makes(scratch):
+    source = "from log import SEEN\n\n\ndef count():\n    return len(SEEN)\n\n\nimport plugin\n"
+    files = {"log.py": "SEEN = []\n", "plugin.py": "from log import SEEN\n\nSEEN.append(1)\n"}
+    scratch.write({**files, "big.py": source, "client.py": "from big import count\n"})
+    output = scratch.splitter("move", "big.py", "count", "--to", "client.py", exit_code=1).output
+    assert "would skip plugin.py" in " ".join(output.split())
+    assert scratch.python("import client; print(client.count())") == "1\n"
+
+
+def test_a_destination_that_stops_loading_the_source_is_warned_of_an_unknown_import(scratch):
+    scratch.write({"big.py": "import vendor\n\n\ndef count():\n    return 1\n", "client.py": "from big import count\n"})
+    output = " ".join(scratch.splitter("move", "big.py", "count", "--to", "client.py").output.split())
+    assert "big.py:1: client.py no longer imports big, and importing `vendor` may set something up" in output

@@ -399,7 +399,7 @@ def test_a_destination_must_not_get_to_change_a_variable_before_the_source_reads
     source = "LIMIT = 1\nFIRST = LIMIT + 1\n\n\ndef lift():\n    global LIMIT\n    LIMIT = 8\n"
     scratch.write({"big.py": source, "client.py": "from big import lift\n"})
     output = scratch.splitter("move", "big.py", "lift", "--to", "client.py", exit_code=1).output
-    assert "would no longer run `FIRST`" in " ".join(output.split())
+    assert "would skip `FIRST`" in " ".join(output.split())
     assert scratch.python("import client; client.lift(); import big; print(big.FIRST)") == "2\n"
 
 
