@@ -6,7 +6,7 @@ from itertools import islice
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.existing import ExistingModule
-from splitter.facts.imported import file_of, loading_effects, runs_statements, statement_effects
+from splitter.facts.imported import file_of, loading_effects, statement_effects
 from splitter.facts.ordering import conflicts, describe, entries_in_fixed_order, shared_state
 from splitter.facts.outside import read_outside
 from splitter.facts.skipping import Decision, Skipping
@@ -90,8 +90,6 @@ def _conflicts_in_parent(module: ExistingModule) -> Iterator[Conflict]:
 def _conflicts_with_statements(module: ExistingModule, position: int) -> Iterator[Conflict]:
     """Checks the destination's statements, which come to run before the moved units and those below the new import."""
     context, facts, user = module.context, module.context.facts, module.first_user()
-    if not runs_statements(context.project, module.path):
-        return
     moved = {unit.index for unit in context.units[module.path]}
     loaded_at = _loaded_at(context, module.path)
     overtaken = [index for index in facts.traits.effects if index < loaded_at and (index >= position or index in moved)]
@@ -139,7 +137,7 @@ def _conflicts_with_importers(module: ExistingModule) -> Iterator[Conflict]:
     known = {context.source, module.path}
     others = (each.path for each in read_outside(context.project, module.path).importers if each.path not in known)
     also_import_source = {each.path for each in facts.outside.importers}
-    for path in islice((path for path in others if runs_statements(context.project, path)), _MOST_IMPORTERS_READ):
+    for path in islice((path for path in others if statement_effects(context.project, path)), _MOST_IMPORTERS_READ):
         # One that imports the source as well has always run after it, but for what stands above that import.
         for unit in units if path not in also_import_source or _sets_up_first(context, path) else ():
             if state := shared_state(facts.traits.effects[unit.index], loading_effects(context.project, path)):

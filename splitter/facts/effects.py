@@ -333,6 +333,7 @@ class EffectReader:
             effects.reads |= own.reads
             effects.writes |= own.writes
             effects.reenters |= own.reenters
+            effects.rebinds |= own.rebinds
         return self.calls.steps_in(path, body, at_top)
 
     def _find_of_use(self, path: str, name: str, attributes: tuple[str, ...], use: Use, at_top: bool) -> Effects:
@@ -341,6 +342,8 @@ class EffectReader:
         self._note_read(path, name, attributes, use, effects)
         if use not in (Use.READ, Use.ARGUMENT):
             effects.writes |= self._changed_by(path, name, attributes, use)
+            if use in (Use.MUTATE, Use.REBIND) and not self.index.resolve(path, name, attributes).parts:
+                effects.rebinds = {state[1] for state in effects.writes if state[0] == PROJECT}
             return effects
         held = self.index.local(path, name)
         if at_top and isinstance(held, str) and (not attributes or "." in held):  # Not a whole library's names.

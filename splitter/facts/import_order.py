@@ -192,10 +192,10 @@ def _link_imports_between_effects(project: Project, facts: ModuleFacts) -> Itera
     for unit, path in sorted(loads.items()):
         if follows_a_change and unit not in traits.cyclic_imports:
             yield from _follow_import(facts, unit, (When.IMPORT, When.CALL))
-        if runs_statements(project, path):
-            theirs = loading_effects(project, path)
-            follows_a_change |= theirs.changes_project or theirs.changes_outside
-            for index in touching:
+        theirs, runs = loading_effects(project, path), runs_statements(project, path)
+        follows_a_change |= theirs.changes_project or theirs.changes_outside
+        for index in touching:
+            if runs or shared_object(traits.effects[index], theirs):
                 yield from _keep_place(facts, index, unit, theirs, unit in read)
 
 

@@ -2,7 +2,7 @@
 
 import ast
 import posixpath
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -16,6 +16,7 @@ from splitter.libraries import Column, is_known, is_listed
 from splitter.model.bindings import Origin
 from splitter.model.library import is_standard
 from splitter.model.references import Function, When
+from splitter.model.resolver import read_namespace
 from splitter.model.statements import is_main_guard, is_type_checking, nested_statements
 from splitter.model.units import Unit
 from splitter.project import Project, once_per_project
@@ -41,46 +42,45 @@ def is_too_much_to_read(project: Project, paths: Collection[str]) -> bool:
 
 def runs_statements(project: Project, path: str) -> bool:
     """Whether a module calls or changes anything at all as it loads. It is quicker to ask than what."""
+    return any(map(_calls_or_stores, _nodes_run(project, path)))
+
+
+def _nodes_run(project: Project, path: str) -> Iterator[ast.AST]:
+    """Yields the syntax that runs as a module loads; none if it doesn't parse, since that never blocks the work."""
     try:
         body = project.source(path).tree.body
     except SplitterError:
-        return False
+        return
     statements = list(nested_statements([node for node in body if not is_main_guard(node)]))
     for node in statements:
-        if getattr(node, "decorator_list", None) or getattr(node, "bases", None) or isinstance(node, ast.AugAssign):
-            return True
+        yield node
         if isinstance(node, ast.ClassDef):
             statements += node.body
-        elif any(map(_calls_or_stores, ast.walk(node.args if isinstance(node, Function) else node))):
-            return True
-    return False
+        else:
+            yield from ast.walk(node.args if isinstance(node, Function) else node)
 
 
 def _calls_or_stores(node: ast.AST) -> bool:
     if isinstance(node, ast.Attribute | ast.Subscript):
         return not isinstance(node.ctx, ast.Load) or getattr(node.value, "attr", "") == "environ"
-    return isinstance(node, ast.Call)
-
-
-def statement_effects(project: Project, path: str) -> list[tuple[Unit, Effects]]:
-    """Lists a module's statements with what they do as it loads; none if they all just bind names."""
-    known: dict[str, list[tuple[Unit, Effects]]] = project.remembered("statement effects", dict)
-    if path not in known:
-        known[path] = list(module_effects(project, path)) if runs_statements(project, path) else []
-    return known[path]
-
-
-def loading_effects(project: Project, path: str) -> Effects:
-    return Effects.of_all(effects for _, effects in statement_effects(project, path))
+    hands_over = getattr(node, "decorator_list", None) or getattr(node, "bases", None)
+    return bool(hands_over) or isinstance(node, ast.Call | ast.AugAssign)
 
 
 @once_per_project
-def _all_effects(project: Project, path: str) -> Effects:
-    """Gives a module's effects even if it calls and changes nothing, as when it only copies another's list."""
-    try:
-        return Effects.of_all(effects for _, effects in module_effects(project, path))
-    except SplitterError:  # A file that doesn't parse never blocks the work.
-        return Effects()
+def statement_effects(project: Project, path: str) -> list[tuple[Unit, Effects]]:
+    """Lists a module's statements with what they do as it loads; none if they only bind functions and literals."""
+    reads = (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) for node in _nodes_run(project, path))
+    return list(module_effects(project, path)) if runs_statements(project, path) or any(reads) else []
+
+
+@once_per_project
+def loading_effects(project: Project, path: str) -> Effects:
+    """Gives what a module's statements do as it loads, and the names whose values its imports take."""
+    total = Effects.of_all(effects for _, effects in statement_effects(project, path))
+    imports = read_namespace(project, path).imports.values()
+    total.taken = {each.member for group in imports for each in group if each.member and not each.for_typing}
+    return total
 
 
 def affects_others(effects: Effects) -> bool:
@@ -187,7 +187,7 @@ class _Prerequisites:
         if is_made_earlier or facts.may_be_split_off(path) or is_test_helper:
             # What left in an earlier split also runs before the repeated imports, as its code once stood above them.
             rivals = [self.effects, *(loading_effects(project, file) for file in self._files(self.for_effect))]
-            theirs = _all_effects(project, path)
+            theirs = loading_effects(project, path)
             if self.has_tests and theirs.changes_outside:
                 return True
             if any(shared_object(each, theirs) or _shares_outside_state(each, theirs) for each in rivals):

@@ -52,7 +52,7 @@ def shared_object(ours: Effects, theirs: Effects) -> str | None:
         return {state[1] for state in states if state[0] in (OWN, PROJECT)}
 
     changed = names(ours.writes) & names(theirs.reads | theirs.writes) | names(ours.reads) & names(theirs.writes)
-    return min(changed, default=None)
+    return min(changed | ours.rebinds & theirs.taken | ours.taken & theirs.rebinds, default=None)
 
 
 def shared_state(ours: Effects, theirs: Effects) -> str | None:

@@ -34,6 +34,10 @@ class Effects:
     suspected: set[State] = field(default_factory=set)
     """What it may change besides."""
     reads: set[State] = field(default_factory=set)
+    rebinds: set[str] = field(default_factory=set)
+    """The variables of other modules that it gives a new value."""
+    taken: set[str] = field(default_factory=set)
+    """For a whole module, the names whose values it takes with `from`, and so keeps if they are rebound."""
     outside: list[OutsideUse] = field(default_factory=list)
     """Where a statement reads or may change the outside world, waived or not. The most serious come first."""
     sets_up: bool = False

@@ -121,6 +121,11 @@ class ChangeMap:
     def has_moved(self, old: Item, new: Item) -> bool:
         return self.successors.get(old.path) != new.path
 
+    def keeps_order(self, module: ParsedModule) -> bool:
+        """Whether the statements of an old module, none of which left it, stand in the same order."""
+        places = [pair.new.index for pair in self.pairs_by_module.get(module, ())]
+        return places == sorted(places)
+
     def successor(self, module: ParsedModule) -> ParsedModule | None:
         return self.after.module(self.successors.get(module.path, ""))
 

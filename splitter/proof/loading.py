@@ -149,8 +149,7 @@ class Loading:
                     [each for each in _loads(side, module, {}) if each[0] not in moved]
                     for side, module in ((change.before, old), (change.after, new))
                 )
-                places = [pair.new.index for pair in change.pairs_by_module.get(old, ())]
-                if was != now or places != sorted(places):
+                if was != now or not change.keeps_order(old):
                     yield new.path
 
     def _report(self, entry: str, fault: Fault) -> None:

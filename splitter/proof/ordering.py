@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import NamedTuple
 
 from splitter.project.reach import loaded_by
@@ -38,8 +38,7 @@ class _Inversion(NamedTuple):
 
 def check_order(change: ChangeMap, loading: Loading, reader: EffectReader) -> None:
     for module, pairs in change.pairs_by_module.items():
-        stayed = [pair.new.index for pair in pairs]
-        if module.path not in change.flows and all(one <= other for one, other in pairwise(stayed)):
+        if module.path not in change.flows and change.keeps_order(module):
             continue
         pairs = _pair_equals_as_they_run(change, loading, module, pairs)
         effects = {pair: reader.of(pair.old) for pair in pairs}

@@ -399,3 +399,23 @@ def test_an_importer_still_finds_a_submodule(trial, given):
     app = "--- app.py\nimport xml.dom as tree\nfrom mill.big import f\nNAME = tree.minidom.__name__, f()\n"
     given(f"from xml.dom import minidom\nKEPT = minidom{F}", "app.f(), app.NAME", app, header="")
     trial.move("f")
+
+
+@pytest.mark.parametrize("above", ["", "def size(): ...\n"], ids=["in the header", "further down"])
+@pytest.mark.parametrize(
+    ("copy", "change"),
+    [
+        ("import config\n\nFIRST = [*config.ITEMS]\n", "config.ITEMS.append(2)"),
+        ("from config import ITEMS as FIRST\n", "config.ITEMS = [2]"),
+    ],
+)
+def test_a_change_stays_behind_the_import_of_a_module_that_only_copies(scratch, above, copy, change):
+    source = f"import config\n{above}import reader\n\nDONE = {change}\n"
+    scratch.write({"config.py": "ITEMS = []\n", "reader.py": copy, "big.py": source})
+    if above:
+        output = scratch.splitter("move", "big.py", "size", "DONE", "--to", "new.py", exit_code=1).output
+        assert "must run after the import at line 3" in " ".join(output.split())
+    else:
+        scratch.splitter("move", "big.py", "DONE", "--to", "new.py")
+        assert scratch.python("import new, reader; print(reader.FIRST)") == "[]\n"
+    assert scratch.python("import big, reader; print(reader.FIRST)") == "[]\n"
