@@ -4,13 +4,12 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from math import inf
 from typing import NamedTuple
 
 from splitter.drafting.context import MoveContext
 from splitter.model.bindings import Origin
 from splitter.model.library import is_standard
-from splitter.model.references import Import, Reference, When
+from splitter.model.references import Import, Reference
 from splitter.model.statements import bound_name, is_type_checking, nested_statements
 from splitter.project.source import splice
 from splitter.rewrite.import_edits import comment_on, module_edit, tool_comment
@@ -25,40 +24,6 @@ class Copy(NamedTuple):
     unit: int
     text: str
     for_checkers: bool = False
-
-
-def needed_origins(context: MoveContext, name: str, references: list[Reference]) -> list[Origin]:
-    """Finds the imports that bind a name. Of several `import a.b`, only those that the references lead into."""
-    bindings = context.facts.bindings
-    origins = bindings.imported.get(name) or bindings.seeds[name]
-    if len(origins) == 1 or not all(origin.is_dotted for origin in origins) or not references:
-        return origins
-    chains = {reference.attributes for reference in references}
-    chosen: set[Origin] = set()
-    for chain in chains:
-        depths = {origin: _shared_depth(origin, chain) for origin in origins}
-        deepest = max(depths.values())
-        whole = [origin for origin in origins if depths[origin] == deepest == origin.target.count(".")]
-        candidates = whole or [origin for origin in origins if depths[origin] == deepest]
-        if not chain:
-            chosen.update(origins)
-        elif not chosen.intersection(candidates):
-            chosen.update([next((each for each in candidates if not each.guard), candidates[0])] if deepest else [])
-            chosen.update(each for each in candidates if each.guard and deepest)
-    roots = [origin for origin in origins if "." not in origin.target]
-    if not chosen or (roots and any(all(not _shared_depth(each, chain) for each in chosen) for chain in chains)):
-        chosen.update(roots or origins[:1])
-    if all(origin.guard for origin in chosen):
-        chosen.update(roots or [origin for origin in origins if not origin.guard][:1])
-    first_use = min((each.line for each in references if each.when is When.IMPORT), default=inf)
-    if all(origin.node.lineno > first_use for origin in chosen):
-        chosen.add(origins[0])
-    return [origin for origin in origins if origin in chosen]
-
-
-def _shared_depth(origin: Origin, attributes: tuple[str, ...]) -> int:
-    pairs = list(zip(origin.target.split(".")[1:], attributes, strict=False))
-    return next((depth for depth, (ours, theirs) in enumerate(pairs) if ours != theirs), len(pairs))
 
 
 def submodules_loaded_elsewhere(context: MoveContext, name: str, references: list[Reference]) -> set[str]:

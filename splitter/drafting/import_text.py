@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from splitter.drafting.context import MoveContext
-from splitter.drafting.copying import Copier, needed_origins
+from splitter.drafting.copying import Copier
 from splitter.drafting.optional_imports import optional_imports
 from splitter.drafting.requests import ImportRequest
 from splitter.model.bindings import Presence
+from splitter.model.needed_imports import needed_origins
 from splitter.model.references import Reference
 from splitter.rewrite.rendering import sort_key
 
@@ -22,7 +23,7 @@ def late_imports(
     copier = Copier(context, path)
     for request, references in requests.items():
         if request.provider is None:
-            copier.add(needed_origins(context, request.name, references))
+            copier.add(needed_origins(context.facts.bindings, request.name, references))
     copied = "".join(copy.text for copy in copier.copies())
     if comment:
         copied = "".join(

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from splitter.drafting.already_bound import AlreadyBound
 from splitter.drafting.clashes import check_clashes
-from splitter.drafting.copying import needed_origins
 from splitter.drafting.existing import ExistingModule
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.new_modules import NewModule
 from splitter.drafting.requests import ImportRequest
 from splitter.drafting.text import Chunk, join
 from splitter.model.bindings import Presence
+from splitter.model.needed_imports import needed_origins
 from splitter.model.references import AT_IMPORT, Function, Import
 from splitter.model.statements import (
     is_main_guard,
@@ -120,7 +120,7 @@ class _Merger:
         if request.provider is not None:
             module = self.context.names[request.provider]
             return any(origin.target in (f"{module}.{request.name}", module) for origin in own) and self._runs(request)
-        origins = needed_origins(self.context, request.name, [reference for _, reference in request.uses])
+        origins = needed_origins(self.context.facts.bindings, request.name, request.references)
         if (
             origins[-1].target == f"{self.context.names[self.path]}.{request.name}"
             and request.name in self.module.bindings.presence

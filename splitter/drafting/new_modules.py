@@ -4,7 +4,7 @@ import ast
 from collections.abc import Mapping
 
 from splitter.drafting.annotations import shared_type_rules
-from splitter.drafting.copying import Copier, Copy, in_paragraphs, needed_origins, submodules_loaded_elsewhere
+from splitter.drafting.copying import Copier, Copy, in_paragraphs, submodules_loaded_elsewhere
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.import_text import late_imports, shared_imports
 from splitter.drafting.module_names import is_named_as_source, old_name, with_module_names
@@ -15,6 +15,7 @@ from splitter.drafting.text import Chunk, file_header, join, unit_chunk
 from splitter.facts.imported import imports_to_repeat
 from splitter.model.bindings import Origin
 from splitter.model.library import BUILTINS
+from splitter.model.needed_imports import needed_origins
 from splitter.model.statements import string_value
 from splitter.model.units import Kind, Unit
 from splitter.project.source import Edit
@@ -50,7 +51,10 @@ class NewModule:
         for request in self.requests:
             is_at_top = self.import_plan.position(request) is ImportPosition.TOP
             if request.provider is None and (is_at_top or request.is_for_checkers):
-                self.copier.add(needed_origins(context, request.name, request.references), is_unread=request.is_fixture)
+                self.copier.add(
+                    needed_origins(bindings, request.name, request.references),
+                    is_unread=request.is_fixture,
+                )
         self.copier.add(self._stars())
         if self.path not in context.inside:
             units, earlier = context.units[self.path], context.placement.made_earlier
@@ -59,7 +63,11 @@ class NewModule:
         seen = set(self.met)
         while fresh := [ref for ref in self.copier.guard_references() if ref.name in bindings.imported.keys() - seen]:
             seen.add(fresh[0].name)
-            self.copier.add(needed_origins(context, fresh[0].name, [ref for ref in fresh if ref.name == fresh[0].name]))
+            self.copier.add(
+                needed_origins(
+                    context.facts.bindings, fresh[0].name, [ref for ref in fresh if ref.name == fresh[0].name]
+                )
+            )
 
     def _stars(self) -> list[Origin]:
         """Finds the star imports that may be what binds a name, or may replace a builtin or an earlier import."""

@@ -27,6 +27,7 @@ from splitter.libraries import Behaviour, is_known
 from splitter.model.bindings import Origin
 from splitter.model.imported_names import ImportedName
 from splitter.model.library import is_standard
+from splitter.model.needed_imports import imports_run_for
 from splitter.model.references import AT_IMPORT, When
 from splitter.model.resolver import Resolver
 from splitter.model.statements import last_name, nested_statements
@@ -92,8 +93,7 @@ class Skipping:
     def _find_skipped(self, destination: str, loaded: set[int]) -> _Skipped:
         project, facts = self.project, self.facts
         units = [facts.units[index] for index in sorted(loaded)]
-        read = {each.name for unit in units for each in unit.scan.references if each.when is not When.ANNOTATION}
-        origins = [origin for name in read for origin in facts.bindings.imported.get(name, ()) if not origin.guard]
+        origins = imports_run_for(facts.bindings, (each for unit in units for each in unit.scan.references))
         origins += [origin for _, origin in imports_to_repeat(project, facts, units, destination)]
         origins = [origin for origin in origins if origin.unit not in facts.traits.cyclic_imports]
         files = {destination, *packages_above(destination), *(file_of(project, facts.path, each) for each in origins)}

@@ -185,3 +185,12 @@ def test_an_importer_may_not_be_pointed_at_a_module_that_cannot_come_first(trial
         }
     )
     assert "app.py:1: this module now imports mill/peer.py, which fails" in trial.run("verify", 1).stdout
+
+
+def test_an_importer_keeps_the_old_path_for_a_submodule_that_the_moved_code_does_not_take_along(scratch):
+    source = "import shop.log\n\n\ndef count():\n    return len(shop.log.SEEN)\n\n\nimport shop.plugin\n"
+    files = {"__init__": "", "log": "SEEN = []\n", "plugin": "from .log import SEEN\n\nSEEN.append(1)\n", "big": source}
+    scratch.write({f"shop/{name}.py": text for name, text in files.items()})
+    scratch.write({"client.py": "from shop.big import count\n"})
+    scratch.splitter("move", "shop/big.py", "count", "--to", "shop/counts.py")
+    assert scratch.python("import client; print(client.count())") == "1\n"

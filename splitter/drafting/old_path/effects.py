@@ -17,6 +17,7 @@ from splitter.facts.imported import (
     statement_effects,
 )
 from splitter.facts.ordering import shared_object
+from splitter.model.needed_imports import needed_origins
 from splitter.planning.placement import lies_inside
 from splitter.project import Project
 from splitter.project.reach import directly_loaded, loaded_by
@@ -106,7 +107,9 @@ def _imported_files(plan: ImportPlan, path: str) -> Iterator[str]:
     project, facts = plan.context.project, plan.context.facts
     for request in (each for other in plan.schedule.loads[path] for each in plan.requests.by_module[other]):
         if request.provider is None and plan.position(request) is ImportPosition.TOP:
-            origins = (origin for origin in facts.bindings.imported.get(request.name, ()) if not origin.guard)
+            is_imported = request.name in facts.bindings.imported
+            needed = needed_origins(facts.bindings, request.name, request.references) if is_imported else []
+            origins = (origin for origin in needed if not origin.guard)
             yield from filter(None, (file_of(project, facts.path, origin) for origin in origins))
 
 
