@@ -51,10 +51,8 @@ class NewModule:
         for request in self.requests:
             is_at_top = self.import_plan.position(request) is ImportPosition.TOP
             if request.provider is None and (is_at_top or request.is_for_checkers):
-                self.copier.add(
-                    needed_origins(bindings, request.name, request.references),
-                    is_unread=request.is_fixture,
-                )
+                origins = needed_origins(bindings, request.name, request.references)
+                self.copier.add(origins, is_unread=request.is_fixture)
         self.copier.add(self._stars())
         if self.path not in context.inside:
             units, earlier = context.units[self.path], context.placement.made_earlier
@@ -62,12 +60,8 @@ class NewModule:
             self.copier.add((origin for name, origin in needed if name not in self.met), is_unread=True)
         seen = set(self.met)
         while fresh := [ref for ref in self.copier.guard_references() if ref.name in bindings.imported.keys() - seen]:
-            seen.add(fresh[0].name)
-            self.copier.add(
-                needed_origins(
-                    context.facts.bindings, fresh[0].name, [ref for ref in fresh if ref.name == fresh[0].name]
-                )
-            )
+            seen.add(name := fresh[0].name)
+            self.copier.add(needed_origins(bindings, name, [ref for ref in fresh if ref.name == name]))
 
     def _stars(self) -> list[Origin]:
         """Finds the star imports that may be what binds a name, or may replace a builtin or an earlier import."""

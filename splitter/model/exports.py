@@ -14,6 +14,7 @@ from splitter.model.statements import (
     is_type_checking,
     nested_statements,
     string_value,
+    target_names,
 )
 from splitter.project import Project
 from splitter.project.modules import absolute_name
@@ -46,7 +47,7 @@ def star_exports(project: Project, importer: str, node: ast.ImportFrom, seen: tu
         return None if listed is None else Exports(frozenset(listed), exact=True)
     if found.namespace_calls:
         return None
-    names = {name for name in found.binds if not name.startswith("_")}
+    names = {name for name in found.binds if not name.startswith("_")} - _deleted_for_good(body)
     exact = names <= certain_bindings(body) and not path.endswith("__init__.py")
     for inner in statements:
         if isinstance(inner, ast.ImportFrom) and inner.names[0].name == "*":
@@ -55,6 +56,17 @@ def star_exports(project: Project, importer: str, node: ast.ImportFrom, seen: tu
             names |= more.names
             exact &= more.exact and inner in body
     return Exports(frozenset(names), exact)
+
+
+def _deleted_for_good(body: list[ast.stmt]) -> set[str]:
+    """The names that a top-level `del` removes, and that no statement below it binds again."""
+    deleted: set[str] = set()
+    for node in body:
+        if isinstance(node, ast.Delete):
+            deleted.update(*map(target_names, node.targets))
+        elif deleted:
+            deleted -= scan([node], postponed_annotations=True).binds.keys()
+    return deleted
 
 
 def declared_all(body: list[ast.stmt]) -> list[str] | None:

@@ -54,3 +54,11 @@ def test_a_scratch_name_of_an_earlier_step_does_not_stop_the_next(trial):
     trial.plan(25, "--pin N2=a --pin N1=b --pin read_*=c")
     trial.apply("--only a")
     trial.apply()
+
+
+def test_a_star_import_of_the_source_does_not_give_a_destination_a_deleted_name(scratch):
+    source = "import operator as helper\n\n\ndef total(extra=helper.add(1, 2)):\n    return extra\n\n\ndel helper\n"
+    scratch.write({"shop/__init__.py": source, "shop/client.py": "from shop import *\n"})
+    output = scratch.splitter("move", "shop/__init__.py", "total", "--to", "shop/client.py", exit_code=1).output
+    assert "import cycle" in " ".join(output.split())
+    assert "bug in splitter" not in " ".join(output.split())
