@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from splitter.facts.effects import EffectReader
 from splitter.facts.imported import (
     file_of,
     imports_to_repeat,
@@ -21,10 +22,11 @@ from splitter.facts.module import ModuleFacts
 from splitter.facts.ordering import shared_object
 from splitter.facts.running import changed_by_functions
 from splitter.facts.sequencing import is_check
-from splitter.facts.state import OWN, Effects
+from splitter.facts.state import OWN, PROJECT, Effects
 from splitter.facts.submodules import is_imported_in, is_used_without_import, may_be_submodule, modules_loaded
 from splitter.libraries import Behaviour, is_known
 from splitter.model.bindings import Origin
+from splitter.model.definitions import CodeIndex
 from splitter.model.imported_names import ImportedName
 from splitter.model.library import is_standard
 from splitter.model.needed_imports import imports_run_for
@@ -110,7 +112,7 @@ class Skipping:
 
     def _own_losses(self, loaded: set[int]) -> Iterator[_Loss]:
         facts = self.facts
-        sampling = _sampling_units(facts, loaded)
+        sampling = _sampling_units(facts, loaded) | self._sampling_others(loaded)
         for unit in (facts.units[index] for index in facts.traits.effects if index not in loaded):
             reason = f"doing otherwise would skip {facts.place(unit.index)}, which may have side effects"
             if unit.index in sampling or facts.traits.changes[unit.index] & loaded:
@@ -119,6 +121,23 @@ class Skipping:
                 yield from losses
             elif is_check(facts, unit, facts.traits.effects[unit.index]):
                 yield _Loss(reason, facts.path, unit.line, (unit.label,), "importers may rely on this statement")
+
+    def _sampling_others(self, loaded: set[int]) -> set[int]:
+        """Finds the skipped units that read another module's object, which a call of the loaded code may change."""
+        facts, called = self.facts, Effects()
+        reading = ((index, each) for index, each in facts.traits.effects.items() if index not in loaded)
+        readers = {index: each for index, each in reading if any(state[0] == PROJECT for state in each.reads)}
+        if readers:
+            units = (facts.units[index] for index in sorted(loaded))
+            bodies = ((unit, key) for unit in units for key in unit.scan.bodies if key != AT_IMPORT)
+            self._effect_reader.add_indirect_calls(called, bodies)
+        changed = {state for state in called.writes if state[0] == PROJECT}
+        return {index for index, each in readers.items() if changed & each.reads}
+
+    @cached_property
+    def _effect_reader(self) -> EffectReader:
+        facts = self.facts
+        return EffectReader(CodeIndex(self.project, facts.path, facts.units, facts.bindings))
 
     def _overtaken(self, loaded: set[int], kept: set[str]) -> Iterator[_Loss]:
         """Finds the skipped units that share an object with a kept module, which the source imports below them."""

@@ -194,3 +194,11 @@ def test_an_importer_keeps_the_old_path_for_a_submodule_that_the_moved_code_does
     scratch.write({"client.py": "from shop.big import count\n"})
     scratch.splitter("move", "shop/big.py", "count", "--to", "shop/counts.py")
     assert scratch.python("import client; print(client.count())") == "1\n"
+
+
+def test_an_importer_keeps_the_old_path_if_the_moved_code_changes_what_that_reads_in_another_module(scratch):
+    source = "from log import SEEN, record\n\nFIRST = len(SEEN)\n\n\ndef visit():\n    record()\n"
+    log = "SEEN = []\n\n\ndef record():\n    SEEN.append(1)\n"
+    scratch.write({"big.py": source, "log.py": log, "client.py": "from big import visit\n"})
+    scratch.splitter("move", "big.py", "visit", "--to", "visits.py")
+    assert scratch.python("import client; client.visit(); import big; print(big.FIRST)") == "0\n"
