@@ -53,8 +53,8 @@ def warnings_on(context: MoveContext, old_path: OldPath) -> list[str]:
 
 def _shifted_line(context: MoveContext, old_path: OldPath) -> list[str]:
     """Warns of the first line that a test names, and that the change puts elsewhere."""
-    was, now = context.facts.source.raw.splitlines(), old_path.text.splitlines()
     for line, place in sorted(context.facts.traits.expected_lines.items()):
+        was, now = context.facts.source.raw.splitlines(), old_path.text.splitlines()
         if context.source_path != context.source or now[line - 1 : line] != was[line - 1 : line]:
             return [
                 f"{place} names line {line} of {context.source}, which moves. `splitter where` finds its new place."

@@ -58,11 +58,11 @@ class ImportRequest:
     def never_runs(self) -> bool:
         return self.is_for_checkers or self.is_for_annotations
 
-    @property
+    @cached_property
     def references(self) -> list[Reference]:
         return [reference for _, reference in self.uses]
 
-    @property
+    @cached_property
     def is_fixture(self) -> bool:
         """Whether a test runner or a library looks for it, so that no line need name it."""
         return any(unit.is_implicit(reference) for unit, reference in self.uses)

@@ -15,7 +15,7 @@ from splitter.facts.state import States
 from splitter.facts.values import Code, Instance, Value, Values, outer
 from splitter.model import library
 from splitter.model.definitions import DISPLAYS, Definition
-from splitter.model.references import CALLS, LAMBDAS, Body, Reference, Use
+from splitter.model.references import CALLS, LAMBDAS, Body, Use
 from splitter.model.statements import certain_bindings, decorator_names, dotted_parts, last_name
 from splitter.project.modules import absolute_name
 
@@ -86,7 +86,7 @@ class CallGraph:
         """Lists the functions that a body may call directly."""
         steps: set[Step] = set()
         classes: set[Definition] = set()
-        passes_callbacks = any(map(takes_callback, body.references))
+        passes_callbacks = any(takes_callback(*each) for each in body.distinct_uses)
         for name, attributes, use in body.distinct_uses:
             called, receivers = self._of_use(path, name, attributes, use)
             steps |= called
@@ -244,8 +244,8 @@ class CallGraph:
         return posixpath.dirname(path) in self._folders
 
 
-def takes_callback(reference: Reference) -> bool:
-    return reference.use in CALLS and (reference.name, *reference.attributes)[-1] in library.CALLBACK_TAKERS
+def takes_callback(name: str, attributes: tuple[str, ...], use: Use) -> bool:
+    return use in CALLS and (name, *attributes)[-1] in library.CALLBACK_TAKERS
 
 
 def _is_property(code: Code) -> bool:

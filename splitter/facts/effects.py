@@ -75,7 +75,7 @@ class EffectReader:
         if is_main_guard(unit.node):
             return effects
         steps = self._read_body(self.index.path, body, effects, at_top=True)
-        if any(each.name == "type" and each.use in CALLS for each in body.references):  # It may make a subclass.
+        if any(name == "type" and use in CALLS for name, _, use in body.distinct_uses):  # It may make a subclass.
             named = ((each, self.index.resolve(self.index.path, each.name, ()).definition) for each in body.references)
             bases = [each._replace(attributes=(), use=Use.INHERIT) for each, found in named if found and found.is_class]
             steps |= self._read_body(self.index.path, Body(references=bases), effects)
@@ -87,7 +87,7 @@ class EffectReader:
         may_call = body.calls_unknown or any(
             (each.name, *each.attributes)[-1] not in _ONLY_STORE_OR_SHOW for each in commands
         )
-        if may_call or effects.calls_unknown or any(takes_callback(reference) for reference in used):
+        if may_call or effects.calls_unknown or any(takes_callback(*each) for each in body.distinct_uses):
             self._run_callbacks(unit, used, effects)
         if commands or effects.changes_arguments:
             effects.writes |= self._arguments(used, classes_too=bool(commands))

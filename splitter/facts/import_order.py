@@ -70,11 +70,13 @@ class _Cycles:
         facts, find = self.facts, self.project.modules.find
         package = self.project.modules.package_of(facts.path)
         by_name = {self.project.modules.name_of(each.path): each for each in self.eager if each.path != facts.path}
+        importing = {(u.index, key) for u in facts.units for key, body in u.scan.bodies.items() if body.imports}
         for unit in facts.code if self.eager else ():
             bodies = [(unit.index, AT_IMPORT)] if unit.kind is Kind.CLASS else []
             # A function that is only handed to other code most likely imports late on purpose.
-            called = {each.name for each in unit.scan.bodies[AT_IMPORT].references if each.use is not Use.ARGUMENT}
-            bodies += sorted(body for body in facts.links.runs.get(unit.index, ()) if body[1] in called)
+            if run := importing & facts.links.runs.get(unit.index, set()):
+                called = {each.name for each in unit.scan.bodies[AT_IMPORT].references if each.use is not Use.ARGUMENT}
+                bodies += sorted(body for body in run if body[1] in called)
             nodes = (node for index, key in bodies for node in facts.units[index].scan.bodies[key].imports)
             own = (each for node in nodes for each in imported_names(node, package))
             paths = (find(each.target, facts.path) or find(each.module, facts.path) for each in own)

@@ -156,7 +156,8 @@ class ModuleFacts:
     @cached_property
     def code(self) -> list[Unit]:
         """The units other than the docstring and the imports."""
-        return [u for u in self.units if u.kind is not Kind.PREAMBLE and u.index not in self.bindings.import_units]
+        preamble, imports = Kind.PREAMBLE, self.bindings.import_units
+        return [unit for unit in self.units if unit.kind is not preamble and unit.index not in imports]
 
     @cached_property
     def names_read(self) -> frozenset[str]:

@@ -82,9 +82,8 @@ def _read_effects(facts: ModuleFacts, index: CodeIndex) -> tuple[dict[int, Effec
             runs[unit.index] = run
             if own.calls_unknown:
                 reader.add_indirect_calls(own, [(unit, AT_IMPORT), *((facts.units[i], key) for i, key in run)])
-        own.reads.update(
-            *(states for body, states in by_name.items() if body in run or body == (unit.index, AT_IMPORT))
-        )
+        for body in (*(by_name.keys() & run), (unit.index, AT_IMPORT)):
+            own.reads.update(by_name.get(body, ()))
         own.writes |= _written_by_binding(facts, unit, lists_subclasses or _is_listed(index, unit, listed))
         callbacks |= _handed_over(facts, unit, own)
     exposed = _exposed_states(facts, index, effects)
@@ -96,11 +95,11 @@ def _read_effects(facts: ModuleFacts, index: CodeIndex) -> tuple[dict[int, Effec
 
 def _handed_over(facts: ModuleFacts, unit: Unit, effects: Effects) -> set[int]:
     """Gives the functions that a unit hands to a third party, whose later calls may run them."""
-    if not any(use.name and not is_standard(use.name) for use in effects.acts):
+    if unit.kind is Kind.ENTRY or not any(use.name and not is_standard(use.name) for use in effects.acts):
         return set()
     passed = (each.name for each in unit.scan.bodies[AT_IMPORT].references if each.use is Use.ARGUMENT)
     given = {unit.index, *(index for name in passed for index in facts.bindings.defined.get(name, ()))}
-    return {index for index in given if facts.units[index].kind is Kind.FUNCTION and unit.kind is not Kind.ENTRY}
+    return {index for index in given if facts.units[index].kind is Kind.FUNCTION}
 
 
 def _lists_subclasses(project: Project, facts: ModuleFacts) -> bool:
@@ -164,8 +163,8 @@ def _exposed_states(facts: ModuleFacts, index: CodeIndex, effects: dict[int, Eff
     if not acting:
         return set()
     seen = {state[1] for unit in acting for state in effects[unit].reads if state[0] == OWN}
-    own = (reference for unit in acting for reference in facts.units[unit].scan.bodies[AT_IMPORT].references)
-    passed = {reference.name for reference in own if reference.use is Use.ARGUMENT}
+    own = {each for unit in acting for each in facts.units[unit].scan.bodies[AT_IMPORT].distinct_uses}
+    passed = {name for name, _, use in own if use is Use.ARGUMENT}
     changed = {chain[0] for chain in changed_by_functions(facts.units, facts.bindings)}
     found = (index.local(facts.path, name) for name in seen | passed | changed)
     return {

@@ -10,8 +10,10 @@ from splitter.model.imported_names import imported_names
 from splitter.model.library import CALLBACK_TAKERS, is_standard
 from splitter.model.references import Function, Import
 from splitter.model.statements import dotted_parts, is_main_guard, is_type_checking, target_names
+from splitter.model.walking import children
 
 _CHANGE_FIRST_ARGUMENT = {"setattr", "delattr", "next"}
+_SEQUENCES = (ast.List, ast.Tuple, ast.Set)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -78,13 +80,13 @@ def _parts(node: ast.AST) -> list[tuple[ast.AST | None, Action]]:
     """Lists the children of a node that are evaluated with it, and what is done with each."""
     if isinstance(node, ast.Call):
         return _parts_of_call(node)
+    if isinstance(node, _SEQUENCES):
+        return [(item, Action.LOAD) for item in node.elts]
     loaded: Iterable[ast.AST | None]
     special: list[tuple[ast.AST | None, Action]] = [
         (decorator, Action.DECORATE) for decorator in getattr(node, "decorator_list", ())
     ]
     match node:
-        case ast.List(items) | ast.Tuple(items) | ast.Set(items):
-            loaded = items
         case ast.FunctionDef(args=args) | ast.AsyncFunctionDef(args=args) | ast.Lambda(args=args):
             loaded = [*args.defaults, *args.kw_defaults]
         case ast.ClassDef(_, bases, keywords):
@@ -104,9 +106,9 @@ def _parts(node: ast.AST) -> list[tuple[ast.AST | None, Action]]:
             loaded = ()
         case ast.For(iter=used) | ast.comprehension(iter=used) | ast.Starred(used) | ast.Subscript(used):
             special.append((used, Action.HAND_ON))
-            loaded = (child for child in ast.iter_child_nodes(node) if child is not used)
+            loaded = (child for child in children(node) if child is not used)
         case _:
-            loaded = ast.iter_child_nodes(node)
+            loaded = children(node)
     return [*special, *((child, Action.LOAD) for child in loaded)]
 
 

@@ -114,11 +114,12 @@ def read_bindings(project: Project, path: str, units: list[Unit], deletions: Seq
             if not _repeats_import(unit, name, binders[name], origins, result.import_units):
                 binders[name].append(unit.index)
     called_for = set()
+    at_import, rebind = When.IMPORT, Use.REBIND  # Reading a member from an enum costs as much as a call.
     for unit in units:
         for reference in unit.scan.references:
-            if reference.when is not When.IMPORT:
+            if reference.when is not at_import:
                 called_for.add(reference.name)
-            if reference.use is Use.REBIND and unit.index not in result.rebinders.setdefault(reference.name, []):
+            if reference.use is rebind and unit.index not in result.rebinders.setdefault(reference.name, []):
                 result.rebinders[reference.name].append(unit.index)
     for unit in (unit for unit in units if is_main_guard(unit.node)):
         # What the script's own block assigns changes for the functions too, as with `global`.

@@ -96,7 +96,7 @@ class Scan:
     namespace_calls: list[tuple[ast.Call, str]] = field(default_factory=list)
     """Calls such as `globals()` and `eval(text)` that reach the module's namespace, with their body's key."""
 
-    @property
+    @cached_property
     def references(self) -> list[Reference]:
         if len(self.bodies) == 1:
             return self.bodies[AT_IMPORT].references
