@@ -10,7 +10,7 @@ from splitter.drafting.annotations import with_annotation_imports
 from splitter.drafting.bodies import check_file_reads, edit_bodies
 from splitter.drafting.collection import check_collection
 from splitter.drafting.context import MoveContext
-from splitter.drafting.early_loading import check_early_models, loading_risks
+from splitter.drafting.early_loading import check_arriving_imports, check_early_models, loading_risks
 from splitter.drafting.existing import ExistingModule
 from splitter.drafting.forwarding import (
     Forwarding,
@@ -176,6 +176,8 @@ def _check_placement(context: MoveContext, existing: dict[str, ExistingModule]) 
             return conflict
     for path, module in existing.items():
         if conflict := module.check() or check_optional_packages(context, path) or check_early_models(context, path):
+            return conflict
+        if conflict := check_arriving_imports(module):
             return conflict
     return None
 

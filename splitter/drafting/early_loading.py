@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 
 from splitter.drafting.context import MoveContext
-from splitter.facts.imported import affects_others, file_of, is_too_much_to_read, statement_effects
+from splitter.drafting.existing import ExistingModule
+from splitter.facts.imported import affects_others, file_of, is_too_much_to_read, loading_effects, statement_effects
+from splitter.facts.ordering import shared_object
 from splitter.libraries import Column, is_listed
 from splitter.model.bindings import Origin, Presence
 from splitter.model.references import When
@@ -50,8 +52,7 @@ def loading_risks(context: MoveContext) -> Iterator[Risk]:
     """Warns of the first statement that importing an existing destination now runs, and that may affect others."""
     project = context.project
     for path in sorted(context.existing - context.inside - context.placement.made_earlier):
-        files = dict.fromkeys(file for unit in context.units[path] for file in _newly_loaded(context, path, unit))
-        if place := None if is_too_much_to_read(project, files) else _first_act(project, list(files)):
+        if place := _first_act(project, _readable_arrivals(context, path)):
             name, cause = context.names[path], f"this line now runs whenever {path} is imported"
             yield Risk(
                 RiskKind.IMPORTER,
@@ -60,6 +61,42 @@ def loading_risks(context: MoveContext) -> Iterator[Risk]:
                 cause,
                 allowed=project.settings.allow.covers(RiskKind.IMPORTER, name),
             )
+
+
+def check_arriving_imports(module: ExistingModule) -> Conflict | None:
+    """Checks the modules that a destination comes to import, which then run before it and before a whole package."""
+    context, project, path = module.context, module.context.project, module.path
+    if path in context.inside or path in context.placement.made_earlier:
+        return None
+    files, first = _readable_arrivals(context, path), context.units[path][0]
+    problem = f"`{first.label}` can't move to {path}: it needs"
+    for file in files:
+        if name := shared_object(loading_effects(project, file), loading_effects(project, path)):
+            message = f"{problem} {file}, which would then run first, and both touch `{name}`. Choose a new module."
+            return Conflict.about(context.facts, first, message)
+    is_allowed = project.settings.allow.covers(RiskKind.IMPORTER, context.names[path])
+    if module.is_parent and not is_allowed and (place := _first_act(project, files)):
+        message = (
+            f"{problem} a module in which {place[0]}:{place[1]} would then run before the rest of the package. Choose "
+            f"another destination, or give `plan` or `move` the flag `--allow importer:{context.names[path]}`."
+        )
+        return Conflict.about(context.facts, first, message)
+    return None
+
+
+def _readable_arrivals(context: MoveContext, path: str) -> list[str]:
+    """Lists the modules that a destination comes to load; none if they are too much to read."""
+    files = list(dict.fromkeys(file for unit in context.units[path] for file in _newly_loaded(context, path, unit)))
+    return [] if is_too_much_to_read(context.project, files) else files
+
+
+def would_start_source_early(context: MoveContext, path: str) -> bool:
+    """Whether importing the source from an existing destination would make that run statements which affect others."""
+    project = context.project
+    if path not in context.existing - context.inside - context.placement.made_earlier:
+        return False
+    files = sorted(loaded_by(project, context.source, loaded_by(project, path)))
+    return is_too_much_to_read(project, files) or _first_act(project, files) is not None
 
 
 def _first_act(project: Project, files: list[str]) -> tuple[str, int] | None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from splitter.drafting.context import MoveContext
+from splitter.drafting.early_loading import would_start_source_early
 from splitter.drafting.requests import ImportPosition, ImportRequest, ImportRequests, Positions, module_request
 from splitter.drafting.schedule import Schedule, is_fixed_in_source
 from splitter.drafting.simulator import ImportSimulator
@@ -131,6 +132,8 @@ def _candidates(
     """Lists the parts of a group that might go to the end of the module, the largest first."""
     blocked = [request for request in group if uses[request].obstacles]
     if group[0].module == context.source or (not blocked and _reads_better_in_functions(context, group)):
+        return []
+    if group[0].provider == context.source and would_start_source_early(context, group[0].module):
         return []
     unhurried = [request for request in group if uses[request].obstacles or not uses[request].callers]
     # Any other import would depend on code that isn't simulated here, or that may yet move.

@@ -331,3 +331,40 @@ def test_a_destination_that_stops_loading_the_source_is_warned_of_an_unknown_imp
     scratch.write({"big.py": "import vendor\n\n\ndef count():\n    return 1\n", "client.py": "from big import count\n"})
     output = " ".join(scratch.splitter("move", "big.py", "count", "--to", "client.py").output.split())
     assert "big.py:1: client.py no longer imports big, and importing `vendor` may set something up" in output
+
+
+NOTING = {"shop/log.py": "SEEN = []\n", "shop/plugin.py": "from .log import SEEN\n\nSEEN.append(1)\nRATE = 2\n"}
+
+
+@pytest.mark.parametrize(
+    ("destination", "text", "said"),
+    [
+        ("shop/__init__.py", "", "shop/plugin.py:3 would then run before the rest of the package"),
+        ("shop/stats.py", "from .log import SEEN\n\nFIRST = len(SEEN)\n", "both touch `SEEN`"),
+    ],
+)
+def test_a_destination_does_not_come_to_run_a_change_too_early(scratch, destination, text, said):
+    source = "from .plugin import RATE\n\n\ndef price():\n    return RATE\n"
+    scratch.write({**NOTING, "shop/__init__.py": "", "shop/big.py": source, destination: text})
+    output = scratch.splitter("move", "shop/big.py", "price", "--to", destination, exit_code=1).output
+    assert said in " ".join(output.split())
+    scratch.splitter("move", "shop/big.py", "price", "--to", "shop/prices.py")
+    assert scratch.python("import shop.log; print(shop.log.SEEN)") == "[]\n"
+
+
+def test_a_package_does_not_come_to_load_a_source_that_changes_its_other_modules(scratch):
+    source = """
+        import atexit
+
+        def rate():
+            return 1
+
+        import shop.plugin as plugin
+
+        class Price:
+            def total(self):
+                return rate()
+    """
+    scratch.write({**NOTING, "shop/__init__.py": "", "shop/big.py": source})
+    command = ("move", "shop/big.py", "Price", "--to", "shop/__init__.py", "--late-imports")
+    assert "Put the two in one module" in " ".join(scratch.splitter(*command, exit_code=1).output.split())
