@@ -113,8 +113,9 @@ def _groups(context: MoveContext, literal: Unit) -> list[tuple[str, list[Unit]]]
         own_keys = {ast.dump(node) for node in entry.nodes[::2]} if is_dict else set()
         unpacks = is_dict and b"**" in context.facts.source.line(entry.line).lstrip()[:2]
         if unpacks or overrides or own_keys & keys or entry.index in fixed or not regroup:
-            follows_on = destination in open_groups and open_groups[destination][-1].index == entry.index - 1
-            open_groups = {destination: open_groups[destination]} if follows_on else {}
+            # A chunk stands where its first entry did, so only one without a gap ends right above this entry.
+            group = open_groups.get(destination)
+            open_groups = {destination: group} if group and group[0].index + len(group) == entry.index else {}
         keys |= own_keys
         overrides = unpacks
         if destination == context.path_of(literal.index):

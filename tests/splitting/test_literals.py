@@ -2,6 +2,9 @@
 
 import pytest
 
+from splitter.analyze import analyze
+from splitter.planning.listing import short_key, unit_keys
+from splitter.project import Project
 from tests.splitting.trial import BIG, functions
 
 SHOW = "big.T, type(big.T)"
@@ -139,3 +142,17 @@ def test_entries_that_name_their_destination_move_into_it_with_their_literal(scr
     before = scratch.python("import shop; print(shop.TABLE)")
     scratch.splitter("move", "shop/__init__.py", "TABLE", "--to", "shop/support.py")
     assert scratch.python("import shop; print(shop.TABLE)") == before
+
+
+def test_a_repeated_key_does_not_join_a_gathered_chunk_above_its_first_use(scratch):
+    rows = ['"a0": 0', '"twice": 1', '"a1": 2', '"twice": 3', *(f'"b{number}": 0' for number in range(30))]
+    scratch.write({"big.py": "TABLE = {\n" + "".join(f"    {row},\n" for row in rows) + "}\n"})
+    keys = [key[0] for key in unit_keys(analyze(Project.open(scratch.root), "big.py")).values()]
+    moved = [short_key(keys[index].removeprefix("TABLE")) for index in (0, 2, 3)]
+    stay = [key for index, key in enumerate(keys) if index not in (0, 2, 3)]
+    module = f'[[split.module]]\npath = "big_a.py"\nentries.TABLE = {moved}\n'
+    plan = f'version = 1\n[[split]]\nsource = "big.py"\nregroup = true\nstay = {["TABLE", *stay]}\n{module}'
+    scratch.write({"splitter-plan.toml": plan})
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.TABLE['twice'])") == "3\n"
+    assert '"twice": 3' in scratch.read("big_a.py")
