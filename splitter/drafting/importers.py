@@ -69,6 +69,8 @@ class RetargetPolicy:
     def _find_why_source_must_start(self, destination: str) -> str | None:
         context, facts, traits = self.context, self.facts, self.facts.traits
         loaded = self.import_plan.schedule.loads[destination]
+        if destination in self.loaded_by_source and context.source in loaded_by(context.project, destination):
+            return f"{destination} lies on an import cycle that may hold only if the source starts first"
         for index in sorted(traits.resolves_annotations | traits.named_by_module):
             if context.path_of(index) in loaded and keeps_module_name(context, facts.units[index]):
                 return f"{facts.place(index)} is looked up under its old module"
