@@ -48,9 +48,14 @@ class RetargetPolicy:
             return None
         return destination if bindings.presence[name] is not Presence.DELETED else None
 
-    def acts_already(self, destination: str) -> bool:
-        """Whether a destination has statements of its own that may affect others."""
-        return destination in self.context.existing and module_acts(self.context.project, destination)
+    def may_overtake_source(self, destination: str) -> bool:
+        """Whether it matters if a destination loads first: it may affect others, or the source loads it in turn."""
+        is_existing = destination in self.context.existing
+        return is_existing and (module_acts(self.context.project, destination) or self._is_on_a_cycle(destination))
+
+    def _is_on_a_cycle(self, destination: str) -> bool:
+        context = self.context
+        return destination in self.loaded_by_source and context.source in loaded_by(context.project, destination)
 
     def decide(self, importer: Importer, destination: str) -> Decision:
         """Whether an importer may import `destination` in the source's place."""
@@ -69,7 +74,7 @@ class RetargetPolicy:
     def _find_why_source_must_start(self, destination: str) -> str | None:
         context, facts, traits = self.context, self.facts, self.facts.traits
         loaded = self.import_plan.schedule.loads[destination]
-        if destination in self.loaded_by_source and context.source in loaded_by(context.project, destination):
+        if self._is_on_a_cycle(destination):
             return f"{destination} lies on an import cycle that may hold only if the source starts first"
         for index in sorted(traits.resolves_annotations | traits.named_by_module):
             if context.path_of(index) in loaded and keeps_module_name(context, facts.units[index]):
@@ -162,8 +167,8 @@ class ImporterEditor:
         if line := lazy_modules(self.source).get(context.facts.module):
             self.kept_because = f"{self.importer.path}:{line} lists it in `__lazy_modules__`"
             return None
-        # A module that acts as it loads could overtake the source, though the importer goes on to load that too.
-        is_harmless = self._imports_source_anyway and not self.policy.acts_already(destination)
+        # The new import may stand above the one by which the importer goes on to load the source.
+        is_harmless = self._imports_source_anyway and not self.policy.may_overtake_source(destination)
         reason, risk = Decision() if is_harmless else self._decision(destination)
         self.risks += [risk] if risk else []
         self.kept_because = reason or self.kept_because

@@ -92,7 +92,9 @@ def _conflicts_with_statements(module: ExistingModule, position: int) -> Iterato
     context, facts, user = module.context, module.context.facts, module.first_user()
     moved = {unit.index for unit in context.units[module.path]}
     loaded_at = _loaded_at(context, module.path)
-    overtaken = [index for index in facts.traits.effects if index < loaded_at and (index >= position or index in moved)]
+    earlier = (index for index in facts.traits.effects if index < loaded_at)
+    # No import can stand inside a literal, so one that an entry needs overtakes all of them.
+    overtaken = [index for index in earlier if facts.runner_of(index) >= position or index in moved]
     for other, theirs in statement_effects(context.project, module.path) if overtaken else ():
         for index in overtaken:
             stays_ahead = index in moved and user and user.index <= other.index
