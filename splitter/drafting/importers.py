@@ -11,10 +11,11 @@ from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.module_names import keeps_module_name
 from splitter.drafting.patches import is_plain_string
 from splitter.drafting.requests import ImportPosition
+from splitter.drafting.simulator import is_used_as_it_loads
 from splitter.facts.imported import module_acts, packages_above
 from splitter.facts.importer import Importer
 from splitter.facts.skipping import Decision, Skipping
-from splitter.model.bindings import Origin, Presence
+from splitter.model.bindings import Presence
 from splitter.model.references import Import
 from splitter.model.statements import can_replace, dotted_parts, nested_statements
 from splitter.model.text_search import word_before
@@ -88,7 +89,7 @@ class RetargetPolicy:
                 return f"`{request.name}` comes from a module that needs the source to start first"
         for name, origins in facts.bindings.imported.items():
             # Such a cycle may hold only when it is entered at the source, as this import may be what ensures.
-            if any(each.unit in traits.cyclic_imports and self._takes_a_name(each) for each in origins):
+            if any(each.unit in traits.cyclic_imports for each in origins) and is_used_as_it_loads(context, name):
                 return f"`{name}` comes from a module that needs the source to start first"
         return None
 
@@ -108,10 +109,6 @@ class RetargetPolicy:
                 if owner := word_before(data, found.start()):
                     owners[owner].add(path)
         return owners
-
-    def _takes_a_name(self, origin: Origin) -> bool:
-        is_module = self.context.project.modules.find(origin.target, self.facts.path)
-        return isinstance(origin.node, ast.ImportFrom) and not is_module
 
     @cached_property
     def loaded_by_source(self) -> set[str]:

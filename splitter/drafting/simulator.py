@@ -3,12 +3,10 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.requests import ImportPosition, ImportRequest, ImportRequests, Positions
 from splitter.drafting.schedule import Schedule
-from splitter.model.references import AT_IMPORT, When
 from splitter.model.statements import is_main_guard
 
 _Step = int | str | ImportRequest
@@ -115,18 +113,8 @@ class ImportSimulator:
         context, facts = self.context, self.context.facts
         if request.target not in facts.traits.cyclic_imports:
             return False
-        # If the other module starts first, it runs the source, whose import of a name from it then comes too early.
-        takes_a_name = any(
-            isinstance(origin.node, ast.ImportFrom) and not context.project.modules.find(origin.target, facts.path)
-            for origin in facts.bindings.imported.get(request.name, ())
-        )
-        takes_a_name |= request.name in self._read_at_import
-        return takes_a_name or request.module in context.inside or request.target > facts.header_end
-
-    @cached_property
-    def _read_at_import(self) -> set[str]:
-        uses = (each for unit in self.context.facts.units for each in unit.scan.bodies[AT_IMPORT].references)
-        return {each.name for each in uses if each.when is When.IMPORT}
+        is_used = is_used_as_it_loads(context, request.name)
+        return is_used or request.module in context.inside or request.target > facts.header_end
 
     def _step_that_binds(self, request: ImportRequest, position: ImportPosition, caller: int) -> _Step | None:
         """Finds what must be done before a unit may call the functions that use the name."""
@@ -135,3 +123,15 @@ class ImportSimulator:
         if position is ImportPosition.LOOKUP and request.target < caller:
             return request.target if request.provider == self.context.source else request.provider
         return None
+
+
+def is_used_as_it_loads(context: MoveContext, name: str) -> bool:
+    """Whether the source needs the contents of a module that it imports under a name, before it has loaded itself.
+
+    If that module is on a cycle with the source and starts first, they aren't there yet.
+    """
+    facts = context.facts
+    return name in facts.names_read_at_import or any(
+        isinstance(origin.node, ast.ImportFrom) and not context.project.modules.find(origin.target, facts.path)
+        for origin in facts.bindings.imported.get(name, ())
+    )

@@ -13,7 +13,7 @@ from splitter.facts.outside import Outside
 from splitter.facts.state import Effects
 from splitter.model.bindings import Bindings, Origin
 from splitter.model.library import MODULE_ATTRIBUTES
-from splitter.model.references import CALLS, Reference
+from splitter.model.references import AT_IMPORT, CALLS, Reference, When
 from splitter.model.units import Kind, Unit
 from splitter.project.pytest_settings import PytestSettings
 from splitter.project.risks import Allowances, Risk
@@ -163,6 +163,12 @@ class ModuleFacts:
     def names_read(self) -> frozenset[str]:
         """Every global name that some unit uses."""
         return frozenset[str]().union(*(unit.names_read for unit in self.units))
+
+    @cached_property
+    def names_read_at_import(self) -> frozenset[str]:
+        """The global names that the module's own statements use as it loads."""
+        uses = (each for unit in self.units for each in unit.scan.bodies[AT_IMPORT].references)
+        return frozenset(each.name for each in uses if each.when is When.IMPORT)
 
     def is_read(self, name: str, origin: Origin) -> bool:
         """Whether any code reads an imported name. `import a.b` is read only by code that goes on to `b`."""

@@ -232,3 +232,26 @@ def test_sorting_one_modules_imports_must_not_make_another_start_a_cycle_wrongly
     scratch.splitter("apply")
     scratch.write({"vendor.py": "Model = object\n\n\ndef plugin(function):\n    return function\n"})
     assert scratch.python("import big; print(big.merge())") == "233\n"
+
+
+def test_an_importer_goes_on_starting_a_cycle_that_an_earlier_piece_enters_late(scratch):
+    source = """
+        def call_peer():
+            return peer.visit() + 1
+
+        def rate():
+            return 83
+
+        def size():
+            return 64
+
+        import shop.peer as peer
+
+        VISITED = peer.visit()
+    """
+    peer = "from .big import rate\n\n\ndef visit():\n    return rate()\n"
+    client = "from shop.big import size\nfrom shop.big import call_peer\n"
+    scratch.write({"shop/__init__.py": "", "shop/big.py": source, "shop/peer.py": peer, "client.py": client})
+    scratch.splitter("move", "shop/big.py", "call_peer", "rate", "--to", "shop/calls.py", "--late-imports")
+    scratch.splitter("move", "shop/big.py", "size", "--to", "shop/sizes.py")
+    assert scratch.python("import client; print(client.call_peer())") == "84\n"

@@ -372,7 +372,7 @@ def test_a_package_does_not_come_to_load_a_source_that_changes_its_other_modules
 
 def test_a_destination_that_an_entry_needs_must_not_overtake_the_entries_above(scratch):
     rows = "".join(f"    {row},\n" for row in ["len(SEEN)", "BASE", *range(30)])
-    source = f"from .log import SEEN\n\nBASE = 9\nTABLE = [\n{rows}]\n"
+    source = f"from .log import SEEN\n\nBASE = 9\nprint('start')\nTABLE = [\n{rows}]\n"
     scratch.write({**NOTING, "shop/__init__.py": "", "shop/big.py": source})
     output = scratch.splitter("move", "shop/big.py", "BASE", "--to", "shop/plugin.py", exit_code=1).output
     assert "both touch `SEEN`" in " ".join(output.split())
