@@ -204,7 +204,7 @@ def test_an_importer_keeps_the_old_path_if_the_moved_code_changes_what_that_read
     assert scratch.python("import client; client.visit(); import big; print(big.FIRST)") == "0\n"
 
 
-@pytest.mark.parametrize("more", ["", "from shop.big import VISITED\n"])
+@pytest.mark.parametrize("more", ["", "from shop.big import (\n    VISITED,\n    SIZE,\n)\n"])
 def test_an_importer_does_not_come_to_enter_a_cycle_at_the_destination(scratch, more):
     source = "SIZE = 92\n\n\ndef rate():\n    return 2\n\n\nimport shop.peer\n\nVISITED = shop.peer.visit()\n"
     peer = "from shop.big import rate\n\n\ndef visit():\n    return rate()\n"
