@@ -75,7 +75,9 @@ def _analyze(project: Project, path: str) -> ModuleFacts:
     facts = with_dynamic_names(facts, uses, writing_here)
     listing = next((use.line for use in uses if use.lists_names), None)
     facts = facts.adding(
-        [*find_namespace_hazards(facts, uses), *find_patch_hazards(project, facts)], namespace_line=listing
+        [*find_namespace_hazards(facts, uses), *find_patch_hazards(project, facts)],
+        namespace_line=listing,
+        namespace_users=frozenset(use.unit.index for use in uses),
     )
 
     return with_collection(project, facts)

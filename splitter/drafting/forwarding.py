@@ -126,5 +126,8 @@ def _readers(plan: ImportPlan, names: set[str]) -> dict[str, set[str]]:
     for request in plan.requests.by_module[context.source]:
         if request.name in names and request.provider and plan.position(request) is ImportPosition.FUNCTION:
             readers[request.name].add(request.provider)
+    if any(map(context.stays, context.facts.traits.namespace_users)):  # Such code may look up any name.
+        for paths in readers.values():
+            paths.add(context.source)
     # Nothing may import `__main__.py`, and it takes its names only once the package has loaded.
     return {name: paths - {context.main_path or ""} for name, paths in readers.items()}

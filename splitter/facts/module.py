@@ -32,6 +32,8 @@ class Traits:
     """Units such as `__version__ = ...`, which people look for in the module itself."""
     namespace_line: int | None = None
     """Where it lists its own names, so that their number and order matter."""
+    namespace_users: frozenset[int] = frozenset()
+    """Units that reach the module's names without spelling them, as through `globals()`."""
     resource_line: int | None = None
     """Where it hands `__name__` to something that looks for files in the module's folder."""
     bound_to_folder: dict[int, str] = field(default_factory=dict)

@@ -317,3 +317,20 @@ def test_a_patch_survives_two_moves(trial):
     trial.move("f")
     trial.move("g", "mill/other.py")
     trial.move("f", "mill/third.py", source="mill/new.py")
+
+
+@pytest.mark.parametrize("lookup", ["sys.modules[__name__].RATE", "globals()['RA' + 'TE']"])
+def test_a_patch_still_reaches_code_that_stays_and_looks_the_name_up_indirectly(scratch, lookup):
+    source = f"import sys\n\nRATE = 1\n\n\ndef price():\n    return RATE\n\n\ndef rate():\n    return {lookup}\n"
+    client = """
+        from unittest import mock
+
+        import big
+
+        def both():
+            with mock.patch("big.RATE", 5):
+                return big.price(), big.rate()
+    """
+    scratch.write({"big.py": source, "client.py": client})
+    scratch.splitter("move", "big.py", "price", "RATE", "--to", "prices.py")
+    assert scratch.python("import client; print(client.both())") == "(5, 5)\n"
