@@ -231,6 +231,8 @@ class Safety:
                     yield f"`@{last_word(decorator)}` may depend on when, or in which class, it is applied"
             if not all(self._purity.of_value(source, value) for value in defaults(function)):
                 yield f"a default value of `{method.name}` comes from a call, which would run earlier"
+            if called := self._called_after_a_change(function):
+                yield f"a default value of `{method.name}` calls `{called}`, whose result the class body may change"
             if read := self._changed_in_class_body(function):
                 yield f"the heading of `{method.name}` reads `{min(read)}`, which the class body may change first"
             if read := self._sampled_by(function):
@@ -255,14 +257,25 @@ class Safety:
         read = names_in(*function.decorator_list, *defaults(function))
         return {name for name in read if any(map(_may_change, table.get(name, ())))}
 
+    def _called_after_a_change(self, function: Function) -> str | None:
+        """The project's code that a default calls, below a call in the class body that may change what that reads."""
+        calls = (node for value in defaults(function) for node in ast.walk(value) if isinstance(node, ast.Call))
+        own = (call for call in calls if isinstance(self.lookup.resolve(self.owner.source, call.func), Definition))
+        late = (call for call in own if any(each.lineno < function.lineno for each in self._acting_calls))
+        return next(map(last_word, late), None)
+
+    @cached_property
+    def _acting_calls(self) -> list[ast.Call]:
+        """The calls that run with the class body, and may change something."""
+        calls = (node for each in self.owner.node.body for node in _run_with_class(each) if isinstance(node, ast.Call))
+        return [call for call in calls if not self._purity.of_value(self.owner.source, call)]
+
     @cached_property
     def _first_own_call(self) -> float:
         """The first line of the class body with a call that may act, and that names what the module defines."""
-        source, table = self.owner.source, self.lookup.globals_of(self.owner.source)
-        calls = (node for each in self.owner.node.body for node in _run_with_class(each) if isinstance(node, ast.Call))
+        table = self.lookup.globals_of(self.owner.source)
         own = {name for name, binders in table.items() if not all(isinstance(each, Import) for each in binders)}
-        acting = (call for call in calls if names_in(call) & own and not self._purity.of_value(source, call))
-        return min((call.lineno for call in acting), default=math.inf)
+        return min((call.lineno for call in self._acting_calls if names_in(call) & own), default=math.inf)
 
     @cached_property
     def _unread_base(self) -> str | None:

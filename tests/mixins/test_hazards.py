@@ -27,6 +27,13 @@ REFUSED = {
         store(above="from sys import path", load="    _ = path.pop()\n    def load(self, n=path[-1]): return n\n"),
         "comes from `path`, which would be read earlier",
     ),
+    "default from a function that reads what the class body changes first": (
+        store(
+            above="from sys import path\ndef last(): return path[-1]",
+            load="    _ = path.pop()\n    def load(self, n=last()): return n\n",
+        ),
+        "calls `last`, whose result the class body may change",
+    ),
     "class cell": (store(load="    def load(self): return __class__\n"), "`__class__`"),
     "super from another method": (
         store("class Store(Base):", "    def save(self): return super().load()\n", BASE),
