@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 from splitter.facts.findings import Dependency, DependencyKind, Finding, pin
 from splitter.facts.imported import file_of, loading_effects, packages_above, runs_statements
@@ -10,6 +11,7 @@ from splitter.facts.importer import Importer
 from splitter.facts.module import ModuleFacts
 from splitter.facts.ordering import shared_object, shared_state
 from splitter.facts.state import OWN, WORLD, Effects
+from splitter.facts.submodules import modules_loaded
 from splitter.model.bindings import Origin, Presence
 from splitter.model.imported_names import imported_names
 from splitter.model.library import is_standard
@@ -190,9 +192,12 @@ def _link_imports_between_effects(project: Project, facts: ModuleFacts) -> Itera
         path = file_of(project, facts.path, origin) if origin.unit > facts.header_end else None
         if path and path != facts.path and not _is_for_checkers(facts, origin):
             loads[origin.unit] = path
-    follows_a_change = False
+    follows_a_change, loaded = False, partial(modules_loaded, project, started=facts.path)
     for unit, path in sorted(loads.items()):
-        if follows_a_change and unit not in traits.cyclic_imports:
+        above = (other for index, other in loads.items() if index < unit and other != path)
+        # A cycle may work only when it is entered where it was.
+        joins_a_cycle = any(path in loaded(other) and other in loaded(path) for other in above)
+        if (follows_a_change or joins_a_cycle) and unit not in traits.cyclic_imports:
             yield from _follow_import(facts, unit, (When.IMPORT, When.CALL))
         theirs, runs = loading_effects(project, path), runs_statements(project, path)
         follows_a_change |= theirs.changes_project or theirs.changes_outside

@@ -9,10 +9,12 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from splitter.facts.findings import Constraint, Dependency, DependencyKind, Finding, Precaution, pin, tie
+from splitter.facts.imported import file_of
 from splitter.facts.module import ModuleFacts
 from splitter.facts.namespace import readers_of
 from splitter.facts.places import line_of, location_risk
 from splitter.facts.state import OUTSIDE
+from splitter.model.bindings import Origin
 from splitter.model.definitions import CodeIndex, Definition
 from splitter.model.graphs import inverted, reach, strong_components
 from splitter.model.library import TEST_HOOKS
@@ -23,7 +25,9 @@ from splitter.model.units import Kind, Unit
 from splitter.project import Project
 from splitter.project.modules import lineage, top_of
 from splitter.project.pytest_settings import PytestSettings
+from splitter.project.reach import closure, directly_loaded
 from splitter.project.risks import Risk, RiskKind
+from splitter.project.scanning import scan_imports
 
 _SKIPS = re.compile(r"skip|SkipTest|importorskip|requires\w*|import_module")
 _READS_TEST_MODULE = re.compile(r"""\.module(?:\.|,\s*["'])(\w+)""")
@@ -134,7 +138,7 @@ def with_collection(project: Project, facts: ModuleFacts) -> ModuleFacts:
     return facts.adding(
         [
             *needed,
-            *_set_up_for_tests(facts),
+            *_set_up_for_tests(project, facts),
             *(() if keeps_all else _ties_to(facts, shared, "`{}` would be set up twice")),
         ],
         collects_moved_tests=keeps_all,
@@ -142,7 +146,7 @@ def with_collection(project: Project, facts: ModuleFacts) -> ModuleFacts:
     )
 
 
-def _set_up_for_tests(facts: ModuleFacts) -> Iterator[Precaution]:
+def _set_up_for_tests(project: Project, facts: ModuleFacts) -> Iterator[Precaution]:
     """Has each test load the set-up above it, since its file may run alone. Of set-up that can't follow, it warns."""
     links, tests = facts.links, facts.traits.tests
     users = inverted(links.needs)
@@ -150,7 +154,7 @@ def _set_up_for_tests(facts: ModuleFacts) -> Iterator[Precaution]:
     for first, second, _ in links.ties:
         users[first].append(second)
         users[second].append(first)
-    held, reaching = reach(users, [*links.pins, *links.awaits]), _units_reaching(facts)
+    held, reaching = reach(users, [*links.pins, *links.awaits]), _units_reaching(project, facts)
     for index, effects in facts.traits.effects.items():
         unit = facts.units[index]
         if not effects.changes_outside or unit.kind in (Kind.ENTRY, Kind.FUNCTION) or index in built_on_tests:
@@ -167,13 +171,23 @@ def _set_up_for_tests(facts: ModuleFacts) -> Iterator[Precaution]:
         yield from [Precaution(risk, needs, about=readers)] if readers else []
 
 
-def _units_reaching(facts: ModuleFacts) -> Callable[[str], set[int]]:
-    """Gives a function that finds the units whose calls may lead to a use of a package."""
-    callers, imported = inverted(facts.links.calls), facts.bindings.imported
+def _units_reaching(project: Project, facts: ModuleFacts) -> Callable[[str], set[int]]:
+    """Gives a function that finds the units whose calls may lead to a use of a package, here or in a helper module."""
+    callers, folder = inverted(facts.links.calls), posixpath.join(posixpath.dirname(facts.path), "")
+
+    def helpers_loaded_by(path: str) -> Iterator[str]:
+        return (each for each in directly_loaded(project, path) if each.startswith(folder) and each != facts.path)
+
+    @cache
+    def packages_behind(origin: Origin) -> set[str]:
+        path = file_of(project, facts.path, origin)
+        helpers = closure([path] if path and path.startswith(folder) else [], helpers_loaded_by)
+        imports = (each for helper in helpers for each in scan_imports(project.read(helper) or b""))
+        return {top_of(origin.target), *(top_of(each.module) for each in imports if each.module)}
 
     @cache
     def reaching(package: str) -> set[int]:
-        names = {name for name, origins in imported.items() if top_of(origins[-1].target) == package}
+        names = {name for name, origins in facts.bindings.imported.items() if package in packages_behind(origins[-1])}
         return reach(callers, readers_of(facts, names))
 
     return reaching

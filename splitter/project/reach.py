@@ -21,7 +21,7 @@ _FILES_WORTH_A_PROCESS = 10
 
 def loaded_by(project: Project, path: str, already: Set[str] = frozenset()) -> set[str]:
     """Every file that importing `path` may run, parent packages included, if those in `already` have begun."""
-    return _closure({path} - already, lambda file: directly_loaded(project, file) - already)
+    return closure({path} - already, lambda file: directly_loaded(project, file) - already)
 
 
 def on_cycle_with(project: Project, paths: Iterable[str]) -> set[str]:
@@ -33,10 +33,10 @@ def on_cycle_with(project: Project, paths: Iterable[str]) -> set[str]:
         return directly_loaded(project, file) if possible is None else directly_loaded(project, file) & possible
 
     importers = defaultdict(list)
-    for file in _closure(targets, loaded):
+    for file in closure(targets, loaded):
         for other in loaded(file):
             importers[other].append(file)
-    return _closure([file for target in targets for file in importers[target]], importers.__getitem__)
+    return closure([file for target in targets for file in importers[target]], importers.__getitem__)
 
 
 @once_per_project
@@ -139,7 +139,7 @@ def scanning_imports_ahead(before: Project, after: Project, paths: Sequence[str]
             here.update(there)
 
 
-def _closure(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
+def closure(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
     seen = set(starts)
     pending = list(seen)
     while pending:

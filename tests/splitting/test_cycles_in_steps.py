@@ -255,3 +255,23 @@ def test_an_importer_goes_on_starting_a_cycle_that_an_earlier_piece_enters_late(
     scratch.splitter("move", "shop/big.py", "call_peer", "rate", "--to", "shop/calls.py", "--late-imports")
     scratch.splitter("move", "shop/big.py", "size", "--to", "shop/sizes.py")
     assert scratch.python("import client; print(client.call_peer())") == "84\n"
+
+
+def test_a_repeated_import_does_not_enter_a_cycle_ahead_of_the_import_above_it(scratch):
+    source = """
+        def size():
+            return 1
+
+        from stock import merge
+        from batch import render
+
+        def price():
+            return render() + 1
+    """
+    stock = "def merge():\n    return 39\n\n\nfrom batch import render\n"
+    batch = "from stock import merge\n\n\ndef render():\n    return merge()\n"
+    modules = "".join(f'[[split.module]]\npath = "big/{name}s.py"\nnames = ["{name}"]\n' for name in ("size", "price"))
+    plan = f'version = 1\n[[split]]\nsource = "big.py"\n{modules}'
+    scratch.write({"big.py": source, "stock.py": stock, "batch.py": batch, "splitter-plan.toml": plan})
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.price(), big.price.__module__)") == "40 big.prices\n"

@@ -115,6 +115,18 @@ def test_tests_that_leave_in_a_second_step_run_the_set_up_that_left_in_the_first
     assert scratch.python("import os, test_level; print(os.getenv('LEVEL'))") == "5\n"
 
 
+def test_a_test_runs_the_set_up_of_a_package_that_only_its_helper_module_uses(scratch):
+    source = "import vendor\nfrom helpers import level\n\nREADY = vendor.configure(5)\n\n\n"
+    source += "def test_level():\n    return level()\n"
+    plan = 'version = 1\n[[split]]\nsource = "test_big.py"\n[[split.module]]\npath = "support.py"\n'
+    plan += 'names = ["READY"]\n[[split.module]]\npath = "test_level.py"\nnames = ["test_level"]\n'
+    helpers = {"helpers.py": "from levels import level\n", "levels.py": "from vendor import level\n"}
+    scratch.write({"test_big.py": source, "splitter-plan.toml": plan, **helpers})
+    scratch.splitter("apply")
+    scratch.write({"vendor.py": "SEEN = []\nconfigure = SEEN.append\nlevel = SEEN.copy\n"})
+    assert scratch.python("import test_level; print(test_level.test_level())") == "[5]\n"
+
+
 def test_tidy_drops_an_import_with_the_comment_that_touches_it(scratch):
     scratch.write({"big.py": "import os\n# import sys\n\n\ndef sep():\n    return os.sep\n"})
     scratch.splitter("move", "big.py", "sep", "--to", "paths.py", "--tidy")
