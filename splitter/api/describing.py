@@ -13,7 +13,7 @@ from splitter.model.units import Kind, Unit
 from splitter.move import Draft, visible_changes
 from splitter.phrases import quoted, some_of
 from splitter.planning.result import Cut, Member, Module, Split
-from splitter.planning.risks import risks_of
+from splitter.planning.risks import lines_held_for_certain, risks_of
 from splitter.planning.stored import StoredModule, StoredSplit
 from splitter.project import Project
 from splitter.project.risks import Risk, RiskKind, costliest_first
@@ -187,7 +187,8 @@ def _way_out(
     ):
         return "--tidy would keep only the public ones."
     risks = [risk for risk in risks if risk.action and not risk.allowed]
-    if risks := [risk for risk in risks if not is_one_definition or risk.kind is RiskKind.MIXIN]:
+    is_certain = is_one_definition or lines_held_for_certain(facts, code) > stored.max_lines
+    if risks := [risk for risk in risks if not is_certain or risk.kind is RiskKind.MIXIN]:
         return (
             f"`--allow {risks[0].waiver}` may get past it, if the risk at {risks[0].path}:{risks[0].line} is harmless."
         )

@@ -19,7 +19,6 @@ from splitter.errors import Refusal, UsageError, suggestion
 from splitter.move import draft, draft_or_refuse
 from splitter.planning.conflicts import Conflict
 from splitter.planning.placement import Placement, package_folder
-from splitter.planning.resolving import STAYS_AFTER_ALL
 from splitter.planning.stored import StoredPlan, StoredSplit
 from splitter.project import Project
 from splitter.project.changes import ChangeSet, FileChange
@@ -42,11 +41,10 @@ def proved_steps(
         progress(f"Reading {split.source}")
         planned = under_plan(current, split)
         staged, placement, remarks, change = _proved_split(current, planned, stored, split, chosen, progress)
+        notes += remarks
         if change is None:
-            notes += [each for each in remarks if STAYS_AFTER_ALL in each]
             notes.append(f"Nothing is left to move out of {placement.facts.path}.")
             continue
-        notes += remarks
         change = replace(change, risks=(*change.risks, *risks_of_mixins(planned, split))) if split.mixins else change
         steps += _stack(current, staged, placement, change, progress) if by_module else [change]
         current = current.after(change.files)

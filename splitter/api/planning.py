@@ -234,15 +234,8 @@ class _Planner:
         taken = [module.path for earlier in self.stored for module in earlier.modules]
 
         def fit_into(folder: str | None) -> Fit[Draft]:
-            staying: dict[int, str] = {}
-            while True:
-                proposer = Proposer(project, facts, replace(request, folder=folder), taken)
-                proposer.kept |= staying
-                best = fit(proposer, options, partial(draft, project), self.progress)
-                stuck = _failing_to_load(project, best.drafted) if best.drafted and not request.pin else {}
-                if stuck.keys() <= staying.keys():
-                    return best
-                staying |= stuck
+            proposer = partial(Proposer, project, facts, replace(request, folder=folder), taken)
+            return fit(proposer, options, partial(draft, project), partial(_failing_to_load, project), self.progress)
 
         if request.folder is not None:
             return fit_into(request.folder)

@@ -42,12 +42,33 @@ class Fit(Generic[Drafted]):
 
 
 def fit(
+    new_proposer: Callable[[], Proposer],
+    options: Options,
+    draft: Callable[[Placement], Drafted | Conflict],
+    failing_to_load: Callable[[Drafted], dict[int, str]],
+    progress: Callable[[str], None],
+) -> Fit[Drafted]:
+    """Finds the best layout that loads. Raises `Refusal` for a conflict that no layout avoids.
+
+    `failing_to_load` gives the units of a draft that had better stay, each with the reason.
+    """
+    staying: dict[int, str] = {}
+    while True:
+        proposer = new_proposer()
+        proposer.kept |= staying
+        best = _best_fit(proposer, options, draft, progress)
+        stuck = failing_to_load(best.drafted) if best.drafted and not proposer.request.pin else {}
+        if stuck.keys() <= staying.keys():
+            return best
+        staying |= stuck
+
+
+def _best_fit(
     proposer: Proposer,
     options: Options,
     draft: Callable[[Placement], Drafted | Conflict],
     progress: Callable[[str], None],
 ) -> Fit[Drafted]:
-    """Finds the best layout. Raises `Refusal` for a conflict that no layout avoids."""
     kept = dict(proposer.kept)
     first = _Fitter(proposer, options, draft, progress, keeps_targets=False)
     best = first.run()

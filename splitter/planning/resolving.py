@@ -20,9 +20,6 @@ def _is_pattern(name: str) -> bool:
     return any(character in name for character in "*?[")
 
 
-STAYS_AFTER_ALL = "stays after all"
-
-
 class Resolver:
     def __init__(
         self, project: Project, facts: ModuleFacts, plan: StoredPlan, split: StoredSplit, stuck: Mapping[int, str]
@@ -145,7 +142,7 @@ class Resolver:
         unit = self.facts.units[index]
         if path and index in self.fixed and self.is_resumed:
             why = self.fixed[index] or "is imported"
-            self.notes.append(f"`{key}` {STAYS_AFTER_ALL}: since the earlier step, it {why}.")
+            self.notes.append(f"`{key}` stays after all: since the earlier step, it {why}.")
             return
         if path and index in self.fixed:
             why = self.fixed[index] or "is part of the module's own frame"

@@ -1,10 +1,14 @@
 """Picks the risks that bear on a placement, and adds those that depend on its destinations."""
 
 import ast
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
-from splitter.facts.findings import Precaution
+from splitter.facts.findings import Constraint, Precaution
+from splitter.facts.module import ModuleFacts
 from splitter.facts.places import location_risk
+from splitter.model.graphs import strong_components
 from splitter.planning.placement import Placement, lies_inside
 from splitter.project.risks import Risk, RiskKind
 
@@ -15,6 +19,21 @@ def risks_of(placement: Placement) -> list[Risk]:
     standing = [each.risk for each in facts.traits.precautions if _bears_on(placement, each)]
     added = (risk for risk in _risks_of_destinations(placement) if not facts.allow.covers(risk.kind, *risk.names))
     return [*standing, *added]
+
+
+def lines_held_for_certain(facts: ModuleFacts, code: Sequence[int]) -> int:
+    """Counts the lines of the largest group among the units that no waiver would divide."""
+    links, measures = facts.links, (each for precaution in facts.traits.precautions for each in precaution.measures)
+    suspected = {pair for each in measures if isinstance(each, Constraint) for pair in pairwise(each.units)}
+    ties = (each[:2] for each in links.ties if each[:2] not in suspected)
+    edges: dict[int, list[int]] = defaultdict(list)
+    for index in code:
+        edges[index] += (each for each in links.needs.get(index, ()) if (index, each) not in links.ordered)
+    for first, second in (*ties, *pairwise(links.pins.keys() - links.waivers.keys())):
+        edges[first].append(second)
+        edges[second].append(first)
+    groups = (set(code).intersection(group) for group in strong_components(edges))
+    return max((sum(facts.units[index].lines for index in group) for group in groups), default=0)
 
 
 def _bears_on(placement: Placement, precaution: Precaution) -> bool:

@@ -342,3 +342,14 @@ def test_a_second_split_adds_no_name_to_the_first_ones_star(trial):
     trial.plan(40, source="mill/big/text.py")
     trial.apply()
     assert "mill/big/_text_" in trial.home_of("read_1")
+
+
+@pytest.mark.parametrize(("tie", "advice"), [("global TOTAL; TOTAL += 1", "Shorten it by hand"), ("pass", "--allow")])
+def test_a_waiver_is_advised_only_if_a_suspicion_is_in_the_way(scratch, tie, advice):
+    body = f"    {tie}\n" + "    print(TOTAL)\n" * 10
+    functions = "".join(f"\n\ndef count_{n}():\n{body}" for n in range(4))
+    others = "".join(f"\n\ndef size_{n}():\n    return {n}\n" for n in range(9))
+    client = "import importlib\n\nimport big\n\nimportlib.reload(big)\n"
+    scratch.write({"big.py": f"TOTAL = len([])\n{functions}{others}", "client.py": client})
+    said = " ".join(scratch.splitter("plan", "big.py", "--max-lines", "40").output.split())
+    assert advice in said.partition("over the limit of 40")[2][:250]
