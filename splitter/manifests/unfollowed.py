@@ -11,7 +11,7 @@ from splitter.manifests.mentions import PathFinder, is_document, line_around, te
 from splitter.manifests.new_files import FILE_GLOB, inside
 from splitter.phrases import some_of
 from splitter.project import Project, once_per_project
-from splitter.project.modules import lineage
+from splitter.project.modules import lineage, top_of
 
 _PATTERN = re.compile(rb"""(?<![^\s=:,(\["'])[\w./*?-]*\*[\w./*?-]*(?<=\.py)(?![\w*.-])""")
 _STAR_BEFORE_PY = re.compile(rb"\*[\w./*?-]*\.py")
@@ -19,6 +19,7 @@ _HISTORY = re.compile(r"(?i)change(s|log)|news|history|release.?notes|whatsnew")
 _LISTS_MEMBERS = r"(?:automodule::|automodapi::|^\s*:::)[ \t]+"
 """Sphinx and mkdocstrings pick a module's members by `__all__` or `__module__`."""
 _RUNS_BY_NAME = r"(?:\b(?:unittest|manage\.py test|nose2|trial|pyargs)\b.*[ \t]|--(?:cov|source)[= ])"
+_WARNING_FILTER = re.compile(rb"""(?:ignore|error|default|always|once|module):[^:\n]*:[\w.]*:([^:\s"',]+)""")
 
 
 def unfollowed_mentions(project: Project, source: str, destinations: Sequence[str], is_kept: bool) -> list[str]:
@@ -31,10 +32,15 @@ def unfollowed_mentions(project: Project, source: str, destinations: Sequence[st
     found = dict(plain_mentions(project, source))
     found |= {place: f"matches {source} by `{text}`" for place, text in _narrow_patterns(project, source, destinations)}
     found |= dict(_dotted_mentions(project, source))
+    found = {
+        (file, line): what
+        for (file, line), what in found.items()
+        if not is_settings_file(file) and not _names_all(project, file, destinations)
+    }
+    found |= dict(_narrow_warning_filters(project, source, destinations))
     lines: dict[tuple[str, str], list[str]] = {}
     for (file, line), what in sorted(found.items()):
-        if not is_settings_file(file) and not _names_all(project, file, destinations):
-            lines.setdefault((file, what), []).append(str(line))
+        lines.setdefault((file, what), []).append(str(line))
     return [
         f"{file}:{some_of(numbers, 8)}: {what}, {advice} if this place needs them."
         for (file, what), numbers in lines.items()
@@ -109,6 +115,30 @@ def _dotted_mentions(project: Project, source: str) -> Iterator[tuple[tuple[str,
         shape = os.fsencode(rf"(?m){lead}{re.escape(module)}(?![\w./])")
         for found in re.finditer(shape, data):
             yield (file, line_number(data, found.end())), f"{what} `{module}`"
+
+
+def _narrow_warning_filters(
+    project: Project, source: str, destinations: Sequence[str]
+) -> Iterator[tuple[tuple[str, int], str]]:
+    """Filters such as `ignore::UserWarning:shop.big` that match the source, and leave out a destination."""
+    module, *others = map(project.modules.name_of, (source, *destinations))
+    for file, data in text_files(project, os.fsencode(f":{top_of(module)}")):
+        for found in () if is_document(file) else _WARNING_FILTER.finditer(data):
+            if _filters(found, module) and not all(_filters(found, other) for other in others):
+                yield (file, line_number(data, found.start())), f"filters the warnings of `{module}`"
+
+
+def _filters(found: re.Match[bytes], module: str) -> bool:
+    """The interpreter takes the module's whole name. pytest's settings and marks take a pattern for its start."""
+    line, pattern = line_around(found.string, found.start()), os.fsdecode(found[1]).replace("\\\\", "\\")
+    if line.lstrip().startswith(b"#"):
+        return False
+    if b"-W" in line or b"PYTHONWARNINGS" in line:
+        return pattern == module
+    try:
+        return bool(re.match(pattern, module))
+    except re.error:
+        return False
 
 
 def _names_all(project: Project, file: str, destinations: Sequence[str]) -> bool:

@@ -22,6 +22,10 @@ def moved(scratch, to="shop/prices.py"):
         ("tools/files.txt", "shop/__init__.py\nshop/big.py\n"),
         ("docs/api.rst", "API\n.. automodule:: shop.big\n   :members:\n"),
         ("docs/api.md", "# API\n::: shop.big\n"),
+        ("pytest.ini", "[pytest]\nfilterwarnings = ignore::UserWarning:shop.big\n"),
+        ("pyproject.toml", '[tool.pytest.ini_options]\nfilterwarnings = ["ignore:old:UserWarning:shop\\\\.b.*"]\n'),
+        ("run.sh", "set -e\npython -W error -W ignore:::shop.big main.py\n"),
+        ("test_shop.py", 'import pytest\npytestmark = pytest.mark.filterwarnings("error::UserWarning:shop.big")\n'),
         ("README.md", "# Shop\nSee [prices](shop/big.py#L1).\n"),
     ],
 )
@@ -36,6 +40,7 @@ def test_a_file_that_names_the_source_gets_a_warning(scratch, file, text):
     [
         ("Dockerfile", "COPY shop/*.py ./\n"),
         ("Makefile", "all:\n\tfind . -name '*.py'  # shop/big.py\n"),
+        ("pytest.ini", "[pytest]\nfilterwarnings = ignore::UserWarning:shop\n    ignore:::shop.(\n"),
         ("CHANGELOG.md", "Fixed shop/big.py.\n"),
         ("run.sh", "lint shop/big.py shop/prices.py\n"),
     ],
