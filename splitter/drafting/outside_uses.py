@@ -55,7 +55,7 @@ def _names_in_text(project: Project, facts: ModuleFacts) -> frozenset[str]:
             texts += re.findall(rb"[\"'](\w+)[\"']", importer.source.data)
     for listing in (each for each in listings_near(project, facts.path) if each.path and each.finds(facts.path)):
         texts += re.findall(rb"[.\"'](\w+)", project.read(listing.path) or b"")
-    scanned = _found_by_scanning(facts) if _is_loaded_by_name(project, facts) else ()
+    scanned = _found_by_scanning(facts) if _may_be_scanned(project, facts) else ()
     return frozenset([*re.findall(r"\w+", b" ".join(texts).decode(errors="replace")), *scanned])
 
 
@@ -64,9 +64,10 @@ def _asks_for_names(importer: Importer) -> bool:
     return b"hasattr(" in data and any(f"hasattr({name}".encode() in data for name in importer.aliases)
 
 
-def _is_loaded_by_name(project: Project, facts: ModuleFacts) -> bool:
-    """Whether a library may load the module and look through it, as it does a module of settings or a plugin."""
-    if facts.path.endswith("conftest.py"):
+def _may_be_scanned(project: Project, facts: ModuleFacts) -> bool:
+    """Whether a library may get the module and look through it, as it does a module of settings or a plugin."""
+    is_handed_on = any(each.passes_on and not _is_test(facts, each.path) for each in facts.outside.importers)
+    if is_handed_on or facts.path.endswith("conftest.py"):
         return True
     name = facts.module.encode()
     whole = re.compile(rb"""(?m)(?:["'=]|[=:] +|-p +|--settings +)%b(?:["']|[ \t\r]*$| +-)""" % re.escape(name))

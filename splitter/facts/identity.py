@@ -10,13 +10,14 @@ from splitter.facts.module import ModuleFacts
 from splitter.facts.namespace import code_around, wait_for_all, words_in_strings
 from splitter.model.library import MODULE_ATTRIBUTES
 from splitter.model.references import AT_IMPORT, CALLS, Reference, When
-from splitter.model.statements import blocks_of, can_replace, is_main_guard, last_name, target_names
+from splitter.model.statements import blocks_of, can_replace, is_main_guard, last_name, nested_statements, target_names
 from splitter.model.units import Kind, Unit
 from splitter.project.risks import Risk, RiskKind
 
 _NOT_REPLACEABLE = {"__doc__", "__spec__", "__loader__", "__path__", "__annotations__", "__cached__"}
 _MODULE_OWN = {"__all__", "__getattr__", "__dir__", "__test__", "__lazy_modules__", "__builtins__"}
 _MODULE_OWN |= _NOT_REPLACEABLE | MODULE_ATTRIBUTES
+_OWN_ANNOTATIONS = re.compile(rb"\[__name__\]\.__annotations__|(?:_hints|_annotations)\([\w.]*modules\[__name__\]")
 _FINDS_FILES = re.compile(r"get_data|resource_\w+|files|(open|read)_(text|binary)|\w+_app|[A-Z]\w*")
 """Any class may be an application that takes its folder from the name, as Flask's, Quart's and Dash's do."""
 _ONLY_KEEPS_A_NAME = re.compile(r".*(Log|Error|Exception|Warning|Module|Celery).*")
@@ -24,6 +25,7 @@ _ONLY_KEEPS_A_NAME = re.compile(r".*(Log|Error|Exception|Warning|Module|Celery).
 
 def find_identity_hazards(facts: ModuleFacts) -> Iterator[Finding]:
     yield from _pin_above_renaming(facts)
+    yield from _pin_annotated_variables(facts)
     for unit in facts.units:
         if unit.index in facts.traits.generated:
             continue
@@ -35,6 +37,18 @@ def find_identity_hazards(facts: ModuleFacts) -> Iterator[Finding]:
         else:
             for reference in _module_attributes(facts, unit):
                 yield from _check_module_attribute(facts, unit, reference)
+
+
+def _pin_annotated_variables(facts: ModuleFacts) -> Iterator[Finding]:
+    """Keeps what fills the module's `__annotations__`, if anything reads that. An import adds nothing to it."""
+    data = facts.source.data
+    reads_its_own = "__annotations__" in facts.names_read or (b"[__name__]" in data and _OWN_ANNOTATIONS.search(data))
+    others = (each.path for each in facts.outside.importers if "__annotations__" in each.taken)
+    if reader := facts.path if reads_its_own else next(others, None):
+        for unit in facts.code:
+            statements = nested_statements([node for node in unit.nodes if isinstance(node, ast.stmt)])
+            if any(isinstance(node, ast.AnnAssign) for node in statements):
+                yield pin(unit.index, f"is in the module's `__annotations__`, which {reader} reads")
 
 
 def _module_attributes(facts: ModuleFacts, unit: Unit) -> Iterator[Reference]:

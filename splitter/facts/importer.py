@@ -318,6 +318,8 @@ class ImporterReader:
                 self.result.indirect_reads.add(name)
             else:
                 self.result.computed_read = node.lineno
+        elif function in ("get_type_hints", "get_annotations") and self.is_module(first):
+            self.result.indirect_reads.add("__annotations__")
         elif function == "multiple" and (self.is_module(first) or self.is_target(dotted)):
             self.result.writes += [Write(name, node.lineno) for name in named if name]
         elif function in _SETTERS and self.is_module(first):

@@ -2,7 +2,9 @@
 
 import json
 
-from tests.splitting.trial import PLAN, plan_of
+import pytest
+
+from tests.splitting.trial import PLAN, functions, plan_of
 
 KNOT = """
 class Order:
@@ -70,3 +72,26 @@ def test_a_plan_leaves_the_name_in_the_source_to_meet_the_limit(trial):
     )
     trial.given(f"import atexit\n{source}\nFIRST = Order().bill()\n", "big.FIRST.total()")
     trial.split(40)
+
+
+@pytest.mark.parametrize(
+    ("inside", "outside"),
+    [
+        ("def own():\n    return __annotations__\n", "big.own()"),
+        ("import sys\n\n\ndef own():\n    return sys.modules[__name__].__annotations__\n", "big.own()"),
+        ("", "big.__annotations__"),
+        ("", "typing.get_type_hints(big)"),
+    ],
+)
+def test_annotated_variables_stay_if_the_modules_annotations_are_read(trial, inside, outside):
+    source = f"{inside}\n\nPORT: int = 3\n\nif PORT:\n    HOST: str = 'a'\n\n\n{functions('read', 'write')}"
+    client = f"import typing\n\nfrom mill import big\n\nKINDS = {outside}\n"
+    trial.given(f"{source}--- app.py\n{client}", "import app\napp.KINDS")
+    trial.split(40)
+
+
+def test_tidy_keeps_the_marked_functions_of_a_module_that_is_handed_to_a_library(trial):
+    source = "def hook(function):\n    function.is_hook = True\n    return function\n\n\n@hook\ndef _start(): ...\n\n\n"
+    client = "import pluggy\n\nfrom mill import big\n\nmanager = pluggy.PluginManager('a')\nmanager.register(big)\n"
+    trial.given(f"{source}{functions('read', 'write')}--- app.py\n{client}", "big._start.is_hook")
+    trial.split(40, "--tidy")
