@@ -20,6 +20,7 @@ from splitter.model.references import LAMBDAS, Reference
 from splitter.model.statements import can_replace
 from splitter.model.units import Unit
 from splitter.planning.conflicts import CYCLIC, Conflict, LayoutConstraint, LayoutRule
+from splitter.project.modules import can_be_imported
 
 _FEW_FUNCTIONS = 4
 
@@ -47,7 +48,7 @@ class _LateUse(NamedTuple):
 
 
 def place_imports(context: MoveContext, requests: ImportRequests, schedule: Schedule) -> PlacedImports | Conflict:
-    if conflict := _check_hidden_modules(context, requests):
+    if conflict := _check_source_name(context, requests) or _check_hidden_modules(context, requests):
         return conflict
     early_calls = _called_before_reexport(context, requests)
     requests = requests.adding([*schedule.preloads, *early_calls])
@@ -87,6 +88,24 @@ def place_imports(context: MoveContext, requests: ImportRequests, schedule: Sche
         {request: use.sites for request, use in uses.items()},
         simulator.order_sensitive(positions) if is_ordered else frozenset(),
     )
+
+
+def _check_source_name(context: MoveContext, requests: ImportRequests) -> Conflict | None:
+    """Checks that no destination imports from a source whose name no import can spell."""
+    if can_be_imported(context.source):
+        return None
+    moved = (request for path in context.destinations for request in requests.by_module[path])
+    uses = [use for request in moved if request.provider == context.source for use in request.uses]
+    if not uses:
+        return None
+    unit, reference = uses[0]
+    message = (
+        f"`{unit.label}` uses `{reference.name}`, which stays, and no import can spell the name of {context.source}. "
+        f"Move `{reference.name}` too, or rename the file."
+    )
+    reasons = {unit.index: f"uses `{each.name}`, which can't be imported from this file" for unit, each in uses}
+    constraints = tuple(LayoutConstraint((index,), LayoutRule.STAYS, why) for index, why in reasons.items())
+    return Conflict(message, context.source, reference.line, constraints)
 
 
 def _check_hidden_modules(context: MoveContext, requests: ImportRequests) -> Conflict | None:

@@ -146,6 +146,12 @@ class ModuleFacts:
         return self.source.path
 
     @property
+    def depth(self) -> int:
+        """How many packages the file lies in. A dot in its own name, as in `gunicorn.conf.py`, makes none."""
+        stem = self.path.rpartition("/")[2].removesuffix(".py")
+        return self.module.count(".") - stem.count(".") + (stem == "__init__")
+
+    @property
     def is_renamed(self) -> bool:
         """Whether it assigns its own `__name__` for good."""
         return Generated.PINNED_NAME in self.traits.generated.values() and OWN_NAME not in self.bindings.binders

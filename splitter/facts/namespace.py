@@ -195,6 +195,7 @@ def find_namespace_hazards(facts: ModuleFacts, uses: Sequence[NamespaceUse]) -> 
         if use.may_bind:
             yield from _keep_readers_of_assigned_names(facts, use)
         yield from _keep_variables_in_namespace(facts, use)
+    yield from _keep_readers_of_given_names(facts)
     yield from _keep_variables_for_star_imports(facts)
     yield from _follow_star_imports(facts)
 
@@ -265,6 +266,17 @@ def _keep_variables_in_namespace(facts: ModuleFacts, use: NamespaceUse) -> Itera
         cause = f"`{use.unit.label}` may look `{min(variables)}` up by its name"
         risk = Risk(RiskKind.NAMESPACE, (use.unit.label,), facts.path, use.line, cause, "code that rebinds it stays")
         yield Precaution(risk, pins)
+
+
+def _keep_readers_of_given_names(facts: ModuleFacts) -> Iterator[Precaution]:
+    """Keeps the readers of a name that no statement binds, where what runs the file may put it there beforehand."""
+    readers: dict[str, dict[int, int]] = {}
+    for unit, reference in _unbound_references(facts) if facts.outside.loader else ():
+        readers.setdefault(reference.name, {}).setdefault(unit.index, reference.line)
+    for name, lines in readers.items():
+        cause = f"`{name}` is bound nowhere, and {facts.outside.loader} may supply it as it runs this file"
+        risk = Risk(RiskKind.NAMESPACE, (name,), facts.path, min(lines.values()), cause, "its readers stay")
+        yield Precaution(risk, tuple(pin(index, f"reads `{name}`, which only this file is given") for index in lines))
 
 
 def _keep_variables_for_star_imports(facts: ModuleFacts) -> Iterator[Constraint]:

@@ -15,7 +15,7 @@ from splitter.model.library import MUTATING_METHODS, is_test_file
 from splitter.model.statements import is_main_guard, last_name
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
-from splitter.project.modules import dotted, lineage, top_of
+from splitter.project.modules import can_be_imported, dotted, lineage, top_of
 from splitter.project.reach import directly_loaded, on_cycle_with
 from splitter.project.risks import Risk, RiskKind
 
@@ -87,7 +87,7 @@ def _closing_call(facts: ModuleFacts, is_run: bool) -> Unit | None:
     call = last.node.value if isinstance(last.node, ast.Expr) else getattr(last.node, "exc", None)
     if not isinstance(call, ast.Call) or last_name(call) in MUTATING_METHODS:
         return None
-    looks_like_one = "." not in facts.module or _STARTS_A_PROGRAM.fullmatch(last_name(call))
+    looks_like_one = not facts.depth or _STARTS_A_PROGRAM.fullmatch(last_name(call))
     is_script = is_run or facts.source.data.startswith(b"#!") or (looks_like_one and not facts.outside.importers)
     return last if is_script else None
 
@@ -123,8 +123,10 @@ def with_place(project: Project, facts: ModuleFacts) -> ModuleFacts:
     is_script = is_run or bool(start) or _has_entry_point(facts)
     loaders = (each.place for each in listings_of(project, facts) if each.loads_by_path)
     # Inside a package, a file with a tool's name, such as conf.py, is an ordinary module.
-    loader = facts.outside.loader or next((each for each in loaders if "." not in facts.module or ":" in each), None)
-    lacks_root = bool(loader or run_as - {facts.module})
+    loader = facts.outside.loader or next((each for each in loaders if not facts.depth or ":" in each), None)
+    # What is neither imported nor a script nor a test is run by its path, though nothing here shows by what.
+    is_only_run = not (can_be_imported(facts.path) or facts.depth or is_script or facts.is_test_file(facts.path))
+    lacks_root = bool(loader or is_only_run or run_as - {facts.module})
     outside = facts.outside._replace(loader=loader, is_loaded_by_path=facts.outside.is_loaded_by_path or lacks_root)
     facts = replace(facts, outside=outside).adding(is_script=is_script, metadata=_find_metadata(facts))
     return facts.adding(_find_place_hazards(project, facts, start))

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from functools import cache
+from itertools import chain
 
 from splitter.facts.findings import Constraint, Dependency, DependencyKind, Finding, Precaution, pin, tie
 from splitter.facts.imported import file_of
@@ -23,7 +24,7 @@ from splitter.model.scopes import parameters_of
 from splitter.model.statements import is_main_guard, last_name, nested_statements, string_value
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
-from splitter.project.modules import lineage, top_of
+from splitter.project.modules import as_module_word, lineage, top_of
 from splitter.project.pytest_settings import PytestSettings
 from splitter.project.reach import closure, directly_loaded
 from splitter.project.risks import Risk, RiskKind
@@ -171,6 +172,13 @@ def _set_up_for_tests(project: Project, facts: ModuleFacts) -> Iterator[Precauti
         yield from [Precaution(risk, needs, about=readers)] if readers else []
 
 
+def tests_about(facts: ModuleFacts, unit: Unit) -> set[int]:
+    """Gives the tests below a unit that a risk at its line concerns, as where it sets something up for them."""
+    standing = (each for each in facts.traits.precautions if each.risk.kind is RiskKind.ORDER and not each.risk.allowed)
+    concerned = (each.about for each in standing if (each.risk.path, each.risk.line) == (facts.path, unit.line))
+    return {index for index in facts.traits.tests.intersection(chain(*concerned)) if index > unit.index}
+
+
 def _units_reaching(project: Project, facts: ModuleFacts) -> Callable[[str], set[int]]:
     """Gives a function that finds the units whose calls may lead to a use of a package, here or in a helper module."""
     callers, folder = inverted(facts.links.calls), posixpath.join(posixpath.dirname(facts.path), "")
@@ -259,7 +267,7 @@ def _reasons_to_keep_file_name(project: Project, facts: ModuleFacts) -> Iterator
 def new_test_file(facts: ModuleFacts, topic: str) -> str | None:
     """Names a test module for a topic after the source, so that the same runners collect it."""
     folder, name = posixpath.split(facts.path)
-    stem = name.removesuffix(".py")
+    stem = as_module_word(name.removesuffix(".py"))
     subject = re.sub(r"^tests?_?|_tests?$", "", stem)
     topic = topic.removeprefix("test_").removeprefix(f"{subject}_")
     words = "_".join(filter(None, [subject, topic]))

@@ -11,6 +11,8 @@ RUN_BY_PATH = {
     "alembic": ("**/versions/*.py",),
     "behave": ("**/steps/*.py",),
     "gunicorn": ("**/gunicorn.conf.py",),
+    "ipython": ("**/ipython_config.py",),
+    "jupyter": ("**/jupyterhub_config.py", "**/jupyter_server_config.py", "**/jupyter_notebook_config.py"),
     "nox": ("**/noxfile.py",),
     "setuptools": ("**/setup.py",),
     "sphinx": ("**/conf.py",),

@@ -13,6 +13,7 @@ from splitter.model.statements import bound_names
 from splitter.model.units import Unit
 from splitter.planning.risks import first_assert
 from splitter.project import Project
+from splitter.project.modules import as_module_word
 from splitter.project.risks import RiskKind
 
 
@@ -29,7 +30,7 @@ def needs_test_name(facts: ModuleFacts, units: Collection[int]) -> bool:
 def sibling_path(facts: ModuleFacts, topic: str, is_test_module: bool) -> str:
     """Gives the path beside a test module for one of its topics."""
     folder, name = posixpath.split(facts.path)
-    subject = re.sub(r"^tests?_?|_tests?$", "", name.removesuffix(".py"))
+    subject = re.sub(r"^tests?_?|_tests?$", "", as_module_word(name.removesuffix(".py")))
     words = "_".join(filter(None, [subject, topic.removeprefix("test_").removeprefix(f"{subject}_")]))
     return posixpath.join(folder, (is_test_module and new_test_file(facts, topic)) or f"_{words}.py")
 

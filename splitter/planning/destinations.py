@@ -18,7 +18,7 @@ from splitter.model.statements import certain_bindings, nested_statements
 from splitter.model.units import Unit
 from splitter.planning.placement import lies_inside, main_block, package_folder
 from splitter.project import Project
-from splitter.project.modules import dotted, lineage, top_of
+from splitter.project.modules import as_module_word, can_be_imported, dotted, lineage, top_of
 from splitter.project.reach import directly_loaded
 from splitter.project.risks import RiskKind
 
@@ -67,7 +67,7 @@ def _unlisted_folder(project: Project, facts: ModuleFacts) -> str | None:
     """Finds the nearest private package in which no listing picks modules up, without leaving the top package."""
     parent, stem = posixpath.split(package_folder(facts.path))
     root = project.modules.root_of(facts.path)
-    name = f"_{stem.strip('_')}"
+    name = f"_{as_module_word(stem).strip('_')}"
     for folder in (each for each in lineage(parent) if len(each) > len(root) or each == parent):
         candidate = posixpath.join(folder, name)
         if not (project.root / candidate).exists() and not new_module_problem(project, facts, f"{candidate}/module.py"):
@@ -228,6 +228,8 @@ def _must_stay_a_file(project: Project, facts: ModuleFacts) -> str | None:
         listings = listings_of(project, facts)
     if finder := next((each for each in listings if not each.finds_packages), None):
         return f"{finder.place} finds it by its place"
+    if not can_be_imported(facts.path):
+        return "no import can spell its name"
     if facts.outside.loader or (facts.outside.is_loaded_by_path and not traits.is_script):
         return f"{facts.outside.loader or 'a neighbour'} loads it by its path"
     return None

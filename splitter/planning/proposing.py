@@ -21,6 +21,7 @@ from splitter.planning.placement import lies_inside, package_folder
 from splitter.planning.registry import literals_to_split, propose_registry_layout
 from splitter.planning.stored import StoredModule
 from splitter.project import Project
+from splitter.project.modules import as_module_word
 from splitter.project.reach import loaded_by
 
 
@@ -107,7 +108,7 @@ class Proposer:
             return sibling_path(self.facts, topic, holds_tests)
         if name in self.request.pin or name in self.request.module_names:
             return posixpath.join(folder, f"{name}.py")
-        stem = stem.strip("_") if stem.endswith("__") else stem.replace("-", "_")
+        stem = stem.strip("_") if stem.endswith("__") else as_module_word(stem)
         name = topic if topic.startswith(f"{stem}_") else f"{stem}_{topic}"
         is_private = self._package_lists_its_names or self._has_private_habit
         return posixpath.join(folder, f"_{name.lstrip('_')}.py" if is_private else f"{name}.py")

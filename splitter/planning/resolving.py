@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from splitter.errors import Refusal, suggestion
 from splitter.facts.module import ModuleFacts
+from splitter.facts.testing import tests_about
 from splitter.model.graphs import reach
 from splitter.model.units import nested_prefix
 from splitter.planning.blocks import build_blocks, staying_units
@@ -143,6 +144,7 @@ class Resolver:
         if path and index in self.fixed and self.is_resumed:
             why = self.fixed[index] or "is imported"
             self.notes.append(f"`{key}` stays after all: since the earlier step, it {why}.")
+            self.parted |= dict.fromkeys(tests_about(self.facts, unit), f"may rely on {self.facts.place(index)}")
             return
         if path and index in self.fixed:
             why = self.fixed[index] or "is part of the module's own frame"

@@ -1,5 +1,6 @@
 """Finds import roots, and so which dotted name a file has, and which file a dotted name means."""
 
+import keyword
 import os
 import posixpath
 import re
@@ -15,6 +16,23 @@ _HOLDS_COMMANDS = re.compile(
     r"(?:[Mm]akefile|Procfile|[Jj]ustfile|Dockerfile[^/]*|\.(?:sh|mk|ya?ml|toml|ini|service))$"
 )
 _PYTEST_SETTINGS = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+_SETTINGS_MODULE = re.compile(r"(^|/)(\w*settings\w*|\w*config|conf)(/[^/]+)?\.py$")
+
+
+def is_settings_module(path: str) -> bool:
+    """Whether a file is named like those from which a framework reads its settings."""
+    return bool(_SETTINGS_MODULE.search(path))
+
+
+def can_be_imported(path: str) -> bool:
+    """Whether an import statement can name a file. One such as `01-load.py` is only run."""
+    stem = posixpath.basename(path).removesuffix(".py")
+    return stem.isidentifier() and not keyword.iskeyword(stem)
+
+
+def as_module_word(stem: str) -> str:
+    """Gives what a module's name can take from the name of a file that is only run, such as `01-load.py`."""
+    return stem if stem.isidentifier() else "_".join(re.findall(r"[^\W_]+", re.sub(r"^[\W\d_]+", "", stem))) or "script"
 
 
 def lineage(folder: str) -> list[str]:

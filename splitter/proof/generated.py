@@ -27,8 +27,8 @@ def is_generated(item: Item, module_name: str) -> bool:
     if isinstance(node, ast.ClassDef):
         return is_forwarder_part(item)
     if isinstance(node, ast.If):
-        parts = module_name.split(".")
-        depth = len(parts) - 1 + item.path.endswith("__init__.py")
+        stem = item.path.rpartition("/")[2].removesuffix(".py")
+        depth = module_name.removesuffix(stem).count(".") + (stem == "__init__")
         openings = boilerplate.script_alias(module_name), boilerplate.script_path(depth), boilerplate.own_folder_path()
         return any(_matches(item, text) for text in openings)
     return isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and (

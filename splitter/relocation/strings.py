@@ -11,7 +11,7 @@ from splitter.errors import Refusal
 from splitter.manifests import followed_places
 from splitter.manifests.new_files import inside
 from splitter.model.statements import last_name, string_value
-from splitter.project.modules import absolute_name, is_within
+from splitter.project.modules import absolute_name, is_settings_module, is_within
 from splitter.project.source import Edit
 from splitter.relocation.naming import Naming, Renaming
 from splitter.relocation.readers import LOADERS, is_given_to_a_library, labels_of, labels_say_code, takes_module
@@ -24,9 +24,6 @@ _OPEN_END = r"([.:]|\.%s|\.\{\w*\}| *\[[\w, ]+\])?"
 _BEFORE_VALUE = r"""(?:^|["'=,\[]|: |- |-> |-p |ext://)[ \t]*"""
 _AFTER_VALUE = r"""["',\]]| *\[| -|[ \t]*(?:[#=]|\r?$)"""
 _RUNS_CODE = r"(?:^[ \t]*(?:>>> |\.\.\. )?[ \t]*|; *)(?:from {0}[\w.]* import |import {0}\b)|(?:^| )-m {0}\b"
-
-
-_SETTINGS_MODULE = re.compile(r"(^|/)(\w*settings\w*|\w*config|conf)(/[^/]+)?\.py$")
 
 
 class Mention(NamedTuple):
@@ -117,7 +114,7 @@ class Strings:
         labels = list(labels_of(file, node))
         if any(label in argument for label in labels if label.isupper() for argument in self._loaded_values):
             return True
-        verdict = _says_code(reference, labels, bool(_SETTINGS_MODULE.search(file.source.path)))
+        verdict = _says_code(reference, labels, is_settings_module(file.source.path))
         if verdict is not None:
             return verdict
         return is_given_to_a_library(file, self._naming.project, node) or bool(self._loaded_values)

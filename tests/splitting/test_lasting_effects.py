@@ -115,6 +115,18 @@ def test_tests_that_leave_in_a_second_step_run_the_set_up_that_left_in_the_first
     assert scratch.python("import os, test_level; print(os.getenv('LEVEL'))") == "5\n"
 
 
+def test_tests_stay_with_a_set_up_that_an_earlier_step_has_stranded(scratch):
+    source = "import os\n\n\ndef size(): ...\n\n\nimport vendor\n\nos.environ['A'] = '1'\n_ = vendor.configure(5)\n\n\n"
+    plan = 'version = 1\n[[split]]\nsource = "test_big.py"\n[[split.module]]\npath = "first.py"\n'
+    plan += """statements = ["os.environ['A'] = '1'"]\n[[split.module]]\npath = "second.py"\nnames = ["_"]\n"""
+    plan += '[[split.module]]\npath = "test_level.py"\nnames = ["test_level"]\n'
+    scratch.write({"test_big.py": f"{source}def test_level():\n    assert vendor.SEEN\n", "splitter-plan.toml": plan})
+    scratch.splitter("apply", "--only", "first")
+    assert "`test_level` stays after all" in scratch.splitter("apply").output
+    scratch.write({"vendor.py": "SEEN = []\nconfigure = SEEN.append\n"})
+    assert scratch.python("import test_big; print(test_big.test_level())") == "None\n"
+
+
 def test_a_test_runs_the_set_up_of_a_package_that_only_its_helper_module_uses(scratch):
     source = "import vendor\nfrom helpers import level\n\nREADY = vendor.configure(5)\n\n\n"
     source += "def test_level():\n    return level()\n"

@@ -145,3 +145,31 @@ def test_an_alembic_revision_stays_the_only_file_in_its_folder(trial):
 def test_nothing_leaves_the_setup_script(trial):
     trial.given(f"--- setup.py\n{CODE}\n\ndef setup(): ...\n\n\nsetup()\n", "1")
     trial.fails("move setup.py read_1 --to helpers.py", "source distribution", "--allow location", exit_code=1)
+
+
+@pytest.mark.parametrize("name", ["01_load", "load-all", "gunicorn.conf", "import", "1_📈_Plot"])
+def test_a_file_that_no_import_can_name_is_split_beside_itself(trial, name):
+    path = f"jobs/{name}.py"
+    code = f"{CODE}\n\ndef own():\n    return __doc__\n\n\ndef read_own():\n    return own(), read_2()\n"
+    probe = f"import runpy\ng = runpy.run_path({path!r})\ng['run'](), g['read_own']()"
+    trial.given(f"--- {path}\n{code}", probe, roots=["jobs"])
+    trial.split(45, source=path)
+    trial.roots = ["."]
+    assert trial.python(trial.probe) == trial.expected
+    trial.fails(f"move {path} read_own --to jobs/own.py --late-imports", "`own`", "rename the file", exit_code=1)
+
+
+def test_a_test_file_with_a_dash_in_its_name_is_split(scratch):
+    scratch.write({"test_big-one.py": functions("test_read", "test_write", body="assert {number} >= 0")})
+    scratch.splitter("plan", "test_big-one.py", "--max-lines", "30")
+    scratch.splitter("apply")
+    assert "12 passed" in scratch.python("import pytest; pytest.main(['-q', '-p', 'no:cacheprovider'])")
+
+
+@pytest.mark.parametrize("path", ["docs/conf.py", "jupyterhub_config.py"])
+def test_code_that_reads_a_name_which_its_tool_supplies_stays(trial, path):
+    code = f"{CODE}\n\nEARLY = given + 1\n\n\ndef late():\n    return given\n"
+    probe = f"import runpy\ng = runpy.run_path({path!r}, {{'given': 3}})\ng['EARLY'], g['late']()"
+    trial.given(f"--- {path}\n{code}", probe, roots=[".", "docs"])
+    trial.split(45, source=path)
+    assert "--allow namespace:given" in trial.said

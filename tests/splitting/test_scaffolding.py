@@ -158,3 +158,16 @@ def test_a_comment_above_generated_lines_outlasts_their_rewriting(scratch):
     scratch.splitter("move", "big.py", "_f10", "--to", "second.py")
     assert "# Remove in version 3." in (scratch.root / "big.py").read_text()
     assert scratch.python("import big; print(big._f0(), big._f10())") == "0 10\n"
+
+
+def test_a_settings_module_gains_no_setting(scratch):
+    names = [f"{topic}_{n}" for topic in ("MAIL", "SECRET") for n in range(4)]
+    source = (
+        "import os\nimport sys\n\n"
+        + "".join(f"{name} = os.sep + sys.platform\n" for name in names)
+        + "_SALT = SECRET_0\n"
+    )
+    scratch.write({"settings.py": source})
+    scratch.splitter("plan", "settings.py", "--into", "parts", "--pin", "MAIL_*=mail", "--pin", "*S*=keys")
+    scratch.splitter("apply")
+    assert scratch.python("import settings; print(*filter(str.isupper, dir(settings)))").split() == [*names, "_SALT"]

@@ -19,6 +19,7 @@ from splitter.facts.generated import Generated
 from splitter.model.bindings import Presence
 from splitter.model.statements import is_main_guard
 from splitter.model.units import Kind, Unit
+from splitter.project.modules import is_settings_module
 from splitter.rewrite.rendering import guarded, sort_key
 from splitter.templates import boilerplate
 
@@ -115,7 +116,9 @@ def _unread_names(
     has_tuple = Generated.REEXPORTED in facts.traits.generated.values()
     is_worth_it = prefers_tuple or has_tuple or statements > most or len(private) > _MOST_PRIVATE_ALIASES
     is_free = has_tuple or boilerplate.REEXPORTED not in facts.bindings.binders
-    if not is_worth_it or not is_free or facts.traits.namespace_line or facts.outside.listing:
+    # Django and Flask take any name in capitals for a setting, and Django's error page would show the secrets in it.
+    is_listed = facts.traits.namespace_line or facts.outside.listing or is_settings_module(facts.path)
+    if not is_worth_it or not is_free or is_listed:
         return flagged, set()
     names = {*flagged, *private, *(name for own in idle for name in own if name not in facts.bindings.seeds)}
     in_tuple = {name for name in names if facts.bindings.presence.get(name) is Presence.CERTAIN}

@@ -285,11 +285,10 @@ class Reexports:
         context, facts = self.context, self.facts
         present, by_path = set(facts.traits.generated.values()), facts.outside.is_loaded_by_path
         is_package = posixpath.basename(context.source) == "__init__.py"
-        depth = facts.module.count(".") + is_package
         paragraphs = [self._helpers(comment)]
-        may_lack_path = (by_path or (context.is_script and depth)) and not context.imports_own_package
+        may_lack_path = (by_path or (context.is_script and facts.depth)) and not context.imports_own_package
         if may_lack_path and Generated.SCRIPT_PATH not in present:
-            paragraphs.append(boilerplate.script_path(depth))
+            paragraphs.append(boilerplate.script_path(facts.depth))
         elif needs_own_folder_on_path(facts) and Generated.SCRIPT_PATH not in present:
             paragraphs.append(boilerplate.own_folder_path())
         is_imported_back = self.imported_back - {ImportPosition.TYPING}
