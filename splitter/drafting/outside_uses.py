@@ -47,6 +47,10 @@ def _names_in_text(project: Project, facts: ModuleFacts) -> frozenset[str]:
         is_read = path.endswith((".py", ".pyi")) and path not in facts.outside.unreadable
         lines = b"\n".join(line for line in data.splitlines() if b">>>" in line) if is_read and b">>>" in data else b""
         texts += [part for found in mention.findall(lines if is_read else data) for part in found]
+        is_code = not is_read and (path.endswith(".ipynb") or not is_document(path))
+        if is_code and (facts.module.encode() in data or re.search(rb"import +%b\b" % leaf, data)):
+            # Code that isn't parsed, as in a notebook, Cython or C, may hold the module under any name.
+            texts += re.findall(rb"""[."'](\w+)""", data)
     for importer in facts.outside.importers:
         strings = filter(None, map(string_value, (*importer.strings, *importer.patch_strings)))
         texts += [text.removeprefix(facts.module).encode() for text in strings]

@@ -13,6 +13,7 @@ from splitter.project.risks import Risk, RiskKind
 
 _OWN_FILE_NAME = re.compile(rb"(?<![\w.])(\w+)\.__code__\.co_filename|co_filename\s*[=!]=\s*__file__")
 _ASKS_WHERE = re.compile(rb"\.co_(?:filename|firstlineno)\b|\bget(?:sourcelines|sourcefile|file)\(")
+_READS_OWN_TEXT = re.compile(rb"\b(?:open|copy\w*)\(__file__[,)]|\(__file__\)\.(?:read_\w+|open)\(")
 _COMPARES_FILE_NAME = re.compile(rb"co_filename\s*[=!]=")
 
 
@@ -20,6 +21,10 @@ def find_frame_hazards(facts: ModuleFacts) -> Iterator[Precaution]:
     if b"warn" in facts.source.data:
         yield from _pin_warnings_to_importers(facts)
     yield from _warn_of_outside_readers(facts)
+    if "__file__" in facts.names_read and (found := _READS_OWN_TEXT.search(facts.source.data)):
+        cause = "this takes the text of its own file, which will no longer hold all of its code"
+        line = facts.source.line_at(found.start())
+        yield Precaution(Risk(RiskKind.LOCATION, (facts.module, facts.path), facts.path, line, cause))
     if b"co_filename" not in facts.source.data:
         return
     yield from _pin_for_own_file_name(facts)

@@ -59,6 +59,18 @@ def _module_attributes(facts: ModuleFacts, unit: Unit) -> Iterator[Reference]:
             yield reference
 
 
+def _takes_a_string(facts: ModuleFacts, unit: Unit, reference: Reference) -> bool:
+    """Whether a string may stand for the name: not as a docstring, in a pattern, or where f-strings use both quotes."""
+    above = [reference.node]
+    while above[-1] in unit.parents:
+        above.append(unit.parents[above[-1]])
+    is_statement = any(isinstance(node, ast.Expr) for node in above[1:2])
+    is_in_pattern = any(isinstance(node, ast.pattern) for node in above)
+    strings = [node for node in above[:-1] if isinstance(node, ast.JoinedStr)]
+    strings = [node for node in strings if node is not getattr(unit.parents[node], "format_spec", None)]
+    return not (is_statement or is_in_pattern or strings[1:]) and can_replace(facts.source, above[0], reference.name)
+
+
 def _check_module_attribute(facts: ModuleFacts, unit: Unit, reference: Reference) -> Iterator[Finding]:
     name, line = reference.name, reference.line
     if name == "__all__" and reference.when is When.IMPORT:
@@ -66,9 +78,7 @@ def _check_module_attribute(facts: ModuleFacts, unit: Unit, reference: Reference
     elif name == "__name__" and unit.index in facts.traits.follows_module_name:
         why = f"line {line} may compare its `__module__` with `__name__`"
         yield from (tie(unit.index, other, why) for other in _definitions_near(facts, unit, line))
-    elif name in _NOT_REPLACEABLE or (
-        name in MODULE_ATTRIBUTES and not can_replace(facts.source, reference.node, name)
-    ):
+    elif name in _NOT_REPLACEABLE or (name in MODULE_ATTRIBUTES and not _takes_a_string(facts, unit, reference)):
         yield pin(unit.index, f"reads `{name}` at line {line}")
     elif name == "__name__" and facts.traits.is_script:
         cause = f"`{unit.label}` reads `__name__`, which is `__main__` when the file runs as a script"

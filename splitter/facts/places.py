@@ -11,6 +11,7 @@ from splitter.facts.listings import Listing, listings_near
 from splitter.facts.module import ModuleFacts
 from splitter.facts.namespace import wait_for_all
 from splitter.facts.running import changed_by_functions
+from splitter.libraries.places import SEARCH_SUBFOLDERS
 from splitter.model.library import MUTATING_METHODS, is_test_file
 from splitter.model.statements import is_main_guard, last_name
 from splitter.model.units import Kind, Unit
@@ -140,6 +141,11 @@ def _find_place_hazards(project: Project, facts: ModuleFacts, start: Unit | None
         cause = "a source distribution holds setup.py, but no new module beside it unless MANIFEST.in lists that"
         pins = tuple(pin(unit.index, "is needed to build from a source distribution") for unit in facts.code)
         yield Precaution(location_risk(facts, facts.path, 1, cause, "nothing leaves it"), pins)
+    if (loader := facts.outside.loader) in SEARCH_SUBFOLDERS:
+        acting = (index for index, effects in facts.traits.effects.items() if effects.acts)
+        pins = tuple(pin(index, f"may make an object that {loader} would then find twice") for index in acting)
+        cause = f"{loader} runs the new modules too, and collects what they make"
+        yield Precaution(location_risk(facts, facts.path, 1, cause, "only plain definitions leave"), pins)
     yield from _warn_of_second_run(project, facts)
     yield from _pin_what_is_read_as_text(project, facts)
     for listing in listings_near(project, facts.path):

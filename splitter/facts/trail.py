@@ -68,7 +68,8 @@ def follow_trail(project: Project, path: str, importers: dict[str, Importer]) ->
 def _may_find_module(importer: Importer, module: str) -> bool:
     """Whether a file asks for the module of a definition, or has the parts of this one's dotted name."""
     data, leaf = importer.source.data, leaf_of(module).encode()
-    has_parts = f"{parent_of(module)}.{{".encode() in data and (b'"%b"' % leaf in data or b"'%b'" % leaf in data)
+    is_joined = any(f"{parent_of(module)}.{gap}".encode() in data for gap in ("{", "%s", '" +', "' +"))
+    has_parts = is_joined and (b'"%b"' % leaf in data or b"'%b'" % leaf in data)
     return has_parts or bool(importer.from_imports and b"getmodule(" in data)
 
 

@@ -8,7 +8,8 @@ IMPORTED = {
 """Files that are imported under their dotted name, or run with their folder on `sys.path`."""
 
 RUN_BY_PATH = {
-    "alembic": ("**/versions/*.py",),
+    "airflow": ("**/dags/*.py",),
+    "alembic": ("**/versions/*.py", "**/alembic/env.py", "**/migrations/env.py"),
     "behave": ("**/steps/*.py",),
     "gunicorn": ("**/gunicorn.conf.py",),
     "ipython": ("**/ipython_config.py",),
@@ -19,3 +20,6 @@ RUN_BY_PATH = {
     "streamlit": ("**/pages/*.py",),
 }
 """Files that are run by their path, perhaps without their folder on `sys.path`."""
+
+SEARCH_SUBFOLDERS = ("airflow",)
+"""Those that also run the files in the folders below, and collect the objects that each one makes."""

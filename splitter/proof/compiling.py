@@ -28,10 +28,11 @@ def check_compiles(change: ChangeMap) -> None:
         if error and any(_compile_error(old.source.tree, old.path) for old in sources):
             continue
         doubtful = (item for item in module.items if (item in changed and may_be_newer(item.node)) or _is_generic(item))
-        if not error and any(map(_is_newer, doubtful)):
+        if not error and any(_parse_error(item.text) for item in doubtful):
             # Splitter's own reader made this tree, so another one must agree. It rejects some legal code too.
-            error = _libcst_error(module)
-            error = None if error and any(map(_libcst_error, sources)) else error
+            was_newer = any(_parse_error(old.source.data) for old in sources)
+            error = _libcst_error(module) if was_newer else _parse_error(module.source.data)
+            error = None if error and was_newer and any(map(_libcst_error, sources)) else error
         if error:
             change.report("syntax", module.path, module.path, error[0], f"this no longer compiles: {error[1]}")
 
@@ -56,17 +57,17 @@ def _is_generic(item: Item) -> bool:
     return bool(getattr(item.node, "type_params", None)) or type(item.node).__name__ == "TypeAlias"
 
 
-def _is_newer(item: Item) -> bool:
-    """Whether the running interpreter can't read it."""
+def _parse_error(text: bytes) -> _Error | None:
+    """Return why the running interpreter can't read a text, as with newer syntax."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            ast.parse(item.text.decode())
-    except SyntaxError:
-        return True
+            ast.parse(text.decode())
+    except SyntaxError as error:
+        return error.lineno or 1, error.msg
     except (RecursionError, MemoryError):  # too deep, which the first parse has judged
-        return False
-    return False
+        return None
+    return None
 
 
 def _libcst_error(module: ParsedModule) -> _Error | None:

@@ -287,6 +287,10 @@ def _by_node(items: list[Item]) -> dict[Any, list[tuple[Item, Reference]]]:
     for item in items:
         for reference in item.usage.references:
             found[reference.node].append((item, reference))
+            # A string may replace the start of `__name__.split`.
+            if reference.chain[0] in ("__name__", "__package__") and isinstance(reference.node, ast.Attribute):
+                *_, root = (node for node in ast.walk(reference.node) if isinstance(node, ast.expr))
+                found[root].append((item, reference._replace(chain=reference.chain[:1], action="read", node=root)))
     return found
 
 

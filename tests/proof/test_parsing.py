@@ -56,3 +56,9 @@ def test_newer_syntax_that_only_our_own_reader_accepts_is_a_finding():
 
 def test_what_the_second_parser_rejected_before_is_no_finding():
     assert moved("def f[T]():\n    (x): int = 1\n") == set()
+
+
+@needs_older_python
+def test_a_move_may_not_bring_newer_syntax():
+    before = """def f():\n    return f"{__name__}"\n"""
+    assert ("syntax", "shop/a.py") in moved(before, before.replace("__name__", '"shop.big"'))

@@ -95,3 +95,34 @@ def test_tidy_keeps_the_marked_functions_of_a_module_that_is_handed_to_a_library
     client = "import pluggy\n\nfrom mill import big\n\nmanager = pluggy.PluginManager('a')\nmanager.register(big)\n"
     trial.given(f"{source}{functions('read', 'write')}--- app.py\n{client}", "big._start.is_hook")
     trial.split(40, "--tidy")
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["""return f'{f"{__name__}"}'""", "__name__", "match 1:\n        case __name__.__class__():\n            pass"],
+)
+def test_a_name_stays_where_no_string_could_stand_for_it(trial, body):
+    trial.given(f"def f():\n    {body}\n", "big.f(), big.f.__doc__")
+    trial.fails("move mill/big.py f --to mill/new.py", "`__name__`", exit_code=1)
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        '--- plots.ipynb\n{"cells": [{"source": ["import mill.big as m\\n", "m._start()"]}]}\n',
+        "--- mill/fast.pyx\nfrom . import big as m\n\ncdef run():\n    m._start()\n",
+        '--- mill/ext.c\nm = PyImport_ImportModule("mill.big");\nf = PyObject_GetAttrString(m, "_start");\n',
+        "if __name__ == '__main__':\n    import cProfile\n\n    cProfile.run('_start()')\n",
+    ],
+)
+def test_tidy_keeps_a_private_name_that_unparsed_code_uses(trial, user):
+    trial.given(f"def _start(): ...\n\n\n{functions('read', 'write')}{user}", "big._start()")
+    trial.split(45, "--tidy --pin _start=starting")
+
+
+@pytest.mark.parametrize("target", ["'mill.%s.time' % name", "'mill.' + name + '.time'"])
+def test_a_patch_whose_module_is_put_together_reaches_moved_code(trial, target):
+    test = f"from unittest import mock\n\nfor name in ['big']:\n    mock.patch({target}, lambda: 1).start()\n"
+    source = "from time import time\n\n\ndef f():\n    return time()\n"
+    trial.given(f"{source}--- test_clock.py\n{test}", "import test_clock, mill.big\nmill.big.f()")
+    trial.move("f")

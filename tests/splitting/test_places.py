@@ -173,3 +173,27 @@ def test_code_that_reads_a_name_which_its_tool_supplies_stays(trial, path):
     trial.given(f"--- {path}\n{code}", probe, roots=[".", "docs"])
     trial.split(45, source=path)
     assert "--allow namespace:given" in trial.said
+
+
+def test_alembic_can_still_run_its_environment_by_path(trial):
+    probe = "import runpy\nrunpy.run_path('migrations/env.py')['run']()"
+    trial.given(f"--- migrations/env.py\n{CODE}", probe, roots=["migrations"])
+    trial.split(45, source="migrations/env.py")
+    trial.roots = ["."]
+    assert trial.python(trial.probe) == trial.expected
+
+
+def test_each_dag_is_still_found_in_one_file(trial):
+    probe = "import glob, runpy\nfiles = glob.glob('dags/**/*.py', recursive=True)\n"
+    probe += "[name for file in files for name in runpy.run_path(file) if name == 'nightly']"
+    code = f"import airflow\n\n\n{CODE}\n\nnightly = airflow.DAG()\n"
+    trial.given(
+        f"--- dags/etl.py\n{code}--- airflow.py\nfrom logging import basicConfig as DAG\n", probe, roots=[".", "dags"]
+    )
+    trial.split(45, source="dags/etl.py")
+
+
+def test_code_that_takes_the_text_of_its_own_file_is_pointed_out(trial):
+    trial.given("def f(): ...\n\n\ndef text():\n    return open(__file__).read()\n", "1")
+    trial.move("f")
+    assert "mill/big.py:5: this takes the text" in trial.said

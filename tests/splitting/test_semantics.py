@@ -69,6 +69,7 @@ HANDLED = {
     "mutual recursion": ("def f(n):\n    return n and g(n - 1)\ndef g(n):\n    return f(n)", "f", "big.f(3)"),
     "name in a function": ("def f():\n    return __name__", "f", "big.f()"),
     "name in an f-string": ("def f():\n    return f'{__name__}.x', f\"{__name__!r}\"", "f", "big.f()"),
+    "method of the name": ("def f():\n    return __name__.split('.')[0], __name__.upper.__name__", "f", "big.f()"),
     "name in a class body": ("class K:\n    tag = __name__ + '.K'", "K", "big.K.tag"),
     "package": ("def f():\n    return __package__", "f", "big.f()"),
     "bare annotation": ("x: int\ndef f():\n    return 1\ny: str = 'a'", "f", "big.f(), big.y"),

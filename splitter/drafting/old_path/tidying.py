@@ -14,6 +14,7 @@ from splitter.drafting.outside_uses import names_in_text, taken_by_star, why_all
 from splitter.drafting.requests import ImportPosition
 from splitter.facts.imported import file_of
 from splitter.facts.module import ModuleFacts
+from splitter.facts.namespace import words_in_strings
 from splitter.imports import names_still_imported
 from splitter.model.bindings import Origin
 from splitter.model.exports import declared_all
@@ -158,6 +159,8 @@ def _needed_by_the_change(plan: ImportPlan, staying: list[Unit]) -> set[str]:
     needed.update(name for unit in code for name in unit.scan.binds)  # or it would keep an earlier value
     needed |= _words(re.findall(rb"(?:>>>|\.\.\.) .*", b"".join(facts.source.data[u.start : u.end] for u in code)))
     needed |= {name for deletion in facts.bindings.deletions if context.stays(deletion.unit) for name in deletion.names}
+    if facts.traits.is_script:  # `timeit` and `cProfile.run` look the names in a text up in `__main__`.
+        needed.update(*(words_in_strings(unit.node) for unit in facts.code))
     only_called = _only_called(facts)
     for path in context.existing:
         if any(importer.path == path and "*" in importer.taken for importer in facts.outside.importers):
