@@ -93,7 +93,8 @@ def build_move(
     placement = Placement(facts, destination_of, (destination,), {destination: ""}, options, came_along=came_along)
     with _naming(facts, names):
         check_destination(project, destination)
-        change = proved_change(project, project, placement, "move")
+        is_given = placement.options.late_imports
+        change = proved_change(project, project, placement, "move --late-imports" if is_given else "move")
     others = _others(facts, names, units)
     notes = [f"These came along, and are imported back: {', '.join(others)}."] if others else []
     return replace(change, notes=(*notes, *change.notes))

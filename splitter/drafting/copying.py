@@ -10,7 +10,7 @@ from splitter.drafting.context import MoveContext
 from splitter.model.bindings import Origin
 from splitter.model.library import is_standard
 from splitter.model.references import Import, Reference
-from splitter.model.statements import bound_name, is_type_checking, nested_statements
+from splitter.model.statements import bound_name, is_flat_for_checkers, nested_statements
 from splitter.project.source import splice
 from splitter.rewrite.import_edits import comment_on, module_edit, tool_comment
 from splitter.rewrite.rendering import guarded, is_lazy, render_alias, with_noqa
@@ -75,7 +75,7 @@ class Copier:
 
     def _is_repeated(self, top: ast.stmt) -> bool:
         """Whether a statement is written out. Of a block for type checkers only the imports are."""
-        return not _is_flat(top) and self.tops[top] in self.context.facts.bindings.import_units
+        return not is_flat_for_checkers(top) and self.tops[top] in self.context.facts.bindings.import_units
 
     def copies(self, extra_typing_name: str | None = None) -> list[Copy]:
         """Lists the statements to write. `extra_typing_name` joins an import from `typing`, or gets one."""
@@ -153,11 +153,6 @@ class Copier:
         """The comment of a name that has a line to itself."""
         has_own_line = alias in node.names and node.lineno < alias.lineno < (node.end_lineno or 0)
         return _NOQA_OF_THE_PLACE.sub("", comment_on(self.source, alias.lineno)) if has_own_line else ""
-
-
-def _is_flat(top: ast.stmt) -> bool:
-    """Whether it is a `TYPE_CHECKING` block of plain imports, which joins the module's one such block."""
-    return is_type_checking(top) and not top.orelse and all(isinstance(node, Import) for node in top.body)
 
 
 def _is_standard_line(text: str) -> bool:

@@ -26,6 +26,8 @@ _ONLY_KEEPS_A_NAME = re.compile(r".*(Log|Error|Exception|Warning|Module|Celery).
 def find_identity_hazards(facts: ModuleFacts) -> Iterator[Finding]:
     yield from _pin_above_renaming(facts)
     yield from _pin_annotated_variables(facts)
+    if any("TYPE_CHECKING" in facts.units[index].names_read for index in facts.bindings.import_units):
+        yield from (pin(index, "guards the imports") for index in facts.bindings.defined.get("TYPE_CHECKING", ()))
     for unit in facts.units:
         if unit.index in facts.traits.generated:
             continue

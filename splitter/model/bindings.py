@@ -16,6 +16,7 @@ from splitter.model.statements import (
     bound_name,
     certain_bindings,
     decorator_names,
+    is_flat_for_checkers,
     is_main_guard,
     is_type_checking,
     nested_statements,
@@ -170,7 +171,8 @@ def _only_imports(unit: Unit, binders: dict[str, list[int]], import_units: set[i
             return False
         if isinstance(node, ast.Try) and len(imported) > 1:
             return False
-    tested = {reference.name for reference in unit.scan.references}
+    # Such a block is never repeated as it stands, so it may as well test the module's own `TYPE_CHECKING = False`.
+    tested = set() if is_flat_for_checkers(unit.node) else {reference.name for reference in unit.scan.references}
     repeatable = all(set(binders[name]) <= import_units if binders.get(name) else name in BUILTINS for name in tested)
     return bool(imported) and set(unit.scan.binds) <= imported and repeatable
 

@@ -50,6 +50,11 @@ def is_type_checking(node: ast.AST) -> TypeGuard[ast.If]:
     return isinstance(node, ast.If) and dotted_parts(node.test)[-1:] == ["TYPE_CHECKING"]
 
 
+def is_flat_for_checkers(node: ast.AST) -> bool:
+    """Whether it is a `TYPE_CHECKING` block of plain imports, which joins a new module's one such block."""
+    return is_type_checking(node) and not node.orelse and all(isinstance(each, Import) for each in node.body)
+
+
 def is_main_guard(node: ast.AST) -> bool:
     """Whether it is an `if` that compares `__name__` with `"__main__"`, alone or among other conditions."""
     if not isinstance(node, ast.If):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from splitter.proof.change import ChangeMap
 from splitter.proof.modules import Item, ParsedModule
+from splitter.proof.statements import IMPORTS, within
 from splitter.templates import boilerplate
 
 _COMMENT_OR_STRING = re.compile(
@@ -25,17 +26,24 @@ def check_comments(change: ChangeMap) -> None:
     spare = Counter(text for module in change.new for text, _ in _comments(module, verbatim[module]))
     reported = _lines([*change.vanished, *change.retired, *(old for old, _ in change.edited)])
     for module in change.old:
-        imports = _lines(item for item in module.items if item.only_imports)
         droppable = _droppable_lines(change, module)
         for text, offset in _comments(module, verbatim[module]):
             line = module.source.line_at(offset)
             place = module.path, line
-            if place in reported or line in droppable or (place in imports and _DIRECTIVE.match(text)):
+            if place in reported or line in droppable or (_DIRECTIVE.match(text) and _is_on_import(module, line)):
                 continue
             spare[text] -= 1
             if spare[text] < 0 and not _is_generated(text):
                 comment = f"# {text.decode()}"
                 change.report("vanished", comment, module.path, line, f"the comment `{comment}` is gone")
+
+
+def _is_on_import(module: ParsedModule, line: int) -> bool:
+    items = [item for item in module.items if item.line <= line <= item.end_line]
+    imports = (node for item in items for node in within(item.node) if isinstance(node, IMPORTS))
+    return any(item.only_imports for item in items) or any(
+        node.lineno <= line <= (node.end_lineno or 0) for node in imports
+    )
 
 
 def _is_generated(comment: bytes) -> bool:

@@ -9,7 +9,7 @@ from splitter.errors import ProofFailure, Refusal
 Kind = Literal[
     "edited", "vanished", "appeared", "resolves", "lost", "gained", "cycle", "order", "syntax", "file", "run"
 ]
-Command = Literal["apply", "move"]
+Command = Literal["apply", "move", "move --late-imports"]
 """The advice in a refusal depends on the options that the command has."""
 
 
@@ -89,6 +89,7 @@ def _way_out(finding: Finding, command: Command) -> str:
         advice = f"In the plan, give `{finding.symbol}` another module or leave it where it is."
         waiver = f'add "{finding.waiver}" to the plan\'s `allow`'
     else:
-        advice = "Move the code that belongs with it too, choose another destination, or use `--late-imports`."
+        flag = ", or use `--late-imports`" if command == "move" else ""
+        advice = f"Move the code that belongs with it too, {'' if flag else 'or '}choose another destination{flag}."
         waiver = f"use `--allow {finding.waiver}`"
     return f"{advice} If you know that it is harmless, {waiver}." if finding.waiver else advice

@@ -55,3 +55,34 @@ def test_tidy_keeps_a_name_that_its_destination_tries_to_import(scratch):
     scratch.write({"big.py": "def _find():\n    return 3\n", "user.py": user})
     scratch.splitter("move", "big.py", "_find", "--to", "user.py", "--tidy")
     assert scratch.python("import user; print(user.use())") == "3\n"
+
+
+def test_a_module_with_its_own_type_checking_flag_is_split_like_any_other(trial):
+    header = "from __future__ import annotations\n\nTYPE_CHECKING = False\n"
+    header += "if TYPE_CHECKING:\n    from decimal import Decimal\n"
+    trial.given(f"{header}\n\n{functions('read', 'write')}def write_sum(x: Decimal): ...\n", "big.write_sum(1)")
+    trial.split(40)
+    texts = [trial.read(path) for path in trial.new_files()]
+    assert sum("import Decimal" in text for text in texts) == 1 and not any("    pass" in text for text in texts)
+
+
+def test_a_test_that_moves_to_a_plain_module_is_still_collected(scratch):
+    scratch.write({"test_big.py": "def test_read(): ...\n\n\ndef test_write(): ...\n"})
+    scratch.splitter("move", "test_big.py", "test_read", "--to", "reading.py", "--tidy")
+    assert "2 passed" in scratch.python("import pytest; pytest.main(['-q', '-p', 'no:cacheprovider'])")
+
+
+def test_a_destination_drops_an_import_with_its_noqa_from_a_block_of_code(trial):
+    block = (
+        "import typing\n\nif typing.TYPE_CHECKING:\n    from mill.big import f  # noqa: F401\n\n    class Shape: ...\n"
+    )
+    trial.given(f"__all__ = ['f']\n\n\ndef f(): ...\n--- mill/new.py\n{block}", "big.f()")
+    assert "noqa" not in trial.move("f")
+
+
+def test_late_imports_are_not_advised_to_someone_who_has_allowed_them(trial):
+    source = "from mill.base import Base\n\n\nclass f(Base): ...\n"
+    others = "--- mill/base.py\nimport mill.new\n\n\nclass Base: ...\n--- mill/new.py\nSIZE = 1\n"
+    trial.given(source + others, "big.f.__name__")
+    trial.fails("move mill/big.py f --to mill/new.py --late-imports", "import cycle", exit_code=1)
+    assert "--late-imports" not in trial.said

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Set
 from splitter.drafting.import_plan import ImportPlan
 from splitter.model.outline import LICENCE, PRAGMA
 from splitter.model.references import AT_IMPORT, Import
-from splitter.model.statements import bound_name, is_type_checking, nested_statements
+from splitter.model.statements import bound_name, is_flat_for_checkers, nested_statements
 from splitter.model.units import Kind, Unit
 from splitter.project.source import Edit, Source, splice
 from splitter.rewrite.import_edits import comment_on, noqa_edit, remove_aliases
@@ -113,10 +113,7 @@ class OwnImports:
 
     def _is_only_for_checkers(self, unit: Unit) -> bool:
         """Whether it is a `TYPE_CHECKING` block of imports, which exports nothing, with no comments to lose."""
-        node = unit.node
-        if not is_type_checking(node) or node.orelse or not all(isinstance(each, Import) for each in node.body):
-            return False
-        return b"#" not in self.facts.source.data[unit.lead : unit.end]
+        return is_flat_for_checkers(unit.node) and b"#" not in self.facts.source.data[unit.lead : unit.end]
 
     def _goes_whole(self, unit: Unit) -> bool:
         aliases = [alias for node in unit.scan.bodies[AT_IMPORT].imports for alias in node.names]

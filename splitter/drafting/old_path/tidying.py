@@ -80,8 +80,9 @@ def _moved_internals(context: MoveContext) -> set[str]:
     """Finds the moved definitions that are private, as type variables are. A test module has no public ones."""
     defined = context.facts.bindings.defined
     moved = (name for name in defined if context.path_defining(name) != context.source and context.is_reexported(name))
-    is_test = context.facts.is_test_file(context.source)
-    collected = context.facts.traits.tests_collected_here
+    traits, is_test_file = context.facts.traits, context.facts.is_test_file
+    is_test = is_test_file(context.source)
+    collected = {*traits.tests_collected_here, *(i for i in traits.tests if not is_test_file(context.path_of(i)))}
     moved = (name for name in moved if defined[name][-1] not in collected)
     variables = {unit.label for unit in context.facts.units if _is_type_variable(unit)}
     return {name for name in moved if is_test or name in variables or (name[0] == "_" and not name.endswith("__"))}
