@@ -16,7 +16,7 @@ from splitter.drafting.use_sites import statements_using
 from splitter.facts.running import BodyKey, run_at_shutdown
 from splitter.model.bindings import Presence
 from splitter.model.library import BUILTINS
-from splitter.model.references import LAMBDAS, Reference
+from splitter.model.references import LAMBDAS, Reference, Use
 from splitter.model.statements import can_replace
 from splitter.model.units import Unit
 from splitter.planning.conflicts import CYCLIC, Conflict, LayoutConstraint, LayoutRule
@@ -214,13 +214,14 @@ def _late_use(context: MoveContext, request: ImportRequest, schedule: Schedule, 
     bodies: dict[BodyKey, list[Reference]] = defaultdict(list)
     for unit, reference in request.calls:
         bodies[_body_key(unit, reference)].append(reference)
+    resolved = [unit for unit, reference in request.annotations if facts.is_needed_at_run_time(reference)]
+    needing = bodies.keys() | _bodies_handing_on(context, resolved)
     callers = sorted(
         index
         for index, run in facts.links.runs.items()
-        if not run.isdisjoint(bodies) and context.path_of(index) != context.main_path
+        if not run.isdisjoint(needing) and context.path_of(index) != context.main_path
     )
-    resolved = (unit.index for unit, reference in request.annotations if facts.is_needed_at_run_time(reference))
-    obstacles = dict.fromkeys(resolved, "in an annotation that is looked up at run time")
+    obstacles = dict.fromkeys((unit.index for unit in resolved), "in an annotation that is looked up at run time")
     for index, _ in at_shutdown.intersection(bodies):
         obstacles[index] = "in code that may run at shutdown, when nothing can be imported"
     obstacles |= {unit.index: why for unit, ref in request.calls if (why := _no_room_for_import(context, unit, ref))}
@@ -236,6 +237,14 @@ def _late_use(context: MoveContext, request: ImportRequest, schedule: Schedule, 
             obstacles[key[0]] = f"in a function that {facts.place(caller)} may call before that exists"
         sites[key] = statements or []
     return _LateUse(callers, obstacles, sites)
+
+
+def _bodies_handing_on(context: MoveContext, units: list[Unit]) -> set[BodyKey]:
+    """Finds the functions that pass one of the definitions to other code, which may then resolve its annotations."""
+    names = {name for unit in units for name in unit.scan.binds}
+    users = [unit for unit in context.facts.code if not names.isdisjoint(unit.names_read)] if names else []
+    passed = ((unit, each) for unit in users for each in unit.scan.references if each.use is Use.ARGUMENT)
+    return {_body_key(unit, each) for unit, each in passed if each.name in names and each.function}
 
 
 def _is_loaded(context: MoveContext, schedule: Schedule, request: ImportRequest, index: int) -> bool:

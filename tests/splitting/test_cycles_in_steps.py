@@ -275,3 +275,26 @@ def test_a_repeated_import_does_not_enter_a_cycle_ahead_of_the_import_above_it(s
     scratch.write({"big.py": source, "stock.py": stock, "batch.py": batch, "splitter-plan.toml": plan})
     scratch.splitter("apply")
     assert scratch.python("import big; print(big.price(), big.price.__module__)") == "40 big.prices\n"
+
+
+def test_an_import_does_not_go_last_if_a_loading_module_has_its_annotation_resolved(scratch):
+    source = """
+        import typing
+
+        def parse(n: list["Batch"]): ...
+
+        class Batch: ...
+
+        def count():
+            return len(typing.get_type_hints(parse))
+
+        class Order:
+            size = count()
+    """
+    layout = {"routes": ["parse", "count"], "rules": ["Batch", "Order"]}
+    modules = "".join(f'[[split.module]]\npath = "big/{name}.py"\nnames = {names}\n' for name, names in layout.items())
+    scratch.write({"big.py": source, "splitter-plan.toml": f'version = 1\n[[split]]\nsource = "big.py"\n{modules}'})
+    assert "`Batch`" in scratch.splitter("apply", exit_code=1).output
+    scratch.splitter("plan", "big.py", "--max-lines", "12", "--force")
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.Order.size)") == "1\n"
