@@ -260,9 +260,17 @@ class Safety:
     def _called_after_a_change(self, function: Function) -> str | None:
         """The project's code that a default calls, below a call in the class body that may change what that reads."""
         calls = (node for value in defaults(function) for node in ast.walk(value) if isinstance(node, ast.Call))
-        own = (call for call in calls if isinstance(self.lookup.resolve(self.owner.source, call.func), Definition))
+        own = (call for call in calls if self._runs_project_code(call))
         late = (call for call in own if any(each.lineno < function.lineno for each in self._acting_calls))
         return next(map(last_word, late), None)
+
+    def _runs_project_code(self, call: ast.Call) -> bool:
+        """Whether a call is of the project's function, or of its class that does more than hold the arguments."""
+        target = self.lookup.resolve(self.owner.source, call.func)
+        if not isinstance(target, Definition):
+            return False
+        family = [each.node for each in (target, *self.lookup.ancestors(target)) if isinstance(each, Definition)]
+        return not all(map(_is_plain_record, family))
 
     @cached_property
     def _acting_calls(self) -> list[ast.Call]:
@@ -320,6 +328,13 @@ class Safety:
                 if shared.intersection(bases[index + 1 :]) - {*self.ancestors, "builtins.object"}:
                     subclass = f"`{member.node.name}` ({member.source.path})"
                     yield Sighting(None, f"another base of {subclass} would come before the mixin")
+
+
+def _is_plain_record(node: ast.AST) -> bool:
+    """Whether a class has no constructor, and no decorator or metaclass that could give it one."""
+    if not isinstance(node, ast.ClassDef) or node.decorator_list or node.keywords:
+        return False
+    return not any(name in ("__new__", "__init__") for name, _ in scope_bindings(node.body))
 
 
 def _has_doctests(method: Method) -> bool:

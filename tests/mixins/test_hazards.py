@@ -34,6 +34,13 @@ REFUSED = {
         ),
         "calls `last`, whose result the class body may change",
     ),
+    "default from a constructor that reads what the class body changes first": (
+        store(
+            above="from sys import path\nclass A:\n    def __init__(self): self.last = path[-1]\nclass B(A): pass",
+            load="    _ = path.pop()\n    def load(self, n=B()): return n\n",
+        ),
+        "calls `B`, whose result the class body may change",
+    ),
     "class cell": (store(load="    def load(self): return __class__\n"), "`__class__`"),
     "super from another method": (
         store("class Store(Base):", "    def save(self): return super().load()\n", BASE),
@@ -167,6 +174,13 @@ MOVED = {
             below="class Log(Base):\n    def load(self): return 'log', super().load()\nclass Both(Store, Log): pass",
         ),
         "Both().load()",
+    ),
+    "default from a record, below a call in the class body": (
+        store(
+            above="from sys import path\nfrom typing import NamedTuple\nclass Options(NamedTuple):\n    nested: bool",
+            load="    _ = path.pop()\n    def load(self, options=Options(False)): return options\n",
+        ),
+        "Store().load()",
     ),
     "alias": (store(body="    other = 1\n    fetch = get = load\n"), "Store().fetch(), Store.get is Store.load"),
     "flag set in the body": (store(body="    load.cached = True\n"), "Store.load.cached"),
