@@ -46,7 +46,7 @@ from splitter.planning.stored import StoredPlan, StoredSplit, write_plan
 from splitter.project import Project, StrPath
 from splitter.project.changes import FileChange
 from splitter.project.files import PLAN_FILE
-from splitter.project.reach import few_loaders_of
+from splitter.project.reach import edges_around, few_loaders_of
 from splitter.project.saved_results import digest_of_code
 from splitter.project.settings import Settings
 from splitter.project.syntax import deep_recursion
@@ -216,7 +216,8 @@ class _Planner:
         from splitter.mixins import propose_mixins, searches_for_mixins
 
         project, path = self.project, stored.source
-        with project.answering_ahead(searches_for_mixins(project, path, stored.max_lines)):
+        # Whichever process is free first scans the imports, which mixins leave as they are in all other files.
+        with project.answering_ahead([*searches_for_mixins(project, path, stored.max_lines), (edges_around, path)]):
             read_users(project, path)  # The analysis will need these, and they fill the wait.
             few_loaders_of(project, path)
             mixins, kept = propose_mixins(project, path, stored.max_lines)

@@ -30,11 +30,9 @@ class ClassSearch:
                 yield path
 
     def _any_function_looks_into(self, data: bytes, names: Collection[str]) -> bool:
-        signs = [word for word in (*self._instance_readers, *_INSPECTING_WORDS) if word in data]
-        if not signs and not self._hands_on(data, names):
+        if not self.may_look_into(data, names):
             return False
-        texts = (text for text in _FUNCTION.split(data)[::2] if _mentions(text, names))
-        return any(any(map(text.__contains__, signs)) or self._hands_on(text, names) for text in texts)
+        return any(self.may_look_into(text, names) for text in _FUNCTION.split(data)[::2])
 
     def deriving(self, names: Collection[str]) -> Iterator[str]:
         """The files that may derive from one of the classes, under its name or another."""
@@ -53,7 +51,7 @@ class ClassSearch:
         """Whether some code may look into what the names stand for, or hands it to code that may."""
         if not _mentions(text, names):
             return False
-        return any(map(text.__contains__, self._instance_readers)) or _inspects(text) or self._hands_on(text, names)
+        return self._calls_instance_reader(text) or _inspects(text) or self._hands_on(text, names)
 
     def _hands_on(self, text: bytes, names: Collection[str]) -> bool:
         """Whether some code deletes an attribute of one of the names, or passes it or a method to a likely reader."""
@@ -66,7 +64,16 @@ class ClassSearch:
 
     def may_inspect_instances(self, text: bytes) -> bool:
         """Whether some code may go from an instance to its class, itself or through a function that it calls."""
-        return _asks_type(text) or any(call in text for call in self._instance_readers)
+        return _asks_type(text) or self._calls_instance_reader(text)
+
+    def _calls_instance_reader(self, text: bytes) -> bool:
+        return bool(self._reversed_calls and self._reversed_calls.search(text[::-1]))
+
+    @cached_property
+    def _reversed_calls(self) -> re.Pattern[bytes] | None:
+        """Read backwards, all calls begin with a bracket, so one quick search serves for any number of names."""
+        names = sorted(re.escape(name[::-1]) for name in self._instance_readers())
+        return re.compile(rb"\((?:%b)" % b"|".join(names)) if names else None
 
     @cached_property
     def _name_readers(self) -> set[bytes]:
@@ -74,16 +81,15 @@ class ClassSearch:
         paths = self._project.mentioning("__qualname__", suffixes=(".py",))
         return {name for path in paths for name in _DEFINITION.findall(self._project.read(path) or b"")}
 
-    @cached_property
     def _instance_readers(self) -> set[bytes]:
-        """The start of a call, for each plain function that asks for a type and looks into something."""
+        """The plain functions that ask for a type and look into something."""
         found = set()
         for path in self._project.python_paths:
             data = self._project.read(path) or b""
             parts = _FUNCTION.split(b"\n" + data) if _asks_type(data) and _inspects(data) else []
             for name, text in zip(parts[1::2], parts[2::2], strict=True):
                 if not re.match(rb"\(\s*(self|cls)\b", text) and _asks_type(text) and _inspects(text):
-                    found.add(name + b"(")
+                    found.add(name)
         return found
 
 

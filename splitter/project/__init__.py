@@ -97,7 +97,9 @@ class Project:
         from splitter.project.background import in_background
 
         def answer(function: Callable[..., object], *arguments: Hashable) -> tuple[object, set[str]]:
-            return function(self, *arguments), self.paths_read().difference(self.python_paths)
+            self._on_its_way.pop((function, *arguments), None)  # This process may have taken the question over.
+            value = self.remembered((function, *arguments), lambda: function(self, *arguments))
+            return value, self.paths_read().difference(self.python_paths)
 
         def receive(number: int) -> object:
             value, paths = result(number)

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, NoReturn, TypeVar
 
+from splitter.errors import SplitterError
+
 Result = TypeVar("Result")
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
@@ -27,22 +29,36 @@ def in_background(
 ) -> Iterator[Callable[[int], Result]]:
     """Starts the tasks, in order, in a forked process. Gives a function that waits for the result of the n-th.
 
-    A task that gave no result there runs here when it is asked for, so any error is raised as usual. `meanwhile` is
-    optional work in small steps, which is done for as long as the first result takes.
+    A task that gave no result there runs here when it is asked for, so any error is raised as usual. Rather than
+    wait, this process takes over later tasks, the last first. `meanwhile` is optional work in small steps, which is
+    done for as long as the first result takes.
     """
-    results: list[Result] = []
+    received: list[Result] = []
+    taken_over: dict[int, Result] = {}
+    not_taken = list(range(len(tasks)))
     with _forked(tasks, is_worth_it) as pipe:
 
         def result(number: int) -> Result:
             with suppress(EOFError, pickle.UnpicklingError):
-                while pipe and len(results) <= number:
-                    results.append(pickle.load(pipe))
-            return results[number] if number < len(results) else tasks[number]()
+                while pipe and len(received) <= number and number not in taken_over:
+                    if not_taken[-1] <= number or _is_ready(pipe):
+                        received.append(pickle.load(pipe))
+                        continue
+                    later = not_taken.pop()
+                    with suppress(SplitterError):  # It is raised in its turn.
+                        taken_over[later] = tasks[later]()
+            if number in taken_over:
+                return taken_over[number]
+            return received[number] if number < len(received) else tasks[number]()
 
         for _ in meanwhile if pipe else ():
-            if pipe and select.select([pipe], [], [], 0)[0]:
+            if pipe and _is_ready(pipe):
                 break
         yield result
+
+
+def _is_ready(pipe: IO[bytes]) -> bool:
+    return bool(select.select([pipe], [], [], 0)[0])
 
 
 @contextmanager

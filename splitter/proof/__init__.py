@@ -1,7 +1,8 @@
 """Proves that a change only moved code. It reads the old and new bytes afresh, and knows no plan."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import get_args
 
 from splitter.project import Project
@@ -12,6 +13,7 @@ from splitter.project.reach import directly_loaded, on_cycle_with, scanning_impo
 from splitter.project.risks import RiskKind
 from splitter.proof import other_files
 from splitter.proof.additions import check_additions
+from splitter.proof.affected_importers import assigned_names
 from splitter.proof.change import ChangeMap
 from splitter.proof.collection import check_tests
 from splitter.proof.comments import check_comments
@@ -38,7 +40,8 @@ def compare(before: Project, after: Project, paths: Sequence[str]) -> Comparison
     change, renames = _paired(before, after, paths, {})
     if change.old or change.new:
         _check_uses(change)
-        _check_modules(change).note_harmless_cycles()
+        _check_contents(change)
+        _check_loading(change).note_harmless_cycles()
     change.notes += [f"The module {old} is now {new}." for old, new in change.renamed.items()]
     notes = dict.fromkeys([*change.notes, *change.trust_notes()])
     return Comparison(tuple(list_moves(change, renames)), tuple(_findings(change)), tuple(notes))
@@ -73,6 +76,11 @@ def read_ahead(before: Project, source: str, paths: Iterable[str]) -> Iterator[N
         if module := side.module(path):
             _ = module.bindings, [item.usage_without_bodies for item in module.code]
         yield
+    assigned_names(side, source)
+    yield
+    for item in module.code if (module := side.module(source)) else ():
+        _ = item.usage, item.usage_without_bodies
+        yield
 
 
 def _findings(change: ChangeMap) -> list[Finding]:
@@ -99,19 +107,21 @@ def _paired(
 
 
 def _check_side_by_side(change: ChangeMap) -> None:
-    """Run both halves of the checks, on two cores if that pays. Neither needs what the other finds."""
+    """Run the three groups of checks, on two cores if that pays. None needs what another finds."""
 
-    def check_modules() -> tuple[list[Finding], dict[RiskKind, dict[str, None]]]:
+    def apart(check: Callable[[ChangeMap], object]) -> tuple[list[Finding], dict[RiskKind, dict[str, None]]]:
         own = replace(change, findings=[], trusted={})
-        _check_modules(own)
+        check(own)
         return own.findings, own.trusted
 
-    with in_background([check_modules], change.before.project.is_large) as result:
+    tasks = [partial(apart, _check_loading), partial(apart, _check_contents)]
+    with in_background(tasks, change.before.project.is_large) as result:
         _check_uses(change)
-        findings, trusted = result(0)
-    change.findings += findings
-    for risk, names in trusted.items():
-        change.trusted.setdefault(risk, {}).update(names)
+        of_loading, of_contents = result(0), result(1)
+    for findings, trusted in (of_contents, of_loading):
+        change.findings += findings
+        for risk, names in trusted.items():
+            change.trusted.setdefault(risk, {}).update(names)
 
 
 def _check_uses(change: ChangeMap) -> None:
@@ -121,10 +131,14 @@ def _check_uses(change: ChangeMap) -> None:
     check_importers(change, EffectReader(change.everything_open[0]))
 
 
-def _check_modules(change: ChangeMap) -> Loading:
-    """Check what each module holds and exports, and what happens as it loads."""
+def _check_contents(change: ChangeMap) -> None:
+    """Check what each module holds and exports."""
     for check in (check_comments, check_exports, check_tests, check_compiles):
         check(change)
+
+
+def _check_loading(change: ChangeMap) -> Loading:
+    """Check what happens as each module loads."""
     loading = Loading(change)
     loading.check()
     reader = EffectReader(change.everything_open[0])

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from splitter.proof.modules import ParsedModule
 from splitter.proof.resolving import Side
@@ -109,10 +109,11 @@ def _taken(text: bytes, path: str) -> set[bytes]:
     return {*imported, *(word or keyword for word, keyword in _ATTRIBUTE_OR_QUOTED.findall(text))}
 
 
-def _assigned(text: bytes, path: str) -> set[bytes]:
+@lru_cache(maxsize=10_000)  # Several checks ask, and most files are the same before and after a change.
+def _assigned(text: bytes, path: str) -> frozenset[bytes]:
     """Return the names that a file seems to patch or assign on the module."""
     aliases = {_stem(path), *re.findall(rb"%b\s+as\s+(\w+)" % _stem(path), text)}
     # A pattern that begins with fixed text is searched for many times more quickly.
     patterns = [rb"%b(?<!\w%b)\.(\w+)(?:[\"']|\s*[-+|]?=(?!=))" % (alias, alias) for alias in aliases]
-    patterns += [word + _NAMED_ATTRIBUTE for word in (b"object", b"setattr", b"delattr")]
-    return {name for pattern in patterns for name in re.findall(pattern, text)}
+    patterns += [word + _NAMED_ATTRIBUTE for word in (b"object", b"setattr", b"delattr") if word in text]
+    return frozenset(name for pattern in patterns for name in re.findall(pattern, text))

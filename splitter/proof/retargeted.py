@@ -17,7 +17,7 @@ from splitter.project.syntax import parse
 from splitter.proof.affected_importers import assigned_names
 from splitter.proof.resolving import Side
 
-_STATEMENT = rb"from (?:[\w.]*\.)?%b(?:\.\w+)* import (?:\([\w\s,]+\)|[\w ,]+)\r?\n"
+_STATEMENT = rb"from (?:[\w.]*\.)?%b(?:\.\w+)* import (?:\([\w\s,]+\)|[\w ,]+)(?=\r?\n)"
 
 
 class Retarget(NamedTuple):
@@ -36,16 +36,16 @@ def find_retargets(before: Project, after: Project, paths: Sequence[str]) -> dic
     if len(packages) != 1:
         return {}
     statement = _STATEMENT % re.escape(packages.pop().encode())
-    # The indentation, and the statements that follow one another at it.
-    runs = re.compile(rb"(?m)^([ \t]*+)(%b(?:\1%b)*)" % (statement, statement))
+    # The indentation, and the statements that follow one another at it. A fixed first byte makes the search quick.
+    runs = re.compile(rb"\n([ \t]*+)(%b(?:\r?\n\1%b)*)" % (statement, statement))
     found = {}
     for path in paths:
         old, new = before.read(path), after.read(path)
         # What reads `__module__` is looked for in the files that are opened.
         is_candidate = old and new and path.endswith(".py") and b".__module__" not in old
-        if old and new and is_candidate and (retargets := _retargets(old, runs.split(old), runs.split(new))):
-            found[path] = retargets
-    return found
+        if old and new and is_candidate:
+            found[path] = _retargets(old, runs.split(b"\n" + old), runs.split(b"\n" + new))
+    return {path: retargets for path, retargets in found.items() if retargets}
 
 
 def _retargets(text: bytes, old: list[bytes], new: list[bytes]) -> set[Retarget]:
@@ -54,12 +54,12 @@ def _retargets(text: bytes, old: list[bytes], new: list[bytes]) -> set[Retarget]
         return set()
     import_lines = {each.line for each in scan_imports(text, contexts=False)}
     found: set[Retarget] = set()
-    line = 1
+    line = 0
     for above, was, now in zip(old[0::3], old[2::3], new[2::3], strict=False):
-        line += above.count(b"\n")
+        line += above.count(b"\n") + 1
         if was != now:
             # In a string, or after a backslash, the same line would not be a statement of its own.
-            if line not in import_lines or above.endswith((b"\\\n", b"\\\r\n")) or not (moved := _moved(was, now)):
+            if line not in import_lines or above.endswith((b"\\", b"\\\r")) or not (moved := _moved(was, now)):
                 return set()
             found |= moved
         line += was.count(b"\n")

@@ -66,8 +66,29 @@ def test_the_work_is_done_here_if_no_process_can_be_started(forks, monkeypatch):
         assert result(0) == os.getpid()
 
 
+def test_later_tasks_are_taken_over_during_a_wait_and_raise_only_in_their_turn(forks, tmp_path):
+    def wait_for_sign():
+        while not (tmp_path / "sign").exists():
+            time.sleep(0.01)
+        return os.getpid()
+
+    def give_sign():
+        (tmp_path / "sign").touch()
+        return os.getpid()
+
+    def refuse():
+        raise Refusal("no", "a.py", 3)
+
+    with in_background([wait_for_sign, give_sign, refuse], is_worth_it=True) as result:
+        assert result(0) != os.getpid()
+        assert result(1) == os.getpid()
+        with pytest.raises(Refusal, match="a.py:3"):
+            result(2)
+
+
 def test_no_process_is_left_behind(forks):
-    with in_background([os.getpid, lambda: time.sleep(600)], is_worth_it=True) as result:
+    first = os.getpid()
+    with in_background([os.getpid, lambda: os.getpid() == first or time.sleep(600)], is_worth_it=True) as result:
         child = result(0)
     with pytest.raises(ProcessLookupError):
         os.kill(child, 0)
