@@ -44,6 +44,8 @@ def find_run_links(facts: ModuleFacts, runs: Mapping[int, set[BodyKey]]) -> _Fin
             earlier = binders[: bisect_left(binders, runner)]
             if earlier and name in facts.bindings.defined and earlier[-1] >= facts.bindings.defined[name][0]:
                 yield Dependency(runner, earlier[-1], reason=name)
+            elif earlier[1:] and not _always_the_same(facts, name, runner):
+                yield Dependency(runner, earlier[-1], DependencyKind.FOLLOWS)
             if earlier and len(earlier) < len(binders) and not _is_set_by_script(facts, name):
                 for reader in sorted({runner, *(body[0] for body in run if name in names_in[body])}):
                     yield from _bind_to_version(facts, reader, name, earlier[-1])

@@ -35,6 +35,8 @@ class Effects:
     writes: set[Variable] = field(default_factory=set)
     hands_over: set[Variable] = field(default_factory=set)
     """The lists, sets and dicts that it passes to a call that acts."""
+    samples: set[tuple[Item, str]] = field(default_factory=set)
+    """The functions that it calls and that read a name which an import replaces, each with that name."""
 
     def absorb(self, other: "Effects", outer: Call = ()) -> None:
         """Add the effects of a function that is called under the names `outer`."""
@@ -44,6 +46,7 @@ class Effects:
         self.reads |= other.reads
         self.writes |= other.writes
         self.hands_over |= other.hands_over
+        self.samples |= other.samples
 
 
 class _Use(NamedTuple):
@@ -114,6 +117,8 @@ class EffectReader:
             if reference.action == "rebind":
                 effects.writes |= set() if _only_caches(function) else {(item.path, reference.chain[0])}
                 continue
+            if function.name and not reference.via and reference.chain[0] in item.module.replacing_imports:
+                effects.samples.add((item, reference.chain[0]))
             key = self.objects.key_of(item, reference), reference.action
             if key not in self._of_uses:
                 origin = self.objects.referred_to(item, reference)

@@ -4,6 +4,7 @@ import ast
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from splitter.project.source import Source
@@ -208,6 +209,16 @@ class ParsedModule:
         return {name for name, found in self.bindings.items() if len(found) > 1 or "*" in self.bindings}
 
     @cached_property
+    def replacing_imports(self) -> dict[str, list[Item]]:
+        """For each name that has any, the import statements that give it another meaning than it had."""
+        found = defaultdict(list)
+        for name, bindings in self.bindings.items():
+            for old, new in pairwise(bindings) if name != "*" and bindings[1:] else ():
+                if isinstance(new.item.node, statements.IMPORTS) and _origins(old) != _origins(new):
+                    found[name].append(new.item)
+        return dict(found)
+
+    @cached_property
     def rebinding(self) -> list[Item]:
         """The statements that may hold a `global`."""
         return [item for item in self.code if b"global" in item.text] if b"global" in self.source.data else []
@@ -247,6 +258,11 @@ class ParsedModule:
     def first_lines(self) -> dict[bytes, int]:
         """Statements with one text are interchangeable, so each goes by the line of the first."""
         return {item.text: item.line for item in reversed(self.code)}
+
+
+def _origins(binding: NameBinding) -> set[tuple[object, ...]]:
+    """What a statement imports under a name. `import a.b` and `import a` give `a` the same meaning."""
+    return {() if each.binds_root else (each.level, each.module, each.attribute) for each in binding.imports}
 
 
 def _only_for_checkers(statement: ast.stmt) -> set[str]:

@@ -45,11 +45,12 @@ def check_order(change: ChangeMap, loading: Loading, reader: EffectReader) -> No
         if change.before.is_test_file(module.path):  # A runner imports test modules in an order of its own anyway.
             tests = (pair for pair in pairs if isinstance(pair.old.node, DEFINITIONS))
             effects |= {pair: replace(effects[pair], acts=set(), looks=False) for pair in tests}
-        if not any(each.acts or each.writes for each in effects.values()):
+        if not any(each.acts or each.writes or each.samples for each in effects.values()):
             continue
         traces = dict(_traces(change, loading, module))
         _check_statements(change, effects, traces)
         _check_imports(change, module, effects, traces)
+        _check_samples(change, effects, traces)
 
 
 def _traces(change: ChangeMap, loading: Loading, module: ParsedModule) -> Iterator[tuple[str, ImportTrace]]:
@@ -156,6 +157,23 @@ def _check_imports(
                 message = f"`{package}` is now imported before `{pair.old.symbol}` ({pair.new.path}:{pair.new.line})"
                 names = [name for call in sorted(effects[pair].acts) for name in call]
                 change.suspect(Finding("order", package, item.path, item.line, message), RiskKind.ORDER, names)
+
+
+def _check_samples(change: ChangeMap, effects: dict[Pair, Effects], traces: dict[str, ImportTrace]) -> None:
+    """Report a call that now runs before an import that replaces a name which the called function reads."""
+    homes = {pair.old: pair.new.module for pair in effects}
+    for pair, each in effects.items():
+        for function, name in (sample for sample in each.samples if sample[0] in homes):
+            were_to_come = sum(item.index > pair.old.index for item in function.module.replacing_imports[name])
+            imports = homes[function].replacing_imports.get(name, [])
+            for trace in traces.values():
+                called, moments = _moment(trace, pair), (trace.moment(item.path, item.index) for item in imports)
+                if called and sum(moment > called[:2] for moment in moments if moment) > were_to_come:
+                    message = (
+                        f"`{pair.old.symbol}` now calls `{function.symbol}` before "
+                        f"{imports[-1].path}:{imports[-1].line} has imported the `{name}` that it read"
+                    )
+                    change.report("order", pair.old.symbol, pair.new.path, pair.new.line, message)
 
 
 def _added_imports(change: ChangeMap, source: ParsedModule) -> Iterator[tuple[Item, str]]:

@@ -172,3 +172,15 @@ def test_entries_of_nested_literals_keep_their_order():
     assert found(before, {"shop/big.py": f"{head}{runs}T = dict(a=[*A()], c=[*C()])\n"}) == set()
     early = "C = [cloud.c()]\nA = [cloud.a(), cloud.b()]\n"
     assert found(before, {"shop/big.py": f"{head}{early}T = dict(a=[*A], c=[*C])\n"}) == {("order", "cloud.c()")}
+
+
+@pytest.mark.parametrize(("second", "is_found"), [("neg as change", True), ("abs as change", False)])
+def test_a_call_must_not_overtake_an_import_that_rebinds_what_it_reads(second, is_found):
+    head = "from operator import abs as change\ndef merge(n): return change(n)\n"
+    again, call = f"from operator import {second}\n", "SIZE = merge(1)\n"
+    before = {"shop/big/__init__.py": head + again + call}
+    after = {
+        "shop/big/__init__.py": f"{head}from .a import SIZE\n{again}",
+        "shop/big/a.py": f"from . import merge\n{call}",
+    }
+    assert (("order", "SIZE") in found(before, after)) == is_found

@@ -127,3 +127,28 @@ def test_a_plain_import_below_a_tried_one_is_what_moved_code_gets(scratch):
     scratch.splitter("move", "big.py", "size", "--to", "sizes.py")
     assert "try" not in (scratch.root / "sizes.py").read_text()
     assert scratch.python("import big; print(big.size())") == "2\n"
+
+
+def test_a_call_at_import_time_waits_for_the_second_import_of_a_name_that_it_reads(scratch):
+    source = """
+        from operator import abs as change
+
+        def merge(n):
+            return change(n)
+
+        def report():
+            return count()
+
+        FIRST = [merge(1), report]
+
+        from operator import neg as change
+
+        def count(n=merge(1)):
+            return n
+    """
+    scratch.write({"big.py": source})
+    options = ("--to", "big/counts.py", "--late-imports")
+    refusal = scratch.splitter("move", "big.py", "count", "report", *options, exit_code=1)
+    assert "needs `from operator import neg as change`" in refusal.output
+    scratch.splitter("move", "big.py", "count", *options)
+    assert scratch.python("import big; print(big.FIRST[0], big.count())") == "1 -1\n"
