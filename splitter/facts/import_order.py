@@ -128,7 +128,7 @@ def _follow_import(facts: ModuleFacts, index: int, times: tuple[When, ...]) -> I
     names = {name for name, origins in facts.bindings.imported.items() if origins[-1].unit == index}
     for unit in facts.units:
         uses = {reference.when for reference in unit.scan.references if reference.name in names}.intersection(times)
-        if When.CALL in uses or (uses and unit.index > index):
+        if uses - {When.IMPORT} or (uses and unit.index > index):
             yield Dependency(unit.index, index, DependencyKind.FOLLOWS)
     bodies = (((unit.index, key), body) for unit in facts.units for key, body in unit.scan.bodies.items())
     readers = {key for key, body in bodies if any(r.name in names and r.when is When.CALL for r in body.references)}
@@ -198,7 +198,7 @@ def _link_imports_between_effects(project: Project, facts: ModuleFacts) -> Itera
         # A cycle may work only when it is entered where it was.
         joins_a_cycle = any(path in loaded(other) and other in loaded(path) for other in above)
         if (follows_a_change or joins_a_cycle) and unit not in traits.cyclic_imports:
-            yield from _follow_import(facts, unit, (When.IMPORT, When.CALL))
+            yield from _follow_import(facts, unit, (When.IMPORT, When.CALL, When.ANNOTATION))
         theirs, runs = loading_effects(project, path), runs_statements(project, path)
         follows_a_change |= theirs.changes_project or theirs.changes_outside
         for index in touching:

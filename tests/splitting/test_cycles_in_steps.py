@@ -1,5 +1,7 @@
 """A plan that `plan` wrote can be applied, whole or in steps, though other files lead back to the source."""
 
+import pytest
+
 from splitter.analyze import analyze
 from splitter.planning.listing import unit_keys
 from splitter.project import Project
@@ -257,16 +259,18 @@ def test_an_importer_goes_on_starting_a_cycle_that_an_earlier_piece_enters_late(
     assert scratch.python("import client; print(client.call_peer())") == "84\n"
 
 
-def test_a_repeated_import_does_not_enter_a_cycle_ahead_of_the_import_above_it(scratch):
-    source = """
+@pytest.mark.parametrize(
+    "price", ["():\n            return render() + 1", '(by: "render" = 1):\n            return 40']
+)
+def test_a_repeated_import_does_not_enter_a_cycle_ahead_of_the_import_above_it(scratch, price):
+    source = f"""
         def size():
             return 1
 
         from stock import merge
         from batch import render
 
-        def price():
-            return render() + 1
+        def price{price}
     """
     stock = "def merge():\n    return 39\n\n\nfrom batch import render\n"
     batch = "from stock import merge\n\n\ndef render():\n    return merge()\n"
