@@ -8,6 +8,7 @@ from functools import cached_property, partial
 
 from splitter.errors import SplitterError
 from splitter.facts.effects import module_effects
+from splitter.facts.entry_points import cycle_openers
 from splitter.facts.module import ModuleFacts
 from splitter.facts.ordering import shared_object, shared_state
 from splitter.facts.state import OWN, Effects
@@ -140,6 +141,8 @@ def imports_to_repeat(
     def is_unknown(origin: Origin) -> bool:
         return not origin.guard and not is_harmless_import(origin.target)
 
+    in_order = partial(files_in_order, project, facts.path)
+    openers = cycle_openers(project, facts.path, in_order(origin for _, origin in header), in_order(needed))
     wanted, seen = [], {facts.path, destination, *map(locate, needed)}
     for name, origin in (*for_effect, *header):
         path = locate(origin)
@@ -148,9 +151,15 @@ def imports_to_repeat(
             is_needed = (
                 rules.must_run(name, origin, path, path in made_earlier) if path else sets_up and is_unknown(origin)
             )
-            if is_needed or (name, origin) in for_effect:
+            if is_needed or path in openers or (name, origin) in for_effect:
                 wanted.append((name, origin))
     return wanted + imports_of_submodules(project, facts, references, header, locate)
+
+
+def files_in_order(project: Project, importer: str, origins: Iterable[Origin]) -> list[str]:
+    """Lists the project's modules that some of a file's imports name, each once, from the top down."""
+    files = (file_of(project, importer, origin) for origin in sorted(origins, key=lambda origin: origin.unit))
+    return list(dict.fromkeys(filter(None, files)))
 
 
 def _effects_on_loading(facts: ModuleFacts, units: list[Unit]) -> dict[int, Effects]:
@@ -225,7 +234,7 @@ class _Prerequisites:
         return [found for each in sorted(readable) for found in statement_effects(self.project, each)]
 
     def _files(self, origins: Iterable[Origin]) -> list[str]:
-        return [path for origin in origins if (path := file_of(self.project, self.facts.path, origin))]
+        return files_in_order(self.project, self.facts.path, origins)
 
     @cached_property
     def _loaded_anyway(self) -> set[str]:

@@ -86,11 +86,24 @@ def _read_effects(facts: ModuleFacts, index: CodeIndex) -> tuple[dict[int, Effec
             own.reads.update(by_name.get(body, ()))
         own.writes |= _written_by_binding(facts, unit, lists_subclasses or _is_listed(index, unit, listed))
         callbacks |= _handed_over(facts, unit, own)
+    for mixin, heir in _private_mixins(facts):
+        if mixin in effects and heir in effects:  # The proof takes a class and its new mixins for one statement.
+            effects[heir].reads |= effects[mixin].reads
     exposed = _exposed_states(facts, index, effects)
     for own in effects.values() if exposed else ():
         if any(state[:2] in exposed for state in own.reads):
             own.reads.add(OUTSIDE)
     return effects, runs
+
+
+def _private_mixins(facts: ModuleFacts) -> Iterator[tuple[int, int]]:
+    """Yields each private class that has just one subclass, as `--split-classes` makes them, with that subclass."""
+    heirs = defaultdict(list)
+    for unit in facts.code:
+        for base in unit.node.bases if isinstance(unit.node, ast.ClassDef) else ():
+            if isinstance(base, ast.Name) and base.id.startswith("_") and base.id in facts.bindings.defined:
+                heirs[facts.bindings.defined[base.id][0]].append(unit.index)
+    return ((mixin, found[0]) for mixin, found in heirs.items() if len(found) == 1)
 
 
 def _handed_over(facts: ModuleFacts, unit: Unit, effects: Effects) -> set[int]:

@@ -1,13 +1,15 @@
 """Decides whether an importer may stop running the old module: only if all that it would no longer run is inert."""
 
 import ast
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Set
 from functools import cached_property
 from typing import NamedTuple
 
 from splitter.facts.effects import EffectReader
+from splitter.facts.entry_points import entry_points
 from splitter.facts.imported import (
     file_of,
+    files_in_order,
     imports_to_repeat,
     is_harmless_import,
     is_set_up,
@@ -32,12 +34,12 @@ from splitter.model.library import is_standard
 from splitter.model.needed_imports import imports_run_for
 from splitter.model.references import AT_IMPORT, When
 from splitter.model.resolver import Resolver
-from splitter.model.statements import last_name, nested_statements
+from splitter.model.statements import is_type_checking, last_name, nested_statements
 from splitter.model.text_search import statements_at
 from splitter.model.units import Unit
 from splitter.project import Project
 from splitter.project.modules import top_of
-from splitter.project.reach import loaded_by
+from splitter.project.reach import directly_loaded, loaded_by
 from splitter.project.risks import Risk, RiskKind
 
 
@@ -155,6 +157,7 @@ class Skipping:
         yield from skipped.losses
         yield from self._early_readings(importer, skipped.units)
         own = loaded_by(project, importer.path, {source}) if skipped.modules else set()
+        yield from self._other_entries(importer, skipped.modules & own)
         modules = sorted(skipped.modules - own)
         if is_too_much_to_read(project, modules):
             cause = f"importers may rely on any of {len(modules)} modules that it loads, such as {modules[0]}"
@@ -165,6 +168,21 @@ class Skipping:
         for path in [source, *modules]:
             for imported in self._imports_of(path):
                 yield from self._import_losses(importer, skipped, path, imported)
+
+    def _other_entries(self, importer: Importer, shared: Set[str]) -> Iterator[_Loss]:
+        """Finds a cycle among the `shared` modules that the importer's own imports would enter at another point."""
+        project, source = self.project, self.facts.path
+        for file in sorted(directly_loaded(project, importer.path) - {source}) if shared else ():
+            for point in sorted((entry_points(project, source, [file]).keys() & shared) - self._entry_points):
+                yield _Loss(f"it would enter an import cycle at {point}, where {source} doesn't", source, 1)
+
+    @cached_property
+    def _entry_points(self) -> Set[str]:
+        project, facts = self.project, self.facts
+        origins = (
+            origin for origin in facts.bindings.origins() if not (origin.guard and is_type_checking(origin.guard))
+        )
+        return entry_points(project, facts.path, files_in_order(project, facts.path, origins)).keys()
 
     def _early_readings(self, importer: Importer, skipped: set[int]) -> Iterator[_Loss]:
         """Finds a reading that would come after a set-up of the importer, where the import stood above that."""

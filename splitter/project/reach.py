@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import product
 from typing import Any
 
 from splitter.project import Project, once_per_project
 from splitter.project.background import in_background
-from splitter.project.modules import absolute_name, leaf_of, parent_of
+from splitter.project.modules import absolute_name, leaf_of, lineage, parent_of
 from splitter.project.scanning import scan_imports
 
 _BUDGET = 400
@@ -37,6 +37,27 @@ def on_cycle_with(project: Project, paths: Iterable[str]) -> set[str]:
         for other in loaded(file):
             importers[other].append(file)
     return closure([file for target in targets for file in importers[target]], importers.__getitem__)
+
+
+def open_cycles(project: Project, paths: Iterable[str], ignored: Set[str]) -> dict[str, str]:
+    """The modules that `paths` load and that lie on or between cycles, each with the point where it is entered.
+
+    That is the module itself, or a package above it that loads it, since a package always starts before its members.
+    A cycle within one such package is therefore left out, and so is any way through an `ignored` module.
+    """
+    loaded = closure(paths, lambda file: directly_loaded(project, file) - ignored).difference(ignored)
+    run_by = cache(lambda package: loaded_by(project, package, ignored))
+    entered_at = {}
+    for path in loaded:
+        packages = (f"{folder}/__init__.py" for folder in reversed(lineage(path)[1:]))
+        entered_at[path] = next((each for each in packages if path in run_by(each)), path)
+    imports = ((path, other) for path in loaded for other in directly_loaded(project, path) & loaded)
+    edges = {(entered_at[path], entered_at[other]) for path, other in imports if entered_at[path] != entered_at[other]}
+    while (inner := {edge[0] for edge in edges} & {edge[1] for edge in edges}) and not all(
+        map(inner.issuperset, edges)
+    ):
+        edges = set(filter(inner.issuperset, edges))
+    return {path: point for path, point in entered_at.items() if point in inner}
 
 
 @once_per_project

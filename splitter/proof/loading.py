@@ -8,6 +8,7 @@ from functools import cached_property
 from splitter.project.modules import lineage
 from splitter.project.reach import directly_loaded, on_cycle_with
 from splitter.proof.change import ChangeMap
+from splitter.proof.entry_points import check_entry_points
 from splitter.proof.modules import ParsedModule
 from splitter.proof.resolving import Side
 from splitter.proof.simulation import Fault, ImportTrace, Simulator
@@ -50,6 +51,7 @@ class Loading:
                 if is_new and (name, fault.place) not in reported:
                     reported.add((name, fault.place))
                     self._report(entry, fault)
+        check_entry_points(self.change, self._scope)
 
     def _imagined_faults(self, entry: str) -> Set[str]:
         """Return the names at which the old top-level package seems to fail, as it may at a compiled submodule.

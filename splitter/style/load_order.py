@@ -1,7 +1,8 @@
 """Tells whether two of a file's imports may change places."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
+from splitter.facts.entry_points import entry_points
 from splitter.facts.imported import loading_effects, packages_above
 from splitter.facts.ordering import shared_state
 from splitter.model.library import is_standard
@@ -13,12 +14,12 @@ class LoadOrder:
     """A module of the project goes by its path here, and one from outside by its dotted name."""
 
     def __init__(self, project: Project, importer: str, always_matters: bool) -> None:
-        self._project = project
+        self._project, self._importer = project, importer
         self._always_matters = always_matters
         self._started = {importer, *packages_above(importer)}
 
-    def matters(self, first: str, second: str, earlier: Iterable[str]) -> bool:
-        """Whether what only the one loads and what only the other loads could observe each other.
+    def matters(self, first: str, second: str, earlier: Sequence[str]) -> bool:
+        """Whether what only the one loads and what only the other loads could observe each other, or share a cycle.
 
         `earlier` are the modules that are imported before both, in either order.
         """
@@ -30,6 +31,12 @@ class LoadOrder:
         fewer, more = sorted([ones - others - loaded, others - ones - loaded], key=len)
         if outside := [module for module in (first, second) if not module.endswith(".py")]:
             return not all(map(is_standard, outside)) and any(loading_effects(project, path).sets_up for path in more)
+        above = [module for module in earlier if module.endswith(".py")]
+        was, now = (
+            entry_points(project, self._importer, [*above, *pair]) for pair in ((first, second), (second, first))
+        )
+        if was.keys() != now.keys():
+            return True
         effects = [each for path in fewer if (each := loading_effects(project, path)).reads or each.changes]
         return any(shared_state(each, loading_effects(project, path)) for path in sorted(more) for each in effects)
 
