@@ -46,7 +46,8 @@ from splitter.planning.stored import StoredPlan, StoredSplit, write_plan
 from splitter.project import Project, StrPath
 from splitter.project.changes import FileChange
 from splitter.project.files import PLAN_FILE
-from splitter.project.reach import edges_around, few_loaders_of
+from splitter.project.modules import packages_above
+from splitter.project.reach import edges_around, few_loaders_of, loaded_by
 from splitter.project.saved_results import digest_of_code
 from splitter.project.settings import Settings
 from splitter.project.syntax import deep_recursion
@@ -260,10 +261,14 @@ class _Planner:
 def _failing_to_load(project: Project, drafted: Draft) -> dict[int, str]:
     """Asks the proof about a source on an import cycle, since the mover simulates only the files that it writes.
 
+    Code that leaves a package which imports the source may close such a cycle too.
     A large file is left to `apply`, as its proof takes as long as its plan.
     """
     placement = drafted.import_plan.context.placement
-    if not placement.facts.traits.cyclic_imports or len(placement.facts.source.raw) >= LARGE_FILE_BYTES:
+    facts = placement.facts
+    left = (each for path in placement.destinations for each in packages_above(facts.path) - packages_above(path))
+    may_cycle = facts.traits.cyclic_imports or any(facts.path in loaded_by(project, each) for each in set(left))
+    if len(facts.source.raw) >= LARGE_FILE_BYTES or not may_cycle:
         return {}
     return units_loading_wrongly(placement, verdict_on(project, unstyled_change(project, placement, drafted)))
 

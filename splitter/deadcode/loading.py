@@ -7,11 +7,11 @@ from splitter.deadcode.definitions import DefinitionEffects
 from splitter.deadcode.grades import Grade
 from splitter.deadcode.modules import ScannedModule, ScannedModules, is_definition
 from splitter.deadcode.removal import text_without
-from splitter.facts.imported import MOST_MODULES_READ, is_harmless_import, module_acts, packages_above
+from splitter.facts.imported import MOST_MODULES_READ, is_harmless_import, module_acts
 from splitter.facts.submodules import is_used_without_import, may_be_submodule
 from splitter.model.imported_names import ImportedName
 from splitter.model.references import CALLS, Use
-from splitter.project.modules import is_within, leaf_of
+from splitter.project.modules import is_within, leaf_of, packages_above
 from splitter.project.reach import loaded_by
 from splitter.project.risks import RiskKind
 

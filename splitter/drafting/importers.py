@@ -12,14 +12,14 @@ from splitter.drafting.module_names import keeps_module_name
 from splitter.drafting.patches import is_plain_string
 from splitter.drafting.requests import ImportPosition
 from splitter.drafting.simulator import is_used_as_it_loads
-from splitter.facts.imported import module_acts, packages_above
+from splitter.facts.imported import module_acts
 from splitter.facts.importer import Importer
 from splitter.facts.skipping import Decision, Skipping
 from splitter.model.bindings import Presence
 from splitter.model.references import Import
 from splitter.model.statements import can_replace, dotted_parts, nested_statements
 from splitter.model.text_search import word_before
-from splitter.project.modules import leaf_of
+from splitter.project.modules import leaf_of, packages_above
 from splitter.project.reach import loaded_by
 from splitter.project.risks import Risk
 from splitter.project.source import Edit

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from splitter.facts.submodules import modules_loaded
 from splitter.project import Project, once_per_project
+from splitter.project.modules import packages_above
 from splitter.project.reach import closure, directly_loaded, open_cycles
 
 
@@ -33,4 +34,4 @@ def cycle_openers(project: Project, importer: str, header: list[str], repeated: 
 
 @once_per_project
 def _cycles_below(project: Project, importer: str) -> dict[str, str]:
-    return open_cycles(project, [importer], {importer})
+    return open_cycles(project, [importer], {importer, *packages_above(importer)})

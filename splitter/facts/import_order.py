@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from splitter.facts.findings import Dependency, DependencyKind, Finding, pin
-from splitter.facts.imported import file_of, loading_effects, packages_above, runs_statements
+from splitter.facts.imported import file_of, loading_effects, runs_statements
 from splitter.facts.importer import Importer
 from splitter.facts.module import ModuleFacts
 from splitter.facts.ordering import shared_object, shared_state
@@ -19,6 +19,7 @@ from splitter.model.references import AT_IMPORT, Use, When
 from splitter.model.statements import bound_name, is_main_guard, is_type_checking, nested_statements
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
+from splitter.project.modules import packages_above
 from splitter.project.reach import edges_around, few_loaders_of, import_edges, loaded_by
 
 _AFFECT_STANDARD_IMPORTS = {("sys", "modules"), ("sys", "meta_path"), ("os", "environ"), ("builtins",)}

@@ -21,7 +21,7 @@ from splitter.model.resolver import read_namespace
 from splitter.model.statements import is_main_guard, is_type_checking, nested_statements
 from splitter.model.units import Unit
 from splitter.project import Project, once_per_project
-from splitter.project.modules import lineage
+from splitter.project.modules import packages_above
 
 MOST_MODULES_READ, _MOST_BYTES_READ, _BIGGEST_MODULE_READ = 40, 400_000, 60_000
 
@@ -30,10 +30,6 @@ def file_of(project: Project, importer: str, origin: Origin) -> str | None:
     """Finds the project's module that an import loads last."""
     names = [origin.target, origin.target.rpartition(".")[0]]
     return next((found for name in names if name and (found := project.modules.find(name, importer))), None)
-
-
-def packages_above(path: str) -> set[str]:
-    return {f"{folder}/__init__.py" for folder in lineage(path.rpartition("/")[0])} - {path}
 
 
 def is_too_much_to_read(project: Project, paths: Collection[str]) -> bool:

@@ -15,7 +15,6 @@ from splitter.facts.imported import (
     is_set_up,
     is_too_much_to_read,
     loading_effects,
-    packages_above,
     runs_statements,
     statement_effects,
 )
@@ -38,7 +37,7 @@ from splitter.model.statements import is_type_checking, last_name, nested_statem
 from splitter.model.text_search import statements_at
 from splitter.model.units import Unit
 from splitter.project import Project
-from splitter.project.modules import top_of
+from splitter.project.modules import packages_above, top_of
 from splitter.project.reach import directly_loaded, loaded_by
 from splitter.project.risks import Risk, RiskKind
 

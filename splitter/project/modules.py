@@ -35,6 +35,10 @@ def as_module_word(stem: str) -> str:
     return stem if stem.isidentifier() else "_".join(re.findall(r"[^\W_]+", re.sub(r"^[\W\d_]+", "", stem))) or "script"
 
 
+def packages_above(path: str) -> set[str]:
+    return {f"{folder}/__init__.py" for folder in lineage(path.rpartition("/")[0])} - {path}
+
+
 def lineage(folder: str) -> list[str]:
     """Lists a folder and those above it: `a/b`, `a`, and the root, which is the empty string."""
     found = [folder]

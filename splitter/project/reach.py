@@ -10,7 +10,7 @@ from typing import Any
 
 from splitter.project import Project, once_per_project
 from splitter.project.background import in_background
-from splitter.project.modules import absolute_name, leaf_of, lineage, parent_of
+from splitter.project.modules import absolute_name, leaf_of, packages_above, parent_of
 from splitter.project.scanning import scan_imports
 
 _BUDGET = 400
@@ -45,11 +45,12 @@ def open_cycles(project: Project, paths: Iterable[str], ignored: Set[str]) -> di
     That is the module itself, or a package above it that loads it, since a package always starts before its members.
     A cycle within one such package is therefore left out, and so is any way through an `ignored` module.
     """
-    loaded = closure(paths, lambda file: directly_loaded(project, file) - ignored).difference(ignored)
-    run_by = cache(lambda package: loaded_by(project, package, ignored))
+    starts = set(paths)
+    loaded = closure(starts, lambda file: directly_loaded(project, file) - ignored).difference(ignored)
+    run_by = cache(lambda package: loaded_by(project, package, ignored - ({package} - starts)))
     entered_at = {}
     for path in loaded:
-        packages = (f"{folder}/__init__.py" for folder in reversed(lineage(path)[1:]))
+        packages = sorted(packages_above(path), key=len)
         entered_at[path] = next((each for each in packages if path in run_by(each)), path)
     imports = ((path, other) for path in loaded for other in directly_loaded(project, path) & loaded)
     edges = {(entered_at[path], entered_at[other]) for path, other in imports if entered_at[path] != entered_at[other]}

@@ -10,11 +10,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from splitter.errors import Refusal, UsageError
-from splitter.facts.imported import packages_above
 from splitter.manifests.new_files import inside
 from splitter.model.library import BUILTINS
 from splitter.project import Project
-from splitter.project.modules import dotted, is_within, leaf_of, lineage, parent_of, top_of
+from splitter.project.modules import dotted, is_within, leaf_of, lineage, packages_above, parent_of, top_of
 from splitter.relocation.references import FileReferences, line_of
 from splitter.relocation.route import PYTHON_SUFFIXES, Route
 

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from splitter.facts.entry_points import entry_points
-from splitter.facts.imported import loading_effects, packages_above
+from splitter.facts.imported import loading_effects
 from splitter.facts.ordering import shared_state
 from splitter.model.library import is_standard
 from splitter.project import Project
+from splitter.project.modules import packages_above
 from splitter.project.reach import loaded_by
 
 

@@ -348,3 +348,14 @@ def test_broken_plan(scratch, mixins, message):
     scratch.write({PATH: f"_taken = 1\n{STORE}"})
     with pytest.raises(UsageError, match=message):
         extract(scratch, **mixins)
+
+
+def test_a_later_change_of_what_a_moved_default_reads_stays_below_the_class(scratch):
+    methods = "".join(f"    def price_{n}(self, n=box.count):\n        return n\n" for n in range(3))
+    text = f"class Box:\n    count = 0\n\nbox = Box()\n\nclass Store:\n{methods}{filler(count=4)}\nbox.count = 39\n"
+    plan = f'version = 1\n[[split]]\nsource = "{PATH}"\n'
+    plan += '[[split.mixin]]\nclass = "Store"\nname = "_Prices"\nmethods = ["price_0", "price_1", "price_2"]\n'
+    plan += '[[split.module]]\npath = "store/boxes.py"\nnames = ["Box", "box"]\n'
+    plan += '[[split.module]]\npath = "store/prices.py"\nnames = ["_Prices"]\nstatements = ["box.count = 39"]\n'
+    scratch.write({PATH: text.encode(), "splitter-plan.toml": plan})
+    assert "would need each other" in scratch.splitter("apply", exit_code=1).output

@@ -59,3 +59,17 @@ def test_the_sorter_does_not_change_where_an_importer_enters_the_cycle(scratch):
     scratch.splitter("move", "big.py", "price", "--to", "prices.py")
     assert "from prices import price" in scratch.read("client.py")
     assert scratch.python("import client; print(client.price())") == "40\n"
+
+
+@pytest.mark.parametrize("options", [("--tidy",), ("--into", "parts")])
+def test_a_plan_applies_where_the_package_reaches_the_cycle_only_through_the_source(scratch, options):
+    big = source("from app import db") + "\n\ndef both():\n    return render() + db\n"
+    files = {"zapp.py": CYCLE["app.py"], "models.py": CYCLE["models.py"], "big.py": big}
+    texts = {
+        f"shop/{name}": text.replace("from app", "from zapp").replace("from ", "from .") for name, text in files.items()
+    }
+    ruff = "[tool.ruff.lint]\nselect = ['I']\n"
+    scratch.write({**texts, "shop/__init__.py": "from . import big\n", "pyproject.toml": ruff})
+    scratch.splitter("plan", "shop/big.py", "--max-lines", "9", *options)
+    scratch.splitter("apply")
+    assert scratch.python("import shop; print(shop.big.both(), shop.big.size())") == "78 1\n"

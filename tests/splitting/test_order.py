@@ -109,6 +109,13 @@ def test_a_script_that_its_own_import_runs_again_is_warned_of(trial):
     assert "mill/peer.py:2: this imports the script" in trial.said
 
 
+def test_a_destination_that_imports_the_script_does_not_run_it_again(scratch):
+    script = "print('loading')\n\nSTEP = 61\n\nif __name__ == '__main__':\n    print(STEP)\n"
+    scratch.write({"big.py": script, "client.py": "import big\n"})
+    scratch.splitter("move", "big.py", "STEP", "--to", "client.py", "--late-imports")
+    assert scratch.python("import runpy; runpy.run_path('big.py', run_name='__main__')") == "loading\n61\n"
+
+
 def table(read):
     rows = (f'    ("row.{number}", {read if number == 30 else number}),\n' for number in range(40))
     return f"TABLE = [\n{''.join(rows)}]\n"

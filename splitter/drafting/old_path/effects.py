@@ -13,13 +13,13 @@ from splitter.facts.imported import (
     is_harmless_import,
     is_set_up,
     loading_effects,
-    packages_above,
     statement_effects,
 )
 from splitter.facts.ordering import shared_object
 from splitter.model.needed_imports import needed_origins
 from splitter.planning.placement import lies_inside
 from splitter.project import Project
+from splitter.project.modules import packages_above
 from splitter.project.reach import directly_loaded, loaded_by
 
 

@@ -23,6 +23,7 @@ from splitter.model.references import When
 from splitter.model.statements import is_main_guard
 from splitter.model.units import Kind, Unit
 from splitter.planning.destinations import needs_own_folder_on_path
+from splitter.project.reach import loaded_by
 from splitter.rewrite.rendering import guarded, sort_key, with_noqa
 from splitter.templates import boilerplate
 
@@ -296,10 +297,18 @@ class Reexports:
         runs_once = not any(
             each.path == context.source and (each.aliases or each.from_imports) for each in facts.outside.importers
         )
-        needs_alias = context.is_script and runs_once and (is_imported_back or self._is_looked_into())
+        needs_alias = (
+            context.is_script and runs_once and (is_imported_back or self._is_looked_into() or self._is_loaded_anew())
+        )
         if needs_alias and not is_package and Generated.SCRIPT_ALIAS not in present:
             paragraphs.append(boilerplate.script_alias(facts.module))
         return [*paragraphs, self.import_plan.bodies.old_file.get(context.source, "")]
+
+    def _is_loaded_anew(self) -> bool:
+        """Whether a destination's own imports lead back to this module, which didn't load that destination before."""
+        project, source = self.context.project, self.context.source
+        before = loaded_by(project, source) - {source}
+        return any(source in loaded_by(project, path, before) for path in self.context.destinations)
 
     def _is_looked_into(self) -> bool:
         """Whether a moved class keeps this module's name, and so has its annotations resolved here."""
