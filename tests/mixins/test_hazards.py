@@ -358,4 +358,5 @@ def test_a_later_change_of_what_a_moved_default_reads_stays_below_the_class(scra
     plan += '[[split.module]]\npath = "store/boxes.py"\nnames = ["Box", "box"]\n'
     plan += '[[split.module]]\npath = "store/prices.py"\nnames = ["_Prices"]\nstatements = ["box.count = 39"]\n'
     scratch.write({PATH: text.encode(), "splitter-plan.toml": plan})
-    assert "would need each other" in scratch.splitter("apply", exit_code=1).output
+    scratch.splitter("apply")
+    assert scratch.python("import store; print(store.Store().price_0(), store.box.count)") == "0 39\n"
