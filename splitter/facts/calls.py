@@ -169,13 +169,16 @@ class CallGraph:
         steps = {step for value in values for step in self.steps_of(self.run_by(action, value))}
         if definition.is_class and use is Use.INHERIT:
             return steps | self.methods_named(definition, {"__init_subclass__"}), set()
+        classes = {definition} if definition.is_class else set()
         if definition.is_class:
             applied = ["__call__"] if use is Use.DECORATE else []
-            return steps | self.methods_named(definition, {*applied, *(parts[:1] or _CONSTRUCTORS)}), {definition}
-        if definition.is_function and not parts:
-            return {*steps, Step(definition, definition.name)}, set()
-        guessed, classes = self._of_variable(definition, parts[-1] if parts else "__call__")
-        return steps | guessed, classes
+            steps |= self.methods_named(definition, {*applied, *(parts[:1] or _CONSTRUCTORS)})
+        elif definition.is_function and not parts:
+            steps.add(Step(definition, definition.name))
+        if (definition.is_class or (definition.is_function and not parts)) and not definition.is_assigned:
+            return steps, classes
+        guessed, others = self._of_variable(definition, parts[-1] if parts else "__call__")
+        return steps | guessed, classes | others
 
     def _of_variable(self, variable: Definition, method: str) -> tuple[set[Step], set[Definition]]:
         """Guesses what calling a variable or a method of it runs, from what its value was made from."""

@@ -48,6 +48,11 @@ class Definition:
         return not self.is_class and any(isinstance(node, Function) for node in self._statements)
 
     @cached_property
+    def is_assigned(self) -> bool:
+        """Whether an assignment binds it, perhaps before or after a definition does."""
+        return any(isinstance(node, ast.Assign | ast.AnnAssign) for node in self._statements)
+
+    @cached_property
     def is_import(self) -> bool:
         """Imported inside a block that does more than import."""
         return any(isinstance(node, Import) for node in self._statements)

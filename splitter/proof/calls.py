@@ -17,7 +17,7 @@ _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 class Function(NamedTuple):
     item: Item
     name: str
-    """`f`, `Class.method` or `f.inner`; empty for what runs with the statement itself."""
+    """`f`, `Class.method`, `f.inner` or `<lambda>`; empty for what runs with the statement itself."""
 
     @property
     def node(self) -> ast.FunctionDef | None:
@@ -50,6 +50,10 @@ class CallGraph:
                 yield from self.methods([origin.item], name)
         elif origin.item and isinstance(origin.item.node, ast.FunctionDef | ast.If | ast.Try):
             yield Function(origin.item, origin.name)
+        elif (
+            origin.item and "." not in origin.name and isinstance(getattr(origin.item.node, "value", None), ast.Lambda)
+        ):
+            yield Function(origin.item, "<lambda>")
 
     def called_on_self(self, function: Function) -> Iterator[Function]:
         for caller, method in function.item.usage.method_calls:

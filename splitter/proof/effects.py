@@ -122,7 +122,7 @@ class EffectReader:
             key = self.objects.key_of(item, reference), reference.action
             if key not in self._of_uses:
                 origin = self.objects.referred_to(item, reference)
-                found = self._use(item, reference, origin) if origin else None
+                found = self._use(item, reference, origin) if origin else _use_of_unbound(item, reference)
                 if origin and self._depends_on_place(reference, origin):
                     uses[reference] = found
                     continue
@@ -263,6 +263,11 @@ class EffectReader:
                 if (start or getattr(child, "lineno", 0)) <= line <= getattr(child, "end_lineno", line):
                     pending.append(child)
         return parents.get(node)
+
+
+def _use_of_unbound(item: Item, reference: Reference) -> _Use | None:
+    """A name that no statement binds may be a variable that only functions bind."""
+    return _Use(Effects(reads={(item.path, reference.chain[0])}), []) if item.module.rebinding else None
 
 
 def _names(written: str, dotted: str = "") -> Call:

@@ -30,6 +30,7 @@ CERTAIN = [
     ("L = []", "L.append(1)", "N = len(L)"),
     ("L = []\nALIAS = L", "N = len(L)", "ALIAS[:0] = [1]"),
     ("N = 0\ndef bump():\n    global N\n    N += 1\n    return N", "A = bump()", "B = bump()"),
+    ("L = []\nsize = lambda: len(L)", "L.append(1)", "N = size()"),
     ("ROWS = iter([1])", "A = list(ROWS)", "B = list(ROWS)"),
     ("IDS = itertools.count()", "A = next(IDS)", "B = next(IDS)"),
     ("class C: size = 1", "setattr(C, 'size', 2)", "N = C.size"),
@@ -184,3 +185,13 @@ def test_a_call_must_not_overtake_an_import_that_rebinds_what_it_reads(second, i
         "shop/big/a.py": f"from . import merge\n{call}",
     }
     assert (("order", "SIZE") in found(before, after)) == is_found
+
+
+def test_a_variable_that_only_functions_bind_is_shared_state():
+    head = "def set_step():\n    global STEP\n    STEP = 1\nstep = lambda: STEP\n"
+    before = {"shop/big/__init__.py": f"{head}set_step()\nSIZE = step()\n"}
+    after = {
+        "shop/big/__init__.py": f"{head}from .a import SIZE\nset_step()\n",
+        "shop/big/a.py": "from . import step\nSIZE = step()\n",
+    }
+    assert ("order", "SIZE") in found(before, after)

@@ -1,5 +1,7 @@
 """Names that are bound more than once: imported again, defined again, or given a fallback."""
 
+import pytest
+
 FALLBACK = "try:\n    from operator import abs as size\nexcept ImportError:\n{}\n"
 
 
@@ -152,3 +154,12 @@ def test_a_call_at_import_time_waits_for_the_second_import_of_a_name_that_it_rea
     assert "needs `from operator import neg as change`" in refusal.output
     scratch.splitter("move", "big.py", "count", *options)
     assert scratch.python("import big; print(big.FIRST[0], big.count())") == "1 -1\n"
+
+
+@pytest.mark.parametrize("first", ["lambda: len(SEEN)", "count"])
+def test_a_call_reads_what_the_value_reads_that_a_function_replaces_later(scratch, first):
+    source = f"from support import SEEN\n\n\ndef count():\n    return len(SEEN)\n\n\nSEEN.append(1)\nsize = {first}\n"
+    source += "SIZE = size()\n\n\ndef size():\n    return 0\n"
+    scratch.write({"big.py": source, "support.py": "SEEN = []\n"})
+    scratch.splitter("move", "big.py", "count", "size", "SIZE", "--to", "big/sizes.py")
+    assert scratch.python("import big; print(big.SIZE, big.size())") == "1 0\n"
