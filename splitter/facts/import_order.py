@@ -31,7 +31,8 @@ def with_import_order(project: Project, facts: ModuleFacts) -> ModuleFacts:
     cycles = _Cycles(project, facts)
     taken = cycles.taken_by_import()
     facts = facts.adding([*_link_cycles(facts, taken), *cycles.pin_inner_imports()], cyclic_imports=set(taken))
-    facts = facts.adding([*_link_preludes(facts), *_link_imports_between_effects(project, facts)])
+    between = [*_link_imports_between_effects(project, facts), *_link_earlier_pieces(project, facts)]
+    facts = facts.adding([*_link_preludes(facts), *between])
     return facts.adding(_link_readers_to_preludes(facts)) if facts.links.preludes else facts
 
 
@@ -205,6 +206,19 @@ def _link_imports_between_effects(project: Project, facts: ModuleFacts) -> Itera
         for index in touching:
             if runs or shared_object(traits.effects[index], theirs):
                 yield from _keep_place(facts, index, unit, theirs, unit in read)
+
+
+def _link_earlier_pieces(project: Project, facts: ModuleFacts) -> Iterator[Finding]:
+    """Keeps units after a piece of an earlier split that imports this module, which no new module can repeat."""
+    cyclic = (each for each in facts.bindings.origins() if each.unit in facts.traits.cyclic_imports)
+    files = {each.unit: file_of(project, facts.path, each) for each in cyclic if each.unit <= facts.header_end}
+    for unit, path in files.items():
+        if path and path != facts.path and (facts.may_be_split_off(path) or facts.path in packages_above(path)):
+            theirs = loading_effects(project, path)
+            sharing = (
+                index for index, ours in facts.traits.effects.items() if index > unit and shared_state(ours, theirs)
+            )
+            yield from (finding for index in sharing for finding in _keep_place(facts, index, unit, theirs, True))
 
 
 def _keep_place(facts: ModuleFacts, index: int, unit: int, theirs: Effects, is_read: bool) -> Iterator[Finding]:

@@ -302,3 +302,14 @@ def test_an_import_does_not_go_last_if_a_loading_module_has_its_annotation_resol
     scratch.splitter("plan", "big.py", "--max-lines", "12", "--force")
     scratch.splitter("apply")
     assert scratch.python("import big; print(big.Order.size)") == "1\n"
+
+
+def test_a_registration_does_not_leave_the_package_ahead_of_a_piece_that_imports_it(scratch):
+    package = "import atexit\n\nfrom .part import first\n\n\n@atexit.register\ndef second():\n    print(2)\n"
+    part = "import atexit\n\nimport big\n\n\n@atexit.register\ndef first():\n    print(big.__name__)\n"
+    client = "from big import second\nfrom big.part import first\n"
+    scratch.write({"big/__init__.py": package, "big/part.py": part, "client.py": client})
+    refusal = scratch.splitter("move", "big/__init__.py", "second", "--to", "other.py", exit_code=1)
+    assert "must run after the import at line 3" in refusal.output
+    scratch.splitter("move", "big/__init__.py", "second", "--to", "big/other.py")
+    assert scratch.python("import client") == "2\nbig\n"
