@@ -22,7 +22,7 @@ from splitter.mixins.nodes import (
 )
 from splitter.mixins.readers import Readers, Sighting
 from splitter.mixins.typed import Types
-from splitter.model.library import is_standard
+from splitter.model.library import BUILTINS, is_standard
 from splitter.model.references import Function, Import
 from splitter.model.scopes import parameters_of
 from splitter.project import Project, once_per_project
@@ -34,6 +34,7 @@ _OWN_HOOKS = {
 }
 _NO_PLAIN_BASES = ("typing.NamedTuple", "typing.TypedDict", "typing.Protocol")
 _BUILT_FROM_BODY = ("enum.", "ctypes.")
+_STORE = rb"\.%(name)b *[-+*|]?=(?!=)|global [\w, ]*\b%(name)b\b"
 _ACCESSORS = ("setter", "getter", "deleter")
 _PLAIN_DECORATORS = {"property", "staticmethod", "classmethod", "overload", *_ACCESSORS}
 
@@ -233,7 +234,7 @@ class Safety:
                 yield f"a default value of `{method.name}` comes from a call, which would run earlier"
             if called := self._called_after_a_change(function):
                 yield f"a default value of `{method.name}` calls `{called}`, whose result the class body may change"
-            if read := self._changed_in_class_body(function):
+            if read := self._changed_in_class_body(function) | self._assigned_elsewhere(function):
                 yield f"the heading of `{method.name}` reads `{min(read)}`, which the class body may change first"
             if read := self._sampled_by(function):
                 yield f"a default value of `{method.name}` comes from `{min(read)}`, which would be read earlier"
@@ -247,7 +248,8 @@ class Safety:
         nodes = [node for value in defaults(function) for node in ast.walk(value)]
         arguments = (each for node in nodes if isinstance(node, ast.Call) for each in node.args)
         read = names_in(*arguments, *(node for node in nodes if isinstance(node, ast.Subscript)))
-        return read & self.lookup.globals_of(self.owner.source).keys()
+        # A name that nothing binds, and that is no builtin, comes from `import *`.
+        return read - (BUILTINS - self.lookup.globals_of(self.owner.source).keys())
 
     def _changed_in_class_body(self, function: Function) -> set[str]:
         """The module's variables that a heading reads, below a call in the class body that runs the module's code."""
@@ -256,6 +258,17 @@ class Safety:
         table = self.lookup.globals_of(self.owner.source)
         read = names_in(*function.decorator_list, *defaults(function))
         return {name for name in read if any(map(_may_change, table.get(name, ())))}
+
+    def _assigned_elsewhere(self, function: Function) -> set[str]:
+        """The attributes that a default reads, below a call into a module whose code assigns one of that name."""
+        read = {
+            node.attr for value in defaults(function) for node in ast.walk(value) if isinstance(node, ast.Attribute)
+        }
+        earlier = (call for call in (self._acting_calls if read else ()) if call.lineno < function.lineno)
+        called = (self.lookup.resolve(self.owner.source, call.func) for call in earlier)
+        texts = {target.source.data for target in called if isinstance(target, Definition)}
+        stores = {name: re.compile(_STORE % {b"name": re.escape(name.encode())}) for name in read}
+        return {name for name, store in stores.items() if any(map(store.search, texts))}
 
     def _called_after_a_change(self, function: Function) -> str | None:
         """The project's code that a default calls, below a call in the class body that may change what that reads."""

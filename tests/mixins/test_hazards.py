@@ -27,6 +27,10 @@ REFUSED = {
         store(above="from sys import path", load="    _ = path.pop()\n    def load(self, n=path[-1]): return n\n"),
         "comes from `path`, which would be read earlier",
     ),
+    "default from a starred object that the class body changes first": (
+        store(above="from sys import *", load="    _ = path.pop()\n    def load(self, n=len(path)): return n\n"),
+        "comes from `path`, which would be read earlier",
+    ),
     "default from a function that reads what the class body changes first": (
         store(
             above="from sys import path\ndef last(): return path[-1]",
@@ -305,6 +309,16 @@ def test_a_suspicion_is_a_risk_that_can_be_allowed(scratch):
     assert "warning" not in scratch.splitter(*plan, "--allow", "mixin:Store").stdout
     assert "on trust" in scratch.splitter("apply").stdout
     assert scratch.python("from store import Store; print(Store().save_3())") == "3\n"
+
+
+@pytest.mark.parametrize("default", ["support.box.count", "support.STEP", "box.count"])
+def test_default_from_an_attribute_that_another_module_assigns_for_the_class_body(scratch, default):
+    support = "STEP = 0\nclass Box: count = 0\nbox = Box()\ndef bump():\n    global STEP\n    STEP = box.count = 1\n"
+    load = f"    _ = support.bump()\n    def load(self, n={default}): return n\n"
+    text = store(above="import support\nfrom support import box", load=load)
+    scratch.write({PATH: text.encode(), "support.py": support})
+    with pytest.raises(Refusal, match="which the class body may change first"):
+        extract(scratch, _Loading="load")
 
 
 def test_reader_in_another_file(scratch):
