@@ -57,7 +57,7 @@ class CallGraph:
             yield value
             if value.parent == Code(value.path):
                 cases = self.index.registered_with(value.path, getattr(value.node, "name", ""))
-                yield from (value._replace(node=case) for case in cases)
+                yield from (Code(path, case, Code(path)) for path, case in cases)
 
     def accessors(self, site: Site, links: list[ast.expr]) -> Iterator[Code]:
         """Yields the properties and special methods that using one of the project's objects may run."""

@@ -3,6 +3,7 @@
 import ast
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -151,18 +152,25 @@ class CodeIndex:
         """The module's functions whose names are bound again, as `_` is. A registry may still hold them."""
         self._registered = cache(self._find_registered)
 
-    def registered_with(self, path: str, function: str) -> list[Function]:
-        """The cases that a module gives one of its `singledispatch` functions."""
-        return self._registered(path).get(f"{function}.register", [])
+    def registered_with(self, path: str, function: str) -> Iterator[tuple[str, Function]]:
+        """The cases that its own module and this one give a `singledispatch` function, each with its module."""
+        yield from ((path, case) for case in self._registered(path).get(function, ()))
+        for owner, cases in self._registered(self.path).items() if path != self.path else ():
+            name, *attributes = owner.split(".")
+            found = self.resolve(self.path, name, tuple(attributes)).definition
+            if found and (found.path, found.name) == (path, function):
+                yield from ((self.path, case) for case in cases)
 
     def _find_registered(self, path: str) -> dict[str, list[Function]]:
-        """A module's functions, by the dotted names of their decorators."""
+        """A module's functions, by the dotted names of what their decorators register them with."""
         nodes = [node for definition in self._definitions.get(path, {}).values() for node in definition.nodes]
         nodes += self._replaced if path == self.path else ()
         found = defaultdict(list)
         for node in (node for node in nodes if isinstance(node, Function)):
             for decorator in node.decorator_list:
-                found[".".join(dotted_parts(getattr(decorator, "func", decorator)))].append(node)
+                parts = dotted_parts(getattr(decorator, "func", decorator))
+                if len(parts) > 1 and parts[-1] == "register":
+                    found[".".join(parts[:-1])].append(node)
         return found
 
     def local(self, path: str, name: str) -> Definition | str | None:

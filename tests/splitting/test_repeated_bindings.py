@@ -163,3 +163,25 @@ def test_a_call_reads_what_the_value_reads_that_a_function_replaces_later(scratc
     scratch.write({"big.py": source, "support.py": "SEEN = []\n"})
     scratch.splitter("move", "big.py", "count", "size", "SIZE", "--to", "big/sizes.py")
     assert scratch.python("import big; print(big.SIZE, big.size())") == "1 0\n"
+
+
+def test_a_case_that_is_registered_with_an_imported_function_has_its_effects(scratch):
+    source = """
+        from support import SEEN, count
+
+        @count.register
+        def _(n: int):
+            SEEN.append(n)
+            return n
+
+        SIZE = len(SEEN)
+        LIMIT = count(1)
+    """
+    support = "import functools\n\nSEEN = []\n\n\n@functools.singledispatch\ndef count(n):\n    return 0\n"
+    scratch.write({"big.py": source, "support.py": support})
+    plan = (
+        'version = 1\n[[split]]\nsource = "big.py"\n[[split.module]]\npath = "big/limits.py"\nnames = ["LIMIT", "_"]\n'
+    )
+    scratch.write({"splitter-plan.toml": plan})
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.SIZE, big.LIMIT)") == "0 1\n"
