@@ -29,6 +29,8 @@ class AlreadyBound:
         """Constants that both sides define alike. The destination's then serves both."""
         for request in import_plan.requests.by_module[self.path]:
             origins = self.context.facts.bindings.imported.get(request.name, []) if request.provider is None else []
+            if all(origin.is_dotted for origin in origins):  # Each binds the same package.
+                origins = [origin for origin in origins if origin.target == self.context.names[self.path]][:1]
             if len(origins) == 1 and request.uses and import_plan.position(request) is not ImportPosition.FUNCTION:
                 self._meet(request, origins[0])
         for unit in self.repeated.values():
@@ -46,8 +48,9 @@ class AlreadyBound:
             edits = [(unit, self._unqualified(unit, reference, route)) for unit, reference in request.uses]
             if all(edit for _, edit in edits):
                 self.met |= {request.name}
-                for unit, edit in dict.fromkeys(edits):
-                    self.edits[unit.index] += [edit] if edit else []
+            # A package has no attribute for a module that is still loading.
+            for unit, edit in dict.fromkeys(edits) if route or request.name in self.met else ():
+                self.edits[unit.index] += [edit] if edit else []
         elif owner == module and not origin.is_dotted and original != request.name and self._is_ready(original):
             self.met |= {request.name}
             self.renamed[request.name] = original

@@ -185,3 +185,12 @@ def test_a_case_that_is_registered_with_an_imported_function_has_its_effects(scr
     scratch.write({"splitter-plan.toml": plan})
     scratch.splitter("apply")
     assert scratch.python("import big; print(big.SIZE, big.LIMIT)") == "0 1\n"
+
+
+@pytest.mark.parametrize("extra", ["33", "shop.plugin.EXTRA"])
+def test_a_destination_is_not_read_through_its_package_which_two_imports_bind(scratch, extra):
+    source = f"import shop.plugin\nimport shop.support\n\nLIMIT = shop.support.OFFSET + {extra}\n"
+    others = {"shop/__init__.py": "", "shop/support.py": "OFFSET = 7\n", "shop/plugin.py": "EXTRA = 33\n"}
+    scratch.write({"shop/big.py": source, **others})
+    scratch.splitter("move", "shop/big.py", "LIMIT", "--to", "shop/support.py")
+    assert scratch.python("import shop.big; print(shop.big.LIMIT)") == "40\n"
