@@ -203,8 +203,9 @@ def _link_imports_between_effects(project: Project, facts: ModuleFacts) -> Itera
             yield from _follow_import(facts, unit, (When.IMPORT, When.CALL, When.ANNOTATION))
         theirs, runs = loading_effects(project, path), runs_statements(project, path)
         follows_a_change |= theirs.changes_project or theirs.changes_outside
+        taken = {origin.alias.name for _, origin in imports if origin.unit == unit}
         for index in touching:
-            if runs or shared_object(traits.effects[index], theirs):
+            if runs or shared_object(traits.effects[index], theirs) or traits.effects[index].rebinds & taken:
                 yield from _keep_place(facts, index, unit, theirs, unit in read)
 
 

@@ -194,3 +194,12 @@ def test_a_destination_is_not_read_through_its_package_which_two_imports_bind(sc
     scratch.write({"shop/big.py": source, **others})
     scratch.splitter("move", "shop/big.py", "LIMIT", "--to", "shop/support.py")
     assert scratch.python("import shop.big; print(shop.big.LIMIT)") == "40\n"
+
+
+def test_an_import_in_mid_file_takes_its_value_before_a_later_statement_replaces_it(scratch):
+    source = "def size():\n    return 1\n\n\nfrom support import rate\nimport support\n\nsupport.rate = lambda: 9\n"
+    plan = 'version = 1\n[[split]]\nsource = "big.py"\n[[split.module]]\npath = "big/rates.py"\nnames = ["size"]\n'
+    plan += 'statements = ["support.rate = lambda: 9"]\n'
+    scratch.write({"big.py": source, "support.py": "def rate():\n    return 2\n", "splitter-plan.toml": plan})
+    scratch.splitter("apply")
+    assert scratch.python("import big; print(big.rate(), big.support.rate())") == "2 9\n"
