@@ -266,9 +266,10 @@ def _failing_to_load(project: Project, drafted: Draft) -> dict[int, str]:
     """
     placement = drafted.import_plan.context.placement
     facts = placement.facts
-    left = (each for path in placement.destinations for each in packages_above(facts.path) - packages_above(path))
-    may_cycle = facts.traits.cyclic_imports or any(facts.path in loaded_by(project, each) for each in set(left))
-    if len(facts.source.raw) >= LARGE_FILE_BYTES or not may_cycle:
+    if len(facts.source.raw) >= LARGE_FILE_BYTES:
+        return {}
+    left = {each for path in placement.destinations for each in packages_above(facts.path) - packages_above(path)}
+    if not facts.traits.cyclic_imports and not any(facts.path in loaded_by(project, each) for each in left):
         return {}
     return units_loading_wrongly(placement, verdict_on(project, unstyled_change(project, placement, drafted)))
 

@@ -170,12 +170,13 @@ class CallGraph:
         if definition.is_class and use is Use.INHERIT:
             return steps | self.methods_named(definition, {"__init_subclass__"}), set()
         classes = {definition} if definition.is_class else set()
+        calls_function = definition.is_function and not parts
         if definition.is_class:
             applied = ["__call__"] if use is Use.DECORATE else []
             steps |= self.methods_named(definition, {*applied, *(parts[:1] or _CONSTRUCTORS)})
-        elif definition.is_function and not parts:
+        elif calls_function:
             steps.add(Step(definition, definition.name))
-        if (definition.is_class or (definition.is_function and not parts)) and not definition.is_assigned:
+        if (definition.is_class or calls_function) and not definition.is_assigned:
             return steps, classes
         guessed, others = self._of_variable(definition, parts[-1] if parts else "__call__")
         return steps | guessed, classes | others

@@ -36,6 +36,7 @@ def as_module_word(stem: str) -> str:
 
 
 def packages_above(path: str) -> set[str]:
+    """Gives the `__init__.py` of each folder above a file, whether or not it exists."""
     return {f"{folder}/__init__.py" for folder in lineage(path.rpartition("/")[0])} - {path}
 
 

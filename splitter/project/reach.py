@@ -32,11 +32,17 @@ def on_cycle_with(project: Project, paths: Iterable[str]) -> set[str]:
     def loaded(file: str) -> Set[str]:
         return directly_loaded(project, file) if possible is None else directly_loaded(project, file) & possible
 
+    importers = importers_among(targets, loaded)
+    return closure([file for target in targets for file in importers[target]], importers.__getitem__)
+
+
+def importers_among(starts: Iterable[str], loaded: Callable[[str], Set[str]]) -> defaultdict[str, list[str]]:
+    """Each file's direct importers, among the files that `starts` lead to."""
     importers = defaultdict(list)
-    for file in closure(targets, loaded):
+    for file in closure(starts, loaded):
         for other in loaded(file):
             importers[other].append(file)
-    return closure([file for target in targets for file in importers[target]], importers.__getitem__)
+    return importers
 
 
 def open_cycles(project: Project, paths: Iterable[str], ignored: Set[str]) -> dict[str, str]:
@@ -54,11 +60,18 @@ def open_cycles(project: Project, paths: Iterable[str], ignored: Set[str]) -> di
         entered_at[path] = next((each for each in packages if path in run_by(each)), path)
     imports = ((path, other) for path in loaded for other in directly_loaded(project, path) & loaded)
     edges = {(entered_at[path], entered_at[other]) for path, other in imports if entered_at[path] != entered_at[other]}
-    while (inner := {edge[0] for edge in edges} & {edge[1] for edge in edges}) and not all(
-        map(inner.issuperset, edges)
-    ):
-        edges = set(filter(inner.issuperset, edges))
-    return {path: point for path, point in entered_at.items() if point in inner}
+    cyclic = _on_or_between_cycles(edges)
+    return {path: point for path, point in entered_at.items() if point in cyclic}
+
+
+def _on_or_between_cycles(edges: set[tuple[str, str]]) -> set[str]:
+    """The nodes that remain when those with no way in or no way out are dropped, again and again."""
+    while True:
+        inner = {start for start, _ in edges} & {end for _, end in edges}
+        kept = set(filter(inner.issuperset, edges))
+        if kept == edges:
+            return inner
+        edges = kept
 
 
 @once_per_project

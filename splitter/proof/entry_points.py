@@ -1,10 +1,10 @@
 """Checks that the changed modules still enter the import cycles of other modules at an end from which they load."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Set
+from functools import partial
 
 from splitter.project import Project
-from splitter.project.reach import closure, directly_loaded, open_cycles
+from splitter.project.reach import closure, directly_loaded, importers_among, open_cycles
 from splitter.proof.change import ChangeMap
 from splitter.proof.simulation import Fault, Simulator
 
@@ -43,8 +43,4 @@ def _fatal(simulator: Simulator, path: str) -> list[Fault]:
 
 def _leading_to(project: Project, entries: Iterable[str], targets: set[str]) -> set[str]:
     """Return the modules that the entries load, and that load one of the targets or are one."""
-    importers = defaultdict(list)
-    for path in closure(entries, lambda path: directly_loaded(project, path)):
-        for other in directly_loaded(project, path):
-            importers[other].append(path)
-    return closure(targets, importers.__getitem__)
+    return closure(targets, importers_among(entries, partial(directly_loaded, project)).__getitem__)
