@@ -5,6 +5,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from math import inf
 
 from splitter.proof import generated, literals, local_forms, mixins
 from splitter.proof.change import ChangeMap, Pair
@@ -179,8 +180,7 @@ class _Matcher:
         """Pair each of several equal statements with the old one that lay nearest to its neighbours."""
         chosen: dict[tuple[str, str], list[tuple[Item, Item]]] = defaultdict(list)
         candidates = sorted(news, key=lambda item: not self.change.predecessor(item.module))[: len(olds)]
-        # The surest go first, and one that has no neighbours takes what the others leave.
-        for new in sorted(candidates, key=lambda item: min(map(self._distance_to(item), olds))):
+        for new in sorted(candidates, key=lambda item: self._doubt_about(item, olds)):
             best = min(olds, key=self._distance_to(new))
             olds.remove(best)
             self.change.twins[new.path, new.index] = best
@@ -191,6 +191,11 @@ class _Matcher:
             ):
                 self._pair(old, new, taken)
 
+    def _doubt_about(self, new: Item, olds: list[Item]) -> tuple[bool, tuple[float, int]]:
+        """Rank first a statement that only one old one fits, and last one that has no neighbours to go by."""
+        distances = list(map(self._distance_to(new), olds))
+        return sum(gap < inf for gap, _ in distances) != 1, min(distances)
+
     def _distance_to(self, new: Item) -> Callable[[Item], tuple[float, int]]:
         """Measure how far an old statement lay from the old forms of the paired statements around a new one."""
         twins = ((self.change.twins.get((new.path, new.index + offset)), offset) for offset in (-1, 1, -2, 2, -3, 3))
@@ -199,7 +204,7 @@ class _Matcher:
         def distance(old: Item) -> tuple[float, int]:
             beside = ((twin.index - old.index, offset) for twin, offset in near if twin.module is old.module)
             gaps = ((max(gap / offset, 1), abs(offset)) for gap, offset in beside if gap / offset > 0)
-            return min(gaps, default=(float("inf"), 0))
+            return min(gaps, default=(inf, 0))
 
         return distance
 

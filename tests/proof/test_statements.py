@@ -50,6 +50,12 @@ def test_equal_statements_are_told_apart_by_their_neighbours():
     assert ("resolves", "x.append") not in found({"shop/big.py": a + b}, after)
 
 
+def test_an_equal_statement_that_only_one_old_one_fits_is_paired_first():
+    first, second, last = "x = 1\nA = x\n", "x = 2\nB = x\ndel x\n", "x = B + 3\n"
+    after = {"shop/big.py": f"{first}from .b import B\ndel x\n{last}", "shop/b.py": second}
+    assert found({"shop/big.py": f"{first}del x\n{second}{last}"}, after) == set()
+
+
 def test_long_chains_overflow_no_stack():
     code = f"def f(a):\n    return {' + '.join(['X'] * 900)}\nif f:\n    pass\n" + "elif X:\n    pass\n" * 400
     late = code.replace("def f(a):\n", "def f(a):\n    from .x import X\n")
