@@ -5,7 +5,7 @@ from splitter.facts.beside import with_files_beside
 from splitter.facts.callers import Callees, with_caller_hazards
 from splitter.facts.findings import pin
 from splitter.facts.forward_names import find_classes_made_from_annotations, find_forward_names
-from splitter.facts.frames import find_expected_lines, find_frame_hazards
+from splitter.facts.frames import find_expected_lines, find_frame_flags, find_frame_hazards
 from splitter.facts.generated import generated_kind
 from splitter.facts.handovers import Handovers
 from splitter.facts.identity import find_identity_hazards, find_name_followers, find_resource_line
@@ -45,6 +45,7 @@ def _analyze(project: Project, path: str) -> ModuleFacts:
     facts = with_tests(project, facts, index)
     facts = with_references(facts, find_names_for_tests(facts, index))
     facts = with_references(facts, find_names_in_examples(project, facts))
+    facts = with_references(facts, find_frame_flags(facts))
     facts = with_references(facts, guess_needed_names(facts, find_namespace_uses(facts)))
     facts = with_references(facts, find_forward_names(facts, index), at_once=True)
 
@@ -59,7 +60,9 @@ def _analyze(project: Project, path: str) -> ModuleFacts:
         resource_line=find_resource_line(facts),
         expected_lines=find_expected_lines(facts),
     )
-    facts = facts.adding([*find_identity_hazards(facts), *find_frame_hazards(facts), *find_test_hazards(facts)])
+    facts = facts.adding(
+        [*find_identity_hazards(facts), *find_frame_hazards(project, facts), *find_test_hazards(facts)]
+    )
 
     # What inspects the definitions that it is handed.
     handovers = Handovers(facts, index)

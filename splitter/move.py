@@ -27,6 +27,7 @@ from splitter.drafting.new_dependencies import check_optional_packages, dependen
 from splitter.drafting.new_modules import NewModule
 from splitter.drafting.notes import notes_on, warnings_on
 from splitter.drafting.old_path import OldPath, write_old_path
+from splitter.drafting.onlookers import new_tests
 from splitter.drafting.requests import collect_requests
 from splitter.drafting.runs import check_entries, find_chunks
 from splitter.drafting.schedule import schedule_loading
@@ -142,12 +143,13 @@ def build_files(drafted: Draft) -> Carried:
     changes = [*_file_changes(drafted, drafted.texts | texts), *_split_stub(drafted)]
     manifests, remarks = follow_files(context.project, changes)
     existing = (merge.module for merge in drafted.merges.values())
+    on_arrival = [*new_tests(context), *(risk for merge in drafted.merges.values() for risk in merge.risks)]
     by_path = {change.path: change for change in (*changes, *manifests)}
     return Carried(
         [by_path[path] for path in sorted(by_path)],
         [*importers.notes, *notes_on(drafted.import_plan, drafted.old_path, drafted.dropped)],
         [*visible_changes(drafted), *remarks],
-        [*importers.risks, *dependency_risks(context), *loading_risks(context), *skipping_risks(existing)],
+        [*importers.risks, *dependency_risks(context), *loading_risks(context), *skipping_risks(existing), *on_arrival],
     )
 
 

@@ -11,6 +11,7 @@ from splitter.drafting.clashes import check_clashes
 from splitter.drafting.existing import ExistingModule
 from splitter.drafting.import_plan import ImportPlan
 from splitter.drafting.new_modules import NewModule
+from splitter.drafting.onlookers import onlookers
 from splitter.drafting.requests import ImportRequest
 from splitter.drafting.text import Chunk, join
 from splitter.model.bindings import Presence
@@ -23,6 +24,7 @@ from splitter.model.statements import (
 )
 from splitter.model.units import Kind, Unit
 from splitter.planning.conflicts import Conflict
+from splitter.project.risks import Risk
 from splitter.project.source import Edit, splice
 from splitter.rewrite.import_edits import join_import, noqa_edit, remove_aliases
 from splitter.rewrite.rendering import ImportClause
@@ -35,6 +37,7 @@ _FUTURE = "from __future__ import annotations"
 class Merge(NamedTuple):
     module: ExistingModule
     edits: list[Edit]
+    risks: list[Risk]
 
     def text(self, importer_edits: Sequence[Edit] = ()) -> bytes:
         """Gives the destination's new bytes. `importer_edits`: those that it gets as one of the source's importers."""
@@ -45,7 +48,11 @@ class Merge(NamedTuple):
 
 def merge_into_existing(module: ExistingModule, import_plan: ImportPlan) -> Merge | Conflict:
     merger = _Merger(module, import_plan)
-    return merger.check() or Merge(module, merger.edits())
+    if conflict := merger.check():
+        return conflict
+    needed = (module.context.local_name(module.path, request.name) for request in merger.moved.requests)
+    risks = onlookers(module, {*module.arriving, *needed} - module.bindings.presence.keys())
+    return risks if isinstance(risks, Conflict) else Merge(module, merger.edits(), risks)
 
 
 class _Merger:

@@ -1,5 +1,6 @@
 """Words what the user should know about a drafted change."""
 
+import re
 from collections.abc import Sequence
 
 from splitter.drafting.context import MoveContext
@@ -8,6 +9,9 @@ from splitter.drafting.old_path import OldPath
 from splitter.drafting.outside_uses import why_all_are_taken
 from splitter.phrases import quoted, some_of
 from splitter.planning.destinations import foreign_root
+from splitter.project.risks import RiskKind
+
+_MAY_DO_WITHOUT = re.compile(rb"getattr\([\w.]+, [\w.]+, ")
 
 
 def notes_on(plan: ImportPlan, old_path: OldPath, dropped: Sequence[str]) -> list[str]:
@@ -29,6 +33,8 @@ def warnings_on(context: MoveContext, old_path: OldPath) -> list[str]:
     warnings = _shifted_line(context, old_path)
     if (place := facts.outside.listing) and context.inside - context.existing:
         warnings.append(f"{place} lists the names in {facts.module}, and will find the new modules among them.")
+    elif (place := _lookup_by_any_name(context)) and context.inside - context.existing:
+        warnings.append(f"{place} looks computed names up in {facts.module}, and may now find a new module among them.")
     for path in context.destinations:
         if (root := foreign_root(context.project, facts, path)) is not None:
             warnings.append(
@@ -49,6 +55,15 @@ def warnings_on(context: MoveContext, old_path: OldPath) -> list[str]:
     if context.placement.options.tidy and (why := why_all_are_taken(context)):
         warnings.append(f"The old path keeps every name in spite of `tidy`, because {why}.")
     return warnings
+
+
+def _lookup_by_any_name(context: MoveContext) -> str | None:
+    """Finds code that asks whether the module has a computed name, and does without it otherwise."""
+    facts = context.facts
+    for importer in (each for each in facts.outside.importers if not facts.is_test_file(each.path)):
+        if (line := importer.computed_read) and _MAY_DO_WITHOUT.search(importer.source.line(line)):
+            return None if facts.allow.covers(RiskKind.NAMESPACE, facts.module) else f"{importer.path}:{line}"
+    return None
 
 
 def _shifted_line(context: MoveContext, old_path: OldPath) -> list[str]:

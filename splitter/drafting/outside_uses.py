@@ -1,17 +1,22 @@
 """Finds the names that the repository takes from a module other than by importing or reading them plainly."""
 
 import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from splitter.drafting.context import MoveContext
 from splitter.facts.importer import Importer
 from splitter.facts.listings import listings_near
 from splitter.facts.module import ModuleFacts
 from splitter.facts.outside import Outside, read_outside
+from splitter.libraries.places import LOOKED_UP
 from splitter.manifests.mentions import is_document, text_files
 from splitter.model.resolver import Resolver
 from splitter.model.statements import string_value
 from splitter.project import Project
 from splitter.project.modules import leaf_of
+
+_TEMPLATE_TAG = re.compile(rb"\{[{%][^{}]*[%}]\}")
 
 
 def why_all_are_taken(context: MoveContext) -> str | None:
@@ -60,7 +65,8 @@ def _names_in_text(project: Project, facts: ModuleFacts) -> frozenset[str]:
     for listing in (each for each in listings_near(project, facts.path) if each.path and each.finds(facts.path)):
         texts += re.findall(rb"[.\"'](\w+)", project.read(listing.path) or b"")
     scanned = _found_by_scanning(facts) if _may_be_scanned(project, facts) else ()
-    return frozenset([*re.findall(r"\w+", b" ".join(texts).decode(errors="replace")), *scanned])
+    words = re.findall(r"\w+", b" ".join([*texts, *_in_templates(project, facts)]).decode(errors="replace"))
+    return frozenset([*words, *scanned, *_in_pickles(project, facts)])
 
 
 def _asks_for_names(importer: Importer) -> bool:
@@ -68,10 +74,13 @@ def _asks_for_names(importer: Importer) -> bool:
     return b"hasattr(" in data and any(f"hasattr({name}".encode() in data for name in importer.aliases)
 
 
+def _is_handed_on(facts: ModuleFacts) -> bool:
+    return any(each.passes_on and not _is_test(facts, each.path) for each in facts.outside.importers)
+
+
 def _may_be_scanned(project: Project, facts: ModuleFacts) -> bool:
     """Whether a library may get the module and look through it, as it does a module of settings or a plugin."""
-    is_handed_on = any(each.passes_on and not _is_test(facts, each.path) for each in facts.outside.importers)
-    if is_handed_on or facts.path.endswith("conftest.py"):
+    if _is_handed_on(facts) or facts.path.endswith("conftest.py"):
         return True
     name = facts.module.encode()
     whole = re.compile(rb"""(?m)(?:["'=]|[=:] +|-p +|--settings +)%b(?:["']|[ \t\r]*$| +-)""" % re.escape(name))
@@ -81,8 +90,27 @@ def _may_be_scanned(project: Project, facts: ModuleFacts) -> bool:
 def _found_by_scanning(facts: ModuleFacts) -> list[str]:
     """Lists the names that such a library goes by: settings in capitals, hooks, and whatever a decorator has marked."""
     marked = (unit.label for unit in facts.code if getattr(unit.node, "decorator_list", None))
-    bound = (name for name in facts.bindings.presence if name != "TYPE_CHECKING")
-    return [*marked, *(name for name in bound if (name.isupper() and name[0] != "_") or name.startswith("pytest_"))]
+    return [*marked, *filter(is_looked_up, facts.bindings.presence)]
+
+
+def is_looked_up(name: str) -> bool:
+    """Whether a library may look a name up in a module that it is given."""
+    is_setting = name.isupper() and name[0] != "_" and name != "TYPE_CHECKING"
+    return is_setting or any(fnmatchcase(name, pattern) for patterns in LOOKED_UP.values() for pattern in patterns)
+
+
+def _in_templates(project: Project, facts: ModuleFacts) -> Iterator[bytes]:
+    """Yields the attributes that templates read, if the module is handed on, and so may be in their context."""
+    for _, data in text_files(project, b"{", python_too=False) if _is_handed_on(facts) else ():
+        for tag in _TEMPLATE_TAG.findall(data):
+            yield from re.findall(rb"\.(\w+)", tag)
+
+
+def _in_pickles(project: Project, facts: ModuleFacts) -> Iterator[str]:
+    """Yields the definitions that a stored pickle may name."""
+    for data in (project.read(path) or b"" for path in project.paths() if path.endswith((".pkl", ".pickle"))):
+        if facts.module.encode() in data:
+            yield from (name for name in facts.bindings.defined if name.encode() in data)
 
 
 def taken_by_star(project: Project, facts: ModuleFacts) -> frozenset[str]:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
@@ -9,6 +10,7 @@ from splitter.facts.callers import Callees, walks_the_stack
 from splitter.facts.findings import Precaution, pin
 from splitter.facts.module import ModuleFacts
 from splitter.facts.places import location_risk
+from splitter.model.text_search import word_before
 from splitter.model.units import Unit
 from splitter.project import Project
 from splitter.project.modules import lineage
@@ -21,6 +23,7 @@ _ASKS_FOR_FILE = re.compile(
     rb"\bget(?:source|abs)?file\((?:(?P<subject>\w+)\))?|\.co_filename\b|stack\(\w*\)\[\d\]|\bgetframeinfo\("
     rb"|(?:f_globals|__globals__|__module__|getmodule\()[^\n]*__file__"
 )
+_ASKS_ABOUT_A_NAME = re.compile(rb"get(?:source|abs)?file\((?:\w+\.)*(\w+)\)|\.__code__\.co_filename")
 _TAKES_FILE_NAME = re.compile(rb"\.stem\b|basename\(|getmodulename\(")
 _LEADS_TO_OTHER_FILES = re.compile(rb"dirname\(|\.parents?\b|with_(?:name|suffix)\(|path\.split\(")
 
@@ -28,10 +31,12 @@ _LEADS_TO_OTHER_FILES = re.compile(rb"dirname\(|\.parents?\b|with_(?:name|suffix
 def with_files_beside(facts: ModuleFacts, callees: Callees) -> ModuleFacts:
     """Adds the units that only work in the source's folder."""
     lookup_in = cache(lambda code: _lookup_in(code.source.text(code.node), code.source.data))
+    asked_for = _asked_for_by_importers(facts)
 
     def places(unit: Unit) -> Iterator[tuple[str, int]]:
         if (offset := _lookup_in(facts.source.data[unit.start : unit.end], facts.source.data)) is not None:
             yield facts.path, facts.source.line_at(unit.start + offset)
+        yield from asked_for.get(unit.label, ())
         for code in (*(code for code, _ in callees.of(unit)), *callees.methods_of(unit, (b"__file__", b"file("))):
             if (offset := lookup_in(code)) is not None and not walks_the_stack(code):
                 yield code.source.path, code.source.line_at(code.source.span(code.node)[0] + offset)
@@ -44,6 +49,18 @@ def with_files_beside(facts: ModuleFacts, callees: Callees) -> ModuleFacts:
         (Precaution(location_risk(facts, *place, cause, action)) for place in dict.fromkeys(found.values())),
         bound_to_folder={} if is_allowed else {index: f"{path}:{line}" for index, (path, line) in found.items()},
     )
+
+
+def _asked_for_by_importers(facts: ModuleFacts) -> dict[str, list[tuple[str, int]]]:
+    """Gives each definition the places where an importer asks for its file, and may go on to others."""
+    found = defaultdict(list)
+    for importer in (each for each in facts.outside.importers if b"file" in each.source.data):
+        data = importer.source.data
+        for asking in _ASKS_ABOUT_A_NAME.finditer(data):
+            name = asking[1].decode() if asking[1] else word_before(data, asking.start())
+            if name in importer.taken and _LEADS_TO_OTHER_FILES.search(data):
+                found[name].append((importer.path, importer.source.line_at(asking.start())))
+    return found
 
 
 def _pin_named_after_file(facts: ModuleFacts, callees: Callees) -> Iterator[Precaution]:

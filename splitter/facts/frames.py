@@ -6,18 +6,30 @@ from collections.abc import Iterator
 
 from splitter.facts.findings import Precaution, pin, tie
 from splitter.facts.module import ModuleFacts
+from splitter.facts.places import line_of, location_risk
+from splitter.model.bindings import Presence
 from splitter.model.graphs import inverted, reach
 from splitter.model.statements import last_name, nested_statements
 from splitter.model.units import Unit
+from splitter.project import Project
+from splitter.project.modules import leaf_of
 from splitter.project.risks import Risk, RiskKind
 
 _OWN_FILE_NAME = re.compile(rb"(?<![\w.])(\w+)\.__code__\.co_filename|co_filename\s*[=!]=\s*__file__")
 _ASKS_WHERE = re.compile(rb"\.co_(?:filename|firstlineno)\b|\bget(?:sourcelines|sourcefile|file)\(")
 _READS_OWN_TEXT = re.compile(rb"\b(?:open|copy\w*)\(__file__[,)]|\(__file__\)\.(?:read_\w+|open)\(")
+_HIDE_FRAMES = ("__tracebackhide__", "__unittest")
 _COMPARES_FILE_NAME = re.compile(rb"co_filename\s*[=!]=")
 
 
-def find_frame_hazards(facts: ModuleFacts) -> Iterator[Precaution]:
+def find_frame_flags(facts: ModuleFacts) -> dict[int, set[str]]:
+    """Gives each unit with a function the module's flags by which test runners hide its frames."""
+    flags = {name for name in _HIDE_FRAMES if facts.bindings.presence.get(name) is Presence.CERTAIN}
+    return {unit.index: flags for unit in facts.code if flags and len(unit.scan.bodies) > 1}
+
+
+def find_frame_hazards(project: Project, facts: ModuleFacts) -> Iterator[Precaution]:
+    yield from _warn_of_log_filters(project, facts)
     if b"warn" in facts.source.data:
         yield from _pin_warnings_to_importers(facts)
     yield from _warn_of_outside_readers(facts)
@@ -43,6 +55,17 @@ def _warn_of_outside_readers(facts: ModuleFacts) -> Iterator[Precaution]:
             cause = f"this goes by the text of {facts.path}, or by the file or line of its definitions"
             line = importer.source.line_at(found.start())
             yield Precaution(Risk(RiskKind.LOCATION, (facts.module, facts.path), importer.path, line, cause))
+
+
+def _warn_of_log_filters(project: Project, facts: ModuleFacts) -> Iterator[Precaution]:
+    """Points out code that picks log records by `module`, which is the stem of the file that logs."""
+    stem = leaf_of(facts.module)
+    compared = re.compile(rb"""\.module *(?:[=!]=|(?:not )?in) [^\n]*["']%b["']""" % re.escape(stem.encode()))
+    for path in project.mentioning(stem) if b"log" in facts.source.data else ():
+        data = project.read(path) or b""
+        if b"logging" in data and (found := compared.search(data)):
+            cause = f"this may pick log records by the name of {facts.path}; moved code logs under its new file's"
+            yield Precaution(location_risk(facts, path, line_of(data, found.start()), cause))
 
 
 def _pin_warnings_to_importers(facts: ModuleFacts) -> Iterator[Precaution]:

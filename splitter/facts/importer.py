@@ -66,6 +66,8 @@ class Importer:
     reload: int | None = None
     load_by_path: int | None = None
     """The line where it runs the module's file, as `runpy.run_path` does."""
+    finds_files: int | None = None
+    """The line where it goes from the module's file to the folder around it."""
     computed_read: int | None = None
     """The line of a `getattr` whose name is computed."""
     indirect_reads: set[str] = field(default_factory=set)
@@ -88,7 +90,8 @@ class Importer:
     @property
     def is_involved(self) -> bool:
         lines = (self.computed_write, self.namespace_write, self.reload, self.load_by_path, self.computed_read)
-        return any((self.from_imports, self.aliases, self.strings, self.writes, self.indirect_reads, *lines))
+        uses = (self.from_imports, self.aliases, self.strings, self.writes, self.indirect_reads)
+        return any((*uses, *lines, self.finds_files))
 
     @property
     def import_lines(self) -> list[int]:
@@ -161,7 +164,7 @@ class ImporterReader:
         name, leaf = (re.escape(each.encode()) for each in (self.name, self.name.rpartition(".")[2]))
         return bool(
             not targets.issuperset(result.strings)
-            or any(node.attr == "__name__" for node in result.reads)
+            or any(node.attr in ("__name__", "__file__", "__spec__") for node in result.reads)
             or (result.from_imports and b".__module__" in data)
             # A pattern that begins with fixed text is searched for many times more quickly.
             or re.search(rb"""\.%b(?:(?<=[}"']\.%b)|(?<=%%s\.%b))[."']""" % (leaf, leaf, leaf), data)

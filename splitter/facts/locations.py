@@ -32,6 +32,10 @@ _KEEP_ARGUMENT = {"str", "fspath", "abspath", "realpath", "normpath", "list", "t
 _KEEP_ARGUMENT |= {"reload", "module_from_spec", "param"}
 _KEEP_RECEIVER = {"resolve", "absolute", "as_posix", "expanduser", "load_module", "values", "items"}
 _FIND_MODULE = {"import_module", "__import__", "find_spec", "import_string", "importorskip", "import_fresh_module"}
+_FIND_FOLDER = {"files", "get_data", "PackageLoader", "Flask", "Quart"}
+_FIND_FOLDER |= {f"resource_{what}" for what in ("filename", "string", "stream", "listdir")}
+"""Functions that look into the folder of the module that they are given."""
+GIVE_A_FOLDER = {*_FIND_FOLDER, "dirname", "parent", "parents", "with_name"}
 _LOAD_SECOND_ARGUMENT = {"spec_from_file_location", "SourceFileLoader", "load_source"}
 _FIELD = re.compile(r"%s|\{\w*\}")
 
@@ -132,8 +136,8 @@ class Locations:
             return [f"{value}/.." for value in self.of(first, scope)]
         if name == "with_name" and receiver and first:
             return self._combine([receiver, first], scope, "/../")
-        if name in _FIND_MODULE or name == "files":
-            suffix = "/.." if name == "files" else ""
+        if name in _FIND_MODULE or name in _FIND_FOLDER:
+            suffix = "/.." if name in _FIND_FOLDER else ""
             return [self._module(value, scope) + suffix for value in self.of(first, scope)]
         if name == "getmodule" and isinstance(first, ast.Name):
             return [self._module(value, scope) for value in self._module_defining(first.id, scope)]

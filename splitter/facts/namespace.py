@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from splitter.facts.findings import Constraint, Dependency, DependencyKind, Finding, Precaution, pin, tie
 from splitter.facts.module import ModuleFacts
-from splitter.model.bindings import Presence
+from splitter.model.bindings import Bindings, Presence
 from splitter.model.library import BUILTINS, MODULE_ATTRIBUTES
 from splitter.model.references import AT_IMPORT, Reference, Use, When
 from splitter.model.statements import can_replace, decorator_names, last_name, string_value
 from splitter.model.units import Kind, Unit
 from splitter.project.risks import Risk, RiskKind
+from splitter.project.source import Source
 
 _RUN_TEXT = ("eval", "exec")
 _LOOK_NAMES_UP = {"eval", "get_type_hints", "getattr", "hasattr", "_evaluate"}
@@ -38,18 +39,24 @@ class NamespaceUse(NamedTuple):
 
 def find_namespace_uses(facts: ModuleFacts) -> list[NamespaceUse]:
     own = (unit for unit in facts.units if unit.index not in facts.traits.generated)
-    return [use for unit in own for use in (*_builtin_uses(facts, unit), *_module_object_uses(facts, unit))]
+    return namespace_uses_in(facts.source, own, facts.bindings)
 
 
-def _builtin_uses(facts: ModuleFacts, unit: Unit) -> Iterator[NamespaceUse]:
+def namespace_uses_in(source: Source, units: Iterable[Unit], bindings: Bindings) -> list[NamespaceUse]:
+    return [
+        use for unit in units for use in (*_builtin_uses(source, bindings, unit), *_module_object_uses(source, unit))
+    ]
+
+
+def _builtin_uses(source: Source, bindings: Bindings, unit: Unit) -> Iterator[NamespaceUse]:
     for call, key in unit.scan.namespace_calls:
-        if _is_harmless(facts, unit, call):
+        if _is_harmless(bindings, unit, call):
             continue
         function, parent = last_name(call), unit.parents.get(call)
         what = f"uses `{function}()` at line {call.lineno}"
         if function in _RUN_TEXT:
             # In a function, what the text assigns is local unless it says otherwise.
-            is_global = key == AT_IMPORT or b"global" in _text_around(facts, unit, call.lineno)
+            is_global = key == AT_IMPORT or b"global" in _text_around(source, unit, call.lineno)
             yield NamespaceUse(unit, call.lineno, key, what, True, may_bind=function == "exec" and is_global)
             continue
         attribute, receiver = getattr(parent, "attr", ""), last_name(parent) if isinstance(parent, ast.Call) else ""
@@ -62,15 +69,13 @@ def _builtin_uses(facts: ModuleFacts, unit: Unit) -> Iterator[NamespaceUse]:
         yield NamespaceUse(unit, call.lineno, key, what, receiver in _RUN_TEXT, lists_names, may_bind)
 
 
-def _module_object_uses(facts: ModuleFacts, unit: Unit) -> Iterator[NamespaceUse]:
+def _module_object_uses(source: Source, unit: Unit) -> Iterator[NamespaceUse]:
     """Finds where a unit gets hold of its own module, by its name or through a frame."""
     if "global_enum" in (*unit.scan.bodies[AT_IMPORT].attributes, *decorator_names(unit.node)):
         yield NamespaceUse(unit, unit.line, AT_IMPORT, "puts its members into its module's namespace", may_bind=True)
     for key, body in unit.scan.bodies.items():
-        for found in (
-            _OWN_FRAME.finditer(facts.source.data, unit.start, unit.end) if "f_globals" in body.attributes else ()
-        ):
-            line = facts.source.line_at(found.start())
+        for found in _OWN_FRAME.finditer(source.data, unit.start, unit.end) if "f_globals" in body.attributes else ():
+            line = source.line_at(found.start())
             yield NamespaceUse(unit, line, key, f"reads its own frame's globals at line {line}", may_bind=True)
         for reference in body.references if "__name__" in unit.names_read else ():
             if reference.name != "__name__" or reference.when is When.ANNOTATION:
@@ -85,9 +90,9 @@ def _module_object_uses(facts: ModuleFacts, unit: Unit) -> Iterator[NamespaceUse
                 yield NamespaceUse(unit, reference.line, key, what, lists_names=not by_name, may_bind=True)
 
 
-def _is_harmless(facts: ModuleFacts, unit: Unit, call: ast.Call) -> bool:
+def _is_harmless(bindings: Bindings, unit: Unit, call: ast.Call) -> bool:
     """Whether it isn't the builtin at all, or runs a fixed text that names nothing from the module's other units."""
-    if last_name(call) in facts.bindings.binders:
+    if last_name(call) in bindings.binders:
         return True
     code = call.args[0] if call.args else None
     if isinstance(code, ast.Call) and last_name(code) == "compile" and code.args:
@@ -97,7 +102,7 @@ def _is_harmless(facts: ModuleFacts, unit: Unit, call: ast.Call) -> bool:
     words = set(re.findall(r"\w+", text))
     defines = set(re.findall(r"(?:def|class|import|as) +(\w+)|(\w+) *=[^=]", text))
     own = set(unit.scan.binds)
-    return words & facts.bindings.binders.keys() <= own and all("".join(pair) in own for pair in defines)
+    return words & bindings.binders.keys() <= own and all("".join(pair) in own for pair in defines)
 
 
 def code_around(unit: Unit, line: int) -> ast.AST:
@@ -106,9 +111,9 @@ def code_around(unit: Unit, line: int) -> ast.AST:
     return next((node for node in members if line <= (node.end_lineno or 0)), unit.node)
 
 
-def _text_around(facts: ModuleFacts, unit: Unit, line: int) -> bytes:
+def _text_around(source: Source, unit: Unit, line: int) -> bytes:
     node = code_around(unit, line)
-    return facts.source.text(node) if isinstance(node, ast.stmt | ast.expr) else b""
+    return source.text(node) if isinstance(node, ast.stmt | ast.expr) else b""
 
 
 def words_in_strings(node: ast.AST) -> set[str]:
@@ -205,7 +210,7 @@ def _let_move(facts: ModuleFacts, use: NamespaceUse) -> Iterator[Finding]:
     cause = "this looks names up at run time; a new module imports only those that stand in its code and strings"
     risk = Risk(RiskKind.NAMESPACE, (use.unit.label,), facts.path, use.line, cause)
     yield Precaution(risk, about=frozenset([index]))
-    assigned = _assigned_names(facts, _text_around(facts, use.unit, use.line)) if use.may_bind else set()
+    assigned = _assigned_names(facts, _text_around(facts.source, use.unit, use.line)) if use.may_bind else set()
     for reader, name in readers_of(facts, assigned - BUILTINS & facts.bindings.defined.keys()).items():
         if reader != index:
             yield tie(reader, index, f"line {use.line} may rebind `{name}`")
@@ -243,7 +248,7 @@ def _assigned_names(facts: ModuleFacts, text: bytes) -> set[str]:
 
 def _keep_readers_of_assigned_names(facts: ModuleFacts, use: NamespaceUse) -> Iterator[Precaution]:
     unit = use.unit
-    assigned = _assigned_names(facts, _text_around(facts, unit, use.line))
+    assigned = _assigned_names(facts, _text_around(facts.source, unit, use.line))
     handles = unit.scan.binds if unit.kind is Kind.ASSIGNMENT else {}
     for other in facts.units if handles else ():
         changed = (ref for ref in other.scan.references if ref.name in handles and ref.use is Use.MUTATE)

@@ -30,6 +30,11 @@ class Outside(NamedTuple):
         return next((f"{each.path}:{each.listing}" for each in self.importers if each.listing), None)
 
     @property
+    def finder_of_files(self) -> str | None:
+        """The first place that looks into the module's folder."""
+        return next((f"{each.path}:{each.finds_files}" for each in self.importers if each.finds_files), None)
+
+    @property
     def fresh_import(self) -> str | None:
         """The first place that makes a second copy of the module."""
         return next((f"{each.path}:{each.fresh_import}" for each in self.importers if each.fresh_import), None)

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 
 from splitter import libraries
@@ -29,6 +30,7 @@ from splitter.model.references import Function, Use
 from splitter.model.statements import last_name, string_value
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
+from splitter.project.modules import leaf_of
 from splitter.project.risks import Risk, RiskKind
 from splitter.project.source import Source
 
@@ -43,7 +45,6 @@ _SIGNS = {
     ),
     "chooses the modules that pickles may name": (b"def find_class(", rb"[\"']MODULE(?:\.[A-Z]\w*)?[\"']"),
     "checks `__all__`, which is done by `__module__`": (b"__all__(", rb"__all__\(\s*\w+,"),
-    "filters warnings by module": (b"module=", rb"module=r?[\"']MODULE\b"),
 }
 """What a file does, with a word that is quick to look for, and a pattern."""
 _SIGNS_OF_SORTING = {
@@ -58,6 +59,7 @@ _SIGNS_IN_SOURCE = {
     "filters its own warnings by module": (b"module=__name__", rb"warnings\(.*module=__name__"),
     "tells its own frames by `__name__`": (b"f_globals", rb"f_globals.*__name__.*(?:[=!]=|startswith\()\s*__name__"),
 }
+_MODULE_PATTERN = re.compile(rb"""module *= *r?["']([^"'\n]+)["']""")
 _MOST_BYTES_SEARCHED = 1_000_000
 _MOST_READERS = 12
 """Where more files read some `__module__`, few of them will meet this module's definitions."""
@@ -110,6 +112,7 @@ def _dependence_of_all(project: Project, facts: ModuleFacts) -> Iterator[Risk]:
         may_run = any(word in source.data for word in (b"DocTest", b"testmod", b"run_doctest"))
         if may_run and (found := re.search(rb"DocTestSuite|testmod|DocTestFinder|run_doctest", source.data)):
             yield risk(source.path, source.line_at(found.start()), "runs doctests, which are found by `__module__`")
+    yield from (risk(*place, "filters warnings by module") for place in _warning_filters(project, facts.module))
     listers = (each.source for each in facts.outside.importers if each.listing or each.passes_on)
     sorting = {facts.source, *listers, *map(project.source, _loaders(project, facts))}
     for source in dict.fromkeys([*sources, *sorted(sorting, key=lambda each: each.path)]):
@@ -121,6 +124,18 @@ def _dependence_of_all(project: Project, facts: ModuleFacts) -> Iterator[Risk]:
                 pattern = pattern.replace(b"OWN?", rb"\w+\.")
             if word in source.data and (found := re.search(pattern.replace(b"OWN?", rb"(?:\w+\.)?"), source.data)):
                 yield risk(source.path, source.line_at(found.start()), what)
+
+
+def _warning_filters(project: Project, module: str) -> Iterator[tuple[str, int]]:
+    """Finds the calls whose pattern for a warning's module matches this one, and not those beside it."""
+    neighbour = f"{module.removesuffix(leaf_of(module))}other"
+    for path in project.mentioning(leaf_of(module)):
+        data = project.read(path) or b""
+        for found in _MODULE_PATTERN.finditer(data) if b"filterwarnings" in data else ():
+            with suppress(re.error):
+                pattern = re.compile(found[1].replace(b"\\\\", b"\\"))
+                if pattern.match(module.encode()) and not pattern.match(neighbour.encode()):
+                    yield path, line_of(data, found.start())
 
 
 def find_names_in_examples(project: Project, facts: ModuleFacts) -> dict[int, set[str]]:
@@ -172,7 +187,7 @@ class _Consumers:
         users = [(facts.source, None), *((each.source, each.taken) for each in facts.outside.importers)]
         self.users = [(source, taken) for source, taken in users if b"__module__" in source.data]
         self.printed: dict[str, tuple[str, int]] = {}
-        """Definitions whose old dotted name is expected as output, in a doctest or a class's repr."""
+        """Definitions whose old dotted name is expected as output, in a doctest, a repr or a test's traceback."""
         self.in_strings: dict[str, tuple[str, int]] = {}
         """Definitions whose old dotted name is a string in code or settings, other than a patch's target."""
         self._find_dotted_names()
@@ -190,14 +205,21 @@ class _Consumers:
         printed = re.compile(
             rb"(?m)<class \\?'%b\.(\w+)|<(?:function )?%b\.(\w+) |^[ \t]*%b\.(\w+)(?::.*)?\r?$" % ((name,) * 3)
         )
+        shown = re.compile(
+            rb"""<%b\.(\w+) object |(?:["']|\\n|\n *)%b\.([A-Z]\w*): (?![^"'\n]*,\r?\n)""" % (name, name)
+        )
         mention = re.compile(rb"(?<![\w.])%b\.(\w+)(?![\w.])" % name)
         python = ((each.path, each.data) for each in (facts.source, *(each.source for each in facts.outside.importers)))
         for path, data in (*python, *other_files_holding(self.project, f"{facts.module}.")):
-            may_print = f"{facts.module}.".encode() in data and (b"<class " in data or b">>>" in data)
+            if f"{facts.module}.".encode() not in data:
+                continue
+            may_print = b"<class " in data or b">>>" in data
             for found in printed.finditer(data) if may_print else ():
                 if found[1] or b">>>" in data[max(found.start() - 600, 0) : found.start()]:
                     word = (found[1] or found[2] or found[3]).decode()
                     self.printed.setdefault(word, (path, line_of(data, found.start())))
+            for found in shown.finditer(data) if facts.is_test_file(path) else ():
+                self.printed.setdefault((found[1] or found[2]).decode(), (path, line_of(data, found.end())))
             for found in mention.finditer(data) if is_settings(path) and not path.endswith("pyproject.toml") else ():
                 self.in_strings.setdefault(found[1].decode(), (path, line_of(data, found.start())))
         # An ORM finds a class by any tail of its dotted name. A full stop after it ends a message.
@@ -258,7 +280,9 @@ class _Consumers:
                 )
         if unit.kind is Kind.FUNCTION and self._task_from_variable and label in self._kept_as_values:
             yield self.facts.path, self._task_from_variable, f"this may file `{label}` by its `__module__`"
-        if label in self.in_strings and (any(map(self._may_read, (*own, *passed))) or any(self._other_reads(unit))):
+        if label in self.in_strings and (
+            any(self._may_read(unit, each) for each in (*own, *passed)) or any(self._other_reads(unit))
+        ):
             yield (
                 *self.in_strings[label],
                 f"this string may be compared with a name made from the `__module__` of `{label}`",
@@ -272,11 +296,12 @@ class _Consumers:
             for node in self.reads(code.node):
                 yield code.source.path, node.lineno, f"this reads the `__module__` of `{label}` as that is defined"
 
-    def _may_read(self, handover: Handover) -> bool:
-        """Whether code that can't be read gets the definition, or a base that may file it under its name."""
+    def _may_read(self, unit: Unit, handover: Handover) -> bool:
+        """Whether code that can't be read gets the definition, or a library may name it, as Django does a view."""
         names = (name for name in handover.foreign if _is_third_party(name))
         return any(
             not libraries.is_known(name)
+            or (handover.use is Use.ARGUMENT and unit.kind is Kind.FUNCTION)
             or (handover.use is Use.INHERIT and not libraries.is_listed(Column.NEEDS_PACKAGE, name))
             for name in names
         )

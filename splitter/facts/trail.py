@@ -11,7 +11,7 @@ from splitter import libraries
 from splitter.facts.computed_imports import LOADERS, computed_imports_of, writes_to_any_module
 from splitter.facts.file_index import fixture_name, index_of
 from splitter.facts.importer import ONLY_LOOK, Importer, ImporterReader, Write
-from splitter.facts.locations import UNKNOWN, Locations, Scope, may_name_module, names_file
+from splitter.facts.locations import GIVE_A_FOLDER, UNKNOWN, Locations, Scope, may_name_module, names_file
 from splitter.model.graphs import inverted
 from splitter.model.library import is_standard, is_test_file
 from splitter.model.references import Function
@@ -148,6 +148,7 @@ class _TrailReader(ImporterReader):
 
     def _read_node(self, node: ast.AST, function: Function | None) -> None:
         self.scope = self.scope._replace(function=function)
+        self._read_folder(node)
         match node:
             case ast.Attribute(owner, name, context):
                 is_write = not isinstance(context, ast.Load) and last_name(owner) != "self"
@@ -167,6 +168,14 @@ class _TrailReader(ImporterReader):
                 is_shared = not function or isinstance(target, ast.Attribute)
                 if is_shared and last_name(target)[:2] not in ("", "__") and self._holds_it(value):
                     self.holders[last_name(target), False] = None
+
+    def _read_folder(self, node: ast.AST) -> None:
+        """Notes a path that leads through the module's folder, which is another once the module is a package."""
+        if isinstance(node, ast.Call | ast.Attribute | ast.Subscript) and self.source.path != self.target:
+            word = last_name(node.value if isinstance(node, ast.Subscript) else node)
+            values = self.values.of(node, self.scope) if word in GIVE_A_FOLDER else ()
+            if any(value.startswith(f"/{self.target}/..") for value in values):
+                self.result.finds_files = self.result.finds_files or node.lineno
 
     def _is_idle_guess(self, node: ast.AST) -> bool:
         """Whether code reads any module of the package in a way that a split keeps: in a test, or by a public name."""
@@ -253,6 +262,7 @@ class _TrailReader(ImporterReader):
             reload=known.reload or found.reload,
             fresh_import=known.fresh_import or found.fresh_import,
             load_by_path=found.load_by_path,
+            finds_files=found.finds_files,
             lost=found.lost,
         )
 

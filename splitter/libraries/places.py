@@ -23,3 +23,9 @@ RUN_BY_PATH = {
 
 SEARCH_SUBFOLDERS = ("airflow",)
 """Those that also run the files in the folders below, and collect the objects that each one makes."""
+
+LOOKED_UP = {
+    "django": ("urlpatterns", "app_name", "handler40[034]", "handler500", "default_app_config"),
+    "pytest": ("pytest_*",),
+}
+"""The names that a library looks up in a module that it is given, besides settings in capitals."""

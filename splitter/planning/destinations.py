@@ -9,6 +9,7 @@ from typing import NamedTuple
 from splitter.errors import Refusal, SplitterError
 from splitter.facts.listings import Listing, listings_near
 from splitter.facts.module import ModuleFacts
+from splitter.facts.namespace import words_in_strings
 from splitter.facts.places import listings_of, lists_whole_package
 from splitter.facts.testing import conftests_of
 from splitter.model.imported_names import imported_names
@@ -161,7 +162,8 @@ def _attribute_problem(project: Project, facts: ModuleFacts, folder: str, word: 
     """Says which name of its package a submodule would replace, since importing it sets that attribute."""
     if folder == package_folder(facts.path):
         read = word in BUILTINS and word in facts.names_read
-        taken = read or word in facts.bindings.presence
+        fallbacks = (facts.units[index].node for index in facts.bindings.defined.get("__getattr__", ()))
+        taken = read or word in facts.bindings.presence or any(word in words_in_strings(each) for each in fallbacks)
         return f"importing it would replace `{word}` in {facts.path}" if taken else None
     place = _binding_in_package(project, facts, folder, word)
     return place and f"importing it would replace `{word}`, which {place} binds"
@@ -220,6 +222,8 @@ def _must_stay_a_file(project: Project, facts: ModuleFacts) -> str | None:
         return f"line {line} finds files beside it by `__name__`"
     if traits.bound_to_folder:
         return f"{min(traits.bound_to_folder.values())} may look for files beside it"
+    if (place := facts.outside.finder_of_files) and not facts.allow.covers(RiskKind.LOCATION, facts.module, facts.path):
+        return f"{place} looks for files beside it (--allow location waives this)"
     if traits.namespace_line and not facts.allow.covers(RiskKind.NAMESPACE, facts.module):
         return f"line {traits.namespace_line} lists its own names, and submodules would be among them"
     if facts.allow.covers(RiskKind.LOCATION, facts.module, facts.path) and not facts.outside.loader:
