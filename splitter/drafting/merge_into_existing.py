@@ -90,7 +90,8 @@ class _Merger:
         leaving: dict[Import, list[ast.alias]] = defaultdict(list)
         for _, origin in (*self.module.own_now, *self.module.circular):
             if origin.alias.name != "*":
-                leaving[origin.node].append(origin.alias)
+                alike = (each for each in origin.node.names if ast.dump(each) == ast.dump(origin.alias))
+                leaving[origin.node] += alike  # A statement may name it twice.
         gone = {node for node, aliases in leaving.items() if set(aliases) == set(node.names)}
         emptied = [unit for unit in self.module.units if self._holds_only(unit, gone)]
         edits = [self._without_block(unit) for unit in emptied]

@@ -125,7 +125,7 @@ def _hooks(module: ExistingModule, gained: list[str]) -> Iterator[Risk]:
         is_hook = hook.startswith("pytest_") if is_shared else hook in TEST_HOOKS or hook in facts.traits.test_hooks
         if unit and (is_hook or is_autouse(unit.node)):
             tests = "every test in that folder" if is_shared else "the tests that are there already"
-            cause = f"this gives `{hook}`, which would then apply to {tests}"
+            cause = f"this binds `{hook}`, which would then apply to {tests}"
             yield Risk(RiskKind.LOCATION, (hook, name), facts.path, unit.line, cause, _REFUSED)
 
 

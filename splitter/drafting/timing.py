@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.existing import ExistingModule
@@ -24,7 +24,7 @@ _MOST_IMPORTERS_READ = 20
 def check_timing(module: ExistingModule, position: int) -> Conflict | None:
     """Finds an effect that moving into a module would reorder. The source imports it before the unit `position`."""
     if module.is_parent:
-        return next(_conflicts_in_parent(module), None)
+        return next(chain(_conflicts_in_parent(module), _conflicts_with_importers(module)), None)
     checks = (
         _conflicts_with_statements(module, position),
         _conflicts_with_later_imports(module),
@@ -136,8 +136,7 @@ def _conflicts_with_importers(module: ExistingModule) -> Iterator[Conflict]:
     units = [unit for unit in _sensitive_units(context, module.path) if unit.index in facts.traits.effects]
     if not units or module.path in context.placement.made_earlier:
         return
-    known = {context.source, module.path}
-    others = (each.path for each in read_outside(context.project, module.path).importers if each.path not in known)
+    others = (path for path in _loading_it_first(module) if path not in (context.source, module.path))
     also_import_source = {each.path for each in facts.outside.importers}
     for path in islice((path for path in others if statement_effects(context.project, path)), _MOST_IMPORTERS_READ):
         # One that imports the source as well has always run after it, but for what stands above that import.
@@ -145,6 +144,14 @@ def _conflicts_with_importers(module: ExistingModule) -> Iterator[Conflict]:
             if state := shared_state(facts.traits.effects[unit.index], loading_effects(context.project, path)):
                 problem = f"{facts.place(unit.index)} would then always run before {path}"
                 yield _conflict(context, unit.index, problem, state)
+
+
+def _loading_it_first(module: ExistingModule) -> list[str]:
+    """Lists a module's importers, and for a package above the source the modules in it that the source doesn't load."""
+    project, folder = module.context.project, module.path.removesuffix("__init__.py")
+    members = {path for path in project.python_paths if path.startswith(folder)} if module.is_parent else set()
+    importers = {each.path for each in read_outside(project, module.path).importers}
+    return sorted((importers | members) - loaded_by(project, module.context.source) if members else importers)
 
 
 def _sets_up_first(context: MoveContext, path: str) -> bool:
