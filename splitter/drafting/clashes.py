@@ -59,6 +59,8 @@ class _Clashes:
         yield from self._with_its_names()
         yield from self._in_what_the_moved_code_reads()
         yield from self._with_patches()
+        yield from self._with_submodules()
+        yield from self._with_its_variables()
 
     def _in_its_imports_of_them(self) -> Iterator[_Clash]:
         module = self.module
@@ -158,3 +160,21 @@ class _Clashes:
                 yield _Clash(
                     name, self.first, f"`{name}` is patched in the source, and the patch would reach {reached}"
                 )
+
+    def _with_submodules(self) -> Iterator[_Clash]:
+        """Finds the new names of a package that importing one of its modules would replace."""
+        package, modules = self.context.names[self.path], self.context.project.modules
+        for name, unit in self.new.items() if self.path.endswith("__init__.py") else ():
+            meanings = {origin.meaning for origin in self.ours.imported.get(name, ())}
+            file = modules.find(f"{package}.{name}", self.path)
+            if file and meanings != {f"{package}.{name}"} and name not in self.theirs.presence:
+                yield _Clash(name, unit, f"`{name}` there also means the module {file}", "Rename one of the two")
+
+    def _with_its_variables(self) -> Iterator[_Clash]:
+        """Finds the copies that the source took of a variable, where the moved code would follow the variable."""
+        for name in sorted(self.requests.keys() & self.ours.imported.keys() & self.theirs.rebinders.keys()):
+            if name not in self.aliased:
+                line = self.module.units[self.theirs.rebinders[name][0]].line
+                problem = f"it reads a copy of `{name}`, and would follow the changes that {self.path}:{line} makes"
+                reader = next((unit for unit, _ in self.requests[name].uses), self.first)
+                yield _Clash(name, reader, problem, f"Have it read `{name}` on the module")

@@ -51,8 +51,9 @@ def merge_into_existing(module: ExistingModule, import_plan: ImportPlan) -> Merg
     if conflict := merger.check():
         return conflict
     needed = (module.context.local_name(module.path, request.name) for request in merger.moved.requests)
-    risks = onlookers(module, {*module.arriving, *needed} - module.bindings.presence.keys())
-    return risks if isinstance(risks, Conflict) else Merge(module, merger.edits(), risks)
+    merge = Merge(module, merger.edits(), [])
+    risks = onlookers(module, {*module.arriving, *needed} - module.bindings.presence.keys(), merge.text())
+    return risks if isinstance(risks, Conflict) else merge._replace(risks=risks)
 
 
 class _Merger:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Set
 from splitter.drafting.context import MoveContext
 from splitter.drafting.existing import ExistingModule
 from splitter.drafting.outside_uses import is_looked_up
+from splitter.drafting.suitability import REFUSED, unsuitable
 from splitter.facts.importer import Importer
 from splitter.facts.namespace import namespace_uses_in, words_in_strings
 from splitter.facts.outside import read_outside
@@ -19,14 +20,13 @@ from splitter.phrases import quoted, some_of
 from splitter.planning.conflicts import Conflict
 from splitter.project.risks import Risk, RiskKind
 
-_REFUSED = "the move is refused"
 _OF_SETTINGS = rb"(?i:settings|conf|plugins)"
 
 
-def onlookers(module: ExistingModule, gained: Set[str]) -> list[Risk] | Conflict:
+def onlookers(module: ExistingModule, gained: Set[str], text: bytes) -> list[Risk] | Conflict:
     """Gives the warnings for an existing destination, or a conflict if the moved code would surely behave otherwise.
 
-    `gained`: the names that are new to it, whether they are defined or imported.
+    `gained`: the names that are new to it, whether they are defined or imported. `text`: its new text.
     """
     context = module.context
     if module.path in context.placement.made_earlier:  # It is part of the source, which was judged as a whole.
@@ -38,6 +38,8 @@ def onlookers(module: ExistingModule, gained: Set[str]) -> list[Risk] | Conflict
         *_listings(module, others, sorted(gained)),
         *_settings(module, sorted(gained)),
         *_hooks(module, sorted(gained)),
+        *_probes(module, others, gained),
+        *unsuitable(module, text),
     ]
     standing = [risk for risk in found if not context.facts.allow.covers(risk.kind, *risk.names)]
     if risk := next((each for each in standing if each.action), None):
@@ -68,11 +70,11 @@ def _changes_by(module: ExistingModule, importer: Importer) -> Iterator[Risk]:
     units = context.units[module.path]
     if line := importer.stand_in:
         cause = f"this puts another object in the place of {name}, and so would replace the moved code"
-        yield Risk(RiskKind.PATCH, (name,), importer.path, line, cause, _REFUSED)
+        yield Risk(RiskKind.PATCH, (name,), importer.path, line, cause, REFUSED)
     remade = next((unit for unit in units if unit.kind is not Kind.FUNCTION), None)
     if remade and (line := importer.reload or importer.fresh_import):
         cause = f"this runs {name} again, which would make a second `{remade.label}`"
-        yield Risk(RiskKind.RELOAD, (name,), importer.path, line, cause, _REFUSED if importer.reload else "")
+        yield Risk(RiskKind.RELOAD, (name,), importer.path, line, cause, REFUSED if importer.reload else "")
     read = {each.name for unit in units for each in unit.scan.references if each.when is When.CALL}
     read -= context.renamings.get(module.path, {}).keys()
     # A test of other code is unlikely to run the moved code while its patch lasts.
@@ -82,7 +84,7 @@ def _changes_by(module: ExistingModule, importer: Importer) -> Iterator[Risk]:
         if write.name in module.bindings.presence:
             cause = f"this replaces `{write.name}` in {name}, where the moved code would read it too"
             names = (write.name, name)
-            yield Risk(RiskKind.PATCH, names, importer.path, write.line, cause, _REFUSED if is_sure else "")
+            yield Risk(RiskKind.PATCH, names, importer.path, write.line, cause, REFUSED if is_sure else "")
 
 
 def _listings(module: ExistingModule, importers: list[Importer], gained: list[str]) -> Iterator[Risk]:
@@ -97,6 +99,15 @@ def _listings(module: ExistingModule, importers: list[Importer], gained: list[st
         if hidden := sorted(words_in_strings(unit.node).intersection(gained)):
             cause = f"this `__getattr__` is no longer asked for {some_of(quoted(hidden), 4)}"
             yield Risk(RiskKind.NAMESPACE, (name,), module.path, unit.line, cause)
+
+
+def _probes(module: ExistingModule, importers: list[Importer], gained: Set[str]) -> Iterator[Risk]:
+    """Finds the files that ask the destination for a name which it lacks, as one does that has a fallback."""
+    name = module.context.names[module.path]
+    for importer in importers if not module.bindings.blind_stars else ():
+        if asked := sorted(importer.taken & gained):
+            cause = f"this file asks {name} for {some_of(quoted(asked), 4)}, which it will now find there"
+            yield Risk(RiskKind.NAMESPACE, (name,), importer.path, importer.line, cause)
 
 
 def _settings(module: ExistingModule, gained: list[str]) -> Iterator[Risk]:
@@ -126,7 +137,7 @@ def _hooks(module: ExistingModule, gained: list[str]) -> Iterator[Risk]:
         if unit and (is_hook or is_autouse(unit.node)):
             tests = "every test in that folder" if is_shared else "the tests that are there already"
             cause = f"this binds `{hook}`, which would then apply to {tests}"
-            yield Risk(RiskKind.LOCATION, (hook, name), facts.path, unit.line, cause, _REFUSED)
+            yield Risk(RiskKind.LOCATION, (hook, name), facts.path, unit.line, cause, REFUSED)
 
 
 def _may_be_a_test(module: ExistingModule, unit: Unit) -> bool:

@@ -147,11 +147,15 @@ def _conflicts_with_importers(module: ExistingModule) -> Iterator[Conflict]:
 
 
 def _loading_it_first(module: ExistingModule) -> list[str]:
-    """Lists a module's importers, and for a package above the source the modules in it that the source doesn't load."""
-    project, folder = module.context.project, module.path.removesuffix("__init__.py")
-    members = {path for path in project.python_paths if path.startswith(folder)} if module.is_parent else set()
+    """Lists a module's importers, and for a package above the source the modules in it that moved code doesn't need."""
+    project, facts, folder = module.context.project, module.context.facts, module.path.removesuffix("__init__.py")
     importers = {each.path for each in read_outside(project, module.path).importers}
-    return sorted((importers | members) - loaded_by(project, module.context.source) if members else importers)
+    if not module.is_parent:
+        return sorted(importers)
+    read = {name for unit in module.context.units[module.path] for name in unit.names_read}
+    files = (file_of(project, facts.path, each) for name in read for each in facts.bindings.imported.get(name, ()))
+    needed = {each for file in files if file for each in loaded_by(project, file, {module.path})}
+    return sorted((importers | {path for path in project.python_paths if path.startswith(folder)}) - needed)
 
 
 def _sets_up_first(context: MoveContext, path: str) -> bool:

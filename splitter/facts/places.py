@@ -15,7 +15,7 @@ from splitter.libraries.places import SEARCH_SUBFOLDERS
 from splitter.model.library import MUTATING_METHODS, is_test_file
 from splitter.model.statements import is_main_guard, last_name
 from splitter.model.units import Kind, Unit
-from splitter.project import Project
+from splitter.project import Project, once_per_project
 from splitter.project.modules import can_be_imported, dotted, lineage, top_of
 from splitter.project.reach import directly_loaded, on_cycle_with
 from splitter.project.risks import Risk, RiskKind
@@ -67,17 +67,23 @@ def _names_run_as(project: Project, facts: ModuleFacts) -> set[str]:
 
 def _is_run_by_path(project: Project, facts: ModuleFacts) -> bool:
     """Whether a command, or a Python file that starts another interpreter, runs a module that does something."""
-    name = posixpath.basename(facts.path)
-    if not any(unit.kind is Kind.STATEMENT for unit in facts.code) or name == "__init__.py":
+    return any(unit.kind is Kind.STATEMENT for unit in facts.code) and is_run_as_script(project, facts.path)
+
+
+@once_per_project
+def is_run_as_script(project: Project, file: str) -> bool:
+    """Whether something in the project starts an interpreter on a file."""
+    name = posixpath.basename(file)
+    if name == "__init__.py":
         return False
     command = re.compile(
         rb"""(?:python[\d.]*|sys\.executable|uv run)\b[^\n]*?[\s"']([\w./]*%b)\b""" % re.escape(name.encode())
     )
-    users = (path for path in project.mentioning(name.removesuffix(".py")) if path != facts.path)
+    users = (path for path in project.mentioning(name.removesuffix(".py")) if path != file)
     python = (text for path in users if path.endswith(".py") and name.encode() in (text := project.read(path) or b""))
     texts = (*python, *(data for _, data in other_files_holding(project, name)))
     paths = (path.decode().removeprefix("./") for text in texts for path in command.findall(text))
-    return any(f"/{facts.path}".endswith(f"/{path}") or path.endswith(f"/{facts.path}") for path in paths)
+    return any(f"/{file}".endswith(f"/{path}") or path.endswith(f"/{file}") for path in paths)
 
 
 def _closing_call(facts: ModuleFacts, is_run: bool) -> Unit | None:

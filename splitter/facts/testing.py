@@ -116,11 +116,15 @@ def find_test_hazards(facts: ModuleFacts) -> Iterator[Finding]:
                 for each in sorted(changed)
             )
     for unit in facts.code if tests else ():
-        called = (ref for ref in unit.scan.bodies[AT_IMPORT].references if ref.use in (Use.CALL, Use.COMMAND))
-        skips = any(_SKIPS.fullmatch((ref.name, *ref.attributes)[-1]) for ref in called if "mark" not in ref.attributes)
-        if skips and unit.kind in (Kind.STATEMENT, Kind.ASSIGNMENT):
+        if may_skip_module(unit):
             reason = "whether the module is skipped"
             yield from (Dependency(index, unit.index, reason=reason) for index in tests if index > unit.index)
+
+
+def may_skip_module(unit: Unit) -> bool:
+    called = (ref for ref in unit.scan.bodies[AT_IMPORT].references if ref.use in (Use.CALL, Use.COMMAND))
+    skips = any(_SKIPS.fullmatch((ref.name, *ref.attributes)[-1]) for ref in called if "mark" not in ref.attributes)
+    return skips and unit.kind in (Kind.STATEMENT, Kind.ASSIGNMENT)
 
 
 def with_collection(project: Project, facts: ModuleFacts) -> ModuleFacts:

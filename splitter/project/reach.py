@@ -141,6 +141,13 @@ def directly_loaded(project: Project, path: str) -> frozenset[str]:
 
 
 @once_per_project
+def named_anywhere(project: Project, path: str) -> frozenset[str]:
+    """The files that a module may come to load, from its functions and its `__main__` block too."""
+    names = _imported_names(project.read(path) or b"", project.modules.package_of(path), later_too=True)
+    return frozenset(filter(None, (project.modules.find(name, path) for name in names))) - {path}
+
+
+@once_per_project
 def import_edges(project: Project) -> dict[str, frozenset[str]]:
     """Holds what `directly_loaded` has found so far."""
     return {}
@@ -185,11 +192,12 @@ def closure(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -
 
 
 @lru_cache(maxsize=10_000)  # Most files are the same before and after a change, and from one commit to the next.
-def _imported_names(raw: bytes, package: str) -> frozenset[str]:
-    """The dotted names that a file imports as it loads, with their parents."""
+def _imported_names(raw: bytes, package: str, later_too: bool = False) -> frozenset[str]:
+    """The dotted names that a file imports as it loads, or at any time, with their parents."""
     names: set[str] = set()
     for found in scan_imports(raw):
-        if found.runs_at_import and (module := absolute_name(package, found.level, found.module)):
+        runs = found.runs_at_import or (later_too and not found.type_checking)
+        if runs and (module := absolute_name(package, found.level, found.module)):
             names.update(_with_parents(module), (f"{module}.{name}" for name in found.names))
     return frozenset(names)
 

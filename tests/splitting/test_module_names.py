@@ -211,3 +211,16 @@ def test_a_decorator_still_finds_a_variable_of_its_users_module(trial, lookup):
     trial.given(code + tools, "big.f.prefix")
     trial.split(40)
     assert "--allow namespace:view" in trial.said
+
+
+def test_a_warning_filter_still_matches_the_moved_code(trial):
+    app = "--- app.py\nimport warnings\nwarnings.filterwarnings('error', module=r'mill\\.big$')\n"
+    trial.given(f"import warnings\n\ndef f():\n    warnings.warn('old')\n{app}", "big.f.__module__")
+    trial.move("f")
+    assert "app.py:2" in trial.said
+
+
+@pytest.mark.parametrize("expected", ["mill.big.Oops: no", "<mill.big.Oops object at"])
+def test_a_name_that_a_test_expects_in_output_is_kept(trial, expected):
+    trial.given(f"class Oops(Exception): ...\n--- test_f.py\nimport mill.big\nOUTPUT = {expected!r}\n", "big.Oops")
+    trial.move("Oops")

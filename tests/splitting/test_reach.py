@@ -105,3 +105,29 @@ def test_a_reader_of_the_modules_text_is_pointed_out(trial):
     trial.given("def f(): ...\n--- app.py\nimport inspect\nfrom mill import big\nTEXT = inspect.getsource(big)\n", "1")
     trial.move("f")
     assert "app.py:3" in trial.said
+
+
+@pytest.mark.parametrize(
+    "lookup",
+    [
+        "pkgutil.get_data('mill.big', 'a.txt')",
+        "open(os.path.join(os.path.dirname(big.__file__), 'a.txt')).read()",
+        "pathlib.Path(inspect.getfile(big.read_1)).with_name('a.txt').read_text()",
+    ],
+)
+def test_another_file_still_finds_what_lies_beside_the_module(trial, lookup):
+    app = f"--- app.py\nimport inspect, os, pathlib, pkgutil\nfrom mill import big\nTEXT = {lookup}\n"
+    trial.given(f"{functions('read', 'write')}{app}--- mill/a.txt\ntext\n", "app.TEXT")
+    trial.split(40)
+
+
+def test_a_moved_helper_still_hides_its_frames(trial):
+    trial.given("__tracebackhide__ = True\n\ndef f(): ...\n", "big.f.__globals__['__tracebackhide__']")
+    trial.move("f")
+
+
+def test_a_filter_of_log_records_by_the_files_name_is_pointed_out(trial):
+    app = "--- app.py\nimport logging\nlogging.root.addFilter(lambda record: record.module == 'big')\n"
+    trial.given(f"import logging\n\ndef f():\n    logging.info('x')\n{app}", "big.f()")
+    trial.move("f")
+    assert "app.py:2" in trial.said

@@ -86,3 +86,21 @@ def test_late_imports_are_not_advised_to_someone_who_has_allowed_them(trial):
     trial.given(source + others, "big.f.__name__")
     trial.fails("move mill/big.py f --to mill/new.py --late-imports", "import cycle", exit_code=1)
     assert "--late-imports" not in trial.said
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        "--- app.py\nfrom mill import big\nCONTEXT = {'tools': big}\n--- page.html\n{{ tools._f() }}\n",
+        "--- saved.pkl\ncmill.big\n_f\n.",
+    ],
+)
+def test_tidy_keeps_a_name_that_a_template_or_a_pickle_takes(trial, user):
+    trial.given(f"def _f(): ...\n\ndef g(): ...\n{user}", "big._f()")
+    trial.move("_f", flags="--tidy")
+
+
+def test_tidy_keeps_an_import_that_django_looks_up(trial):
+    source = "from os import getcwd as handler404\n\ndef f():\n    return handler404\n"
+    trial.given(f"{source}--- settings.py\nROOT_URLCONF = 'mill.big'\n", "big.handler404")
+    trial.move("f", flags="--tidy")
