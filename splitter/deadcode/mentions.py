@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from splitter.deadcode.grades import Grade, Reachability
 from splitter.deadcode.modules import ScannedModule, ScannedModules, reached, stem_of
-from splitter.manifests.mentions import may_be_text
+from splitter.manifests.mentions import may_be_text, pickles_naming
 from splitter.model.resolver import Symbol
 from splitter.model.statements import bound_name, dotted_parts, first_line, is_string_statement, last_name
 from splitter.project.source import Source
@@ -51,6 +51,10 @@ class Mentions:
                     self._in_statement(module, statement)
             else:
                 self._in_text(path, data, words)
+        for path, symbols in self._held.items():
+            for file, data in pickles_naming(project, project.modules.name_of(path)):
+                for symbol in (each for each in symbols if each.name.encode() in data):
+                    self._reach.doubt(symbol, Grade.POSSIBLE, f"{file} may hold a pickle of it")
 
     def _note_prefixes(self, path: str, data: bytes) -> None:
         """Doubt the names that may be put together, as in `getattr(import_module(...), "_run_" + kind)`."""

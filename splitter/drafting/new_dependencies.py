@@ -2,17 +2,15 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from splitter.drafting.context import MoveContext
-from splitter.errors import SplitterError
-from splitter.facts.imported import affects_others, statement_effects
-from splitter.model.library import is_standard
+from splitter.facts.loading import body_of, first_work, required_packages
 from splitter.model.references import Import
-from splitter.model.statements import is_main_guard, last_name
+from splitter.model.statements import last_name
 from splitter.planning.conflicts import Conflict
 from splitter.project import Project
-from splitter.project.modules import leaf_of, top_of
+from splitter.project.modules import leaf_of
 from splitter.project.reach import loaded_by
 from splitter.project.risks import Risk, RiskKind
 
@@ -44,7 +42,7 @@ def dependency_risks(context: MoveContext) -> Iterator[Risk]:
             yield Risk(
                 RiskKind.IMPORTER, (package,), file, line, cause, allowed=allow.covers(RiskKind.IMPORTER, package)
             )
-        if work := _first_work(context, path):
+        if work := first_work(context.project, _newly_loaded(context, path)):
             name, cause = context.names[path], f"this line now runs whenever {context.source} is imported"
             yield Risk(RiskKind.IMPORTER, (name,), *work, cause, allowed=allow.covers(RiskKind.IMPORTER, name))
 
@@ -56,26 +54,12 @@ def _newly_loaded(context: MoveContext, path: str) -> list[str]:
 
 def _new_packages(context: MoveContext, path: str) -> dict[str, tuple[str, int]]:
     project = context.project
-    if not (found := _required_packages(project, _newly_loaded(context, path))):
+    if not (found := required_packages(project, _newly_loaded(context, path))):
         return {}
-    known = _required_packages(project, [context.source])
+    known = required_packages(project, [context.source])
     if found.keys() - known.keys():
-        known = _required_packages(project, sorted(loaded_by(project, context.source)))
+        known = required_packages(project, sorted(loaded_by(project, context.source)))
     return {package: place for package, place in found.items() if package not in known}
-
-
-def _required_packages(project: Project, files: Iterable[str]) -> dict[str, tuple[str, int]]:
-    """Finds the third parties' packages that some files import without a guard, each with its first place."""
-    found: dict[str, tuple[str, int]] = {}
-    for file in files:
-        for node in _body(project, file):
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-            names += [node.module] if isinstance(node, ast.ImportFrom) and node.module and not node.level else []
-            for name in names:
-                is_own = project.modules.find(name, file) or project.modules.holds_python(name.replace(".", "/"))
-                if not is_standard(name) and not is_own and not project.modules.find(top_of(name), file):
-                    found.setdefault(top_of(name), (file, node.lineno))
-    return found
 
 
 def _attempt_to_import(project: Project, word: str) -> str | None:
@@ -84,25 +68,9 @@ def _attempt_to_import(project: Project, word: str) -> str | None:
     for file in project.mentioning("ImportError", "ModuleNotFoundError", suffixes=(".py",)):
         if not statement.search(project.read(file) or b""):
             continue
-        for attempt in (node for top in _body(project, file) for node in ast.walk(top) if isinstance(node, ast.Try)):
+        for attempt in (node for top in body_of(project, file) for node in ast.walk(top) if isinstance(node, ast.Try)):
             caught = {last_name(node) for each in attempt.handlers if each.type for node in ast.walk(each.type)}
             for node in attempt.body if caught & _CATCH_A_MISSING_MODULE else ():
                 if isinstance(node, Import) and statement.search(project.source(file).text(node)):
                     return f"{file}:{node.lineno}"
     return None
-
-
-def _first_work(context: MoveContext, path: str) -> tuple[str, int] | None:
-    """Finds the first statement that the source now runs, and that reads or changes something outside its module."""
-    for file in _newly_loaded(context, path):
-        for unit, effects in statement_effects(context.project, file):
-            if not is_main_guard(unit.node) and (affects_others(effects) or effects.touches_outside):
-                return file, unit.line
-    return None
-
-
-def _body(project: Project, file: str) -> list[ast.stmt]:
-    try:
-        return project.source(file).tree.body
-    except SplitterError:
-        return []

@@ -10,7 +10,7 @@ from splitter.facts.listings import listings_near
 from splitter.facts.module import ModuleFacts
 from splitter.facts.outside import Outside, read_outside
 from splitter.libraries.places import LOOKED_UP
-from splitter.manifests.mentions import is_document, text_files
+from splitter.manifests.mentions import is_document, pickles_naming, text_files
 from splitter.model.resolver import Resolver
 from splitter.model.statements import string_value
 from splitter.project import Project
@@ -108,9 +108,8 @@ def _in_templates(project: Project, facts: ModuleFacts) -> Iterator[bytes]:
 
 def _in_pickles(project: Project, facts: ModuleFacts) -> Iterator[str]:
     """Yields the definitions that a stored pickle may name."""
-    for data in (project.read(path) or b"" for path in project.paths() if path.endswith((".pkl", ".pickle"))):
-        if facts.module.encode() in data:
-            yield from (name for name in facts.bindings.defined if name.encode() in data)
+    for _, data in pickles_naming(project, facts.module):
+        yield from (name for name in facts.bindings.defined if name.encode() in data)
 
 
 def taken_by_star(project: Project, facts: ModuleFacts) -> frozenset[str]:

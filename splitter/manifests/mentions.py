@@ -89,6 +89,16 @@ def text_files(project: Project, needle: bytes, python_too: bool = True) -> Iter
             yield file, data
 
 
+def pickles_naming(project: Project, module: str) -> Iterator[tuple[str, bytes]]:
+    """Yields the stored pickles that hold a dotted name, with their bytes."""
+    return ((file, data) for file, data in _pickles(project) if module.encode() in data)
+
+
+@once_per_project
+def _pickles(project: Project) -> list[tuple[str, bytes]]:
+    return [(file, project.read(file) or b"") for file in project.paths() if file.endswith((".pkl", ".pickle"))]
+
+
 @once_per_project
 def working_mentions(project: Project, path: str) -> list[tuple[str, int]]:
     """Finds the mentions of a path that a program acts on: none in documents, comments or messages."""

@@ -18,20 +18,17 @@ from splitter.model.references import Import
 from splitter.model.statements import certain_bindings, nested_statements
 from splitter.model.units import Unit
 from splitter.planning.placement import lies_inside, main_block, package_folder
-from splitter.project import Project, once_per_project
+from splitter.project import Project
 from splitter.project.modules import (
-    absolute_name,
     as_module_word,
     can_be_imported,
     dotted,
-    is_within,
     leaf_of,
     lineage,
     top_of,
 )
-from splitter.project.reach import directly_loaded
+from splitter.project.reach import directly_loaded, import_of_missing
 from splitter.project.risks import RiskKind
-from splitter.project.scanning import scan_imports
 
 _DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.I)
 
@@ -167,20 +164,8 @@ def new_module_problem(project: Project, facts: ModuleFacts, path: str) -> str |
             return problem
         # Other files hardly ask for a module inside the source, or for one that bears its name.
         is_foreign = not lies_inside(facts.path, path) and leaf_of(facts.module) not in parts[depth - 1]
-        if is_foreign and (place := _first_import_of(project, ".".join(parts[:depth]))):
+        if is_foreign and (place := import_of_missing(project, ".".join(parts[:depth]))):
             return f"{place} imports a `{'.'.join(parts[:depth])}` already, and would get this one"
-    return None
-
-
-@once_per_project
-def _first_import_of(project: Project, name: str) -> str | None:
-    """Finds an import of a module that the project lacks: a third party's, or one that is only there at times."""
-    for file in project.mentioning(leaf_of(name)):
-        for found in scan_imports(project.read(file) or b"", contexts=False):
-            module = absolute_name(project.modules.package_of(file), found.level, found.module) or ""
-            is_named = any(is_within(each, name) for each in (module, *(f"{module}.{n}" for n in found.names)))
-            if is_named and not project.modules.find(name, file):
-                return f"{file}:{found.line}"
     return None
 
 

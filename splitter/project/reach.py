@@ -10,7 +10,7 @@ from typing import Any
 
 from splitter.project import Project, once_per_project
 from splitter.project.background import in_background
-from splitter.project.modules import absolute_name, leaf_of, packages_above, parent_of
+from splitter.project.modules import absolute_name, is_within, leaf_of, packages_above, parent_of
 from splitter.project.scanning import scan_imports
 
 _BUDGET = 400
@@ -145,6 +145,19 @@ def named_anywhere(project: Project, path: str) -> frozenset[str]:
     """The files that a module may come to load, from its functions and its `__main__` block too."""
     names = _imported_names(project.read(path) or b"", project.modules.package_of(path), later_too=True)
     return frozenset(filter(None, (project.modules.find(name, path) for name in names))) - {path}
+
+
+@once_per_project
+def import_of_missing(project: Project, name: str) -> str | None:
+    """Finds an import of a module that the project lacks: a third party's, or one that the file can do without."""
+    for file in project.mentioning(leaf_of(name)):
+        data = project.read(file) or b""
+        for found in scan_imports(data, contexts=False) if "." not in name or b"except" in data else ():
+            module = absolute_name(project.modules.package_of(file), found.level, found.module) or ""
+            is_named = any(is_within(each, name) for each in (module, *(f"{module}.{n}" for n in found.names)))
+            if is_named and not project.modules.find(name, file):
+                return f"{file}:{found.line}"
+    return None
 
 
 @once_per_project

@@ -9,17 +9,20 @@ from collections.abc import Iterator, Sequence
 from splitter import libraries
 from splitter.facts.beside import FINDS_ENV_FILE, lost_env_file
 from splitter.facts.listings import Listing, listings_near
-from splitter.facts.places import lists_whole_package
+from splitter.facts.places import line_of, lists_whole_package
+from splitter.facts.testing import conftests_of
 from splitter.libraries.app_modules import APP_MODULES
 from splitter.model.references import Function
 from splitter.model.statements import last_name, nested_statements
 from splitter.project.modules import leaf_of, lineage
+from splitter.project.pytest_settings import pytest_settings
 from splitter.project.risks import Risk, RiskKind
 from splitter.relocation.naming import Naming
 from splitter.relocation.references import FileReferences
 
 _DJANGO_MODELS = re.compile(rb"(?m)^class \w+\([^)]*(?:Model|Migration|User)\b")
 _APP_LABEL = re.compile(rb"(?m)^\s+label\b[^=\n]*=")
+_APPLIES_TO_ALL = re.compile(rb"autouse *= *True|def pytest_(?:runtest|generate_tests)|\bcollect_ignore")
 _OWN_PLACE = re.compile(
     rb"\b(?:getfile|getsourcefile|getabsfile)\(|\.co_filename\b|\bstack\(\)\[0\]|\bgetframeinfo\(|\bsys\.path\[0\]"
     rb"|(?:dirname|Path|abspath|realpath)\(sys\.argv\[0\]|\[__name__\]\.__file__"
@@ -41,7 +44,7 @@ def find_warnings(naming: Naming, moved: Sequence[FileReferences]) -> Iterator[s
         if posixpath.dirname(old) != posixpath.dirname(new):
             yield from _own_place_warnings(file, new)
             yield from _env_file_warnings(naming, file, new)
-            yield from _conftest_warnings(naming, old, new)
+        yield from _conftest_warnings(naming, old, new)
     if naming.names.old != naming.names.new:
         yield from _task_name_warnings(naming, moved)
 
@@ -151,11 +154,15 @@ def _env_file_warnings(naming: Naming, file: FileReferences, new_path: str) -> I
 
 
 def _conftest_warnings(naming: Naming, old: str, new: str) -> Iterator[str]:
-    """Warns of a test that leaves pytest's sight, or the folder of a `conftest.py` whose fixtures it had."""
-    if not re.fullmatch(r"test_.*\.py|.*_test\.py", posixpath.basename(old)):
+    """Warns of a test that leaves a runner's sight, or comes under other files named `conftest.py`."""
+    before, after = (pytest_settings(naming.project, path).runners_of(path) for path in (old, new))
+    if "pytest" not in before:
         return
-    if not re.fullmatch(r"test_.*\.py|.*_test\.py", posixpath.basename(new)):
+    if "pytest" not in after:
         yield f"{new}:1: pytest doesn't collect a file of this name by default."
+    for conftest in sorted(set(conftests_of(new)) - set(conftests_of(old))):
+        if found := _APPLIES_TO_ALL.search(data := naming.project.read(conftest) or b""):
+            yield f"{conftest}:{line_of(data, found.start())}: this now applies to the tests in {new} too."
     for folder in lineage(posixpath.dirname(old)):
         conftest = posixpath.join(folder, "conftest.py")
         is_lost = posixpath.dirname(naming.route.moved(conftest)) not in lineage(posixpath.dirname(new))

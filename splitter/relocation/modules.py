@@ -24,6 +24,7 @@ from splitter.relocation.naming import Naming, Renaming
 from splitter.relocation.references import FileReferences
 from splitter.relocation.route import PYTHON_SUFFIXES, Route
 from splitter.relocation.strings import SETTINGS_SUFFIXES, Mention, Strings, fixed_names
+from splitter.relocation.surroundings import surroundings
 from splitter.rewrite.retargeting import Retargeter, lazy_modules
 from splitter.style import project_style
 from splitter.templates.shims import module_shim
@@ -71,7 +72,7 @@ class ModuleMove:
         self._note_new_file(files)
         self._note_computed_imports()
         self._note_lazy_modules(files)
-        self.warnings += find_warnings(self.naming, moved)
+        self.warnings += dict.fromkeys([*find_warnings(self.naming, moved), *surroundings(self.naming)])
         return texts
 
     def shim(self) -> dict[str, bytes]:

@@ -323,3 +323,9 @@ def test_the_tuple_that_marks_re_exports_is_no_use_of_them(scratch, used, left):
     scratch.write({**files, "app.py": f"import a\nprint(a.{used or '__name__'})\n"})
     unused(scratch.root, fix=True)
     assert scratch.read("a.py") == left
+
+
+def test_a_class_that_a_stored_pickle_names_is_not_surely_unused(scratch):
+    assert graded(scratch, {"shop/a.py": "class _Row: ...\n", "saved.pkl": "\0\x06shop.a\x04_Row"}) == {
+        "_Row": "possible"
+    }
