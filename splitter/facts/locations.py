@@ -312,6 +312,11 @@ class Locations:
         return index_of(self.project, path)
 
 
+def joins(call: ast.Call) -> bool:
+    """Whether a call makes a path of parts."""
+    return last_name(call) in (*_JOIN, "with_name")
+
+
 def may_name_module(value: str, module: str) -> bool:
     """Whether a value is a module of the same package, with a name that is partly unknown and may be this one's."""
     pattern = r"[\w.]*".join(map(re.escape, value.removeprefix(_IMPORTED).split(UNKNOWN)))

@@ -20,8 +20,8 @@ from splitter.model.text_search import statements_at
 from splitter.model.walking import children, walk
 from splitter.project.source import Source
 
-Role = Literal["class", "instance", "namespace", "bases", "order"]
-"""What an expression holds: the class, an instance, the class's `__dict__`, its bases, or its whole MRO."""
+Role = Literal["class", "classes", "instance", "namespace", "bases", "order"]
+"""What an expression holds: the class, a container of it, an instance, its `__dict__`, its bases, or its whole MRO."""
 
 _ATTRIBUTES: dict[str, Role] = {
     "__dict__": "namespace",
@@ -31,6 +31,7 @@ _ATTRIBUTES: dict[str, Role] = {
     "__mro__": "order",
 }
 _CALLS: dict[str, Role] = {"vars": "namespace", "getmro": "order", "get_original_bases": "bases"}
+_CALLS |= {"classify_class_attrs": "namespace"}
 _METACLASS_PARAMETERS: dict[str, tuple[Role | None, ...]] = {
     "__new__": (None, None, "bases", "namespace"),
     "__init__": ("class", None, "bases", "namespace"),
@@ -69,6 +70,8 @@ class Readers:
         self.owner = owner
         self.search = ClassSearch(lookup.project)
         self._followed: set[tuple[ast.AST, str, Role]] = set()
+        self.names = {owner.name}
+        """What the class is called and, once `sightings` has run, the names that modules give it."""
         self.family = {owner.definition}
         """The class and, once `sightings` has run, its subclasses."""
 
@@ -77,6 +80,7 @@ class Readers:
         for source, node in [self.owner.definition, *ancestors]:
             if isinstance(node, ast.ClassDef):
                 yield from self._in_class(source, node)
+        self._find_aliases()
         for source in self._find_family():
             yield from self._scan(source, source.skim().body, {}, 0)
         yield from self._in_expected_texts()
@@ -92,11 +96,25 @@ class Readers:
                 reason = f"{path}:{line} quotes its qualified name"
                 yield Sighting(found[1].decode(errors="replace"), reason, by_name=not found[0].endswith(b"<locals>"))
 
+    def _find_aliases(self) -> None:
+        new = set(self.names)
+        while new:
+            found = self.search.aliases(new)
+            sources = ((self.lookup.parsed(path), name) for path, name in found if name not in self.names)
+            new = {name for source, name in sources if source and self.is_meant(source, ast.Name(name))}
+            self.names |= new
+
+    def is_meant(self, source: Source, node: ast.AST) -> bool:
+        """Whether one of its names may mean the class. An alias must be seen to."""
+        found = self.lookup.resolve(source, node)
+        is_unsure = last_word(node) == self.owner.name and not isinstance(found, Definition)
+        return found == self.owner.definition or is_unsure
+
     def _find_family(self) -> list[Source]:
         """Adds the subclasses to `family`, and returns the files that may look into the class."""
         sources: dict[str, Source] = {}
         classes: list[Definition] = []
-        names = {self.owner.name}
+        names = set(self.names)
         while names:
             # Only subclasses matter of the files that name a subclass, since those inherit as they did.
             paths = self.search.files(names) if not sources else self.search.deriving(names)
@@ -231,6 +249,10 @@ class Readers:
                 yield Sighting(name, f"{place} deletes attributes of the class")
             elif word in ("getsource", "getsourcelines"):
                 yield Sighting(None, f"{place} reads the class's source")
+        if word == "delattr" and call.args:
+            holder, _, name = (string_value(call.args[0]) or "").rpartition(".")
+            if holder.rpartition(".")[2] in self.names:
+                yield Sighting(name, f"{place} deletes it from the class")
         if word in ("object", "patch") and any(keyword.arg == "autospec" for keyword in call.keywords):
             for text in filter(None, map(string_value, call.args)):
                 method = self.owner.members.get(text.rpartition(".")[2])
@@ -270,17 +292,28 @@ class Readers:
         if not isinstance(call, ast.Call) or not any(map(matters, [*call.args, *(k.value for k in call.keywords)])):
             return
         target = self.lookup.resolve(source, call.func)
-        is_constructed = isinstance(target, Definition) and isinstance(target.node, ast.ClassDef)
-        if isinstance(target, Definition) and is_constructed:
-            target = self.lookup.constructor(target)
-        if isinstance(target, Definition) and isinstance(target.node, Function):
-            names = [parameter.arg for parameter in parameters_of(target.node.args)]
-            if is_constructed or "classmethod" in map(last_word, target.node.decorator_list):
-                names = names[1:]
-            named = [(keyword.arg, keyword.value) for keyword in call.keywords]
-            for name, value in [*zip(names, call.args, strict=False), *named]:
-                if name and matters(value):
-                    yield target, name, value
+        targets, is_bound = [target], False
+        if isinstance(target, Definition) and isinstance(target.node, ast.ClassDef):
+            targets, is_bound = [self.lookup.constructor(target)], True
+        elif target is None and isinstance(call.func, ast.Attribute):
+            targets, is_bound = list(self._methods_named(call.func.attr)), True
+        for each in targets:
+            if isinstance(each, Definition) and isinstance(each.node, Function):
+                names = [parameter.arg for parameter in parameters_of(each.node.args)]
+                if is_bound or "classmethod" in map(last_word, each.node.decorator_list):
+                    names = names[1:]
+                named = [(keyword.arg, keyword.value) for keyword in call.keywords]
+                for name, value in [*zip(names, call.args, strict=False), *named]:
+                    if name and matters(value):
+                        yield each, name, value
+
+    def _methods_named(self, name: str) -> Iterator[Definition]:
+        """The methods that a call on an unknown object may mean, of those that look into something."""
+        for source in filter(None, map(self.lookup.parsed, self.search.files_with_inspecting_method(name))):
+            members = (each for node in source.tree.body if isinstance(node, ast.ClassDef) for each in node.body)
+            for member in members:
+                if isinstance(member, Function) and member.name == name and receiver(member):
+                    yield Definition(source, member)
 
 
 class _Scope:
@@ -293,17 +326,18 @@ class _Scope:
         self.by_name = by_name
 
     def learn(self, node: ast.AST) -> None:
-        if isinstance(node, ast.Assign) and (role := self.role(node.value)) in ("class", "instance"):
+        if isinstance(node, ast.Assign) and (role := self.role(node.value)) in ("class", "classes", "instance"):
             self.roles.update({target.id: role for target in node.targets if isinstance(target, ast.Name)})
         elif isinstance(node, ast.alias) and node.name == self.readers.owner.name and node.asname:
             self.roles[node.asname] = "class"
         for loop in [node] if isinstance(node, ast.For) else getattr(node, "generators", ()):
-            if isinstance(loop.target, ast.Name) and self._yields_class(loop.iter):
-                self.roles[loop.target.id] = "class"
+            target = loop.target.elts[-1] if last_word(loop.iter) == "items" and hasattr(loop.target, "elts") else None
+            if isinstance(target := target or loop.target, ast.Name) and self._yields_class(loop.iter):
+                self.roles[target.id] = "class"
 
     def may_concern(self, node: ast.stmt) -> bool:
         """A look at the text, which spares reading most statements of most files."""
-        words = [self.readers.owner.name, "__subclasses__", *self.roles]
+        words = [*self.readers.names, "__subclasses__", *self.roles]
         text = self.source.data[self.source.line_starts[first_line(node) - 1] : self.source.span(node)[1]]
         if self.by_name and isinstance(node, Function):
             return self.readers.search.may_look_into(text, words)
@@ -314,9 +348,10 @@ class _Scope:
             self.roles.pop(parameter.arg, None)
 
     def _yields_class(self, values: ast.expr) -> bool:
-        if isinstance(values, ast.Call) and isinstance(values.func, ast.Attribute):
-            return values.func.attr == "__subclasses__" and self._is_parent(values.func.value)
-        return any(self.role(value) == "class" for value in getattr(values, "elts", ()))
+        match values:
+            case ast.Call(ast.Attribute(parent, "__subclasses__")):
+                return self._is_parent(parent)
+        return self.role(values) == "classes"
 
     def _is_parent(self, node: ast.expr) -> bool:
         lookup = self.readers.lookup
@@ -327,9 +362,13 @@ class _Scope:
             return None
         if isinstance(node, ast.Name) and node.id in self.roles:
             return self.roles[node.id]
-        if self.by_name and isinstance(node, ast.Name | ast.Attribute) and last_word(node) == self.readers.owner.name:
-            found = self.readers.lookup.resolve(self.source, node)
-            return "class" if found == self.readers.owner.definition or not isinstance(found, Definition) else None
+        if self.by_name and isinstance(node, ast.Name | ast.Attribute) and last_word(node) in self.readers.names:
+            return "class" if self.readers.is_meant(self.source, node) else None
+        if isinstance(node, ast.List | ast.Tuple | ast.Set | ast.Dict):
+            items = node.values if isinstance(node, ast.Dict) else node.elts
+            return "classes" if any(self.role(item, depth + 1) == "class" for item in items) else None
+        if isinstance(node, ast.Subscript):
+            return "class" if self.role(node.value, depth + 1) == "classes" else None
         if isinstance(node, ast.Attribute):
             return self._attribute_role(node.value, node.attr, depth)
         if not isinstance(node, ast.Call):
@@ -339,6 +378,8 @@ class _Scope:
             return "class"
         if word == "getattr" and len(node.args) > 1:
             return self._attribute_role(node.args[0], string_value(node.args[1]) or "", depth)
+        if word in ("values", "items") and isinstance(node.func, ast.Attribute):
+            return "classes" if self.role(node.func.value, depth + 1) == "classes" else None
         if word == "mro" and isinstance(node.func, ast.Attribute):
             return "order" if self.role(node.func.value, depth + 1) == "class" else None
         if node.args and (word == "type" or word in _CALLS):

@@ -1,6 +1,7 @@
 """Tells from text alone which code may look into a class, so that most files that use it need not be parsed."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cache, cached_property
 
@@ -8,7 +9,7 @@ from splitter.project import Project
 
 _INSPECTING_WORDS = (
     *(b"__dict__", b"vars(", b"__base", b"_bases", b"mro", b"__qualname__", b"__subclasses__"),
-    *(b"delattr", b"getsource", b"autospec"),
+    *(b"delattr", b"getsource", b"autospec", b"classify_class_attrs"),
 )
 _CALLS_TYPE = re.compile(rb"type\((?<![\w.]type\()")
 _FUNCTION = re.compile(rb"\n[ \t]*(?:async )?def (\w+)")
@@ -16,6 +17,8 @@ _DEFINITION = re.compile(rb"(?:def|class) (\w+)")
 _ALIAS = re.compile(rb"\w+ = (?:\w+\.)*")
 _TAKE_ANY_CLASS = {b"isinstance", b"issubclass", b"cast", b"TypeVar"}
 _LOOK_BACK = 2000
+_MOST_NAMESAKES = 3
+"""Where more files have such a method of one name, a call hardly means any one of them."""
 
 
 class ClassSearch:
@@ -32,7 +35,33 @@ class ClassSearch:
     def _any_function_looks_into(self, data: bytes, names: Collection[str]) -> bool:
         if not self.may_look_into(data, names):
             return False
-        return any(self.may_look_into(text, names) for text in _FUNCTION.split(data)[::2])
+        in_container = re.compile(rb"\n\w+ = [\[({][^=()]*\b%b\s*[,\])}]" % _any_of(names))
+        is_kept = _inspects(data) and in_container.search(data)
+        return bool(is_kept) or any(self.may_look_into(text, names) for text in _FUNCTION.split(data)[::2])
+
+    def aliases(self, names: Collection[str]) -> Iterator[tuple[str, str]]:
+        """The files that may give one of the classes another name at their top level, each with that name."""
+        words = _any_of(names)
+        alias = re.compile(rb"(?m)^(\w+) = (?:\w+\.)*%b *(?:#|\r?$)|%b as (\w+)" % (words, words))
+        for path in self.deriving(names):
+            yield from (
+                (path, (each[1] or each[2]).decode()) for each in alias.finditer(self._project.read(path) or b"")
+            )
+
+    def files_with_inspecting_method(self, name: str) -> list[str]:
+        paths = self._inspecting_methods.get(name.encode(), [])
+        return paths if len(paths) <= _MOST_NAMESAKES else []
+
+    @cached_property
+    def _inspecting_methods(self) -> dict[bytes, list[str]]:
+        found: dict[bytes, list[str]] = defaultdict(list)
+        for path in self._project.python_paths:
+            data = self._project.read(path) or b""
+            parts = _FUNCTION.split(data) if _inspects(data) else []
+            pairs = zip(parts[1::2], parts[2::2], strict=True)
+            for name in {name for name, text in pairs if text.startswith(b"(self,") and _inspects(text)}:
+                found[name].append(path)
+        return found
 
     def deriving(self, names: Collection[str]) -> Iterator[str]:
         """The files that may derive from one of the classes, under its name or another."""

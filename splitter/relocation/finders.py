@@ -26,6 +26,7 @@ _APPLIES_TO_ALL = re.compile(rb"autouse *= *True|def pytest_(?:runtest|generate_
 _OWN_PLACE = re.compile(
     rb"\b(?:getfile|getsourcefile|getabsfile)\(|\.co_filename\b|\bstack\(\)\[0\]|\bgetframeinfo\(|\bsys\.path\[0\]"
     rb"|(?:dirname|Path|abspath|realpath)\(sys\.argv\[0\]|\[__name__\]\.__file__"
+    rb"|dirname\(__path__|__path__(?=[^\n]*(?:\.\.|\.parent))"
 )
 
 

@@ -1,14 +1,18 @@
 """Warns of what a moved module meets in its new place, and of what it leaves behind in the old one."""
 
+import ast
+import os
 import posixpath
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Collection, Iterator, Set
 from contextlib import suppress
 
 from splitter.analyze import analyze
 from splitter.errors import Refusal
+from splitter.facts.file_index import index_of
 from splitter.facts.imported import MOST_MODULES_READ, is_too_much_to_read
 from splitter.facts.loading import first_work, required_packages
+from splitter.facts.locations import UNKNOWN, Locations, Scope, joins
 from splitter.facts.module import ModuleFacts
 from splitter.facts.places import line_of
 from splitter.manifests.mentions import pickles_naming
@@ -28,6 +32,7 @@ def surroundings(naming: Naming) -> Iterator[str]:
         yield from _other_packages(naming, members)
     if old != new:
         yield from _new_name(naming)
+    yield from _built_paths(naming)
     for path in members if len(members) == 1 or not is_too_much_to_read(project, members) else ():
         with suppress(Refusal):  # A file that doesn't parse has a warning already.
             yield from _readers(naming, analyze(project, path))
@@ -81,6 +86,37 @@ def _new_name(naming: Naming) -> Iterator[str]:
         if found := re.search(rb"(?m)^(?:(?:def|class) +%b\b|%b *=)" % (word, word), data):
             place = f"{naming.route.moved(path)}:{line_of(data, found.start())}"
             yield f"{place}: `import *` from `{parent_of(new)}` may now replace this `{leaf_of(new)}` with the module."
+
+
+def _built_paths(naming: Naming) -> Iterator[str]:
+    """Finds the paths into the old place that are put together from parts, and so can't be rewritten."""
+    project, route = naming.project, naming.route
+    name, locations = posixpath.basename(route.old), Locations(project, lambda: project.python_paths)
+    part = re.compile(rb"""["'/]%b["'/]""" % re.escape(os.fsencode(name)))
+    for path in project.mentioning(name, suffixes=(".py",)):
+        if path in route.files or not part.search(project.read(path) or b""):
+            continue
+        lines = set()
+        for node, function in index_of(project, path).nodes(name):
+            is_join = isinstance(getattr(node, "op", None), ast.Div) or (isinstance(node, ast.Call) and joins(node))
+            if is_join and isinstance(node, ast.expr):
+                text = project.source(path).text(node)
+                is_whole = os.fsencode(route.old) in text and "/" in route.old  # That is a mention like any other.
+                values = locations.of(node, Scope(path, function)) if part.search(text) and not is_whole else ()
+                lines |= {node.lineno for value in values if _leads_into(value, route.old, route.files)}
+        if lines:
+            place = f"{path}:{', '.join(map(str, sorted(lines)))}"
+            yield f"{place}: this puts together a path to {route.old}. Have it lead to {route.new}."
+
+
+def _leads_into(value: str, old: str, files: Collection[str]) -> bool:
+    """Whether a path is the moved file or folder, or lies in it. Of one that starts nowhere known, the end must fit."""
+    known, has_gap, _ = value.lstrip(UNKNOWN).partition(UNKNOWN)
+    path = posixpath.normpath(posixpath.dirname(known) if has_gap else known)
+    if value.startswith("/"):
+        return f"{path}/".lstrip("/").startswith(f"{old}/")
+    end = f"/{path.lstrip('./')}/"
+    return (end.count("/") > 2 or end == f"/{old}/") and any(end in f"/{file}/" for file in files)
 
 
 def _readers(naming: Naming, facts: ModuleFacts) -> Iterator[str]:

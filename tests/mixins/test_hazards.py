@@ -114,6 +114,14 @@ REFUSED = {
     ),
     "dict by getattr": (store(below="names = list(getattr(Store, '__dict__', ()))"), "own `__dict__`"),
     "vars in a loop": (store(below="for kind in (Store, int):\n    print(vars(kind))"), "own `__dict__`"),
+    "vars of what a list holds": (store(below="ALL = [Store]\ndef f(): return [vars(c) for c in ALL]"), "`__dict__`"),
+    "vars of what a dict holds": (store(below="ALL = {1: Store}\nfor k, c in ALL.items(): vars(c)"), "`__dict__`"),
+    "vars in a method of some object": (
+        store(below="class Book:\n    def add(self, kind): return list(vars(kind))\nbook = Book()\nbook.add(Store)"),
+        "own `__dict__`",
+    ),
+    "classified attributes": (store(above="import inspect", below="inspect.classify_class_attrs(Store)"), "`__dict__`"),
+    "deleted by a string": (store(below="def test(patch): patch.delattr('store.Store.load')"), "deletes it"),
     "bases": (store(below="parent = Store.__bases__[0]"), "bases"),
     "mro": (store(below="names = [c.__name__ for c in Store.mro()]"), "MRO"),
     "qualified name of a typed method": (
@@ -374,3 +382,10 @@ def test_a_later_change_of_what_a_moved_default_reads_stays_below_the_class(scra
     scratch.write({PATH: text.encode(), "splitter-plan.toml": plan})
     scratch.splitter("apply")
     assert scratch.python("import store; print(store.Store().price_0(), store.box.count)") == "0 39\n"
+
+
+def test_a_reader_is_found_under_another_name_that_a_third_module_gave(scratch):
+    others = {"api.py": "from store import Shop as Market\n", "app.py": "from api import Market\nvars(Market)\n"}
+    scratch.write({PATH: f"class Store:{filler()}\nShop = Store\n", **others})
+    said = scratch.splitter("plan", PATH, "--split-classes", "--max-lines", "60").stdout
+    assert "app.py:2: this reads the class's own `__dict__`" in said

@@ -46,6 +46,26 @@ def test_what_may_notice_the_move_is_pointed_out(scratch, case):
     assert words in move(scratch, OLD, NEW)
 
 
+@pytest.mark.parametrize(
+    ("path", "is_warned"),
+    [
+        ("Path(__file__).parent / 'shop' / 'post' / 'a.txt'", True),
+        ("os.path.join(settings.BASE, 'shop', 'post', name)", True),
+        ("files('shop').joinpath('post/a.txt')", True),
+        ("Path(__file__).parent / 'post' / 'a.txt'", False),
+        ("os.path.join(URL, 'post')", False),
+    ],
+)
+def test_a_path_that_is_put_together_is_pointed_out_if_it_led_into_the_package(scratch, path, is_warned):
+    scratch.write({**SHOP, "shop/post/a.txt": "", "app.py": f"PATH = {path}\n"})
+    assert ("app.py:1: this puts together" in move(scratch, "shop/post", "shop/notify/post")) is is_warned
+
+
+def test_a_package_that_looks_above_its_own_path_is_pointed_out(scratch):
+    scratch.write({**SHOP, "shop/post/__init__.py": "import os\nABOVE = os.path.join(__path__[0], '..')\n"})
+    assert "__init__.py:2: `__path__`" in move(scratch, "shop/post", "shop/notify/post")
+
+
 def test_a_package_that_the_module_imports_anyway_gives_no_warning(scratch):
     scratch.write({**SHOP, "shop/notify/__init__.py": SET_UP, OLD: "import shop.notify\n"})
     assert "__init__.py" not in move(scratch, OLD, NEW)
