@@ -93,6 +93,9 @@ class Adapter:
         """The text at the start of a reference, and what must stand in its place."""
         context, name = self._context, reference.name
         module = context.theirs.module(block.path)
+        if name == "__package__" and name not in module.definitions:
+            is_same = module.package == context.ours.modules.package_of(destination)
+            return None if is_same else (name, _as_string(block, reference, module.package))
         if name in ("__name__", "__file__") or _is_file_stand_in(module, name):
             pinned = destination != block.path and self._pinned(block, reference, destination)
             return (name, pinned) if pinned else None
@@ -162,8 +165,7 @@ class Adapter:
         if reference.name == "__name__":
             if facade in (None, destination) or "__name__" in target.definitions or is_main_guard(block.top.nodes[0]):
                 return None
-            quote = "'" if re.search(rb"(?i)\b[rf]{1,2}\"", block.source.line(reference.line)) else '"'
-            return f"{quote}{context.theirs.modules.name_of(block.path)}{quote}"
+            return _as_string(block, reference, context.theirs.modules.name_of(block.path))
         if stand_in := next((name for name in target.definitions if _is_file_stand_in(target, name)), None):
             return stand_in
         if reference.name != "__file__":
@@ -216,6 +218,9 @@ class Adapter:
         if "__name__" in (old, new):
             names = context.base.modules.name_of(base.path), context.ours.modules.name_of(ours.path)
             return (new if old == "__name__" else old).strip("\"'") in names
+        if "__package__" in (old, new):
+            packages = context.base.module(base.path).package, context.ours.module(ours.path).package
+            return (new if old == "__package__" else old).strip("\"'") in packages
         if "__file__" in (old, new):
             before, after = context.base.module(base.path), context.ours.module(ours.path)
             return _is_file_stand_in(after, new) or _is_file_stand_in(before, old)
@@ -260,6 +265,12 @@ class Adapter:
         imports = context.base.module(base.path).imports_of(node)
         meanings = [context.base.meaning_of(imported, base.path) for imported in imports]
         return all(meaning and meaning.path and context.is_split(meaning.path) for meaning in meanings)
+
+
+def _as_string(block: Block, reference: Reference, text: str) -> str:
+    """Quotes a text so that it can stand in the place of a reference, which may lie in an f-string."""
+    quote = "'" if re.search(rb"(?i)\b[rf]{1,2}\"", block.source.line(reference.line)) else '"'
+    return f"{quote}{text}{quote}"
 
 
 def _reads_as_attributes(block: Block, names: list[str]) -> bool:

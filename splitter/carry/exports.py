@@ -23,7 +23,7 @@ def export(context: MergeContext, origin: str, only: Collection[Meaning] | None 
     if facade is None or not context.reexports(origin):
         return
     base, theirs = context.base.module(origin), context.theirs.module(origin)
-    for name in theirs.definitions:
+    for name in (name for name in theirs.definitions if name != "*"):
         location = context.follow(Meaning(origin, name))
         is_new = name not in base.definitions or location != context.tracer.follow(Meaning(origin, name))
         is_due = is_new if only is None else location in only

@@ -42,3 +42,5 @@ class Outcome:
     dry_run: bool = False
     backup: str | None = None
     """The ref that keeps the old tip."""
+    warnings: tuple[str, ...] = ()
+    """Where carried code may behave otherwise than it did on the branch."""

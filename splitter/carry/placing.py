@@ -198,7 +198,8 @@ class Placer:
         return Spot(last, "after") if is_below else spot
 
     def _state_locations(self, block: Block) -> Iterator[str]:
-        """The files that own a variable that it rebinds, or that hold the nearest code with which it shares state."""
+        """The files that own a name that it binds again, or that hold the nearest code with which it shares state."""
+        yield from filter(None, map(self._location, block.names))
         for reference in block.references:
             if reference.use is Use.REBIND and (location := self._location(reference.name)):
                 yield location
@@ -264,7 +265,13 @@ def can_live_in_mixin(member: Block) -> bool:
 def _needs_the_facade(block: Block) -> bool:
     """Whether it speaks of the module itself: its `__all__`, its namespace, or being run as a script."""
     is_listing = b"__all__" in block.key[:20]
-    return is_listing or block.is_dunder or is_main_guard(block.nodes[0]) or bool(block.scan.namespace_calls)
+    return (
+        is_listing
+        or b"import*" in block.key.replace(b" ", b"")
+        or block.is_dunder
+        or is_main_guard(block.nodes[0])
+        or bool(block.scan.namespace_calls)
+    )
 
 
 def _belong_together(new: Effects, other: Effects) -> bool:

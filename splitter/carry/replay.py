@@ -13,6 +13,7 @@ from splitter.carry.drafts import FileDraft
 from splitter.carry.import_fixing import ImportFixer
 from splitter.carry.loading import ImportGraph
 from splitter.carry.outcome import Conflict, Landing
+from splitter.carry.review import review
 from splitter.carry.snapshot import Outlines, Snapshot
 from splitter.carry.tracing import Tracer
 from splitter.carry.transplant import Transplant, join_moves
@@ -72,6 +73,15 @@ class Replayer:
             return _Replay(self, commit, onto).settle(resolved)
         except Refusal:
             return resolved  # what they staged doesn't parse, and is committed as git would
+
+    def review(self, base: str, tip: str, result: str) -> tuple[str, ...]:
+        """Warns of what the changes from `base` to `tip` ask of a layout, and don't get in `result`."""
+        files = [self.files(each) for each in (base, tip, result)]
+        before, theirs, carried = (each.entries for each in files)
+        differing = {path: (theirs.get(path), carried.get(path)) for path in _changed(theirs, carried)}
+        changed = sorted({path for path, _ in theirs.items() - before.items()})
+        old, new, landed = map(self.snapshot, files)
+        return tuple(review(old, Tracer(new, landed, differing, self.gained_lines), changed))
 
     def mentioning(self, snapshot: Snapshot, module: str) -> set[str]:
         """The files that may name a module. The whole tree is read once; only carried commits change it since."""

@@ -129,9 +129,18 @@ class Session:
                 report = replace(report, new=tip)
             done.append(report)
             state = replace(state, tip=tip, todo=state.todo[1:])
+        outcome = replace(outcome, warnings=self._review(state, done))
         if not dry_run:
             outcome = replace(outcome, new_tip=state.tip, backup=self._finish(state))
         return replace(outcome, commits=tuple(done))
+
+    def _review(self, state: _State, done: list[CarriedCommit]) -> tuple[str, ...]:
+        """Looks once at all that was carried, since an analysis for each commit would take far longer."""
+        if not state.picking:
+            bases, tip = [self._git.text("merge-base", state.tip, state.old_tip)], state.old_tip
+        else:
+            bases, tip = list(trees.read_commit(self._git, done[0].old).parents), done[0].old
+        return self._replayer.review(bases[0], tip, state.tip) if bases else ()
 
     def _stop(self, state: _State, replayed: Replayed) -> None:
         # The first command refuses to overwrite untracked files, and then nothing has changed.

@@ -135,7 +135,7 @@ def new_module_problem(project: Project, facts: ModuleFacts, path: str) -> str |
         return problem
     if name == facts.module:
         return "that is the source itself"
-    if lies_inside(facts.path, path) and (why := _must_stay_a_file(project, facts)):
+    if lies_inside(facts.path, path) and (why := why_it_must_stay_a_file(project, facts)):
         return f"{facts.path} can't become a package, because {why}"
     root = foreign_root(project, facts, path)
     if root is not None and not project.modules.is_plain_root(root):
@@ -214,7 +214,7 @@ def check_new_module(project: Project, facts: ModuleFacts, path: str, unit: Unit
         raise Refusal(f"`{unit.label}` can't go to {path}: {problem}. Choose another name.", facts.path, unit.line)
 
 
-def _must_stay_a_file(project: Project, facts: ModuleFacts) -> str | None:
+def why_it_must_stay_a_file(project: Project, facts: ModuleFacts) -> str | None:
     traits = facts.traits
     if facts.path.endswith("__init__.py"):
         return None
@@ -255,7 +255,7 @@ def _why_not_a_package(project: Project, facts: ModuleFacts) -> str | None:
     folder = package_folder(facts.path)
     if facts.path.endswith("__init__.py"):
         return None
-    if why := _must_stay_a_file(project, facts):
+    if why := why_it_must_stay_a_file(project, facts):
         return why
     if facts.traits.is_script or facts.source.data.startswith(b"#!"):
         return "it runs as a script" if facts.traits.is_script else "it starts with `#!`"

@@ -21,6 +21,7 @@ def carry_json(outcome: Outcome) -> dict[str, object]:
 def carry_text(outcome: Outcome) -> str:
     lines = [line for commit in outcome.commits for line in _commit_lines(commit)]
     lines += [f"note: {note}" for note in outcome.notes]
+    lines += [f"warning: {warning}" for warning in outcome.warnings]
     for conflict in outcome.conflicts:
         lines.append(f"CONFLICT {conflict.path}{f':{conflict.line}' if conflict.line else ''}: {conflict.reason}")
     return "\n".join(map(printable, [*lines, _summary(outcome)]))
