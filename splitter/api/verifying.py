@@ -1,12 +1,16 @@
 """`splitter.verify`: whether a change only moved code."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from splitter.api.outcome import Progress
-from splitter.errors import UsageError
+from splitter.carry.demands import Demands, first_few
+from splitter.carry.snapshot import Outlines, Snapshot
+from splitter.carry.tracing import Tracer
+from splitter.errors import SplitterError, UsageError
 from splitter.history.repository import Repository, RevisionFiles, open_repository
 from splitter.project import Project, StrPath
 from splitter.project.files import PLAN_FILE, ChangedFiles
@@ -50,6 +54,7 @@ def verify(
             before, after = Project(working.root, ChangedFiles(working, stored), working.settings), working
         changed = sorted(path for path in paths if not _is_ignored(path))
         comparison = compare(before, after, changed)
+        comparison = replace(comparison, warnings=tuple(_missing_precautions(before, after, changed, comparison)))
         if not interpreter:
             return comparison
         from splitter.api.running import run_both
@@ -60,6 +65,18 @@ def verify(
     findings = (Finding("run", each.symbol, each.path, each.line, each.message) for each in report.differences)
     notes = (*comparison.notes, *(f"{warning}." for warning in report.warnings), *report.notes)
     return replace(comparison, findings=(*comparison.findings, *findings), notes=notes)
+
+
+def _missing_precautions(before: Project, after: Project, changed: list[str], comparison: Comparison) -> Iterator[str]:
+    """Asks the mover's analysis about each file that was split, since it knows of hazards that the proof can't see."""
+    outlines = Outlines()
+    old, new = (Snapshot(project, outlines, project) for project in (before, after))
+    tracer = Tracer(old, new, {path: path for path in changed if path.endswith(".py")}, {})
+    for path in dict.fromkeys(move.old_path for move in comparison.moves if move.old_path.endswith(".py")):
+        with suppress(SplitterError):  # A file that doesn't parse is a finding.
+            # A module that moves whole takes its name along.
+            if tracer.is_split(path) and len(tracer.trace(path).locations) > 1:
+                yield from first_few(path, (each.warning for each in Demands(old, path, tracer).all()))
 
 
 def _ends(repository: Repository, revision: str) -> tuple[str, str | None]:

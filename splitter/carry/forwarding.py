@@ -7,7 +7,7 @@ from dataclasses import replace
 from splitter.carry import import_changes
 from splitter.carry.context import MergeContext
 from splitter.carry.drafts import FileDraft, Insertion, Spot
-from splitter.carry.snapshot import Meaning, OutlinedModule, ProjectView
+from splitter.carry.snapshot import Meaning, OutlinedModule, ProjectView, Snapshot
 from splitter.facts.outside import read_outside
 from splitter.model.imported_names import ImportedName
 from splitter.model.references import When
@@ -26,7 +26,7 @@ def forward_writes(
     facade, result = context.facade(origin), context.result
     if facade is None or len(group := context.group(origin)) < 2:
         return
-    old_copies, old_owners = _tables(context, result.module(facade))
+    old_copies, old_owners = forwarding_tables(result, facade)
     owners = {name: path for name, path in old_owners.items() if name in result.module(path).definitions}
     owners |= _new_owners(context, origin)
     newly_read = _newly_read(context, [path for path in touched if path in group[1:]])
@@ -118,11 +118,12 @@ def _assigned(context: MergeContext, facade: str, writers: Collection[str], only
     return names
 
 
-def _tables(context: MergeContext, module: OutlinedModule) -> tuple[dict[str, set[str]], dict[str, str]]:
+def forwarding_tables(snapshot: Snapshot, facade: str) -> tuple[dict[str, set[str]], dict[str, str]]:
     """The forwarder's copies and owners, with files in place of module names."""
+    module = snapshot.module(facade)
 
     def path_of(name: str) -> str:
-        meaning = context.result.meaning(module.source.path, name)
+        meaning = snapshot.meaning(facade, name)
         return (meaning and meaning.path) or ""
 
     copies, owners = read_tables(module.tree.body if boilerplate.FORWARDER in module.definitions else ())

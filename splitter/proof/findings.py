@@ -47,6 +47,8 @@ class Comparison:
     findings: tuple[Finding, ...]
     notes: tuple[str, ...]
     """Worth a reviewer's look, but part of a pure move."""
+    warnings: tuple[str, ...] = ()
+    """The precautions that `plan` would have taken and the change doesn't. Only `verify` looks for them."""
 
     @property
     def pure(self) -> bool:

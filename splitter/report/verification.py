@@ -47,6 +47,7 @@ def as_text(comparison: Comparison) -> str:
             lines += [f"    {coloured(row)}" for row in diff.split("\n") if row]
         lines.append("")
     lines += [f"note: {printable(note)}" for note in comparison.notes]
+    lines += [f"warning: {printable(warning)}" for warning in comparison.warnings]
     return "\n".join([*lines, click.style(_verdict(comparison), fg="green" if comparison.pure else "red", bold=True)])
 
 
@@ -58,6 +59,8 @@ def as_markdown(comparison: Comparison) -> str:
             fence = "`" * max(3, longest_ticks(diff) + 1)
             shown = f"\n\n{fence}diff\n{diff}\n{fence}" if diff else ""
             blocks.append(f"{code(place)}: {prose(message)}{shown}")
+    if comparison.warnings:
+        blocks += ["### Warnings", *(f"- {prose(warning)}" for warning in comparison.warnings)]
     if comparison.notes:
         blocks += ["### Notes", *(f"- {prose(note)}" for note in comparison.notes)]
     if routes := _routes(comparison):
@@ -74,7 +77,8 @@ def _verdict(comparison: Comparison) -> str:
     if not comparison.moves:
         return "No code moved, and none changed."
     files = len({move.path for move in comparison.moves})
-    return f"A pure move: {count(_lines(comparison.moves), 'line')} went to {count(files, 'file')}."
+    verdict = f"A pure move: {count(_lines(comparison.moves), 'line')} went to {count(files, 'file')}."
+    return f"{verdict} It may still change behaviour: see the warnings." if comparison.warnings else verdict
 
 
 def _routes(comparison: Comparison) -> dict[tuple[str, str], list[Move]]:

@@ -39,6 +39,18 @@ CASES = {
         {"app.py": "from shop import big\nOWN = [v for v in vars(big).values() if v.__module__ == big.__name__]\n"},
         ("app.py:2 compares `__module__`",),
     ),
+    "a patch of a builtin": (
+        [(END, "    return open(folder)\n")],
+        {"app.py": "from unittest import mock\nPATCH = mock.patch('shop.big.open', create=True)\n"},
+        ("reads `open`, which app.py patches",),
+    ),
+    "a name in a doctest": (
+        [(END, f'    """\n    >>> discount(1)\n    """\n{END}')],
+        {"pytest.ini": "[pytest]\naddopts = --doctest-modules\n"},
+        ("in `file_name` may look `discount` up",),
+    ),
+    "a command that names the file": ([], {"Makefile": "lint:\n\tpylint shop/big.py\n"}, ("Makefile:2",)),
+    "a stub": ([("RATE = 2", "RATE = 3")], {"shop/big.pyi": "RATE: int\n"}, ("shop/big.pyi:1",)),
     "a script's block": ([(END, f"{END}\n\nif __name__ == '__main__':\n    print(1)\n")], {}, ("__main__.py",)),
     "the name of a new module": ([("RATE = 2\n", "RATE = 2\nreceipts = []\n")], {}, ("replaces `receipts`",)),
     "a star that overrides": (

@@ -66,6 +66,7 @@ def test_json(repository):
         "moves": [{**move, "lines": 2, "diff": ""}],
         "findings": [],
         "notes": [],
+        "warnings": [],
     }
 
 
@@ -85,3 +86,30 @@ def test_an_unknown_revision(repository, revision):
 
 def test_outside_git(scratch):
     assert "not in a git repository" in scratch.splitter("verify", exit_code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("body", "other", "words"),
+    [
+        ("eval('least()')", "", "`total` uses `eval()`"),
+        ("open('a')", "from unittest import mock\nmock.patch('shop.big.open', create=True)\n", "app.py patches"),
+        ("1", "import doctest\nfrom shop import big\ndoctest.testmod(big)\n", "found by `__module__`"),
+    ],
+)
+def test_a_precaution_that_a_split_by_hand_lacks_is_warned_of(scratch, body, other, words):
+    total = f"def total():\n    '>>> 1'\n    return {body}\n"
+    scratch.write({**BIG, "shop/big.py": f"{total}\n\ndef least():\n    return 2\n", "app.py": other})
+    scratch.commit()
+    scratch.write({**SPLIT, "shop/money.py": total})
+    assert words in " ".join(splitter.verify().warnings)
+    for form in ("text", "markdown"):
+        assert "see the warnings" in scratch.splitter("verify", "--format", form).stdout
+
+
+def test_a_waiver_silences_that_warning(scratch):
+    total = "def total():\n    return eval(input())\n"
+    scratch.write({**BIG, "shop/big.py": f"{total}\n\ndef least():\n    return 2\n"})
+    scratch.commit()
+    scratch.write({**SPLIT, "shop/money.py": total})
+    assert "or allow `namespace:total`" in scratch.splitter("verify").stdout
+    assert not splitter.verify(allow=["namespace:total"]).warnings
