@@ -99,7 +99,7 @@ class Adapter:
         if name in ("__name__", "__file__") or _is_file_stand_in(module, name):
             pinned = destination != block.path and self._pinned(block, reference, destination)
             return (name, pinned) if pinned else None
-        if name in module.definitions:
+        if module.owner_of(name):
             location = context.follow(Meaning(block.path, name))
             if location and location.path and location.path != destination and name in module.rebound:
                 return name, f"{self._module_name(location.path, destination, block)}.{name}"

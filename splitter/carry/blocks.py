@@ -217,6 +217,12 @@ class Block:
         """Its uses of global names."""
         return [reference for reference in self.scan.references if self.holds(reference.node)]
 
+    @property
+    def deleted(self) -> list[str]:
+        """The names that it takes away, if it is a `del`."""
+        targets = self.nodes[0].targets if self.nodes and isinstance(self.nodes[0], ast.Delete) else []
+        return [target.id for target in targets if isinstance(target, ast.Name)]
+
     def holds(self, node: ast.AST) -> bool:
         return self.start <= self.source.span(node)[0] < self.end  # type: ignore[arg-type]
 

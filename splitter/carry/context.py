@@ -1,10 +1,10 @@
 """Holds the versions that meet when one commit is replayed, and tells where each of its names is in the result."""
 
-import re
 from collections import defaultdict
 from dataclasses import replace
 
 from splitter.carry.blocks import Block
+from splitter.carry.collection import is_collected, is_test
 from splitter.carry.effects import has_side_effects
 from splitter.carry.outcome import Conflict, Landing
 from splitter.carry.snapshot import Meaning, OutlinedModule, Snapshot
@@ -12,8 +12,6 @@ from splitter.carry.tracing import Tracer
 from splitter.model.imported_names import ImportedName
 from splitter.project.modules import leaf_of
 from splitter.templates.boilerplate import REEXPORTED
-
-_TEST = re.compile(rb"^(?:async )?def test|^class (?:Test|\w+\(.*Test)", re.M)
 
 
 class MergeContext:
@@ -89,6 +87,8 @@ class MergeContext:
         sort, stayed = _sort(name, self.theirs.module(path)), self.ours.module(facade).definitions
         if sort == "private" and self.is_tidy(path):
             return False
+        if sort == "test" and is_collected(self.ours, path) and (location := self.placed.get(Meaning(path, name))):
+            return not is_collected(self.ours, location)  # It is collected once.
         moved = [other for other in base.definitions if other not in stayed and _sort(other, base) == sort]
         return any(self.ours.meaning(facade, other) for other in moved) if moved else sort != "test"
 
@@ -222,7 +222,6 @@ class MergeContext:
 
 
 def _sort(name: str, module: OutlinedModule) -> str:
-    is_test = "test" in module.source.path.rpartition("/")[2] or "test" in module.package
-    if is_test and _TEST.search(module.definitions[name].raw):
+    if is_test(module, name):
         return "test"
     return "private" if name.startswith("_") else "public"

@@ -1,5 +1,6 @@
 """Holds what the analysis of a module asks of a layout against a layout that `plan` didn't choose."""
 
+import ast
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
@@ -59,15 +60,26 @@ class Demands:
         yield from self._paths()
 
     def doubts(self) -> Iterator[Demand]:
-        """Yields what `plan` would only have warned of."""
+        """Yields what `plan` would only have warned of, or would have solved in a way that can't be told afterwards."""
+        facts = self._facts
+        imports = ((name, each.unit) for name, origins in facts.bindings.imported.items() for each in origins)
+        cyclic = {name for name, index in imports if index in facts.traits.cyclic_imports}
+        for unit in facts.code if cyclic else ():
+            for name in sorted(cyclic & unit.names_read):
+                place, problem = self._moved(unit.index), f"`{unit.label}` uses `{name}`"
+                is_at_top = place and self._result.module(place.path).binders(name)
+                advice = f"whose module imports {facts.module} in turn. See that this file can still be imported"
+                yield _demand(problem, is_at_top and f"{place}: {problem}, {advice}.")
         for risk, measures, about in self._facts.traits.precautions:
             if not (risk.action or measures or risk.allowed):
                 applies = not about or any(map(self._moved, about))
                 yield _demand(risk.cause, applies and f"{risk.path}:{risk.line}, as it was: {risk.cause}.")
 
     def _place(self, index: int) -> _Place | None:
-        line = self._facts.units[index].line
-        block = next((each for each in reversed(self._blocks) if each.line <= line), None)
+        unit = self._facts.units[index]
+        block = next((each for each in self._blocks if each.holds(unit.node)), None)
+        if block and unit.literal is not None:
+            block = next((each for each in block.children if each.holds(unit.node)), block)
         found = block and index not in self._facts.bindings.import_units and self._trace.counterpart(block)
         return _Place(found.path, found.line) if found else None
 
@@ -96,8 +108,14 @@ class Demands:
         for index, reason in links.pins.items():
             problem = f"`{self._facts.units[index].label}` {re.sub(r' at line [0-9]+', '', reason)}"
             waiver = f", or allow `{links.waivers[index]}`" if index in links.waivers else ""
-            place = self._moved(index)
+            # A split may repeat a `del` beside the copies of the name.
+            unit = self._facts.units[index]
+            is_repeated = isinstance(unit.node, ast.Delete) and self._is_in_facade(self._facts.source.text(unit.node))
+            place = None if is_repeated else self._moved(index)
             yield _demand(problem, place and f"{place}: {problem}. It may work only in {home}; move it there{waiver}.")
+
+    def _is_in_facade(self, text: bytes) -> bool:
+        return self._facade is not None and text in self._result.data(self._facade)
 
     def _ties(self) -> Iterator[Demand]:
         for first, second, why in self._facts.links.ties:

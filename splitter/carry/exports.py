@@ -36,6 +36,10 @@ def export(context: MergeContext, origin: str, only: Collection[Meaning] | None 
                 if ALL not in theirs.definitions and not name.startswith("_"):
                     add_name(result, path, ALL, name)
                 _reexport(context, origin, path, location)
+    for block in theirs.fresh_since(base):
+        for name in (name for name in block.deleted if all(each.start < block.start for each in theirs.binders(name))):
+            for listing in (ALL, REEXPORTED):
+                remove_name(result, facade, listing, name)
     for name in {meaning.name for meaning in only or ()}:
         if not result.module(facade).binds(name):
             remove_name(result, facade, ALL, name)

@@ -27,7 +27,7 @@ def forward_writes(
     if facade is None or len(group := context.group(origin)) < 2:
         return
     old_copies, old_owners = forwarding_tables(result, facade)
-    owners = {name: path for name, path in old_owners.items() if name in result.module(path).definitions}
+    owners = {name: path for name, path in old_owners.items() if result.module(path).owner_of(name)}
     owners |= _new_owners(context, origin)
     newly_read = _newly_read(context, [path for path in touched if path in group[1:]])
     patched = {name for names in old_copies.values() for name in names if name in newly_read}

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from splitter.carry import import_changes
 from splitter.carry.adapting import OLD_FILE, Adapter
+from splitter.carry.collection import is_collected, is_test, looked_up_for
 from splitter.carry.context import MergeContext
 from splitter.carry.late import LateImports
 from splitter.carry.listings import listed_names
@@ -22,6 +23,7 @@ from splitter.model.statements import nested_statements, target_names
 from splitter.project.source import splice
 from splitter.rewrite.function_imports import at_start_of
 from splitter.rewrite.import_block import add_below_imports
+from splitter.rewrite.import_edits import noqa_edit
 from splitter.rewrite.rendering import Style
 from splitter.templates import boilerplate
 
@@ -115,6 +117,35 @@ class ImportFixer:
             self._add(path, imported, at_end=True)
         if path in self._adapter.old_files and OLD_FILE not in module.definitions:
             self._define_old_file(path)
+
+    def supply_fixtures(self, origin: str) -> None:
+        """Give each file that is collected the fixtures and hooks that its tests have come to need."""
+        context = self._context
+        if not is_collected(context.ours, origin):
+            return
+        base, theirs = context.base.module(origin), context.theirs.module(origin)
+        for path in (path for path in context.group(origin) if is_collected(context.ours, path)):
+            before, after = (
+                looked_up_for(side, [name for name in side.definitions if is_test(side, name) and there.binds(name)])
+                for side, there in ((base, context.ours.module(path)), (theirs, self._result.module(path)))
+            )
+            for name in sorted(after - before):
+                for imported in self._fixture_imports(origin, path, name):
+                    self._add(path, imported)
+                    module = self._result.module(path)
+                    nodes = (each.statement for each in module.importing(name) if each.statement)
+                    edits = [edit for node in nodes for edit in noqa_edit(module.source, node, "F401")]
+                    self._result.write(path, splice(module.source.data, edits))
+
+    def _fixture_imports(self, origin: str, path: str, name: str) -> list[ImportedName]:
+        context, theirs = self._context, self._context.theirs.module(origin)
+        if self._result.module(path).binds(name):
+            return []
+        if name not in theirs.definitions:
+            return [new for each in theirs.importing(name)[-1:] if (new := context.retarget(each, origin, path))]
+        location = context.follow(Meaning(origin, name))
+        is_importable = location and location.path and not location.path.endswith("conftest.py")
+        return [context.import_of(location, path)] if location and is_importable else []
 
     def lift_late_imports(self, origin: str) -> None:
         """Take the split's imports out of the functions that the commit makes run at shutdown."""

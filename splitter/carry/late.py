@@ -34,7 +34,7 @@ class LateImports:
             return False
         if any(use.when is When.IMPORT for _, use in uses):
             return False
-        if self._graph.reaches(target, path):
+        if self._graph.reaches(target, path) or not self._graph.allows([(path, target)]):
             return True
         return target in self._loaded_later(path) and self._has_side_effects(path) and self._has_side_effects(target)
 

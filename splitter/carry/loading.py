@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from splitter.carry.snapshot import Snapshot
-from splitter.project.modules import lineage
+from splitter.project.modules import lineage, packages_above
 from splitter.project.reach import directly_loaded
 
 if TYPE_CHECKING:
@@ -22,7 +22,11 @@ class ImportGraph:
         self._edges: dict[str, set[str]] = {}
 
     def add(self, importer: str, imported: str) -> None:
-        self._loaded_by(importer).add(imported)
+        self._loaded_by(importer).update(self._with_packages(importer, imported))
+
+    def _with_packages(self, importer: str, imported: str) -> set[str]:
+        """A module, and the packages above it that an import of it has to start."""
+        return {imported, *(packages_above(imported) - packages_above(importer) - {importer}) & self.scope}
 
     def reaches(self, start: str, goal: str, extra: Collection[tuple[str, str]] = ()) -> bool:
         seen, pending = {start}, [start]
@@ -37,7 +41,8 @@ class ImportGraph:
         """Whether these imports close no new cycle."""
         new = [
             (importer, imported)
-            for importer, imported in edges
+            for importer, named in edges
+            for imported in self._with_packages(importer, named)
             if importer != imported and imported not in self._loaded_by(importer)
         ]
         return not any(self.reaches(imported, importer, new) for importer, imported in new)

@@ -7,7 +7,8 @@ from splitter.carry.blocks import Block
 from splitter.carry.context import MergeContext
 from splitter.carry.effects import block_effects, has_side_effects, newly_running, shared_by
 from splitter.carry.snapshot import Snapshot
-from splitter.facts.imported import affects_others
+from splitter.facts.imported import affects_others, loading_effects, module_acts
+from splitter.facts.ordering import shared_state
 from splitter.facts.state import OWN, PROJECT, Effects, State
 from splitter.project.modules import leaf_of, lineage
 from splitter.project.reach import directly_loaded, loaded_by
@@ -24,6 +25,7 @@ class _Inversion(NamedTuple):
 
 def check_effects(context: MergeContext, origin: str) -> None:
     """Check the blocks of one file that the commit makes do more at import time."""
+    _check_new_imports(context, origin)
     fresh = list(newly_running(context.theirs.module(origin), context.base.module(origin)))
     if not fresh or len(context.group(origin)) < 2:
         return
@@ -41,6 +43,29 @@ def check_effects(context: MergeContext, origin: str) -> None:
         if affects_others(effects[block]) and (importer := _importer_that_skips(context, origin, carried.path)):
             reason = f"{importer} imported {origin} before the split, and won't run `{block.title}`."
             context.stop(carried.path, carried.line, f"{reason} Import this module there. {_WAY_OUT}")
+
+
+def _check_new_imports(context: MergeContext, origin: str) -> None:
+    """Stop at a new import whose effect an importer would miss, or that changes places with code in another file."""
+    theirs, group = context.theirs.module(origin), context.group(origin)
+    known = {each.identity for each in context.base.module(origin).imports}
+    for imported in (each for each in theirs.imports if each.identity not in known and not each.for_typing):
+        start, file = theirs.block_of(imported).start, context.theirs.file_of(imported, origin)
+        if len(group) < 2 or not file or context.is_split(file):
+            continue
+        importer = module_acts(context.theirs.project, file) and _importer_that_skips(context, origin, file)
+        if importer:
+            reason = f"{importer} imported {origin} before the split, and won't load {file}."
+            context.stop(group[0], None, f"{reason} Import that module there. {_WAY_OUT}")
+        if not any(block.is_code and block.start < start for block in theirs.blocks):
+            continue
+        order = _RunOrder(context, origin, context.result)
+        for block, effects in block_effects(context.theirs, origin).items():
+            state, found = shared_state(effects, loading_effects(context.theirs.project, file)), order.find(block)
+            if state and found and order.is_before_import(found, file) != (block.start < start):
+                reason = f"`{block.title}` and the import of {file} would change places, and both touch {state}."
+                context.stop(found.path, found.line, f"{reason} Move one of them. {_WAY_OUT}")
+                break
 
 
 class _RunOrder:
@@ -66,6 +91,14 @@ class _RunOrder:
             if is_swapped and (state := shared_by(effects[first], effects[second])):
                 yield _Inversion(first, second, state)
 
+    def is_before_import(self, block: Block, file: str) -> bool:
+        """Whether a block has run by the time that the old module, or one that it loads, first imports a file."""
+        for each in self._run(self._facade or block.path, set()):
+            imports = self._snapshot.module(each.path).imports_in(each) if each.kind == "import" else ()
+            if each is block or any(self._snapshot.file_of(imported, each.path) == file for imported in imports):
+                return each is block
+        return True
+
     def _may_run_first(self, one: Block | None, other: Block | None) -> bool:
         if not one or not other:
             return False
@@ -90,7 +123,7 @@ class _RunOrder:
                 for loaded in (*packages, file):
                     if loaded in self._files and loaded not in started:
                         yield from self._run(loaded, started)
-            yield from _with_entries([block])
+            yield from _with_entries([block]) if block.is_code else [block]
 
 
 def _with_entries(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -109,7 +142,8 @@ def _upstream_reordered(context: MergeContext, origin: str, ours: _RunOrder, blo
 def _importer_that_skips(context: MergeContext, origin: str, location: str) -> str | None:
     """A file that the split pointed at other modules of the group, unless it already missed effects at `location`."""
     group, result = context.group(origin), context.result
-    if context.ours.settings.allow.covers(RiskKind.IMPORTER, origin) or has_side_effects(context.ours, location):
+    was_missed = location in group and has_side_effects(context.ours, location)
+    if was_missed or context.ours.settings.allow.covers(RiskKind.IMPORTER, origin):
         return None
     stem = leaf_of(context.base.modules.name_of(origin)).encode()
     mentioning = (path for path in context.tracer.differing if stem in (context.base.read(path) or b""))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from splitter.carry.blocks import DOCSTRING, Block
+from splitter.carry.collection import is_collected, is_test
 from splitter.carry.context import MergeContext
 from splitter.carry.drafts import Insertion, Spot
 from splitter.carry.effects import block_effects, shared_by, uses_at_import
@@ -55,10 +56,15 @@ class Placer:
         if block.kind == "comment" and following in self._spots and following.is_code:
             return self._spot_before(following)
         leads_imports = not any(other.is_code for other in self._before(block)) and following and not following.is_code
-        if not block.is_code or leads_imports or _needs_the_facade(block):
+        if not block.is_code or leads_imports or _needs_the_facade(block) or self._deletes_an_old_name(block):
             location = facade or self._context.group(self._origin)[0]
             return self._nearest_in(block, location, beside_imports=bool(leads_imports) or not block.is_code)
         return self._place_code(block)
+
+    def _deletes_an_old_name(self, block: Block) -> bool:
+        """Whether it is a `del` of something that the old module has, and so must lose."""
+        facade = self._context.facade(self._origin)
+        return facade is not None and any(map(self._context.ours.module(facade).binds, block.deleted))
 
     def _place_code(self, block: Block) -> Spot:
         needs = self._needs(block)
@@ -68,6 +74,10 @@ class Placer:
         readers = [reader for name in block.names for reader in self._readers.get(name, {}).items()]
         group = self._context.group(self._origin)
         fallbacks = [*filter(None, reached), *(user for user, _ in readers), *group]
+        if homes := self._homes_for_a_test(block):
+            nearest = (spot.anchor.path for spot in self._spots_around(block, beside_imports=False))
+            wanted = [path for path in wanted if path in homes] or [next((p for p in nearest if p in homes), homes[0])]
+            group = homes
 
         def fits(path: str, times: tuple[When, ...]) -> bool:
             locations = [self._location(name) for name, when in needs.items() if when in times]
@@ -85,6 +95,15 @@ class Placer:
             if when is When.IMPORT:
                 self._graph.add(user, path)
         return self._after_needs(self._nearest_in(block, path), needs)
+
+    def _homes_for_a_test(self, block: Block) -> list[str]:
+        """The files that a new test may go to: those that hold tests, or else those that a runner looks into."""
+        ours, group = self._context.ours, self._context.group(self._origin)
+        if not (block.names and is_test(self._module, block.names[0]) and is_collected(ours, self._origin)):
+            return []
+        tests = [name for name in self._module.definitions if is_test(self._module, name)]
+        holding = [path for path in group if not ours.module(path).definitions.keys().isdisjoint(tests)]
+        return holding or [path for path in group if is_collected(ours, path)]
 
     def _place_entry(self, block: Block, container: Block | None) -> Spot | None:
         options = []
@@ -227,7 +246,7 @@ class Placer:
         return needs
 
     def _location(self, name: str) -> str | None:
-        meaning = Meaning(self._origin, name) if name in self._module.definitions else None
+        meaning = Meaning(self._origin, name) if self._module.owner_of(name) else None
         location = self._context.follow(meaning) if self._context.is_split(self._origin) else None
         return location.path if location else None
 

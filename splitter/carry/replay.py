@@ -74,14 +74,14 @@ class Replayer:
         except Refusal:
             return resolved  # what they staged doesn't parse, and is committed as git would
 
-    def review(self, base: str, tip: str, result: str) -> tuple[str, ...]:
-        """Warns of what the changes from `base` to `tip` ask of a layout, and don't get in `result`."""
-        files = [self.files(each) for each in (base, tip, result)]
-        before, theirs, carried = (each.entries for each in files)
+    def review(self, base: str, tip: str, onto: str, result: str) -> tuple[str, ...]:
+        """Warns of what the changes from `base` to `tip` do otherwise as those from `onto` to `result`."""
+        files = [self.files(each) for each in (base, tip, onto, result)]
+        before, theirs, _, carried = (each.entries for each in files)
         differing = {path: (theirs.get(path), carried.get(path)) for path in _changed(theirs, carried)}
         changed = sorted({path for path, _ in theirs.items() - before.items()})
-        old, new, landed = map(self.snapshot, files)
-        return tuple(review(old, Tracer(new, landed, differing, self.gained_lines), changed))
+        old, new, upstream, landed = map(self.snapshot, files)
+        return tuple(review(old, upstream, Tracer(new, landed, differing, self.gained_lines), changed))
 
     def mentioning(self, snapshot: Snapshot, module: str) -> set[str]:
         """The files that may name a module. The whole tree is read once; only carried commits change it since."""
@@ -234,6 +234,7 @@ class _Replay:
             fixer.declare_globals(path)
             fixer.supply(path)
         for path in split:
+            fixer.supply_fixtures(path)
             fixer.lift_late_imports(path)
             uncertain.guard_imports(context, path)
         for path in files:

@@ -68,7 +68,7 @@ class Session:
             else f"{commit.label} is upstream already."
             for commit in left_out
         ]
-        return self._run(_State(ref, old_tip, onto, tuple(todo), picking=False), dry_run, [], notes)
+        return self._run(_State(ref, old_tip, onto, tuple(todo), picking=False), dry_run, [], notes, onto)
 
     def pick(self, revision: str, dry_run: bool) -> Outcome:
         commit, head = trees.read_commit(self._git, self._git.resolve(revision)), self._git.resolve("HEAD")
@@ -78,7 +78,7 @@ class Session:
             raise Refusal(f"the parent of {commit.label} is not in this clone. Run `git fetch --unshallow`.")
         if not dry_run:
             self._require_idle(None)
-        return self._run(_State(self._git.branch(), head, head, (commit.id,), picking=True), dry_run, [], [])
+        return self._run(_State(self._git.branch(), head, head, (commit.id,), picking=True), dry_run, [], [], head)
 
     def resume(self, skip: bool) -> Outcome:
         state = self._load()
@@ -93,7 +93,7 @@ class Session:
             head = self._commit_resolution(state, commit, head)
             made = head if head != state.tip else None
             done = CarriedCommit(commit.id, made, commit.subject, "carried" if made else "empty")
-        return self._run(replace(state, tip=head, todo=state.todo[1:], conflicted=()), False, [done], [])
+        return self._run(replace(state, tip=head, todo=state.todo[1:], conflicted=()), False, [done], [], state.tip)
 
     def abort(self) -> Outcome:
         state = self._load()
@@ -105,7 +105,8 @@ class Session:
         self._state_file.unlink()
         return Outcome("aborted", _short(state.branch), state.old_tip)
 
-    def _run(self, state: _State, dry_run: bool, done: list[CarriedCommit], notes: list[str]) -> Outcome:
+    def _run(self, state: _State, dry_run: bool, done: list[CarriedCommit], notes: list[str], start: str) -> Outcome:
+        """`start`: the commit on which the first of `done`, or else of those still to do, lands."""
         outcome = Outcome("done", _short(state.branch), state.old_tip, notes=tuple(notes), dry_run=dry_run)
         total = len(done) + len(state.todo)
         while state.todo:
@@ -118,6 +119,7 @@ class Session:
                 if not dry_run:
                     self._stop(state, replayed)
                 commits = (*done, replace(report, status="conflict"))
+                outcome = replace(outcome, warnings=self._review(done, start, state.tip))
                 return replace(outcome, status="conflict", commits=commits, conflicts=replayed.conflicts)
             tip = state.tip
             if replayed.tree == onto.tree and not self._began_empty(commit):
@@ -129,18 +131,16 @@ class Session:
                 report = replace(report, new=tip)
             done.append(report)
             state = replace(state, tip=tip, todo=state.todo[1:])
-        outcome = replace(outcome, warnings=self._review(state, done))
+        outcome = replace(outcome, warnings=self._review(done, start, state.tip))
         if not dry_run:
             outcome = replace(outcome, new_tip=state.tip, backup=self._finish(state))
         return replace(outcome, commits=tuple(done))
 
-    def _review(self, state: _State, done: list[CarriedCommit]) -> tuple[str, ...]:
-        """Looks once at all that was carried, since an analysis for each commit would take far longer."""
-        if not state.picking:
-            bases, tip = [self._git.text("merge-base", state.tip, state.old_tip)], state.old_tip
-        else:
-            bases, tip = list(trees.read_commit(self._git, done[0].old).parents), done[0].old
-        return self._replayer.review(bases[0], tip, state.tip) if bases else ()
+    def _review(self, done: list[CarriedCommit], onto: str, result: str) -> tuple[str, ...]:
+        """Looks once at all that this run has carried, since an analysis for each commit would take far longer."""
+        carried = [each.old for each in done if each.status != "skipped"]
+        parents = trees.read_commit(self._git, carried[0]).parents if carried else ()
+        return self._replayer.review(parents[0], carried[-1], onto, result) if parents else ()
 
     def _stop(self, state: _State, replayed: Replayed) -> None:
         # The first command refuses to overwrite untracked files, and then nothing has changed.

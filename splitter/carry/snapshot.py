@@ -113,6 +113,12 @@ class OutlinedModule:
         declaring = (block for block in code if _GLOBAL.search(self.source.data, block.start, block.end))
         return {use.name for block in declaring for use in block.references if use.use is Use.REBIND}
 
+    def owner_of(self, name: str) -> Block | None:
+        """The block that defines a name or, if only functions assign it, the first of those."""
+        if name in self.definitions or name not in self.rebound or self.importing(name):
+            return self.definitions.get(name)
+        return next(block.top for block, use in self.uses_of(name) if use.use is Use.REBIND)
+
     def version_of(self, block: Block) -> Block | None:
         """The block here that another version's top-level block is an edit of, as far as its label tells."""
         namesakes = [other for other in self.blocks if other.label == block.label] if block.label else []

@@ -98,9 +98,9 @@ class Trace:
         return list(dict.fromkeys([*([self.facade] if self.facade else []), *code]))
 
     def location_of(self, name: str) -> str | None:
-        block = self._old.module(self.path).definitions.get(name)
+        block = self._old.module(self.path).owner_of(name)
         found = block and self.counterpart(block)
-        return found.path if found and name in found.names else None
+        return found.path if found and (name in found.names or name in self._new.module(found.path).rebound) else None
 
     def counterpart(self, block: Block) -> Block | None:
         if block.parent is None:

@@ -94,3 +94,47 @@ def test_a_name_that_is_bound_again_reaches_its_readers(shop):
 def test_the_package_keeps_its_value(shop):
     shop.carried((AFTER_DISCOUNT, "    return __package__\n"))
     assert shop.value("big.discount(1)") == "shop"
+
+
+def test_a_name_that_the_old_module_fails_to_gain_is_warned_of(shop):
+    assert "`extra` can no longer be imported" in shop.carried(("RATE = 2", "RATE = (extra := 2)")).stdout
+
+
+def test_a_deleted_name_leaves_the_old_module(shop):
+    shop.carried((END, f"{END}\n\ndel discount\n"))
+    assert shop.value("hasattr(big, 'discount')") == "False"
+
+
+def test_a_variable_that_only_a_function_binds_is_found_in_its_module(repo):
+    repo.start({"shop/big.py": "def start():\n    global N\n    N = 1\n\n\ndef other():\n    return 0\n"})
+    repo.splitter("move", "shop/big.py", "other", "--to", "shop/big_other.py")
+    repo.commit("Split")
+    repo.carried(("return 0", "return N"))
+    assert repo.value("big.start(), big.other()") == "None 1"
+
+
+def test_a_module_outside_the_package_does_not_start_it_too_early(repo):
+    repo.start({"shop/big.py": "def a():\n    return 1\n\n\ndef b():\n    return 2\n"})
+    repo.splitter("move", "shop/big.py", "a", "--to", "shop/big_a.py")
+    repo.splitter("move", "shop/big.py", "b", "--to", "shop/big/second.py")
+    repo.commit("Split")
+    repo.carried(("return 1", "return b()"))
+    assert repo.value("big.a()") == "2"
+
+
+def test_a_new_import_that_would_overtake_what_it_reads_stops_the_carry(repo):
+    source = "from shop.log import SEEN\n\nFIRST = len(SEEN)\n\n\ndef f():\n    return 1\n"
+    plugin = {"shop/log.py": "SEEN = []\n", "shop/plugin.py": "from shop.log import SEEN\nSEEN.append(1)\n"}
+    repo.start({"shop/big.py": source, **plugin})
+    repo.splitter("move", "shop/big.py", "FIRST", "--to", "shop/big/first.py")
+    repo.commit("Split")
+    said = repo.carried(("\n\ndef f", "\nimport shop.plugin\n\n\ndef f"), exit_code=1).stdout
+    assert "`FIRST` and the import of shop/plugin.py would change places" in said
+
+
+def test_a_new_import_that_a_retargeted_importer_would_miss_stops_the_carry(repo):
+    files = {"shop/log.py": "SEEN = []\n", "shop/plugin.py": "from shop.log import SEEN\nSEEN.append(1)\n"}
+    repo.start({"shop/big.py": "def f():\n    return 1\n\n\nX = 1\n", "app.py": "from shop.big import f\n", **files})
+    repo.splitter("move", "shop/big.py", "f", "--to", "shop/other.py")
+    repo.commit("Split")
+    assert "won't load shop/plugin.py" in repo.carried(("def f", "import shop.plugin\n\n\ndef f"), exit_code=1).stdout
