@@ -65,8 +65,8 @@ def _names_in_text(project: Project, facts: ModuleFacts) -> frozenset[str]:
     for listing in (each for each in listings_near(project, facts.path) if each.path and each.finds(facts.path)):
         texts += re.findall(rb"[.\"'](\w+)", project.read(listing.path) or b"")
     scanned = _found_by_scanning(facts) if _may_be_scanned(project, facts) else ()
-    words = re.findall(r"\w+", b" ".join([*texts, *_in_templates(project, facts)]).decode(errors="replace"))
-    return frozenset([*words, *scanned, *_in_pickles(project, facts)])
+    words = re.findall(r"\w+", b" ".join(texts).decode(errors="replace"))
+    return frozenset([*words, *scanned, *_in_templates(project, facts), *_in_pickles(project, facts)])
 
 
 def _asks_for_names(importer: Importer) -> bool:
@@ -99,11 +99,11 @@ def is_looked_up(name: str) -> bool:
     return is_setting or any(fnmatchcase(name, pattern) for patterns in LOOKED_UP.values() for pattern in patterns)
 
 
-def _in_templates(project: Project, facts: ModuleFacts) -> Iterator[bytes]:
-    """Yields the attributes that templates read, if the module is handed on, and so may be in their context."""
+def _in_templates(project: Project, facts: ModuleFacts) -> Iterator[str]:
+    """Yields the definitions that a template may read, if the module is handed on, and so may be in their context."""
     for _, data in text_files(project, b"{", python_too=False) if _is_handed_on(facts) else ():
         for tag in _TEMPLATE_TAG.findall(data):
-            yield from re.findall(rb"\.(\w+)", tag)
+            yield from facts.bindings.defined.keys() & re.findall(r"\.(\w+)", tag.decode(errors="replace"))
 
 
 def _in_pickles(project: Project, facts: ModuleFacts) -> Iterator[str]:
