@@ -73,12 +73,9 @@ def prepare(package, tree):
 
 
 def marked_lines(tree, revision):
-    return sorted(
-        line.strip()
-        for line in run(
-            tree, "git", "grep", "-hE", "carried_[0-9]+['(]|# carried_", revision, "--", "torch"
-        ).splitlines()
-    )
+    """The lines that the commits wrote. Carry also lists their functions in `__all__`, which doesn't count."""
+    marked = run(tree, "git", "grep", "-hE", "'carried_|carried_[0-9]+[(]|# carried_", revision, "--", "torch")
+    return sorted(line.strip() for line in marked.splitlines())
 
 
 def main():

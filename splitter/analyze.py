@@ -18,7 +18,7 @@ from splitter.facts.namespace import (
     with_dynamic_names,
     with_references,
 )
-from splitter.facts.outside import read_outside
+from splitter.facts.outside import Outside, read_outside
 from splitter.facts.patches import find_patch_hazards
 from splitter.facts.places import with_place
 from splitter.facts.qualified_names import find_names_in_examples, with_module_names
@@ -34,11 +34,12 @@ from splitter.project.pytest_settings import pytest_settings
 
 def analyze(project: Project, path: str) -> ModuleFacts:
     """Reads the module, the files that mention it, and the code that it calls at import time."""
-    return project.remembered(("facts", path), lambda: _analyze(project, path))
+    return project.remembered(("facts", path), lambda: analyze_with(project, path, None))
 
 
-def _analyze(project: Project, path: str) -> ModuleFacts:
-    facts = _read(project, path)
+def analyze_with(project: Project, path: str, outside: Outside | None) -> ModuleFacts:
+    """Does the same, but goes by some of the module's users only, if those are given."""
+    facts = _read(project, path, outside)
     index = CodeIndex(project, path, facts.units, facts.bindings)
 
     # Names that the code uses without showing them: fixtures, those in doctests, what `eval` or pydantic may look up.
@@ -86,12 +87,12 @@ def _analyze(project: Project, path: str) -> ModuleFacts:
     return with_collection(project, facts)
 
 
-def _read(project: Project, path: str) -> ModuleFacts:
+def _read(project: Project, path: str, outside: Outside | None) -> ModuleFacts:
     """Cuts the module into units, and finds what binds each name and who uses it from outside."""
     source, module = project.source(path), project.modules.name_of(path)
     units = split_units(source, project.settings.limits_for(path)[0])
     bindings = read_bindings(project, path, units, closing_deletions(units))
-    outside, pytest = read_outside(project, path), pytest_settings(project, path)
+    outside, pytest = outside or read_outside(project, path), pytest_settings(project, path)
     facts = ModuleFacts(source, module, units, bindings, outside, project.settings.allow, pytest)
     generated = {unit.index: kind for unit in units if (kind := generated_kind(source, module, unit))}
     return facts.adding((pin(index, "") for index in generated), generated=generated)

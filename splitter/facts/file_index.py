@@ -32,6 +32,7 @@ class FileIndex:
         self.statements = list(nested_statements(self.body))
         self.enclosing: dict[Function, Function | None] = {}
         """For each function that has been looked up, the one that holds it."""
+        self._calls: dict[str, list[tuple[ast.Call, Function | None]]] = {}
         self._walked: dict[ast.stmt, list[Located]] = {}
         self._mentions: dict[str, set[ast.stmt]] = {}
 
@@ -43,7 +44,10 @@ class FileIndex:
             yield from self._walked[part]
 
     def calls(self, name: str) -> Iterable[tuple[ast.Call, Function | None]]:
-        return [(n, owner) for n, owner in self.nodes(f"{name}(") if isinstance(n, ast.Call) and last_name(n) == name]
+        if name not in self._calls:
+            nodes = self.nodes(f"{name}(")
+            self._calls[name] = [(n, owner) for n, owner in nodes if isinstance(n, ast.Call) and last_name(n) == name]
+        return self._calls[name]
 
     def functions(self, name: str) -> list[Function]:
         return [

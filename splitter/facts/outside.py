@@ -61,6 +61,13 @@ def read_outside(project: Project, path: str) -> Outside:
     return Outside(tuple(involved), unreadable, loader, bool(loader) or is_bare)
 
 
+def users_holding(project: Project, path: str, *words: str) -> Outside:
+    """Reads only the direct users that hold one of some words, for a question that the others can't bear on."""
+    files = sorted(_candidates(project, path).intersection(project.mentioning(*words)))
+    found = (_read_user(project, path, file, frozenset()) for file in files)
+    return Outside(tuple(each for each in found if each and each.is_involved), {}, None, False)
+
+
 def read_users(project: Project, path: str) -> dict[str, Importer | None]:
     """Reads each file that may use a module. Making mixins in the module leaves the other files' readings valid."""
     importers = _direct_users(project, path)

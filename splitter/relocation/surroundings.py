@@ -7,13 +7,14 @@ import re
 from collections.abc import Collection, Iterator, Set
 from contextlib import suppress
 
-from splitter.analyze import analyze
+from splitter.analyze import analyze_with
 from splitter.errors import Refusal
 from splitter.facts.file_index import index_of
 from splitter.facts.imported import MOST_MODULES_READ, is_too_much_to_read
 from splitter.facts.loading import first_work, required_packages
 from splitter.facts.locations import UNKNOWN, Locations, Scope, joins
 from splitter.facts.module import ModuleFacts
+from splitter.facts.outside import users_holding
 from splitter.facts.places import line_of
 from splitter.manifests.mentions import pickles_naming
 from splitter.project import Project
@@ -35,7 +36,8 @@ def surroundings(naming: Naming) -> Iterator[str]:
     yield from _built_paths(naming)
     for path in members if len(members) == 1 or not is_too_much_to_read(project, members) else ():
         with suppress(Refusal):  # A file that doesn't parse has a warning already.
-            yield from _readers(naming, analyze(project, path))
+            users = users_holding(project, path, "__module__", "getfile(", "getsourcefile(", "co_filename")
+            yield from _readers(naming, analyze_with(project, path, users))
 
 
 def _other_packages(naming: Naming, members: list[str]) -> Iterator[str]:
