@@ -11,27 +11,26 @@ from typing import NamedTuple
 
 from splitter.facts.calls import CallGraph, Step, takes_callback
 from splitter.facts.foreign import ForeignNames
+from splitter.facts.own_state import has_mutable_default, only_labels_subclass, only_remembers
 from splitter.facts.sites import Action, Site, find_sites
 from splitter.facts.state import OUTSIDE, OWN, PROJECT, Effects, State, States
 from splitter.facts.values import Code, Instance, Value, leading_attributes, split_chain
 from splitter.facts.verdicts import PURE, SEVERITY, UNTRACED, OutsideUse, Verdict, is_harmless_method, judge, worst
 from splitter.libraries import Behaviour, Column, behaviour_of, is_listed
 from splitter.model import library
+from splitter.model.aliasing import changes_through_locals
 from splitter.model.bindings import read_bindings
 from splitter.model.definitions import DISPLAYS, CodeIndex, Definition
 from splitter.model.imported_names import imported_names
 from splitter.model.library import is_standard
 from splitter.model.references import AT_IMPORT, CALLS, LAMBDAS, Body, Function, Reference, Use, When
-from splitter.model.scopes import parameters_of
-from splitter.model.statements import dotted_parts, is_main_guard, last_name, nested_statements, target_names
+from splitter.model.statements import dotted_parts, is_main_guard, target_names
 from splitter.model.units import Kind, Unit, split_units
 from splitter.project import Project
 from splitter.project.risks import Allowances, RiskKind
 
 _MOST_ENTRIES_READ = 100
-_CONTAINERS = {"list", "dict", "set", "bytearray", "deque", "defaultdict", "OrderedDict", "Counter", "count", "iter"}
 _ONLY_STORE_OR_SHOW = {"print", *library.MUTATING_METHODS, *library.LOGGING_METHODS}
-_LABELLING_CALLS = {"super", "__init_subclass__", "getattr", "hasattr", "issubclass", *library.READING_METHODS}
 
 
 class _Trace(NamedTuple):
@@ -307,16 +306,16 @@ class EffectReader:
                 following |= self.calls.methods_named(definition, body.attributes) if body.is_method else set()
                 if body.calls_unknown and member.is_function:  # It may call a parameter's default.
                     following |= self.calls.functions_in(member)
-                if body.changes_arguments and _has_mutable_default(member, key):
+                if body.changes_arguments and has_mutable_default(member, key):
                     effects.writes.add(self.states.of(member, ()))
-                only_labels = body.changes_class and key == "__init_subclass__" and _only_labels_subclass(member)
+                only_labels = body.changes_class and key == "__init_subclass__" and only_labels_subclass(member)
                 for owner in family if body.is_method else ():
                     shared = body.changed_through_self & owner.class_attributes
                     if only_labels:
                         effects.reads.add(self.states.of(owner, ()))
                     elif body.changes_class or (shared and not owner.is_dataclass):
                         effects.writes.add(self.states.of(owner, ()))
-        if definition.path != self.index.path and _only_remembers(definition):
+        if definition.path != self.index.path and only_remembers(definition):
             effects.writes.clear()
         return effects, following
 
@@ -328,7 +327,7 @@ class EffectReader:
         effects.calls_unknown |= body.calls_unknown and is_own and not at_top
         if body.imports and not at_top:
             self._note_imports(path, body, effects)
-        for name, attributes, use in body.distinct_uses:
+        for name, attributes, use in (*body.distinct_uses, *changes_through_locals(body)):
             own = self._of_use(path, name, attributes, use, at_top)
             effects.reads |= own.reads
             effects.writes |= own.writes
@@ -395,17 +394,19 @@ class EffectReader:
             return {(PROJECT, name)}
         if definition is None:
             return _changed_outside(parts, use)
+        inside = self.states.stored_in(definition, is_deep=bool(parts[1:])) if parts[1:] or "" in parts else set()
         if use in (Use.MUTATE, Use.REBIND):
-            return self.states.behind(definition, parts[:1]) | (self.states.in_contents(definition) if parts else set())
+            contents = self.states.in_contents(definition) if parts else set()
+            return self.states.behind(definition, parts[:1]) | contents | inside
         if definition.is_class and use is Use.INHERIT:
             listing = filter(self._lists_subclasses, self.index.family(definition))
             return {self.states.of(member, ("__subclasses__",)) for member in listing}
         if definition.is_class:
             is_mutating = parts and parts[-1] in library.MUTATING_METHODS
             changes = is_mutating and not self.calls.methods_named(definition, {parts[0]})
-            return {self.states.of(definition, parts[:1])} if changes else set()
+            return {self.states.of(definition, parts[:1]), *inside} if changes else set()
         changes = use in CALLS and self._changes_its_object(definition, parts)
-        return self.states.behind(definition, ()) if changes else set()
+        return self.states.behind(definition, ()) | inside if changes else set()
 
     def _changes_its_object(self, definition: Definition, attributes: tuple[str, ...]) -> bool:
         method = attributes[-1] if attributes else "__call__"
@@ -430,55 +431,6 @@ def _part_of(body: Body, closure: ast.AST) -> Body:
     """Narrows a function's body to the globals that one nested function uses."""
     nodes = set(ast.walk(closure))
     return Body(references=[each for each in body.references if each.node in nodes], attributes=body.attributes)
-
-
-def _has_mutable_default(definition: Definition, function: str) -> bool:
-    statements = [node for node in definition.nodes if isinstance(node, ast.stmt)]
-    functions = (
-        node for node in nested_statements(statements, enter_definitions=True) if isinstance(node, ast.FunctionDef)
-    )
-    defaults = (
-        each for node in functions if node.name == function for each in (*node.args.defaults, *node.args.kw_defaults)
-    )
-    return any(isinstance(each, ast.List | ast.Dict | ast.Set) or last_name(each) in _CONTAINERS for each in defaults)
-
-
-def _only_labels_subclass(base: Definition) -> bool:
-    """Tells whether a class's `__init_subclass__` just assigns attributes of the new class, which no other shares."""
-
-    def is_harmless(node: ast.AST) -> bool:
-        if isinstance(node, ast.Call):
-            return last_name(node.func) in _LABELLING_CALLS
-        if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-            return isinstance(node, ast.Attribute) and ast.unparse(node.value) == "cls"
-        if isinstance(node, ast.Name) and node.id == "cls":
-            return isinstance(node.ctx, ast.Load)
-        return not isinstance(node, ast.AugAssign)
-
-    members = nested_statements([node for node in base.nodes if isinstance(node, ast.stmt)], enter_definitions=True)
-    hooks = (node for node in members if isinstance(node, ast.FunctionDef) and node.name == "__init_subclass__")
-    return all(is_harmless(node) for hook in hooks for node in ast.walk(hook))
-
-
-def _only_remembers(definition: Definition) -> bool:
-    """Whether a function without parameters only finds an answer and caches it, whoever asks first."""
-    node = definition.nodes[-1]
-    if not isinstance(node, ast.FunctionDef) or parameters_of(node.args):
-        return False
-    references = [reference for body in definition.bodies.get(node.name, ()) for reference in body.references]
-    rebound = {(reference.name, reference.line) for reference in references if reference.use is Use.REBIND}
-    returns = any(isinstance(each, ast.Return) and each.value for each in nested_statements(node.body))
-    return (
-        returns
-        and bool(rebound or node.decorator_list)
-        and not any(
-            reference.use is Use.MUTATE
-            or (reference.use is not Use.REBIND and (reference.name, reference.line) in rebound)
-            or library.MUTATING_METHODS.intersection(reference.attributes[-1:])
-            or reference.name in ("print", "random")
-            for reference in references
-        )
-    )
 
 
 def _is_generator(node: ast.AST | None) -> bool:

@@ -5,16 +5,19 @@ project's modules, and a dotted name such as `("os", "environ")` beyond. A prefi
 """
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 
 from splitter.facts.verdicts import OutsideUse
 from splitter.libraries import Behaviour
+from splitter.model.aliasing import assignments_in, names_behind
 from splitter.model.definitions import DISPLAYS, CodeIndex, Definition
 from splitter.model.references import Use, When
-from splitter.model.statements import last_name
+from splitter.model.statements import last_name, nested_statements
 
 State = tuple[str, ...]
 OWN, PROJECT, WORLD = "<own>", "<project>", "<world>"
@@ -113,8 +116,7 @@ class States:
 
     def aliased(self, definition: Definition | None) -> set[State]:
         """Gives the state of the objects that a variable is plainly another name for."""
-        is_alias = definition and isinstance(definition.value, ast.Name | ast.Attribute)
-        return self.behind(definition, ()) if definition and is_alias else set()
+        return self.behind(definition, ()) if definition and definition.aliased_references else set()
 
     def in_contents(self, definition: Definition) -> set[State]:
         """Gives the state of the objects that a list, tuple or dict was written with."""
@@ -127,6 +129,28 @@ class States:
                 if item and item.is_data:
                     states |= self.behind(item, ())
         return states
+
+    def stored_in(self, definition: Definition, is_deep: bool) -> set[State]:
+        """Gives the state of the objects that this module has put into one, as its items or attributes.
+
+        Without `is_deep`, the change may only replace an item, and just plain containers are taken to be reached.
+        """
+        names = self._stores.get(definition.name, []) if definition.path == self.index.path else []
+        items = (self.index.resolve(self.index.path, name, ()).definition for name in names)
+        reached = (item for item in items if item and item.is_mutable and (is_deep or isinstance(item.value, DISPLAYS)))
+        return {state for item in reached for state in self.behind(item, ())}
+
+    @cached_property
+    def _stores(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = defaultdict(list)
+        for statement in nested_statements(self.index.statements):
+            members = statement.body if isinstance(statement, ast.ClassDef) else []
+            for node in (statement, *members):
+                for target, names in assignments_in(node):
+                    holders = [] if isinstance(target, ast.Name) else [each.id for each in names_behind(target)]
+                    for holder in [statement.name] if isinstance(statement, ast.ClassDef) else holders:
+                        found[holder] += (name.id for name in names)
+        return found
 
     def made_from(self, definition: Definition) -> list[Definition]:
         """Lists the definitions of the same module that a value was made from, and others' that it calls or holds."""
@@ -142,6 +166,14 @@ class States:
                 found.append(local)
         return list(dict.fromkeys(found))
 
+    def _items_of(self, container: Definition) -> set[State]:
+        """Gives the state of what a display plainly holds, for a name that may stand for one of its items."""
+        is_display = isinstance(container.value, DISPLAYS)
+        nodes = set(names_behind(container.value, takes_items=True)) if is_display else set()
+        named = (each for each in container.own_references if each.node in nodes) if nodes else ()
+        items = (self.index.resolve(container.path, each.name, each.attributes).definition for each in named)
+        return {self.of(item, ()) for item in items if item and item.is_mutable}
+
     def _find_behind(self, definition: Definition, attribute: tuple[str, ...]) -> set[State]:
         if definition.is_class:
             return {self.of(member, attribute) for member in self.index.family(definition)}
@@ -150,10 +182,9 @@ class States:
             states |= {parts, (PROJECT, parts[-1])}
         views = [definition]
         for view in views:
-            if not isinstance(view.value, _MAY_BE_VIEWS) or last_name(view.value) in _COPIERS:
-                continue
-            is_made = isinstance(view.value, ast.Call)
-            for reference in view.own_references:
+            is_view = isinstance(view.value, _MAY_BE_VIEWS) and last_name(view.value) not in _COPIERS
+            is_made = isinstance(view.value, ast.Call) and not view.aliased_references
+            for reference in view.own_references if is_view else view.aliased_references:
                 if reference.when is not When.IMPORT or self.index.local(view.path, reference.name) is None:
                     continue
                 target = self.index.resolve(view.path, reference.name, reference.attributes)
@@ -162,4 +193,6 @@ class States:
                 elif held not in views and (held.is_data if is_made else not held.is_stateless):
                     states.add(self.of(held, ()))
                     views.append(held)
+                    if not is_made and not isinstance(view.value, ast.Name) and held.name != definition.name:
+                        states |= self._items_of(held)
         return states

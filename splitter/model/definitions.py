@@ -8,11 +8,19 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from splitter.model.aliasing import aliased_by, assignments_in
 from splitter.model.bindings import Bindings
 from splitter.model.references import AT_IMPORT, Body, Function, Import, Reference, Scan, Use
 from splitter.model.resolver import Found, Namespace, Resolution, Resolver, likeliest, read_namespace
 from splitter.model.scopes import scan
-from splitter.model.statements import certain_bindings, decorator_names, dotted_parts, last_name, nested_statements
+from splitter.model.statements import (
+    certain_bindings,
+    decorator_names,
+    dotted_parts,
+    last_name,
+    nested_statements,
+    target_names,
+)
 from splitter.model.units import Kind, Unit
 from splitter.project import Project
 
@@ -89,6 +97,17 @@ class Definition:
         return only.value if isinstance(only, ast.Assign | ast.AnnAssign) else None
 
     @cached_property
+    def aliased_references(self) -> list[Reference]:
+        """The names whose objects, or parts of them, any of its statements may assign to it."""
+        nodes: set[ast.Name] = set()
+        if self.is_data and self.value:  # The usual case, which needs no walk through what may be a huge literal.
+            pairs = assignments_in(self.nodes[0])
+            nodes = {name for target, names in pairs if self.name in target_names(target) for name in names}
+        elif self.is_data:
+            nodes = aliased_by(self.nodes, [self.name])
+        return [reference for reference in self.own_references if reference.node in nodes] if nodes else []
+
+    @cached_property
     def own_references(self) -> list[Reference]:
         """What its statements use when they run."""
         return [reference for found in self.scans for reference in found.bodies[AT_IMPORT].references]
@@ -150,6 +169,8 @@ class CodeIndex:
             if unit.index not in bindings.defined.get(unit.label, ())
         }
         """The module's functions whose names are bound again, as `_` is. A registry may still hold them."""
+        self.statements = [unit.node for unit in units if unit.literal is None and isinstance(unit.node, ast.stmt)]
+        """The module's own, at its top level."""
         self._registered = cache(self._find_registered)
 
     def registered_with(self, path: str, function: str) -> Iterator[tuple[str, Function]]:

@@ -77,6 +77,8 @@ class Body:
     """It changes what a call returned, which may be anybody's."""
     calls_unknown: bool = False
     """It calls a parameter, a local or the result of an expression."""
+    changed_locals: set[tuple[tuple[ast.AST, ...], str]] = field(default_factory=set)
+    """The variables whose objects it changes, each with the code in which that is local."""
 
     @cached_property
     def distinct_uses(self) -> list[tuple[str, tuple[str, ...], Use]]:

@@ -12,6 +12,7 @@ from splitter.project.syntax import TypeAlias, deep_recursion
 from splitter.project.syntax.skimming import SKIMMED_TYPES
 
 # This is the hottest code of `plan`, and reading a member from an enum costs as much as a call.
+_CONTAINERS = (ast.List, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp)
 _READ, _CALL, _COMMAND, _ARGUMENT, _MUTATE = Use.READ, Use.CALL, Use.COMMAND, Use.ARGUMENT, Use.MUTATE
 _DECORATE, _IMPORT_TIME = Use.DECORATE, When.IMPORT
 _SPECIAL_BUILTINS = {"setattr", "delattr", "next", "globals", "locals", "vars", "dir", "eval", "exec"}
@@ -67,14 +68,14 @@ class ScopeWalk:
 
     def __init__(self, nodes: Iterable[ast.AST], postponed_annotations: bool, skip: set[ast.AST]) -> None:
         self.postponed = postponed_annotations
-        self.skip = skip
+        self.nodes, self.skip = tuple(nodes), skip
         self.result = Scan({AT_IMPORT: Body()})
         self.uses: list[tuple[str, tuple[str, ...], Use, ast.AST, Context]] = []
         self.bindings: list[NameBinding] = []
         self.parameters: list[tuple[Scope, Sequence[Any]]] = []
         """The scopes that have parameters or type parameters, with those."""
         with deep_recursion():
-            self.visit(nodes, Context(Scope("module"), AT_IMPORT, self.result.bodies[AT_IMPORT], _IMPORT_TIME))
+            self.visit(self.nodes, Context(Scope("module"), AT_IMPORT, self.result.bodies[AT_IMPORT], _IMPORT_TIME))
 
     def global_names(self) -> Scan:
         """Sort the bindings and uses into those of globals and the rest."""
@@ -94,7 +95,12 @@ class ScopeWalk:
                 context.body.references.append(Reference(name, attributes, use, context.when, node, context.function))
             elif use is not _READ and use is not _ARGUMENT:
                 _note_local_use(name, attributes, use, owner, context.body)
+                if _changes_object(attributes, use) and isinstance(getattr(node, "ctx", None), ast.Load):
+                    self.note_changed_local(name, context)
         return result
+
+    def note_changed_local(self, name: str, context: Context) -> None:
+        context.body.changed_locals.add(((context.function,) if context.function else self.nodes, name))
 
     def visit(self, nodes: Iterable[Any], context: Context, use: Use = _READ) -> None:
         skip = self.skip
@@ -228,6 +234,9 @@ class ScopeWalk:
         self.visit((node.target, node.value), context)
         if isinstance(node.target, ast.Name):
             self.uses.append((node.target.id, ("",), _MUTATE, node.target, context))
+            # With anything but a container, it most likely makes a new number or string.
+            if context.scope.parent and isinstance(node.value, _CONTAINERS):
+                self.note_changed_local(node.target.id, context)
 
     def visit_AnnAssign(self, node: ast.AnnAssign, context: Context, use: Use) -> None:
         self.annotate([node.annotation], context, evaluated=context.scope.kind != "function")
@@ -235,6 +244,8 @@ class ScopeWalk:
         self.visit((node.value,), context.copy(in_type=last_name(node.annotation) == "TypeAlias"))
 
     def visit_NamedExpr(self, node: ast.NamedExpr, context: Context, use: Use) -> None:
+        if use is _MUTATE:
+            self.change_in_place(node.target, context)
         scope = context.scope
         while scope.kind == "comprehension" and scope.parent:
             scope = scope.parent
@@ -405,11 +416,14 @@ def _class_has_bound(name: str, scope: Scope, context: Context, node: ast.AST) -
     return name in {mangled(each, context.class_name) for each in certain_bindings(earlier)}
 
 
+def _changes_object(attributes: tuple[str, ...], use: Use) -> bool:
+    return use is _MUTATE or (use in CALLS and bool(attributes) and attributes[-1] in MUTATING_METHODS)
+
+
 def _note_local_use(name: str, attributes: tuple[str, ...], use: Use, owner: Scope, body: Body) -> None:
     if use in CALLS and not attributes:
         body.calls_unknown = True
-    changes = use is Use.MUTATE or (use in CALLS and attributes and attributes[-1] in MUTATING_METHODS)
-    if not changes or name not in owner.parameters or attributes == ("",) and name == "kwargs":
+    if not _changes_object(attributes, use) or name not in owner.parameters or attributes == ("",) and name == "kwargs":
         return
     if not (body.is_method and name == owner.parameters[0]):
         body.changes_arguments = True
