@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from splitter.facts.calls import CallGraph, Step, takes_callback
 from splitter.facts.foreign import ForeignNames
+from splitter.facts.holding import Holdings
 from splitter.facts.own_state import has_mutable_default, only_labels_subclass, only_remembers
 from splitter.facts.sites import Action, Site, find_sites
 from splitter.facts.state import OUTSIDE, OWN, PROJECT, Effects, State, States
@@ -57,7 +58,7 @@ class EffectReader:
     def __init__(self, index: CodeIndex) -> None:
         self.index = index
         self.states, self.foreign = States(index), ForeignNames(index)
-        self.values = self.foreign.values
+        self.values, self.holdings = self.foreign.values, Holdings(self.states)
         self.calls = CallGraph(self.values, self.states)
         self._first_unknown: dict[int | None, OutsideUse] = {}
         self._consequences_of: dict[Code, tuple[Verdict, list[Code]]] = {}
@@ -83,8 +84,10 @@ class EffectReader:
         effects.stores = set(effects.writes)
         used = [reference for reference in body.references if reference.when is When.IMPORT]
         commands = [reference for reference in used if reference.use is Use.COMMAND]
-        may_call = body.calls_unknown or any(
-            (each.name, *each.attributes)[-1] not in _ONLY_STORE_OR_SHOW for each in commands
+        may_call = (
+            body.calls_unknown
+            or _calls_a_lambda(unit)
+            or any((each.name, *each.attributes)[-1] not in _ONLY_STORE_OR_SHOW for each in commands)
         )
         if may_call or effects.calls_unknown or any(takes_callback(*each) for each in body.distinct_uses):
             self._run_callbacks(unit, used, effects)
@@ -255,6 +258,7 @@ class EffectReader:
             found = self._changeable(reference) if reference.use is Use.ARGUMENT else None
             if found and (found.is_data or (classes_too and not found.is_stateless)):
                 states |= self.states.behind(found, reference.attributes[:1])
+                states |= self.states.items_of(found) if isinstance(found.value, DISPLAYS) else set()
         return states
 
     def _find_changes_when_read(self, definition: Definition) -> bool:
@@ -308,9 +312,13 @@ class EffectReader:
                     following |= self.calls.functions_in(member)
                 if body.changes_arguments and has_mutable_default(member, key):
                     effects.writes.add(self.states.of(member, ()))
+                if body.changes_arguments and member.is_function:
+                    effects.writes |= self.holdings.in_defaults(member)
                 only_labels = body.changes_class and key == "__init_subclass__" and only_labels_subclass(member)
                 for owner in family if body.is_method else ():
                     shared = body.changed_through_self & owner.class_attributes
+                    if body.changed_through_self:
+                        effects.writes |= self.holdings.on_self(owner, body.changed_through_self)
                     if only_labels:
                         effects.reads.add(self.states.of(owner, ()))
                     elif body.changes_class or (shared and not owner.is_dataclass):
@@ -322,12 +330,16 @@ class EffectReader:
     def _read_body(self, path: str, body: Body, effects: Effects, at_top: bool = False) -> set[Step]:
         """Adds what a body does itself to `effects`, and gives the functions that it may call."""
         is_own = path == self.index.path
-        effects.changes_arguments |= body.changes_arguments and is_own
-        effects.may_change_arguments |= body.changes_arguments
+        through_locals = changes_through_locals(body)
+        changes_arguments = body.changes_arguments or through_locals.reach_parameters
+        effects.changes_arguments |= changes_arguments and is_own
+        effects.may_change_arguments |= changes_arguments
+        effects.writes |= self.holdings.made_by_call(path, body.references if body.changes_results else ())
+        effects.writes |= self.holdings.made_by_call(path, through_locals.calls)
         effects.calls_unknown |= body.calls_unknown and is_own and not at_top
         if body.imports and not at_top:
             self._note_imports(path, body, effects)
-        for name, attributes, use in (*body.distinct_uses, *changes_through_locals(body)):
+        for name, attributes, use in (*body.distinct_uses, *through_locals.uses):
             own = self._of_use(path, name, attributes, use, at_top)
             effects.reads |= own.reads
             effects.writes |= own.writes
@@ -339,6 +351,8 @@ class EffectReader:
         """Gives what one use of a global reads and changes, apart from what the functions that it runs do."""
         effects = Effects()
         self._note_read(path, name, attributes, use, effects)
+        if use is Use.ARGUMENT and attributes and attributes[-1] in library.MUTATING_METHODS:
+            use = Use.CALL  # Whoever gets such a method is likely to call it.
         if use not in (Use.READ, Use.ARGUMENT):
             effects.writes |= self._changed_by(path, name, attributes, use)
             if use in (Use.MUTATE, Use.REBIND) and not self.index.resolve(path, name, attributes).parts:
@@ -348,8 +362,14 @@ class EffectReader:
         if at_top and isinstance(held, str) and (not attributes or "." in held):  # Not a whole library's names.
             held = self.index.resolve(path, name, attributes).definition
         if isinstance(held, Definition) and held.is_data and self._changes_when_read(held):
-            effects.writes |= self.states.behind(held, ())
+            effects.writes |= self._behind(held, ())
         return effects
+
+    def _behind(self, definition: Definition, attribute: tuple[str, ...]) -> set[State]:
+        """Gives a name's state, with that of what the function which made it may have handed out."""
+        is_made = definition.is_data and isinstance(definition.value, ast.Call)
+        made = self.holdings.made_by_call(definition.path, definition.own_references) if is_made else set()
+        return self.states.behind(definition, attribute) | made
 
     def _note_imports(self, path: str, body: Body, effects: Effects) -> None:
         """Takes the data that a function imports for itself to be read and, if it changes anything, changed."""
@@ -372,7 +392,7 @@ class EffectReader:
         if isinstance(found, Definition):
             # Naming a class or function, as a base or a value, sees its identity and none of its state.
             if attributes or use in CALLS or not (found.is_class or found.is_function):
-                effects.reads |= self.states.behind(found, attributes[:1])
+                effects.reads |= self.states.behind(found, attributes[:1]) | self.holdings.held_by(found)
         elif found:
             dotted = ".".join([found, *attributes])
             inside = f"{self.calls.module}."
@@ -382,7 +402,9 @@ class EffectReader:
             effects.reads.add(tuple(dotted.split(".")))
             effects.reads.update((PROJECT, word) for word in (found.rpartition(".")[2], *attributes))
             if path == self.index.path and "." in found:
-                effects.reads |= self.states.aliased(self.index.resolve(path, name, attributes).definition)
+                theirs = self.index.resolve(path, name, attributes).definition
+                effects.reads |= self.states.aliased(theirs)
+                effects.reads |= self.holdings.held_by(theirs) if theirs and (theirs.is_data or attributes) else set()
         elif path != self.index.path and name not in library.BUILTINS:
             effects.reads.add((PROJECT, name))
 
@@ -395,9 +417,10 @@ class EffectReader:
         if definition is None:
             return _changed_outside(parts, use)
         inside = self.states.stored_in(definition, is_deep=bool(parts[1:])) if parts[1:] or "" in parts else set()
+        inside |= self.holdings.in_class_of(definition, parts[0]) if parts[1:] else set()
         if use in (Use.MUTATE, Use.REBIND):
             contents = self.states.in_contents(definition) if parts else set()
-            return self.states.behind(definition, parts[:1]) | contents | inside
+            return self._behind(definition, parts[:1]) | contents | inside
         if definition.is_class and use is Use.INHERIT:
             listing = filter(self._lists_subclasses, self.index.family(definition))
             return {self.states.of(member, ("__subclasses__",)) for member in listing}
@@ -406,7 +429,7 @@ class EffectReader:
             changes = is_mutating and not self.calls.methods_named(definition, {parts[0]})
             return {self.states.of(definition, parts[:1]), *inside} if changes else set()
         changes = use in CALLS and self._changes_its_object(definition, parts)
-        return self.states.behind(definition, ()) | inside if changes else set()
+        return self._behind(definition, ()) | inside if changes else set()
 
     def _changes_its_object(self, definition: Definition, attributes: tuple[str, ...]) -> bool:
         method = attributes[-1] if attributes else "__call__"
@@ -431,6 +454,12 @@ def _part_of(body: Body, closure: ast.AST) -> Body:
     """Narrows a function's body to the globals that one nested function uses."""
     nodes = set(ast.walk(closure))
     return Body(references=[each for each in body.references if each.node in nodes], attributes=body.attributes)
+
+
+def _calls_a_lambda(unit: Unit) -> bool:
+    calls = (node for root in unit.nodes for node in ast.walk(root) if isinstance(node, ast.Call))
+    is_worth_a_look = LAMBDAS in unit.scan.bodies and unit.literal is None and not unit.entries
+    return is_worth_a_look and any(isinstance(call.func, ast.Lambda) for call in calls)
 
 
 def _is_generator(node: ast.AST | None) -> bool:

@@ -2,13 +2,13 @@
 
 import ast
 
+from splitter.facts.holding import CONTAINERS
 from splitter.model import library
 from splitter.model.definitions import Definition
 from splitter.model.references import Use
 from splitter.model.scopes import parameters_of
 from splitter.model.statements import last_name, nested_statements
 
-_CONTAINERS = {"list", "dict", "set", "bytearray", "deque", "defaultdict", "OrderedDict", "Counter", "count", "iter"}
 _LABELLING_CALLS = {"super", "__init_subclass__", "getattr", "hasattr", "issubclass", *library.READING_METHODS}
 
 
@@ -20,7 +20,7 @@ def has_mutable_default(definition: Definition, function: str) -> bool:
     defaults = (
         each for node in functions if node.name == function for each in (*node.args.defaults, *node.args.kw_defaults)
     )
-    return any(isinstance(each, ast.List | ast.Dict | ast.Set) or last_name(each) in _CONTAINERS for each in defaults)
+    return any(isinstance(each, ast.List | ast.Dict | ast.Set) or last_name(each) in CONTAINERS for each in defaults)
 
 
 def only_labels_subclass(base: Definition) -> bool:

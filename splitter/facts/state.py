@@ -166,7 +166,7 @@ class States:
                 found.append(local)
         return list(dict.fromkeys(found))
 
-    def _items_of(self, container: Definition) -> set[State]:
+    def items_of(self, container: Definition) -> set[State]:
         """Gives the state of what a display plainly holds, for a name that may stand for one of its items."""
         is_display = isinstance(container.value, DISPLAYS)
         nodes = set(names_behind(container.value, takes_items=True)) if is_display else set()
@@ -194,5 +194,5 @@ class States:
                     states.add(self.of(held, ()))
                     views.append(held)
                     if not is_made and not isinstance(view.value, ast.Name) and held.name != definition.name:
-                        states |= self._items_of(held)
+                        states |= self.items_of(held)
         return states

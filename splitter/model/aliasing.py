@@ -1,12 +1,14 @@
 """Tells which other names a variable may stand for, as far as its assignments show."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from splitter.model.references import Body, Reference, Use
+from splitter.model.references import Body, Function, Reference, Use
 from splitter.model.statements import target_names
 from splitter.model.walking import walk
 
+_ASSIGNING = (ast.Assign, ast.AnnAssign, ast.NamedExpr, ast.For, ast.comprehension, ast.Match)
 _GIVE_AN_ITEM = {"get", "setdefault", "values", "items"}
 
 
@@ -40,11 +42,21 @@ def assignments_in(node: ast.AST) -> Iterator[tuple[ast.expr, list[ast.Name]]]:
             yield target, list(names_behind(value))
         case ast.For(target, values) | ast.comprehension(target, values):
             yield target, list(names_behind(values, takes_items=True))
+        case ast.Match(subject, cases):
+            captures = (each for case in cases for each in walk(case.pattern) if isinstance(each, ast.MatchAs))
+            for name in filter(None, (each.name for each in captures)):
+                yield ast.Name(name, ast.Store()), list(names_behind(subject, takes_items=True))
 
 
-def aliased_by(nodes: Iterable[ast.AST], variables: Iterable[str]) -> set[ast.Name]:
-    """Finds the names in some code that its variables may stand for, also by way of other variables."""
-    assignments = [pair for root in nodes for node in walk(root) for pair in assignments_in(node) if pair[1]]
+def aliased_by(nodes: Sequence[ast.AST], variables: Iterable[str], calls_too: bool = False) -> set[ast.Name]:
+    """Finds the names that variables may stand for, also by way of others. Only `nodes` themselves are looked at.
+
+    `calls_too`: and those of the functions whose results they are assigned.
+    """
+    assignments = [pair for node in nodes for pair in assignments_in(node) if pair[1]]
+    for node in nodes if calls_too else ():
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
+            assignments += [(target, list(names_behind(node.value.func))) for target in node.targets]
     pending, found = list(variables), set[ast.Name]()
     for variable in pending:
         for target, names in assignments:
@@ -54,13 +66,29 @@ def aliased_by(nodes: Iterable[ast.AST], variables: Iterable[str]) -> set[ast.Na
     return found
 
 
-def changes_through_locals(body: Body) -> list[tuple[str, tuple[str, ...], Use]]:
-    """Lists the globals that some code changes under a local name, in the form of `Body.distinct_uses`."""
-    places = {nodes for nodes, _ in body.changed_locals}
-    variables = ((nodes, {name for own, name in body.changed_locals if own == nodes}) for nodes in places)
-    aliased = {name for nodes, names in variables for name in aliased_by(nodes, names)}
-    found = (each for each in body.references if each.node in aliased)
-    return [(each.name, (*_without_method(each), ""), Use.MUTATE) for each in found] if aliased else []
+class LocalChanges(NamedTuple):
+    """What some code changes under the names of its own variables."""
+
+    uses: list[tuple[str, tuple[str, ...], Use]]
+    """The globals, in the form of `Body.distinct_uses`."""
+    calls: list[Reference]
+    """The calls whose results it changes."""
+    reach_parameters: bool
+
+
+def changes_through_locals(body: Body) -> LocalChanges:
+    aliased, results, reach_parameters = set[ast.Name](), set[ast.Name](), False
+    for nodes in {nodes for nodes, _ in body.changed_locals}:
+        variables = {name for own, name in body.changed_locals if own == nodes}
+        assigning = [node for root in nodes for node in walk(root) if isinstance(node, _ASSIGNING)]
+        found = aliased_by(assigning, variables)
+        aliased |= found
+        results |= aliased_by(assigning, variables, calls_too=True) - found
+        parameters = [each.arg for node in nodes if isinstance(node, Function) for each in node.args.args]
+        reach_parameters |= any(name.id in parameters[body.is_method :] for name in found)
+    references = body.references if aliased or results else []
+    uses = [(each.name, (*_without_method(each), ""), Use.MUTATE) for each in references if each.node in aliased]
+    return LocalChanges(uses, [each for each in references if each.node in results], reach_parameters)
 
 
 def _without_method(reference: Reference) -> tuple[str, ...]:

@@ -104,7 +104,9 @@ class Definition:
             pairs = assignments_in(self.nodes[0])
             nodes = {name for target, names in pairs if self.name in target_names(target) for name in names}
         elif self.is_data:
-            nodes = aliased_by(self.nodes, [self.name])
+            statements = list(nested_statements([node for node in self.nodes if isinstance(node, ast.stmt)]))
+            inside = [] if self._statements else [node for root in self.nodes for node in ast.walk(root)]
+            nodes = aliased_by([*statements, *inside], [self.name])
         return [reference for reference in self.own_references if reference.node in nodes] if nodes else []
 
     @cached_property

@@ -1,5 +1,7 @@
 """A change to an object counts, under whatever name it is made."""
 
+import re
+
 import pytest
 
 CHANGES = {
@@ -16,6 +18,17 @@ CHANGES = {
     "a comprehension": "DONE = [each.append(1) for each in (L,)]",
     "a local": "def f():\n    own = L\n    own.append(1)\nDONE = f()",
     "an augmented local": "def f():\n    own = L\n    own += [1]\nDONE = f()",
+    "a default": "def f(own=L):\n    own.append(1)\nDONE = f()",
+    "a parameter's other name": "def f(given):\n    own = given\n    own.append(1)\nDONE = f(L)",
+    "an argument's item": "def f(**given):\n    given['a'].append(1)\nDONE = f(**D)",
+    "a lambda": "DONE = (lambda own: own.append(1))(L)",
+    "a method that is handed on": "DONE = list(map(L.append, [1]))",
+    "a pattern": "match D:\n    case {'a': A}:\n        A.append(1)",
+    "a result": "def get():\n    return L\nA = get()\nA.append(1)",
+    "a local result": "def get():\n    return L\ndef f():\n    own = get()\n    own.append(1)\nDONE = f()",
+    "a generator": "def fill():\n    yield L.append(1)\nG = fill()\nDONE = list(G)",
+    "an instance's attribute": "class C:\n    def __init__(self):\n        self.own = L\n"
+    "    def fill(self):\n        self.own.append(1)\nDONE = C().fill()",
     "a local's local": "def f():\n    table = D\n    own = table['a']\n    own[:] = [1]\nDONE = f()",
 }
 
@@ -23,6 +36,25 @@ CHANGES = {
 @pytest.mark.parametrize("case", CHANGES)
 def test_a_reader_stays_behind_a_change_under_another_name(trial, case):
     trial.given(f"L = []\nD = {{'a': L}}\n{CHANGES[case]}\nN = len(L)\n", "big.N, big.L")
+    trial.move("N")
+
+
+HOLDERS = {
+    "a list": ("H = [L]", "L.append(1)", "len(H[0])"),
+    "a class": ("class H:\n    own = L", "L.append(1)", "len(H.own)"),
+    "an instance": ("class C:\n    def __init__(self):\n        self.own = L\nH = C()", "L.append(1)", "len(H.own)"),
+    "an instance's class": ("class C:\n    own = []\nH = C()", "H.own.append(1)", "len(C.own)"),
+    "a base": ("class C:\n    own = []\nclass H(C): ...", "H.own.append(1)", "len(C.own)"),
+}
+
+
+@pytest.mark.parametrize("is_imported", [False, True])
+@pytest.mark.parametrize("case", HOLDERS)
+def test_a_reader_stays_behind_a_change_of_what_its_object_holds(trial, case, is_imported):
+    holder, change, read = HOLDERS[case]
+    definitions, rest = f"L = []\n{holder}\n", f"{change}\nN = {read}\n"
+    imported = f"from mill import kit\n{re.sub(r'(?=[LHC][.[])', 'kit.', rest)}--- mill/kit.py\n{definitions}"
+    trial.given(imported if is_imported else definitions + rest, "big.N")
     trial.move("N")
 
 
