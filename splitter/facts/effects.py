@@ -10,22 +10,23 @@ from functools import cache
 from typing import NamedTuple
 
 from splitter.facts.calls import CallGraph, Step, takes_callback
+from splitter.facts.changes import Changes
 from splitter.facts.foreign import ForeignNames
 from splitter.facts.holding import Holdings
 from splitter.facts.own_state import has_mutable_default, only_labels_subclass, only_remembers
 from splitter.facts.sites import Action, Site, find_sites
 from splitter.facts.state import OUTSIDE, OWN, PROJECT, Effects, State, States
-from splitter.facts.values import Code, Instance, Value, leading_attributes, split_chain
+from splitter.facts.values import Code, Value, leading_attributes, split_chain
 from splitter.facts.verdicts import PURE, SEVERITY, UNTRACED, OutsideUse, Verdict, is_harmless_method, judge, worst
-from splitter.libraries import Behaviour, Column, behaviour_of, is_listed
+from splitter.libraries import Behaviour, Column, is_listed
 from splitter.model import library
 from splitter.model.aliasing import changes_through_locals
 from splitter.model.bindings import read_bindings
 from splitter.model.definitions import DISPLAYS, CodeIndex, Definition
 from splitter.model.imported_names import imported_names
 from splitter.model.library import is_standard
-from splitter.model.references import AT_IMPORT, CALLS, LAMBDAS, Body, Function, Reference, Use, When
-from splitter.model.statements import dotted_parts, is_main_guard, target_names
+from splitter.model.references import AT_IMPORT, CALLS, LAMBDAS, Body, Reference, Use, When
+from splitter.model.statements import dotted_parts, is_main_guard, last_name, target_names
 from splitter.model.units import Kind, Unit, split_units
 from splitter.project import Project
 from splitter.project.risks import Allowances, RiskKind
@@ -60,11 +61,12 @@ class EffectReader:
         self.states, self.foreign = States(index), ForeignNames(index)
         self.values, self.holdings = self.foreign.values, Holdings(self.states)
         self.calls = CallGraph(self.values, self.states)
+        self.changes = Changes(self.foreign, self.calls, self.holdings)
         self._first_unknown: dict[int | None, OutsideUse] = {}
         self._consequences_of: dict[Code, tuple[Verdict, list[Code]]] = {}
         self._traces: dict[object, _Trace] = {}
         self._made_by_unread_code: dict[Definition, bool] = {}
-        self._run, self._changes_when_read = cache(self._find_run), cache(self._find_changes_when_read)
+        self._run = cache(self._find_run)
         self._of_use = cache(self._find_of_use)
         self._steps_in, self._combined_once = cache(self._find_steps_in), cache(self._find_combined)
 
@@ -95,6 +97,9 @@ class EffectReader:
             effects.writes |= self._arguments(used, classes_too=bool(commands))
         if isinstance(unit.node, ast.For):
             self._change_items(unit.node, used, effects)
+        if isinstance(unit.node, ast.ClassDef) and any("Enum" in last_name(base) for base in unit.node.bases):
+            own = self.index.local(self.index.path, unit.label)
+            effects.absorb(self._combined(self.calls.steps_of_calling(own) if isinstance(own, Definition) else set()))
         if body.changes_results:
             effects.writes |= {state for state in effects.reads if state[0] == OWN and self._is_data(state[1])}
         self._add_suspicions(unit, used, effects)
@@ -261,20 +266,6 @@ class EffectReader:
                 states |= self.states.items_of(found) if isinstance(found.value, DISPLAYS) else set()
         return states
 
-    def _find_changes_when_read(self, definition: Definition) -> bool:
-        """Whether a variable holds an iterator, a `defaultdict` or the like."""
-        values, value, top = self.values, definition.value, Code(definition.path)
-        made = values.of(top, value) if value else ()
-        makers = values.of(top, value.func) if isinstance(value, ast.Call) else ()
-        instances = [each for each in made if isinstance(each, Instance)]
-        hooks = (values.attribute(each, name) for each in instances for name in ("__next__", "__missing__"))
-        return (
-            isinstance(value, ast.GeneratorExp)
-            or any(isinstance(each, str) and is_listed(Column.CHANGES_WHEN_READ, each) for each in made)
-            or any(isinstance(each, Code) and _is_generator(each.node) for each in makers)
-            or any(isinstance(hook, Code) for found in hooks for hook in found)
-        )
-
     def _changeable(self, reference: Reference) -> Definition | None:
         """Finds the module's own definition of a name, or the data of another module that it is imported from."""
         found = self.index.local(self.index.path, reference.name)
@@ -345,31 +336,30 @@ class EffectReader:
             effects.writes |= own.writes
             effects.reenters |= own.reenters
             effects.rebinds |= own.rebinds
-        return self.calls.steps_in(path, body, at_top)
+        steps = self.calls.steps_in(path, body, at_top)
+        if not at_top and any(map(_changes_arguments, steps)):
+            effects.writes |= self.holdings.passed_by(path, body)
+        return steps
 
     def _find_of_use(self, path: str, name: str, attributes: tuple[str, ...], use: Use, at_top: bool) -> Effects:
         """Gives what one use of a global reads and changes, apart from what the functions that it runs do."""
         effects = Effects()
         self._note_read(path, name, attributes, use, effects)
+        if at_top or use not in (Use.READ, Use.ARGUMENT):
+            effects.writes |= self.changes.by_special_methods(path, name, attributes)
         if use is Use.ARGUMENT and attributes and attributes[-1] in library.MUTATING_METHODS:
             use = Use.CALL  # Whoever gets such a method is likely to call it.
         if use not in (Use.READ, Use.ARGUMENT):
-            effects.writes |= self._changed_by(path, name, attributes, use)
+            effects.writes |= self.changes.by_use(path, name, attributes, use)
             if use in (Use.MUTATE, Use.REBIND) and not self.index.resolve(path, name, attributes).parts:
                 effects.rebinds = {state[1] for state in effects.writes if state[0] == PROJECT}
             return effects
         held = self.index.local(path, name)
         if at_top and isinstance(held, str) and (not attributes or "." in held):  # Not a whole library's names.
             held = self.index.resolve(path, name, attributes).definition
-        if isinstance(held, Definition) and held.is_data and self._changes_when_read(held):
-            effects.writes |= self._behind(held, ())
+        if isinstance(held, Definition) and held.is_data and self.changes.when_read(held):
+            effects.writes |= self.changes.behind(held, ())
         return effects
-
-    def _behind(self, definition: Definition, attribute: tuple[str, ...]) -> set[State]:
-        """Gives a name's state, with that of what the function which made it may have handed out."""
-        is_made = definition.is_data and isinstance(definition.value, ast.Call)
-        made = self.holdings.made_by_call(definition.path, definition.own_references) if is_made else set()
-        return self.states.behind(definition, attribute) | made
 
     def _note_imports(self, path: str, body: Body, effects: Effects) -> None:
         """Takes the data that a function imports for itself to be read and, if it changes anything, changed."""
@@ -408,47 +398,6 @@ class EffectReader:
         elif path != self.index.path and name not in library.BUILTINS:
             effects.reads.add((PROJECT, name))
 
-    def _changed_by(self, path: str, name: str, attributes: tuple[str, ...], use: Use) -> set[State]:
-        """Gives the state that a store, a call or a subclass changes, apart from what the functions that it runs do."""
-        target = self.index.resolve(path, name, attributes)
-        definition, parts = target.definition, target.parts
-        if definition is None and use is Use.REBIND:  # A variable that only functions bind.
-            return {(PROJECT, name)}
-        if definition is None:
-            return _changed_outside(parts, use)
-        inside = self.states.stored_in(definition, is_deep=bool(parts[1:])) if parts[1:] or "" in parts else set()
-        inside |= self.holdings.in_class_of(definition, parts[0]) if parts[1:] else set()
-        if use in (Use.MUTATE, Use.REBIND):
-            contents = self.states.in_contents(definition) if parts else set()
-            return self._behind(definition, parts[:1]) | contents | inside
-        if definition.is_class and use is Use.INHERIT:
-            listing = filter(self._lists_subclasses, self.index.family(definition))
-            return {self.states.of(member, ("__subclasses__",)) for member in listing}
-        if definition.is_class:
-            is_mutating = parts and parts[-1] in library.MUTATING_METHODS
-            changes = is_mutating and not self.calls.methods_named(definition, {parts[0]})
-            return {self.states.of(definition, parts[:1]), *inside} if changes else set()
-        changes = use in CALLS and self._changes_its_object(definition, parts)
-        return self._behind(definition, ()) | inside if changes else set()
-
-    def _changes_its_object(self, definition: Definition, attributes: tuple[str, ...]) -> bool:
-        method = attributes[-1] if attributes else "__call__"
-        if definition.is_function:
-            return bool(attributes)
-        if method in library.MUTATING_METHODS:
-            return True
-        if method in library.LOGGING_METHODS or definition.is_stateless:
-            return False
-        if theirs := self.foreign.third_parties(definition.path, definition.name, attributes):
-            return any(behaviour_of(name) in (Behaviour.UNKNOWN, Behaviour.REGISTERS) for name in theirs)
-        return method not in library.READING_METHODS or self._changes_when_read(definition)
-
-    def _lists_subclasses(self, base: Definition) -> bool:
-        if any("__subclasses__" in body.attributes for each in base.scans for body in each.bodies.values()):
-            return True
-        text = self.index.project.read(base.path) if base.path != self.index.path else None
-        return f"{base.name}.__subclasses__".encode() in (text or b"")
-
 
 def _part_of(body: Body, closure: ast.AST) -> Body:
     """Narrows a function's body to the globals that one nested function uses."""
@@ -462,15 +411,5 @@ def _calls_a_lambda(unit: Unit) -> bool:
     return is_worth_a_look and any(isinstance(call.func, ast.Lambda) for call in calls)
 
 
-def _is_generator(node: ast.AST | None) -> bool:
-    return isinstance(node, Function) and any(isinstance(each, ast.Yield | ast.YieldFrom) for each in ast.walk(node))
-
-
-def _changed_outside(parts: tuple[str, ...], use: Use) -> set[State]:
-    """Gives what a use visibly changes of something that the project doesn't define, such as `os.environ`."""
-    parts = tuple(filter(None, parts))
-    if use in CALLS and parts[-1] in library.MUTATING_METHODS and is_listed(Column.VARIABLES, ".".join(parts[:-1])):
-        return {parts[:-1], OUTSIDE}
-    if use is Use.MUTATE and (parts[0] != "builtins" or parts[1:]):
-        return {parts, OUTSIDE} if is_standard(parts[0]) else {parts}
-    return set()
+def _changes_arguments(step: Step) -> bool:
+    return any(body.changes_arguments for body in step.definition.bodies.get(step.name, ()))

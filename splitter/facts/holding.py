@@ -7,8 +7,8 @@ from functools import cache
 from splitter.facts.state import PROJECT, State, States
 from splitter.model.aliasing import assignments_in, names_behind
 from splitter.model.definitions import Definition
-from splitter.model.references import AT_IMPORT, Function, Reference, Use
-from splitter.model.statements import last_name
+from splitter.model.references import AT_IMPORT, Body, Function, Reference, Use
+from splitter.model.statements import decorator_names, last_name
 from splitter.model.walking import walk
 
 CONTAINERS = {"list", "dict", "set", "bytearray", "deque", "defaultdict", "OrderedDict", "Counter", "count", "iter"}
@@ -70,13 +70,22 @@ class Holdings:
         if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes):
             return frozenset(self._containers(definition, {node for node in nodes if isinstance(node, ast.Name)}))
         results = (node.value for node in nodes if isinstance(node, ast.Return))
-        return frozenset(self._containers(definition, {name for each in results for name in names_behind(each)}))
+        returned = self._containers(definition, {name for each in results for name in names_behind(each)})
+        is_cached = any("cache" in name for root in definition.nodes for name in decorator_names(root))
+        return frozenset(returned | ({self._states.of(definition, ())} if is_cached else set()))
 
     def made_by_call(self, path: str, references: Iterable[Reference]) -> set[State]:
         """Gives what the functions that some code calls hand out."""
         calls = (each for each in references if each.use in (Use.CALL, Use.COMMAND))
         functions = (self._index.resolve(path, each.name, each.attributes).definition for each in calls)
         return {state for each in functions if each and each.is_function for state in self.handed_out_by(each)}
+
+    def passed_by(self, path: str, body: Body) -> set[State]:
+        """Gives the containers of its own module that a function passes as arguments."""
+        passed = (self._index.local(path, name) for name, _, use in body.distinct_uses if use is Use.ARGUMENT)
+        return {
+            self._states.of(each, ()) for each in passed if isinstance(each, Definition) and is_container(each.value)
+        }
 
     def _containers(self, user: Definition, names: set[ast.Name]) -> set[State]:
         references = self._references_to(user, names)

@@ -78,7 +78,10 @@ def _read_effects(facts: ModuleFacts, index: CodeIndex) -> tuple[dict[int, Effec
         own = effects[unit.index] = reader.of_unit(unit, facts.units)
         if unit.index in facts.traits.tests and unit.kind in (Kind.FUNCTION, Kind.CLASS):
             own.suspected.discard(OUTSIDE)
-        if run := finder.run_by(unit, own.calls_unknown, callbacks if own.sets_up and own.suspected else set()):
+        # Another module that fetches a name meanwhile may call what it gets.
+        reached = {index for name in own.reenters for index in facts.bindings.defined.get(name, ())}
+        reached |= callbacks if own.sets_up and own.suspected else set()
+        if run := finder.run_by(unit, own.calls_unknown, reached):
             runs[unit.index] = run
             if own.calls_unknown:
                 reader.add_indirect_calls(own, [(unit, AT_IMPORT), *((facts.units[i], key) for i, key in run)])

@@ -102,6 +102,8 @@ class Skipping:
         files = {destination, *packages_above(destination), *(file_of(project, facts.path, each) for each in origins)}
         existing = (file for file in files if file and project.read(file) is not None)
         kept = {each for file in existing for each in modules_loaded(project, file, facts.path)}
+        # A deferred entry's text is in the new module, but it runs with its literal.
+        loaded -= {unit.index for unit in units if unit.literal in facts.links.deferred - loaded}
         losses = sorted([*self._own_losses(loaded), *self._overtaken(loaded, kept)], key=lambda loss: bool(loss.names))
         return _Skipped(
             losses,

@@ -9,6 +9,7 @@ from splitter.model.statements import target_names
 from splitter.model.walking import walk
 
 _ASSIGNING = (ast.Assign, ast.AnnAssign, ast.NamedExpr, ast.For, ast.comprehension, ast.Match)
+_KEEP_THE_ITEMS = {"enumerate", "zip", "reversed", "sorted", "list", "tuple"}
 _GIVE_AN_ITEM = {"get", "setdefault", "values", "items"}
 
 
@@ -27,6 +28,8 @@ def names_behind(value: ast.AST | None, takes_items: bool = False) -> Iterator[a
             yield from (name for each in options for name in names_behind(each, takes_items))
         case ast.Tuple(items) | ast.List(items) | ast.Dict(_, items) if takes_items:
             yield from (name for each in items for name in names_behind(each, takes_items))
+        case ast.Call(ast.Name(function), arguments) if takes_items and function in _KEEP_THE_ITEMS:
+            yield from (name for each in arguments for name in names_behind(each, takes_items))
         case ast.Call(ast.Attribute(inner, method), arguments) if method in _GIVE_AN_ITEM:
             yield from names_behind(inner, takes_items=True)
             yield from (name for default in arguments[1:] for name in names_behind(default, takes_items))

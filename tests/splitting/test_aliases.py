@@ -29,6 +29,12 @@ CHANGES = {
     "a generator": "def fill():\n    yield L.append(1)\nG = fill()\nDONE = list(G)",
     "an instance's attribute": "class C:\n    def __init__(self):\n        self.own = L\n"
     "    def fill(self):\n        self.own.append(1)\nDONE = C().fill()",
+    "a helper's helper": "def inner(own):\n    own.append(1)\ndef f():\n    inner(L)\nDONE = f()",
+    "a numbered loop": "ALL = [L]\ndef f():\n    for n, own in enumerate(ALL):\n        own.append(n)\nDONE = f()",
+    "a shallow copy": "E = dict(D)\nE['a'].append(1)",
+    "an operator": "class C:\n    def __or__(self, other):\n        L.append(other)\nDONE = C() | 1",
+    "a descriptor": "class F:\n    def __set_name__(self, owner, name):\n        L.append(name)\nclass C:\n    a = F()",
+    "a member": "import enum\nclass E(enum.Enum):\n    A = 1\n    def __init__(self, value):\n        L.append(value)",
     "a local's local": "def f():\n    table = D\n    own = table['a']\n    own[:] = [1]\nDONE = f()",
 }
 

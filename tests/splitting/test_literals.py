@@ -156,3 +156,10 @@ def test_a_repeated_key_does_not_join_a_gathered_chunk_above_its_first_use(scrat
     scratch.splitter("apply")
     assert scratch.python("import big; print(big.TABLE['twice'])") == "3\n"
     assert '"twice": 3' in scratch.read("big_a.py")
+
+
+def test_an_importer_keeps_the_module_that_runs_the_entries_which_change_its_name(trial):
+    shared = "SEEN = []\n\nEARLY = len(SEEN)\n\nOWN = []\n\n"
+    entries = f"    OWN.append(1),\n    SEEN.append(1),\n{rows('N,', 30)}    EARLY,\n{rows('N,', 30)}"
+    trial.given(f"{shared}T = [\n{entries}]\n--- app.py\nfrom mill.big import OWN\n", "app.OWN")
+    trial.split(40, "--into pieces")

@@ -203,3 +203,13 @@ def test_an_import_in_mid_file_takes_its_value_before_a_later_statement_replaces
     scratch.write({"big.py": source, "support.py": "def rate():\n    return 2\n", "splitter-plan.toml": plan})
     scratch.splitter("apply")
     assert scratch.python("import big; print(big.rate(), big.support.rate())") == "2 9\n"
+
+
+def test_a_function_that_another_module_calls_back_finds_the_binding_of_its_time(trial):
+    source = (
+        "from mill.kit import total\n\ndef f(n=1):\n    return f(0) if n else 1\n\nHELD = [f]\n\nEARLY = total()\n\n"
+        "def f(n=1):\n    return 2\n"
+        "--- mill/kit.py\ndef total():\n    from mill.big import HELD\n    return HELD[0]()\n"
+    )
+    trial.given(source, "big.EARLY, big.f()")
+    trial.move_or_refuse("f")
