@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from splitter.facts.findings import Dependency, DependencyKind, Finding, pin
-from splitter.facts.imported import file_of, loading_effects, runs_statements
+from splitter.facts.imported import file_of, is_too_much_to_read, loading_effects, runs_statements
 from splitter.facts.importer import Importer
 from splitter.facts.module import ModuleFacts
 from splitter.facts.ordering import shared_object, shared_state
@@ -210,16 +210,23 @@ def _link_imports_between_effects(project: Project, facts: ModuleFacts) -> Itera
 
 
 def _link_earlier_pieces(project: Project, facts: ModuleFacts) -> Iterator[Finding]:
-    """Keeps units after a piece of an earlier split that imports this module, which no new module can repeat."""
+    """Keeps units after a module that imports this one, since no new module can repeat that import.
+
+    It counts if it is a piece of an earlier split, or if it acts through the same function as the unit does.
+    """
     cyclic = (each for each in facts.bindings.origins() if each.unit in facts.traits.cyclic_imports)
     files = {each.unit: file_of(project, facts.path, each) for each in cyclic if each.unit <= facts.header_end}
     for unit, path in files.items():
-        if path and path != facts.path and (facts.may_be_split_off(path) or facts.path in packages_above(path)):
+        if not path or path == facts.path:
+            continue
+        is_piece = facts.may_be_split_off(path) or facts.path in packages_above(path)
+        if is_piece or (facts.traits.has_side_effects and not is_too_much_to_read(project, [path])):
             theirs = loading_effects(project, path)
-            sharing = (
-                index for index, ours in facts.traits.effects.items() if index > unit and shared_state(ours, theirs)
-            )
-            yield from (finding for index in sharing for finding in _keep_place(facts, index, unit, theirs, True))
+            acts = {use.name for use in theirs.acts if use.name}
+            for index, ours in facts.traits.effects.items():
+                is_related = is_piece or any(use.name in acts for use in ours.acts)
+                if index > unit and is_related and shared_state(ours, theirs):
+                    yield from _keep_place(facts, index, unit, theirs, True)
 
 
 def _keep_place(facts: ModuleFacts, index: int, unit: int, theirs: Effects, is_read: bool) -> Iterator[Finding]:

@@ -419,3 +419,9 @@ def test_a_change_stays_behind_the_import_of_a_module_that_only_copies(scratch, 
         scratch.splitter("move", "big.py", "DONE", "--to", "new.py")
         assert scratch.python("import new, reader; print(reader.FIRST)") == "[]\n"
     assert scratch.python("import big, reader; print(reader.FIRST)") == "[]\n"
+
+
+def test_a_registration_stays_behind_that_of_a_module_which_imports_the_source_back(trial, given):
+    first = "--- mill/first.py\nimport vendor\n\n@vendor.note\ndef g(): ...\n\nimport mill.big\n"
+    given("from mill.first import g\n\n@vendor.note\ndef f():\n    return g()\n", "big.f(), big.vendor.LOG", first)
+    trial.fails("move mill/big.py f --to mill/new.py", "must run after the import", exit_code=1)
