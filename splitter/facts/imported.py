@@ -159,10 +159,8 @@ def files_in_order(project: Project, importer: str, origins: Iterable[Origin]) -
 
 
 def _effects_on_loading(facts: ModuleFacts, units: list[Unit]) -> dict[int, Effects]:
-    """Gives what a module of these units does as it loads. A deferred entry runs with its literal."""
-    deferred = facts.links.deferred
-    running = [unit.index for unit in units if unit.literal not in deferred]
-    running += [entry for unit in units if unit.index in deferred for entry in unit.entries]
+    """Gives what a module of these units does as it loads."""
+    running = (unit.index for unit in facts.run_with(units))
     return {index: facts.traits.effects[index] for index in running if index in facts.traits.effects}
 
 

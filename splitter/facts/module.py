@@ -1,7 +1,7 @@
 """Holds all that is known about one module, before any destination is."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -207,6 +207,12 @@ class ModuleFacts:
     def runner_of(self, index: int) -> int:
         """The literal that builds an entry; any other unit runs by itself."""
         return self.units[index].literal or index
+
+    def run_with(self, units: Sequence[Unit]) -> list[Unit]:
+        """The units that run as a module of these loads: a deferred entry does so with its literal."""
+        deferred = self.links.deferred
+        entries = (self.units[entry] for unit in units if unit.index in deferred for entry in unit.entries)
+        return [*(unit for unit in units if unit.literal not in deferred), *entries]
 
     def deferral(self, index: int) -> Constraint:
         """Has an entry built when its literal is, and no earlier. Says nothing of any other unit."""

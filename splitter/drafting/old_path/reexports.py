@@ -245,6 +245,7 @@ class Reexports:
             return is_needed  # A test runner loads it.
         if self.import_plan.order_sensitive or not (facts.keeps_name_order or self.dropped):
             return True
+        units = facts.run_with(units)
         acts = any(not facts.names_of(unit) or unit.index in facts.traits.has_side_effects for unit in units)
         acts |= self._may_be_probed(path)
         if facts.keeps_name_order:
