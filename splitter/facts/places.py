@@ -178,11 +178,11 @@ def _warn_of_second_run(project: Project, facts: ModuleFacts) -> Iterator[Precau
     if not importer:
         return
     changed = (facts.bindings.defined.get(chain[0], ()) for chain in changed_by_functions(facts.units, facts.bindings))
-    if about := facts.traits.has_side_effects.union(*facts.traits.changes.values(), *changed):
+    if facts.traits.has_side_effects.union(*facts.traits.changes.values(), *changed):
         cause = f"this imports the script {facts.path}, which runs it a second time; code that moves will run only once"
         risk = Risk(RiskKind.RELOAD, (facts.module,), importer.path, importer.line, cause)
-        # Any move may have the script register itself under its name, so that a cycle no longer runs it again.
-        yield Precaution(risk, about=frozenset(facts.traits.effects if facts.traits.cyclic_imports else about))
+        # Any move may have the script register itself under its name, so that no import runs it again.
+        yield Precaution(risk, about=frozenset(facts.traits.effects))
 
 
 def _plain_constants(facts: ModuleFacts) -> dict[str, list[int]]:

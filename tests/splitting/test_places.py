@@ -197,3 +197,11 @@ def test_code_that_takes_the_text_of_its_own_file_is_pointed_out(trial):
     trial.given("def f(): ...\n\n\ndef text():\n    return open(__file__).read()\n", "1")
     trial.move("f")
     assert "mill/big.py:5: this takes the text" in trial.said
+
+
+def test_a_script_that_a_function_imports_again_is_warned_that_it_may_run_once(trial):
+    peer = "--- mill/peer.py\ndef visit():\n    from mill.big import g\n    return g()\n"
+    script = "def f():\n    return g()\n\ndef g(): ...\n\nprint(1)\n\nif __name__ == '__main__':\n    visit()\n"
+    trial.given(f"from mill.peer import visit\n\n{script}{peer}", "big.f()")
+    trial.move("f", flags="--late-imports")
+    assert "will run only once" in trial.said
