@@ -238,7 +238,9 @@ def _keep_place(facts: ModuleFacts, index: int, unit: int, theirs: Effects, is_r
         # A runner imports test modules in its own order, so a test waits only for what it visibly shares.
         is_test = index in facts.traits.tests
         waits = shared_object(ours, theirs) if is_test else not is_read or shared_state(ours, theirs)
-        if waits or ours.changes_project:
+        # The import may stand for code that was here, and whose reading of the environment came first.
+        overtakes = not is_test and ours.changes_outside and theirs.touches_outside
+        if waits or overtakes or ours.changes_project:
             yield Dependency(runner, unit, DependencyKind.AWAITS)
         return
     yield Dependency(unit, runner, reason="the order of effects")
