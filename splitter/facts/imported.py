@@ -190,7 +190,7 @@ class _Prerequisites:
         if is_made_earlier or facts.may_be_split_off(path) or is_test_helper:
             # What left in an earlier split also runs before the repeated imports, as its code once stood above them.
             rivals = [self.effects, *(loading_effects(project, file) for file in self._files(self.for_effect))]
-            theirs = loading_effects(project, path)
+            theirs = self._with_fellow_pieces(path)
             if self.has_tests and theirs.changes_outside:
                 return True
             if any(shared_object(each, theirs) or _shares_outside_state(each, theirs) for each in rivals):
@@ -202,6 +202,13 @@ class _Prerequisites:
         if is_likely and shared_object(self.effects, loading_effects(project, path)):
             return True
         return self._shares_the_outside(path) or self._configures_a_later_import(origin, path)
+
+    def _with_fellow_pieces(self, path: str) -> Effects:
+        """Gives what a piece of an earlier split does as it loads, with the others that a tidy source left to it."""
+        loaded = modules_loaded(self.project, path, self.facts.path) - self._started - self._loaded_anyway
+        pieces = {path, *(each for each in loaded if posixpath.dirname(each) == posixpath.dirname(path))}
+        readable = [path] if is_too_much_to_read(self.project, pieces) else sorted(pieces)
+        return Effects.of_all(loading_effects(self.project, each) for each in readable)
 
     def _shares_the_outside(self, path: str) -> bool:
         if not self.effects.touches_outside:

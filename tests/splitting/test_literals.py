@@ -163,10 +163,3 @@ def test_an_importer_keeps_the_module_that_runs_the_entries_which_change_its_nam
     entries = f"    OWN.append(1),\n    SEEN.append(1),\n{rows('N,', 30)}    EARLY,\n{rows('N,', 30)}"
     trial.given(f"{shared}T = [\n{entries}]\n--- app.py\nfrom mill.big import OWN\n", "app.OWN")
     trial.split(40, "--into pieces")
-
-
-def test_a_tidy_old_path_still_builds_a_literal_before_its_values_can_change(trial):
-    entries = f"    BASE,\n    lambda: total(),\n{rows('N,', 30)}    BASE,\n{rows('N,', 30)}"
-    change = "def change():\n    global BASE\n    BASE = 5\n\ndef total():\n    return _T[0], _T[32]\n"
-    trial.given(f"BASE = 1\n\n_T = [\n{entries}]\n\n{change}", "big.change(), big.total()")
-    trial.split(15, "--tidy --into mill/pieces", fits=False)

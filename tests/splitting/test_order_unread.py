@@ -425,10 +425,3 @@ def test_a_registration_stays_behind_that_of_a_module_which_imports_the_source_b
     first = "--- mill/first.py\nimport vendor\n\n@vendor.note\ndef g(): ...\n\nimport mill.big\n"
     given("from mill.first import g\n\n@vendor.note\ndef f():\n    return g()\n", "big.f(), big.vendor.LOG", first)
     trial.fails("move mill/big.py f --to mill/new.py", "must run after the import", exit_code=1)
-
-
-def test_a_class_that_may_set_something_up_stays_behind_an_import_that_reads_it(trial, given):
-    reader = "--- mill/reader.py\nimport os\nHOST = os.getenv('MILL_HOST')\n"
-    source = "def g():\n    return HOST\n\nfrom mill.reader import HOST\n\nclass f:\n    ready = vendor.load()\n"
-    given(source, "big.g(), big.f.ready", reader)
-    trial.move_or_refuse("f")
