@@ -16,7 +16,7 @@ from splitter.drafting.use_sites import statements_using
 from splitter.facts.running import BodyKey, run_at_shutdown
 from splitter.model.bindings import Presence
 from splitter.model.library import BUILTINS
-from splitter.model.references import LAMBDAS, Reference, Use
+from splitter.model.references import LAMBDAS, Function, Reference, Use
 from splitter.model.statements import can_replace
 from splitter.model.units import Unit
 from splitter.planning.conflicts import CYCLIC, Conflict, LayoutConstraint, LayoutRule
@@ -267,7 +267,8 @@ def _no_room_for_import(context: MoveContext, unit: Unit, reference: Reference) 
         return "as a fixture"
     if name in BUILTINS and context.facts.bindings.presence[name] is not Presence.CERTAIN:
         return "which only sometimes hides the builtin"
-    if name in context.facts.bindings.imported and name in context.facts.outside.writes_by_name():
+    is_patched = name in context.facts.outside.writes_by_name()
+    if is_patched and (name in context.facts.bindings.imported or _is_in_closure(function, reference.node)):
         return "which is patched from outside"
     if name not in context.facts.bindings.rebinders and any(name in node.names for node in unit.scan.global_statements):
         return "under `global`"
@@ -275,6 +276,12 @@ def _no_room_for_import(context: MoveContext, unit: Unit, reference: Reference) 
     if any(each.name in ("locals", "vars") and _takes_nothing(context, each.node) for each in own):
         return "in a function that reads its own locals"
     return None
+
+
+def _is_in_closure(function: Function, node: ast.AST) -> bool:
+    """Whether a use may outlive the call, and so would keep what an import at the start of that had found."""
+    inner = (each for each in ast.walk(function) if each is not function and isinstance(each, Function | ast.Lambda))
+    return any(each is node for closure in inner for each in ast.walk(closure))
 
 
 def _takes_nothing(context: MoveContext, node: ast.AST) -> bool:

@@ -334,3 +334,10 @@ def test_a_patch_still_reaches_code_that_stays_and_looks_the_name_up_indirectly(
     scratch.write({"big.py": source, "client.py": client})
     scratch.splitter("move", "big.py", "price", "RATE", "--to", "prices.py")
     assert scratch.python("import client; print(client.both())") == "(5, 5)\n"
+
+
+def test_a_closure_sees_a_patch_that_comes_after_it_was_made(trial):
+    source = "def f():\n    return lambda: g()\n\ndef g():\n    return 1\n"
+    app = "--- app.py\nfrom mill import big\nlater = big.f()\nbig.g = lambda: 2\n"
+    trial.given(source + app, "app.later()")
+    trial.move_or_refuse("f", flags="--late-imports")
