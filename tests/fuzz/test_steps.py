@@ -1,4 +1,4 @@
-"""Programs whose order of loading only one particular layout, or a split in steps, puts at stake."""
+"""Programs whose order of loading a split in steps puts at stake."""
 
 import pytest
 
@@ -7,7 +7,6 @@ from tests.fuzz.trial import judge
 
 SET_UP = "class helper:\n    ready = vendor.configure(1)"
 READING = 'MODE = int("FUZZ_MODE" in os.environ)'
-ROWS = "".join(f"    dict(name='row.{n}', value={'BASE' if n % 9 == 0 else n}),\n" for n in range(30))
 
 
 def move(name, to, **options):
@@ -34,17 +33,6 @@ CASES = {
             "shop/big_helper.py": ("import vendor", SET_UP),
         },
         (move("MODE", "shop/mode.py"),),
-    ),
-    "a deferred literal that only a function imports": (
-        (
-            "def other(n=1):\n    return total(0)",
-            "BASE = 1",
-            f"_rows = [\n    dict(name='late.0', value=lambda n=1: other()),\n{ROWS}]",
-            "def change(n=1):\n    global BASE\n    BASE = 5",
-            "def total(n=1):\n    return sum(row['value'] for row in _rows[1:])",
-        ),
-        {},
-        (Step("plan", (), {"max_lines": 15, "tidy": True, "into": "shop/pieces"}),),
     ),
 }
 

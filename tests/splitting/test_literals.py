@@ -5,7 +5,7 @@ import pytest
 from splitter.analyze import analyze
 from splitter.planning.listing import short_key, unit_keys
 from splitter.project import Project
-from tests.splitting.trial import BIG, functions
+from tests.splitting.trial import BIG, PLAN, functions, plan_of
 
 SHOW = "big.T, type(big.T)"
 
@@ -163,3 +163,14 @@ def test_an_importer_keeps_the_module_that_runs_the_entries_which_change_its_nam
     entries = f"    OWN.append(1),\n    SEEN.append(1),\n{rows('N,', 30)}    EARLY,\n{rows('N,', 30)}"
     trial.given(f"{shared}T = [\n{entries}]\n--- app.py\nfrom mill.big import OWN\n", "app.OWN")
     trial.split(40, "--into pieces")
+
+
+def test_a_tidy_old_path_still_builds_a_literal_before_its_values_can_change(trial):
+    entries = f"    ('a', BASE, lambda: outer()),\n{rows('(N, N),', 30)}"
+    users = "def change():\n    global BASE\n    BASE = 5\n\ndef total():\n    return _T[0][1]\n"
+    trial.given(
+        f"BASE = 1\n\ndef outer():\n    return total()\n\n_T = [\n{entries}]\n\n{users}", "big.change(), big.total()"
+    )
+    modules = {"mill/base.py": "BASE change", "mill/sums.py": "total", "mill/table.py": "_T", "mill/rows.py": "outer"}
+    trial.write({PLAN: plan_of(modules, "tidy = true\nmax-lines = 15\n") + 'entries._T = ["a"]\n'})
+    trial.apply()
