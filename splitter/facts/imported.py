@@ -201,7 +201,16 @@ class _Prerequisites:
         is_likely = self.effects.changes_project or (origin.is_dotted and not facts.is_read(name, origin))
         if is_likely and shared_object(self.effects, loading_effects(project, path)):
             return True
-        return self._shares_the_outside(path) or self._configures_a_later_import(origin, path)
+        is_overtaken = self._reads_what_a_repeated_import_changes(origin, path)
+        return is_overtaken or self._shares_the_outside(path) or self._configures_a_later_import(origin, path)
+
+    def _reads_what_a_repeated_import_changes(self, origin: Origin, path: str) -> bool:
+        """Whether a module shares an object with one below it that the new module imports for its effect."""
+        below = self._files(each for each in self.for_effect if each.unit > origin.unit)
+        changing = [theirs for file in below if (theirs := loading_effects(self.project, file)).changes_project]
+        if not changing or path in self._loaded_anyway or is_too_much_to_read(self.project, [path]):
+            return False
+        return any(shared_object(each, loading_effects(self.project, path)) for each in changing)
 
     def _with_fellow_pieces(self, path: str) -> Effects:
         """Gives what a piece of an earlier split does as it loads, with the others that a tidy source left to it."""

@@ -26,6 +26,15 @@ CASES = {
         {"shop/mode.py": ("import os", READING)},
         (move("helper", "shop/helper.py"),),
     ),
+    "a reading above an import that is repeated for its effect": (
+        ("from shop.sizes import SIZE", "import shop.plugin", "def f(n=1): return SIZE", "def g(n=1): return 1"),
+        {
+            "shop/state.py": ("SEEN = []",),
+            "shop/sizes.py": ("from shop.state import SEEN", "SIZE = len(SEEN)"),
+            "shop/plugin.py": ("from shop.state import SEEN", "SEEN.append(1)"),
+        },
+        (move("g", "shop/other.py"),),
+    ),
     "a reading after a set-up that another piece loads": (
         ("import os", "from shop.big_level import LEVEL", READING, "def f(n=1): return LEVEL"),
         {
