@@ -1,6 +1,7 @@
 """Decides whether an importer may stop running the old module: only if all that it would no longer run is inert."""
 
 import ast
+import re
 from collections.abc import Collection, Iterator, Set
 from functools import cached_property
 from typing import NamedTuple
@@ -29,13 +30,13 @@ from splitter.libraries import Behaviour, is_known
 from splitter.model.bindings import Origin
 from splitter.model.definitions import CodeIndex
 from splitter.model.imported_names import ImportedName
-from splitter.model.library import is_standard
+from splitter.model.library import READING_METHODS, is_standard
 from splitter.model.needed_imports import imports_run_for
 from splitter.model.references import AT_IMPORT, When
 from splitter.model.resolver import Resolver
 from splitter.model.statements import is_type_checking, last_name, nested_statements
 from splitter.model.text_search import statements_at
-from splitter.model.units import Unit
+from splitter.model.units import Kind, Unit
 from splitter.project import Project
 from splitter.project.modules import packages_above, top_of
 from splitter.project.reach import directly_loaded, loaded_by
@@ -157,6 +158,7 @@ class Skipping:
         project, source = self.project, self.facts.path
         yield from skipped.losses
         yield from self._early_readings(importer, skipped.units)
+        yield from self._changed_first(importer, skipped.units)
         own = loaded_by(project, importer.path, {source}) if skipped.modules else set()
         yield from self._other_entries(importer, skipped.modules & own)
         modules = sorted(skipped.modules - own)
@@ -196,6 +198,18 @@ class Skipping:
             ):
                 reason = f"{facts.place(first)} would then run after the set-up at {importer.path}:{later.line}"
                 yield _Loss(reason, importer.path, later.line, (facts.units[first].label,), "this may set something up")
+
+    def _changed_first(self, importer: Importer, skipped: set[int]) -> Iterator[_Loss]:
+        """Finds a skipped unit that takes a value from an object which the importer itself may change."""
+        facts = self.facts
+        for name in sorted(importer.taken & facts.bindings.defined.keys()):
+            index = facts.bindings.defined[name][-1]
+            if index in skipped or facts.units[index].kind is not Kind.ASSIGNMENT or not _may_change(importer, name):
+                continue
+            readers = (each for each in sorted(skipped) if (OWN, name) in facts.traits.effects[each].reads)
+            if (reader := next(readers, None)) is not None:
+                reason = f"it may change `{name}` before {facts.place(reader)} has read that"
+                yield _Loss(reason, facts.path, facts.units[reader].line)
 
     def _module_losses(self, path: str) -> Iterator[_Loss]:
         project, source = self.project, self.facts.path
@@ -252,6 +266,12 @@ def _sampling_units(facts: ModuleFacts, loaded: Collection[int]) -> set[int]:
         if needed & changed:
             found.add(index)
     return found
+
+
+def _may_change(importer: Importer, name: str) -> bool:
+    """Whether a file assigns an item or attribute of a name, or calls a method that isn't known only to read."""
+    uses = re.finditer(rb"\b%b(?:\.(\w+)\(|(?:\.\w+|\[.*\]) *[-+|]?=(?!=))" % name.encode(), importer.source.data)
+    return any(not use[1] or use[1].decode() not in READING_METHODS for use in uses)
 
 
 def _effects_lost(reason: str, path: str, unit: Unit, effects: Effects) -> Iterator[_Loss]:

@@ -68,3 +68,12 @@ def test_a_reader_stays_behind_a_change_of_what_its_object_holds(trial, case, is
 def test_a_copy_is_not_its_original(trial, change):
     trial.given(f"L = []\n{change}\nA.sort()\nN = len(L)\n", "big.N, big.L")
     assert "sort" not in trial.move("N")
+
+
+@pytest.mark.parametrize("change", ["L.append(1)", "L[:] = [1]"])
+def test_an_importer_that_changes_an_object_lets_its_readers_run_first(trial, change):
+    trial.given(
+        f"L = []\n\nN = len(L)\n--- app.py\nfrom mill.big import L\n{change}\n",
+        "import app\nimport mill.big\nmill.big.N",
+    )
+    trial.move("L")
