@@ -13,8 +13,8 @@ from splitter.carry.import_changes import retargeting
 from splitter.carry.merging import Hunk
 from splitter.carry.snapshot import Meaning, OutlinedModule
 from splitter.model.imported_names import ImportedName
-from splitter.model.references import Function, Import, Reference, Use
-from splitter.model.statements import is_main_guard
+from splitter.model.references import Import, Reference, Use
+from splitter.model.statements import innermost_function, is_main_guard
 from splitter.project.source import Edit
 
 OLD_FILE = "_OLD_FILE"
@@ -86,7 +86,8 @@ class Adapter:
             if new.endswith(f".{reference.name}"):
                 through_owner.add(reference.name)
             elif "." in old and "." not in new and reference.use is Use.MUTATE and reference.function:
-                self.assigned_globals[destination].add((_innermost(reference.function, reference.line).name, new))
+                function = innermost_function(reference.function, reference.node) or reference.function
+                self.assigned_globals[destination].add((function.name, new))
         return [*edits.values(), *self._without_globals(block, through_owner)]
 
     def _adapted(self, block: Block, reference: Reference, destination: str) -> tuple[str, str] | None:
@@ -279,9 +280,3 @@ def _reads_as_attributes(block: Block, names: list[str]) -> bool:
 
 def _is_file_stand_in(module: OutlinedModule, name: str) -> bool:
     return name in module.definitions and _FILE_STAND_IN in module.definitions[name].key
-
-
-def _innermost(function: Function, line: int) -> Function:
-    functions = (node for node in ast.walk(function) if isinstance(node, Function))
-    around = (node for node in functions if node.lineno <= line <= (node.end_lineno or 0))
-    return max(around, key=lambda node: node.lineno, default=function)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from splitter.drafting.aliases import assigned_name
 from splitter.drafting.context import MoveContext
 from splitter.drafting.import_text import late_imports
-from splitter.drafting.late import PlacedImports
+from splitter.drafting.late import PlacedImports, importing_function
 from splitter.drafting.module_names import follows_module_name, is_named_as_source, old_name
 from splitter.drafting.passed_on import passed_on
 from splitter.drafting.requests import ImportPosition, ImportRequest
@@ -200,9 +200,10 @@ class _BodyEditor:
                     above(self.source, self.context.style, statement, text) for statement in statements
                 ]
             for unit, reference in request.calls:
-                if reference.function and (unit.index, reference.function.name) not in sites:
-                    needed[reference.function][request].append(reference)
-                    owners[reference.function] = unit
+                function = importing_function(self.context, reference)
+                if function and reference.function and (unit.index, reference.function.name) not in sites:
+                    needed[function][request].append(reference)
+                    owners[function] = unit
         for function, own in needed.items():
             text = late_imports(self.context, path, own, comment)
             self.edits[owners[function].index].append(at_start_of(self.source, self.context.style, function, text))

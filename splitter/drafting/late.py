@@ -17,7 +17,7 @@ from splitter.facts.running import BodyKey, run_at_shutdown
 from splitter.model.bindings import Presence
 from splitter.model.library import BUILTINS
 from splitter.model.references import LAMBDAS, Function, Reference, Use
-from splitter.model.statements import can_replace
+from splitter.model.statements import can_replace, innermost_function
 from splitter.model.units import Unit
 from splitter.planning.conflicts import CYCLIC, Conflict, LayoutConstraint, LayoutRule
 from splitter.project.modules import can_be_imported
@@ -268,7 +268,7 @@ def _no_room_for_import(context: MoveContext, unit: Unit, reference: Reference) 
     if name in BUILTINS and context.facts.bindings.presence[name] is not Presence.CERTAIN:
         return "which only sometimes hides the builtin"
     is_patched = name in context.facts.outside.writes_by_name()
-    if is_patched and (name in context.facts.bindings.imported or _is_in_closure(function, reference.node)):
+    if is_patched and (name in context.facts.bindings.imported or not importing_function(context, reference)):
         return "which is patched from outside"
     if name not in context.facts.bindings.rebinders and any(name in node.names for node in unit.scan.global_statements):
         return "under `global`"
@@ -278,10 +278,11 @@ def _no_room_for_import(context: MoveContext, unit: Unit, reference: Reference) 
     return None
 
 
-def _is_in_closure(function: Function, node: ast.AST) -> bool:
-    """Whether a use may outlive the call, and so would keep what an import at the start of that had found."""
-    inner = (each for each in ast.walk(function) if each is not function and isinstance(each, Function | ast.Lambda))
-    return any(each is node for closure in inner for each in ast.walk(closure))
+def importing_function(context: MoveContext, reference: Reference) -> Function | None:
+    """Finds the function that imports a name for a use. A closure would miss a patch unless it imports it itself."""
+    if reference.function and reference.name in context.facts.outside.writes_by_name():
+        return innermost_function(reference.function, reference.node)
+    return reference.function
 
 
 def _takes_nothing(context: MoveContext, node: ast.AST) -> bool:

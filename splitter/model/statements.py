@@ -203,3 +203,17 @@ def _paths(node: ast.AST) -> list[list[ast.stmt]]:
     if isinstance(node, ast.With) and not any(last_name(item.context_expr) == "suppress" for item in node.items):
         return [node.body]
     return [[], *blocks_of(node)]
+
+
+def innermost_function(function: Function, node: ast.AST) -> Function | None:
+    """Finds the function whose call runs a node of another; `None` if a lambda or a generator expression does."""
+    found: Function | None = function
+    for scope in ast.walk(function):
+        match scope:
+            case ast.FunctionDef() | ast.AsyncFunctionDef() if any(node in ast.walk(each) for each in scope.body):
+                found = scope
+            case ast.Lambda(_, body) if node in ast.walk(body):
+                return None
+            case ast.GeneratorExp(_, loops) if node in ast.walk(scope) and node not in ast.walk(loops[0].iter):
+                return None
+    return found

@@ -336,8 +336,16 @@ def test_a_patch_still_reaches_code_that_stays_and_looks_the_name_up_indirectly(
     assert scratch.python("import client; print(client.both())") == "(5, 5)\n"
 
 
-def test_a_closure_sees_a_patch_that_comes_after_it_was_made(trial):
-    source = "def f():\n    return lambda: g()\n\ndef g():\n    return 1\n"
-    app = "--- app.py\nfrom mill import big\nlater = big.f()\nbig.g = lambda: 2\n"
-    trial.given(source + app, "app.later()")
+PATCHED_LATER = "--- app.py\nfrom mill import big\nlater = big.f()\nbig.g = lambda: 2\n"
+
+
+@pytest.mark.parametrize("closure", ["lambda: g()", "(g() for _ in 'a').__next__"])
+def test_an_expression_that_runs_later_sees_a_patch_that_comes_after_it_was_made(trial, closure):
+    trial.given(f"def f():\n    return {closure}\n\ndef g():\n    return 1\n" + PATCHED_LATER, "app.later()")
     trial.move_or_refuse("f", flags="--late-imports")
+
+
+def test_an_inner_function_imports_a_patched_name_itself(trial):
+    inner = "    def inner(first=g()):\n        return first, g()\n"
+    trial.given(f"def f():\n{inner}    return inner\n\ndef g():\n    return 1\n" + PATCHED_LATER, "app.later()")
+    trial.move("f", flags="--late-imports")
