@@ -4,6 +4,7 @@ import ast
 
 from splitter.drafting.context import MoveContext
 from splitter.drafting.module_names import keeps_module_name, needs_real_module, old_name
+from splitter.facts.outside import Outside, read_outside
 from splitter.model.bindings import Origin, Presence, read_bindings
 from splitter.model.references import AT_IMPORT, Import, When
 from splitter.model.statements import (
@@ -43,6 +44,12 @@ class ExistingModule:
         user = self.first_user()
         self.above = self.units[: user.index] if user else self.units
         """Its units that will stand above the moved code."""
+
+    @property
+    def outside(self) -> Outside:
+        """What other files do with it."""
+        project = self.context.project
+        return project.remembered((ExistingModule, self.path), lambda: read_outside(project, self.path))
 
     def check(self) -> Conflict | None:
         return self._check_circular() or self._check_writes() or self._check_pinned_name() or self._check_setters()

@@ -3,7 +3,6 @@
 import ast
 
 from splitter.drafting.existing import ExistingModule
-from splitter.facts.outside import read_outside
 from splitter.model.statements import dotted_parts
 from splitter.model.units import Unit
 from splitter.planning.conflicts import Conflict
@@ -62,7 +61,7 @@ def _why_apart(module: ExistingModule, unit: Unit) -> str:
     if (
         any(len(side.binders[name]) > 1 or name in side.rebinders for side in (ours, theirs))
         or name in module.context.facts.outside.writes_by_name()
-        or name in read_outside(module.context.project, module.path).writes_by_name()
+        or name in module.outside.writes_by_name()
     ):
         return "one of them is assigned again or patched"
     if all(_lookalike(module, each) for each in module.context.units[module.path]):

@@ -9,7 +9,6 @@ from splitter.drafting.outside_uses import is_looked_up
 from splitter.drafting.suitability import REFUSED, unsuitable
 from splitter.facts.importer import Importer
 from splitter.facts.namespace import namespace_uses_in, words_in_strings
-from splitter.facts.outside import read_outside
 from splitter.facts.places import line_of
 from splitter.facts.testing import is_autouse
 from splitter.manifests.mentions import is_document, text_files
@@ -31,8 +30,7 @@ def onlookers(module: ExistingModule, gained: Set[str], text: bytes) -> list[Ris
     context = module.context
     if module.path in context.placement.made_earlier:  # It is part of the source, which was judged as a whole.
         return []
-    outside = context.project.remembered((onlookers, module.path), lambda: read_outside(context.project, module.path))
-    others = [each for each in outside.importers if each.path != context.source]
+    others = [each for each in module.outside.importers if each.path != context.source]
     found = [
         *(risk for importer in others for risk in _changes_by(module, importer)),
         *_listings(module, others, sorted(gained)),

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator
 
 from splitter.drafting.existing import ExistingModule
+from splitter.facts.loading import first_work
 from splitter.facts.places import is_run_as_script
 from splitter.facts.testing import may_skip_module
 from splitter.manifests.mentions import working_mentions
 from splitter.model.statements import is_main_guard, is_type_checking, last_name, nested_statements
-from splitter.model.units import Kind, Unit
+from splitter.model.units import Kind
 from splitter.project.generated import generated_marker
 from splitter.project.modules import top_of
 from splitter.project.reach import closure, directly_loaded, loaded_by, named_anywhere
@@ -44,7 +45,7 @@ def _second_run(module: ExistingModule, line: int) -> Iterator[Risk]:
         twice = next((unit for unit in context.units[module.path] if unit.kind is not Kind.FUNCTION), None)
         result = f"make a second `{twice.label}`" if twice else "run its statements again"
         cause = f"this file is run as a script, and {user} would then import it as well, which would {result}"
-        if twice or (module.path not in loaded_by(project, user) and any(map(_does_work, module.units))):
+        if twice or (module.path not in loaded_by(project, user) and first_work(project, [module.path])):
             yield Risk(RiskKind.RELOAD, (name,), module.path, line, cause, REFUSED)
 
 
@@ -64,13 +65,8 @@ def _imports_in_script(module: ExistingModule, line: int, text: bytes) -> Iterat
         yield Risk(RiskKind.LOCATION, (name, module.path), module.path, line, cause)
 
 
-def _does_work(unit: Unit) -> bool:
-    is_plain = unit.kind in (Kind.FUNCTION, Kind.CLASS) or is_main_guard(unit.node)
-    return not is_plain and any(isinstance(node, ast.Call) for node in ast.walk(unit.node))
-
-
 def _failing_import(module: ExistingModule) -> Iterator[Risk]:
-    """Finds where the destination gives up or replaces itself as it loads, or leaves the source's package."""
+    """Finds where the destination gives up or replaces itself as it loads."""
     context, name = module.context, module.context.names[module.path]
     loading = [node for node in module.source.tree.body if not is_main_guard(node) and not is_type_checking(node)]
     statements = list(nested_statements(loading))

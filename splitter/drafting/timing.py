@@ -8,7 +8,6 @@ from splitter.drafting.context import MoveContext
 from splitter.drafting.existing import ExistingModule
 from splitter.facts.imported import file_of, loading_effects, statement_effects
 from splitter.facts.ordering import conflicts, describe, entries_in_fixed_order, shared_state
-from splitter.facts.outside import read_outside
 from splitter.facts.skipping import Decision, Skipping
 from splitter.facts.state import OUTSIDE
 from splitter.model.bindings import Presence
@@ -149,7 +148,7 @@ def _conflicts_with_importers(module: ExistingModule) -> Iterator[Conflict]:
 def _loading_it_first(module: ExistingModule) -> list[str]:
     """Lists a module's importers, and for a package above the source the modules in it that moved code doesn't need."""
     project, facts, folder = module.context.project, module.context.facts, module.path.removesuffix("__init__.py")
-    importers = {each.path for each in read_outside(project, module.path).importers}
+    importers = {each.path for each in module.outside.importers}
     if not module.is_parent:
         return sorted(importers)
     read = {name for unit in module.context.units[module.path] for name in unit.names_read}

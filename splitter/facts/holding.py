@@ -8,16 +8,16 @@ from splitter.facts.state import PROJECT, State, States
 from splitter.model.aliasing import assignments_in, names_behind
 from splitter.model.definitions import Definition
 from splitter.model.references import AT_IMPORT, Body, Function, Reference, Use
+from splitter.model.scopes import CONTAINER_DISPLAYS
 from splitter.model.statements import decorator_names, last_name
 from splitter.model.walking import walk
 
 CONTAINERS = {"list", "dict", "set", "bytearray", "deque", "defaultdict", "OrderedDict", "Counter", "count", "iter"}
-_WRITTEN_OUT = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp)
 _PASS_IT_ON = (Use.READ, Use.ARGUMENT)
 
 
 def is_container(value: ast.AST | None) -> bool:
-    return isinstance(value, _WRITTEN_OUT) or (isinstance(value, ast.Call) and last_name(value) in CONTAINERS)
+    return isinstance(value, CONTAINER_DISPLAYS) or (isinstance(value, ast.Call) and last_name(value) in CONTAINERS)
 
 
 class Holdings:

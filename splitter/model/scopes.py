@@ -11,8 +11,8 @@ from splitter.model.statements import blocks_of, bound_name, certain_bindings, l
 from splitter.project.syntax import TypeAlias, deep_recursion
 from splitter.project.syntax.skimming import SKIMMED_TYPES
 
+CONTAINER_DISPLAYS = (ast.List, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp)
 # This is the hottest code of `plan`, and reading a member from an enum costs as much as a call.
-_CONTAINERS = (ast.List, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp)
 _READ, _CALL, _COMMAND, _ARGUMENT, _MUTATE = Use.READ, Use.CALL, Use.COMMAND, Use.ARGUMENT, Use.MUTATE
 _DECORATE, _IMPORT_TIME = Use.DECORATE, When.IMPORT
 _SPECIAL_BUILTINS = {"setattr", "delattr", "next", "globals", "locals", "vars", "dir", "eval", "exec"}
@@ -235,7 +235,7 @@ class ScopeWalk:
         if isinstance(node.target, ast.Name):
             self.uses.append((node.target.id, ("",), _MUTATE, node.target, context))
             # With anything but a container, it most likely makes a new number or string.
-            if context.scope.parent and isinstance(node.value, _CONTAINERS):
+            if context.scope.parent and isinstance(node.value, CONTAINER_DISPLAYS):
                 self.note_changed_local(node.target.id, context)
 
     def visit_AnnAssign(self, node: ast.AnnAssign, context: Context, use: Use) -> None:
