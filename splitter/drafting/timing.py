@@ -169,9 +169,12 @@ def _early_copies(module: ExistingModule) -> Iterator[Conflict]:
     context, writes = module.context, module.context.facts.outside.writes_by_name()
     for name, origin in module.from_source:
         original = module.imported_name(origin)
-        is_copied = original not in module.arriving and module.bindings.presence[name] is not Presence.TYPING
-        if is_copied and original in writes and module.path not in loaded_by(context.project, context.source):
-            writer, write = writes[original][0]
+        writers = writes.get(original, []) if module.bindings.presence[name] is not Presence.TYPING else []
+        if writers and original in module.arriving:  # The assignment then reaches the name itself, but no copy of it.
+            is_copied = name != original or module.first_use({name})
+            writers = [each for each in writers if is_copied and not context.facts.is_test_file(each[0].path)]
+        if writers and module.path not in loaded_by(context.project, context.source):
+            writer, write = writers[0]
             message = (
                 f"this line would then take `{original}` before {writer.path}:{write.line} can assign it. Choose a "
                 "new module as the destination."

@@ -321,25 +321,28 @@ def test_a_sample_does_not_move_ahead_of_the_destinations_importers(trial):
     trial.fails("move mill/big.py SIZE --to mill/shared.py", "always run before mill/new.py", exit_code=1)
 
 
-def test_a_destination_does_not_take_its_copy_before_an_assignment(trial):
+@pytest.mark.parametrize(
+    ("taken", "moved"), [("RATE", "f"), ("RATE as PACE", "RATE"), ("RATE\n        PACE = RATE + 1", "RATE")]
+)
+def test_a_destination_does_not_take_its_copy_before_an_assignment(trial, taken, moved):
     trial.given(
-        """
+        f"""
         --- mill/__init__.py
         RATE = 1
 
         def f():
             return 2
         --- mill/new.py
-        from mill import RATE
+        from mill import {taken}
         --- app.py
         import mill
 
         mill.RATE = 5
         import mill.new
         """,
-        "app.mill.new.RATE",
+        "app.mill.RATE",
     )
-    trial.fails("move mill/__init__.py f --to mill/new.py", "before app.py:3 can assign it", exit_code=1)
+    trial.fails(f"move mill/__init__.py {moved} --to mill/new.py", "before app.py:3 can assign it", exit_code=1)
 
 
 def test_a_repeated_import_follows_the_piece_of_an_earlier_split(trial):
