@@ -207,7 +207,7 @@ def _classify(
         return
     result.defined[name] = indexes[indexes.index(own[0]) :] if own else result.rebinders[name]
     if len(own) == len(indexes) > 1 and not read_later:
-        versions = _versions(name, [units[index] for index in own])
+        versions = _versions(name, [units[index] for index in own], result.presence[name] is Presence.DELETED)
         if len(versions) > 1:
             result.versions[name], result.defined[name] = versions, versions[-1]
     first = [origin for origin in imports if origin.unit in result.import_units and (not own or origin.unit < own[0])]
@@ -273,17 +273,18 @@ def _handler_names(node: ast.AST) -> set[str | None]:
     return {handler.name for handler in getattr(node, "handlers", ())} - target_names(node)
 
 
-def _versions(name: str, binders: list[Unit]) -> list[list[int]]:
+def _versions(name: str, binders: list[Unit], ends_deleted: bool) -> list[list[int]]:
+    """Groups a name's binders by value. If none is to remain, each value goes with the `del` that follows it."""
     versions: list[list[int]] = []
-    overloading = False
+    continues = False
     for unit in binders:
         node = unit.node
         reads = any(reference.name == name for reference in unit.scan.bodies[AT_IMPORT].references)
         loops = isinstance(node, ast.For) and name in target_names(node.target) and name not in _read_in(node.iter)
-        if not versions or (not overloading and (loops or (not reads and name in certain_bindings(unit.nodes)))):
+        if not versions or (not continues and (loops or (not reads and name in certain_bindings(unit.nodes)))):
             versions.append([])
         versions[-1].append(unit.index)
-        overloading = "overload" in decorator_names(node)
+        continues = "overload" in decorator_names(node) or (ends_deleted and not isinstance(node, ast.Delete))
     return versions
 
 

@@ -62,3 +62,9 @@ def test_a_star_import_of_the_source_does_not_give_a_destination_a_deleted_name(
     output = scratch.splitter("move", "shop/__init__.py", "total", "--to", "shop/client.py", exit_code=1).output
     assert "import cycle" in " ".join(output.split())
     assert "bug in splitter" not in " ".join(output.split())
+
+
+def test_no_earlier_value_of_a_deleted_name_is_left_behind(trial):
+    source = "step = 1\ndel step\nstep = 2\nA = step\nstep = 3\nB = step * 2\ndel step\nC = 4\n"
+    trial.given(source, f"big.A, big.B, {NAMES}")
+    trial.move("B")
