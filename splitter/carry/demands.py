@@ -10,10 +10,12 @@ from splitter.analyze import analyze
 from splitter.carry.forwarding import forwarding_tables
 from splitter.carry.snapshot import Snapshot
 from splitter.carry.tracing import Tracer
+from splitter.facts.imported import file_of, imports_to_repeat
 from splitter.manifests.mentions import working_mentions
 from splitter.model.references import AT_IMPORT
 from splitter.model.units import Kind, Unit
 from splitter.planning.destinations import why_it_must_stay_a_file
+from splitter.project.reach import loaded_by
 
 _MOST_WARNINGS = 5
 
@@ -74,6 +76,19 @@ class Demands:
             if not (risk.action or measures or risk.allowed):
                 applies = not about or any(map(self._moved, about))
                 yield _demand(risk.cause, applies and f"{risk.path}:{risk.line}, as it was: {risk.cause}.")
+
+    def missed_imports(self, older: bytes) -> Iterator[str]:
+        """Warns of the imports that a split would repeat for code which the `older` text of the file lacks."""
+        facts, result = self._facts, self._result
+        for unit in (facts.units[index] for index in facts.traits.effects):
+            place = facts.source.data[unit.start : unit.end].strip() not in older and self._moved(unit.index)
+            if not place or self._facade in (loaded := loaded_by(result.project, place.path)):
+                continue
+            for name, origin in imports_to_repeat(self._project, facts, [unit], place.path):
+                is_loaded = file_of(self._project, facts.path, origin) in loaded
+                if not is_loaded and origin.unit < unit.index and not result.module(place.path).binds(name):
+                    problem = f"`{unit.label}` ran after the import of `{origin.target}`, which may matter"
+                    yield f"{place}: {problem}. Import that in this file too."
 
     def _place(self, index: int) -> _Place | None:
         unit = self._facts.units[index]
@@ -148,7 +163,7 @@ class Demands:
 
     def _keeps_name(self, path: str, label: str) -> bool:
         module = self._result.module(path)
-        return "__name__" in module.definitions or f"{label}.__module__ =".encode() in module.source.data
+        return "__name__" in module.definitions or module.sets_module_of(label)
 
     def _folders(self) -> Iterator[Demand]:
         folder = posixpath.dirname(self._facts.path)

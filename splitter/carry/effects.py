@@ -46,6 +46,7 @@ def newly_running(module: OutlinedModule, older: OutlinedModule) -> Iterator[Blo
             named = (".".join(filter(None, chain)) for use, *chain in uses if use == Use.CALL.value or chain[1:])
             uses = {(name,) for name in named if name.encode() not in before.key}
         if uses:
+            yield from block.children if block.is_top and block.is_table and not before else ()
             yield block
 
 

@@ -1,5 +1,6 @@
 """Makes the old module export what a commit adds, the way it exports the rest."""
 
+import ast
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ from splitter.carry import import_changes, uncertain
 from splitter.carry.context import MergeContext
 from splitter.carry.listings import ALL, add_name, list_if_bound, listed_names, names_in, remove_name
 from splitter.carry.snapshot import Meaning, OutlinedModule
+from splitter.model.exports import star_exports
 from splitter.project.source import splice
 from splitter.rewrite.import_edits import noqa_edit
 from splitter.templates.boilerplate import REEXPORTED
@@ -110,6 +112,7 @@ def _update_listings(context: MergeContext, origin: str) -> None:
     else:
         # A list that only ours has stands for all the public names, as `import *` gave them.
         before, after = _public(base, has_facade), _public(theirs, has_facade)
+        after |= _newly_starred(context, origin) if has_facade else set()
         if context.is_tidy(origin):
             after &= before | theirs.definitions.keys()
     for name in sorted(before - after - {meaning.name for meaning in context.contested}):
@@ -137,3 +140,11 @@ def _public(module: OutlinedModule, with_imports: bool) -> set[str]:
     imported = [each.name for each in module.imports if with_imports and not each.for_typing]
     names = {name for name in (*module.definitions, *imported) if not name.startswith(("_", "*"))}
     return names - {name for name in names & module.uncertain if uncertain.is_never_left(module, name)}
+
+
+def _newly_starred(context: MergeContext, origin: str) -> set[str]:
+    """The public names that the commit's new star imports are sure to bind."""
+    known = {each.identity for each in context.base.module(origin).importing("*")}
+    stars = (each.statement for each in context.theirs.module(origin).importing("*") if each.identity not in known)
+    found = (star_exports(context.theirs.project, origin, each) for each in stars if isinstance(each, ast.ImportFrom))
+    return {name for each in found if each and each.exact for name in each.names if not name.startswith("_")}

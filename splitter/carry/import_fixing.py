@@ -22,7 +22,7 @@ from splitter.model.references import Function, When
 from splitter.model.statements import nested_statements, target_names
 from splitter.project.source import splice
 from splitter.rewrite.function_imports import at_start_of
-from splitter.rewrite.import_block import add_below_imports
+from splitter.rewrite.import_block import add_below_imports, can_guard_imports
 from splitter.rewrite.import_edits import noqa_edit
 from splitter.rewrite.rendering import Style
 from splitter.templates import boilerplate
@@ -206,7 +206,9 @@ class ImportFixer:
                 reason = f"`{block.title}` reads `{reference.name}`, which this file binds later. Reorder them."
                 context.stop(path, reference.line, reason)
 
-    def check_loading(self) -> None:
+    def check_loading(self, origins: Sequence[str]) -> None:
+        for origin in origins:
+            self._late.check_callers(origin)
         if self._may_not_load:
             for name, fault in new_faults(self._context.ours, self._result, self._graph.scope).items():
                 reason = f"`{name}` is needed before it exists, in the import cycle {' -> '.join(fault.cycle)}."
@@ -270,7 +272,7 @@ class ImportFixer:
                 imports = self._result.module(path).imports
                 present = (each for each in imports if wanted.for_typing or not each.for_typing)
                 if not any(agrees(context, each, wanted, path) for each in present):
-                    self._add(path, wanted, at_end=_is_below_code(theirs, imported))
+                    self._add(path, wanted, at_end=theirs.is_below_code(imported))
 
     def _drop_imports_of(self, location: Meaning, origin: str, path: str, is_in_group: bool) -> None:
         context, module = self._context, self._result.module(path)
@@ -306,7 +308,7 @@ class ImportFixer:
 
     def _add(self, path: str, imported: ImportedName, at_end: bool = False) -> None:
         module, target = self._result.module(path), self._result.file_of(imported, path)
-        if imported.for_typing and not module.binds("TYPE_CHECKING") and b"TYPE_CHECKING" not in module.source.data:
+        if imported.for_typing and not can_guard_imports(module.source):
             self._add(path, ImportedName("typing", "TYPE_CHECKING"))
         elif not imported.for_typing:
             self._remove(path, [other for other in module.imports if other.identity == imported.identity])
@@ -330,9 +332,3 @@ class ImportFixer:
             is_facade = any(self._context.facade(origin) == path for origin in self._context.origins[path])
             if not is_facade:
                 self._remove(path, module.importing("TYPE_CHECKING"))
-
-
-def _is_below_code(module: OutlinedModule, imported: ImportedName) -> bool:
-    assert imported.statement is not None
-    code = [block for block in module.blocks if block.is_code]
-    return bool(code) and code[-1].line <= imported.statement.lineno

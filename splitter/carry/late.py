@@ -5,15 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from splitter.carry.blocks import Block
 from splitter.carry.context import MergeContext
-from splitter.carry.effects import has_side_effects
+from splitter.carry.effects import has_side_effects, newly_running
 from splitter.carry.loading import ImportGraph
 from splitter.carry.missing_imports import Uses
-from splitter.carry.snapshot import OutlinedModule
+from splitter.carry.snapshot import OutlinedModule, Snapshot
 from splitter.facts.running import RunFinder, run_at_shutdown
 from splitter.model.bindings import Bindings
 from splitter.model.imported_names import ImportedName
 from splitter.model.references import AT_IMPORT, LAMBDAS, Function, Reference, Use, When
 from splitter.model.units import Kind, Unit, split_units
+from splitter.project.modules import packages_above
+from splitter.project.reach import loaded_by
 from splitter.project.source import Source
 
 # Puts an encoding's declaration out of force: the text is UTF-8 already.
@@ -30,13 +32,24 @@ class LateImports:
     def must_wait(self, path: str, imported: ImportedName, uses: Uses) -> bool:
         """Whether an import at the top would close a cycle, or run registrations in another order."""
         target = self._result.file_of(imported, path)
-        if target is None or target not in self._graph.scope or imported.for_typing:
+        if target is None or imported.for_typing or any(use.when is When.IMPORT for _, use in uses):
             return False
-        if any(use.when is When.IMPORT for _, use in uses):
-            return False
+        if target not in self._graph.scope:
+            return any(self._imports_back(origin, path, imported.name) for origin in self._context.origins[path])
         if self._graph.reaches(target, path) or not self._graph.allows([(path, target)]):
             return True
         return target in self._loaded_later(path) and self._has_side_effects(path) and self._has_side_effects(target)
+
+    def _imports_back(self, origin: str, path: str, name: str) -> bool:
+        """Whether the old module takes a name below its code, from a module that may need that code as it loads."""
+        theirs = self._context.theirs
+        module = theirs.module(origin)
+        first = next((block.start for block in module.blocks if block.is_code and not block.is_dunder), None)
+        if first is None or path == self._context.facade(origin) or not self._context.is_split(origin):
+            return False
+        below = (each for each in module.importing(name) if module.block_of(each).start > first)
+        files = filter(None, (theirs.file_of(each, origin) for each in below))
+        return any(origin in loaded_by(theirs.project, file, packages_above(origin)) for file in files)
 
     def find_room(self, path: str, calls: Uses) -> tuple[list[Function], list[Reference]]:
         """The functions that can import a name themselves, and the uses that have no such function."""
@@ -53,8 +66,7 @@ class LateImports:
         """Stop unless an import at the end comes in time for its uses, and runs no registrations out of turn."""
         target = self._result.file_of(imported, path)
         assert target is not None
-        loaded = [other for other in sorted(self._graph.scope - {path}) if self._graph.reaches(target, other)]
-        later = self._loaded_later(path)
+        loaded, later = self._loaded_with(target, path), self._loaded_later(path)
         between = later[: later.index(target)] if target in later else []
         overtaken = [other for other in between if other not in loaded and self._has_side_effects(other)]
         if caller := _early_caller(self._result.module(path), [*map(self._result.module, loaded)], uses):
@@ -65,6 +77,29 @@ class LateImports:
             return
         reason = f"`{imported.name}` can only be imported at the end of this file, and {harm}."
         self._context.stop(path, uses[0].line if uses else None, f"{reason} Move it and its user into one file.")
+
+    def check_callers(self, origin: str) -> None:
+        """Stop at new code that runs as the group loads, and may need what the split imports at the end of a file."""
+        context, group = self._context, self._context.group(origin)
+        if not any(newly_running(context.theirs.module(origin), context.base.module(origin))):
+            return
+        for path in (path for path in group if path != context.facade(origin)):
+            for imported in filter(context.ours.module(path).is_below_code, context.ours.module(path).imports):
+                caller = self._caller_before(self._result, path, imported)
+                if caller and caller != self._caller_before(context.ours, path, imported):
+                    reason = f"`{caller}` may need `{imported.name}` before this file imports it at its end."
+                    context.stop(path, None, f"{reason} Move that code to a file that loads later.")
+
+    def _caller_before(self, snapshot: Snapshot, path: str, imported: ImportedName) -> str | None:
+        module, target = snapshot.module(path), snapshot.file_of(imported, path)
+        uses = [use for _, use in module.uses_of(imported.name) if use.when is When.CALL]
+        if not (uses and target):
+            return None
+        loaded = [snapshot.module(each) for each in self._loaded_with(target, path) if snapshot.read(each) is not None]
+        return _early_caller(module, loaded, uses)
+
+    def _loaded_with(self, target: str, importer: str) -> list[str]:
+        return [other for other in sorted(self._graph.scope - {importer}) if self._graph.reaches(target, other)]
 
     def stranded(self, origin: str) -> dict[str, list[ImportedName]]:
         """The group's imports of each other, in functions that the commit makes run at shutdown."""

@@ -78,6 +78,8 @@ class Placer:
             nearest = (spot.anchor.path for spot in self._spots_around(block, beside_imports=False))
             wanted = [path for path in wanted if path in homes] or [next((p for p in nearest if p in homes), homes[0])]
             group = homes
+        elif renaming := self._would_rename(block):
+            wanted, group = ([path for path in paths if path not in renaming] for paths in (wanted, group))
 
         def fits(path: str, times: tuple[When, ...]) -> bool:
             locations = [self._location(name) for name, when in needs.items() if when in times]
@@ -104,6 +106,25 @@ class Placer:
         tests = [name for name in self._module.definitions if is_test(self._module, name)]
         holding = [path for path in group if not ours.module(path).definitions.keys().isdisjoint(tests)]
         return holding or [path for path in group if is_collected(ours, path)]
+
+    def _would_rename(self, block: Block) -> set[str]:
+        """The files that keep the old `__module__` of their definitions in a way that won't serve a new one."""
+        context, node = self._context, block.nodes[0]
+        facade = context.facade(self._origin)
+        if not facade or not isinstance(node, Function | ast.ClassDef) or self._location(node.name):
+            return set()
+        # Such a class looks into its `__module__` as it is made, and a module outside it may load without that.
+        looks_up = block.is_class and node.decorator_list and any(e.when is When.ANNOTATION for e in block.references)
+        found = set()
+        for path in (path for path in context.group(self._origin) if path != facade):
+            module = context.ours.module(path)
+            if "__name__" in module.definitions:
+                found |= {path} if looks_up and not path.startswith(facade.removesuffix("__init__.py")) else set()
+            elif b".__module__ =" in module.source.data:
+                moved = (each for name, each in module.definitions.items() if name in self._module.definitions)
+                named = [each.label for each in moved if isinstance(each.nodes[0], Function | ast.ClassDef)]
+                found |= {path} if named and all(map(module.sets_module_of, named)) else set()
+        return found
 
     def _place_entry(self, block: Block, container: Block | None) -> Spot | None:
         options = []
@@ -235,7 +256,11 @@ class Placer:
 
     @cached_property
     def _effects(self) -> dict[Block, Effects]:
-        return block_effects(self._context.theirs, self._origin)
+        """What each top-level block does, with its entries."""
+        found: dict[Block, Effects] = {}
+        for block, effects in block_effects(self._context.theirs, self._origin).items():
+            found.setdefault(block.top, Effects()).absorb(effects)
+        return found
 
     def _needs(self, block: Block) -> dict[str, When]:
         needs: dict[str, When] = {}

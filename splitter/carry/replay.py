@@ -250,7 +250,7 @@ class _Replay:
             exports.mark_exports(context, path)
         if not context.clashes:
             self._restyle()
-            fixer.check_loading()
+            fixer.check_loading(split)
             for path in split:
                 ordering.check_effects(context, path)
 

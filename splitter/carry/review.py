@@ -53,11 +53,12 @@ def _added_lines(base: Snapshot, tip: Snapshot, path: str) -> set[bytes]:
 def _unmet_demands(base: Snapshot, tracer: Tracer, path: str) -> list[str]:
     """Leaves out what held before the branch too: the split has waived that, or has met it in another way."""
     now = Demands(tracer.old, path, tracer)
+    missed = list(now.missed_imports(base.read(path) or b""))
     if not (unmet := {key: warning for key, warning in (*now.all(), *now.doubts()) if warning}):
-        return []
+        return missed
     before = Demands(base, path, tracer)
     known = {key for key, _ in (*before.all(), *before.doubts())}
-    return [warning for key, warning in unmet.items() if key not in known]
+    return [*(warning for key, warning in unmet.items() if key not in known), *missed]
 
 
 def _new_findings(base: Snapshot, upstream: Snapshot, tracer: Tracer, path: str) -> list[str]:

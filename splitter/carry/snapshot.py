@@ -67,6 +67,11 @@ class OutlinedModule:
     def block_of(self, imported: ImportedName) -> Block:
         return next(block for block in self.blocks if imported.statement and block.holds(imported.statement))
 
+    def is_below_code(self, imported: ImportedName) -> bool:
+        assert imported.statement is not None
+        code = [block for block in self.blocks if block.is_code]
+        return bool(code) and code[-1].line <= imported.statement.lineno
+
     def importing(self, name: str) -> Sequence[ImportedName]:
         return self.namespace.imports.get(name, ())
 
@@ -87,6 +92,9 @@ class OutlinedModule:
             return []
         imports = {imported.statement for imported in self.importing(name) if not imported.for_typing}
         return [block for block in self.blocks if name in block.names or imports.intersection(block.nodes)]
+
+    def sets_module_of(self, name: str) -> bool:
+        return f"{name}.__module__ =".encode() in self.source.data
 
     @cached_property
     def uncertain(self) -> set[str]:

@@ -56,6 +56,11 @@ def add_import(
     return [_paragraph_after(source, list(takewhile(is_string_statement, header)), text)]
 
 
+def can_guard_imports(source: Source) -> bool:
+    """Whether the imports at the top bind `TYPE_CHECKING`, or have a block under it."""
+    return any(b"TYPE_CHECKING" in source.text(node) for node in _header(source) if not is_string_statement(node))
+
+
 def add_below_imports(source: Source, text: str) -> Edit:
     """Adds generated statements as a paragraph below the file's docstring and leading imports."""
     return _paragraph_after(source, _header(source), text)
