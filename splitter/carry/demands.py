@@ -11,6 +11,7 @@ from splitter.carry.forwarding import forwarding_tables
 from splitter.carry.snapshot import Snapshot
 from splitter.carry.tracing import Tracer
 from splitter.facts.imported import file_of, imports_to_repeat
+from splitter.facts.namespace import words_in_strings
 from splitter.manifests.mentions import working_mentions
 from splitter.model.references import AT_IMPORT
 from splitter.model.units import Kind, Unit
@@ -86,7 +87,7 @@ class Demands:
                 continue
             for name, origin in imports_to_repeat(self._project, facts, [unit], place.path):
                 is_loaded = file_of(self._project, facts.path, origin) in loaded
-                if not is_loaded and origin.unit < unit.index and not result.module(place.path).binds(name):
+                if not is_loaded and origin.unit < unit.index and not self._has(place.path, name):
                     problem = f"`{unit.label}` ran after the import of `{origin.target}`, which may matter"
                     yield f"{place}: {problem}. Import that in this file too."
 
@@ -179,11 +180,17 @@ class Demands:
         traits = self._facts.traits
         for unit in (unit for unit in self._facts.code if unit.index not in traits.tests):
             hidden = {each.name for each in unit.scan.bodies[AT_IMPORT].references if each.node is unit.node}
-            place = self._moved(unit.index) if hidden else None
+            if unit.scan.namespace_calls:
+                hidden |= words_in_strings(unit.node) & self._facts.bindings.defined.keys()
+            place = self._place(unit.index) if hidden else None
             for name in sorted(hidden - {*traits.fixtures.keys(), *traits.test_hooks}):
                 problem = f"a doctest, an annotation or a string in `{unit.label}` may look `{name}` up"
-                is_missing = place and not self._result.module(place.path).binds(name)
+                is_missing = place and not self._has(place.path, name)
                 yield _demand(problem, is_missing and f"{place}: {problem}. Import it in this file.")
+
+    def _has(self, path: str, name: str) -> bool:
+        """Whether a file of the result binds a name, or takes it with `*`."""
+        return self._result.module(path).binds(name) or self._result.meaning(path, name) is not None
 
     def _patched_builtins(self) -> Iterator[Demand]:
         """Yields the readers of names that only a patch binds."""

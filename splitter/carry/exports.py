@@ -39,7 +39,7 @@ def export(context: MergeContext, origin: str, only: Collection[Meaning] | None 
                     add_name(result, path, ALL, name)
                 _reexport(context, origin, path, location)
     for block in theirs.fresh_since(base):
-        for name in (name for name in block.deleted if all(each.start < block.start for each in theirs.binders(name))):
+        for name in (name for name in block.deleted if theirs.ends_with_deleting(name, block)):
             for listing in (ALL, REEXPORTED):
                 remove_name(result, facade, listing, name)
     for name in {meaning.name for meaning in only or ()}:

@@ -43,11 +43,9 @@ class LateImports:
     def _imports_back(self, origin: str, path: str, name: str) -> bool:
         """Whether the old module takes a name below its code, from a module that may need that code as it loads."""
         theirs = self._context.theirs
-        module = theirs.module(origin)
-        first = next((block.start for block in module.blocks if block.is_code and not block.is_dunder), None)
-        if first is None or path == self._context.facade(origin) or not self._context.is_split(origin):
+        if path == self._context.facade(origin) or not self._context.is_split(origin):
             return False
-        below = (each for each in module.importing(name) if module.block_of(each).start > first)
+        below = (each for each in theirs.module(origin).imports_in_mid_file if each.name == name)
         files = filter(None, (theirs.file_of(each, origin) for each in below))
         return any(origin in loaded_by(theirs.project, file, packages_above(origin)) for file in files)
 

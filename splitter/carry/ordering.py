@@ -1,6 +1,6 @@
 """Stops a carry whose new code would run out of turn, or not at all, because of how the new modules load."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from splitter.carry.blocks import Block
@@ -25,9 +25,11 @@ class _Inversion(NamedTuple):
 
 def check_effects(context: MergeContext, origin: str) -> None:
     """Check the blocks of one file that the commit makes do more at import time."""
-    _check_new_imports(context, origin)
+    if len(context.group(origin)) < 2:
+        return
     fresh = list(newly_running(context.theirs.module(origin), context.base.module(origin)))
-    if not fresh or len(context.group(origin)) < 2:
+    _check_imports(context, origin, fresh)
+    if not fresh:
         return
     effects = block_effects(context.theirs, origin)
     before, after = (_RunOrder(context, origin, snapshot) for snapshot in (context.ours, context.result))
@@ -45,24 +47,26 @@ def check_effects(context: MergeContext, origin: str) -> None:
             context.stop(carried.path, carried.line, f"{reason} Import this module there. {_WAY_OUT}")
 
 
-def _check_new_imports(context: MergeContext, origin: str) -> None:
-    """Stop at a new import whose effect an importer would miss, or that changes places with code in another file."""
+def _check_imports(context: MergeContext, origin: str, fresh: Collection[Block]) -> None:
+    """Stop at a new import whose effect an importer would miss, or where an import and code change places."""
     theirs, group = context.theirs.module(origin), context.group(origin)
     known = {each.identity for each in context.base.module(origin).imports}
-    for imported in (each for each in theirs.imports if each.identity not in known and not each.for_typing):
-        start, file = theirs.block_of(imported).start, context.theirs.file_of(imported, origin)
-        if len(group) < 2 or not file or context.is_split(file):
+    for imported in (each for each in theirs.imports if not each.for_typing):
+        is_new, is_in_mid_file = imported.identity not in known, imported in theirs.imports_in_mid_file
+        file = context.theirs.file_of(imported, origin) if is_new or (fresh and is_in_mid_file) else None
+        if not file or context.is_split(file):
             continue
-        importer = module_acts(context.theirs.project, file) and _importer_that_skips(context, origin, file)
+        importer = is_new and module_acts(context.theirs.project, file) and _importer_that_skips(context, origin, file)
         if importer:
             reason = f"{importer} imported {origin} before the split, and won't load {file}."
             context.stop(group[0], None, f"{reason} Import that module there. {_WAY_OUT}")
-        if not any(block.is_code and block.start < start for block in theirs.blocks):
+        if not is_in_mid_file:
             continue
-        order = _RunOrder(context, origin, context.result)
+        start, order = theirs.block_of(imported).start, _RunOrder(context, origin, context.result)
         for block, effects in block_effects(context.theirs, origin).items():
             state, found = shared_state(effects, loading_effects(context.theirs.project, file)), order.find(block)
-            if state and found and order.is_before_import(found, file) != (block.start < start):
+            matters = state and (is_new or block in fresh)
+            if matters and found and order.is_before_import(found, file) != (block.start < start):
                 reason = f"`{block.title}` and the import of {file} would change places, and both touch {state}."
                 context.stop(found.path, found.line, f"{reason} Move one of them. {_WAY_OUT}")
                 break

@@ -13,6 +13,8 @@ from splitter.carry.effects import block_effects, shared_by, uses_at_import
 from splitter.carry.loading import ImportGraph
 from splitter.carry.pairing import Likeness
 from splitter.carry.snapshot import Meaning
+from splitter.facts.imported import loading_effects
+from splitter.facts.ordering import shared_state
 from splitter.facts.state import OWN, Effects
 from splitter.model.references import Function, Use, When
 from splitter.model.statements import is_main_guard
@@ -59,12 +61,31 @@ class Placer:
         if not block.is_code or leads_imports or _needs_the_facade(block) or self._deletes_an_old_name(block):
             location = facade or self._context.group(self._origin)[0]
             return self._nearest_in(block, location, beside_imports=bool(leads_imports) or not block.is_code)
-        return self._place_code(block)
+        return self._below_an_import(block) or self._place_code(block)
 
     def _deletes_an_old_name(self, block: Block) -> bool:
-        """Whether it is a `del` of something that the old module has, and so must lose."""
+        """Whether it is the last word on something that the old module has, and so must lose."""
         facade = self._context.facade(self._origin)
-        return facade is not None and any(map(self._context.ours.module(facade).binds, block.deleted))
+        final = (name for name in block.deleted if self._module.ends_with_deleting(name, block))
+        return facade is not None and any(map(self._context.ours.module(facade).binds, final))
+
+    def _below_an_import(self, block: Block) -> Spot | None:
+        """A spot in the old module, for code that shares state with a module imported in mid-file above it."""
+        theirs, ours, facade = self._context.theirs, self._context.ours, self._context.facade(self._origin)
+        above = [each for each in self._module.imports_in_mid_file if self._module.block_of(each).start < block.start]
+        if not (facade and above and self._has_effects(block)) or self._homes_for_a_test(block):
+            return None
+        files = filter(None, (theirs.file_of(each, self._origin) for each in above))
+        shared = {file for file in files if shared_state(self._effects[block], loading_effects(theirs.project, file))}
+        module = ours.module(facade)
+        imports = [module.block_of(each) for each in module.imports if ours.file_of(each, facade) in shared]
+        if not imports:
+            return None
+        spot = self._nearest_in(block, facade)
+        return spot if spot.side == "inside" or spot.anchor.start > imports[-1].start else Spot(imports[-1], "after")
+
+    def _has_effects(self, block: Block) -> bool:
+        return bool(uses_at_import(block)) and len(self._context.group(self._origin)) > 1 and block in self._effects
 
     def _place_code(self, block: Block) -> Spot:
         needs = self._needs(block)
@@ -243,7 +264,7 @@ class Placer:
         for reference in block.references:
             if reference.use is Use.REBIND and (location := self._location(reference.name)):
                 yield location
-        if not uses_at_import(block) or len(self._context.group(self._origin)) < 2 or block not in self._effects:
+        if not self._has_effects(block):
             return
         own = self._effects[block]
         around = (

@@ -67,6 +67,13 @@ class OutlinedModule:
     def block_of(self, imported: ImportedName) -> Block:
         return next(block for block in self.blocks if imported.statement and block.holds(imported.statement))
 
+    @cached_property
+    def imports_in_mid_file(self) -> list[ImportedName]:
+        """The imports that run after some of its code has."""
+        first = next((block.start for block in self.blocks if block.is_code and not block.is_dunder), None)
+        below = (each for each in self.blocks if each.kind == "import" and first is not None and each.start > first)
+        return [imported for block in below for imported in self.imports_in(block) if not imported.for_typing]
+
     def is_below_code(self, imported: ImportedName) -> bool:
         assert imported.statement is not None
         code = [block for block in self.blocks if block.is_code]
@@ -92,6 +99,9 @@ class OutlinedModule:
             return []
         imports = {imported.statement for imported in self.importing(name) if not imported.for_typing}
         return [block for block in self.blocks if name in block.names or imports.intersection(block.nodes)]
+
+    def ends_with_deleting(self, name: str, deletion: Block) -> bool:
+        return all(each.start < deletion.start for each in self.binders(name))
 
     def sets_module_of(self, name: str) -> bool:
         return f"{name}.__module__ =".encode() in self.source.data

@@ -79,3 +79,35 @@ def test_new_set_up_that_may_run_before_an_import_is_warned_of(repo):
     move(repo, source, "MODE --to shop/big_mode.py")
     said = repo.carried(('"MODE")\n', '"MODE")\nos.environ["MODE"] = "live"\n')).stdout
     assert "shop/big_mode.py:4" in said and "ran after the import of `vendor`" in said
+
+
+PLUGIN = {"shop/log.py": "SEEN = []\n", "shop/plugin.py": "from shop.log import SEEN\nSEEN.append(1)\n"}
+WITH_PLUGIN = f"from shop.log import SEEN\n\n\n{ONE}\n\nimport shop.plugin\n\n\n{TWO}"
+
+
+@pytest.mark.parametrize("moved", ["one", "two", "one two"])
+def test_new_code_stays_below_an_import_in_mid_file_that_it_counts_on(repo, moved):
+    move(repo, WITH_PLUGIN, f"{moved} --to shop/big/part.py", PLUGIN)
+    repo.carried(("import shop.plugin\n", "import shop.plugin\n\nCOUNT = len(SEEN)\n"))
+    assert repo.value("big.COUNT") == "1"
+
+
+def test_an_edit_that_would_overtake_an_import_in_mid_file_stops_the_carry(repo):
+    repo.start({"shop/big.py": WITH_PLUGIN, **PLUGIN})
+    facade = f"from shop.log import SEEN\nfrom .part import two\n\n\n{ONE}\n\nimport shop.plugin\n"
+    repo.split_by_hand({"shop/big/__init__.py": facade, "shop/big/part.py": TWO})
+    said = repo.carried(("def two()", "def two(count=len(SEEN))"), exit_code=1).stdout
+    assert "`two` and the import of shop/plugin.py would change places" in said
+
+
+def test_a_lookup_of_a_name_that_a_tidy_split_dropped_is_warned_of(repo):
+    move(repo, f"_SIZE = 1\n\n\n{ONE}", "_SIZE --to shop/big_size.py --tidy")
+    assert "may look `_SIZE` up" in repo.carried(("return 1", 'return globals()["_SIZE"]')).stdout
+
+
+def test_a_deletion_before_the_next_value_goes_with_the_value_that_it_deletes(repo):
+    pieces = {"shop/big/__init__.py": "from .low import LOW\nstep = 2\n", "shop/big/low.py": "step = 1\nLOW = step\n"}
+    repo.start({"shop/big.py": "step = 1\nLOW = step\nstep = 2\n"})
+    repo.split_by_hand(pieces)
+    repo.carried(("LOW = step\n", "LOW = step\ndel step\n"))
+    assert repo.value("big.LOW, big.step") == "1 2"
