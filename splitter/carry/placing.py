@@ -61,7 +61,13 @@ class Placer:
         if not block.is_code or leads_imports or _needs_the_facade(block) or self._deletes_an_old_name(block):
             location = facade or self._context.group(self._origin)[0]
             return self._nearest_in(block, location, beside_imports=bool(leads_imports) or not block.is_code)
-        return self._below_an_import(block) or self._place_code(block)
+        return self._with_deleted_value(block) or self._below_an_import(block) or self._place_code(block)
+
+    def _with_deleted_value(self, block: Block) -> Spot | None:
+        """A spot in the file that gives a name the value which a `del` takes away."""
+        binders = (other for other in self._placed(self._before(block)) if set(other.names) & set(block.deleted))
+        binder = next(binders, None) if block.deleted else None
+        return self._nearest_in(block, self._spots[binder].anchor.path) if binder else None
 
     def _deletes_an_old_name(self, block: Block) -> bool:
         """Whether it is the last word on something that the old module has, and so must lose."""
