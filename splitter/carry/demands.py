@@ -82,12 +82,14 @@ class Demands:
         """Warns of the imports that a split would repeat for code which the `older` text of the file lacks."""
         facts, result = self._facts, self._result
         for unit in (facts.units[index] for index in facts.traits.effects):
-            place = facts.source.data[unit.start : unit.end].strip() not in older and self._moved(unit.index)
-            if not place or self._facade in (loaded := loaded_by(result.project, place.path)):
+            place = facts.source.data[unit.start : unit.end].strip() not in older and self._place(unit.index)
+            if not place:
                 continue
+            loaded = loaded_by(result.project, place.path)
+            importers = loaded & {place.path, self._facade or place.path}
             for name, origin in imports_to_repeat(self._project, facts, [unit], place.path):
                 is_loaded = file_of(self._project, facts.path, origin) in loaded
-                if not is_loaded and origin.unit < unit.index and not self._has(place.path, name):
+                if not is_loaded and origin.unit < unit.index and not any(self._has(each, name) for each in importers):
                     problem = f"`{unit.label}` ran after the import of `{origin.target}`, which may matter"
                     yield f"{place}: {problem}. Import that in this file too."
 

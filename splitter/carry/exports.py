@@ -38,7 +38,7 @@ def export(context: MergeContext, origin: str, only: Collection[Meaning] | None 
                 if ALL not in theirs.definitions and not name.startswith("_"):
                     add_name(result, path, ALL, name)
                 _reexport(context, origin, path, location)
-    for block in theirs.fresh_since(base):
+    for block in theirs.blocks:
         for name in (name for name in block.deleted if theirs.ends_with_deleting(name, block)):
             for listing in (ALL, REEXPORTED):
                 remove_name(result, facade, listing, name)

@@ -137,7 +137,7 @@ def _write_forwarder(context: MergeContext, facade: str, copies: dict[str, set[s
     result.write(facade, import_changes.without(module, stale))
     aliases = {path: _import_module(context, facade, path) for path in (*copies, *owners.values())}
     for imported in (ImportedName("sys", None, "_sys"), ImportedName("types", "ModuleType", "_ModuleType")):
-        if not result.module(facade).binds(imported.name):
+        if not result.module(facade).importing(imported.name):
             result.write(facade, import_changes.with_import(result.module(facade), imported))
     style = Style.of(module.source)
     text = forwarder_text(

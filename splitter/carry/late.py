@@ -41,12 +41,13 @@ class LateImports:
         return target in self._loaded_later(path) and self._has_side_effects(path) and self._has_side_effects(target)
 
     def _imports_back(self, origin: str, path: str, name: str) -> bool:
-        """Whether the old module takes a name below its code, from a module that may need that code as it loads."""
-        theirs = self._context.theirs
-        if path == self._context.facade(origin) or not self._context.is_split(origin):
+        """Whether a name comes from a module that imports the old one, and that a piece could load out of turn."""
+        theirs, facade = self._context.theirs, self._context.facade(origin)
+        if facade in (None, path) or not self._context.is_split(origin):
             return False
-        below = (each for each in theirs.module(origin).imports_in_mid_file if each.name == name)
-        files = filter(None, (theirs.file_of(each, origin) for each in below))
+        module, is_inside = theirs.module(origin), facade in packages_above(path)
+        imports = (each for each in module.importing(name) if not is_inside or each in module.imports_in_mid_file)
+        files = filter(None, (theirs.file_of(each, origin) for each in imports))
         return any(origin in loaded_by(theirs.project, file, packages_above(origin)) for file in files)
 
     def find_room(self, path: str, calls: Uses) -> tuple[list[Function], list[Reference]]:

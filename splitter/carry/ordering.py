@@ -1,6 +1,7 @@
 """Stops a carry whose new code would run out of turn, or not at all, because of how the new modules load."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from splitter.carry.blocks import Block
@@ -11,7 +12,7 @@ from splitter.facts.imported import affects_others, loading_effects, module_acts
 from splitter.facts.ordering import shared_state
 from splitter.facts.state import OWN, PROJECT, Effects, State
 from splitter.project.modules import leaf_of, lineage
-from splitter.project.reach import directly_loaded, loaded_by
+from splitter.project.reach import closure, directly_loaded, named_anywhere
 from splitter.project.risks import RiskKind
 
 _WAY_OUT = "If that doesn't matter, `git add` this file as it is."
@@ -151,8 +152,8 @@ def _importer_that_skips(context: MergeContext, origin: str, location: str) -> s
         return None
     stem = leaf_of(context.base.modules.name_of(origin)).encode()
     mentioning = (path for path in context.tracer.differing if stem in (context.base.read(path) or b""))
-    for path in (path for path in mentioning if origin in directly_loaded(context.base.project, path)):
-        loaded = loaded_by(result.project, path)
+    for path in (path for path in mentioning if origin in named_anywhere(context.base.project, path)):
+        loaded = closure({path, *named_anywhere(result.project, path)}, partial(directly_loaded, result.project))
         if path not in group and location not in loaded and loaded.intersection(group):
             return path
     return None

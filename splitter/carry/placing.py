@@ -4,12 +4,14 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 
 from splitter.carry.blocks import DOCSTRING, Block
 from splitter.carry.collection import is_collected, is_test
 from splitter.carry.context import MergeContext
 from splitter.carry.drafts import Insertion, Spot
 from splitter.carry.effects import block_effects, shared_by, uses_at_import
+from splitter.carry.listings import ALL
 from splitter.carry.loading import ImportGraph
 from splitter.carry.pairing import Likeness
 from splitter.carry.snapshot import Meaning
@@ -18,6 +20,7 @@ from splitter.facts.ordering import shared_state
 from splitter.facts.state import OWN, Effects
 from splitter.model.references import Function, Use, When
 from splitter.model.statements import is_main_guard
+from splitter.templates.boilerplate import REEXPORTED
 
 _BOUND_TO_THE_CLASS = (b"super()", b"__class__")
 
@@ -60,7 +63,8 @@ class Placer:
         leads_imports = not any(other.is_code for other in self._before(block)) and following and not following.is_code
         if not block.is_code or leads_imports or _needs_the_facade(block) or self._deletes_an_old_name(block):
             location = facade or self._context.group(self._origin)[0]
-            return self._nearest_in(block, location, beside_imports=bool(leads_imports) or not block.is_code)
+            spot = self._nearest_in(block, location, beside_imports=bool(leads_imports) or not block.is_code)
+            return _above_listings(spot) if block.deleted else spot
         return self._with_deleted_value(block) or self._below_an_import(block) or self._place_code(block)
 
     def _with_deleted_value(self, block: Block) -> Spot | None:
@@ -331,6 +335,13 @@ def can_live_in_mixin(member: Block) -> bool:
     at_definition = [*function.decorator_list, *function.args.defaults, *filter(None, function.args.kw_defaults)]
     read = {node.id for root in at_definition for node in ast.walk(root) if isinstance(node, ast.Name)}
     return not read & (siblings - {function.name})
+
+
+def _above_listings(spot: Spot) -> Spot:
+    """Move a spot at the end of a file above the statements there that list its names, which may ask `dir()`."""
+    blocks = reversed(spot.anchor.children) if spot.side == "inside" else ()
+    listings = list(takewhile(lambda block: not block.scan.binds.keys().isdisjoint((ALL, REEXPORTED)), blocks))
+    return Spot(listings[-1], "before") if listings else spot
 
 
 def _needs_the_facade(block: Block) -> bool:

@@ -45,6 +45,15 @@ def test_a_new_table_is_built_after_what_its_entries_count_on(repo):
     assert repo.value("big.TABLE[0]['seen']") == "1"
 
 
+def test_a_sibling_does_not_enter_a_cycle_that_the_old_module_entered(repo):
+    peer = {"shop/peer.py": "import shop.big\n\n\ndef visit():\n    return shop.big.one() + 4\n"}
+    repo.start({"shop/big.py": f"import shop.peer\n\n\n{ONE}\n\n{TWO}", **peer})
+    repo.write({"shop/big.py": f"import shop.peer\nfrom shop.big_two import two\n\n\n{ONE}", "shop/big_two.py": TWO})
+    repo.commit("Split")
+    repo.carried(("return 2", "return shop.peer.visit()"))
+    assert repo.value("big.two()") == "5"
+
+
 def test_a_module_that_imports_the_old_one_back_is_imported_in_the_function(repo):
     peer = {"shop/peer.py": "from shop.big import one\n\n\ndef visit():\n    return one() + 4\n"}
     move(repo, f"{ONE}\n\n{TWO}\n\nfrom shop import peer\n", "two --to shop/big_two.py --keep-importers", peer)
@@ -111,3 +120,32 @@ def test_a_deletion_before_the_next_value_goes_with_the_value_that_it_deletes(re
     repo.split_by_hand(pieces)
     repo.carried(("LOW = step\n", "LOW = step\ndel step\n"))
     assert repo.value("big.LOW, big.step") == "1 2"
+
+
+def test_a_deletion_comes_before_the_old_module_lists_its_names(repo):
+    repo.start({"shop/big.py": f"{ONE}\n\n{TWO}"})
+    facade = 'from .both import one, two\n\n# All.\n__all__ = [name for name in dir() if name in ("one", "two")]\n'
+    repo.split_by_hand({"shop/big/__init__.py": facade, "shop/big/both.py": f"{ONE}\n\n{TWO}"})
+    repo.carried((TWO, f"{TWO}\n\ndel one\n"))
+    assert repo.python("from shop.big import *; print(two(), 'one' in dir())") == "2 False\n"
+
+
+def test_an_importer_in_a_function_that_would_miss_a_new_import_stops_the_carry(repo):
+    app = "def run():\n    from shop.big import one\n"
+    repo.start({"shop/big.py": f"{ONE}\n\n{TWO}", "app.py": app, **PLUGIN})
+    repo.write({"shop/big.py": f"from .first import one\n\n\n{TWO}", "shop/first.py": ONE})
+    repo.edit("app.py", ("big", "first"))
+    said = repo.carried(("def one", "import shop.plugin\n\n\ndef one"), exit_code=1).stdout
+    assert "app.py imported shop/big.py before the split, and won't load shop/plugin.py" in said
+
+
+def test_a_new_forwarder_does_not_count_on_the_import_of_a_script(repo):
+    script = 'if __name__ != "shop.big":\n    import sys as _sys\n\n'
+    repo.start({"shop/big.py": f"{script}\n{ONE}\n\n{TWO}"})
+    facade = f"{script}from .both import one, two\n"
+    repo.split_by_hand({"shop/big/__init__.py": facade, "shop/big/both.py": f"{ONE}\n\n{TWO}"})
+    repo.branch()
+    repo.write({"shop/patching.py": "from shop import big\n\nbig.one = lambda: 9\n"})
+    repo.edit("shop/big.py", ("return 2", "return one()"))
+    repo.splitter("carry", "main")
+    assert repo.python("import shop.patching; print(shop.big.two())") == "9\n"
