@@ -165,8 +165,7 @@ class Demands:
         return ((unit, place) for unit in definitions if (place := self._moved(unit.index)))
 
     def _keeps_name(self, path: str, label: str) -> bool:
-        module = self._result.module(path)
-        return "__name__" in module.definitions or module.sets_module_of(label)
+        return self._result.module(path).keeps_module_of(label)
 
     def _folders(self) -> Iterator[Demand]:
         folder = posixpath.dirname(self._facts.path)

@@ -20,6 +20,7 @@ from splitter.facts.ordering import shared_state
 from splitter.facts.state import OWN, Effects
 from splitter.model.references import Function, Use, When
 from splitter.model.statements import is_main_guard
+from splitter.project.modules import packages_above
 from splitter.templates.boilerplate import REEXPORTED
 
 _BOUND_TO_THE_CLASS = (b"super()", b"__class__")
@@ -149,12 +150,15 @@ class Placer:
         found = set()
         for path in (path for path in context.group(self._origin) if path != facade):
             module = context.ours.module(path)
-            if "__name__" in module.definitions:
-                found |= {path} if looks_up and not path.startswith(facade.removesuffix("__init__.py")) else set()
-            elif b".__module__ =" in module.source.data:
-                moved = (each for name, each in module.definitions.items() if name in self._module.definitions)
-                named = [each.label for each in moved if isinstance(each.nodes[0], Function | ast.ClassDef)]
-                found |= {path} if named and all(map(module.sets_module_of, named)) else set()
+            if "__name__" not in module.definitions and b".__module__ =" not in module.source.data:
+                continue
+            moved = (each for name, each in module.definitions.items() if name in self._module.definitions)
+            named = (each.label for each in moved if isinstance(each.nodes[0], Function | ast.ClassDef))
+            anchor, side = self._nearest_in(block, path)
+            is_served = module.is_renamed_at(anchor.start if side == "before" else anchor.end)
+            is_unsafe = is_served and looks_up and facade not in packages_above(path)
+            if is_unsafe or (not is_served and all(map(module.keeps_module_of, named))):
+                found.add(path)
         return found
 
     def _place_entry(self, block: Block, container: Block | None) -> Spot | None:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from splitter.errors import Refusal
 from splitter.model.imported_names import ImportedName, imported_names
 from splitter.model.references import Import, Reference, Use
 from splitter.model.resolver import Found, Namespace, Resolution, Resolver, likeliest
-from splitter.model.statements import certain_bindings, is_main_guard
+from splitter.model.statements import certain_bindings, is_main_guard, string_value
 from splitter.project import Project
 from splitter.project.files import Files
 from splitter.project.modules import ModuleIndex
@@ -103,8 +104,15 @@ class OutlinedModule:
     def ends_with_deleting(self, name: str, deletion: Block) -> bool:
         return all(each.start < deletion.start for each in self.binders(name))
 
-    def sets_module_of(self, name: str) -> bool:
-        return f"{name}.__module__ =".encode() in self.source.data
+    def is_renamed_at(self, offset: int) -> bool:
+        """Whether `__name__` has been given a string of its own at some place."""
+        last = [block for block in self.binders("__name__") if block.start < offset][-1:]
+        return any(string_value(node) for block in last for node in ast.walk(block.nodes[0]))
+
+    def keeps_module_of(self, name: str) -> bool:
+        """Whether a definition gets another `__module__` than this file's."""
+        is_renamed = name in self.definitions and self.is_renamed_at(self.definitions[name].start)
+        return is_renamed or f"{name}.__module__ =".encode() in self.source.data
 
     @cached_property
     def uncertain(self) -> set[str]:
@@ -145,8 +153,8 @@ class OutlinedModule:
 
     def fresh_since(self, older: "OutlinedModule") -> Iterator[Block]:
         """The code that an older version lacks: whole blocks, but single entries of a literal."""
-        known = {block.key for block in older.blocks}
-        for block in (block for block in self.blocks if block.is_code and block.key not in known):
+        more = Counter(block.key for block in self.blocks) - Counter(block.key for block in older.blocks)
+        for block in (block for block in self.blocks if block.is_code and block.key in more):
             before = older.version_of(block)
             if before and before.display and before.body and block.is_table and before.frame == block.frame:
                 entries = {entry.key for entry in before.children}

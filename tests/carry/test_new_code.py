@@ -11,9 +11,10 @@ def move(repo, source, command, files=None):
     repo.commit("Split")
 
 
-def test_a_new_function_has_the_module_name_that_its_neighbours_were_given(repo):
-    files = {"shop/big_old.py": "def old():\n    return 0\n"}
-    move(repo, f"{ONE}\n\n{TWO}", "two --to shop/big_old.py --keep-module-names", files)
+@pytest.mark.parametrize("moved", ["two", "two Last"])
+def test_a_new_function_has_the_module_name_that_its_neighbours_were_given(repo, moved):
+    files, last = {"shop/big_old.py": "def old():\n    return 0\n"}, "class Last:\n    pass\n"
+    move(repo, f"{ONE}\n\n{TWO}\n\n{last}", f"{moved} --to shop/big_old.py --keep-module-names", files)
     repo.carried((TWO, f"{TWO}\n\ndef three():\n    return 3\n"))
     assert repo.value("big.two.__module__, big.three.__module__") == "shop.big shop.big"
 
@@ -149,3 +150,12 @@ def test_a_new_forwarder_does_not_count_on_the_import_of_a_script(repo):
     repo.edit("shop/big.py", ("return 2", "return one()"))
     repo.splitter("carry", "main")
     assert repo.python("import shop.patching; print(shop.big.two())") == "9\n"
+
+
+def test_a_second_copy_of_a_statement_is_new_code(repo):
+    check = "assert one()\n"
+    repo.start({"shop/big.py": f"{ONE}\n\n{TWO}\n\nSIZE = 1\n{check}"})
+    facade = f"{TWO}\n\nSIZE = 1\nfrom .first import one\n{check}"
+    repo.split_by_hand({"shop/big/__init__.py": facade, "shop/big/first.py": ONE})
+    repo.carried(("SIZE = 1", f"{check}SIZE = 1"))
+    assert repo.value("big.SIZE") == "1"
