@@ -166,17 +166,18 @@ def _sets_up_first(context: MoveContext, path: str) -> bool:
 
 def _early_copies(module: ExistingModule) -> Iterator[Conflict]:
     """Checks the names that the destination comes to take from the source before anybody can have assigned them."""
-    context, writes = module.context, module.context.facts.outside.writes_by_name()
+    context, facts = module.context, module.context.facts
     for name, origin in module.from_source:
         original = module.imported_name(origin)
-        writers = writes.get(original, []) if module.bindings.presence[name] is not Presence.TYPING else []
-        if writers and original in module.arriving:  # The assignment then reaches the name itself, but no copy of it.
+        places = [(writer.path, write.line) for writer, write in facts.outside.writes_by_name().get(original, ())]
+        places += [(facts.path, facts.units[index].line) for index in facts.bindings.rebinders.get(original, ())]
+        if places and original in module.arriving:  # The assignment then reaches the name itself, but no copy of it.
             is_copied = name != original or module.first_use({name})
-            writers = [each for each in writers if is_copied and not context.facts.is_test_file(each[0].path)]
-        if writers and module.path not in loaded_by(context.project, context.source):
-            writer, write = writers[0]
+            places = [(path, line) for path, line in places if is_copied and not facts.is_test_file(path)]
+        is_run = module.bindings.presence[name] is not Presence.TYPING
+        if places and is_run and module.path not in loaded_by(context.project, context.source):
             message = (
-                f"this line would then take `{original}` before {writer.path}:{write.line} can assign it. Choose a "
+                f"this line would then take `{original}` before {places[0][0]}:{places[0][1]} can assign it. Choose a "
                 "new module as the destination."
             )
             yield Conflict(message, module.path, origin.node.lineno)

@@ -345,6 +345,13 @@ def test_a_destination_does_not_take_its_copy_before_an_assignment(trial, taken,
     trial.fails(f"move mill/__init__.py {moved} --to mill/new.py", "before app.py:3 can assign it", exit_code=1)
 
 
+def test_a_destination_does_not_take_its_copy_before_a_function_can_rebind_it(trial):
+    source = "RATE = 1\nITEMS = []\n\ndef raise_rate():\n    global RATE\n    RATE = 5\n"
+    app = "--- app.py\nfrom mill import big\nbig.raise_rate()\nfrom mill import new\n"
+    trial.given(f"{source}--- mill/new.py\nfrom mill.big import RATE\n{app}", "app.new.RATE")
+    trial.fails("move mill/big.py ITEMS --to mill/new.py --late-imports", "mill/big.py:4 can assign it", exit_code=1)
+
+
 def test_a_repeated_import_follows_the_piece_of_an_earlier_split(trial):
     first = "--- mill/big_first.py\nfrom mill.shared import SEEN\n\nRANK = SEEN.append('first')\n"
     source = "from mill.big_first import RANK, SEEN\nimport mill.new\n\n"
