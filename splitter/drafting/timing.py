@@ -13,6 +13,7 @@ from splitter.facts.state import OUTSIDE
 from splitter.model.bindings import Presence
 from splitter.model.units import Unit
 from splitter.planning.conflicts import Conflict
+from splitter.project.modules import packages_above
 from splitter.project.reach import loaded_by
 from splitter.project.risks import Risk, RiskKind
 
@@ -104,10 +105,14 @@ def _conflicts_with_statements(module: ExistingModule, position: int) -> Iterato
 
 
 def _conflicts_with_later_imports(module: ExistingModule) -> Iterator[Conflict]:
-    """Checks what a package imports between one of its own modules and the units that come to run with that."""
+    """Checks what the source imports between a destination and the units that come to run with that.
+
+    Only where the source always starts first. Elsewhere the destination repeats such imports.
+    """
     context, facts, project = module.context, module.context.facts, module.context.project
     units = [unit for unit in _sensitive_units(context, module.path) if unit.index in facts.traits.effects]
-    if not units or module.path not in context.inside:
+    started = (loaded_by(project, each) for each in packages_above(context.source) & packages_above(module.path))
+    if not units or not (module.path in context.inside or any(context.source in each for each in started)):
         return
     loaded_at, earlier = _loaded_at(context, module.path), loaded_by(project, module.path, {context.source})
     for origin in (each for each in facts.bindings.origins() if each.unit > loaded_at):

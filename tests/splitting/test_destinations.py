@@ -376,3 +376,26 @@ def test_a_destination_that_an_entry_needs_must_not_overtake_the_entries_above(s
     scratch.write({**NOTING, "shop/__init__.py": "", "shop/big.py": source})
     output = scratch.splitter("move", "shop/big.py", "BASE", "--to", "shop/plugin.py", exit_code=1).output
     assert "both touch `SEEN`" in " ".join(output.split())
+
+
+def test_set_up_does_not_overtake_a_later_import_where_the_package_loads_the_source(trial):
+    trial.given(
+        """
+        import os
+
+        from mill import new
+        from mill.modes import MODE
+
+        READY = os.environ.setdefault("TRIAL_MODE", "live")
+        --- mill/__init__.py
+        from mill import big
+        --- mill/new.py
+        SIZE = 1
+        --- mill/modes.py
+        import os
+
+        MODE = os.getenv("TRIAL_MODE")
+        """,
+        "big.MODE",
+    )
+    trial.fails("move mill/big.py READY --to mill/new.py", "would then run before mill/modes.py", exit_code=1)
