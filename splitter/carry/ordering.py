@@ -1,7 +1,7 @@
 """Stops a carry whose new code would run out of turn, or not at all, because of how the new modules load."""
 
 from collections.abc import Collection, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from splitter.carry.blocks import Block
@@ -50,24 +50,25 @@ def check_effects(context: MergeContext, origin: str) -> None:
 
 def _check_imports(context: MergeContext, origin: str, fresh: Collection[Block]) -> None:
     """Stop at a new import whose effect an importer would miss, or where an import and code change places."""
-    theirs, group = context.theirs.module(origin), context.group(origin)
+    theirs, project = context.theirs.module(origin), context.theirs.project
     known = {each.identity for each in context.base.module(origin).imports}
-    for imported in (each for each in theirs.imports if not each.for_typing):
-        is_new, is_in_mid_file = imported.identity not in known, imported in theirs.imports_in_mid_file
-        file = context.theirs.file_of(imported, origin) if is_new or (fresh and is_in_mid_file) else None
+    new = [each for each in theirs.imports if each.identity not in known and not each.for_typing]
+    old = [each for each in theirs.imports_in_mid_file if each.identity in known] if fresh else []
+    effects = cache(partial(block_effects, context.theirs, origin))
+    order = cache(partial(_RunOrder, context, origin, context.result))
+    for imported in (*new, *old):
+        start, file = theirs.block_of(imported).start, context.theirs.file_of(imported, origin)
         if not file or context.is_split(file):
             continue
-        importer = is_new and module_acts(context.theirs.project, file) and _importer_that_skips(context, origin, file)
-        if importer:
+        is_new = imported.identity not in known
+        if is_new and module_acts(project, file) and (importer := _importer_that_skips(context, origin, file)):
             reason = f"{importer} imported {origin} before the split, and won't load {file}."
-            context.stop(group[0], None, f"{reason} Import that module there. {_WAY_OUT}")
-        if not is_in_mid_file:
+            context.stop(context.group(origin)[0], None, f"{reason} Import that module there. {_WAY_OUT}")
+        if not any(block.is_code and block.start < start for block in theirs.blocks):
             continue
-        start, order = theirs.block_of(imported).start, _RunOrder(context, origin, context.result)
-        for block, effects in block_effects(context.theirs, origin).items():
-            state, found = shared_state(effects, loading_effects(context.theirs.project, file)), order.find(block)
-            matters = state and (is_new or block in fresh)
-            if matters and found and order.is_before_import(found, file) != (block.start < start):
+        for block in (block for block in effects() if is_new or block in fresh):
+            state, found = shared_state(effects()[block], loading_effects(project, file)), order().find(block)
+            if state and found and order().is_before_import(found, file) != (block.start < start):
                 reason = f"`{block.title}` and the import of {file} would change places, and both touch {state}."
                 context.stop(found.path, found.line, f"{reason} Move one of them. {_WAY_OUT}")
                 break

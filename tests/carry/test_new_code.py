@@ -159,3 +159,12 @@ def test_a_second_copy_of_a_statement_is_new_code(repo):
     repo.split_by_hand({"shop/big/__init__.py": facade, "shop/big/first.py": ONE})
     repo.carried(("SIZE = 1", f"{check}SIZE = 1"))
     assert repo.value("big.SIZE") == "1"
+
+
+def test_a_new_import_that_would_overtake_a_dunder_stops_the_carry(repo):
+    count = "from shop.log import SEEN\n\n__count__ = len(SEEN)\n"
+    repo.start({"shop/big.py": f"{count}\n\n{ONE}\n\n{TWO}", **PLUGIN})
+    facade = f"from .part import __count__, one\n\n\n{TWO}"
+    repo.split_by_hand({"shop/big/__init__.py": facade, "shop/big/part.py": f"{count}\n\n{ONE}"})
+    said = repo.carried(("len(SEEN)\n", "len(SEEN)\nimport shop.plugin\n"), exit_code=1).stdout
+    assert "`__count__` and the import of shop/plugin.py would change places" in said
